@@ -1,0 +1,1 @@
+//! Addresses of modules, resources and providers, as users and state files write them.
