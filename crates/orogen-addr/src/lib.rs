@@ -1,1 +1,24 @@
 //! Addresses of modules, resources and providers, as users and state files write them.
+//!
+//! This crate knows nothing of configuration, values or files. Every address is cheap to clone,
+//! prints as the references print it, and sorts as they list it.
+
+mod key;
+mod module;
+mod parse;
+mod provider;
+mod resource;
+mod target;
+
+pub use key::InstanceKey;
+pub use module::{ModuleInstance, ModulePath, ModuleStep};
+pub use parse::{AddressError, Step};
+pub use provider::{LocalProvider, ProviderAddr, ProviderConfigAddr};
+pub use resource::{ConfigResource, InstanceAddr, Mode, Resource, ResourceAddr};
+pub use target::Target;
+
+/// A name in an address: inline when short, shared otherwise.
+pub type Name = ecow::EcoString;
+
+#[cfg(test)]
+mod tests;

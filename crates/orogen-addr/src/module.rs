@@ -1,0 +1,125 @@
+//! Paths through the module tree, with and without instance keys.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{InstanceKey, Name};
+
+/// A module call in the configuration, such as `module.a.module.b`. The root prints as nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModulePath(Arc<[Name]>);
+
+impl ModulePath {
+    pub fn root() -> Self {
+        Self::default()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self) -> &[Name] {
+        &self.0
+    }
+
+    pub fn child(&self, name: impl Into<Name>) -> Self {
+        self.0.iter().cloned().chain([name.into()]).collect()
+    }
+
+    pub fn join(&self, relative: &Self) -> Self {
+        self.0.iter().chain(relative.names()).cloned().collect()
+    }
+
+    pub fn starts_with(&self, ancestor: &Self) -> bool {
+        self.0.starts_with(&ancestor.0)
+    }
+}
+
+impl FromIterator<Name> for ModulePath {
+    fn from_iter<I: IntoIterator<Item = Name>>(names: I) -> Self {
+        Self(names.into_iter().collect())
+    }
+}
+
+impl fmt::Display for ModulePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (i, name) in self.0.iter().enumerate() {
+            write!(f, "{}module.{name}", if i == 0 { "" } else { "." })?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModuleStep {
+    pub name: Name,
+    pub key: InstanceKey,
+}
+
+/// One instance of a module, such as `module.a["x"].module.b`. Shallower instances sort first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ModuleInstance(Arc<[ModuleStep]>);
+
+impl ModuleInstance {
+    pub fn root() -> Self {
+        Self::default()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn steps(&self) -> &[ModuleStep] {
+        &self.0
+    }
+
+    pub fn child(&self, name: impl Into<Name>, key: InstanceKey) -> Self {
+        let step = ModuleStep {
+            name: name.into(),
+            key,
+        };
+        self.0.iter().cloned().chain([step]).collect()
+    }
+
+    pub fn join(&self, relative: &Self) -> Self {
+        self.0.iter().chain(relative.steps()).cloned().collect()
+    }
+
+    pub fn path(&self) -> ModulePath {
+        self.0.iter().map(|step| step.name.clone()).collect()
+    }
+}
+
+impl FromIterator<ModuleStep> for ModuleInstance {
+    fn from_iter<I: IntoIterator<Item = ModuleStep>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl Ord for ModuleInstance {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Ordering::Equal;
+        }
+        self.0
+            .len()
+            .cmp(&other.0.len())
+            .then_with(|| self.0.cmp(&other.0))
+    }
+}
+
+impl PartialOrd for ModuleInstance {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for ModuleInstance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (i, ModuleStep { name, key }) in self.0.iter().enumerate() {
+            write!(f, "{}module.{name}{key}", if i == 0 { "" } else { "." })?;
+        }
+        Ok(())
+    }
+}

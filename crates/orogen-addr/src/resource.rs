@@ -1,0 +1,125 @@
+//! A resource within its module, in the configuration, in a module instance, and one of its instances.
+
+use std::fmt;
+
+use crate::{InstanceKey, ModuleInstance, ModulePath, Name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Mode {
+    Ephemeral,
+    Data,
+    Managed,
+}
+
+impl Mode {
+    /// The word that state and JSON output use.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ephemeral => "ephemeral",
+            Self::Data => "data",
+            Self::Managed => "managed",
+        }
+    }
+}
+
+/// A resource as its own module names it: `aws_vpc.main`, `data.aws_region.this`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resource {
+    pub mode: Mode,
+    pub type_name: Name,
+    pub name: Name,
+}
+
+impl Resource {
+    /// The local name of the provider that serves this type unless the block names another.
+    pub fn implied_provider(&self) -> &str {
+        self.type_name
+            .split_once('_')
+            .map_or(&self.type_name, |(prefix, _)| prefix)
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.mode != Mode::Managed {
+            write!(f, "{}.", self.mode.as_str())?;
+        }
+        write!(f, "{}.{}", self.type_name, self.name)
+    }
+}
+
+/// A resource block, whatever instances its module has: `module.a.aws_vpc.main`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConfigResource {
+    pub module: ModulePath,
+    pub resource: Resource,
+}
+
+impl fmt::Display for ConfigResource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dot = if self.module.is_root() { "" } else { "." };
+        write!(f, "{}{dot}{}", self.module, self.resource)
+    }
+}
+
+/// A resource in one module instance: `module.a[0].aws_vpc.main`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceAddr {
+    pub module: ModuleInstance,
+    pub resource: Resource,
+}
+
+impl ResourceAddr {
+    pub fn instance(&self, key: InstanceKey) -> InstanceAddr {
+        InstanceAddr {
+            module: self.module.clone(),
+            resource: self.resource.clone(),
+            key,
+        }
+    }
+
+    pub fn config(&self) -> ConfigResource {
+        ConfigResource {
+            module: self.module.path(),
+            resource: self.resource.clone(),
+        }
+    }
+}
+
+impl fmt::Display for ResourceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dot = if self.module.is_root() { "" } else { "." };
+        write!(f, "{}{dot}{}", self.module, self.resource)
+    }
+}
+
+/// One instance of a resource: `module.a[0].aws_subnet.zone["b"]`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstanceAddr {
+    pub module: ModuleInstance,
+    pub resource: Resource,
+    pub key: InstanceKey,
+}
+
+impl InstanceAddr {
+    pub fn resource_addr(&self) -> ResourceAddr {
+        ResourceAddr {
+            module: self.module.clone(),
+            resource: self.resource.clone(),
+        }
+    }
+
+    pub fn config(&self) -> ConfigResource {
+        ConfigResource {
+            module: self.module.path(),
+            resource: self.resource.clone(),
+        }
+    }
+}
+
+impl fmt::Display for InstanceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dot = if self.module.is_root() { "" } else { "." };
+        write!(f, "{}{dot}{}{}", self.module, self.resource, self.key)
+    }
+}

@@ -1,0 +1,75 @@
+//! An address that selects part of the infrastructure, as `-target`, `moved` and `state rm` take it.
+
+use std::fmt;
+
+use crate::{ConfigResource, InstanceAddr, ModuleInstance, ModulePath, ResourceAddr};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    /// Without a key on its last step, this stands for every instance of that call.
+    Module(ModuleInstance),
+    /// Every instance of a resource.
+    Resource(ResourceAddr),
+    /// One instance, written with its key.
+    Instance(InstanceAddr),
+}
+
+impl Target {
+    pub fn module(&self) -> &ModuleInstance {
+        match self {
+            Self::Module(module) => module,
+            Self::Resource(addr) => &addr.module,
+            Self::Instance(addr) => &addr.module,
+        }
+    }
+
+    pub fn contains(&self, instance: &InstanceAddr) -> bool {
+        match self {
+            Self::Module(_) => self.contains_module(&instance.module),
+            Self::Resource(addr) => {
+                addr.resource == instance.resource && addr.module == instance.module
+            }
+            Self::Instance(addr) => addr == instance,
+        }
+    }
+
+    /// Whether everything in `instance` is selected.
+    pub fn contains_module(&self, instance: &ModuleInstance) -> bool {
+        let Self::Module(module) = self else {
+            return false;
+        };
+        let Some((last, ancestors)) = module.steps().split_last() else {
+            return true;
+        };
+        let Some(step) = instance.steps().get(ancestors.len()) else {
+            return false;
+        };
+        instance.steps().starts_with(ancestors)
+            && step.name == last.name
+            && (last.key.is_none() || step.key == last.key)
+    }
+
+    /// Whether some instance of this block could be selected.
+    pub fn touches(&self, block: &ConfigResource) -> bool {
+        match self {
+            Self::Module(_) => self.touches_module(&block.module),
+            Self::Resource(addr) => addr.config() == *block,
+            Self::Instance(addr) => addr.config() == *block,
+        }
+    }
+
+    /// Whether some instance of this module call could be selected whole.
+    pub fn touches_module(&self, path: &ModulePath) -> bool {
+        matches!(self, Self::Module(module) if path.starts_with(&module.path()))
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Module(module) => module.fmt(f),
+            Self::Resource(addr) => addr.fmt(f),
+            Self::Instance(addr) => addr.fmt(f),
+        }
+    }
+}
