@@ -1,0 +1,97 @@
+//! Reading a body of native syntax through a schema.
+
+use super::{Attribute, Block, Content, Rest, Schema};
+use crate::{Diagnostic, Diagnostics, did_you_mean};
+
+/// What `schema` names, and what is left over.
+pub(super) fn read(
+    items: &Content,
+    schema: &Schema,
+    rest: Rest,
+    diagnostics: &mut Diagnostics,
+) -> (Content, Content) {
+    let (mut content, mut left) = (Content::default(), Content::default());
+    for attribute in &items.attributes {
+        if schema.has_attribute(&attribute.name) {
+            content.attributes.push(attribute.clone());
+        } else if rest == Rest::Keep {
+            left.attributes.push(attribute.clone());
+        } else {
+            diagnostics.push(unknown_argument(attribute, items, schema));
+        }
+    }
+    for block in &items.blocks {
+        match schema.labels_of(&block.kind) {
+            Some(labels) if labels.len() == block.labels.len() => {
+                content.blocks.push(block.clone())
+            }
+            Some(labels) => diagnostics.push(wrong_labels(block, labels)),
+            None if rest == Rest::Keep => left.blocks.push(block.clone()),
+            None => diagnostics.push(unknown_block(block, schema)),
+        }
+    }
+    (content, left)
+}
+
+pub(super) fn just_attributes(items: &Content, diagnostics: &mut Diagnostics) -> Vec<Attribute> {
+    if let Some(Block { kind, .. }) = items.blocks.first() {
+        let detail =
+            format!("Only arguments can be written here. To set one, write {kind} = {{ ... }}.");
+        diagnostics
+            .push(Diagnostic::error(format!("Unexpected \"{kind}\" block"), detail).at(kind.span));
+    }
+    items.attributes.clone()
+}
+
+fn unknown_argument(
+    Attribute { name, .. }: &Attribute,
+    items: &Content,
+    schema: &Schema,
+) -> Diagnostic {
+    let hint = match schema.labels_of(name) {
+        Some(_) => format!(" It is a block: write {name} {{ ... }}, without the equals sign."),
+        None => did_you_mean(
+            name,
+            schema
+                .attribute_names()
+                .filter(|known| items.attribute(known).is_none()),
+        ),
+    };
+    Diagnostic::error(
+        "Unsupported argument",
+        format!("There is no argument named \"{name}\" here.{hint}"),
+    )
+    .at(name.span)
+}
+
+fn unknown_block(Block { kind, .. }: &Block, schema: &Schema) -> Diagnostic {
+    let hint = if schema.has_attribute(kind) {
+        format!(" It is an argument: write {kind} = ..., with an equals sign.")
+    } else {
+        did_you_mean(kind, schema.block_kinds())
+    };
+    Diagnostic::error(
+        "Unsupported block type",
+        format!("A \"{kind}\" block cannot be written here.{hint}"),
+    )
+    .at(kind.span)
+}
+
+fn wrong_labels(block: &Block, labels: &[&str]) -> Diagnostic {
+    let kind = &block.kind;
+    let form: String = labels
+        .iter()
+        .map(|label| format!(" \"{}\"", label.to_uppercase()))
+        .collect();
+    let detail = format!("The block must open like this: {kind}{form} {{");
+    match block.labels.get(labels.len()) {
+        Some(extra) => {
+            Diagnostic::error(format!("Extraneous label for {kind}"), detail).at(extra.span)
+        }
+        None => Diagnostic::error(
+            format!("Missing {} for {kind}", labels[block.labels.len()]),
+            detail,
+        )
+        .at(block.body.missing_item_span()),
+    }
+}

@@ -1,0 +1,247 @@
+//! Errors and warnings, as data. Showing them is someone else's job.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashSet;
+
+use crate::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// The fields of a [`Diagnostic`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DiagnosticData {
+    pub severity: Severity,
+    /// A few words that name the problem.
+    pub summary: String,
+    /// What is wrong and what to do, in whole sentences.
+    pub detail: String,
+    pub span: Option<Span>,
+    /// The object concerned, shown as `with ADDRESS`.
+    pub address: Option<String>,
+    /// The enclosing block, such as `resource "a" "b"`. When absent, it is found from the source.
+    pub context: Option<String>,
+    /// The values involved: a traversal and a statement about it, such as `var.a` and `is "x"`.
+    pub values: Vec<(String, String)>,
+    /// Other places that bear on the problem, each with a note.
+    pub related: Vec<(Span, String)>,
+}
+
+/// One error or warning, the size of a pointer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diagnostic(Box<DiagnosticData>);
+
+impl Diagnostic {
+    pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self(Box::new(DiagnosticData {
+            severity,
+            summary: summary.into(),
+            detail: detail.into(),
+            span: None,
+            address: None,
+            context: None,
+            values: Vec::new(),
+            related: Vec::new(),
+        }))
+    }
+
+    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(Severity::Error, summary, detail)
+    }
+
+    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, summary, detail)
+    }
+
+    /// Sets the place; takes a `Span` or an `Option<Span>`.
+    #[must_use]
+    pub fn at(mut self, span: impl Into<Option<Span>>) -> Self {
+        self.span = span.into();
+        self
+    }
+
+    #[must_use]
+    pub fn with_address(mut self, address: impl fmt::Display) -> Self {
+        self.address = Some(address.to_string());
+        self
+    }
+
+    #[must_use]
+    pub fn with_context(mut self, context: impl Into<String>) -> Self {
+        self.context = Some(context.into());
+        self
+    }
+
+    #[must_use]
+    pub fn with_value(
+        mut self,
+        traversal: impl Into<String>,
+        statement: impl Into<String>,
+    ) -> Self {
+        self.values.push((traversal.into(), statement.into()));
+        self
+    }
+
+    #[must_use]
+    pub fn with_related(mut self, span: Span, note: impl Into<String>) -> Self {
+        self.related.push((span, note.into()));
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl Deref for Diagnostic {
+    type Target = DiagnosticData;
+
+    fn deref(&self) -> &DiagnosticData {
+        &self.0
+    }
+}
+
+impl DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut DiagnosticData {
+        &mut self.0
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.detail.as_str() {
+            "" => f.write_str(&self.summary),
+            detail => write!(f, "{}: {detail}", self.summary),
+        }
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// Diagnostics in the order that they were found. Dereferences to a slice.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub const fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.iter().any(Diagnostic::is_error)
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.iter().filter(|diagnostic| diagnostic.is_error())
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.iter().filter(|diagnostic| !diagnostic.is_error())
+    }
+
+    /// Records the failure of `result`, or hands on its value.
+    pub fn ok<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
+        result.map_err(|failure| self.0.extend(failure.into())).ok()
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
+        self.0.retain(keep);
+    }
+
+    /// Drops exact repeats, wherever they are, and keeps the order of the rest.
+    pub fn dedup(&mut self) {
+        let mut seen = FxHashSet::default();
+        let is_first: Vec<bool> = self
+            .0
+            .iter()
+            .map(|diagnostic| seen.insert(diagnostic))
+            .collect();
+        let mut is_first = is_first.into_iter();
+        self.0.retain(|_| is_first.next().unwrap_or(true));
+    }
+
+    /// `value` if there is no error (warnings are dropped), and otherwise everything.
+    pub fn into_result<T>(self, value: T) -> Result<T, Diagnostics> {
+        if self.has_errors() {
+            Err(self)
+        } else {
+            Ok(value)
+        }
+    }
+}
+
+impl Deref for Diagnostics {
+    type Target = [Diagnostic];
+
+    fn deref(&self) -> &[Diagnostic] {
+        &self.0
+    }
+}
+
+impl DerefMut for Diagnostics {
+    fn deref_mut(&mut self) -> &mut [Diagnostic] {
+        &mut self.0
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl From<Vec<Diagnostic>> for Diagnostics {
+    fn from(diagnostics: Vec<Diagnostic>) -> Self {
+        Self(diagnostics)
+    }
+}
+
+impl Extend<Diagnostic> for Diagnostics {
+    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, diagnostics: I) {
+        self.0.extend(diagnostics);
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(diagnostics: I) -> Self {
+        Self(diagnostics.into_iter().collect())
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Diagnostics {
+    type Item = &'a Diagnostic;
+    type IntoIter = std::slice::Iter<'a, Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, diagnostic) in self.iter().enumerate() {
+            write!(f, "{}{diagnostic}", if index == 0 { "" } else { "\n" })?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostics {}

@@ -1,0 +1,21 @@
+//! The text of the configuration language: sources, spans, diagnostics, the syntax tree, its parsers and
+//! the formatter.
+//!
+//! This crate knows nothing of values and does no I/O.
+
+mod ast;
+mod body;
+mod diagnostic;
+mod source;
+mod suggest;
+mod traversal;
+
+pub use ast::{
+    BinaryOp, Call, Expr, ExprKind, For, JsonString, MAX_NESTING, Name, ObjectItem, Step, StepKind,
+    UnaryOp,
+};
+pub use body::{Attribute, Block, Body, Content, Schema};
+pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity};
+pub use source::{FileId, Position, Source, Sources, Span};
+pub use suggest::{did_you_mean, nearest_name};
+pub use traversal::{Key, Selector, Traversal};

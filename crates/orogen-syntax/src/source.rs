@@ -1,0 +1,169 @@
+//! Source texts, and positions in them.
+
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use ecow::EcoString;
+
+/// Names a text in [`Sources`]. The default names none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(u32);
+
+/// A range of bytes in one source. The default lies in no source, and suits what nobody wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// From the start of `self` to the end of `other`.
+    pub fn to(self, other: Span) -> Span {
+        Span {
+            end: other.end.max(self.start),
+            ..self
+        }
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
+
+    pub(crate) fn first_byte(self) -> Span {
+        Span {
+            end: self.end.min(self.start + 1),
+            ..self
+        }
+    }
+
+    pub(crate) fn last_byte(self) -> Span {
+        Span {
+            start: self.start.max(self.end.saturating_sub(1)),
+            ..self
+        }
+    }
+}
+
+/// A place in a source. Lines and columns count from 1, and a column is one character.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+    pub byte: u32,
+}
+
+/// One named text.
+#[derive(Debug)]
+pub struct Source {
+    name: EcoString,
+    text: Arc<str>,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl Source {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The text under `span`, widened to whole characters.
+    pub fn slice(&self, span: Span) -> &str {
+        let start = self.text.floor_char_boundary(span.start as usize);
+        &self.text[start..self.text.ceil_char_boundary(span.end as usize).max(start)]
+    }
+
+    pub fn position(&self, byte: u32) -> Position {
+        let starts = self.line_starts();
+        let line = starts.partition_point(|&start| start <= byte);
+        let end = self.text.floor_char_boundary(byte as usize);
+        let before = &self.text[starts[line - 1] as usize..end];
+        let column = before.trim_start_matches('\u{feff}').chars().count() + 1;
+        Position {
+            line: line as u32,
+            column: column as u32,
+            byte,
+        }
+    }
+
+    /// The offset at which a line starts, and its text without the line ending.
+    pub fn line(&self, line: u32) -> Option<(u32, &str)> {
+        let start = *self.line_starts().get(line.checked_sub(1)? as usize)?;
+        Some((
+            start,
+            self.text[start as usize..].lines().next().unwrap_or(""),
+        ))
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let after_newlines = self.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+            std::iter::once(0).chain(after_newlines).collect()
+        })
+    }
+}
+
+/// Every text that a span may point into. It only grows, and its clones share their contents.
+#[derive(Clone, Debug, Default)]
+pub struct Sources(Arc<RwLock<Vec<Arc<Source>>>>);
+
+impl Sources {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn add(&self, name: impl Into<EcoString>, text: impl Into<Arc<str>>) -> FileId {
+        let source = Source {
+            name: name.into(),
+            text: text.into(),
+            line_starts: OnceLock::new(),
+        };
+        let mut files = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        files.push(Arc::new(source));
+        FileId(files.len() as u32)
+    }
+
+    pub fn get(&self, file: FileId) -> Option<Arc<Source>> {
+        let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        files.get(file.0.checked_sub(1)? as usize).cloned()
+    }
+
+    /// The text under `span`.
+    pub fn snippet(&self, span: Span) -> Option<String> {
+        Some(self.get(span.file)?.slice(span).to_owned())
+    }
+
+    /// `main.tf line 3`, for use inside a sentence.
+    pub fn describe(&self, span: Span) -> String {
+        match self.get(span.file) {
+            Some(source) => format!(
+                "{} line {}",
+                source.name(),
+                source.position(span.start).line
+            ),
+            None => "an unknown place".to_owned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_count_characters_and_survive_any_offset() {
+        let sources = Sources::new();
+        let source = sources
+            .get(sources.add("a.tf", "\u{feff}a\r\n名字 = 1\n"))
+            .unwrap();
+        let at = |byte| (source.position(byte).line, source.position(byte).column);
+        assert_eq!(
+            [at(3), at(6), at(7), at(13), at(999)],
+            [(1, 1), (2, 1), (2, 1), (2, 4), (3, 1)]
+        );
+        assert_eq!(source.line(2), Some((6, "名字 = 1")));
+        assert!(sources.get(FileId::default()).is_none());
+    }
+}
