@@ -9,6 +9,7 @@ mod parse;
 mod provider;
 mod resource;
 mod target;
+mod version;
 
 pub use key::InstanceKey;
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
@@ -16,6 +17,7 @@ pub use parse::{AddressError, Step};
 pub use provider::{LocalProvider, ProviderAddr, ProviderConfigAddr};
 pub use resource::{ConfigResource, InstanceAddr, Mode, Resource, ResourceAddr};
 pub use target::Target;
+pub use version::{Constraints, Version};
 
 /// A name in an address: inline when short, shared otherwise.
 pub type Name = ecow::EcoString;
