@@ -1,0 +1,109 @@
+//! The table of commands.
+//!
+//! A command is a struct that derives [`clap::Args`] and implements [`Run`]. The struct's doc comment is its
+//! help, whose first paragraph is the line in the list of commands. Every `bool` field takes `-x`, `-x=true`
+//! and `-x=false`; one that is on by default says `default_value_t = true`.
+
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::context::Context;
+
+/// Sorted by name. A name of two words is a subcommand.
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+];
+
+/// The first words that are not commands by themselves.
+pub const GROUPS: &[(&str, &str)] = &[
+    ("metadata", "Describe the language to other programs"),
+    ("state", "Inspect and edit the state"),
+    ("workspace", "Keep several states for one configuration"),
+];
+
+/// Commands of Terraform and OpenTofu that are refused, each with what to do instead.
+pub const UNSUPPORTED: &[(&str, &str)] = &[
+    ("env", "Use `orogen workspace`."),
+    (
+        "login",
+        "Put the host's token in a TF_TOKEN_host_name variable, or in a `credentials` block of the CLI configuration.",
+    ),
+    (
+        "logout",
+        "Remove the host's token from the CLI configuration or from credentials.tfrc.json.",
+    ),
+    (
+        "modules",
+        "The installed modules are listed in .terraform/modules/modules.json.",
+    ),
+    ("push", "Use a backend, and run `orogen apply`."),
+    (
+        "query",
+        "Write `import` blocks for the objects that you want to manage.",
+    ),
+    ("stacks", "Run orogen in each root module."),
+];
+
+/// The process's exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit(pub u8);
+
+impl Exit {
+    pub const SUCCESS: Self = Self(0);
+    /// For a failure that the command has already shown.
+    pub const FAILURE: Self = Self(1);
+}
+
+/// `Err` is shown to the user, and the exit status is then 1.
+pub type Outcome = Result<Exit, Diagnostics>;
+
+pub trait Run: clap::Args {
+    fn run(self, cx: &Context) -> Outcome;
+}
+
+pub struct Command {
+    pub name: &'static str,
+    define: fn(clap::Command) -> clap::Command,
+    run: fn(&clap::ArgMatches, &Context) -> Outcome,
+}
+
+impl Command {
+    const fn new<C: Run>(name: &'static str) -> Self {
+        Self {
+            name,
+            define: C::augment_args,
+            run: |matches, cx| match C::from_arg_matches(matches) {
+                Ok(command) => command.run(cx),
+                Err(error) => {
+                    Err(Diagnostic::error("Invalid command line", error.to_string()).into())
+                }
+            },
+        }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        COMMANDS.iter().find(|command| command.name == name)
+    }
+
+    pub fn definition(&self) -> clap::Command {
+        (self.define)(clap::Command::new(self.name))
+    }
+
+    pub fn run(&self, words: &[String], cx: &Context) -> Outcome {
+        (self.run)(&crate::flags::parse(self.definition(), words)?, cx)
+    }
+}
+
+/// The words that may follow `group`, sorted, or the first words when `group` is empty.
+pub fn words_after(group: &str) -> Vec<&'static str> {
+    let mut words: Vec<_> = COMMANDS
+        .iter()
+        .filter_map(|command| match command.name.split_once(' ') {
+            Some((first, second)) if first == group => Some(second),
+            Some((first, _)) => group.is_empty().then_some(first),
+            None => group.is_empty().then_some(command.name),
+        })
+        .collect();
+    words.sort_unstable();
+    words.dedup();
+    words
+}

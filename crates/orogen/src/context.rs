@@ -1,0 +1,124 @@
+//! What every command is given, and the one path by which diagnostics reach the user.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use orogen_syntax::{Diagnostic, Diagnostics, Sources};
+
+use crate::commands::{Exit, Outcome};
+use crate::flags::DisplayFlags;
+use crate::terminal::Terminal;
+
+/// By the time that a command runs, the process is in the `-chdir` folder.
+pub struct Context {
+    pub terminal: Terminal,
+    pub display: DisplayFlags,
+    pub sources: Sources,
+    /// `.terraform`, or `TF_DATA_DIR`.
+    pub data_dir: PathBuf,
+    /// Where the process started, before `-chdir`.
+    pub original_dir: String,
+    /// `TF_IN_AUTOMATION`: do not suggest commands to run next.
+    pub in_automation: bool,
+    held_warnings: Mutex<Diagnostics>,
+    stdout_reserved: AtomicBool,
+}
+
+/// An environment variable; an empty one counts as unset.
+pub fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+impl Context {
+    pub fn new(display: DisplayFlags) -> Self {
+        Self {
+            terminal: Terminal::new(display.color),
+            display,
+            sources: Sources::new(),
+            data_dir: setting("TF_DATA_DIR").map_or(".terraform".into(), PathBuf::from),
+            original_dir: std::env::current_dir()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            in_automation: setting("TF_IN_AUTOMATION").is_some(),
+            held_warnings: Mutex::default(),
+            stdout_reserved: AtomicBool::new(false),
+        }
+    }
+
+    /// Whether questions may be asked, given the command's `-input` flag and `TF_INPUT`.
+    pub fn may_ask(&self, input_flag: bool) -> bool {
+        let refused = |value: String| matches!(value.to_lowercase().as_str(), "0" | "f" | "false");
+        input_flag && !setting("TF_INPUT").is_some_and(refused)
+    }
+
+    /// Sends warnings to standard error, for a command whose output other programs read.
+    pub fn reserve_stdout(&self) {
+        self.stdout_reserved.store(true, Ordering::Relaxed);
+    }
+
+    /// Fails if there is an error. Otherwise holds the warnings until the next report, or until exit.
+    pub fn check(&self, diagnostics: impl Into<Diagnostics>) -> Result<(), Diagnostics> {
+        let diagnostics = diagnostics.into();
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
+        }
+        self.held_warnings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(diagnostics);
+        Ok(())
+    }
+
+    /// The held warnings followed by `diagnostics`, without repeats.
+    pub fn with_held_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
+        let mut all = std::mem::take(
+            &mut *self
+                .held_warnings
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
+        all.extend(diagnostics);
+        all.dedup();
+        all
+    }
+
+    /// Shows the held warnings and `diagnostics` now.
+    pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
+        for diagnostic in self.with_held_warnings(diagnostics.into()) {
+            let place = diagnostic
+                .span
+                .map(|span| format!("  on {}\n\n", self.sources.describe(span)));
+            let text = format!(
+                "\n{:?}: {}\n\n{}{}\n",
+                diagnostic.severity,
+                diagnostic.summary,
+                place.unwrap_or_default(),
+                diagnostic.detail
+            );
+            if diagnostic.is_error() || self.stdout_reserved.load(Ordering::Relaxed) {
+                self.terminal.print_error(&text);
+            } else {
+                self.terminal.print(&text);
+            }
+        }
+    }
+
+    /// Shows what is left to show, and gives the exit status.
+    pub fn finish(&self, outcome: Outcome) -> Exit {
+        let (exit, diagnostics) = match outcome {
+            Ok(exit) => (exit, Diagnostics::new()),
+            Err(diagnostics) => (Exit::FAILURE, diagnostics),
+        };
+        self.report(diagnostics);
+        let Some(error) = self.terminal.close() else {
+            return exit;
+        };
+        self.report(Diagnostic::error(
+            "Cannot write the output",
+            format!("Standard output: {error}."),
+        ));
+        Exit::FAILURE
+    }
+}

@@ -1,0 +1,164 @@
+//! Go's flag syntax on top of clap: one dash or two, `-switch=false`, `-flag value`, the last of a repeated
+//! flag wins, and flags end at the first argument.
+
+use std::any::TypeId;
+use std::error::Error as _;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use orogen_syntax::{Diagnostic, nearest_name};
+
+/// Flags of Terraform and OpenTofu that are refused by name.
+const UNSUPPORTED: &[&str] = &[
+    "allow-deferral",
+    "cloud-run",
+    "invoke",
+    "junit-xml",
+    "query",
+];
+
+pub fn is_switch(flag: &Arg) -> bool {
+    flag.get_value_parser().type_id() == TypeId::of::<bool>()
+}
+
+pub fn parse(command: Command, words: &[String]) -> Result<ArgMatches, Diagnostic> {
+    let name = command.get_name().to_owned();
+    let refuse = |problem: String| {
+        Diagnostic::error(
+            "Invalid command line",
+            format!("{problem}\n\n`orogen {name} -help` shows how to use this command."),
+        )
+    };
+    let words = rewrite(&command, words).map_err(refuse)?;
+    command
+        .no_binary_name(true)
+        .args_override_self(true)
+        .mut_args(give_switch_a_value)
+        .try_get_matches_from(words)
+        .map_err(|error| refuse(explain(&error)))
+}
+
+fn give_switch_a_value(flag: Arg) -> Arg {
+    if !matches!(flag.get_action(), ArgAction::SetTrue) {
+        flag
+    } else if flag.get_default_values().is_empty() {
+        flag.action(ArgAction::Set)
+            .required(false)
+            .default_value("false")
+    } else {
+        flag.action(ArgAction::Set)
+    }
+}
+
+/// Writes every flag as `--name=value`, and puts the arguments after `--`.
+fn rewrite(command: &Command, words: &[String]) -> Result<Vec<String>, String> {
+    let mut rewritten = Vec::new();
+    let mut words = words.iter().peekable();
+    while let Some(word) = words.next_if(|word| word.starts_with('-') && *word != "-") {
+        if word == "--" {
+            break;
+        }
+        let text = word.strip_prefix("--").unwrap_or(&word[1..]);
+        let (name, attached) = match text.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (text, None),
+        };
+        let Some(flag) = command
+            .get_arguments()
+            .find(|flag| flag.get_long() == Some(name))
+        else {
+            return Err(unknown_flag(command, name));
+        };
+        let value = match attached {
+            Some(value) if is_switch(flag) => {
+                if switch_value(name, value)? {
+                    "true"
+                } else {
+                    "false"
+                }
+            }
+            Some(value) => value,
+            None if is_switch(flag) => "true",
+            None => words
+                .next()
+                .ok_or_else(|| format!("The flag -{name} needs a value."))?,
+        };
+        rewritten.push(format!("--{name}={value}"));
+    }
+    let arguments: Vec<_> = words.cloned().collect();
+    let takes_many = command
+        .get_positionals()
+        .any(|it| matches!(it.get_action(), ArgAction::Append));
+    let limit = command.get_positionals().count();
+    if !takes_many && arguments.len() > limit {
+        // The extra words are not shown: a stray `name=value` may be a secret.
+        let hint = match arguments.iter().any(|word| word.starts_with('-')) {
+            true => " Flags go before the arguments.",
+            false if limit == 0 => {
+                " To work in another folder, put -chdir=FOLDER before the command."
+            }
+            false => "",
+        };
+        return Err(format!(
+            "Too many arguments: this command takes {limit}, and was given {}.{hint}",
+            arguments.len()
+        ));
+    }
+    rewritten.push("--".into());
+    rewritten.extend(arguments);
+    Ok(rewritten)
+}
+
+pub(super) fn switch_value(name: &str, text: &str) -> Result<bool, String> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
+        _ => Err(format!(
+            "The flag -{name} takes true or false, not {text:?}."
+        )),
+    }
+}
+
+fn unknown_flag(command: &Command, name: &str) -> String {
+    if UNSUPPORTED.contains(&name) {
+        return format!("The flag -{name} is not supported.");
+    }
+    if name == "chdir" {
+        return "The flag -chdir goes before the command.".into();
+    }
+    let guess = nearest_name(name, command.get_arguments().filter_map(Arg::get_long))
+        .map(|near| format!(" Did you mean -{near}?"))
+        .unwrap_or_default();
+    format!("There is no flag -{name} here.{guess}")
+}
+
+fn explain(error: &clap::Error) -> String {
+    let part = |kind| {
+        let text = error.get(kind).map(ToString::to_string).unwrap_or_default();
+        match text.strip_prefix("--") {
+            Some(flag) => format!("-{}", flag.split(' ').next().unwrap_or(flag)),
+            None => text,
+        }
+    };
+    let subject = part(ContextKind::InvalidArg);
+    match (error.kind(), error.source()) {
+        (ErrorKind::MissingRequiredArgument, _) => format!("This command needs {subject}."),
+        (ErrorKind::ArgumentConflict, _) => {
+            format!(
+                "{subject} cannot be used with {}.",
+                part(ContextKind::PriorArg)
+            )
+        }
+        (_, Some(cause)) => {
+            format!(
+                "Invalid value for {subject}: {}.",
+                cause.to_string().trim_end_matches('.')
+            )
+        }
+        (ErrorKind::InvalidValue, None) => match part(ContextKind::ValidValue) {
+            choices if choices.is_empty() => format!("{subject} needs a value."),
+            choices => format!("{subject} takes one of: {choices}."),
+        },
+        (kind, None) => format!("{subject}: {kind}."),
+    }
+}

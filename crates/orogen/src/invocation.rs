@@ -1,0 +1,172 @@
+//! From the process's arguments to a command's exit status.
+
+use std::env;
+
+use orogen_syntax::{Diagnostic, nearest_name};
+
+use crate::commands::{self, Command, Exit, Outcome};
+use crate::context::Context;
+use crate::flags::DisplayFlags;
+use crate::{completion, help, logging};
+
+/// The references' exit status when no command is named.
+const NO_COMMAND: Exit = Exit(127);
+
+pub fn run() -> Exit {
+    let mut display = DisplayFlags::default();
+    let invocation = Invocation::read(&mut display);
+    let cx = Context::new(display);
+    let outcome = match completion::requested_line() {
+        Some(line) => completion::answer(&line, &cx),
+        None => invocation.map_err(Into::into).and_then(|it| it.run(&cx)),
+    };
+    cx.finish(outcome)
+}
+
+#[derive(Default)]
+struct Invocation {
+    chdir: Option<String>,
+    help: bool,
+    /// `Some(true)` to install shell completion, `Some(false)` to remove it.
+    install_completion: Option<bool>,
+    /// One or two words, or none.
+    command: String,
+    arguments: Vec<String>,
+}
+
+impl Invocation {
+    fn read(display: &mut DisplayFlags) -> Result<Self, Diagnostic> {
+        let mut words = Vec::new();
+        for word in env::args_os().skip(1) {
+            words.push(word.into_string().map_err(|_| {
+                usage_error(
+                    "An argument is not valid UTF-8. Check the encoding of your shell or script.",
+                )
+            })?);
+        }
+        display.take_from(&mut words.clone())?;
+
+        let mut invocation = Self::default();
+        let leading = words
+            .iter()
+            .take_while(|word| word.starts_with('-'))
+            .count();
+        let mut rest = words.split_off(leading);
+        words.retain(|word| !invocation.take_global(word));
+        if invocation.chdir.as_deref() == Some("") {
+            return Err(usage_error(
+                "Write the folder after an equals sign, as in -chdir=network.",
+            ));
+        }
+        let is_version = |word: &String| matches!(word.as_str(), "-v" | "-version" | "--version");
+        if words.iter().any(is_version) {
+            words.retain(|word| !is_version(word));
+            rest = vec!["version".into()];
+        } else if rest.iter().any(is_version) {
+            rest = vec!["version".into()];
+        }
+
+        let length = match rest.as_slice() {
+            [] => 0,
+            [first, second, ..] if commands::words_after(first).contains(&second.as_str()) => 2,
+            _ => 1,
+        };
+        invocation.command = rest[..length].join(" ");
+        let suffix = invocation.command.replace([' ', '-'], "_");
+        let mut arguments = words_in_variable(&format!("TF_CLI_ARGS_{suffix}"))?;
+        arguments.extend(words_in_variable("TF_CLI_ARGS")?);
+        arguments.extend(words);
+        arguments.extend(rest.drain(length..));
+        display.take_from(&mut arguments)?;
+        invocation.help |= arguments
+            .iter()
+            .take_while(|word| *word != "--")
+            .any(|word| matches!(word.as_str(), "-h" | "-help" | "--help"));
+        invocation.arguments = arguments;
+        Ok(invocation)
+    }
+
+    /// Whether `word` is one of the flags that come before the command.
+    fn take_global(&mut self, word: &str) -> bool {
+        let flag = word.trim_start_matches('-');
+        match flag.split_once('=').unwrap_or((flag, "")) {
+            ("chdir", folder) => self.chdir = Some(folder.to_owned()),
+            ("h" | "help", "") => self.help = true,
+            ("install-autocomplete", "") => self.install_completion = Some(true),
+            ("uninstall-autocomplete", "") => self.install_completion = Some(false),
+            _ => return false,
+        }
+        true
+    }
+
+    fn run(self, cx: &Context) -> Outcome {
+        logging::start()?;
+        if let Some(install) = self.install_completion {
+            return completion::set_installed(install, cx);
+        }
+        if let Some(folder) = &self.chdir {
+            env::set_current_dir(folder).map_err(|error| {
+                Diagnostic::error(
+                    "Cannot use the -chdir folder",
+                    format!("{folder}: {error}."),
+                )
+            })?;
+        }
+        let name = self.command.as_str();
+        tracing::info!("orogen {}, command {name:?}", env!("CARGO_PKG_VERSION"));
+        if let Some(command) = Command::named(name) {
+            if !self.help {
+                return command.run(&self.arguments, cx);
+            }
+            cx.terminal.print(&help::of_command(command));
+            return Ok(Exit::SUCCESS);
+        }
+        if commands::words_after(name).is_empty() && !name.is_empty() {
+            return Err(no_such_command("", name).into());
+        }
+        if let Some(word) = self.arguments.first().filter(|word| !word.starts_with('-')) {
+            return Err(no_such_command(name, word).into());
+        }
+        cx.terminal.print(&help::of_group(name));
+        Ok(match (self.help, name) {
+            (true, _) => Exit::SUCCESS,
+            (false, "") => NO_COMMAND,
+            (false, _) => Exit::FAILURE,
+        })
+    }
+}
+
+fn words_in_variable(name: &str) -> Result<Vec<String>, Diagnostic> {
+    let text = env::var(name).unwrap_or_default();
+    shlex::split(&text).ok_or_else(|| {
+        usage_error(format!(
+            "The environment variable {name} has a quote that is never closed."
+        ))
+    })
+}
+
+fn no_such_command(group: &str, word: &str) -> Diagnostic {
+    let prefix = if group.is_empty() {
+        String::new()
+    } else {
+        format!("{group} ")
+    };
+    let name = format!("{prefix}{word}");
+    if let Some((_, advice)) = commands::UNSUPPORTED
+        .iter()
+        .find(|(refused, _)| *refused == name)
+    {
+        return Diagnostic::error(format!("The command {name:?} is not supported"), *advice);
+    }
+    let guess = nearest_name(word, commands::words_after(group))
+        .map(|near| format!("Did you mean \"{prefix}{near}\"? "))
+        .unwrap_or_default();
+    Diagnostic::error(
+        format!("No command named {name:?}"),
+        format!("{guess}`orogen {prefix}-help` lists the commands."),
+    )
+}
+
+fn usage_error(detail: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("Invalid command line", detail)
+}

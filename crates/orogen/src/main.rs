@@ -1,0 +1,34 @@
+//! The command line: flags, the environment, the terminal, signals, and a file for each command.
+//!
+//! This crate joins the others together. It holds no rule of the language, of planning or of storage.
+
+mod commands;
+mod completion;
+mod context;
+mod flags;
+mod help;
+mod invocation;
+mod logging;
+mod signals;
+mod terminal;
+
+/// Parsing and evaluation recurse, up to limits that are chosen to fit in this.
+const STACK_BYTES: usize = 256 << 20;
+
+/// The references' exit status for a crash, which scripts can tell from the 2 of `-detailed-exitcode`.
+const CRASH_STATUS: i32 = 11;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() {
+    let worker = std::thread::Builder::new()
+        .name("orogen".into())
+        .stack_size(STACK_BYTES)
+        .spawn(|| std::process::exit(invocation::run().0.into()));
+    match worker.map(|worker| worker.join()) {
+        Ok(_) => eprintln!("orogen crashed. This is a bug: please report it with the lines above."),
+        Err(error) => eprintln!("orogen cannot start its main thread: {error}"),
+    }
+    std::process::exit(CRASH_STATUS);
+}

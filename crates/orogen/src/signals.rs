@@ -1,0 +1,56 @@
+//! SIGINT and SIGTERM. While nothing watches for them, they end the process.
+
+use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
+
+type Handler = dyn Fn() + Send + Sync;
+
+static HANDLERS: Mutex<Vec<Weak<Handler>>> = Mutex::new(Vec::new());
+
+/// Keeps its handler in force until it is dropped.
+#[must_use]
+pub struct Watch {
+    _handler: Arc<Handler>,
+}
+
+/// Has `handler` called, on another thread, for each signal. The newest handler is called first.
+pub fn watch(handler: impl Fn() + Send + Sync + 'static) -> Watch {
+    static LISTENING: Once = Once::new();
+    let handler: Arc<Handler> = Arc::new(handler);
+    HANDLERS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push(Arc::downgrade(&handler));
+    LISTENING.call_once(|| {
+        if let Err(error) = listen() {
+            tracing::warn!("signals will end the process at once: {error}");
+        }
+    });
+    Watch { _handler: handler }
+}
+
+fn deliver() {
+    let handlers: Vec<_> = {
+        let registered = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+        registered.iter().rev().filter_map(Weak::upgrade).collect()
+    };
+    if handlers.is_empty() {
+        std::process::exit(1);
+    }
+    handlers.iter().for_each(|handler| handler());
+}
+
+#[cfg(unix)]
+fn listen() -> std::io::Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    let listener = std::thread::Builder::new().name("signals".into());
+    listener
+        .spawn(move || signals.forever().for_each(|_| deliver()))
+        .map(drop)
+}
+
+#[cfg(not(unix))]
+fn listen() -> std::io::Result<()> {
+    ctrlc::set_handler(deliver).map_err(std::io::Error::other)
+}

@@ -1,0 +1,164 @@
+//! Standard output, standard error and questions.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+
+use orogen_syntax::Diagnostic;
+
+use crate::signals;
+
+/// Clones share one buffer, which is flushed before anything goes to standard error, before a question, and at
+/// exit. Printing never fails: an apply must outlive the pipe that it writes to.
+#[derive(Clone)]
+pub struct Terminal {
+    color: bool,
+    stdout: Arc<Mutex<Stdout>>,
+}
+
+struct Stdout {
+    buffer: BufWriter<io::Stdout>,
+    /// The first failure; nothing is written after it.
+    failure: Option<io::Error>,
+}
+
+impl Stdout {
+    fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>) {
+        if self.failure.is_none() {
+            self.failure = write(&mut self.buffer).err();
+        }
+    }
+}
+
+pub struct Question<'a> {
+    pub title: &'a str,
+    pub description: &'a str,
+    /// Do not echo the answer.
+    pub secret: bool,
+}
+
+impl Terminal {
+    pub fn new(color: bool) -> Self {
+        let buffer = BufWriter::with_capacity(64 << 10, io::stdout());
+        Self {
+            color,
+            stdout: Arc::new(Mutex::new(Stdout {
+                buffer,
+                failure: None,
+            })),
+        }
+    }
+
+    pub fn print(&self, text: &str) {
+        self.stdout().attempt(|out| out.write_all(text.as_bytes()));
+    }
+
+    pub fn print_line(&self, text: &str) {
+        self.stdout().attempt(|out| writeln!(out, "{text}"));
+    }
+
+    pub fn print_error(&self, text: &str) {
+        self.flush();
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
+
+    /// Call before anything slow, so that the user sees what was printed.
+    pub fn flush(&self) {
+        self.stdout().attempt(Write::flush);
+    }
+
+    /// Flushes, and tells why output was lost, unless its reader simply left.
+    pub fn close(&self) -> Option<io::Error> {
+        self.flush();
+        self.stdout()
+            .failure
+            .take()
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    }
+
+    pub fn bold(&self, text: &str) -> String {
+        self.styled("1", text)
+    }
+
+    /// Bold green.
+    pub fn success(&self, text: &str) -> String {
+        self.styled("1;32", text)
+    }
+
+    /// `style` is an SGR parameter, such as `31` for red.
+    pub fn styled(&self, style: &str, text: &str) -> String {
+        if self.color {
+            format!("\x1b[{style}m{text}\x1b[0m")
+        } else {
+            text.to_owned()
+        }
+    }
+
+    /// Reads one line. The end of input and an interrupt are errors.
+    pub fn ask(&self, question: &Question<'_>) -> Result<String, Diagnostic> {
+        let (sender, answers) = mpsc::channel();
+        let on_signal = sender.clone();
+        let _watch =
+            signals::watch(move || drop(on_signal.send(Err(io::Error::other("interrupted")))));
+
+        self.print_line(&self.bold(question.title));
+        if !question.description.is_empty() {
+            for line in question.description.lines() {
+                self.print_line(&format!("  {line}"));
+            }
+            self.print("\n");
+        }
+        self.print(&format!("  {} ", self.bold("Enter a value:")));
+        self.flush();
+        let secret = question.secret;
+        std::thread::spawn(move || sender.send(read_answer(secret)));
+        let answer = answers
+            .recv()
+            .unwrap_or_else(|error| Err(io::Error::other(error)));
+        self.print("\n");
+        answer.map_err(|error| {
+            Diagnostic::error(
+                "No answer",
+                format!(
+                    "The question \"{}\" was not answered: {error}.",
+                    question.title.trim()
+                ),
+            )
+        })
+    }
+
+    /// Whether the answer is exactly `yes`.
+    pub fn confirm(&self, title: &str, description: &str) -> Result<bool, Diagnostic> {
+        Ok(self.ask(&Question {
+            title,
+            description,
+            secret: false,
+        })? == "yes")
+    }
+
+    fn stdout(&self) -> MutexGuard<'_, Stdout> {
+        self.stdout.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Write for Terminal {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stdout().attempt(|out| out.write_all(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Terminal::flush(self);
+        Ok(())
+    }
+}
+
+fn read_answer(secret: bool) -> io::Result<String> {
+    if secret && io::stdin().is_terminal() {
+        return rpassword::read_password();
+    }
+    let mut line = String::new();
+    match io::stdin().read_line(&mut line)? {
+        0 => Err(io::Error::other("the input has ended")),
+        _ => Ok(line.trim_end().to_owned()),
+    }
+}
