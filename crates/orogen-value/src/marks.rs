@@ -1,0 +1,212 @@
+//! Marks: facts about a value that follow it through every computation.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, BitOrAssign};
+
+use crate::{Path, PathStep, Value};
+
+/// A set of marks.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Marks(u8);
+
+/// The marks on the value at a path.
+pub type MarkedPath = (Path, Marks);
+
+impl Marks {
+    pub const NONE: Marks = Marks(0);
+    /// Never shown to people.
+    pub const SENSITIVE: Marks = Marks(1);
+    /// Never stored in a plan or state.
+    pub const EPHEMERAL: Marks = Marks(2);
+    pub const ALL: Marks = Marks(3);
+
+    pub fn is_empty(self) -> bool {
+        self == Marks::NONE
+    }
+
+    pub fn contains(self, other: Marks) -> bool {
+        self & other == other
+    }
+
+    pub fn is_sensitive(self) -> bool {
+        self.contains(Marks::SENSITIVE)
+    }
+
+    pub fn is_ephemeral(self) -> bool {
+        self.contains(Marks::EPHEMERAL)
+    }
+
+    pub fn without(self, other: Marks) -> Marks {
+        Marks(self.0 & !other.0)
+    }
+}
+
+impl BitOr for Marks {
+    type Output = Marks;
+
+    fn bitor(self, other: Marks) -> Marks {
+        Marks(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Marks {
+    fn bitor_assign(&mut self, other: Marks) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Marks {
+    type Output = Marks;
+
+    fn bitand(self, other: Marks) -> Marks {
+        Marks(self.0 & other.0)
+    }
+}
+
+impl fmt::Debug for Marks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match (self.is_sensitive(), self.is_ephemeral()) {
+            (false, false) => "unmarked",
+            (true, false) => "sensitive",
+            (false, true) => "ephemeral",
+            (true, true) => "sensitive and ephemeral",
+        })
+    }
+}
+
+impl Value {
+    /// The marks on the value itself.
+    pub fn marks(&self) -> Marks {
+        self.marks
+    }
+
+    /// The marks at all depths. Takes constant time.
+    pub fn deep_marks(&self) -> Marks {
+        self.collection()
+            .map_or(self.marks, |c| self.marks | c.holds_marks)
+    }
+
+    /// Whether the value itself has a mark.
+    pub fn is_marked(&self) -> bool {
+        !self.marks.is_empty()
+    }
+
+    /// Whether anything has a mark, at any depth. Takes constant time.
+    pub fn contains_marks(&self) -> bool {
+        !self.deep_marks().is_empty()
+    }
+
+    /// Whether the value itself is sensitive.
+    pub fn is_sensitive(&self) -> bool {
+        self.marks.is_sensitive()
+    }
+
+    /// Whether the value itself is ephemeral.
+    pub fn is_ephemeral(&self) -> bool {
+        self.marks.is_ephemeral()
+    }
+
+    /// Adds `marks` to the value itself.
+    pub fn with_marks(mut self, marks: Marks) -> Value {
+        self.marks |= marks;
+        self
+    }
+
+    /// Takes the marks off the value itself, leaving those inside it.
+    pub fn unmark(mut self) -> (Value, Marks) {
+        let marks = std::mem::take(&mut self.marks);
+        (self, marks)
+    }
+
+    /// The value with no marks at any depth.
+    pub fn without_marks_deep(&self) -> Value {
+        self.remove_marks_deep(Marks::ALL)
+    }
+
+    /// The value without `marks`, at any depth.
+    pub fn remove_marks_deep(&self, marks: Marks) -> Value {
+        let mut value = match self.collection() {
+            Some(collection) if !(collection.holds_marks & marks).is_empty() => {
+                self.map_children(|child| child.remove_marks_deep(marks))
+            }
+            _ => self.clone(),
+        };
+        value.marks = value.marks.without(marks);
+        value
+    }
+
+    /// The value with no marks at any depth, and where they were.
+    pub fn unmark_deep(&self) -> (Value, Vec<MarkedPath>) {
+        (self.without_marks_deep(), self.marked_paths())
+    }
+
+    /// Where the marks are, parents before their children.
+    pub fn marked_paths(&self) -> Vec<MarkedPath> {
+        let mut found = Vec::new();
+        self.walk(&mut |path, value| {
+            if value.is_marked() {
+                found.push((path.clone(), value.marks));
+            }
+            value
+                .collection()
+                .is_some_and(|c| !c.holds_marks.is_empty())
+        });
+        found
+    }
+
+    /// The paths of the values that have `mark`.
+    pub fn paths_marked(&self, mark: Marks) -> Vec<Path> {
+        let paths = self.marked_paths().into_iter();
+        paths
+            .filter(|(_, marks)| marks.contains(mark))
+            .map(|(path, _)| path)
+            .collect()
+    }
+
+    /// Adds marks at paths, ignoring those that lead nowhere. A path into a set marks the set.
+    pub fn with_marked_paths(&self, paths: &[MarkedPath]) -> Value {
+        self.mark_along(
+            paths
+                .iter()
+                .map(|(path, marks)| (path.steps(), *marks))
+                .collect(),
+        )
+    }
+
+    /// [`with_marked_paths`](Self::with_marked_paths), with the same marks for each path.
+    pub fn with_marks_at<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a Path>,
+        marks: Marks,
+    ) -> Value {
+        self.mark_along(
+            paths
+                .into_iter()
+                .map(|path| (path.steps(), marks))
+                .collect(),
+        )
+    }
+
+    fn mark_along(&self, paths: Vec<(&[PathStep], Marks)>) -> Value {
+        let mut own = Marks::NONE;
+        let mut deeper = Vec::new();
+        for (steps, marks) in paths {
+            match steps.split_first() {
+                None => own |= marks,
+                Some((step, rest)) => {
+                    deeper.extend(step.child_index(self).map(|index| (index, (rest, marks))));
+                }
+            }
+        }
+        if deeper.is_empty() {
+            return self.clone().with_marks(own);
+        }
+        deeper.sort_by_key(|(index, _)| *index);
+        let mut children = self.children().to_vec();
+        for group in deeper.chunk_by(|a, b| a.0 == b.0) {
+            let child = &mut children[group[0].0];
+            *child = child.mark_along(group.iter().map(|(_, path)| *path).collect());
+        }
+        self.with_children(children).with_marks(own)
+    }
+}

@@ -1,0 +1,319 @@
+//! Types and type constraints.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Str;
+use crate::collection::sorted_entries;
+
+/// The type of a value, or a constraint on one.
+///
+/// `Display` gives a name for messages, such as `list of string`; `Debug` gives the whole type as
+/// the language writes it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// In a constraint, any type. On a value, a type that is not decided: only nulls and unknowns
+    /// have it.
+    Dynamic,
+    Bool,
+    Number,
+    String,
+    List(Arc<Type>),
+    Set(Arc<Type>),
+    Map(Arc<Type>),
+    Tuple(Arc<TupleType>),
+    Object(Arc<ObjectType>),
+}
+
+/// The element types of a tuple.
+#[derive(PartialEq, Eq, Hash)]
+pub struct TupleType {
+    elements: Box<[Type]>,
+    has_dynamic: bool,
+    has_optional: bool,
+}
+
+/// The attributes of an object, sorted by name.
+#[derive(PartialEq, Eq, Hash)]
+pub struct ObjectType {
+    pub(crate) names: Arc<[Str]>,
+    types: Box<[Type]>,
+    /// One flag for each attribute, or empty when none is optional.
+    optional: Box<[bool]>,
+    has_dynamic: bool,
+    has_optional: bool,
+}
+
+impl TupleType {
+    pub fn elements(&self) -> &[Type] {
+        &self.elements
+    }
+}
+
+impl ObjectType {
+    pub(crate) fn from_sorted(names: Arc<[Str]>, types: Box<[Type]>, optional: &[bool]) -> Self {
+        let any_optional = optional.contains(&true);
+        ObjectType {
+            has_dynamic: types.iter().any(Type::has_dynamic),
+            has_optional: any_optional || types.iter().any(Type::has_optional),
+            optional: if any_optional {
+                optional.into()
+            } else {
+                Box::default()
+            },
+            names,
+            types,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    pub fn names(&self) -> &[Str] {
+        &self.names
+    }
+
+    /// The attributes' types, in the order of [`names`](Self::names).
+    pub fn types(&self) -> &[Type] {
+        &self.types
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.names.binary_search_by(|n| n.as_str().cmp(name)).ok()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Type> {
+        self.index_of(name).map(|index| &self.types[index])
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Str, &Type)> + Clone {
+        self.names.iter().zip(&self.types)
+    }
+
+    /// Whether a value converted to this constraint may leave the attribute out.
+    pub fn is_optional(&self, name: &str) -> bool {
+        self.index_of(name).is_some_and(|i| self.is_optional_at(i))
+    }
+
+    pub(crate) fn is_optional_at(&self, index: usize) -> bool {
+        self.optional.get(index) == Some(&true)
+    }
+
+    /// An object type with the same names, none optional, and these types.
+    pub(crate) fn with_types(&self, types: impl IntoIterator<Item = Type>) -> Type {
+        let types = types.into_iter().collect();
+        Type::Object(Arc::new(Self::from_sorted(self.names.clone(), types, &[])))
+    }
+}
+
+impl Type {
+    pub fn list(element: Type) -> Type {
+        Type::List(Arc::new(element))
+    }
+
+    pub fn set(element: Type) -> Type {
+        Type::Set(Arc::new(element))
+    }
+
+    pub fn map(element: Type) -> Type {
+        Type::Map(Arc::new(element))
+    }
+
+    pub fn tuple(elements: impl IntoIterator<Item = Type>) -> Type {
+        let elements: Box<[Type]> = elements.into_iter().collect();
+        Type::Tuple(Arc::new(TupleType {
+            has_dynamic: elements.iter().any(Type::has_dynamic),
+            has_optional: elements.iter().any(Type::has_optional),
+            elements,
+        }))
+    }
+
+    /// An object type. Of two attributes with one name, the later wins.
+    pub fn object<K: Into<Str>>(attributes: impl IntoIterator<Item = (K, Type)>) -> Type {
+        let (names, types) = sorted_entries(attributes);
+        Type::Object(Arc::new(ObjectType::from_sorted(names, types.into(), &[])))
+    }
+
+    /// An object constraint from `(name, type, is optional)`.
+    pub fn object_with_optional<K: Into<Str>>(
+        attributes: impl IntoIterator<Item = (K, Type, bool)>,
+    ) -> Type {
+        let (names, rest) = sorted_entries(attributes.into_iter().map(|(k, t, o)| (k, (t, o))));
+        let (types, optional): (Vec<_>, Vec<_>) = rest.into_iter().unzip();
+        Type::Object(Arc::new(ObjectType::from_sorted(
+            names,
+            types.into(),
+            &optional,
+        )))
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self, Type::Dynamic)
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        matches!(self, Type::Bool | Type::Number | Type::String)
+    }
+
+    /// Whether this is a list, set or map.
+    pub fn is_collection(&self) -> bool {
+        self.element().is_some()
+    }
+
+    /// Whether this is a list, set or tuple.
+    pub fn is_sequence(&self) -> bool {
+        matches!(self, Type::List(_) | Type::Set(_) | Type::Tuple(_))
+    }
+
+    /// Whether this is a map or an object.
+    pub fn is_mapping(&self) -> bool {
+        matches!(self, Type::Map(_) | Type::Object(_))
+    }
+
+    /// The element type of a list, set or map.
+    pub fn element(&self) -> Option<&Type> {
+        match self {
+            Type::List(element) | Type::Set(element) | Type::Map(element) => Some(element),
+            _ => None,
+        }
+    }
+
+    pub fn as_object(&self) -> Option<&Arc<ObjectType>> {
+        match self {
+            Type::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    pub fn as_tuple(&self) -> Option<&[Type]> {
+        match self {
+            Type::Tuple(tuple) => Some(&tuple.elements),
+            _ => None,
+        }
+    }
+
+    /// Whether [`Type::Dynamic`] appears at any depth.
+    pub fn has_dynamic(&self) -> bool {
+        match self {
+            Type::Dynamic => true,
+            Type::Tuple(tuple) => tuple.has_dynamic,
+            Type::Object(object) => object.has_dynamic,
+            _ => self.element().is_some_and(Type::has_dynamic),
+        }
+    }
+
+    /// Whether an optional attribute appears at any depth.
+    pub fn has_optional(&self) -> bool {
+        match self {
+            Type::Tuple(tuple) => tuple.has_optional,
+            Type::Object(object) => object.has_optional,
+            _ => self.element().is_some_and(Type::has_optional),
+        }
+    }
+
+    /// The type of the values that this constraint gives: no attribute is optional.
+    pub fn without_optional(&self) -> Type {
+        match self {
+            _ if !self.has_optional() => self.clone(),
+            Type::Tuple(tuple) => Type::tuple(tuple.elements.iter().map(Type::without_optional)),
+            Type::Object(object) => {
+                object.with_types(object.types.iter().map(Type::without_optional))
+            }
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                self.with_element(element.without_optional())
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// The same kind of collection with another element type; any other type as it is.
+    pub fn with_element(&self, element: Type) -> Type {
+        match self {
+            _ if self.element() == Some(&element) => self.clone(),
+            Type::List(_) => Type::list(element),
+            Type::Set(_) => Type::set(element),
+            Type::Map(_) => Type::map(element),
+            _ => self.clone(),
+        }
+    }
+
+    /// Whether this type is `constraint`, but for where that says [`Type::Dynamic`].
+    pub fn conforms_to(&self, constraint: &Type) -> bool {
+        let all = |a: &[Type], b: &[Type]| {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.conforms_to(b))
+        };
+        match (self, constraint) {
+            (_, Type::Dynamic) => true,
+            _ if self == constraint => true,
+            (Type::List(a), Type::List(b))
+            | (Type::Set(a), Type::Set(b))
+            | (Type::Map(a), Type::Map(b)) => a.conforms_to(b),
+            (Type::Tuple(a), Type::Tuple(b)) => all(&a.elements, &b.elements),
+            (Type::Object(a), Type::Object(b)) => a.names == b.names && all(&a.types, &b.types),
+            _ => false,
+        }
+    }
+
+    /// The keyword that opens the type: `string`, `list`, `object` and so on.
+    pub fn keyword(&self) -> &'static str {
+        match self {
+            Type::Dynamic => "dynamic",
+            Type::Bool => "bool",
+            Type::Number => "number",
+            Type::String => "string",
+            Type::List(_) => "list",
+            Type::Set(_) => "set",
+            Type::Map(_) => "map",
+            Type::Tuple(_) => "tuple",
+            Type::Object(_) => "object",
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.keyword())?;
+        self.element()
+            .map_or(Ok(()), |element| write!(f, " of {element}"))
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Dynamic => f.write_str("any"),
+            Type::Bool | Type::Number | Type::String => f.write_str(self.keyword()),
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                write!(f, "{}({element:?})", self.keyword())
+            }
+            Type::Tuple(tuple) => tuple.fmt(f),
+            Type::Object(object) => object.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for TupleType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "tuple({:?})", self.elements)
+    }
+}
+
+impl fmt::Debug for ObjectType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("object({")?;
+        for (index, (name, ty)) in self.iter().enumerate() {
+            let comma = if index == 0 { "" } else { ", " };
+            if self.is_optional_at(index) {
+                write!(f, "{comma}{name} = optional({ty:?})")?;
+            } else {
+                write!(f, "{comma}{name} = {ty:?}")?;
+            }
+        }
+        f.write_str("})")
+    }
+}
