@@ -5,7 +5,14 @@
 
 mod ast;
 mod body;
+mod characters;
 mod diagnostic;
+mod encoding;
+mod json;
+mod lexer;
+mod outline;
+mod parse;
+mod parser;
 mod source;
 mod suggest;
 mod traversal;
@@ -16,6 +23,12 @@ pub use ast::{
 };
 pub use body::{Attribute, Block, Body, Content, Schema};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity};
+pub use encoding::MAX_FILE_SIZE;
+pub use lexer::is_identifier;
+pub use parse::{parse_expression, parse_file, parse_template, parse_traversal};
 pub use source::{FileId, Position, Source, Sources, Span};
 pub use suggest::{did_you_mean, nearest_name};
 pub use traversal::{Key, Selector, Traversal};
+
+#[cfg(test)]
+mod tests;

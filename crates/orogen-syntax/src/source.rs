@@ -4,6 +4,8 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use ecow::EcoString;
 
+use crate::outline::Outline;
+
 /// Names a text in [`Sources`]. The default names none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(u32);
@@ -58,6 +60,7 @@ pub struct Source {
     name: EcoString,
     text: Arc<str>,
     line_starts: OnceLock<Vec<u32>>,
+    outline: OnceLock<Outline>,
 }
 
 impl Source {
@@ -97,6 +100,13 @@ impl Source {
         ))
     }
 
+    /// The top-level block around `byte`, such as `resource "a" "b"`.
+    pub fn block_context(&self, byte: u32) -> Option<&str> {
+        self.outline
+            .get_or_init(|| Outline::of(&self.name, &self.text))
+            .describe(byte)
+    }
+
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
             let after_newlines = self.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
@@ -119,6 +129,7 @@ impl Sources {
             name: name.into(),
             text: text.into(),
             line_starts: OnceLock::new(),
+            outline: OnceLock::new(),
         };
         let mut files = self.0.write().unwrap_or_else(PoisonError::into_inner);
         files.push(Arc::new(source));

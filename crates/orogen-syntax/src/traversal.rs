@@ -115,7 +115,7 @@ impl Expr {
                     steps,
                 })
             }
-            ExprKind::JsonString(_) => None,
+            ExprKind::JsonString(_) => self.as_native().ok()?.as_traversal(),
             _ => Some(Traversal {
                 root: Name {
                     text: self.as_keyword()?.into(),

@@ -1,0 +1,374 @@
+//! Native syntax as tokens. Every byte but the spaces between tokens belongs to one, and nothing fails here:
+//! what makes no sense becomes a token that the parser refuses.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Ident,
+    Number,
+    Newline,
+    /// A line comment includes its line ending.
+    Comment,
+    OpenBrace,
+    CloseBrace,
+    OpenBracket,
+    CloseBracket,
+    OpenParen,
+    CloseParen,
+    OpenQuote,
+    CloseQuote,
+    /// `<<EOT` and its line ending.
+    OpenHeredoc,
+    /// The closing marker and its indentation.
+    CloseHeredoc,
+    /// `${` or `${~`
+    OpenInterpolation,
+    /// `%{` or `%{~`
+    OpenDirective,
+    /// The `}` or `~}` that ends either of those.
+    CloseSequence,
+    /// Text between quotes, in which a backslash escapes.
+    QuotedText,
+    /// At most one line of a heredoc or a template file.
+    RawText,
+    /// Line breaks between quotes.
+    QuotedNewline,
+    Assign,
+    Arrow,
+    Comma,
+    Dot,
+    Ellipsis,
+    Colon,
+    DoubleColon,
+    Question,
+    Bang,
+    Plus,
+    Minus,
+    Star,
+    Slash,
+    Percent,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    And,
+    Or,
+    Invalid,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Token {
+    pub kind: Kind,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Token {
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Mode<'a> {
+    /// Blocks and expressions, with the number of braces open since the enclosing `${` or `%{`.
+    Code {
+        braces: u32,
+    },
+    Quoted,
+    Heredoc {
+        marker: &'a str,
+    },
+    TemplateFile,
+}
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// The tokens of blocks and expressions, ending with [`Kind::End`].
+pub(crate) fn lex_code(text: &str) -> Vec<Token> {
+    Lexer::run(text, Mode::Code { braces: 0 })
+}
+
+/// The tokens of a template that has no quotes around it, ending with [`Kind::End`].
+pub(crate) fn lex_template(text: &str) -> Vec<Token> {
+    Lexer::run(text, Mode::TemplateFile)
+}
+
+/// Whether `text` can be written as a bare name.
+pub fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && identifier_length(text) == text.len()
+}
+
+fn identifier_length(text: &str) -> usize {
+    if !text.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first)) {
+        return 0;
+    }
+    text.find(|next| next != '-' && !unicode_ident::is_xid_continue(next))
+        .unwrap_or(text.len())
+}
+
+/// Takes any run of digits, dots and exponents that does not end in a dot, so `1.2.3` is one bad number.
+fn number_length(bytes: &[u8]) -> usize {
+    let (mut at, mut length) = (0, 0);
+    loop {
+        at += match bytes[at..] {
+            [b'0'..=b'9' | b'.', ..] => 1,
+            [b'e' | b'E', b'0'..=b'9', ..] => 2,
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => 3,
+            _ => return length,
+        };
+        if bytes[at - 1] != b'.' {
+            length = at;
+        }
+    }
+}
+
+fn newline_length(bytes: &[u8]) -> usize {
+    match bytes {
+        [b'\n', ..] => 1,
+        [b'\r', b'\n', ..] => 2,
+        _ => 0,
+    }
+}
+
+/// The length of the text before the next `${`, `%{`, line break or, between quotes, closing quote.
+fn text_length(bytes: &[u8], quoted: bool) -> usize {
+    let mut at = 0;
+    loop {
+        at += match bytes[at..] {
+            [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => 3,
+            [] | [b'$' | b'%', b'{', ..] | [b'\r' | b'\n', ..] => return at,
+            [b'"', ..] if quoted => return at,
+            [b'\\', next, ..] if quoted && !matches!(next, b'\r' | b'\n') => 2,
+            _ => 1,
+        };
+    }
+}
+
+struct Lexer<'a> {
+    text: &'a str,
+    at: usize,
+    mode: Mode<'a>,
+    outer_modes: Vec<Mode<'a>>,
+    /// Where the last `*/` is, so that many unclosed comments do not each search the whole text.
+    last_comment_end: Option<usize>,
+    tokens: Vec<Token>,
+}
+
+impl<'a> Lexer<'a> {
+    fn run(text: &'a str, mode: Mode<'a>) -> Vec<Token> {
+        let at = if text.starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK.len()
+        } else {
+            0
+        };
+        let tokens = Vec::with_capacity(text.len() / 6 + 1);
+        let mut lexer = Lexer {
+            text,
+            at,
+            mode,
+            outer_modes: Vec::new(),
+            last_comment_end: text.rfind("*/"),
+            tokens,
+        };
+        while lexer.at < text.len() {
+            match lexer.mode {
+                Mode::Code { braces } => lexer.code(braces),
+                Mode::Quoted => lexer.quoted(),
+                Mode::Heredoc { marker } => lexer.raw_text(Some(marker)),
+                Mode::TemplateFile => lexer.raw_text(None),
+            }
+        }
+        lexer.emit(Kind::End, 0);
+        lexer.tokens
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn emit(&mut self, kind: Kind, length: usize) {
+        self.tokens.push(Token {
+            kind,
+            start: self.at as u32,
+            end: (self.at + length) as u32,
+        });
+        self.at += length;
+    }
+
+    fn enter(&mut self, mode: Mode<'a>) {
+        self.outer_modes
+            .push(std::mem::replace(&mut self.mode, mode));
+    }
+
+    fn leave(&mut self) {
+        self.mode = self.outer_modes.pop().unwrap_or(self.mode);
+    }
+
+    fn code(&mut self, braces: u32) {
+        let rest = self.rest();
+        let (kind, length) = match rest.as_bytes() {
+            [b' ' | b'\t', ..] => {
+                self.at += rest
+                    .bytes()
+                    .take_while(|byte| matches!(byte, b' ' | b'\t'))
+                    .count();
+                return;
+            }
+            [b'\n', ..] => (Kind::Newline, 1),
+            [b'\r', b'\n', ..] => (Kind::Newline, 2),
+            [b'#', ..] | [b'/', b'/', ..] => (
+                Kind::Comment,
+                rest.find('\n').map_or(rest.len(), |at| at + 1),
+            ),
+            [b'/', b'*', ..] if self.last_comment_end.is_some_and(|end| end >= self.at + 2) => (
+                Kind::Comment,
+                rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
+            ),
+            bytes @ [b'0'..=b'9', ..] => (Kind::Number, number_length(bytes)),
+            [b'"', ..] => {
+                self.enter(Mode::Quoted);
+                (Kind::OpenQuote, 1)
+            }
+            [b'{', ..] => {
+                self.mode = Mode::Code { braces: braces + 1 };
+                (Kind::OpenBrace, 1)
+            }
+            [b'}', ..] => (self.close_brace(braces), 1),
+            [b'~', b'}', ..] => {
+                self.close_brace(braces);
+                (Kind::CloseSequence, 2)
+            }
+            [b'<', b'<', ..] => self.open_heredoc().unwrap_or((Kind::Less, 1)),
+            bytes => punctuation(bytes).unwrap_or_else(|| match identifier_length(rest) {
+                0 => (Kind::Invalid, rest.ceil_char_boundary(1)),
+                length => (Kind::Ident, length),
+            }),
+        };
+        self.emit(kind, length);
+    }
+
+    fn close_brace(&mut self, braces: u32) -> Kind {
+        if braces == 0 && !self.outer_modes.is_empty() {
+            self.leave();
+            return Kind::CloseSequence;
+        }
+        self.mode = Mode::Code {
+            braces: braces.saturating_sub(1),
+        };
+        Kind::CloseBrace
+    }
+
+    fn open_heredoc(&mut self) -> Option<(Kind, usize)> {
+        let rest = self.rest();
+        let start = if rest.starts_with("<<-") { 3 } else { 2 };
+        let end = start + identifier_length(&rest[start..]);
+        let newline = newline_length(&rest.as_bytes()[end..]);
+        if end == start || newline == 0 {
+            return None;
+        }
+        self.enter(Mode::Heredoc {
+            marker: &rest[start..end],
+        });
+        Some((Kind::OpenHeredoc, end + newline))
+    }
+
+    /// Takes a `${` or `%{`, if one is next.
+    fn open_sequence(&mut self) -> bool {
+        let bytes = self.rest().as_bytes();
+        let kind = match bytes {
+            [b'$', b'{', ..] => Kind::OpenInterpolation,
+            [b'%', b'{', ..] => Kind::OpenDirective,
+            _ => return false,
+        };
+        self.emit(kind, if bytes.get(2) == Some(&b'~') { 3 } else { 2 });
+        self.enter(Mode::Code { braces: 0 });
+        true
+    }
+
+    fn quoted(&mut self) {
+        if self.open_sequence() {
+            return;
+        }
+        match self.rest().as_bytes() {
+            [b'"', ..] => {
+                self.emit(Kind::CloseQuote, 1);
+                self.leave();
+            }
+            bytes @ [b'\r' | b'\n', ..] => {
+                self.emit(
+                    Kind::QuotedNewline,
+                    bytes
+                        .iter()
+                        .take_while(|byte| matches!(byte, b'\r' | b'\n'))
+                        .count(),
+                );
+            }
+            bytes => self.emit(Kind::QuotedText, text_length(bytes, true)),
+        }
+    }
+
+    fn raw_text(&mut self, marker: Option<&str>) {
+        if self.open_sequence() {
+            return;
+        }
+        let rest = self.rest();
+        let length = text_length(rest.as_bytes(), false);
+        let newline = newline_length(&rest.as_bytes()[length..]);
+        if length + newline == 0 {
+            // At a carriage return that ends no line the references give up: a heredoc is refused, and the
+            // rest of a template file is taken as it is.
+            return self.emit(
+                if marker.is_some() {
+                    Kind::Invalid
+                } else {
+                    Kind::RawText
+                },
+                rest.len(),
+            );
+        }
+        if newline > 0
+            && marker == Some(rest[..length].trim())
+            && self.text[..self.at].ends_with('\n')
+        {
+            self.emit(Kind::CloseHeredoc, length);
+            self.emit(Kind::Newline, newline);
+            return self.leave();
+        }
+        self.emit(Kind::RawText, length + newline);
+    }
+}
+
+fn punctuation(bytes: &[u8]) -> Option<(Kind, usize)> {
+    Some(match bytes {
+        [b'.', b'.', b'.', ..] => (Kind::Ellipsis, 3),
+        [b'=', b'=', ..] => (Kind::Equal, 2),
+        [b'=', b'>', ..] => (Kind::Arrow, 2),
+        [b'!', b'=', ..] => (Kind::NotEqual, 2),
+        [b'<', b'=', ..] => (Kind::LessOrEqual, 2),
+        [b'>', b'=', ..] => (Kind::GreaterOrEqual, 2),
+        [b'&', b'&', ..] => (Kind::And, 2),
+        [b'|', b'|', ..] => (Kind::Or, 2),
+        [b':', b':', ..] => (Kind::DoubleColon, 2),
+        [b'[', ..] => (Kind::OpenBracket, 1),
+        [b']', ..] => (Kind::CloseBracket, 1),
+        [b'(', ..] => (Kind::OpenParen, 1),
+        [b')', ..] => (Kind::CloseParen, 1),
+        [b'=', ..] => (Kind::Assign, 1),
+        [b',', ..] => (Kind::Comma, 1),
+        [b'.', ..] => (Kind::Dot, 1),
+        [b':', ..] => (Kind::Colon, 1),
+        [b'?', ..] => (Kind::Question, 1),
+        [b'!', ..] => (Kind::Bang, 1),
+        [b'+', ..] => (Kind::Plus, 1),
+        [b'-', ..] => (Kind::Minus, 1),
+        [b'*', ..] => (Kind::Star, 1),
+        [b'/', ..] => (Kind::Slash, 1),
+        [b'%', ..] => (Kind::Percent, 1),
+        [b'<', ..] => (Kind::Less, 1),
+        [b'>', ..] => (Kind::Greater, 1),
+        _ => return None,
+    })
+}

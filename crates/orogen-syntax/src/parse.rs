@@ -1,0 +1,90 @@
+//! The ways in: from bytes or text to a tree. Each adds what it is given to [`Sources`] under `name`.
+
+use crate::encoding::{check_size, decode};
+use crate::{
+    Body, Diagnostic, Diagnostics, Expr, ExprKind, Sources, Span, Traversal, json, parser,
+};
+
+/// Parses a file, as JSON if its name ends in `.json` and otherwise as native syntax. After an error the body
+/// holds whatever could be read.
+pub fn parse_file(
+    sources: &Sources,
+    name: &str,
+    bytes: &[u8],
+    diagnostics: &mut Diagnostics,
+) -> Body {
+    let is_json = name.ends_with(".json");
+    let file = diagnostics.ok(decode(sources, name, bytes, !is_json));
+    let Some((file, source)) = file.and_then(|file| Some((file, sources.get(file)?))) else {
+        return Body::default();
+    };
+    let origin = Span {
+        file,
+        start: 0,
+        end: 0,
+    };
+    if !is_json {
+        return parser::file(source.text(), origin, diagnostics);
+    }
+    let root = json::parse(source.text(), origin).and_then(|root| match root.kind {
+        ExprKind::Object(_) | ExprKind::Tuple(_) => Ok(Body::from_json(root)),
+        _ => Err(Diagnostic::error(
+            "Invalid JSON",
+            "The file must hold an object, or an array of them.",
+        )
+        .at(root.span)),
+    });
+    diagnostics.ok(root).unwrap_or_default()
+}
+
+/// Parses one expression, in which line breaks are only space.
+pub fn parse_expression(sources: &Sources, name: &str, text: &str) -> Result<Expr, Diagnostics> {
+    parser::expression(text, register(sources, name, text)?)
+}
+
+/// Parses a template that has no quotes around it, as `templatefile` reads one.
+pub fn parse_template(sources: &Sources, name: &str, text: &str) -> Result<Expr, Diagnostics> {
+    parser::template(text, register(sources, name, text)?, 0)
+}
+
+/// Parses a reference such as `module.a["x"].b`.
+pub fn parse_traversal(
+    sources: &Sources,
+    name: &str,
+    text: &str,
+) -> Result<Traversal, Diagnostics> {
+    let expr = parse_expression(sources, name, text)?;
+    let detail =
+        "Write names joined by dots, with any index as a number or a quoted string in brackets.";
+    expr.as_traversal().ok_or_else(|| {
+        Diagnostic::error("Invalid reference", detail)
+            .at(expr.span)
+            .into()
+    })
+}
+
+fn register(sources: &Sources, name: &str, text: &str) -> Result<Span, Diagnostic> {
+    check_size(name, text.len())?;
+    Ok(Span {
+        file: sources.add(name, text),
+        start: 0,
+        end: 0,
+    })
+}
+
+impl Expr {
+    /// A JSON string read as a native expression without `${}`, as type constraints and references are
+    /// written in JSON: `"list(string)"`. Any other expression is given back as it is.
+    pub fn as_native(&self) -> Result<Expr, Diagnostics> {
+        match &self.kind {
+            ExprKind::JsonString(string) => parser::expression(
+                &string.text,
+                Span {
+                    start: self.span.start + 1,
+                    ..self.span
+                },
+            ),
+            _ => Ok(self.clone()),
+        }
+    }
+}

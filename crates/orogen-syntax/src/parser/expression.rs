@@ -1,0 +1,377 @@
+//! Operators, terms, traversals and calls.
+
+use std::sync::Arc;
+
+use super::Parser;
+use crate::lexer::{Kind, Token};
+use crate::{BinaryOp, Call, Expr, ExprKind, Step, StepKind, UnaryOp};
+
+/// The operator, and how tightly it binds.
+fn binary_operator(kind: Kind) -> Option<(BinaryOp, u8)> {
+    Some(match kind {
+        Kind::Or => (BinaryOp::Or, 1),
+        Kind::And => (BinaryOp::And, 2),
+        Kind::Equal => (BinaryOp::Equal, 3),
+        Kind::NotEqual => (BinaryOp::NotEqual, 3),
+        Kind::Less => (BinaryOp::Less, 4),
+        Kind::LessOrEqual => (BinaryOp::LessOrEqual, 4),
+        Kind::Greater => (BinaryOp::Greater, 4),
+        Kind::GreaterOrEqual => (BinaryOp::GreaterOrEqual, 4),
+        Kind::Plus => (BinaryOp::Add, 5),
+        Kind::Minus => (BinaryOp::Subtract, 5),
+        Kind::Star => (BinaryOp::Multiply, 6),
+        Kind::Slash => (BinaryOp::Divide, 6),
+        Kind::Percent => (BinaryOp::Modulo, 6),
+        _ => return None,
+    })
+}
+
+impl Parser<'_> {
+    pub(super) fn expression(&mut self) -> Expr {
+        self.descend();
+        let mark = self.mark();
+        let mut expr = self.binary(0);
+        if !self.lost_since(mark) && self.eat(Kind::Question).is_some() {
+            expr = self.conditional(expr);
+        }
+        self.depth -= 1;
+        expr
+    }
+
+    /// An expression, or nothing if it went wrong, in which case the enclosing `close` has been passed.
+    pub(super) fn expression_before(&mut self, close: Kind) -> Option<Expr> {
+        let mark = self.mark();
+        let expr = self.expression();
+        if self.lost_since(mark) {
+            self.skip_past(close);
+            return None;
+        }
+        Some(expr)
+    }
+
+    fn conditional(&mut self, condition: Expr) -> Expr {
+        let mark = self.mark();
+        let then = self.expression();
+        if self.lost_since(mark) {
+            return condition;
+        }
+        if self.eat(Kind::Colon).is_none() {
+            let detail =
+                "Write condition ? a : b. To spread it over several lines, put it in parentheses.";
+            self.error(
+                self.span(self.peek()),
+                "Missing false expression in conditional",
+                detail,
+            );
+            return condition;
+        }
+        let otherwise = self.expression();
+        let span = condition.span.to(otherwise.span);
+        let [condition, then, otherwise] = [condition, then, otherwise].map(Arc::new);
+        Expr::new(
+            ExprKind::Conditional {
+                condition,
+                then,
+                otherwise,
+            },
+            span,
+        )
+    }
+
+    /// Operands joined by operators that bind more tightly than `floor`.
+    fn binary(&mut self, floor: u8) -> Expr {
+        let mark = self.mark();
+        let mut expr = self.operand();
+        while let Some((_, level)) = binary_operator(self.peek().kind)
+            && level > floor
+            && !self.lost_since(mark)
+        {
+            expr = self.chain(expr, level);
+        }
+        expr
+    }
+
+    fn chain(&mut self, first: Expr, level: u8) -> Expr {
+        let mark = self.mark();
+        let (mut rest, mut span) = (Vec::new(), first.span);
+        while let Some((op, _)) =
+            binary_operator(self.peek().kind).filter(|(_, found)| *found == level)
+            && !self.lost_since(mark)
+        {
+            self.bump();
+            let operand = self.nested(|parser| parser.binary(level));
+            span = span.to(operand.span);
+            rest.push((op, operand));
+        }
+        Expr::new(
+            ExprKind::Binary {
+                first: Arc::new(first),
+                rest: rest.into(),
+            },
+            span,
+        )
+    }
+
+    fn operand(&mut self) -> Expr {
+        let first = self.peek();
+        let kind = self.term(first);
+        let base = Expr::new(kind, self.span_from(first));
+        let steps = self.steps();
+        if steps.is_empty() {
+            return base;
+        }
+        Expr::new(
+            ExprKind::Traversal {
+                base: Arc::new(base),
+                steps: steps.into(),
+            },
+            self.span_from(first),
+        )
+    }
+
+    fn term(&mut self, first: Token) -> ExprKind {
+        let parse: fn(&mut Self, Token) -> ExprKind = match first.kind {
+            Kind::Number => Self::number,
+            Kind::Ident => Self::word,
+            Kind::OpenQuote | Kind::OpenHeredoc => Self::string,
+            Kind::Minus | Kind::Bang => Self::unary,
+            Kind::OpenParen => Self::parenthesised,
+            Kind::OpenBracket => Self::tuple,
+            Kind::OpenBrace => Self::object,
+            _ => return self.no_term(first),
+        };
+        self.bump();
+        parse(self, first)
+    }
+
+    fn no_term(&mut self, found: Token) -> ExprKind {
+        let detail = match found.kind {
+            Kind::End => "The text ends where a value should be.",
+            Kind::Newline => {
+                "The line ends where a value should be. To spread an expression over lines, put it in parentheses."
+            }
+            Kind::Less if self.text[found.start as usize..].starts_with("<<") => {
+                "A heredoc opens with <<NAME or <<-NAME, and nothing may follow on that line, not even a space."
+            }
+            _ => {
+                "A value must come here: a string in double quotes, a number, a reference or another expression."
+            }
+        };
+        self.unexpected("Invalid expression", detail);
+        ExprKind::Null
+    }
+
+    fn number(&mut self, token: Token) -> ExprKind {
+        let text = self.text(token);
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        if mantissa.matches('.').count() > 1 || exponent.parse::<i32>().is_err() {
+            let detail =
+                "This is not a number. If it is a version or an address, put it in double quotes.";
+            self.error(self.span(token), "Invalid number literal", detail);
+            return ExprKind::Null;
+        }
+        ExprKind::Number(text.into())
+    }
+
+    fn word(&mut self, token: Token) -> ExprKind {
+        match self.text(token) {
+            _ if matches!(self.peek().kind, Kind::OpenParen | Kind::DoubleColon) => {
+                self.call(token)
+            }
+            "true" => ExprKind::Bool(true),
+            "false" => ExprKind::Bool(false),
+            "null" => ExprKind::Null,
+            name => ExprKind::Variable(name.into()),
+        }
+    }
+
+    fn unary(&mut self, token: Token) -> ExprKind {
+        let op = if token.kind == Kind::Minus {
+            UnaryOp::Negate
+        } else {
+            UnaryOp::Not
+        };
+        ExprKind::Unary {
+            op,
+            operand: Arc::new(self.nested(Self::operand)),
+        }
+    }
+
+    fn parenthesised(&mut self, _open: Token) -> ExprKind {
+        self.with_newlines(false, |parser| {
+            let mark = parser.mark();
+            let inner = parser.expression();
+            if parser.lost_since(mark) || parser.diagnostics.len() > mark.errors {
+                parser.skip_past(Kind::CloseParen);
+                return ExprKind::Null;
+            }
+            let close = parser.bump();
+            if close.kind != Kind::CloseParen {
+                parser.error(
+                    parser.span(close),
+                    "Unbalanced parentheses",
+                    "A closing parenthesis must come here.",
+                );
+                parser.lost = true;
+            }
+            ExprKind::Parens(Arc::new(inner))
+        })
+    }
+
+    fn steps(&mut self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        while matches!(self.peek().kind, Kind::Dot | Kind::OpenBracket) {
+            let first = self.bump();
+            let kind = match (first.kind, self.eat(Kind::Star)) {
+                (Kind::Dot, Some(_)) => Some(self.attribute_splat()),
+                (Kind::Dot, None) => self.after_dot(),
+                (_, Some(_)) => Some(self.full_splat()),
+                (_, None) => self.with_newlines(false, Self::index),
+            };
+            steps.extend(kind.map(|kind| Step {
+                kind,
+                span: self.span_from(first),
+            }));
+        }
+        steps
+    }
+
+    fn after_dot(&mut self) -> Option<StepKind> {
+        if let Some(name) = self.eat(Kind::Ident) {
+            return Some(StepKind::Attr(self.text(name).into()));
+        }
+        let Some(number) = self.eat(Kind::Number) else {
+            self.error(
+                self.span(self.peek()),
+                "Invalid attribute name",
+                "The name of an attribute must follow a dot.",
+            );
+            self.lost = true;
+            return None;
+        };
+        if let Some((first, second)) = self.text(number).split_once('.') {
+            let detail = format!("Write two indexes in a row with brackets: [{first}][{second}].");
+            self.error(self.span(number), "Invalid legacy index syntax", &detail);
+            return None;
+        }
+        Some(StepKind::Index(Expr::new(
+            self.number(number),
+            self.span(number),
+        )))
+    }
+
+    /// `.*` applies only the dotted steps that follow it to each element.
+    fn attribute_splat(&mut self) -> StepKind {
+        let mut each = Vec::new();
+        while let Some(dot) = self.eat(Kind::Dot) {
+            if self.at(Kind::Star) {
+                self.unexpected(
+                    "Nested splat expression not allowed",
+                    "Write [*] in place of each \".*\".",
+                );
+                break;
+            }
+            each.extend(self.after_dot().map(|kind| Step {
+                kind,
+                span: self.span_from(dot),
+            }));
+        }
+        StepKind::Splat(each.into())
+    }
+
+    fn full_splat(&mut self) -> StepKind {
+        self.close_bracket("A splat is written [*].");
+        StepKind::Splat(self.nested(Self::steps).into())
+    }
+
+    fn index(&mut self) -> Option<StepKind> {
+        let key = self.expression_before(Kind::CloseBracket)?;
+        self.close_bracket("An index holds one value and ends with \"]\".");
+        Some(StepKind::Index(key))
+    }
+
+    fn close_bracket(&mut self, detail: &str) {
+        if self.at(Kind::CloseBracket) || self.lost {
+            self.bump();
+        } else {
+            self.unexpected("Missing close bracket", detail);
+            self.skip_past(Kind::CloseBracket);
+        }
+    }
+
+    fn call(&mut self, first: Token) -> ExprKind {
+        let mut name = self.name(first);
+        while self.eat(Kind::DoubleColon).is_some() {
+            let Some(part) = self.eat(Kind::Ident) else {
+                return self.broken_call_name();
+            };
+            name.text.push_str("::");
+            name.text.push_str(self.text(part));
+            name.span = self.span_from(first);
+        }
+        let Some(open) = self.eat(Kind::OpenParen) else {
+            return self.broken_call_name();
+        };
+        let (args, expand_last) = self.with_newlines(false, |parser| parser.arguments(open));
+        ExprKind::Call(Arc::new(Call {
+            name,
+            args,
+            expand_last,
+            args_span: self.span_from(open),
+        }))
+    }
+
+    fn broken_call_name(&mut self) -> ExprKind {
+        let found = self.bump();
+        let detail = "Call a provider's function like this: provider::NAME::FUNCTION(ARGUMENTS).";
+        self.error(self.span(found), "Invalid function call", detail);
+        while !matches!(self.bump().kind, Kind::OpenParen | Kind::End) {}
+        self.skip_past(Kind::CloseParen);
+        ExprKind::Null
+    }
+
+    /// The arguments, and whether the last is expanded.
+    fn arguments(&mut self, open: Token) -> (Vec<Expr>, bool) {
+        let mut args = Vec::new();
+        while self.eat(Kind::CloseParen).is_none() {
+            let Some(arg) = self.expression_before(Kind::CloseParen) else {
+                break;
+            };
+            args.push(arg);
+            let separator = self.bump();
+            match separator.kind {
+                Kind::Comma => continue,
+                Kind::CloseParen => break,
+                Kind::Ellipsis if self.eat(Kind::CloseParen).is_some() => return (args, true),
+                _ => self.bad_argument_separator(open, separator),
+            }
+            self.skip_past(Kind::CloseParen);
+            break;
+        }
+        (args, false)
+    }
+
+    fn bad_argument_separator(&mut self, open: Token, found: Token) {
+        match found.kind {
+            Kind::Ellipsis => {
+                self.confused(
+                    found,
+                    "Missing closing parenthesis",
+                    "Only the last argument can be expanded.",
+                );
+            }
+            Kind::End => {
+                self.error(
+                    self.span(open),
+                    "Unterminated function call",
+                    "The text ends before this call is closed.",
+                );
+            }
+            _ => {
+                let detail =
+                    "Put a comma between two arguments, and a closing parenthesis after the last.";
+                self.error(self.span(found), "Missing argument separator", detail);
+            }
+        }
+    }
+}
