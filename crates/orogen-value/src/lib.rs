@@ -5,10 +5,13 @@
 //! clone in constant time.
 
 mod collection;
+mod convert;
 mod display;
 mod equals;
+pub mod json;
 pub mod limits;
 mod marks;
+pub mod msgpack;
 mod number;
 mod path;
 mod refine;
@@ -18,8 +21,10 @@ pub mod text;
 mod types;
 mod value;
 mod walk;
+mod wire;
 
 pub use collection::Entries;
+pub use convert::{Defaults, unify, unify_lossless};
 pub use marks::{MarkedPath, Marks};
 pub use number::{Number, NumberError};
 pub use path::{Path, PathError, PathStep};

@@ -183,6 +183,15 @@ impl Type {
         }
     }
 
+    /// The types directly inside this one: a collection's element, or those of a tuple or object.
+    pub fn members(&self) -> &[Type] {
+        match self {
+            Type::Tuple(tuple) => &tuple.elements,
+            Type::Object(object) => &object.types,
+            _ => self.element().map_or(&[], std::slice::from_ref),
+        }
+    }
+
     pub fn as_object(&self) -> Option<&Arc<ObjectType>> {
         match self {
             Type::Object(object) => Some(object),
@@ -256,6 +265,16 @@ impl Type {
             (Type::Tuple(a), Type::Tuple(b)) => all(&a.elements, &b.elements),
             (Type::Object(a), Type::Object(b)) => a.names == b.names && all(&a.types, &b.types),
             _ => false,
+        }
+    }
+
+    /// The type as a sentence names it: `a list of string`, `an object`.
+    pub fn with_article(&self) -> String {
+        match self {
+            Type::Dynamic => "a value of any type".to_owned(),
+            Type::Object(_) => "an object".to_owned(),
+            _ if self.element().is_some_and(Type::is_dynamic) => format!("a {}", self.keyword()),
+            _ => format!("a {self}"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Schemas of the blocks that providers, provisioners and backends define.
 
+mod coerce;
 mod paths;
 
 use std::collections::BTreeMap;
