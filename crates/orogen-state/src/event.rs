@@ -1,0 +1,61 @@
+//! What the engine announces while it works.
+
+use orogen_addr::InstanceAddr;
+
+use crate::DeposedKey;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event<'a> {
+    Started {
+        addr: &'a InstanceAddr,
+        deposed: Option<&'a DeposedKey>,
+        activity: Activity,
+        /// The attribute that names the object, such as `("id", "vpc-1")`, unless it is sensitive.
+        id: Option<(&'a str, &'a str)>,
+    },
+    Ended {
+        addr: &'a InstanceAddr,
+        deposed: Option<&'a DeposedKey>,
+        activity: Activity,
+        id: Option<(&'a str, &'a str)>,
+        failed: bool,
+    },
+    ProvisionerStarted {
+        addr: &'a InstanceAddr,
+        provisioner: &'a str,
+    },
+    ProvisionerOutput {
+        addr: &'a InstanceAddr,
+        provisioner: &'a str,
+        line: &'a str,
+    },
+    ProvisionerEnded {
+        addr: &'a InstanceAddr,
+        provisioner: &'a str,
+        failed: bool,
+    },
+    /// An ephemeral resource whose configuration is not known until apply.
+    Deferred { addr: &'a InstanceAddr },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Refresh,
+    Read,
+    Create,
+    Update,
+    Delete,
+    Forget,
+    /// The import itself, which happens while planning.
+    PrepareImport,
+    /// Its confirmation at apply.
+    Import,
+    Open,
+    Renew,
+    Close,
+}
+
+/// Hears every event. It keeps the clock ("Still creating...") and the counts for the summary.
+pub trait Observer: Send + Sync {
+    fn event(&self, event: Event<'_>);
+}

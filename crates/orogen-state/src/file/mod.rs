@@ -1,0 +1,165 @@
+//! Terraform's state format 4.
+
+mod checks;
+mod read;
+mod record;
+mod wire;
+mod write;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use orogen_value::PathError;
+
+use crate::{CheckResult, State};
+
+/// The only format that is read or written.
+const FORMAT_VERSION: u64 = 4;
+
+/// A state with its place in a history.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StateFile {
+    pub state: State,
+    /// Rises by one with each stored change.
+    pub serial: u64,
+    /// Names the history; it never changes.
+    pub lineage: String,
+    /// The version of the program that wrote the file. Writing always gives our own.
+    pub terraform_version: String,
+    pub extra: Extra,
+    /// The check results as they were read, written again while they stand, since they may hold
+    /// kinds and fields that we do not know.
+    stored_checks: Option<(Vec<CheckResult>, Arc<str>)>,
+}
+
+/// Fields that we do not know, kept to be written again: their names and their JSON.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Extra(Option<Arc<BTreeMap<String, String>>>);
+
+/// Why bytes are not a state, or a state has no bytes. It never quotes a stored value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FormatError {
+    #[error("it is cut off after {0} bytes")]
+    CutOff(usize),
+    #[error("it is not valid JSON, at line {line}, column {column}")]
+    NotJson { line: usize, column: usize },
+    #[error("it has no \"version\" field, so it is not a state")]
+    NoVersion,
+    #[error(
+        "it is in state format {0}, from Terraform 0.11 or earlier; only format 4 is supported"
+    )]
+    Older(u64),
+    #[error("it is in state format {0}, from a newer program; only format 4 is supported")]
+    Newer(u64),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl StateFile {
+    /// What is written as `terraform_version`. Both references read any version that is well formed.
+    pub const WRITER_VERSION: &'static str = env!("CARGO_PKG_VERSION");
+
+    /// The start of a new history, at serial 0.
+    pub fn new(state: State) -> Self {
+        Self {
+            state,
+            serial: 0,
+            lineage: uuid::Uuid::new_v4().to_string(),
+            terraform_version: Self::WRITER_VERSION.into(),
+            extra: Extra::default(),
+            stored_checks: None,
+        }
+    }
+
+    /// Reads a file. An empty one is no state.
+    pub fn decode(bytes: &[u8]) -> Result<Option<Self>, FormatError> {
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        read::file(bytes).map(Some)
+    }
+
+    /// One line of JSON and a newline, as OpenTofu writes it.
+    pub fn encode(&self) -> Result<String, FormatError> {
+        write::file(self)
+    }
+
+    /// The next file of this history: it holds `state`, and its serial is one higher.
+    pub fn followed_by(&self, state: State) -> Self {
+        let lineage = match self.lineage.as_str() {
+            "" => uuid::Uuid::new_v4().to_string(),
+            lineage => lineage.into(),
+        };
+        Self {
+            state,
+            serial: self.serial.saturating_add(1),
+            lineage,
+            terraform_version: Self::WRITER_VERSION.into(),
+            extra: self.extra.clone(),
+            stored_checks: self.stored_checks.clone(),
+        }
+    }
+}
+
+impl State {
+    /// Whether both would be stored as the same bytes: the order of dependencies, sensitive paths
+    /// and check results does not count.
+    pub fn same_content(&self, other: &State) -> bool {
+        if self == other {
+            return true;
+        }
+        let instances = |state: &State| -> usize {
+            let resources = state.resources.iter();
+            let stored = resources.filter(|(addr, _)| write::is_stored(addr));
+            stored.map(|(_, resource)| resource.instances.len()).sum()
+        };
+        instances(self) == instances(other)
+            && matches!((self.content(), other.content()), (Ok(a), Ok(b)) if a == b)
+    }
+
+    /// Text that is equal for states with the [same content](Self::same_content).
+    pub fn content(&self) -> Result<String, FormatError> {
+        let mut out = String::new();
+        write::content(&mut out, self, None)?;
+        Ok(out)
+    }
+}
+
+impl FormatError {
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
+        Self::Invalid(format!("in {place}, {self}"))
+    }
+}
+
+impl From<PathError> for FormatError {
+    fn from(error: PathError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<orogen_addr::AddressError> for FormatError {
+    fn from(error: orogen_addr::AddressError) -> Self {
+        Self::Invalid(format!("an address is not valid: {error}"))
+    }
+}
+
+impl Extra {
+    fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter().flat_map(|fields| fields.iter())
+    }
+
+    fn insert(&mut self, name: String, json: &str) {
+        Arc::make_mut(self.0.get_or_insert_default()).insert(name, wire::compact(json).into());
+    }
+}
+
+impl fmt::Debug for Extra {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.iter().map(|(name, _)| name);
+        f.debug_list().entries(names).finish()
+    }
+}

@@ -1,0 +1,18 @@
+//! States and plans, what an apply records and announces, and the bytes that stand for them.
+//!
+//! This crate does not know where those bytes are kept, or how they are locked or encrypted, and it has
+//! no provider schemas: attributes stay as the file had them until a caller brings their type.
+
+mod change;
+mod check;
+pub mod event;
+mod file;
+mod object;
+pub mod plan;
+mod state;
+
+pub use change::{RecordError, Recorder, Slot, StateChange};
+pub use check::{CheckInstance, CheckResult, CheckStatus, CheckSubject};
+pub use file::{Extra, FormatError, StateFile};
+pub use object::{Attributes, DeposedKey, Identity, Object};
+pub use state::{InstanceState, OutputState, ResourceState, State};

@@ -1,0 +1,154 @@
+//! One remote object, as its provider last described it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use orogen_addr::{ConfigResource, InstanceKey, Name};
+use orogen_value::{Path, PathError, Type, Value, json};
+
+use crate::Extra;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Object {
+    pub tainted: bool,
+    pub schema_version: u64,
+    pub attributes: Attributes,
+    pub sensitive_paths: Vec<Path>,
+    /// The provider's own notes.
+    pub private: Vec<u8>,
+    /// Shared by all instances of a block.
+    pub dependencies: Arc<[ConfigResource]>,
+    pub create_before_destroy: bool,
+    /// Which instance of a provider with `for_each` serves this object.
+    pub provider_key: InstanceKey,
+    pub identity: Option<Identity>,
+    pub extra: Extra,
+}
+
+/// Kept as the file had them until someone with the schema decodes them.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Attributes {
+    /// One JSON value, with no white space between its tokens.
+    Json(Arc<str>),
+    /// The form from before Terraform 0.12, which only the provider can upgrade.
+    Flat(Arc<BTreeMap<String, String>>),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Identity {
+    pub schema_version: u64,
+    /// One JSON value, with no white space between its tokens.
+    pub json: Arc<str>,
+}
+
+/// Tells apart the deposed objects of one instance: eight characters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeposedKey(Name);
+
+impl Object {
+    /// An untainted object with nothing but its attributes.
+    pub fn new(attributes: Attributes, schema_version: u64) -> Self {
+        Self {
+            tainted: false,
+            schema_version,
+            attributes,
+            sensitive_paths: Vec::new(),
+            private: Vec::new(),
+            dependencies: Arc::default(),
+            create_before_destroy: false,
+            provider_key: InstanceKey::None,
+            identity: None,
+            extra: Extra::default(),
+        }
+    }
+
+    /// The attribute `id`, if it may be shown.
+    pub fn public_id(&self) -> Option<String> {
+        let hides_id = |path: &Path| {
+            let first = path.steps().first();
+            first.is_none_or(|step| step.name() == Some("id"))
+        };
+        let hidden = self.sensitive_paths.iter().any(hides_id);
+        self.attributes.id().filter(|_| !hidden)
+    }
+}
+
+impl Attributes {
+    /// `value` is unmarked and wholly known; `ty` is the type that its schema implies.
+    pub fn encode(value: &Value, ty: &Type) -> Result<Self, PathError> {
+        Ok(Self::Json(json::encode(value, ty)?.into()))
+    }
+
+    pub fn decode(&self, ty: &Type) -> Result<Value, PathError> {
+        match self {
+            Self::Json(text) => json::decode(&**text, ty),
+            Self::Flat(_) => Err(PathError {
+                path: Path::new(),
+                message: "the object is stored in the flat form of Terraform 0.11; \
+                          `orogen apply -refresh-only` has its provider upgrade it"
+                    .into(),
+            }),
+        }
+    }
+
+    /// The attribute `id`, if it is a string. This needs no schema.
+    pub fn id(&self) -> Option<String> {
+        #[derive(serde::Deserialize)]
+        struct WithId {
+            id: String,
+        }
+        match self {
+            Self::Json(text) => serde_json::from_str(text).ok().map(|WithId { id }| id),
+            Self::Flat(attributes) => attributes.get("id").cloned(),
+        }
+    }
+}
+
+impl DeposedKey {
+    pub fn random() -> Self {
+        let (random, ..) = uuid::Uuid::new_v4().as_fields();
+        Self(format!("{random:08x}").into())
+    }
+
+    /// `None` unless `text` is eight bytes long, which is all that the references ask.
+    pub fn parse(text: &str) -> Option<Self> {
+        (text.len() == 8).then(|| Self(text.into()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for DeposedKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Object")
+            .field("tainted", &self.tainted)
+            .field("schema_version", &self.schema_version)
+            .field("dependencies", &self.dependencies)
+            .field("create_before_destroy", &self.create_before_destroy)
+            .field("provider_key", &self.provider_key)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Attributes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Attributes").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Identity")
+            .field("schema_version", &self.schema_version)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,171 @@
+//! What an apply would do.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, Target};
+use orogen_value::{Path, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckResult, DeposedKey, State};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Plan {
+    pub mode: PlanMode,
+    /// Root variables as given or defaulted, unmarked. Ephemeral ones are never here.
+    pub variables: BTreeMap<Name, Value>,
+    /// Ephemeral root variables that were set, and so must be set again to apply.
+    pub ephemeral_variables: BTreeSet<Name>,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<Target>,
+    pub replace: Vec<InstanceAddr>,
+    /// Sorted by address, then deposed key. Includes no-ops.
+    pub changes: Vec<ResourceChange>,
+    pub drift: Vec<ResourceChange>,
+    /// Root outputs, no-ops included.
+    pub outputs: BTreeMap<Name, OutputChange>,
+    /// What the planned changes refer to: drift elsewhere is not shown in a normal plan.
+    pub relevant_attributes: Vec<(InstanceAddr, Path)>,
+    pub checks: Vec<CheckResult>,
+    /// The state after moves, upgrades, refresh and imports: what apply starts from.
+    pub prior_state: State,
+    /// Whether `prior_state` differs from what was stored in a way that `-refresh-only` would record.
+    pub refreshed_differs: bool,
+    pub timestamp: jiff::Timestamp,
+    /// Planning failed part way: it can be shown, never applied.
+    pub errored: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanMode {
+    #[default]
+    Normal,
+    Destroy,
+    RefreshOnly,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ResourceChange {
+    pub addr: InstanceAddr,
+    /// `Some` only when it differs from `addr`.
+    pub moved_from: Option<InstanceAddr>,
+    pub deposed: Option<DeposedKey>,
+    pub provider: ProviderConfigAddr,
+    pub provider_key: InstanceKey,
+    pub action: Action,
+    pub reason: Option<Reason>,
+    /// Carries sensitive marks, as `after` does: from the configuration, the state and the schema.
+    pub before: Value,
+    pub after: Value,
+    pub before_identity: Option<Value>,
+    pub after_identity: Option<Value>,
+    pub requires_replace: Vec<Path>,
+    pub private: Vec<u8>,
+    pub importing: Option<Importing>,
+    pub generated_config: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Importing {
+    Id(String),
+    Identity(Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    NoOp,
+    Create,
+    Read,
+    Update,
+    DeleteThenCreate,
+    CreateThenDelete,
+    Delete,
+    Forget,
+    Open,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    ReplaceBecauseTainted,
+    ReplaceByRequest,
+    ReplaceByTriggers,
+    ReplaceBecauseCannotUpdate,
+    DeleteBecauseNoResourceConfig,
+    DeleteBecauseWrongRepetition,
+    DeleteBecauseCountIndex,
+    DeleteBecauseEachKey,
+    DeleteBecauseEnabledFalse,
+    DeleteBecauseNoModule,
+    DeleteBecauseNoMoveTarget,
+    ReadBecauseConfigUnknown,
+    ReadBecauseDependencyPending,
+    ReadBecauseCheckNested,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct OutputChange {
+    pub action: Action,
+    pub before: Value,
+    pub after: Value,
+    /// Whether it is sensitive before or after.
+    pub sensitive: bool,
+}
+
+impl Plan {
+    /// Whether there is no action, move, import or change of an output.
+    pub fn is_empty(&self) -> bool {
+        let is_idle = |change: &ResourceChange| {
+            matches!(change.action, Action::NoOp | Action::Open)
+                && change.moved_from.is_none()
+                && change.importing.is_none()
+        };
+        self.changes.iter().all(is_idle)
+            && (self.outputs.values()).all(|output| output.action == Action::NoOp)
+    }
+
+    /// Whether there is something to approve. `-detailed-exitcode` gives 2 for such a plan.
+    pub fn can_apply(&self) -> bool {
+        let records_drift = self.mode == PlanMode::RefreshOnly && self.refreshed_differs;
+        !self.errored && (records_drift || !self.is_empty())
+    }
+}
+
+impl Action {
+    pub fn is_replace(self) -> bool {
+        matches!(self, Self::DeleteThenCreate | Self::CreateThenDelete)
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("mode", &self.mode)
+            .field("changes", &self.changes)
+            .field("drift", &self.drift)
+            .field("outputs", &self.outputs)
+            .field("errored", &self.errored)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for ResourceChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ResourceChange")
+            .field("addr", &format_args!("{}", self.addr))
+            .field("deposed", &self.deposed)
+            .field("action", &self.action)
+            .field("reason", &self.reason)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for OutputChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OutputChange")
+            .field("action", &self.action)
+            .finish_non_exhaustive()
+    }
+}
