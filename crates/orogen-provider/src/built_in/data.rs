@@ -1,0 +1,156 @@
+//! `terraform_data`: a resource that exists only in state.
+
+use std::sync::LazyLock;
+
+use orogen_value::schema::{Attribute, Block};
+use orogen_value::{Path, Type, Value, json};
+
+use crate::contract::field;
+use crate::{
+    Applied, ImportKey, Imported, MoveRequest, PlanRequest, Planned, Problem, Remote, Stored,
+};
+
+pub(super) const TYPE_NAME: &str = "terraform_data";
+
+pub(super) static BLOCK: LazyLock<Block> = LazyLock::new(|| {
+    Block::of_attributes([
+        ("id", Attribute::computed(Type::String)),
+        ("input", Attribute::optional(Type::Dynamic)),
+        ("output", Attribute::computed(Type::Dynamic)),
+        ("triggers_replace", Attribute::optional(Type::Dynamic)),
+    ])
+});
+
+static UNKNOWN_ID: LazyLock<Value> = LazyLock::new(|| Value::unknown(Type::String).not_null());
+
+/// `like` with another `id` and `output`.
+fn with_results(like: &Value, id: Value, output: Value) -> Value {
+    let shape = (BLOCK.implied_type().as_object()).expect("a block's type is an object");
+    // Sharing the type of `like`, where it fits, saves building one for each instance.
+    let shape = like.ty().as_object().unwrap_or(shape);
+    let (input, triggers) = (field(like, "input"), field(like, "triggers_replace"));
+    Value::object_like(shape, vec![id, input.clone(), output, triggers.clone()])
+}
+
+pub(super) fn validate(config: &Value) -> Vec<Problem> {
+    let set = ["id", "output"]
+        .into_iter()
+        .filter(|name| !field(config, name).is_null());
+    set.map(|name| {
+        let detail = format!("{TYPE_NAME} computes {name:?} itself. Remove the argument.");
+        Problem::error("Read-only attribute", detail)
+    })
+    .collect()
+}
+
+pub(super) fn plan(request: PlanRequest<'_>) -> Planned {
+    let (prior, proposed) = (&request.prior.value, request.proposed);
+    let input = field(proposed, "input");
+    let changes = |name| field(prior, name) != field(proposed, name);
+    let unknown_output = || Value::unknown(input.ty().clone());
+    let mut requires_replace = Vec::new();
+    let value = if proposed.is_null() {
+        proposed.clone()
+    } else if prior.is_null() || changes("triggers_replace") {
+        if !prior.is_null() {
+            requires_replace.push(Path::new().attr("triggers_replace"));
+        }
+        let output = if input.is_null() {
+            input.clone()
+        } else {
+            unknown_output()
+        };
+        with_results(proposed, UNKNOWN_ID.clone(), output)
+    } else if changes("input") {
+        with_results(proposed, field(proposed, "id").clone(), unknown_output())
+    } else {
+        proposed.clone()
+    };
+    Planned {
+        object: value.into(),
+        requires_replace,
+        legacy_type_system: false,
+    }
+}
+
+pub(super) fn apply(planned: &Value) -> Applied {
+    let known = |name| {
+        Some(field(planned, name))
+            .filter(|it| it.is_known())
+            .cloned()
+    };
+    let value = if planned.is_null() {
+        planned.clone()
+    } else {
+        let id = known("id").unwrap_or_else(|| uuid::Uuid::new_v4().to_string().into());
+        let output = known("output").unwrap_or_else(|| field(planned, "input").clone());
+        with_results(planned, id, output)
+    };
+    Applied {
+        object: value.into(),
+        legacy_type_system: false,
+    }
+}
+
+pub(super) fn decode(stored: Stored<'_>) -> Result<Value, Problem> {
+    decode_as(stored, BLOCK.implied_type())
+}
+
+fn decode_as(stored: Stored<'_>, ty: &Type) -> Result<Value, Problem> {
+    let unreadable = |reason: &dyn std::fmt::Display| {
+        let detail = format!("The state has an object that {TYPE_NAME} cannot take: {reason}.");
+        Problem::error("Unreadable object in state", detail)
+    };
+    match stored {
+        Stored::Json(text) => json::decode(text, ty).map_err(|error| unreadable(&error)),
+        Stored::Flat(_) => Err(unreadable(
+            &"it has the form from before Terraform 0.12. Refresh it with its own provider first",
+        )),
+    }
+}
+
+pub(super) fn no_identity() -> Problem {
+    let detail = format!("{TYPE_NAME} has no identity. Import it by `id`.");
+    Problem::error("Resource type has no identity", detail)
+}
+
+pub(super) fn import(key: &ImportKey) -> Result<Imported, Problem> {
+    let ImportKey::Id(id) = key else {
+        return Err(no_identity());
+    };
+    Ok(Imported {
+        type_name: TYPE_NAME.into(),
+        object: BLOCK
+            .empty_value()
+            .with_entry("id", id.as_str().into())
+            .into(),
+    })
+}
+
+pub(super) fn move_from(request: MoveRequest<'_>) -> Result<Remote, Problem> {
+    if request.source_type != "null_resource" {
+        return Err(Problem::error(
+            "Unsupported move",
+            format!(
+                "Only a null_resource can become a {TYPE_NAME}, not a {}.",
+                request.source_type
+            ),
+        ));
+    }
+    let ty = Type::object([("id", Type::String), ("triggers", Type::map(Type::String))]);
+    let source = decode_as(request.source, &ty)?;
+    // An object, as `{ ... }` in the configuration gives: a map would differ, and force replacement.
+    let triggers = field(&source, "triggers")
+        .as_entries()
+        .map_or(Value::NULL, |entries| {
+            Value::object(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            )
+        });
+    let value = (BLOCK.empty_value())
+        .with_entry("id", field(&source, "id").clone())
+        .with_entry("triggers_replace", triggers);
+    Ok(value.into())
+}

@@ -1,0 +1,202 @@
+//! The provider `terraform.io/builtin/terraform`, which runs in our own process.
+
+mod data;
+mod remote_state;
+
+use std::sync::{Arc, LazyLock};
+
+use async_trait::async_trait;
+use orogen_addr::Mode;
+use orogen_value::schema::Description;
+use orogen_value::{Type, Value};
+
+use crate::{
+    Answer, Applied, ApplyRequest, FunctionFailure, FunctionSchema, ImportKey, Imported, Lease,
+    MoveRequest, Opened, ParameterSchema, PlanRequest, Planned, Problem, Provider, ProviderSchema,
+    Remote, SchemaTable, Stored,
+};
+pub use remote_state::StateReader;
+
+/// Runs `encode_tfvars`, `decode_tfvars` or `encode_expr`, by name, on its one argument. They need
+/// the parser and the evaluator, which this crate does without.
+pub type Functions = fn(name: &str, argument: &Value) -> Result<Value, String>;
+
+/// It has no configuration and no state, so one instance serves everyone.
+pub struct BuiltIn {
+    states: Arc<dyn StateReader>,
+    functions: Functions,
+}
+
+impl BuiltIn {
+    pub fn new(states: Arc<dyn StateReader>, functions: Functions) -> Self {
+        Self { states, functions }
+    }
+}
+
+/// The schemas of [`BuiltIn`].
+pub fn schema() -> Arc<dyn ProviderSchema> {
+    static SCHEMA: LazyLock<Arc<SchemaTable>> = LazyLock::new(|| {
+        let table = SchemaTable {
+            functions: [
+                (
+                    "decode_tfvars",
+                    "content",
+                    Type::String,
+                    Type::Dynamic,
+                    "Reads the text of a .tfvars file as an object.",
+                ),
+                (
+                    "encode_expr",
+                    "expr",
+                    Type::Dynamic,
+                    Type::String,
+                    "Writes a value as an expression.",
+                ),
+                (
+                    "encode_tfvars",
+                    "input",
+                    Type::Dynamic,
+                    Type::String,
+                    "Writes an object as the text of a .tfvars file.",
+                ),
+            ]
+            .map(|(name, parameter, ty, return_type, summary)| {
+                (name.into(), function(parameter, ty, return_type, summary))
+            })
+            .into(),
+            ..SchemaTable::default()
+        };
+        let table = table
+            .with_resource(Mode::Managed, data::TYPE_NAME, data::BLOCK.clone())
+            .with_resource(Mode::Data, remote_state::TYPE_NAME, remote_state::block());
+        Arc::new(table)
+    });
+    SCHEMA.clone()
+}
+
+fn function(parameter: &str, ty: Type, return_type: Type, summary: &str) -> Arc<FunctionSchema> {
+    Arc::new(FunctionSchema {
+        parameters: vec![ParameterSchema {
+            name: parameter.into(),
+            ty,
+            allow_null: false,
+            allow_unknown: false,
+            description: String::new(),
+        }],
+        variadic: None,
+        return_type,
+        summary: summary.into(),
+        description: Description {
+            text: summary.into(),
+            markdown: false,
+        },
+        deprecation: None,
+    })
+}
+
+fn no_such_type(type_name: &str) -> Problem {
+    Problem::error(
+        "Unknown resource type",
+        format!(
+            "The built-in provider has the resource type {} and the data source {}, \
+             but nothing of this kind named {type_name:?}.",
+            data::TYPE_NAME,
+            remote_state::TYPE_NAME
+        ),
+    )
+}
+
+fn for_data<T>(type_name: &str, call: impl FnOnce() -> Result<T, Problem>) -> Answer<T> {
+    if type_name == data::TYPE_NAME {
+        call().into()
+    } else {
+        Answer::failed(no_such_type(type_name))
+    }
+}
+
+#[async_trait]
+impl Provider for BuiltIn {
+    async fn validate_config(&self, config: &Value) -> Answer<Value> {
+        Answer::of(config.clone())
+    }
+
+    async fn configure(&self, _: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    async fn validate_resource(&self, mode: Mode, type_name: &str, config: &Value) -> Vec<Problem> {
+        match (mode, type_name) {
+            (Mode::Managed, data::TYPE_NAME) => data::validate(config),
+            (Mode::Data, remote_state::TYPE_NAME) => remote_state::validate(&*self.states, config),
+            _ => vec![no_such_type(type_name)],
+        }
+    }
+
+    async fn upgrade_state(&self, type_name: &str, _: u64, stored: Stored<'_>) -> Answer<Value> {
+        for_data(type_name, || data::decode(stored))
+    }
+
+    async fn upgrade_identity(&self, type_name: &str, _: u64, _: &str) -> Answer<Value> {
+        for_data(type_name, || Err(data::no_identity()))
+    }
+
+    async fn read(&self, type_name: &str, prior: &Remote, _: Option<&Value>) -> Answer<Remote> {
+        for_data(type_name, || Ok(prior.value.clone().into()))
+    }
+
+    async fn plan(&self, request: PlanRequest<'_>) -> Answer<Planned> {
+        for_data(request.type_name, || Ok(data::plan(request)))
+    }
+
+    async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
+        for_data(request.type_name, || {
+            Ok(data::apply(&request.planned.value))
+        })
+    }
+
+    async fn import(&self, type_name: &str, key: &ImportKey) -> Answer<Vec<Imported>> {
+        for_data(type_name, || Ok(vec![data::import(key)?]))
+    }
+
+    async fn move_state(&self, request: MoveRequest<'_>) -> Answer<Remote> {
+        for_data(request.target_type, || data::move_from(request))
+    }
+
+    async fn read_data(&self, type_name: &str, config: &Value, _: Option<&Value>) -> Answer<Value> {
+        if type_name != remote_state::TYPE_NAME {
+            return Answer::failed(no_such_type(type_name));
+        }
+        remote_state::read(&*self.states, config).await
+    }
+
+    async fn open_ephemeral(&self, type_name: &str, _: &Value) -> Answer<Opened> {
+        Answer::failed(no_such_type(type_name))
+    }
+
+    async fn renew_ephemeral(&self, type_name: &str, _: &[u8]) -> Answer<Lease> {
+        Answer::failed(no_such_type(type_name))
+    }
+
+    async fn close_ephemeral(&self, type_name: &str, _: &[u8]) -> Vec<Problem> {
+        vec![no_such_type(type_name)]
+    }
+
+    async fn call_function(
+        &self,
+        name: &str,
+        arguments: &[Value],
+    ) -> Result<Value, FunctionFailure> {
+        let [argument] = arguments else {
+            return Err(FunctionFailure {
+                message: format!("{name} takes one argument"),
+                argument: None,
+            });
+        };
+        (self.functions)(name, argument).map_err(|message| FunctionFailure {
+            message,
+            argument: None,
+        })
+    }
+
+    async fn stop(&self) {}
+}

@@ -1,0 +1,78 @@
+//! Errors and warnings from providers, which know of attributes but not of source files.
+
+use orogen_syntax::Severity;
+use orogen_value::Path;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub severity: Severity,
+    pub summary: String,
+    pub detail: String,
+    /// The attribute or block concerned.
+    pub path: Option<Path>,
+}
+
+impl Problem {
+    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            summary: summary.into(),
+            detail: detail.into(),
+            path: None,
+        }
+    }
+
+    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Warning,
+            ..Self::error(summary, detail)
+        }
+    }
+
+    /// Points at an attribute of the outermost block.
+    #[must_use]
+    pub fn at(mut self, attribute: &str) -> Self {
+        self.path = Some(Path::new().attr(attribute));
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// The outcome of a call. A crash or a broken connection is a problem like any other.
+///
+/// Without errors there is always a value. There may be one beside errors too: a failed apply
+/// returns what it made.
+#[derive(Clone, Debug)]
+pub struct Answer<T> {
+    pub value: Option<T>,
+    pub problems: Vec<Problem>,
+}
+
+impl<T> Answer<T> {
+    pub fn of(value: T) -> Self {
+        Self {
+            value: Some(value),
+            problems: Vec::new(),
+        }
+    }
+
+    pub fn failed(problem: Problem) -> Self {
+        Self {
+            value: None,
+            problems: vec![problem],
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(Problem::is_error)
+    }
+}
+
+impl<T> From<Result<T, Problem>> for Answer<T> {
+    fn from(result: Result<T, Problem>) -> Self {
+        result.map_or_else(Self::failed, Self::of)
+    }
+}
