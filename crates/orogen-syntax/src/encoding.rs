@@ -1,7 +1,9 @@
 //! From the bytes of a file to text.
 
+use std::sync::Arc;
+
 use crate::lexer::{Kind, lex_code};
-use crate::{Diagnostic, FileId, Sources, Span};
+use crate::{Diagnostic, Source, Sources, Span};
 
 /// The size of the largest text that is parsed.
 pub const MAX_FILE_SIZE: usize = 256 << 20;
@@ -20,14 +22,14 @@ pub(crate) fn check_size(name: &str, size: usize) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Adds a file to `sources` as text. With `has_comments`, a comment may be in any encoding, as old files
+/// Adds a file to `sources` as text, and gives it with its start. With `has_comments`, a comment may be in any encoding, as old files
 /// often have them.
 pub(crate) fn decode(
     sources: &Sources,
     name: &str,
     bytes: &[u8],
     has_comments: bool,
-) -> Result<FileId, Diagnostic> {
+) -> Result<(Arc<Source>, Span), Diagnostic> {
     check_size(name, bytes.len())?;
     if let Some(text) = from_utf16(bytes) {
         let detail = format!(
@@ -56,9 +58,16 @@ pub(crate) fn decode(
             tokens[tokens.partition_point(|token| token.end <= offset)].kind != Kind::Comment
         });
     }
-    let file = sources.add(name, text);
+    let (file, source) = sources.insert(name.into(), text.into());
     let Some(&start) = bad_offsets.first() else {
-        return Ok(file);
+        return Ok((
+            source,
+            Span {
+                file,
+                start: 0,
+                end: 0,
+            },
+        ));
     };
     let (guess, label) = if looks_double_byte(bytes) {
         (

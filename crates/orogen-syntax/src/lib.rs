@@ -8,6 +8,7 @@ mod body;
 mod characters;
 mod diagnostic;
 mod encoding;
+mod format;
 mod json;
 mod lexer;
 mod outline;
@@ -24,6 +25,7 @@ pub use ast::{
 pub use body::{Attribute, Block, Body, Content, Schema};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity};
 pub use encoding::MAX_FILE_SIZE;
+pub use format::format;
 pub use lexer::is_identifier;
 pub use parse::{parse_expression, parse_file, parse_template, parse_traversal};
 pub use source::{FileId, Position, Source, Sources, Span};

@@ -1,8 +1,10 @@
 //! The ways in: from bytes or text to a tree. Each adds what it is given to [`Sources`] under `name`.
 
+use std::sync::Arc;
+
 use crate::encoding::{check_size, decode};
 use crate::{
-    Body, Diagnostic, Diagnostics, Expr, ExprKind, Sources, Span, Traversal, json, parser,
+    Body, Diagnostic, Diagnostics, Expr, ExprKind, Source, Sources, Span, Traversal, json, parser,
 };
 
 /// Parses a file, as JSON if its name ends in `.json` and otherwise as native syntax. After an error the body
@@ -13,28 +15,38 @@ pub fn parse_file(
     bytes: &[u8],
     diagnostics: &mut Diagnostics,
 ) -> Body {
-    let is_json = name.ends_with(".json");
-    let file = diagnostics.ok(decode(sources, name, bytes, !is_json));
-    let Some((file, source)) = file.and_then(|file| Some((file, sources.get(file)?))) else {
-        return Body::default();
-    };
-    let origin = Span {
-        file,
-        start: 0,
-        end: 0,
-    };
-    if !is_json {
-        return parser::file(source.text(), origin, diagnostics);
+    if name.ends_with(".json") {
+        return diagnostics
+            .ok(parse_json_file(sources, name, bytes))
+            .unwrap_or_default();
     }
-    let root = json::parse(source.text(), origin).and_then(|root| match root.kind {
+    parse_native_file(sources, name, bytes, diagnostics)
+        .map(|(_, body)| body)
+        .unwrap_or_default()
+}
+
+pub(crate) fn parse_native_file(
+    sources: &Sources,
+    name: &str,
+    bytes: &[u8],
+    diagnostics: &mut Diagnostics,
+) -> Option<(Arc<Source>, Body)> {
+    let (source, origin) = diagnostics.ok(decode(sources, name, bytes, true))?;
+    let body = parser::file(source.text(), origin, diagnostics);
+    Some((source, body))
+}
+
+fn parse_json_file(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Body, Diagnostic> {
+    let (source, origin) = decode(sources, name, bytes, false)?;
+    let root = json::parse(source.text(), origin)?;
+    match root.kind {
         ExprKind::Object(_) | ExprKind::Tuple(_) => Ok(Body::from_json(root)),
         _ => Err(Diagnostic::error(
             "Invalid JSON",
             "The file must hold an object, or an array of them.",
         )
         .at(root.span)),
-    });
-    diagnostics.ok(root).unwrap_or_default()
+    }
 }
 
 /// Parses one expression, in which line breaks are only space.

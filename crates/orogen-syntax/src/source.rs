@@ -125,15 +125,19 @@ impl Sources {
     }
 
     pub fn add(&self, name: impl Into<EcoString>, text: impl Into<Arc<str>>) -> FileId {
-        let source = Source {
-            name: name.into(),
-            text: text.into(),
+        self.insert(name.into(), text.into()).0
+    }
+
+    pub(crate) fn insert(&self, name: EcoString, text: Arc<str>) -> (FileId, Arc<Source>) {
+        let source = Arc::new(Source {
+            name,
+            text,
             line_starts: OnceLock::new(),
             outline: OnceLock::new(),
-        };
+        });
         let mut files = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        files.push(Arc::new(source));
-        FileId(files.len() as u32)
+        files.push(Arc::clone(&source));
+        (FileId(files.len() as u32), source)
     }
 
     pub fn get(&self, file: FileId) -> Option<Arc<Source>> {

@@ -4,6 +4,8 @@
 //! help, whose first paragraph is the line in the list of commands. Every `bool` field takes `-x`, `-x=true`
 //! and `-x=false`; one that is on by default says `default_value_t = true`.
 
+mod fmt;
+
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::context::Context;
@@ -11,6 +13,7 @@ use crate::context::Context;
 /// Sorted by name. A name of two words is a subcommand.
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
+    Command::new::<fmt::Fmt>("fmt"),
 ];
 
 /// The first words that are not commands by themselves.

@@ -1,0 +1,71 @@
+//! The canonical layout, byte for byte as the references write it.
+//!
+//! Formatting first replaces a few old idioms, and then changes only the spaces between tokens.
+
+mod idioms;
+mod layout;
+mod spacing;
+
+use std::borrow::Cow;
+
+use crate::lexer::{Kind, lex_code};
+use crate::parse::parse_native_file;
+use crate::{Diagnostics, Sources};
+
+/// Formats a file of native syntax. A file with a syntax error is refused.
+pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    let parsed = parse_native_file(sources, name, bytes, &mut diagnostics);
+    let Some((source, body)) = parsed.filter(|_| !diagnostics.has_errors()) else {
+        return Err(diagnostics);
+    };
+    let tokens = lex_code(source.text());
+    let (end, tokens) = tokens
+        .split_last()
+        .map_or((0, &[][..]), |(end, rest)| (end.start, rest));
+
+    let mut words = idioms::modernise(&body, tokens, bytes);
+    layout::arrange(&mut words);
+    let mut formatted = Vec::with_capacity(bytes.len());
+    for word in words {
+        formatted.resize(formatted.len() + word.spaces_before, b' ');
+        formatted.extend_from_slice(&word.bytes);
+    }
+    let blanks_at_end = end - tokens.last().map_or(0, |last| last.end);
+    formatted.resize(formatted.len() + blanks_at_end as usize, b' ');
+    Ok(formatted)
+}
+
+/// A token to be written. It holds bytes because a comment need not be UTF-8.
+struct Word<'a> {
+    kind: Kind,
+    bytes: Cow<'a, [u8]>,
+    spaces_before: usize,
+}
+
+impl<'a> Word<'a> {
+    fn new(kind: Kind, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+        Self {
+            kind,
+            bytes: bytes.into(),
+            spaces_before: 0,
+        }
+    }
+
+    fn ends_line(&self) -> bool {
+        self.kind == Kind::Newline || (self.kind == Kind::Comment && self.bytes.ends_with(b"\n"))
+    }
+
+    /// 1 if it opens a bracket of any kind, -1 if it closes one.
+    fn bracket_change(&self) -> isize {
+        match self.kind {
+            Kind::OpenBrace
+            | Kind::OpenBracket
+            | Kind::OpenParen
+            | Kind::OpenInterpolation
+            | Kind::OpenDirective => 1,
+            Kind::CloseBrace | Kind::CloseBracket | Kind::CloseParen | Kind::CloseSequence => -1,
+            _ => 0,
+        }
+    }
+}
