@@ -1,0 +1,99 @@
+//! End-to-end tests: the `.case` files under `tests/`, and generated stories. See docs/testing.md.
+
+mod answers;
+mod case;
+mod difference;
+mod facts;
+mod play;
+mod quickstart;
+mod sandbox;
+mod stories;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+use case::Case;
+use play::Mode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const OROGEN: &str = env!("CARGO_BIN_EXE_orogen");
+const TOFU: &str = "tofu";
+const NEEDS_TOFU: &str = "needs tofu: cargo xtask interop";
+const NEEDS_PROVIDERS: &str = "needs real providers: cargo xtask interop";
+
+fn main() -> Result<ExitCode> {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let mut trials = vec![
+        trial("quickstart".into(), quickstart::applies_without_init),
+        trial("runner::differences".into(), difference::finds_every_kind),
+        trial(
+            "runner::forced-order".into(),
+            stories::order::notices_a_breach,
+        ),
+    ];
+    for case in Case::all_in(&tests.join("scenarios"))? {
+        trials.extend(scenario_trials(&case));
+    }
+    for case in Case::all_in(&tests.join("checks"))? {
+        trials.push(match case.needs_outside_providers() {
+            true => ignored(
+                format!("live::plain::{}", case.name),
+                NEEDS_PROVIDERS,
+                move || play::check(&case),
+            ),
+            false => trial(format!("checks::{}", case.name), move || play::check(&case)),
+        });
+    }
+    for case in Case::all_in(&tests.join("interop"))? {
+        let reason = "needs the references and servers: cargo xtask interop";
+        trials.push(ignored(
+            case.name.replacen('/', "::", 1),
+            reason,
+            move || play::check(&case),
+        ));
+    }
+    for seed in stories::seeds()? {
+        trials.push(ignored(
+            format!("stories::seed-{seed}"),
+            NEEDS_TOFU,
+            move || stories::compare(seed),
+        ));
+    }
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}
+
+fn scenario_trials(case: &Case) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    if !case.needs_outside_providers() {
+        let case = case.clone();
+        trials.push(trial(format!("recorded::{}", case.name), move || {
+            play::compare(&case, &answers::recorded(&case)?, Mode::Text)
+        }));
+    }
+    for (mode, label) in [
+        (Mode::Plain, "plain"),
+        (Mode::Text, "text"),
+        (Mode::Handover, "handover"),
+    ] {
+        let name = match case.name.strip_prefix("aws/") {
+            Some(name) => format!("aws::{label}::{name}"),
+            None => format!("live::{label}::{}", case.name),
+        };
+        let case = case.clone();
+        trials.push(ignored(name, NEEDS_TOFU, move || {
+            play::compare(&case, &answers::live(&case)?, mode)
+        }));
+    }
+    trials
+}
+
+fn trial(name: String, test: impl FnOnce() -> Result + Send + 'static) -> Trial {
+    Trial::test(name, || Ok(test()?))
+}
+
+fn ignored(name: String, reason: &str, test: impl FnOnce() -> Result + Send + 'static) -> Trial {
+    trial(name, test).with_kind(reason).with_ignored_flag(true)
+}

@@ -1,0 +1,170 @@
+//! Playing a case with a tool, and holding what was seen to what is wanted.
+
+use serde_json::{Value, json};
+
+use crate::case::{Case, Step};
+use crate::sandbox::Sandbox;
+use crate::{OROGEN, Result, TOFU, difference, facts};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Plain,
+    /// Also compare each plan's rendered diff.
+    Text,
+    /// orogen and tofu take turns in one folder, changing after each apply.
+    Handover,
+}
+
+const ASK_QUESTIONS: &[&str] = &["plan", "apply", "destroy", "import", "refresh", "init"];
+const WRITE_STATE: &[&str] = &[
+    "apply", "destroy", "import", "refresh", "taint", "untaint", "state mv", "state rm",
+];
+const PRINT_AN_ANSWER: &[&str] = &[
+    "output",
+    "fmt",
+    "state list",
+    "workspace show",
+    "workspace list",
+];
+
+struct Seen {
+    facts: Value,
+    /// Shown when the step goes wrong; never compared.
+    stderr: String,
+}
+
+/// Each step must only end as it is marked.
+pub fn check(case: &Case) -> Result {
+    facts_of(case, OROGEN).map(drop)
+}
+
+/// The facts of each step, all of which must end as they are marked.
+pub fn facts_of(case: &Case, tool: &str) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    play(case, &[tool], |step, seen| {
+        let status = seen.facts["exit"].as_i64().unwrap_or(-1);
+        all.push(seen.facts.take());
+        (!step.ends_as_marked(status)).then(|| format!("{tool} exits {status}"))
+    })?;
+    Ok(all)
+}
+
+pub fn compare(case: &Case, answers: &[Value], mode: Mode) -> Result {
+    let tools: &[&str] = if mode == Mode::Handover {
+        &[OROGEN, TOFU]
+    } else {
+        &[OROGEN]
+    };
+    let mut answers = answers.iter().cloned();
+    play(case, tools, |_, seen| {
+        let (mut want, got) = (answers.next().unwrap_or_default(), &mut seen.facts);
+        // More error locations than the reference gives are welcome; fewer are not.
+        let places_covered = facts::items(&want["errors_at"])
+            .iter()
+            .all(|it| facts::items(&got["errors_at"]).contains(it));
+        for side in [&mut want, got]
+            .into_iter()
+            .filter_map(Value::as_object_mut)
+        {
+            if places_covered {
+                side.remove("errors_at");
+            }
+            if mode != Mode::Text || !case.compares_text() {
+                side.remove("text");
+            }
+        }
+        difference::first(&want, &seen.facts)
+    })
+}
+
+/// Stops at the first step that `judge` finds fault with.
+fn play(
+    case: &Case,
+    tools: &[&str],
+    mut judge: impl FnMut(&Step, &mut Seen) -> Option<String>,
+) -> Result {
+    let sandbox = Sandbox::new()?;
+    let mut turn = 0;
+    for step in &case.steps {
+        let tool = tools[turn % tools.len()];
+        let mut seen = match step {
+            Step::Write { path, contents } => {
+                sandbox.write(path, contents)?;
+                continue;
+            }
+            Step::Shell { line } => {
+                let done = sandbox.run("bash", &["-c", line], &[("TOOL", tool)])?;
+                Seen {
+                    facts: json!({"exit": done.status, "stdout": facts::lines(&done.stdout)}),
+                    stderr: done.stderr,
+                }
+            }
+            Step::Tool { line, .. } => run_tool(&sandbox, tool, line)?,
+        };
+        if let Some(fault) = judge(step, &mut seen) {
+            return Err(format!(
+                "{}\n{step}{fault}\n{:.2000}",
+                case.path.display(),
+                seen.stderr
+            )
+            .into());
+        }
+        if tools.len() > 1 && matches!(step, Step::Tool { line, .. } if line.starts_with("apply")) {
+            turn += 1;
+            sandbox.run(tools[turn % tools.len()], &["init", "-input=false"], &[])?;
+        }
+    }
+    Ok(())
+}
+
+fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
+    let words = shlex::split(line).ok_or("a quote is never closed")?;
+    let settings: Vec<_> = words
+        .iter()
+        .map_while(|word| word.split_once('=').filter(|_| !word.starts_with('-')))
+        .collect();
+    let words: Vec<_> = words[settings.len()..].iter().map(String::as_str).collect();
+    let grouped = matches!(words[..], ["state" | "workspace" | "providers", _, ..]);
+    let (command, rest) = words.split_at(if grouped { 2 } else { 1 });
+    let verb = &*command.join(" ");
+    let saved = rest.iter().find_map(|word| word.strip_prefix("-out="));
+    let asks = ASK_QUESTIONS.contains(&verb);
+    let added = [
+        ("-input=false", asks),
+        (
+            "-no-color",
+            asks || matches!(verb, "validate" | "test" | "output" | "fmt"),
+        ),
+        ("-auto-approve", matches!(verb, "apply" | "destroy")),
+        ("-out=.plan", verb == "plan" && saved.is_none()),
+    ];
+    let added: Vec<_> = added
+        .into_iter()
+        .filter_map(|(flag, fits)| fits.then_some(flag))
+        .collect();
+    let run = |arguments: &[&str]| sandbox.run(tool, arguments, &settings);
+
+    let done = run(&[command, &added, rest].concat())?;
+    let mut seen = json!({"exit": done.status});
+    if done.status == 1 || (verb == "fmt" && done.status == 2) {
+        seen["errors_at"] = facts::error_places(&done.stderr);
+    } else if verb == "plan" {
+        seen["plan"] = facts::plan(&facts::json(
+            &run(&["show", "-json", saved.unwrap_or(".plan")])?.stdout,
+        ));
+        seen["text"] = facts::diff(&done.stdout);
+    } else if PRINT_AN_ANSWER.contains(&verb) {
+        seen["stdout"] = if rest.contains(&"-json") {
+            facts::json(&done.stdout)
+        } else {
+            facts::lines(&done.stdout)
+        };
+    }
+    if WRITE_STATE.contains(&verb) {
+        seen["state"] = facts::state(&facts::json(&run(&["state", "pull"])?.stdout));
+    }
+    Ok(Seen {
+        facts: seen,
+        stderr: done.stderr,
+    })
+}

@@ -1,0 +1,92 @@
+//! A throwaway folder, and programs run in it with a clean environment and a deadline.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use tempfile::TempDir;
+
+use crate::Result;
+
+/// Only a hang should reach this.
+const DEADLINE: Duration = Duration::from_secs(600);
+
+pub struct Sandbox(TempDir);
+
+pub struct Finished {
+    /// -1 when a signal ended the program.
+    pub status: i64,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Result<Self> {
+        let sandbox = Self(TempDir::new()?);
+        fs::create_dir(sandbox.folder())?;
+        Ok(sandbox)
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.0.path().join("work")
+    }
+
+    pub fn write(&self, path: &str, contents: &str) -> Result {
+        let path = self.folder().join(path);
+        fs::create_dir_all(path.parent().ok_or("a file needs a name")?)?;
+        Ok(fs::write(path, contents)?)
+    }
+
+    pub fn run(
+        &self,
+        program: &str,
+        arguments: &[impl AsRef<str>],
+        settings: &[(&str, &str)],
+    ) -> Result<Finished> {
+        // Files, unlike pipes, are not held open by what a step leaves running in the background.
+        let (stdout, stderr) = (self.0.path().join("stdout"), self.0.path().join("stderr"));
+        let mut command = Command::new(program);
+        for (name, _) in env::vars_os() {
+            let name = name.to_string_lossy();
+            if (name.starts_with("TF_") && name != "TF_CLI_CONFIG_FILE") || name == "NO_COLOR" {
+                command.env_remove(&*name);
+            }
+        }
+        let mut child = command
+            .args(arguments.iter().map(AsRef::as_ref))
+            .current_dir(self.folder())
+            .envs([
+                ("CHECKPOINT_DISABLE", "1"),
+                ("AWS_EC2_METADATA_DISABLED", "true"),
+            ])
+            .envs(settings.iter().copied())
+            .stdin(Stdio::null())
+            .stdout(File::create(&stdout)?)
+            .stderr(File::create(&stderr)?)
+            .spawn()
+            .map_err(|error| format!("cannot run {program}: {error}"))?;
+        let started = Instant::now();
+        let status = loop {
+            match child.try_wait()? {
+                Some(status) => break status,
+                None if started.elapsed() > DEADLINE => child.kill()?,
+                None => thread::sleep(
+                    (started.elapsed() / 8)
+                        .clamp(Duration::from_millis(1), Duration::from_millis(50)),
+                ),
+            }
+        };
+        let take = |path: PathBuf| -> Result<String> {
+            let text = String::from_utf8_lossy(&fs::read(&path)?).into_owned();
+            fs::remove_file(path)?;
+            Ok(text)
+        };
+        Ok(Finished {
+            status: status.code().map_or(-1, i64::from),
+            stdout: take(stdout)?,
+            stderr: take(stderr)?,
+        })
+    }
+}
