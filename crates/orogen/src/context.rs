@@ -1,10 +1,12 @@
 //! What every command is given, and the one path by which diagnostics reach the user.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use orogen_syntax::{Diagnostic, Diagnostics, Sources};
+use orogen_render::{DiagnosticPrinter, consolidate};
+use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
 
 use crate::commands::{Exit, Outcome};
 use crate::flags::DisplayFlags;
@@ -21,6 +23,7 @@ pub struct Context {
     pub original_dir: String,
     /// `TF_IN_AUTOMATION`: do not suggest commands to run next.
     pub in_automation: bool,
+    printer: Mutex<DiagnosticPrinter>,
     held_warnings: Mutex<Diagnostics>,
     stdout_reserved: AtomicBool,
 }
@@ -32,10 +35,12 @@ pub fn setting(name: &str) -> Option<String> {
 
 impl Context {
     pub fn new(display: DisplayFlags) -> Self {
+        let (terminal, sources) = (Terminal::new(display.color), Sources::new());
         Self {
-            terminal: Terminal::new(display.color),
+            printer: Mutex::new(DiagnosticPrinter::new(&sources, terminal.style)),
+            terminal,
             display,
-            sources: Sources::new(),
+            sources,
             data_dir: setting("TF_DATA_DIR").map_or(".terraform".into(), PathBuf::from),
             original_dir: std::env::current_dir()
                 .unwrap_or_default()
@@ -86,23 +91,43 @@ impl Context {
 
     /// Shows the held warnings and `diagnostics` now.
     pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
-        for diagnostic in self.with_held_warnings(diagnostics.into()) {
-            let place = diagnostic
-                .span
-                .map(|span| format!("  on {}\n\n", self.sources.describe(span)));
-            let text = format!(
-                "\n{:?}: {}\n\n{}{}\n",
-                diagnostic.severity,
-                diagnostic.summary,
-                place.unwrap_or_default(),
-                diagnostic.detail
-            );
-            if diagnostic.is_error() || self.stdout_reserved.load(Ordering::Relaxed) {
-                self.terminal.print_error(&text);
-            } else {
-                self.terminal.print(&text);
-            }
+        let mut diagnostics = self.with_held_warnings(diagnostics.into());
+        if diagnostics.is_empty() {
+            return;
         }
+        let printer = self.diagnostic_printer();
+        if self.display.compact_warnings && !diagnostics.has_errors() {
+            return self.show(Severity::Warning, |out| {
+                printer.write_compact(out, &diagnostics)
+            });
+        }
+        if self.display.consolidate_warnings {
+            diagnostics = consolidate(&diagnostics, Severity::Warning);
+        }
+        if self.display.consolidate_errors {
+            diagnostics = consolidate(&diagnostics, Severity::Error);
+        }
+        for diagnostic in diagnostics.warnings().chain(diagnostics.errors()) {
+            self.show(diagnostic.severity, |out| printer.write(out, diagnostic));
+        }
+    }
+
+    fn show(&self, severity: Severity, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        if severity == Severity::Warning && !self.stdout_reserved.load(Ordering::Relaxed) {
+            return self.terminal.render(write);
+        }
+        self.terminal.flush();
+        // There is nowhere left to say that standard error has failed.
+        let _ = write(&mut io::stderr().lock());
+    }
+
+    /// Keeps the source lines under `span` out of every diagnostic.
+    pub fn conceal(&self, span: Span) {
+        self.diagnostic_printer().conceal(span);
+    }
+
+    pub fn diagnostic_printer(&self) -> MutexGuard<'_, DiagnosticPrinter> {
+        self.printer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Shows what is left to show, and gives the exit status.

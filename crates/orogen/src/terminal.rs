@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
+use orogen_render::{Ink, Style};
 use orogen_syntax::Diagnostic;
 
 use crate::signals;
@@ -11,7 +12,7 @@ use crate::signals;
 /// exit. Printing never fails: an apply must outlive the pipe that it writes to.
 #[derive(Clone)]
 pub struct Terminal {
-    color: bool,
+    pub style: Style,
     stdout: Arc<Mutex<Stdout>>,
 }
 
@@ -39,8 +40,10 @@ pub struct Question<'a> {
 impl Terminal {
     pub fn new(color: bool) -> Self {
         let buffer = BufWriter::with_capacity(64 << 10, io::stdout());
+        let size = terminal_size::terminal_size_of(io::stdout());
+        let width = size.map_or(Style::PLAIN.width, |(width, _)| width.0.into());
         Self {
-            color,
+            style: Style { color, width },
             stdout: Arc::new(Mutex::new(Stdout {
                 buffer,
                 failure: None,
@@ -54,6 +57,11 @@ impl Terminal {
 
     pub fn print_line(&self, text: &str) {
         self.stdout().attempt(|out| writeln!(out, "{text}"));
+    }
+
+    /// Lends standard output to a renderer.
+    pub fn render(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        self.stdout().attempt(|out| write(out));
     }
 
     pub fn print_error(&self, text: &str) {
@@ -76,21 +84,12 @@ impl Terminal {
     }
 
     pub fn bold(&self, text: &str) -> String {
-        self.styled("1", text)
+        self.style.paint(Ink::Bold, text).to_string()
     }
 
     /// Bold green.
     pub fn success(&self, text: &str) -> String {
-        self.styled("1;32", text)
-    }
-
-    /// `style` is an SGR parameter, such as `31` for red.
-    pub fn styled(&self, style: &str, text: &str) -> String {
-        if self.color {
-            format!("\x1b[{style}m{text}\x1b[0m")
-        } else {
-            text.to_owned()
-        }
+        self.style.paint(Ink::BoldGreen, text).to_string()
     }
 
     /// Reads one line. The end of input and an interrupt are errors.
