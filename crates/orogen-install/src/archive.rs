@@ -1,0 +1,167 @@
+//! Unpacks archives that nobody vouches for.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Attempt, Result, fail};
+use crate::files;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code)]
+pub(crate) enum Format {
+    Zip,
+    Tar,
+    TarGz,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub bytes: u64,
+    pub entries: usize,
+}
+
+/// The largest provider known unpacks to about 1 GiB.
+pub(crate) const LIMITS: Limits = Limits {
+    bytes: 4 << 30,
+    entries: 200_000,
+};
+
+/// Unpacks into the new folder `into`, which the caller discards on failure.
+pub(crate) fn unpack(archive: &Path, format: Format, into: &Path, limits: Limits) -> Result<()> {
+    let file = BufReader::new(File::open(archive).doing("open", archive)?);
+    fs::create_dir(into).doing("create", into)?;
+    let mut unpacker = Unpacker {
+        root: into,
+        limits,
+        left: limits,
+        links: Vec::new(),
+    };
+    match format {
+        Format::Zip => unpacker.zip(file)?,
+        Format::Tar => unpacker.tar(file)?,
+        Format::TarGz => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file))?,
+    }
+    unpacker.make_links()
+}
+
+fn intact<T>(result: Result<T, impl std::fmt::Display>) -> Result<T> {
+    match result {
+        Ok(value) => Ok(value),
+        Err(cause) => fail!("The archive cannot be unpacked: {cause}."),
+    }
+}
+
+struct Unpacker<'a> {
+    root: &'a Path,
+    limits: Limits,
+    left: Limits,
+    /// Made last, so that no file is ever written through one.
+    links: Vec<(String, String)>,
+}
+
+impl Unpacker<'_> {
+    fn zip(&mut self, file: BufReader<File>) -> Result<()> {
+        let mut archive = intact(zip::ZipArchive::new(file))?;
+        for index in 0..archive.len() {
+            let mut entry = intact(archive.by_index(index))?;
+            let name = intact(entry.name())?.replace('\\', "/");
+            let (path, size) = (self.admit(&name, entry.size())?, entry.size());
+            if entry.is_dir() {
+                fs::create_dir_all(&path).doing("create", &path)?;
+            } else if entry.is_symlink() {
+                let target = intact(io::read_to_string(entry.take(4096)))?;
+                self.links.push((name, target));
+            } else {
+                let mode = entry.unix_mode().unwrap_or(0);
+                write_file(&path, &name, mode, size, &mut entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tar(&mut self, stream: impl Read) -> Result<()> {
+        // Headers count too: a long name is held in memory.
+        let most = self.limits.bytes + 1024 * self.limits.entries as u64;
+        let mut archive = tar::Archive::new(stream.take(most));
+        for entry in intact(archive.entries())? {
+            let mut entry = intact(entry)?;
+            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let (path, size) = (self.admit(&name, entry.size())?, entry.size());
+            let target = entry.link_name_bytes().unwrap_or_default();
+            let target = String::from_utf8_lossy(&target).into_owned();
+            let kind = entry.header().entry_type();
+            if kind.is_dir() {
+                fs::create_dir_all(&path).doing("create", &path)?;
+            } else if kind.is_symlink() {
+                self.links.push((name, target));
+            } else if kind.is_hard_link() {
+                let original = self.admit(&target, 0)?;
+                files::make_parent(&path)?;
+                intact(fs::hard_link(original, &path))?;
+            } else if kind.is_file() {
+                let mode = intact(entry.header().mode())?;
+                write_file(&path, &name, mode, size, &mut entry)?;
+            } else if !kind.is_pax_global_extensions() {
+                fail!("The archive's entry {name:?} is not a file, a folder or a link.");
+            }
+        }
+        // The checksum of a compressed stream comes after the last entry.
+        intact(io::copy(&mut archive.into_inner(), &mut io::sink())).map(drop)
+    }
+
+    /// Counts an entry against the limits, and gives its place.
+    fn admit(&mut self, name: &str, size: u64) -> Result<PathBuf> {
+        if files::escapes(name) {
+            fail!("The archive's entry {name:?} would be written outside its folder.");
+        }
+        let Limits { bytes, entries } = self.limits;
+        self.left = match (
+            self.left.bytes.checked_sub(size),
+            self.left.entries.checked_sub(1),
+        ) {
+            (Some(bytes), Some(entries)) => Limits { bytes, entries },
+            (None, _) => fail!("The archive unpacks to more than {} MiB.", bytes >> 20),
+            (_, None) => fail!("The archive has more than {entries} entries."),
+        };
+        Ok(self.root.join(files::clean(name)))
+    }
+
+    fn make_links(&self) -> Result<()> {
+        for (name, target) in &self.links {
+            let path = self.root.join(files::clean(name));
+            let mut parents = path.ancestors().skip(1).take_while(|up| *up != self.root);
+            // With no link above it, and `..` only at its start, a link leads where its text says.
+            let mut parts = target
+                .split('/')
+                .skip_while(|part| matches!(*part, ".." | "."));
+            if parents.any(Path::is_symlink)
+                || parts.any(|part| part == "..")
+                || target.starts_with('/')
+                || files::escapes(&format!("{name}/../{target}"))
+            {
+                fail!("The archive's link {name:?} to {target:?} may lead outside its folder.");
+            }
+            files::make_parent(&path)?;
+            intact(symlink(target, &path))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_file(path: &Path, name: &str, mode: u32, size: u64, content: impl Read) -> Result<()> {
+    files::make_parent(path)?;
+    files::remove(path)?;
+    let mode = if mode & 0o111 == 0 { 0o644 } else { 0o755 };
+    let file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(path);
+    let mut file = BufWriter::with_capacity(1 << 18, file.doing("create", path)?);
+    if intact(io::copy(&mut content.take(size + 1), &mut file))? != size {
+        fail!("The archive's entry {name:?} does not have the size that it states.");
+    }
+    file.flush().doing("write", path)
+}

@@ -1,0 +1,30 @@
+//! The error of a step that has no place in the configuration to point at.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// What went wrong and what to do, in whole sentences. It never holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub(crate) String);
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Returns an [`Error`] made as `format!` would.
+macro_rules! fail {
+    ($($argument:tt)*) => {
+        return Err($crate::error::Error(format!($($argument)*)))
+    };
+}
+pub(crate) use fail;
+
+pub(crate) trait Attempt<T> {
+    /// Words a failure as "Cannot VERB PATH: cause."
+    fn doing(self, verb: &str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Display> Attempt<T> for Result<T, E> {
+    fn doing(self, verb: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error(format!("Cannot {verb} {}: {cause}.", path.display())))
+    }
+}

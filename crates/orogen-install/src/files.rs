@@ -1,0 +1,164 @@
+//! File operations that either happen whole or leave things as they were.
+
+use std::fs::{self, File, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Attempt, Result};
+
+/// The folder that holds `path`, made if need be.
+pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
+    let parent = (path.parent().filter(|parent| *parent != "")).unwrap_or(Path::new("."));
+    fs::create_dir_all(parent).doing("create", parent)?;
+    Ok(parent)
+}
+
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some).doing("read", path),
+    }
+}
+
+/// Replaces a file in one step. A link to a file stays a link.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o644))
+        .tempfile_in(make_parent(path)?)
+        .doing("write", path)?;
+    file.write_all(bytes).doing("write", path)?;
+    file.persist(path).map(drop).doing("write", path)
+}
+
+/// Removes whatever is at `path`, without following a link.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let removed = match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.doing("remove", path)
+}
+
+/// Waits for other processes that work on `path`, and keeps them out until the result is dropped.
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    let path = &path.with_added_extension("lock");
+    make_parent(path)?;
+    let file = File::options().create(true).append(true).open(path);
+    let file = file.doing("create", path)?;
+    match file.lock() {
+        // Some network file systems have no locks. Renames still keep each package whole.
+        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(file),
+        locked => locked.map(|()| file).doing("lock", path),
+    }
+}
+
+/// Something being built beside its final place. Dropping it leaves no trace.
+pub(crate) struct Staged {
+    holder: TempDir,
+    target: PathBuf,
+}
+
+impl Staged {
+    pub fn beside(target: &Path) -> Result<Self> {
+        let parent = make_parent(target)?;
+        Ok(Self {
+            holder: tempfile::tempdir_in(parent).doing("write in", parent)?,
+            target: target.to_owned(),
+        })
+    }
+
+    /// Where to build. Nothing is there at first.
+    pub fn path(&self) -> PathBuf {
+        self.holder.path().join("new")
+    }
+
+    /// Puts it in place of whatever is at the target.
+    pub fn commit(self) -> Result<()> {
+        if fs::symlink_metadata(&self.target).is_ok() {
+            let old = self.holder.path().join("old");
+            // An overlay file system cannot rename a folder of a lower layer.
+            if fs::rename(&self.target, old).is_err() {
+                remove(&self.target)?;
+            }
+        }
+        fs::rename(self.path(), &self.target).doing("replace", &self.target)
+    }
+}
+
+/// Makes `link` a symbolic link to the absolute path of `original`.
+pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
+    let original = fs::canonicalize(original).doing("find", original)?;
+    if fs::canonicalize(link).is_ok_and(|present| present == original) {
+        return Ok(());
+    }
+    let staged = Staged::beside(link)?;
+    symlink(original, staged.path()).doing("create", link)?;
+    staged.commit()
+}
+
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
+    fs::copy(from, to).map(drop).doing("copy", from)
+}
+
+/// Repeats the folders and links of `from` at `to`, but for `.git`, and has `place` do each file.
+pub(crate) fn copy_tree(
+    from: &Path,
+    to: &Path,
+    place: &dyn Fn(&Path, &Path) -> Result<()>,
+) -> Result<()> {
+    fs::create_dir_all(to).doing("create", to)?;
+    for entry in fs::read_dir(from).doing("read", from)? {
+        let entry = entry.doing("read", from)?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        let kind = entry.file_type().doing("read", &from)?;
+        if kind.is_symlink() {
+            symlink(fs::read_link(&from).doing("read", &from)?, &to).doing("create", &to)?;
+        } else if !kind.is_dir() {
+            place(&from, &to)?;
+        } else if entry.file_name() != ".git" {
+            copy_tree(&from, &to, place)?;
+        }
+    }
+    Ok(())
+}
+
+/// The names in a folder, sorted. One that cannot be read has none.
+pub(crate) fn names_in(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut names: Vec<_> =
+        (entries.filter_map(|entry| entry.file_name().into_string().ok())).collect();
+    names.sort();
+    names
+}
+
+/// A path without `.`, repeated slashes, or any `..` that can be worked out. Never empty.
+pub(crate) fn clean(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    match (path.starts_with('/'), parts.join("/")) {
+        (true, joined) => format!("/{joined}"),
+        (false, joined) if joined.is_empty() => ".".to_owned(),
+        (false, joined) => joined,
+    }
+}
+
+/// Whether a path reaches outside the folder that it is taken from.
+pub(crate) fn escapes(path: &str) -> bool {
+    matches!(clean(path).split('/').next(), Some("" | ".."))
+}
+
+/// Whether files can be made in a folder, which is created if need be.
+pub(crate) fn is_writable(dir: &Path) -> bool {
+    fs::create_dir_all(dir).is_ok() && tempfile::tempfile_in(dir).is_ok()
+}

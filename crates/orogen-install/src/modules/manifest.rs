@@ -1,0 +1,111 @@
+//! `modules.json`: for each module call, what was installed and where.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use orogen_addr::Version;
+use serde::{Deserialize, Serialize};
+
+use super::Call;
+use super::source::{Package, Source};
+use crate::error::{Attempt, Result, fail};
+use crate::{Workdir, files};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Record {
+    pub key: String,
+    pub source: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    pub dir: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Document {
+    modules: Option<Vec<Record>>,
+}
+
+/// The modules that are installed in a working folder.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    workdir: Workdir,
+    pub(super) records: BTreeMap<String, Record>,
+}
+
+impl Manifest {
+    /// A folder without the file has an empty one.
+    pub fn read(workdir: &Workdir) -> Result<Self> {
+        let mut manifest = Self::empty(workdir);
+        let path = manifest.path();
+        let Some(text) = files::read_if_present(&path)?.filter(|text| !text.is_empty()) else {
+            return Ok(manifest);
+        };
+        let Ok(Document { modules }) = serde_json::from_str(&text) else {
+            fail!("{} is damaged. Run `orogen init`.", path.display());
+        };
+        let records = modules.into_iter().flatten();
+        manifest.records = records.map(|record| (record.key.clone(), record)).collect();
+        Ok(manifest)
+    }
+
+    pub(super) fn empty(workdir: &Workdir) -> Self {
+        Self {
+            workdir: workdir.clone(),
+            records: BTreeMap::new(),
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        (self.workdir).resolve(self.workdir.modules_dir().join("modules.json"))
+    }
+
+    pub(super) fn write(&self) -> Result<()> {
+        let mut records = self.records.clone();
+        let root = Record {
+            key: String::new(),
+            source: String::new(),
+            version: String::new(),
+            dir: ".".to_owned(),
+        };
+        records.insert(String::new(), root);
+        let modules = Some(records.into_values().collect());
+        let json = serde_json::to_string(&Document { modules }).doing("write", &self.path())?;
+        files::write(&self.path(), json.replace('&', "\\u0026").as_bytes())
+    }
+
+    /// The folder of a call's module, if what is installed is still what the call asks for.
+    pub fn locate(&self, call: Call<'_>) -> Result<&str> {
+        let wanted = source_of(call)?;
+        let Some(record) = self.records.get(&call.key()) else {
+            fail!("This module is not installed. Run `orogen init`.");
+        };
+        if !(record.source.parse::<Source>()).is_ok_and(|source| source.serves(&wanted)) {
+            fail!("The source has changed since this module was installed. Run `orogen init`.");
+        }
+        let version = record.version.parse::<Version>();
+        if !call.version.is_empty() && !version.is_ok_and(|it| call.version.allows(&it)) {
+            fail!(
+                "Version {} is installed, which \"{}\" does not allow. Run `orogen init`.",
+                record.version,
+                call.version
+            );
+        }
+        if !self.workdir.resolve(&record.dir).is_dir() {
+            fail!(
+                "The module's folder {} is gone. Run `orogen init`.",
+                record.dir
+            );
+        }
+        Ok(&record.dir)
+    }
+}
+
+pub(super) fn source_of(call: Call<'_>) -> Result<Source> {
+    let source = call.source.parse()?;
+    if !call.version.is_empty() && !matches!(source, Source::Remote(Package::Registry { .. }, _)) {
+        fail!("Only a module from a registry has versions. Remove the \"version\" argument.");
+    }
+    Ok(source)
+}

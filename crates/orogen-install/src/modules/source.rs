@@ -1,0 +1,234 @@
+//! The `source` of a module call. Each prints in the one form that `modules.json` records.
+
+use std::fmt;
+use std::str::FromStr;
+
+use orogen_addr::ProviderAddr;
+
+use crate::error::{Error, Result, fail};
+use crate::files;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    /// Starts with `./` or `../`.
+    Local(String),
+    /// A package, and a folder in it that is empty for its root.
+    Remote(Package, String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Package {
+    /// `name` is `NAMESPACE/NAME/SYSTEM`.
+    Registry {
+        host: String,
+        name: String,
+    },
+    Direct(Address),
+}
+
+/// A URL, and the way to fetch it if the source names one, as in `git::URL`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Address {
+    pub method: Option<String>,
+    pub url: String,
+}
+
+impl Source {
+    /// Whether a record made for `self` serves a call of `wanted`. Terraform records its own
+    /// registry for an address without a host.
+    pub fn serves(&self, wanted: &Self) -> bool {
+        match (self, wanted) {
+            (
+                Self::Remote(Package::Registry { host, name }, subdir),
+                Self::Remote(
+                    Package::Registry {
+                        host: wanted_host,
+                        name: wanted_name,
+                    },
+                    wanted_subdir,
+                ),
+            ) if host == ProviderAddr::TERRAFORM_HOST
+                && wanted_host == ProviderAddr::DEFAULT_HOST =>
+            {
+                name == wanted_name && subdir == wanted_subdir
+            }
+            _ => self == wanted,
+        }
+    }
+}
+
+impl FromStr for Source {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let slashed = text.replace('\\', "/");
+        if slashed.starts_with("./") || slashed.starts_with("../") {
+            let path = files::clean(&slashed);
+            return Ok(Self::Local(match path.as_str() {
+                "." | ".." => format!("{path}/"),
+                _ if path.starts_with("../") => path,
+                _ => format!("./{path}"),
+            }));
+        }
+        let (package, subdir) = split_subdir(text);
+        match registry_package(&package) {
+            Some(package) => Ok(Self::Remote(package, contained(subdir)?)),
+            None => {
+                let (address, subdir) = Address::read(text)?;
+                Ok(Self::Remote(Package::Direct(address), subdir))
+            }
+        }
+    }
+}
+
+/// Takes the `//folder` out of an address.
+fn split_subdir(text: &str) -> (String, &str) {
+    let (path, query) = text.split_at(text.find('?').unwrap_or(text.len()));
+    let start = path.find("://").map_or(0, |at| at + 3);
+    match path[start..].find("//").map(|at| start + at) {
+        Some(at) => (format!("{}{query}", &path[..at]), &path[at + 2..]),
+        None => (text.to_owned(), ""),
+    }
+}
+
+/// A folder in a package, cleaned, and empty for the root.
+pub(super) fn contained(subdir: &str) -> Result<String> {
+    match files::clean(&format!("./{subdir}")) {
+        root if root == "." => Ok(String::new()),
+        subdir if files::escapes(&subdir) => {
+            fail!("The folder {subdir:?} lies outside the module's package.")
+        }
+        subdir => Ok(subdir),
+    }
+}
+
+fn registry_package(text: &str) -> Option<Package> {
+    let parts: Vec<_> = text.split('/').collect();
+    let (host, rest) = match &parts[..] {
+        [_, _, _] => (ProviderAddr::DEFAULT_HOST, &parts[..]),
+        [host, _, _, _] if host.contains('.') => (*host, &parts[1..]),
+        _ => return None,
+    };
+    let host = format!("{host}/a/a").parse::<ProviderAddr>().ok()?.host;
+    let is_name = |name: &&str| {
+        (1..=64).contains(&name.len())
+            && name.trim_matches(['-', '_']) == *name
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+    };
+    let is_system = rest[2]
+        .chars()
+        .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    let is_forge = host == "github.com" || host == "bitbucket.org";
+    (rest.iter().all(is_name) && is_system && !is_forge).then(|| Package::Registry {
+        host: host.to_string(),
+        name: rest.join("/"),
+    })
+}
+
+impl Address {
+    /// Expands the shorthands. Also gives the folder in the package.
+    pub fn read(text: &str) -> Result<(Self, String)> {
+        let is_word =
+            |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric());
+        let (method, rest) = match text.split_once("::") {
+            Some((method, rest)) if is_word(method) => (Some(method), rest),
+            _ => (None, text),
+        };
+        if rest.starts_with('-') {
+            fail!(
+                "A module's address cannot start with a dash: a program would take it for an option."
+            );
+        }
+        let (package, subdir) = split_subdir(rest);
+        let (path, query) = package.split_at(package.find('?').unwrap_or(package.len()));
+        let parts: Vec<_> = path.splitn(4, '/').collect();
+        let mut above = "";
+        let (implied, url) = match parts[..] {
+            [scheme, "", ..] if scheme.strip_suffix(':').is_some_and(is_word) => {
+                (None, package.clone())
+            }
+            [
+                host @ ("github.com" | "bitbucket.org"),
+                owner,
+                repository,
+                ..,
+            ] => {
+                above = parts.get(3).copied().unwrap_or_default();
+                let repository = repository.strip_suffix(".git").unwrap_or(repository);
+                (
+                    Some("git"),
+                    format!("https://{host}/{owner}/{repository}.git{query}"),
+                )
+            }
+            ["", _, ..] => (None, format!("file://{package}")),
+            [host, ..] if host.ends_with(".amazonaws.com") => {
+                (Some("s3"), format!("https://{package}"))
+            }
+            [host, ..] if host.ends_with(".googleapis.com") => {
+                (Some("gcs"), format!("https://{package}"))
+            }
+            _ => match path
+                .strip_prefix("git@")
+                .and_then(|rest| rest.split_once(':'))
+            {
+                Some((host, path)) => {
+                    let path = path.trim_start_matches('/');
+                    (
+                        Some("git"),
+                        format!("ssh://git@{host}/{path}{}", sorted(query)),
+                    )
+                }
+                None => fail!(
+                    "{:?} is not a path, a registry address or a URL. A path starts with \"./\" or \"../\"; a registry address is [HOST/]NAMESPACE/NAME/SYSTEM.",
+                    crate::redact(text)
+                ),
+            },
+        };
+        let method = method.or(implied).map(str::to_owned);
+        Ok((
+            Self { method, url },
+            contained(&format!("{above}/{subdir}"))?,
+        ))
+    }
+}
+
+fn sorted(query: &str) -> String {
+    let Some(query) = query.strip_prefix('?') else {
+        return String::new();
+    };
+    let mut pairs: Vec<_> = query
+        .split('&')
+        .map(|pair| pair.replace('/', "%2F"))
+        .collect();
+    pairs.sort();
+    format!("?{}", pairs.join("&"))
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Registry { host, name } => write!(f, "{host}/{name}"),
+            Self::Direct(Address { method: None, url }) => f.write_str(url),
+            Self::Direct(Address {
+                method: Some(method),
+                url,
+            }) => write!(f, "{method}::{url}"),
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local(path) => f.write_str(path),
+            Self::Remote(package, subdir) if subdir.is_empty() => package.fmt(f),
+            Self::Remote(package, subdir) => {
+                let text = package.to_string();
+                let (path, query) = text.split_at(text.find('?').unwrap_or(text.len()));
+                write!(f, "{path}//{subdir}{query}")
+            }
+        }
+    }
+}

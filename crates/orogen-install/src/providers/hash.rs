@@ -1,0 +1,129 @@
+//! The checksums of provider packages, and a memory of them.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufReader};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+
+use crate::error::{Attempt, Result};
+use crate::{Environment, files};
+
+/// Smaller files are hashed sooner than they are looked up.
+const WORTH_REMEMBERING: u64 = 1 << 20;
+
+/// Hashes files, and remembers each large one's hash under its device, inode, size and times.
+/// No program can set a change time, so a file that still has all five has the same content.
+pub(crate) struct Hasher {
+    memory: Option<PathBuf>,
+}
+
+impl Hasher {
+    pub fn new(environment: &Environment) -> Self {
+        let cache = environment.cache_dir();
+        let cache = cache.filter(|_| !environment.is_on("OROGEN_ALWAYS_REHASH"));
+        Self {
+            memory: cache.map(|dir| dir.join("hashes-v1")),
+        }
+    }
+
+    /// `zh:`, the SHA-256 of an archive.
+    pub fn archive(&self, path: &Path) -> Result<String> {
+        Ok(format!("zh:{}", self.file(path)?))
+    }
+
+    /// `h1:`, the SHA-256 of a sorted listing of each file's SHA-256 and path.
+    pub fn folder(&self, dir: &Path) -> Result<String> {
+        let mut names = Vec::new();
+        list_files(dir, "", &mut names)?;
+        names.sort();
+        let mut listing = Sha256::new();
+        for name in names {
+            listing.update(format!("{}  {name}\n", self.file(&dir.join(&name))?));
+        }
+        Ok(format!("h1:{}", BASE64_STANDARD.encode(listing.finalize())))
+    }
+
+    /// Makes a hard link, or else a copy. Linking alters the change time, so the memory follows.
+    pub fn share(&self, from: &Path, to: &Path) -> Result<()> {
+        let before = fs::metadata(from).doing("read", from)?;
+        let known = self.recall(&before);
+        if fs::hard_link(from, to).is_err() {
+            return files::copy(from, to);
+        }
+        let after = fs::metadata(to).doing("read", to)?;
+        let content = |file: &Metadata| (file.ino(), file.size(), file.modified().ok());
+        if let Some(hash) = known.filter(|_| content(&before) == content(&after)) {
+            self.remember(&after, &hash);
+        }
+        Ok(())
+    }
+
+    fn file(&self, path: &Path) -> Result<String> {
+        let file = File::open(path).doing("read", path)?;
+        // Taken first: if the file changes while it is read, what is remembered never matches.
+        let metadata = file.metadata().doing("read", path)?;
+        if let Some(hash) = self.recall(&metadata) {
+            return Ok(hash);
+        }
+        let hash = sha256(file).doing("read", path)?;
+        self.remember(&metadata, &hash);
+        Ok(hash)
+    }
+
+    /// The note about a file, and how it starts while it holds.
+    fn note(&self, file: &Metadata) -> Option<(PathBuf, String)> {
+        let dir = (self.memory.as_ref()).filter(|_| file.size() >= WORTH_REMEMBERING)?;
+        let stamp = format!(
+            "{} {}.{} {}.{} ",
+            file.size(),
+            file.mtime(),
+            file.mtime_nsec(),
+            file.ctime(),
+            file.ctime_nsec()
+        );
+        Some((dir.join(format!("{}-{}", file.dev(), file.ino())), stamp))
+    }
+
+    fn recall(&self, file: &Metadata) -> Option<String> {
+        let (path, stamp) = self.note(file)?;
+        let note = fs::read_to_string(path).ok()?;
+        let hash = note.strip_prefix(&stamp).filter(|hash| hash.len() == 64)?;
+        Some(hash.to_owned())
+    }
+
+    fn remember(&self, file: &Metadata, hash: &str) {
+        // Where times are in whole seconds, a second change this soon would go unseen.
+        let settled = Duration::from_secs(file.ctime().unsigned_abs() + 2);
+        if file.ctime_nsec() == 0 && SystemTime::now() < SystemTime::UNIX_EPOCH + settled {
+            return;
+        }
+        if let Some((path, stamp)) = self.note(file) {
+            // Without the note, the next run hashes again.
+            files::write(&path, (stamp + hash).as_bytes()).ok();
+        }
+    }
+}
+
+/// In hexadecimal.
+pub(crate) fn sha256(content: impl io::Read) -> io::Result<String> {
+    let mut hash = Sha256::new();
+    io::copy(&mut BufReader::with_capacity(1 << 18, content), &mut hash)?;
+    Ok(format!("{:x}", hash.finalize()))
+}
+
+fn list_files(dir: &Path, prefix: &str, names: &mut Vec<String>) -> Result<()> {
+    for entry in fs::read_dir(dir).doing("read", dir)? {
+        let entry = entry.doing("read", dir)?;
+        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        if entry.file_type().doing("read", dir)?.is_dir() {
+            list_files(&entry.path(), &format!("{name}/"), names)?;
+        } else {
+            names.push(name);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,293 @@
+//! Chooses a version of each provider and installs it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use orogen_addr::{ProviderAddr, Version};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::hash::Hasher;
+use super::installed::{self, package_dir};
+use super::source::{Offer, Payload, Source};
+use super::store::{Entry, Hashes, Store};
+use super::{LockFile, Locked, Platform, Requirement, Requirements};
+use crate::archive::{self, Format};
+use crate::error::{Result, fail};
+use crate::files::{self, Staged};
+use crate::{Session, parallel};
+
+/// Works on all providers at once. It returns a new lock file, and never writes one.
+pub struct ProviderInstaller<'a> {
+    pub(super) session: &'a Session<'a>,
+    pub(super) lock: &'a LockFile,
+    pub(super) hasher: Hasher,
+    upgrade: bool,
+    store: OnceLock<Result<Store>>,
+}
+
+impl<'a> ProviderInstaller<'a> {
+    /// With `upgrade`, the newest allowed versions are chosen in place of the locked ones.
+    pub fn new(session: &'a Session<'a>, lock: &'a LockFile, upgrade: bool) -> Self {
+        Self {
+            session,
+            lock,
+            hasher: Hasher::new(&session.settings.environment),
+            upgrade,
+            store: OnceLock::new(),
+        }
+    }
+
+    /// Installs the required providers in the working folder, and locks them and no others.
+    pub fn install(&self, requirements: &Requirements<'_>) -> Result<LockFile, Diagnostics> {
+        let entries = self.for_each(requirements, "install", |provider, requirement| {
+            match self.install_one(provider, requirement) {
+                // A provider under development may have no release yet.
+                Err(error) if self.session.settings.dev_override(provider).is_some() => {
+                    let summary = format!("Only the development build of {provider} is available");
+                    self.session.progress.warning(&summary, &error.to_string());
+                    Ok(self.lock.providers.get(provider).cloned())
+                }
+                result => result.map(Some),
+            }
+        })?;
+        let mut lock = self.lock.clone();
+        let locked = |(provider, locked)| Some((provider, locked?));
+        lock.providers = entries.into_iter().filter_map(locked).collect();
+        Ok(lock)
+    }
+
+    /// Adds to the lock file the hashes of the required providers on each platform.
+    pub fn lock(
+        &self,
+        requirements: &Requirements<'_>,
+        platforms: &[Platform],
+    ) -> Result<LockFile, Diagnostics> {
+        let entries = self.for_each(requirements, "lock", |provider, requirement| {
+            let source = Source::new(self.session, provider);
+            let mut locked = self.select(provider, requirement, &source)?;
+            // The point is to learn hashes that the lock file lacks, so it cannot be the judge.
+            let mut any = locked.clone();
+            any.hashes.clear();
+            for platform in platforms {
+                let offer = source.offer(&locked.version, platform)?;
+                (locked.hashes).extend(self.obtain(provider, &any, platform, &offer, None)?);
+                let (name, version, assurance) = (provider.short(), &any.version, offer.assurance);
+                self.say(format!(
+                    "- Retrieved {name} {version} for {platform} ({assurance})"
+                ));
+            }
+            Ok(locked)
+        })?;
+        let mut lock = self.lock.clone();
+        lock.providers.extend(entries);
+        Ok(lock)
+    }
+
+    pub(super) fn for_each<T: Send>(
+        &self,
+        requirements: &Requirements<'_>,
+        verb: &str,
+        job: impl Fn(&ProviderAddr, &Requirement) -> Result<T> + Sync,
+    ) -> Result<Vec<(ProviderAddr, T)>, Diagnostics> {
+        let all: Vec<_> = requirements.providers.iter().collect();
+        let results = parallel::map(&all, |&(provider, requirement)| {
+            let failed = |error: crate::Error| {
+                let summary = format!("Cannot {verb} provider {}", provider.short());
+                Diagnostic::error(summary, error.to_string())
+            };
+            Ok((
+                provider.clone(),
+                job(provider, requirement).map_err(failed)?,
+            ))
+        });
+        let mut diagnostics = Diagnostics::new();
+        let keep = |result: Result<_, Diagnostic>| diagnostics.ok(result);
+        let done = results.into_iter().filter_map(keep).collect();
+        diagnostics.into_result(done)
+    }
+
+    pub(super) fn say(&self, line: String) {
+        self.session.progress.step(&line);
+    }
+
+    /// The version to use, with the hashes that are already locked for it.
+    pub(super) fn select(
+        &self,
+        provider: &ProviderAddr,
+        requirement: &Requirement,
+        source: &Source<'_>,
+    ) -> Result<Locked> {
+        let (name, constraints) = (provider.short(), &requirement.constraints);
+        let prior = self.lock.providers.get(provider);
+        let version = match prior {
+            Some(Locked { version, .. }) if !self.upgrade => {
+                requirement.admit_locked(version)?;
+                self.say(format!(
+                    "- Reusing previous version of {name} from the dependency lock file"
+                ));
+                version.clone()
+            }
+            _ => {
+                self.say(if constraints.is_empty() {
+                    format!("- Finding latest version of {name}...")
+                } else {
+                    format!("- Finding {name} versions matching \"{constraints}\"...")
+                });
+                newest(&source.versions()?, requirement)?
+            }
+        };
+        let prior = prior.filter(|prior| prior.version == version);
+        Ok(Locked {
+            version,
+            constraints: constraints.clone(),
+            hashes: prior.map(|prior| prior.hashes.clone()).unwrap_or_default(),
+        })
+    }
+
+    fn install_one(&self, provider: &ProviderAddr, requirement: &Requirement) -> Result<Locked> {
+        let source = Source::new(self.session, provider);
+        let mut locked = self.select(provider, requirement, &source)?;
+        let (workdir, platform) = (self.session.workdir, Platform::current());
+        let target = package_dir(
+            &workdir.providers_dir(),
+            provider,
+            &locked.version,
+            &platform,
+        );
+        let release = format!("{} v{}", provider.short(), locked.version);
+        let is_pinned = !locked.hashes.is_empty();
+
+        if is_pinned && installed::verify(workdir, provider, &locked, &self.hasher).is_ok() {
+            self.say(format!("- Using previously-installed {release}"));
+            return Ok(locked);
+        }
+        let may_be_cached =
+            source.uses_network() || self.session.settings.plugin_cache_dir.is_some();
+        if is_pinned && may_be_cached {
+            let entry = self.store()?.entry(provider, &locked.version, &platform)?;
+            if let Some(hashes) = entry
+                .hashes(&self.hasher)
+                .filter(|it| locked.trusts(it.all()))
+            {
+                entry.place(&target, &self.hasher)?;
+                self.say(format!("- Using {release} from the shared cache directory"));
+                locked.hashes.insert(hashes.content);
+                return Ok(locked);
+            }
+        }
+        self.say(format!("- Installing {release}..."));
+        let offer = source.offer(&locked.version, &platform)?;
+        let hashes = self.obtain(provider, &locked, &platform, &offer, Some(&target))?;
+        self.say(format!("- Installed {release} ({})", offer.assurance));
+        locked.hashes.extend(hashes);
+        Ok(locked)
+    }
+
+    fn store(&self) -> Result<&Store> {
+        let open = || Store::open(self.session.settings, self.session.workdir);
+        self.store.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    /// Verifies a package, then puts it at `target`. Returns the hashes to lock.
+    fn obtain(
+        &self,
+        provider: &ProviderAddr,
+        locked: &Locked,
+        platform: &Platform,
+        offer: &Offer,
+        target: Option<&Path>,
+    ) -> Result<Vec<String>> {
+        let hashes = match &offer.payload {
+            Payload::Folder(dir) => {
+                let hashes = Hashes {
+                    content: self.hasher.folder(dir)?,
+                    archive: None,
+                };
+                check(&hashes, offer, locked)?;
+                installed::executable(dir, provider)?;
+                target.map_or(Ok(()), |target| files::link(dir, target))?;
+                hashes
+            }
+            Payload::Archive(path) => {
+                let entry = self.store()?.entry(provider, &locked.version, platform)?;
+                let hashes = self.unpack(provider, path, &entry, offer, locked)?;
+                target.map_or(Ok(()), |target| entry.place(target, &self.hasher))?;
+                hashes
+            }
+        };
+        let confirmed = hashes.archive.filter(|hash| offer.claimed.contains(hash));
+        let own = [hashes.content].into_iter().chain(confirmed);
+        Ok(own.chain(offer.vouched.iter().cloned()).collect())
+    }
+
+    /// Makes `entry` hold the content of an archive, if that passes every check.
+    pub(super) fn unpack(
+        &self,
+        provider: &ProviderAddr,
+        archive: &Path,
+        entry: &Entry,
+        offer: &Offer,
+        locked: &Locked,
+    ) -> Result<Hashes> {
+        let sum = self.hasher.archive(archive)?;
+        let cached = entry.hashes(&self.hasher);
+        if let Some(hashes) = cached.filter(|hashes| hashes.archive.as_ref() == Some(&sum)) {
+            return check(&hashes, offer, locked).map(|()| hashes);
+        }
+        // Where the sum alone can condemn an archive, it is never opened.
+        if offer.claimed.iter().all(|hash| hash.starts_with("zh:")) {
+            check_claim([&sum], offer)?;
+        }
+        let staged = Staged::beside(&entry.dir)?;
+        archive::unpack(archive, Format::Zip, &staged.path(), archive::LIMITS)?;
+        installed::executable(&staged.path(), provider)?;
+        let hashes = Hashes {
+            content: self.hasher.folder(&staged.path())?,
+            archive: Some(sum),
+        };
+        check(&hashes, offer, locked)?;
+        entry.fill(staged, &hashes)?;
+        Ok(hashes)
+    }
+}
+
+fn newest(versions: &BTreeSet<Version>, requirement: &Requirement) -> Result<Version> {
+    let is_allowed = |version: &&Version| requirement.constraints.allows_provider(version);
+    if let Some(version) = versions.iter().rfind(is_allowed) {
+        return Ok(version.clone());
+    }
+    let latest: Vec<_> = (versions.iter().rev().take(5).map(Version::to_string)).collect();
+    let latest = latest.join(", ");
+    if requirement.constraints.is_empty() {
+        fail!("There are only prereleases, such as {latest}. To use one, require it exactly.");
+    }
+    fail!(
+        "No available version meets all of these constraints:{}\nThe latest available: {latest}.",
+        requirement.explain()
+    )
+}
+
+fn check_claim<'a>(hashes: impl IntoIterator<Item = &'a String>, offer: &Offer) -> Result<()> {
+    let mut hashes = hashes.into_iter();
+    if !offer.claimed.is_empty() && !hashes.any(|hash| offer.claimed.contains(hash)) {
+        fail!(
+            "The package does not have the checksum that its source states ({}). It was damaged or altered on the way, and was not installed.",
+            offer.claimed.join(", ")
+        );
+    }
+    Ok(())
+}
+
+fn check(hashes: &Hashes, offer: &Offer, locked: &Locked) -> Result<()> {
+    check_claim(hashes.all(), offer)?;
+    if !locked.trusts(hashes.all()) {
+        fail!(
+            "The package of version {} has the checksum {}, which is not among those in the lock file, so it was not installed. If the lock file was made on another platform, add this one with `orogen providers lock -platform={}`.",
+            locked.version,
+            hashes.content,
+            Platform::current()
+        );
+    }
+    Ok(())
+}

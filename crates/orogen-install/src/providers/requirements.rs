@@ -1,0 +1,83 @@
+//! Which providers a project needs, and who asked for which versions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use orogen_addr::{Constraints, ProviderAddr, Version};
+
+use super::LockFile;
+use crate::error::{Result, fail};
+
+/// All that is asked of one provider.
+#[derive(Clone, Debug, Default)]
+pub struct Requirement {
+    pub constraints: Constraints,
+    /// Such as `>= 4.47.0 in module.eks`.
+    origins: BTreeSet<String>,
+}
+
+impl Requirement {
+    pub(crate) fn admit_locked(&self, version: &Version) -> Result<()> {
+        if !self.constraints.allows_provider(version) {
+            fail!(
+                "The lock file selects version {version}, which the configuration no longer allows.{}\nRun `orogen init -upgrade` to select another.",
+                self.explain()
+            );
+        }
+        Ok(())
+    }
+
+    /// A line for each module that constrains the version.
+    pub(crate) fn explain(&self) -> String {
+        (self.origins.iter().map(|origin| format!("\n  {origin}"))).collect()
+    }
+}
+
+/// Providers under the addresses that they are, or will be, locked under. None is built in.
+#[derive(Clone, Debug)]
+pub struct Requirements<'a> {
+    lock: &'a LockFile,
+    pub providers: BTreeMap<ProviderAddr, Requirement>,
+}
+
+impl<'a> Requirements<'a> {
+    pub fn new(lock: &'a LockFile) -> Self {
+        Self {
+            lock,
+            providers: BTreeMap::new(),
+        }
+    }
+
+    /// Adds what the configuration asks for at `origin`, such as `module.eks`.
+    pub fn add(&mut self, provider: &ProviderAddr, constraints: &Constraints, origin: &str) {
+        if provider.is_built_in() {
+            return;
+        }
+        // Only an address without a host can have meant the other registry.
+        let address = match provider.host.as_str() {
+            ProviderAddr::DEFAULT_HOST => self.lock.address_of(provider),
+            _ => provider.clone(),
+        };
+        let requirement = self.providers.entry(address).or_default();
+        if !constraints.is_empty() {
+            requirement.constraints.merge(constraints);
+            (requirement.origins).insert(format!("{constraints} in {origin}"));
+        }
+    }
+
+    /// Adds a provider that the state uses. Call it after [`Self::add`]: a state keeps the host
+    /// that it came with, and is served by whichever of the two the configuration uses.
+    pub fn add_from_state(&mut self, provider: &ProviderAddr) {
+        let is_required = |address: &ProviderAddr| self.providers.contains_key(address);
+        if provider.is_built_in()
+            || is_required(provider)
+            || provider.twin().as_ref().is_some_and(is_required)
+        {
+            return;
+        }
+        let mut address = self.lock.address_of(provider);
+        if address.twin().is_some() && !self.lock.providers.contains_key(&address) {
+            address = address.with_host(ProviderAddr::DEFAULT_HOST);
+        }
+        self.providers.entry(address).or_default();
+    }
+}

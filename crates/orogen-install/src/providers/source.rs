@@ -1,0 +1,128 @@
+//! Asks the places that may have a provider what they have.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use orogen_addr::{ProviderAddr, Version};
+
+use super::{Platform, folder_mirror};
+use crate::Session;
+use crate::error::{Result, fail};
+use crate::settings::Location;
+
+/// One package that can be had.
+pub(super) struct Offer {
+    pub payload: Payload,
+    /// Its source says that the package has one of these hashes. Empty if the source does not say.
+    pub claimed: Vec<String>,
+    /// The hashes of this release on all platforms, to be locked along with the package's own.
+    pub vouched: Vec<String>,
+    /// Why it is believed, such as "signed, key ID 34365D9472D7468F".
+    pub assurance: String,
+}
+
+pub(super) enum Payload {
+    Folder(PathBuf),
+    Archive(PathBuf),
+}
+
+/// The places to look for one provider, in order.
+pub(super) struct Source<'a> {
+    provider: &'a ProviderAddr,
+    locations: Vec<Location>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(session: &'a Session<'a>, provider: &'a ProviderAddr) -> Self {
+        Self {
+            provider,
+            locations: session.settings.locations(provider, session.workdir),
+        }
+    }
+
+    pub fn uses_network(&self) -> bool {
+        (self.locations.iter()).any(|location| !matches!(location, Location::Folder(_)))
+    }
+
+    /// The versions in all places together. There is at least one.
+    pub fn versions(&self) -> Result<BTreeSet<Version>> {
+        let mut versions = BTreeSet::new();
+        for location in &self.locations {
+            match location {
+                Location::Folder(dir) => {
+                    let packages = folder_mirror::packages(dir, self.provider);
+                    versions.extend(packages.into_iter().map(|package| package.version));
+                }
+                _ => return self.refuse(location),
+            }
+        }
+        if versions.is_empty() {
+            fail!(
+                "{} was not found. {}\nCheck its source in required_providers: a module that names none means hashicorp/{}.",
+                self.provider,
+                self.searched(),
+                self.provider.name
+            );
+        }
+        Ok(versions)
+    }
+
+    /// From the first place that has the package.
+    pub fn offer(&self, version: &Version, platform: &Platform) -> Result<Offer> {
+        for location in &self.locations {
+            let offer = match location {
+                Location::Folder(dir) => (folder_mirror::packages(dir, self.provider).into_iter())
+                    .find(|package| package.version == *version && package.platform == *platform)
+                    .map(Offer::from),
+                _ => return self.refuse(location),
+            };
+            if let Some(offer) = offer {
+                return Ok(offer);
+            }
+        }
+        fail!(
+            "There is no package of version {version} for {platform}. {}",
+            self.searched()
+        )
+    }
+
+    fn refuse<T>(&self, location: &Location) -> Result<T> {
+        fail!(
+            "Installing from {} is not supported. Use a filesystem_mirror or -plugin-dir.",
+            self.describe(location)
+        )
+    }
+
+    fn describe(&self, location: &Location) -> String {
+        match location {
+            Location::Registry => format!("the registry {}", self.provider.host),
+            Location::Folder(dir) => format!("the folder {}", dir.display()),
+            Location::Network(_) => "a network_mirror".to_owned(),
+            Location::Oci => "an oci_mirror".to_owned(),
+        }
+    }
+
+    fn searched(&self) -> String {
+        let places: Vec<_> = self.locations.iter().map(|it| self.describe(it)).collect();
+        if places.is_empty() {
+            return "No method in the CLI configuration's provider_installation includes it."
+                .into();
+        }
+        format!("Looked in {}.", places.join(", "))
+    }
+}
+
+impl From<folder_mirror::Package> for Offer {
+    fn from(package: folder_mirror::Package) -> Self {
+        Self {
+            payload: if package.is_packed {
+                Payload::Archive(package.path)
+            } else {
+                Payload::Folder(package.path)
+            },
+            claimed: Vec::new(),
+            vouched: Vec::new(),
+            assurance: "unauthenticated".to_owned(),
+        }
+    }
+}

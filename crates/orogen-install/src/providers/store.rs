@@ -1,0 +1,124 @@
+//! The cache of unpacked providers that a user's projects share.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use orogen_addr::{ProviderAddr, Version};
+use tempfile::TempDir;
+
+use super::Platform;
+use super::hash::Hasher;
+use super::installed::package_dir;
+use crate::error::{Attempt, Result};
+use crate::files::{self, Staged};
+use crate::{Settings, Workdir};
+
+pub(super) struct Store {
+    root: PathBuf,
+    kind: Kind,
+}
+
+enum Kind {
+    /// `TF_PLUGIN_CACHE_DIR`, which the references share and link to.
+    Chosen,
+    Own,
+    /// For one run, when no cache can be written.
+    Temporary {
+        _dir: TempDir,
+    },
+}
+
+impl Store {
+    pub fn open(settings: &Settings, workdir: &Workdir) -> Result<Self> {
+        let own = settings.environment.cache_dir();
+        let candidates = [
+            (settings.plugin_cache_dir.clone(), Kind::Chosen),
+            (own.map(|dir| dir.join("providers-v1")), Kind::Own),
+        ];
+        for (root, kind) in candidates {
+            if let Some(root) = root.filter(|root| files::is_writable(root)) {
+                return Ok(Self { root, kind });
+            }
+        }
+        let providers = workdir.providers_dir();
+        let dir = tempfile::tempdir_in(files::make_parent(&providers)?);
+        let dir = dir.doing("write beside", &providers)?;
+        Ok(Self {
+            root: dir.path().to_owned(),
+            kind: Kind::Temporary { _dir: dir },
+        })
+    }
+
+    /// Waits until no other run is working on the package.
+    pub fn entry(
+        &self,
+        provider: &ProviderAddr,
+        version: &Version,
+        platform: &Platform,
+    ) -> Result<Entry> {
+        let dir = package_dir(&self.root, provider, version, platform);
+        Ok(Entry {
+            _lock: files::lock(&dir)?,
+            is_linked_to: matches!(self.kind, Kind::Chosen),
+            dir,
+        })
+    }
+}
+
+/// The place of one package, which may be empty.
+pub(super) struct Entry {
+    pub dir: PathBuf,
+    is_linked_to: bool,
+    _lock: fs::File,
+}
+
+/// The hashes of one package.
+#[derive(Clone)]
+pub(super) struct Hashes {
+    pub content: String,
+    /// Of the archive that it was unpacked from, if that is known.
+    pub archive: Option<String>,
+}
+
+impl Hashes {
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.content).chain(&self.archive)
+    }
+}
+
+impl Entry {
+    /// Hashes what is here now, so that a damaged package matches nothing.
+    pub fn hashes(&self, hasher: &Hasher) -> Option<Hashes> {
+        let content = hasher.folder(&self.dir).ok()?;
+        let origin = fs::read_to_string(self.origin_path()).unwrap_or_default();
+        let archive = origin.strip_prefix(&format!("{content} "));
+        Some(Hashes {
+            archive: archive.map(str::to_owned),
+            content,
+        })
+    }
+
+    /// Stores a package that has been verified.
+    pub fn fill(&self, staged: Staged, hashes: &Hashes) -> Result<()> {
+        staged.commit()?;
+        let origin = hashes.all().cloned().collect::<Vec<_>>().join(" ");
+        files::write(&self.origin_path(), origin.as_bytes())
+    }
+
+    /// Puts the package in a working folder. From our own cache it gets files of its own, so that
+    /// the folder still works after the cache is emptied, or on another machine.
+    pub fn place(&self, target: &Path, hasher: &Hasher) -> Result<()> {
+        if self.is_linked_to {
+            return files::link(&self.dir, target);
+        }
+        let staged = Staged::beside(target)?;
+        files::copy_tree(&self.dir, &staged.path(), &|from, to| {
+            hasher.share(from, to)
+        })?;
+        staged.commit()
+    }
+
+    fn origin_path(&self) -> PathBuf {
+        self.dir.with_added_extension("origin")
+    }
+}

@@ -1,0 +1,146 @@
+//! The `provider_installation` block, and what holds without one.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use orogen_addr::ProviderAddr;
+
+use super::document::{Fault, Item};
+use crate::providers::folder_mirror;
+use crate::{Environment, Workdir};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    /// The registry in the provider's own address.
+    Registry,
+    Folder(PathBuf),
+    Network(String),
+    /// Kept so that it is refused only when a provider would come from it.
+    Oci,
+}
+
+#[derive(Clone)]
+pub(crate) struct Method {
+    pub location: Location,
+    include: Vec<Pattern>,
+    exclude: Vec<Pattern>,
+}
+
+impl Method {
+    pub fn for_all(location: Location) -> Self {
+        Self {
+            location,
+            include: Vec::new(),
+            exclude: Vec::new(),
+        }
+    }
+
+    pub fn serves(&self, provider: &ProviderAddr) -> bool {
+        let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(provider));
+        (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
+    }
+}
+
+/// A host, a namespace and a name, the last few of which may be `*`.
+#[derive(Clone)]
+struct Pattern([String; 3]);
+
+impl Pattern {
+    fn read(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
+        let parts = match text.split('/').collect::<Vec<_>>()[..] {
+            [namespace, name] => [ProviderAddr::DEFAULT_HOST, namespace, name],
+            [host, namespace, name] => [host.strip_suffix(":443").unwrap_or(host), namespace, name],
+            _ => return None,
+        };
+        let is_exact = |part: &&&str| !part.is_empty() && !part.contains('*');
+        let is_sound = parts.iter().skip_while(is_exact).all(|part| *part == "*");
+        is_sound.then(|| Self(parts.map(str::to_owned)))
+    }
+
+    fn matches(&self, provider: &ProviderAddr) -> bool {
+        let parts = [&provider.host, &provider.namespace, &provider.name];
+        (self.0.iter().zip(parts)).all(|(pattern, part)| pattern == "*" || part == pattern)
+    }
+}
+
+pub(super) fn read(
+    block: &Item,
+    dev_overrides: &mut BTreeMap<ProviderAddr, PathBuf>,
+) -> Result<Vec<Method>, Fault> {
+    let mut methods = Vec::new();
+    for item in block.items()? {
+        if item.key != "dev_overrides" {
+            methods.push(read_method(item)?);
+            continue;
+        }
+        for entry in item.items()? {
+            let provider = entry.key.parse::<ProviderAddr>();
+            let provider = provider.map_err(|why| entry.fault(why.to_string()))?;
+            dev_overrides.insert(provider, entry.text()?.into());
+        }
+    }
+    Ok(methods)
+}
+
+fn read_method(block: &Item) -> Result<Method, Fault> {
+    let items = block.items()?;
+    let find = |key: &str| items.iter().find(|item| item.key == key);
+    let required = |key: &str| match find(key) {
+        Some(item) => item.text(),
+        None => Err(block.fault(format!("{} needs {key:?}", block.key))),
+    };
+    let patterns = |key: &str| {
+        let Some(item) = find(key) else {
+            return Ok(Vec::new());
+        };
+        let read = |text| {
+            Pattern::read(text).ok_or_else(|| {
+                item.fault(format!(
+                    "{text:?} is not a pattern such as \"example.com/*/*\" or \"hashicorp/aws\""
+                ))
+            })
+        };
+        item.texts()?.into_iter().map(read).collect()
+    };
+    let location = match block.key.as_str() {
+        "direct" => Location::Registry,
+        "filesystem_mirror" => Location::Folder(required("path")?.into()),
+        "network_mirror" => Location::Network(required("url")?.to_owned()),
+        "oci_mirror" => Location::Oci,
+        other => {
+            return Err(block.fault(format!(
+                "{other:?} is none of direct, filesystem_mirror, network_mirror and dev_overrides"
+            )));
+        }
+    };
+    Ok(Method {
+        location,
+        include: patterns("include")?,
+        exclude: patterns("exclude")?,
+    })
+}
+
+/// The well-known folders that hold the provider, or its registry if none does.
+pub(super) fn implied(
+    provider: &ProviderAddr,
+    environment: &Environment,
+    workdir: &Workdir,
+) -> Vec<Location> {
+    let mut dirs = vec![workdir.resolve("terraform.d/plugins")];
+    dirs.extend(super::config_dir(environment).map(|dir| dir.join("plugins")));
+    let shared = (environment.get("XDG_DATA_DIRS")).unwrap_or("/usr/local/share:/usr/share");
+    let own = environment.user_dir("XDG_DATA_HOME", ".local/share");
+    for data in own
+        .iter()
+        .map(PathBuf::as_path)
+        .chain(shared.split(':').map(Path::new))
+    {
+        dirs.extend(["opentofu/plugins", "terraform/plugins"].map(|name| data.join(name)));
+    }
+    dirs.retain(|dir| !folder_mirror::packages(dir, provider).is_empty());
+    if dirs.is_empty() {
+        return vec![Location::Registry];
+    }
+    dirs.into_iter().map(Location::Folder).collect()
+}

@@ -1,0 +1,72 @@
+use super::{Home, assert_has, tar_gz, zip};
+use crate::archive::{Format, LIMITS, Limits, unpack};
+use crate::files;
+
+fn unpacked(bytes: &[u8], format: Format, limits: Limits) -> Result<Home, String> {
+    let home = Home::new();
+    home.write("archive", bytes);
+    let result = unpack(&home.path("archive"), format, &home.path("out"), limits);
+    assert_eq!(files::names_in(&home.path("")), ["archive", "out"]);
+    result.map(|()| home).map_err(|error| error.to_string())
+}
+
+fn in_both_formats(entries: &[(&str, &str)], limits: Limits) -> [Result<Home, String>; 2] {
+    [
+        unpacked(&zip(entries), Format::Zip, limits),
+        unpacked(&tar_gz(entries), Format::TarGz, limits),
+    ]
+}
+
+#[test]
+fn files_and_inner_links_are_unpacked() {
+    for home in in_both_formats(&[("./a/b.tf", "b"), ("c/d.tf -> ../a/b.tf", "")], LIMITS) {
+        assert_eq!(home.unwrap().read("out/c/d.tf"), "b");
+    }
+}
+
+#[test]
+fn nothing_leaves_the_folder() {
+    let archives: &[&[(&str, &str)]] = &[
+        &[("../x", "x")],
+        &[("a/../../x", "x")],
+        &[("l -> ..", "")],
+        &[("l -> /", "")],
+        &[("a/l -> ../../archive", "")],
+        &[("here -> .", ""), ("l -> here/..", "")],
+        &[("here -> .", ""), ("here/l -> ..", "")],
+    ];
+    for entries in archives {
+        for result in in_both_formats(entries, LIMITS) {
+            assert_has(result.err().unwrap(), "outside its folder");
+        }
+    }
+    let hard_link = unpacked(&tar_gz(&[("l => ../archive", "")]), Format::TarGz, LIMITS);
+    assert_has(hard_link.err().unwrap(), "outside its folder");
+}
+
+#[test]
+fn limits_hold() {
+    let limits = Limits {
+        bytes: 1 << 20,
+        entries: 2,
+    };
+    let half = "x".repeat(600 << 10);
+    for result in in_both_formats(&[("a", &half), ("b", &half)], limits) {
+        assert_has(result.err().unwrap(), "more than 1 MiB");
+    }
+    for result in in_both_formats(&[("a", ""), ("b", ""), ("c", "")], limits) {
+        assert_has(result.err().unwrap(), "more than 2 entries");
+    }
+}
+
+#[test]
+fn a_cut_archive_is_refused() {
+    let entries = [("main.tf", "content")];
+    for (bytes, format) in [
+        (zip(&entries), Format::Zip),
+        (tar_gz(&entries), Format::TarGz),
+    ] {
+        let result = unpacked(&bytes[..bytes.len() - 6], format, LIMITS);
+        assert_has(result.err().unwrap(), "cannot be unpacked");
+    }
+}

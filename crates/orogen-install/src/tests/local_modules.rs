@@ -1,0 +1,92 @@
+use super::{Home, assert_has, module_path};
+use crate::{Call, Manifest};
+
+fn locate(home: &Home, source: &str, version: &str) -> Result<String, String> {
+    let call = Call {
+        path: &module_path("a"),
+        source,
+        version: &version.parse().unwrap_or_default(),
+        caller_dir: ".",
+    };
+    let manifest = Manifest::read(&home.workdir()).unwrap();
+    (manifest.locate(call).map(str::to_owned)).map_err(|error| error.to_string())
+}
+
+#[test]
+fn the_manifest_is_written_as_the_references_write_it() {
+    let home = Home::new();
+    home.write("project/m/n/main.tf", "");
+    std::os::unix::fs::symlink("m", home.path("project/link")).unwrap();
+    assert_has(locate(&home, "./m/n", "").unwrap_err(), "not installed");
+    let calls = [
+        ("b", "./link", ""),
+        ("b.c", "./n", ""),
+        ("a", "./m/../m/n/", ""),
+    ];
+    home.get(&calls, false).unwrap();
+    assert_eq!(
+        home.read("project/.terraform/modules/modules.json"),
+        r#"{"Modules":[{"Key":"","Source":"","Dir":"."},{"Key":"a","Source":"./m/n","Dir":"m/n"},{"Key":"b","Source":"./link","Dir":"m"},{"Key":"b.c","Source":"./n","Dir":"m/n"}]}"#
+    );
+    assert_eq!(locate(&home, ".\\m\\n", "").unwrap(), "m/n");
+    assert_has(locate(&home, "./m", "").unwrap_err(), "source has changed");
+    assert_has(
+        locate(&home, "./m/n", "1.0").unwrap_err(),
+        "Only a module from a registry",
+    );
+    assert_has(
+        home.get(&[("a", "./none", "")], false).unwrap_err(),
+        "cannot be read",
+    );
+}
+
+#[test]
+fn what_the_references_recorded_is_recognised() {
+    // Each source, and what OpenTofu or Terraform records for it.
+    for (written, recorded) in [
+        ("ns/nm/aws//sub/", "registry.opentofu.org/ns/nm/aws//sub"),
+        ("ns/nm/aws", "registry.terraform.io/ns/nm/aws"),
+        (
+            "github.com/a/b//c?ref=x",
+            "git::https://github.com/a/b.git//c?ref=x",
+        ),
+        ("github.com/a/b/c/d", "git::https://github.com/a/b.git//c/d"),
+        (
+            "git@github.com:a/b.git//c?ref=x",
+            "git::ssh://git@github.com/a/b.git//c?ref=x",
+        ),
+        (
+            "git::git@example.com:a/b?ref=x&depth=1",
+            "git::ssh://git@example.com/a/b?depth=1&ref=x",
+        ),
+        ("/srv/module", "file:///srv/module"),
+    ] {
+        let home = Home::new();
+        let manifest = format!(
+            r#"{{"Modules":[{{"Key":"a","Source":"{recorded}","Version":"1.2.0","Dir":"."}}]}}"#
+        );
+        home.write("project/.terraform/modules/modules.json", manifest);
+        assert_eq!(locate(&home, written, ""), Ok(".".to_owned()), "{written}");
+        assert!(locate(&home, "example.com/ns/nm/aws", "").is_err());
+        if written.starts_with("ns") {
+            assert!(locate(&home, written, "~> 1.1").is_ok());
+            assert_has(
+                locate(&home, written, ">= 2").unwrap_err(),
+                "1.2.0 is installed",
+            );
+        }
+    }
+}
+
+#[test]
+fn malformed_sources_are_refused() {
+    let home = Home::new();
+    for (source, expected) in [
+        ("modules/vpc", "A path starts with"),
+        ("", "A path starts with"),
+        ("git::--upload-pack=x", "cannot start with a dash"),
+        ("ns/nm/aws//../x", "outside the module's package"),
+    ] {
+        assert_has(home.get(&[("a", source, "")], false).unwrap_err(), expected);
+    }
+}
