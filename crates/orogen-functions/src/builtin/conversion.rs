@@ -1,0 +1,105 @@
+//! Changing a value's type or its marks.
+
+use orogen_value::{Marks, Type, Value};
+
+use super::{any, anything};
+use crate::error::Outcome;
+use crate::function::Call;
+use crate::{CallError, Function};
+
+pub(super) fn functions() -> Vec<Function> {
+    let on_marks =
+        |name, description| Function::new(name, description).takes([anything("value").or_marked()]);
+    vec![
+        converting("tobool", "Converts a value to a bool.", Type::Bool),
+        converting("tonumber", "Converts a value to a number.", Type::Number),
+        converting("tostring", "Converts a value to a string.", Type::String),
+        converting(
+            "tolist",
+            "Converts a value to a list.",
+            Type::list(Type::Dynamic),
+        ),
+        converting(
+            "toset",
+            "Converts a value to a set.",
+            Type::set(Type::Dynamic),
+        ),
+        converting(
+            "tomap",
+            "Converts a value to a map.",
+            Type::map(Type::Dynamic),
+        ),
+        on_marks("sensitive", "Marks a value so that it is never shown.")
+            .may_be_null()
+            .returns(Type::Dynamic, |call| {
+                Ok(call[0].clone().with_marks(Marks::SENSITIVE))
+            }),
+        on_marks(
+            "nonsensitive",
+            "Takes the sensitive mark off a value, but not off values inside it.",
+        )
+        .may_be_null()
+        .returns(Type::Dynamic, |call| {
+            let (value, marks) = call[0].clone().unmark();
+            Ok(value.with_marks(marks.without(Marks::SENSITIVE)))
+        }),
+        on_marks(
+            "issensitive",
+            "Whether the value itself is marked sensitive.",
+        )
+        .returns(Type::Bool, |call| {
+            if call[0].is_known() {
+                Ok(call[0].is_sensitive().into())
+            } else {
+                call.unknown()
+            }
+        }),
+        on_marks(
+            "ephemeralasnull",
+            "The value with null in place of each ephemeral part.",
+        )
+        .may_be_null()
+        .returns(Type::Dynamic, |call| Ok(ephemeral_as_null(&call[0]))),
+    ]
+}
+
+fn converting(name: &'static str, description: &'static str, to: Type) -> Function {
+    Function::new(name, description)
+        .takes([any("v").or_null().or_dynamic().or_marked().or_unknown()])
+        .may_be_null()
+        .returns(to, convert)
+}
+
+fn convert(call: &Call) -> Outcome {
+    let converted = call[0].convert(call.result_type).map_err(|error| {
+        CallError::at(
+            0,
+            format!(
+                "cannot convert {} to {}",
+                call[0].ty(),
+                call.result_type.keyword()
+            ),
+        )
+        .showing(error)
+    });
+    match (call[0].ty(), call.result_type) {
+        _ if call[0].is_known() => converted,
+        // Whether the elements share a type is left until they are known.
+        (Type::Tuple(_), Type::List(_) | Type::Set(_)) | (Type::Object(_), Type::Map(_)) => {
+            call.unknown()
+        }
+        _ => converted.and(call.unknown()),
+    }
+}
+
+fn ephemeral_as_null(value: &Value) -> Value {
+    if value.is_ephemeral() {
+        Value::null(value.ty().clone()).with_marks(value.marks().without(Marks::EPHEMERAL))
+    } else if value.is_unknown() {
+        value.without_refinements()
+    } else if value.deep_marks().is_ephemeral() {
+        value.map_children(ephemeral_as_null)
+    } else {
+        value.clone()
+    }
+}

@@ -1,0 +1,109 @@
+//! All that functions may learn about the world outside their arguments.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// What expressions are being evaluated for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Validation, and whatever is evaluated while the configuration loads.
+    Validate,
+    Plan,
+    Apply,
+    Console,
+}
+
+/// What a path leads to once links are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Folder,
+    /// A device, pipe or socket.
+    Other,
+}
+
+/// The surroundings of a call. A relative path is relative to [`Host::working_dir`].
+pub trait Host: Send + Sync {
+    /// Impure functions give an unknown value before [`Phase::Apply`].
+    fn phase(&self) -> Phase;
+    /// When the plan being made or applied was started. Without it, `plantimestamp` is unknown.
+    fn plan_timestamp(&self) -> Option<SystemTime>;
+    fn working_dir(&self) -> io::Result<PathBuf>;
+    fn home_dir(&self) -> Option<PathBuf>;
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Read>>;
+    fn file_kind(&self, path: &Path) -> io::Result<FileKind>;
+    /// The names in a folder, in any order.
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+}
+
+/// The real file system.
+#[derive(Clone, Debug)]
+pub struct DiskHost {
+    phase: Phase,
+    plan_timestamp: Option<SystemTime>,
+    /// Empty for the process's own working folder.
+    folder: PathBuf,
+}
+
+impl DiskHost {
+    /// Works in the process's working folder.
+    pub fn new(phase: Phase) -> Self {
+        Self {
+            phase,
+            plan_timestamp: None,
+            folder: PathBuf::new(),
+        }
+    }
+
+    pub fn with_plan_timestamp(self, time: SystemTime) -> Self {
+        Self {
+            plan_timestamp: Some(time),
+            ..self
+        }
+    }
+
+    /// Resolves relative paths against `folder` instead.
+    pub fn in_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: folder.into(),
+            ..self
+        }
+    }
+}
+
+impl Host for DiskHost {
+    fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    fn plan_timestamp(&self) -> Option<SystemTime> {
+        self.plan_timestamp
+    }
+
+    fn working_dir(&self) -> io::Result<PathBuf> {
+        Ok(std::env::current_dir()?.join(&self.folder))
+    }
+
+    fn home_dir(&self) -> Option<PathBuf> {
+        std::env::home_dir()
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Read>> {
+        Ok(Box::new(std::fs::File::open(self.folder.join(path))?))
+    }
+
+    fn file_kind(&self, path: &Path) -> io::Result<FileKind> {
+        Ok(match std::fs::metadata(self.folder.join(path))? {
+            found if found.is_file() => FileKind::File,
+            found if found.is_dir() => FileKind::Folder,
+            _ => FileKind::Other,
+        })
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        std::fs::read_dir(self.folder.join(folder))?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect()
+    }
+}
