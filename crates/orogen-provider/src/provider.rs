@@ -31,7 +31,7 @@ pub trait ProviderFactory: Send + Sync {
 /// at most. `meta` is the module's `provider_meta` block, if it has one.
 #[async_trait]
 pub trait Provider: Send + Sync {
-    /// The value is the prepared configuration (protocol 5), or the one given.
+    /// The value is the one given: as in the references, what protocol 5 prepares is not used.
     async fn validate_config(&self, config: &Value) -> Answer<Value>;
     async fn configure(&self, config: &Value) -> Vec<Problem>;
     async fn validate_resource(&self, mode: Mode, type_name: &str, config: &Value) -> Vec<Problem>;

@@ -1,0 +1,86 @@
+//! Schemas kept between runs, as the providers sent them.
+//!
+//! An entry is `schemas-v1/PACKAGE/ENVIRONMENT`: a CRC-32, then a [`RawSchemas`]. It appears by a
+//! rename, so runs can share the folder. Whatever cannot be read or written is a miss.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::{Buf, Bytes};
+use prost::Message;
+use sha2::{Digest, Sha256};
+
+/// How many environments' entries to keep for one package.
+const KEPT_ENTRIES: usize = 4;
+
+/// A provider's answers to the two calls for schemas.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct RawSchemas {
+    #[prost(uint32, tag = 1)]
+    pub protocol: u32,
+    #[prost(bytes = "bytes", tag = 2)]
+    pub schemas: Bytes,
+    #[prost(bytes = "bytes", tag = 3)]
+    pub identities: Bytes,
+}
+
+#[derive(Clone)]
+pub(crate) struct CacheEntry {
+    folder: PathBuf,
+    file: PathBuf,
+}
+
+impl CacheEntry {
+    pub fn new(
+        cache: &Path,
+        package_hash: &str,
+        executable: &Path,
+        environment: &[u8; 32],
+    ) -> Self {
+        let package = Sha256::new()
+            .chain_update(package_hash)
+            .chain_update([0])
+            .chain_update(
+                executable
+                    .file_name()
+                    .unwrap_or_default()
+                    .as_encoded_bytes(),
+            )
+            .finalize();
+        let folder = cache.join("schemas-v1").join(hex(&package));
+        Self {
+            file: folder.join(hex(environment)),
+            folder,
+        }
+    }
+
+    pub fn load(&self) -> Option<RawSchemas> {
+        let mut bytes = Bytes::from(fs::read(&self.file).ok()?);
+        let checksum = bytes.try_get_u32().ok()?;
+        (crc32fast::hash(&bytes) == checksum).then(|| RawSchemas::decode(bytes).ok())?
+    }
+
+    pub fn store(&self, schemas: &RawSchemas) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let bytes = schemas.encode_to_vec();
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&crc32fast::hash(&bytes).to_be_bytes())?;
+        file.write_all(&bytes)?;
+        file.persist(&self.file)?;
+
+        let mut entries: Vec<_> = fs::read_dir(&self.folder)?
+            .flatten()
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        entries.sort();
+        (entries.iter().rev().skip(KEPT_ENTRIES)).try_for_each(|(_, path)| fs::remove_file(path))
+    }
+}
+
+fn hex(digest: &[u8]) -> String {
+    digest[..16]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}

@@ -1,0 +1,175 @@
+//! One provider: its schemas, and its processes that are waiting to be used.
+
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use orogen_addr::ProviderAddr;
+use orogen_provider::Problem;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use crate::cache::{CacheEntry, RawSchemas};
+use crate::channel::CallError;
+use crate::environment::Environment;
+use crate::process::{Address, Process, Supervisor};
+use crate::runtime;
+use crate::schema::PluginSchema;
+use crate::wire::{self, Method, Protocol};
+
+pub(crate) enum Source {
+    Executable(PathBuf),
+    Running(Protocol, Address),
+}
+
+/// What all the packages of a run share.
+pub(crate) struct Host {
+    pub environment: Environment,
+    pub supervisor: Supervisor,
+}
+
+/// A process that has not been configured.
+#[derive(Clone)]
+pub(crate) struct Fresh {
+    pub process: Arc<Process>,
+    was_asked_for_schemas: bool,
+}
+
+type Starting = Pin<Box<dyn Future<Output = Result<Fresh, Problem>> + Send>>;
+
+pub(crate) struct Package {
+    pub addr: ProviderAddr,
+    source: Arc<Source>,
+    host: Arc<Host>,
+    cache: Option<CacheEntry>,
+    schema: OnceCell<Result<Arc<PluginSchema>, Problem>>,
+    spares: Mutex<Vec<Starting>>,
+}
+
+impl Package {
+    pub fn new(
+        addr: ProviderAddr,
+        source: Source,
+        host: Arc<Host>,
+        cache: Option<CacheEntry>,
+    ) -> Self {
+        Self {
+            addr,
+            source: Arc::new(source),
+            host,
+            cache,
+            schema: OnceCell::new(),
+            spares: Mutex::default(),
+        }
+    }
+
+    /// Starts a process, unless one is waiting, and loads the schemas, both in the background.
+    pub fn prestart(self: &Arc<Self>) {
+        let mut spares = self.spares.lock();
+        if spares.is_empty() {
+            spares.push(self.launch());
+        }
+        let package = self.clone();
+        drop(runtime::spawn(async move { package.schema().await }));
+    }
+
+    /// Keeps a process for the next [`take`](Self::take).
+    pub fn give_back(&self, fresh: Fresh) {
+        if !fresh.process.has_ended() {
+            self.spares.lock().push(Box::pin(async { Ok(fresh) }));
+        }
+    }
+
+    /// A process that is ready for any call. This and the methods below must run on the runtime.
+    pub async fn take(&self) -> Result<(Fresh, Arc<PluginSchema>), Problem> {
+        let schema = self.schema().await?;
+        let mut fresh = self.spare_or_new().await?;
+        // Without this capability, a provider may set itself up only when it is asked for schemas.
+        if !schema.capabilities.schema_call_optional && !fresh.was_asked_for_schemas {
+            self.ask_for_schemas(&mut fresh).await?;
+        }
+        Ok((fresh, schema))
+    }
+
+    pub async fn schema(&self) -> Result<Arc<PluginSchema>, Problem> {
+        let load = async {
+            match self.cached_schema().await {
+                Some(schema) => Ok(Arc::new(schema)),
+                None => self.fetch_schema().await.map(Arc::new),
+            }
+        };
+        self.schema.get_or_init(|| load).await.clone()
+    }
+
+    async fn cached_schema(&self) -> Option<PluginSchema> {
+        let cache = self.cache.clone()?;
+        let load = move || PluginSchema::new(cache.load()?).ok();
+        tokio::task::spawn_blocking(load).await.ok()?
+    }
+
+    async fn fetch_schema(&self) -> Result<PluginSchema, Problem> {
+        let mut fresh = self.spare_or_new().await?;
+        let raw = self.ask_for_schemas(&mut fresh).await?;
+        let schema = PluginSchema::new(raw.clone()).map_err(|error| self.no_schemas(&error))?;
+        self.give_back(fresh);
+        if let Some(cache) = self.cache.clone()
+            && let Ok(Err(error)) = tokio::task::spawn_blocking(move || cache.store(&raw)).await
+        {
+            tracing::warn!("the schemas of {} were not cached: {error}", self.addr);
+        }
+        Ok(schema)
+    }
+
+    async fn ask_for_schemas(&self, fresh: &mut Fresh) -> Result<RawSchemas, Problem> {
+        let ask = |method| fresh.process.call(method, wire::frame::encode(&()));
+        let schemas = ask(Method::Schema).await;
+        let schemas = schemas.map_err(|error| self.no_schemas(&error))?;
+        let identities = match ask(Method::IdentitySchemas).await {
+            Err(CallError::Unimplemented) => Bytes::new(),
+            result => result.map_err(|error| self.no_schemas(&error))?,
+        };
+        fresh.was_asked_for_schemas = true;
+        Ok(RawSchemas {
+            protocol: fresh.process.protocol as u32,
+            schemas,
+            identities,
+        })
+    }
+
+    fn no_schemas(&self, reason: &dyn std::fmt::Display) -> Problem {
+        Problem::error(
+            "Cannot load the provider's schemas",
+            format!(
+                "The provider {} gave no schemas: {reason}",
+                self.addr.short()
+            ),
+        )
+    }
+
+    fn spare_or_new(&self) -> Starting {
+        let spare = self.spares.lock().pop();
+        spare.unwrap_or_else(|| self.launch())
+    }
+
+    fn launch(&self) -> Starting {
+        let (addr, source, host) = (self.addr.clone(), self.source.clone(), self.host.clone());
+        Box::pin(runtime::spawn(async move {
+            tracing::debug!("starting the provider {addr}");
+            let process = match &*source {
+                Source::Executable(path) => {
+                    Process::launch(&addr, path, &host.environment, &host.supervisor).await
+                }
+                Source::Running(protocol, address) => Process::attach(*protocol, address).await,
+            };
+            let process = process.map_err(|reason| {
+                let detail = format!("The provider {} did not start: {reason}", addr.short());
+                Problem::error("Provider failed to start", detail)
+            })?;
+            Ok(Fresh {
+                process: Arc::new(process),
+                was_asked_for_schemas: false,
+            })
+        }))
+    }
+}

@@ -1,0 +1,235 @@
+//! The operating system's side of a plugin, from spawning to reaping.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use orogen_addr::Name;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::Command;
+use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
+
+use super::START_TIMEOUT;
+use super::guard::Guard;
+use super::handshake::{Address, Handshake};
+use super::output::Output;
+use crate::channel::Channel;
+use crate::wire;
+
+/// How long a plugin has to exit, once it is asked to or its connection breaks.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long to wait for the last output of a dead plugin, whose children may hold the pipe open.
+const OUTPUT_TIMEOUT: Duration = Duration::from_millis(200);
+/// A socket's path has about 104 bytes, and the plugin adds a name of 17.
+const LONGEST_TEMP_DIR: usize = 64;
+
+/// Ends all children at once. Each holds a receiver until it is reaped.
+#[derive(Default)]
+pub(crate) struct Supervisor(watch::Sender<bool>);
+
+impl Supervisor {
+    pub async fn end_all(&self) {
+        self.0.send_replace(true);
+        self.0.closed().await;
+    }
+}
+
+/// A running plugin. Dropping it ends the process.
+pub(super) struct Child {
+    socket_folder: PathBuf,
+    output: Output,
+    /// How the process ended, once it has.
+    ending: watch::Receiver<Option<String>>,
+    shutdown_channel: Arc<OnceLock<Channel>>,
+    wanted: oneshot::Sender<()>,
+}
+
+impl Child {
+    pub async fn spawn(
+        mut command: Command,
+        provider: Name,
+        supervisor: &Supervisor,
+    ) -> Result<(Self, Handshake), String> {
+        let mut closing = supervisor.0.subscribe();
+        if *closing.borrow() {
+            return Err("orogen is shutting down".into());
+        }
+        let folder = socket_folder()
+            .map_err(|error| format!("a folder for its socket could not be made: {error}"))?;
+        command
+            .env("PLUGIN_UNIX_SOCKET_DIR", folder.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        let own_group = isolate(&mut command);
+        let mut guard = Guard::start(folder.path()).ok();
+        let mut process = spawn_when_free(&mut command).await.map_err(|error| {
+            let program = command.as_std().get_program().display();
+            format!(
+                "{program} could not be run: {error}. Check that it is a program for this \
+                 system and may be executed, or remove it and run `orogen init` again"
+            )
+        })?;
+        if let Some((guard, pid)) = guard.as_mut().zip(process.id()) {
+            let _ = guard.watch(pid, own_group);
+        }
+
+        let output = Output::new(provider);
+        let mut stdout = BufReader::new(process.stdout.take().expect("it is piped"));
+        let stderr = process.stderr.take().expect("it is piped");
+        let drained = tokio::spawn(output.clone().drain(stderr));
+        let (wanted, unwanted) = oneshot::channel();
+        let (report_ending, ending) = watch::channel(None);
+        let child = Self {
+            socket_folder: folder.path().into(),
+            output,
+            ending,
+            shutdown_channel: Arc::default(),
+            wanted,
+        };
+
+        let shutdown_channel = child.shutdown_channel.clone();
+        tokio::spawn(async move {
+            let exited = tokio::select! {
+                _ = process.wait() => true,
+                _ = unwanted => false,
+                _ = closing.changed() => false,
+            };
+            if !exited {
+                end(&mut process, shutdown_channel.get()).await;
+            }
+            let status = process.wait().await;
+            drop((guard, folder, closing));
+            let _ = timeout(OUTPUT_TIMEOUT, drained).await;
+            report_ending.send_replace(Some(match status {
+                Ok(status) => format!("its process ended ({status})"),
+                Err(error) => format!("its process was lost ({error})"),
+            }));
+        });
+
+        let mut line = Vec::new();
+        let mut limited = (&mut stdout).take(64 << 10);
+        let handshake = match timeout(START_TIMEOUT, limited.read_until(b'\n', &mut line)).await {
+            Ok(Ok(1..)) => Handshake::parse(&String::from_utf8_lossy(&line)),
+            Ok(_) => return Err(child.explain("it closed its output".into()).await),
+            Err(_) => Err(format!(
+                "it did not announce itself within {} seconds",
+                START_TIMEOUT.as_secs()
+            )),
+        };
+        match handshake {
+            Ok(handshake) => {
+                tokio::spawn(child.output.clone().drain(stdout));
+                Ok((child, handshake))
+            }
+            Err(reason) => Err(with_tail(reason, &child.kill().await)),
+        }
+    }
+
+    pub fn is_private(&self, address: &Address) -> bool {
+        matches!(address, Address::Unix(path) if path.parent() == Some(&self.socket_folder))
+    }
+
+    pub fn drain_stdio_call(&self, channel: &Channel) {
+        tokio::spawn(self.output.clone().drain_stdio_call(channel.clone()));
+    }
+
+    pub fn end_through(&self, channel: Channel) {
+        self.shutdown_channel.get_or_init(|| channel);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ending.borrow().is_some()
+    }
+
+    /// Says how the process ended, or `otherwise` if it lives on, and adds what it last printed.
+    pub async fn explain(&self, otherwise: String) -> String {
+        let mut ending = self.ending.clone();
+        let _ = timeout(EXIT_TIMEOUT, ending.wait_for(Option::is_some)).await;
+        let reason = ending.borrow().clone().unwrap_or(otherwise);
+        with_tail(reason, &self.output)
+    }
+
+    /// Ends a plugin that listens outside our folder, and removes its socket.
+    pub async fn discard(self, address: &Address) {
+        #[cfg(unix)]
+        use std::os::unix::fs::FileTypeExt;
+
+        self.kill().await;
+        #[cfg(unix)]
+        if let Address::Unix(path) = address
+            && (path.symlink_metadata()).is_ok_and(|file| file.file_type().is_socket())
+        {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+
+    async fn kill(mut self) -> Output {
+        drop(self.wanted);
+        let _ = self.ending.wait_for(Option::is_some).await;
+        self.output
+    }
+}
+
+fn with_tail(reason: String, output: &Output) -> String {
+    match output.tail() {
+        tail if tail.is_empty() => reason,
+        tail => format!("{reason}. The last that it printed:\n\n{tail}"),
+    }
+}
+
+async fn end(process: &mut tokio::process::Child, channel: Option<&Channel>) {
+    if let Some(channel) = channel {
+        // A plugin that obeys drops the connection instead of answering.
+        let request = wire::frame::encode(&());
+        tokio::spawn(channel.clone().unary(wire::SHUTDOWN_PATH, request));
+        if timeout(EXIT_TIMEOUT, process.wait()).await.is_ok() {
+            return;
+        }
+    }
+    let _ = process.start_kill();
+}
+
+fn socket_folder() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("orogen-");
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let temp = std::path::absolute(std::env::temp_dir())?;
+    if cfg!(unix) && temp.as_os_str().len() > LONGEST_TEMP_DIR {
+        return builder.tempdir_in("/tmp");
+    }
+    builder.tempdir_in(temp)
+}
+
+/// Gives the plugin its own process group, so that a signal sent to ours does not cut a change
+/// short, and says whether it did. At a terminal it stays in ours, for only the foreground group can
+/// prompt (for a one-time password, say); there the signal is Ctrl-C, which plugins ignore.
+fn isolate(command: &mut Command) -> bool {
+    #[cfg(unix)]
+    if std::fs::File::open("/dev/tty").is_err() {
+        command.process_group(0).stdin(Stdio::null());
+        return true;
+    }
+    if !io::IsTerminal::is_terminal(&io::stdin()) {
+        command.stdin(Stdio::null());
+    }
+    false
+}
+
+/// A program that was just installed is busy for as long as any forked process holds it open.
+async fn spawn_when_free(command: &mut Command) -> io::Result<tokio::process::Child> {
+    for _ in 0..50 {
+        match command.spawn() {
+            Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            result => return result,
+        }
+    }
+    command.spawn()
+}

@@ -1,0 +1,152 @@
+//! A plugin's process: starting it, connecting to it, explaining its death, and ending it.
+
+mod child;
+mod guard;
+mod handshake;
+mod output;
+mod tls;
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use bytes::Bytes;
+use orogen_addr::ProviderAddr;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+
+use crate::channel::{CallError, Channel};
+use crate::environment::Environment;
+use crate::wire::{Method, Protocol};
+use child::Child;
+pub(crate) use child::Supervisor;
+pub(crate) use handshake::Address;
+use handshake::Handshake;
+use tls::ClientIdentity;
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A connection to a plugin. Dropping it ends the plugin, if we started it.
+pub(crate) struct Process {
+    pub protocol: Protocol,
+    channel: Channel,
+    child: Option<Child>,
+}
+
+impl Process {
+    /// The error is a clause that follows "because", then perhaps what the plugin printed.
+    pub async fn launch(
+        provider: &ProviderAddr,
+        executable: &Path,
+        environment: &Environment,
+        supervisor: &Supervisor,
+    ) -> Result<Self, String> {
+        let spawn = async |identity: Option<&ClientIdentity>| {
+            let mut command = tokio::process::Command::new(executable);
+            command.envs(environment.for_plugin(provider));
+            match identity {
+                Some(identity) => command.env("PLUGIN_CLIENT_CERT", identity.certificate_pem()),
+                None => command.env_remove("PLUGIN_CLIENT_CERT"),
+            };
+            Child::spawn(command, provider.name.clone(), supervisor).await
+        };
+
+        // A socket in a folder that only we can enter needs no TLS.
+        if cfg!(unix) || environment.disables_tls() {
+            let (child, handshake) = spawn(None).await?;
+            if environment.disables_tls() || child.is_private(&handshake.address) {
+                return Self::connect(child, &handshake, None).await;
+            }
+            child.discard(&handshake.address).await;
+        }
+        let identity = ClientIdentity::generate()?;
+        let (child, handshake) = spawn(Some(&identity)).await?;
+        Self::connect(child, &handshake, Some(&identity)).await
+    }
+
+    /// Connects to a plugin that someone else runs.
+    pub async fn attach(protocol: Protocol, address: &Address) -> Result<Self, String> {
+        let open = async {
+            Channel::open(dial(address).await?)
+                .await
+                .map_err(io::Error::other)
+        };
+        Ok(Self {
+            protocol,
+            channel: open.await.map_err(|error| {
+                format!("nothing answers where TF_REATTACH_PROVIDERS says it listens ({error})")
+            })?,
+            child: None,
+        })
+    }
+
+    async fn connect(
+        child: Child,
+        handshake: &Handshake,
+        identity: Option<&ClientIdentity>,
+    ) -> Result<Self, String> {
+        let open = async {
+            let mut socket = dial(&handshake.address).await?;
+            if let Some(identity) = identity {
+                let certificate = handshake.certificate.clone().ok_or_else(|| {
+                    io::Error::other("it listens where others can reach it, and offers no TLS")
+                })?;
+                socket = Box::new(identity.connect(socket, certificate).await?);
+            }
+            Channel::open(socket).await.map_err(io::Error::other)
+        };
+        let opened = tokio::time::timeout(START_TIMEOUT, open).await;
+        match opened.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+            Ok(channel) => {
+                child.drain_stdio_call(&channel);
+                Ok(Self {
+                    protocol: handshake.protocol,
+                    channel,
+                    child: Some(child),
+                })
+            }
+            Err(error) => Err(child
+                .explain(format!("connecting to it failed: {error}"))
+                .await),
+        }
+    }
+
+    /// Must run on the runtime. A broken connection is reported with how the process ended.
+    pub async fn call(&self, method: Method, request: Bytes) -> Result<Bytes, CallError> {
+        let path = method.path(self.protocol);
+        match (self.channel.clone().unary(path, request).await, &self.child) {
+            (Err(error @ CallError::Transport(_)), Some(child)) => {
+                Err(CallError::Failed(child.explain(error.to_string()).await))
+            }
+            (result, _) => result,
+        }
+    }
+
+    /// From now on the plugin may have things to clean up, so it is asked to end before it is killed.
+    pub fn end_gently(&self) {
+        if let Some(child) = &self.child {
+            child.end_through(self.channel.clone());
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.child.as_ref().is_some_and(Child::has_ended)
+    }
+}
+
+trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+async fn dial(address: &Address) -> io::Result<Box<dyn Socket>> {
+    match address {
+        #[cfg(unix)]
+        Address::Unix(path) => Ok(Box::new(tokio::net::UnixStream::connect(path).await?)),
+        #[cfg(not(unix))]
+        Address::Unix(_) => Err(io::ErrorKind::Unsupported.into()),
+        Address::Tcp(socket) => {
+            let stream = TcpStream::connect(socket).await?;
+            stream.set_nodelay(true)?;
+            Ok(Box::new(stream))
+        }
+    }
+}
