@@ -1,0 +1,19 @@
+//! The provisioners: `local-exec`, and `remote-exec` and `file` over SSH.
+//!
+//! This crate runs commands and copies files. It does not know when a provisioner is due, or which
+//! values are secret. Each run has a thread of its own, so its future works on any executor.
+
+mod job;
+mod local_exec;
+mod transcript;
+
+use orogen_provider::Provisioners;
+
+/// Every provisioner, by the name that a configuration uses.
+pub fn provisioners() -> Provisioners {
+    [(
+        "local-exec".into(),
+        job::provisioner::<local_exec::LocalExec>(),
+    )]
+    .into()
+}
