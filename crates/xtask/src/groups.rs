@@ -1,0 +1,120 @@
+//! The groups of ignored tests, and what each needs.
+
+/// Something to install or start, beyond what every group has: `tofu` and `terraform` on `PATH`,
+/// and `TF_CLI_CONFIG_FILE` naming a mirror of the providers in [`crate::install::REFERENCES`].
+/// `LAB_MIRRORS` lists the mirror folders as `PATH` would, for tests that run a provider themselves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// One more in the mirror: `NAMESPACE/NAME` and a version that conda-forge has.
+    Provider(&'static str, &'static str),
+    /// `NAME=VERSION` from conda-forge, on `PATH`.
+    Program(&'static str),
+    /// A Debian package, and a file that shows it to be installed.
+    Debian(&'static str, &'static str),
+    /// An imitation of AWS. Sets `AWS_ENDPOINT_URL`, a region and keys.
+    Moto,
+    /// A Kubernetes API server without nodes. Sets `KUBECONFIG`, `LAB_KUBE_HOST`, `LAB_KUBE_CA`
+    /// and `LAB_KUBE_TOKEN`.
+    Kubernetes,
+}
+
+pub struct Group {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub package: &'static str,
+    /// The ignored tests whose names contain this are run.
+    pub filter: &'static str,
+    pub needs: &'static [Need],
+    /// Whether `--ci` runs it. Together those must fit in CI's time.
+    pub in_ci: bool,
+}
+
+pub const GROUPS: &[Group] = &[
+    Group {
+        name: "scenarios",
+        about: "every scenario gives what tofu gives",
+        package: "orogen",
+        filter: "live::plain::",
+        needs: &[],
+        in_ci: true,
+    },
+    Group {
+        name: "text",
+        about: "and its plans read as tofu's do",
+        package: "orogen",
+        filter: "live::text::",
+        needs: &[],
+        in_ci: true,
+    },
+    Group {
+        name: "handover",
+        about: "and the two tools can take turns in it",
+        package: "orogen",
+        filter: "live::handover::",
+        needs: &[],
+        in_ci: true,
+    },
+    Group {
+        name: "terraform",
+        about: "a project moves from Terraform and back",
+        package: "orogen",
+        filter: "terraform::",
+        needs: &[],
+        in_ci: true,
+    },
+    Group {
+        name: "stories",
+        about: "generated stories agree with tofu (OROGEN_STORIES sets how many)",
+        package: "orogen",
+        filter: "stories::",
+        needs: &[],
+        in_ci: true,
+    },
+    Group {
+        name: "aws",
+        about: "the real aws provider, against moto",
+        package: "orogen",
+        filter: "aws::",
+        needs: &[Need::Moto],
+        in_ci: false,
+    },
+    Group {
+        name: "providers",
+        about: "real providers of every SDK, over both protocols",
+        package: "orogen-plugin",
+        filter: "",
+        needs: &[
+            Need::Provider("hashicorp/template", "2.2.0"),
+            Need::Provider("hashicorp/kubernetes", "3.1.0"),
+            Need::Kubernetes,
+        ],
+        in_ci: true,
+    },
+    Group {
+        name: "ssh",
+        about: "the file and remote-exec provisioners, against OpenSSH",
+        package: "orogen-provision",
+        filter: "",
+        needs: &[
+            Need::Debian("openssh-server", "/usr/sbin/sshd"),
+            Need::Debian("openssh-client", "/usr/bin/ssh-agent"),
+        ],
+        in_ci: true,
+    },
+    Group {
+        name: "terragrunt",
+        about: "Terragrunt drives orogen",
+        package: "orogen",
+        filter: "terragrunt::",
+        needs: &[Need::Program("terragrunt=1.0.6")],
+        in_ci: true,
+    },
+    Group {
+        name: "azurerm",
+        about: "the real azurerm provider validates",
+        package: "orogen",
+        filter: "azurerm::",
+        needs: &[Need::Provider("hashicorp/azurerm", "4.74.0")],
+        in_ci: false,
+    },
+];

@@ -1,0 +1,155 @@
+//! `cargo xtask interop`: installs the references, real providers and servers, and runs the tests
+//! that need them, each group in a network namespace that has only loopback.
+//!
+//! This crate knows nothing of orogen's code: only which ignored tests need what.
+
+mod groups;
+mod install;
+mod servers;
+
+use std::env;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
+
+use groups::{GROUPS, Group};
+use install::Lab;
+use servers::Servers;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The private command by which this program runs itself in a new namespace.
+const ISOLATED: &str = "isolated";
+
+const USAGE: &str = "\
+Usage: cargo xtask interop [GROUP... | --ci] [-- TEST-FLAG...]
+
+Runs the named groups, those that CI runs, or all. Needs Linux, micromamba and iproute2.
+Programs are installed once, under ~/.cache/orogen-lab and ~/.cache/orogen-services;
+OROGEN_LAB_DIR and OROGEN_SERVICES_DIR name other folders.
+
+Groups:";
+
+fn main() -> ExitCode {
+    let words: Vec<String> = env::args().skip(1).collect();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let (words, flags) = match words.iter().position(|word| *word == "--") {
+        Some(at) => (&words[..at], &words[at + 1..]),
+        None => (&words[..], &[][..]),
+    };
+    let result = match words {
+        ["interop", names @ ..] => select(names).and_then(|groups| interop(&groups, flags)),
+        [ISOLATED, name] => select(&[name]).and_then(|groups| isolated(groups[0], flags)),
+        _ => Err(usage().into()),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn usage() -> String {
+    let line = |group: &Group| {
+        let ci = if group.in_ci { "" } else { " (not in CI)" };
+        format!("\n  {:12} {}{ci}", group.name, group.about)
+    };
+    USAGE.to_owned() + &GROUPS.iter().map(line).collect::<String>()
+}
+
+fn select(names: &[&str]) -> Result<Vec<&'static Group>> {
+    let named = |name: &&str| GROUPS.iter().find(|group| group.name == *name);
+    match names {
+        [] => Ok(GROUPS.iter().collect()),
+        ["--ci"] => Ok(GROUPS.iter().filter(|group| group.in_ci).collect()),
+        _ => (names.iter().map(named).collect::<Option<_>>()).ok_or_else(|| usage().into()),
+    }
+}
+
+fn interop(groups: &[&Group], flags: &[&str]) -> Result {
+    let lab = Lab::locate()?;
+    let (mut summary, mut failed) = (String::new(), false);
+    for group in groups {
+        println!("\n=== {}: {}", group.name, group.about);
+        let started = Instant::now();
+        let result = prepare_and_run(&lab, group, flags);
+        let outcome = result
+            .as_ref()
+            .map_or_else(|error| format!("FAILED: {error}"), |()| "ok".into());
+        let seconds = started.elapsed().as_secs();
+        summary += &format!("\n{:12} {seconds:5} s  {outcome}", group.name);
+        failed |= result.is_err();
+    }
+    println!("{summary}");
+    if failed {
+        return Err("Some groups failed.".into());
+    }
+    Ok(())
+}
+
+fn prepare_and_run(lab: &Lab, group: &Group, flags: &[&str]) -> Result {
+    lab.install(group.needs)?;
+    // Building may need the network, so it comes first.
+    run(cargo_test(group).arg("--no-run"))?;
+    let mut unshare = Command::new("unshare");
+    if !is_root() {
+        unshare.arg("--map-root-user");
+    }
+    unshare.arg("--net").arg(env::current_exe()?);
+    run(unshare.args([ISOLATED, group.name, "--"]).args(flags))
+}
+
+fn isolated(group: &Group, flags: &[&str]) -> Result {
+    run(Command::new("ip").args(["link", "set", "lo", "up"]))?;
+    let scratch = tempfile::tempdir()?;
+    let settings = Lab::locate()?.settings(group.needs, scratch.path())?;
+    let servers = Servers::start(group.needs, settings, scratch.path())?;
+
+    let mut tests = cargo_test(group);
+    tests
+        .args(["--offline", "--", "--ignored", group.filter])
+        .args(flags);
+    let mut tests = servers
+        .configure(&mut tests)
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let mut passed = 0;
+    for line in BufReader::new(tests.stdout.take().ok_or("no output")?).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        passed += passed_count(&line).unwrap_or(0);
+        println!("{line}");
+    }
+    match (tests.wait()?.success(), passed) {
+        (false, _) => Err("Tests failed.".into()),
+        (true, 0) => Err(format!("No ignored test matches {:?}.", group.filter).into()),
+        (true, _) => Ok(()),
+    }
+}
+
+fn cargo_test(group: &Group) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.args(["test", "--package", group.package]);
+    command
+}
+
+/// From `test result: ok. 3 passed; ...`.
+fn passed_count(line: &str) -> Option<usize> {
+    let (before, _) = line.strip_prefix("test result: ")?.split_once(" passed;")?;
+    before.rsplit(' ').next()?.parse().ok()
+}
+
+fn is_root() -> bool {
+    std::fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0)
+}
+
+fn run(command: &mut Command) -> Result {
+    let program = command.get_program().display().to_string();
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("{program} ended with {status}").into()),
+        Err(error) => Err(format!("cannot run {program}: {error}").into()),
+    }
+}
