@@ -1,10 +1,10 @@
 //! Terraform's state format 4.
 
-mod checks;
-mod read;
+pub(crate) mod checks;
+pub(crate) mod read;
 mod record;
-mod wire;
-mod write;
+pub(crate) mod wire;
+pub(crate) mod write;
 
 #[cfg(test)]
 mod tests;
@@ -122,7 +122,7 @@ impl State {
     }
 
     /// Text that is equal for states with the [same content](Self::same_content).
-    pub fn content(&self) -> Result<String, FormatError> {
+    pub(crate) fn content(&self) -> Result<String, FormatError> {
         let mut out = String::new();
         write::content(&mut out, self, None)?;
         Ok(out)

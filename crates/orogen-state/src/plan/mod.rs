@@ -1,5 +1,11 @@
 //! What an apply would do.
 
+mod saved;
+mod stored;
+
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
@@ -8,6 +14,8 @@ use orogen_value::{Path, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckResult, DeposedKey, State};
+
+pub use saved::{Basis, PlanFileError, SavedPlan, Snapshot};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Plan {

@@ -1,0 +1,93 @@
+//! The file that `plan -out` writes: a line with the format's version and a checksum, then JSON.
+
+use std::collections::BTreeMap;
+
+use orogen_value::Value;
+use serde::{Deserialize, Serialize};
+
+use super::{Plan, stored};
+use crate::{FormatError, StateFile};
+
+const MAGIC: &str = "orogen-plan ";
+const VERSION: &str = "1";
+
+/// A plan, with all that is needed to apply it later and to tell whether that is still safe.
+#[derive(Clone, PartialEq)]
+pub struct SavedPlan {
+    pub plan: Plan,
+    pub snapshot: Snapshot,
+    pub backend_type: String,
+    pub backend_arguments: Value,
+    pub workspace: String,
+    /// `None` if there was no state.
+    pub basis: Option<Basis>,
+}
+
+/// The configuration as it was when the plan was made.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The text of each configuration file, by its path from the working folder.
+    pub files: BTreeMap<String, String>,
+    /// The folder of each module call, by its address.
+    pub modules: BTreeMap<String, String>,
+    /// The text of the dependency lock file.
+    pub lock_file: Option<String>,
+}
+
+/// The state that a plan was made from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis {
+    pub lineage: String,
+    pub serial: u64,
+    /// Of the content, since an edit by hand leaves the serial as it was.
+    pub checksum: u32,
+}
+
+/// Each displays as a clause about the file.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PlanFileError {
+    #[error("it is a plan of Terraform or OpenTofu, and only the tool that made a plan can use it")]
+    Foreign,
+    #[error("it is not a saved plan")]
+    NotAPlan,
+    #[error("it is in plan format {0}, from another version of orogen; this one reads format 1")]
+    Version(String),
+    #[error("it is damaged or cut off")]
+    Damaged,
+}
+
+impl Basis {
+    pub fn of(file: &StateFile) -> Result<Self, FormatError> {
+        Ok(Self {
+            lineage: file.lineage.clone(),
+            serial: file.serial,
+            checksum: crc32fast::hash(file.state.content()?.as_bytes()),
+        })
+    }
+}
+
+impl SavedPlan {
+    pub fn encode(&self) -> Result<Vec<u8>, FormatError> {
+        let body = stored::encode(self)?;
+        let header = format!("{MAGIC}{VERSION} {:08x}\n", crc32fast::hash(&body));
+        Ok([header.into_bytes(), body].concat())
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, PlanFileError> {
+        if bytes.starts_with(b"PK\x03\x04") {
+            return Err(PlanFileError::Foreign);
+        }
+        let rest = (bytes.strip_prefix(MAGIC.as_bytes())).ok_or(PlanFileError::NotAPlan)?;
+        let text = str::from_utf8(rest).ok();
+        let (header, body) =
+            (text.and_then(|t| t.split_once('\n'))).ok_or(PlanFileError::Damaged)?;
+        let (version, checksum) = header.split_once(' ').unwrap_or((header, ""));
+        if version != VERSION {
+            return Err(PlanFileError::Version(version.into()));
+        }
+        if checksum != format!("{:08x}", crc32fast::hash(body.as_bytes())) {
+            return Err(PlanFileError::Damaged);
+        }
+        stored::decode(body).map_err(|_| PlanFileError::Damaged)
+    }
+}

@@ -1,0 +1,293 @@
+//! The JSON of a saved plan. Values are msgpack, which has unknowns; each type is written once.
+
+use std::collections::{BTreeMap, HashMap};
+use std::str::FromStr;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use orogen_addr::{AddressError, Name, ProviderConfigAddr};
+use orogen_value::{Marks, Path, Type, Value, json, msgpack};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{
+    Action, Basis, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange, SavedPlan,
+    Snapshot,
+};
+use crate::file::{checks, read, wire, write};
+use crate::{FormatError, StateFile};
+
+type Result<T> = std::result::Result<T, FormatError>;
+
+#[derive(Serialize, Deserialize)]
+struct StoredPlan {
+    workspace: String,
+    backend_type: String,
+    backend_arguments: StoredValue,
+    basis: Option<Basis>,
+    snapshot: Snapshot,
+    mode: PlanMode,
+    timestamp: String,
+    errored: bool,
+    refreshed_differs: bool,
+    variables: BTreeMap<Name, StoredValue>,
+    ephemeral_variables: Vec<Name>,
+    targets: Vec<String>,
+    excludes: Vec<String>,
+    replace: Vec<String>,
+    changes: Vec<StoredChange>,
+    drift: Vec<StoredChange>,
+    outputs: BTreeMap<Name, StoredOutput>,
+    relevant_attributes: Vec<(String, Box<RawValue>)>,
+    checks: Box<RawValue>,
+    prior_state: Box<RawValue>,
+    types: Vec<Box<RawValue>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredChange {
+    addr: String,
+    moved_from: Option<String>,
+    deposed: String,
+    provider: String,
+    action: Action,
+    reason: Option<Reason>,
+    before: StoredValue,
+    /// Absent when it is the same as `before`, as it is for most of a plan.
+    after: Option<StoredValue>,
+    before_identity: Option<StoredValue>,
+    after_identity: Option<StoredValue>,
+    requires_replace: Box<RawValue>,
+    private: String,
+    import_id: Option<String>,
+    import_identity: Option<StoredValue>,
+    generated_config: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredOutput {
+    action: Action,
+    before: StoredValue,
+    after: StoredValue,
+    sensitive: bool,
+}
+
+/// The index of its type, its msgpack in base64, and its sensitive paths.
+#[derive(Serialize, Deserialize)]
+struct StoredValue(usize, String, Box<RawValue>);
+
+fn invalid(error: impl ToString) -> FormatError {
+    FormatError::Invalid(error.to_string())
+}
+
+fn raw(json: String) -> Result<Box<RawValue>> {
+    RawValue::from_string(json).map_err(invalid)
+}
+
+fn raw_paths(paths: &[Path]) -> Result<Box<RawValue>> {
+    raw(format!("[{}]", write::paths(paths)?.join(",")))
+}
+
+fn texts<T: ToString>(items: &[T]) -> Vec<String> {
+    items.iter().map(T::to_string).collect()
+}
+
+fn addresses<T: FromStr<Err = AddressError>>(texts: &[String]) -> Result<Vec<T>> {
+    texts.iter().map(|text| Ok(text.parse()?)).collect()
+}
+
+pub fn encode(saved: &SavedPlan) -> Result<Vec<u8>> {
+    let plan = &saved.plan;
+    let mut encoder = Encoder::default();
+    let mut check_results = String::new();
+    checks::write_in_order(&mut check_results, &plan.checks);
+    let stored = StoredPlan {
+        workspace: saved.workspace.clone(),
+        backend_type: saved.backend_type.clone(),
+        backend_arguments: encoder.value(&saved.backend_arguments)?,
+        basis: saved.basis.clone(),
+        snapshot: saved.snapshot.clone(),
+        mode: plan.mode,
+        timestamp: plan.timestamp.to_string(),
+        errored: plan.errored,
+        refreshed_differs: plan.refreshed_differs,
+        variables: (plan.variables.iter())
+            .map(|(name, value)| Ok((name.clone(), encoder.value(value)?)))
+            .collect::<Result<_>>()?,
+        ephemeral_variables: plan.ephemeral_variables.iter().cloned().collect(),
+        targets: texts(&plan.targets),
+        excludes: texts(&plan.excludes),
+        replace: texts(&plan.replace),
+        changes: encoder.changes(&plan.changes)?,
+        drift: encoder.changes(&plan.drift)?,
+        outputs: (plan.outputs.iter())
+            .map(|(name, change)| Ok((name.clone(), encoder.output(change)?)))
+            .collect::<Result<_>>()?,
+        relevant_attributes: (plan.relevant_attributes.iter())
+            .map(|(addr, path)| Ok((addr.to_string(), raw_paths(std::slice::from_ref(path))?)))
+            .collect::<Result<_>>()?,
+        checks: raw(check_results)?,
+        prior_state: raw(StateFile::new(plan.prior_state.clone()).encode()?)?,
+        types: encoder.types,
+    };
+    serde_json::to_vec(&stored).map_err(invalid)
+}
+
+#[derive(Default)]
+struct Encoder {
+    indexes: HashMap<Type, usize>,
+    types: Vec<Box<RawValue>>,
+}
+
+impl Encoder {
+    fn value(&mut self, value: &Value) -> Result<StoredValue> {
+        // The engine keeps them out; this makes sure that a slip there cannot put one on a disk.
+        if value.deep_marks().is_ephemeral() {
+            return Err(invalid("an ephemeral value cannot be saved"));
+        }
+        let ty = value.ty();
+        let index = *self.indexes.entry(ty.clone()).or_insert(self.types.len());
+        if index == self.types.len() {
+            self.types.push(raw(json::encode_type(ty))?);
+        }
+        let data = BASE64_STANDARD.encode(msgpack::encode(value, ty)?);
+        let sensitive = raw_paths(&value.paths_marked(Marks::SENSITIVE))?;
+        Ok(StoredValue(index, data, sensitive))
+    }
+
+    fn optional(&mut self, value: Option<&Value>) -> Result<Option<StoredValue>> {
+        value.map(|value| self.value(value)).transpose()
+    }
+
+    fn changes(&mut self, changes: &[ResourceChange]) -> Result<Vec<StoredChange>> {
+        let stored =
+            |change: &ResourceChange| self.change(change).map_err(|e| e.within(&change.addr));
+        changes.iter().map(stored).collect()
+    }
+
+    fn change(&mut self, change: &ResourceChange) -> Result<StoredChange> {
+        let (import_id, import_identity) = match &change.importing {
+            None => (None, None),
+            Some(Importing::Id(id)) => (Some(id.clone()), None),
+            Some(Importing::Identity(identity)) => (None, Some(self.value(identity)?)),
+        };
+        Ok(StoredChange {
+            addr: change.addr.to_string(),
+            moved_from: change.moved_from.as_ref().map(ToString::to_string),
+            deposed: change.deposed.iter().map(ToString::to_string).collect(),
+            provider: format!("{}{}", change.provider, change.provider_key),
+            action: change.action,
+            reason: change.reason,
+            before: self.value(&change.before)?,
+            after: self.optional(Some(&change.after).filter(|after| **after != change.before))?,
+            before_identity: self.optional(change.before_identity.as_ref())?,
+            after_identity: self.optional(change.after_identity.as_ref())?,
+            requires_replace: raw_paths(&change.requires_replace)?,
+            private: BASE64_STANDARD.encode(&change.private),
+            import_id,
+            import_identity,
+            generated_config: change.generated_config.clone(),
+        })
+    }
+
+    fn output(&mut self, change: &OutputChange) -> Result<StoredOutput> {
+        Ok(StoredOutput {
+            action: change.action,
+            before: self.value(&change.before)?,
+            after: self.value(&change.after)?,
+            sensitive: change.sensitive,
+        })
+    }
+}
+
+pub fn decode(json: &str) -> Result<SavedPlan> {
+    let stored: StoredPlan = wire::parse(json)?;
+    let types = (stored.types.iter()).map(|ty| Ok(json::decode_type(ty.get())?));
+    let decoder = Decoder(types.collect::<Result<_>>()?);
+    let mut relevant_attributes = Vec::new();
+    for (addr, paths) in &stored.relevant_attributes {
+        for path in read::paths(paths.get())? {
+            relevant_attributes.push((addr.parse()?, path));
+        }
+    }
+    let prior = StateFile::decode(stored.prior_state.get().as_bytes())?;
+    let plan = Plan {
+        mode: stored.mode,
+        variables: (stored.variables.into_iter())
+            .map(|(name, value)| Ok((name, decoder.value(value)?)))
+            .collect::<Result<_>>()?,
+        ephemeral_variables: stored.ephemeral_variables.into_iter().collect(),
+        targets: addresses(&stored.targets)?,
+        excludes: addresses(&stored.excludes)?,
+        replace: addresses(&stored.replace)?,
+        changes: decoder.changes(stored.changes)?,
+        drift: decoder.changes(stored.drift)?,
+        outputs: (stored.outputs.into_iter())
+            .map(|(name, change)| Ok((name, decoder.output(change)?)))
+            .collect::<Result<_>>()?,
+        relevant_attributes,
+        checks: checks::read(stored.checks.get()),
+        prior_state: prior.map(|file| file.state).unwrap_or_default(),
+        refreshed_differs: stored.refreshed_differs,
+        timestamp: stored.timestamp.parse().map_err(invalid)?,
+        errored: stored.errored,
+    };
+    Ok(SavedPlan {
+        plan,
+        snapshot: stored.snapshot,
+        backend_type: stored.backend_type,
+        backend_arguments: decoder.value(stored.backend_arguments)?,
+        workspace: stored.workspace,
+        basis: stored.basis,
+    })
+}
+
+struct Decoder(Vec<Type>);
+
+impl Decoder {
+    fn value(&self, StoredValue(index, data, sensitive): StoredValue) -> Result<Value> {
+        let ty = self.0.get(index).ok_or_else(|| invalid("no such type"))?;
+        let value = msgpack::decode(&BASE64_STANDARD.decode(data).map_err(invalid)?, ty)?;
+        Ok(value.with_marks_at(&read::paths(sensitive.get())?, Marks::SENSITIVE))
+    }
+
+    fn optional(&self, stored: Option<StoredValue>) -> Result<Option<Value>> {
+        stored.map(|stored| self.value(stored)).transpose()
+    }
+
+    fn changes(&self, stored: Vec<StoredChange>) -> Result<Vec<ResourceChange>> {
+        stored.into_iter().map(|one| self.change(one)).collect()
+    }
+
+    fn change(&self, stored: StoredChange) -> Result<ResourceChange> {
+        let (provider, provider_key) = ProviderConfigAddr::parse_instance(&stored.provider)?;
+        let before = self.value(stored.before)?;
+        let by_identity = self.optional(stored.import_identity)?;
+        Ok(ResourceChange {
+            addr: stored.addr.parse()?,
+            moved_from: stored.moved_from.map(|addr| addr.parse()).transpose()?,
+            deposed: read::deposed_key(&stored.deposed)?,
+            provider,
+            provider_key,
+            action: stored.action,
+            reason: stored.reason,
+            after: (self.optional(stored.after)?).unwrap_or_else(|| before.clone()),
+            before,
+            before_identity: self.optional(stored.before_identity)?,
+            after_identity: self.optional(stored.after_identity)?,
+            requires_replace: read::paths(stored.requires_replace.get())?,
+            private: BASE64_STANDARD.decode(stored.private).map_err(invalid)?,
+            importing: (stored.import_id.map(Importing::Id))
+                .or(by_identity.map(Importing::Identity)),
+            generated_config: stored.generated_config,
+        })
+    }
+
+    fn output(&self, stored: StoredOutput) -> Result<OutputChange> {
+        Ok(OutputChange {
+            action: stored.action,
+            before: self.value(stored.before)?,
+            after: self.value(stored.after)?,
+            sensitive: stored.sensitive,
+        })
+    }
+}
