@@ -1,0 +1,172 @@
+//! The journal: an append-only file of an apply's steps, from which the next run recovers them.
+//!
+//! After a line with the format's version, each line is a checksum and one entry, which is encrypted
+//! as the state is.
+
+mod notes;
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use orogen_state::StateChange;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::encryption::Cipher;
+use crate::files;
+
+pub use notes::Notes;
+
+const MAGIC: &str = "orogen-journal ";
+const VERSION: &str = "1";
+
+/// Names a state that is stored, or is about to be. The journal is replayed only over a state that
+/// one of its marks names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub lineage: String,
+    /// Zero when nothing is stored yet.
+    pub serial: u64,
+    /// Of the stored bytes.
+    pub checksum: u32,
+    /// That state has every change, so nothing is to be replayed over it.
+    pub complete: bool,
+}
+
+pub enum Entry<'a> {
+    Mark(&'a Mark),
+    /// They count together or not at all.
+    Changes(&'a [StateChange]),
+    Notes(&'a Notes),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredEntry<'a> {
+    Mark(Mark),
+    Changes(#[serde(borrow)] &'a RawValue),
+    Notes(Vec<notes::StoredNote>),
+}
+
+/// A journal that this process is writing. Its file is locked, to show that the writer is alive.
+pub struct Journal {
+    file: Arc<File>,
+    /// After a lost entry, later ones must not suggest that the record is whole.
+    broken: bool,
+}
+
+/// What a journal holds.
+#[derive(Default)]
+pub struct Contents {
+    pub marks: Vec<Mark>,
+    pub changes: Vec<StateChange>,
+    pub notes: Notes,
+    /// Its writer is still running.
+    pub live: bool,
+    /// Entries follow one that is unreadable, so more was lost than a torn last line.
+    pub damaged: bool,
+}
+
+impl Entry<'_> {
+    pub fn line(&self, cipher: &Cipher) -> io::Result<Vec<u8>> {
+        let json = match self {
+            Self::Mark(mark) => serde_json::json!({ "mark": mark }).to_string(),
+            Self::Notes(notes) => serde_json::json!({ "notes": notes.stored() }).to_string(),
+            Self::Changes(changes) => {
+                let mut json = String::from("{\"changes\":");
+                StateChange::encode_all(changes, &mut json).map_err(io::Error::other)?;
+                json + "}"
+            }
+        };
+        let payload = cipher.seal(json.into_bytes()).map_err(io::Error::other)?;
+        let checksum = format!("{:08x} ", crc32fast::hash(&payload));
+        Ok([checksum.as_bytes(), &payload, b"\n"].concat())
+    }
+}
+
+impl Journal {
+    /// Replaces whatever is at `path`, in one step.
+    pub fn create(path: &Path, entries: &[Entry<'_>], cipher: &Cipher) -> io::Result<Self> {
+        let mut bytes = format!("{MAGIC}{VERSION}\n").into_bytes();
+        for entry in entries {
+            bytes.extend(entry.line(cipher)?);
+        }
+        files::create_folder_of(path)?;
+        // Where the file system has no locks, a running apply merely looks like a dead one.
+        let file = files::replace(path, &bytes, |file| file.try_lock().or(Ok(())))?;
+        Ok(Self {
+            file: Arc::new(file),
+            broken: false,
+        })
+    }
+
+    /// Once this returns, `line` survives the process, though not yet the machine.
+    pub fn append(&mut self, line: io::Result<Vec<u8>>) -> io::Result<()> {
+        if self.broken {
+            return Err(io::Error::other("an earlier entry could not be written"));
+        }
+        let written = line.and_then(|line| self.file.write_all(&line));
+        self.broken = written.is_err();
+        written
+    }
+
+    /// For syncing without holding up appends.
+    pub fn file(&self) -> Arc<File> {
+        self.file.clone()
+    }
+}
+
+/// Reads the journal at `path`, if there is one. The error is a clause about it.
+pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<Contents>, String> {
+    let unreadable = |error: io::Error| error.to_string();
+    let Some(mut file) = files::if_present(File::open(path)).map_err(unreadable)? else {
+        return Ok(None);
+    };
+    let mut contents = Contents {
+        live: matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)),
+        ..Contents::default()
+    };
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(unreadable)?;
+    let mut lines = bytes.split(|byte| *byte == b'\n');
+    let header = String::from_utf8_lossy(lines.next().unwrap_or_default());
+    match header.strip_prefix(MAGIC) {
+        Some(VERSION) => {}
+        Some(other) => {
+            return Err(format!(
+                "it is in journal format {other}, from a newer orogen. Run that version once to recover it"
+            ));
+        }
+        None => return Err("it is not a journal".into()),
+    }
+    while let Some(payload) = lines.next().and_then(checked) {
+        let opened = cipher.open(payload).map_err(|error| error.to_string())?;
+        let added = contents.add(&opened.plain);
+        added.ok_or("it has an entry that this version does not understand")?;
+    }
+    contents.damaged = lines.any(|line| checked(line).is_some());
+    Ok(Some(contents))
+}
+
+fn checked(line: &[u8]) -> Option<&[u8]> {
+    let (checksum, payload) = line.split_at_checked(9)?;
+    (checksum == format!("{:08x} ", crc32fast::hash(payload)).as_bytes()).then_some(payload)
+}
+
+impl Contents {
+    fn add(&mut self, entry: &[u8]) -> Option<()> {
+        match serde_json::from_slice(entry).ok()? {
+            StoredEntry::Mark(mark) => self.marks.push(mark),
+            StoredEntry::Notes(notes) => self.notes = Notes::from_stored(notes)?,
+            StoredEntry::Changes(json) => {
+                for change in StateChange::decode_all(json.get()).ok()? {
+                    self.notes.follow(&change);
+                    self.changes.push(change);
+                }
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,20 @@
+//! Where state is kept: backends that store and lock bytes, and over them the [`Store`], which decrypts,
+//! loads, journals and saves a state.
+//!
+//! This crate does not know the engine, the terminal, or the configuration language: settings reach it
+//! as values.
+
+pub mod encryption;
+mod files;
+mod journal;
+mod local;
+mod lock;
+mod settings;
+mod storage;
+mod store;
+
+pub use local::{Local, LocalPaths};
+pub use lock::LockInfo;
+pub use settings::{Kind, Settings};
+pub use storage::{Backend, DEFAULT_WORKSPACE, Storage, StorageError, check_workspace_name};
+pub use store::{Access, Store, StoreOptions, decode_state};

@@ -1,0 +1,57 @@
+//! The operating system's lock on a whole file, of the kind that the references take.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+/// Whether the lock was free. It lasts until `file` is closed.
+///
+/// On Linux `flock` does not exclude the references' `F_SETLK`, and `F_SETLK` itself is lost when the
+/// process closes any descriptor of the file, as `file("terraform.tfstate")` would. A lock on the open
+/// file description has neither fault.
+#[cfg(target_os = "linux")]
+pub fn try_lock(file: &File) -> io::Result<bool> {
+    use nix::errno::Errno;
+    use nix::fcntl::{FcntlArg, fcntl};
+    use nix::libc;
+
+    let whole_file = libc::flock {
+        l_type: libc::F_WRLCK as libc::c_short,
+        l_whence: libc::SEEK_SET as libc::c_short,
+        l_start: 0,
+        l_len: 0,
+        l_pid: 0,
+    };
+    match fcntl(file, FcntlArg::F_OFD_SETLK(&whole_file)) {
+        Ok(_) => Ok(true),
+        Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
+        Err(errno) => Err(errno.into()),
+    }
+}
+
+/// On macOS and the BSDs `flock` and `fcntl` exclude each other; on Windows this is `LockFileEx`.
+#[cfg(not(target_os = "linux"))]
+pub fn try_lock(file: &File) -> io::Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(std::fs::TryLockError::WouldBlock) => Ok(false),
+        Err(std::fs::TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Whether `path` still leads to `file`, which someone may have removed or replaced.
+#[cfg(unix)]
+pub fn is_at(file: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    let identity = |metadata: std::fs::Metadata| (metadata.dev(), metadata.ino());
+    matches!(
+        (file.metadata().map(identity), path.metadata().map(identity)),
+        (Ok(open), Ok(named)) if open == named
+    )
+}
+
+#[cfg(not(unix))]
+pub fn is_at(_: &File, path: &Path) -> bool {
+    path.exists()
+}

@@ -1,0 +1,94 @@
+//! What a backend must do. It sees only bytes.
+
+use std::path::{Path, PathBuf};
+
+use orogen_syntax::Diagnostic;
+
+use crate::LockInfo;
+
+/// The workspace that always exists.
+pub const DEFAULT_WORKSPACE: &str = "default";
+
+/// A place that holds one state for each workspace.
+pub trait Backend: Send + Sync {
+    /// `default`, then the others in order.
+    fn workspaces(&self) -> Result<Vec<String>, StorageError>;
+
+    fn create_workspace(&self, name: &str) -> Result<(), StorageError>;
+
+    /// Removes a workspace other than `default`, with its state.
+    fn delete_workspace(&self, name: &str) -> Result<(), StorageError>;
+
+    /// Touches nothing until it is used.
+    fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError>;
+}
+
+/// The state of one workspace, and its lock.
+pub trait Storage: Send {
+    /// Where the state is read from, for messages. It holds no credentials.
+    fn location(&self) -> String;
+
+    /// A file on this machine that belongs to this state alone.
+    fn journal_path(&self) -> PathBuf;
+
+    /// Empty when there is no state.
+    fn read(&mut self) -> Result<Vec<u8>, StorageError>;
+
+    /// Stores all of `bytes` or, as far as the next `read` can tell, none. Fails with
+    /// [`StorageError::Conflict`] if someone else has stored a state since the last `read` or `write`.
+    fn write(&mut self, bytes: &[u8]) -> Result<(), StorageError>;
+
+    /// Called once, before a run's first `write`, with the state that it replaces.
+    fn back_up(&mut self, _previous: &[u8]) -> Result<(), StorageError> {
+        Ok(())
+    }
+
+    /// Whether even an unchanged state must be written, because it goes to another place than it came from.
+    fn awaits_copy(&self) -> bool {
+        false
+    }
+
+    /// Tries once, without waiting.
+    fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError>;
+
+    fn unlock(&mut self) -> Result<(), StorageError>;
+
+    /// Removes the lock of another process.
+    fn force_unlock(&mut self, id: &str) -> Result<(), StorageError>;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StorageError {
+    #[error("the state is locked")]
+    Locked(Option<Box<LockInfo>>),
+    #[error("someone else has changed the state since this run read it")]
+    Conflict,
+    /// A clause that says what could not be done, and why.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl StorageError {
+    pub(crate) fn io(action: &str, path: &Path, error: &std::io::Error) -> Self {
+        Self::Failed(format!("cannot {action} {}: {error}", path.display()))
+    }
+
+    /// An error with this as its detail.
+    pub fn into_diagnostic(self, summary: &str) -> Diagnostic {
+        Diagnostic::error(summary, format!("The backend reports: {self}."))
+    }
+}
+
+/// A name becomes part of paths and URLs, so it holds only what needs no escape there.
+pub fn check_workspace_name(name: &str) -> Result<(), Diagnostic> {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_.~$&+:=@".contains(c);
+    if name.chars().all(is_safe) && !matches!(name, "" | "." | "..") {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        "Invalid workspace name",
+        format!(
+            "{name:?} cannot name a workspace. Use letters, digits and the characters - _ . ~ $ & + : = @."
+        ),
+    ))
+}

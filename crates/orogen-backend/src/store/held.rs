@@ -1,0 +1,218 @@
+//! A storage, and what it is known to hold.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use orogen_state::{FormatError, State, StateFile};
+use orogen_syntax::Diagnostic;
+
+use super::StoreOptions;
+use crate::encryption::{Cipher, CipherError};
+use crate::journal::Mark;
+use crate::{Storage, files};
+
+pub const SAVE_FAILED: &str = "Failed to save the state";
+
+pub struct Held {
+    storage: Box<dyn Storage>,
+    /// An empty state at serial 0 if nothing is stored.
+    pub stored: Arc<StateFile>,
+    pub exists: bool,
+    checksum: u32,
+    /// `stored` with a journal replayed over it, until that is stored in turn.
+    pub recovered: Option<Arc<StateFile>>,
+    /// The bytes that were read, until they have been backed up.
+    original: Option<Vec<u8>>,
+    /// They were encrypted by a method that is now only a fallback.
+    outdated: bool,
+    released: bool,
+}
+
+/// Decrypts and reads a state; `name` says what it is in errors. Empty bytes are no state.
+pub fn decode_state(
+    bytes: &[u8],
+    cipher: &Cipher,
+    name: &str,
+) -> Result<Option<StateFile>, Diagnostic> {
+    Ok(decode(bytes, cipher, name)?.map(|(file, _)| file))
+}
+
+/// Also tells whether a fallback was needed.
+fn decode(
+    bytes: &[u8],
+    cipher: &Cipher,
+    name: &str,
+) -> Result<Option<(StateFile, bool)>, Diagnostic> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let unreadable = |error: FormatError| {
+        let advice = match error {
+            FormatError::Older(_) => "Apply once with Terraform or OpenTofu, which upgrade it",
+            FormatError::Newer(_) => "Use the program that wrote it",
+            _ => "Repair it, or restore it from a backup",
+        };
+        Diagnostic::error(
+            "Cannot read the state",
+            format!("{name} cannot be used: {error}. It has not been changed. {advice}."),
+        )
+    };
+    let opened = match cipher.open(bytes) {
+        Ok(opened) => opened,
+        Err(error) => {
+            if error == CipherError::NotEncrypted {
+                // An envelope that is cut off does not look like one.
+                StateFile::decode(bytes).map_err(unreadable)?;
+            }
+            return Err(Diagnostic::error(
+                "Cannot decrypt the state",
+                format!("{name} cannot be used: {error}. It has not been changed."),
+            ));
+        }
+    };
+    let file = StateFile::decode(&opened.plain).map_err(unreadable)?;
+    Ok(file.map(|file| (file, opened.by_fallback)))
+}
+
+pub fn encode(file: &StateFile, cipher: &Cipher) -> Result<Vec<u8>, String> {
+    let plain = file.encode().map_err(|error| error.to_string())?;
+    (cipher.seal_state(plain.into_bytes(), file)).map_err(|error| error.to_string())
+}
+
+pub fn mark(file: &StateFile, checksum: u32, complete: bool) -> Mark {
+    Mark {
+        lineage: file.lineage.clone(),
+        serial: file.serial,
+        checksum,
+        complete,
+    }
+}
+
+impl Held {
+    pub fn new(storage: Box<dyn Storage>) -> Self {
+        Self {
+            storage,
+            stored: Arc::new(StateFile::new(State::default())),
+            exists: false,
+            checksum: 0,
+            recovered: None,
+            original: None,
+            outdated: false,
+            released: false,
+        }
+    }
+
+    pub fn load(&mut self, cipher: &Cipher) -> Result<(), Diagnostic> {
+        let bytes = self.storage.read();
+        let bytes = bytes.map_err(|error| error.into_diagnostic("Cannot read the state"))?;
+        if let Some((file, outdated)) = decode(&bytes, cipher, &self.storage.location())? {
+            (self.stored, self.exists, self.outdated) = (Arc::new(file), true, outdated);
+        }
+        self.checksum = crc32fast::hash(&bytes);
+        self.original = Some(bytes);
+        Ok(())
+    }
+
+    pub fn journal_path(&self) -> PathBuf {
+        self.storage.journal_path()
+    }
+
+    pub fn newest(&self) -> Option<Arc<StateFile>> {
+        let stored = || self.exists.then(|| self.stored.clone());
+        self.recovered.clone().or_else(stored)
+    }
+
+    /// The mark that names what is stored.
+    pub fn mark(&self) -> Mark {
+        mark(&self.stored, self.checksum, false)
+    }
+
+    pub fn is_named_by(&self, mark: &Mark) -> bool {
+        (mark.serial, mark.checksum) == (self.stored.serial, self.checksum)
+            && (!self.exists || mark.lineage == self.stored.lineage)
+    }
+
+    /// The file to write so that `state` is stored, or `None` if it already is.
+    pub fn successor(&self, state: &State) -> Option<Arc<StateFile>> {
+        if self.exists && self.stored.state.same_content(state) {
+            let is_due = self.outdated || self.storage.awaits_copy();
+            return is_due.then(|| self.stored.clone());
+        }
+        Some(Arc::new(self.stored.followed_by(state.clone())))
+    }
+
+    /// `bytes` is the encoding of `file`.
+    pub fn write(
+        &mut self,
+        file: Arc<StateFile>,
+        bytes: &[u8],
+        cipher: &Cipher,
+    ) -> Result<(), String> {
+        if self.released {
+            return Err("its lock has been released".into());
+        }
+        if let Some(original) = &self.original {
+            // A backup must not keep in the clear, or under a retired key, what the state no longer does.
+            let renewed = self.outdated.then(|| encode(&self.stored, cipher));
+            let renewed = renewed.transpose()?;
+            let backed_up = self.storage.back_up(renewed.as_ref().unwrap_or(original));
+            backed_up.map_err(|error| error.to_string())?;
+            self.original = None;
+        }
+        (self.storage.write(bytes)).map_err(|error| error.to_string())?;
+        (self.stored, self.exists, self.outdated) = (file, true, false);
+        self.checksum = crc32fast::hash(bytes);
+        self.recovered = None;
+        Ok(())
+    }
+
+    pub fn release(&mut self) {
+        self.released = true;
+        if let Err(error) = self.storage.unlock() {
+            tracing::warn!("the state's lock was not cleanly released: {error}");
+        }
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+/// The last resort: writes `file` where the user can push it from, and says so.
+pub fn rescue(file: &StateFile, reason: &str, options: &StoreOptions) -> Diagnostic {
+    let folders = [options.rescue_dir.clone(), std::env::temp_dir()];
+    let bytes = encode(file, &options.cipher).ok();
+    let path = bytes.and_then(|bytes| folders.iter().find_map(|at| write_rescue(at, &bytes)));
+    let advice = match path {
+        Some(path) => format!(
+            "It has been written to {0} instead. Remove the cause, then store it with \
+             `orogen state push {0}`. An apply before that could lose track of objects.",
+            path.display()
+        ),
+        None => {
+            "Nor could it be written to errored.tfstate. Remove the cause and run `orogen plan` \
+                 here, which recovers all that the journal holds."
+                .into()
+        }
+    };
+    Diagnostic::error(
+        SAVE_FAILED,
+        format!("It was not stored: {reason}.\n\n{advice}"),
+    )
+}
+
+/// Never replaces an earlier rescue, which may be the only record of its objects.
+fn write_rescue(folder: &Path, bytes: &[u8]) -> Option<PathBuf> {
+    let numbered = (2..u32::MAX).map(|number| format!("errored-{number}.tfstate"));
+    let names = std::iter::once("errored.tfstate".to_owned()).chain(numbered);
+    let path = (names.map(|name| folder.join(name))).find(|p| p.symlink_metadata().is_err())?;
+    let mut file = files::create_private(&path).ok()?;
+    if (file.write_all(bytes).and_then(|()| file.sync_data())).is_err() {
+        let _ = files::remove(&path);
+        return None;
+    }
+    Some(path)
+}

@@ -1,0 +1,270 @@
+//! One workspace's state for the length of a command: locked, decrypted, recovered, and saved.
+
+mod held;
+mod progress;
+mod recover;
+mod snapshots;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use orogen_state::{RecordError, Recorder, State, StateChange, StateFile};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::encryption::Cipher;
+use crate::journal::{Entry, Notes};
+use crate::{Storage, lock};
+use held::Held;
+use progress::Progress;
+
+pub use held::decode_state;
+
+/// What a command means to do with the state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Opening takes no lock and changes nothing. This is also `-lock=false`.
+    Unlocked,
+    /// `operation` is shown to those who find the state locked.
+    Locked {
+        operation: &'static str,
+        timeout: Duration,
+    },
+}
+
+pub struct StoreOptions {
+    pub access: Access,
+    pub cipher: Cipher,
+    /// How soon after a recorded change the whole state is stored.
+    pub persist_interval: Duration,
+    /// Where `errored.tfstate` goes if the state cannot be stored.
+    pub rescue_dir: PathBuf,
+}
+
+/// Dropping it releases the lock. All methods may be called from any thread.
+pub struct Store {
+    shared: Arc<Shared>,
+    snapshots: Mutex<Option<JoinHandle<()>>>,
+    warnings: Diagnostics,
+}
+
+/// `held` is locked before `progress`, and only it is kept during slow work.
+struct Shared {
+    options: StoreOptions,
+    held: Mutex<Held>,
+    progress: Mutex<Progress>,
+    /// Signals a change of `progress`.
+    wake: Condvar,
+}
+
+fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            access: Access::Unlocked,
+            cipher: Cipher::default(),
+            persist_interval: Duration::from_secs(1),
+            rescue_dir: PathBuf::new(),
+        }
+    }
+}
+
+impl Store {
+    /// Locks, reads, and recovers what an interrupted apply had finished. A state that cannot be read
+    /// is an error, so it is never written over. `on_wait` is called if the lock keeps us waiting.
+    pub fn open(
+        mut storage: Box<dyn Storage>,
+        options: StoreOptions,
+        on_wait: &dyn Fn(),
+    ) -> Result<Self, Diagnostic> {
+        if let Access::Locked { operation, timeout } = options.access {
+            lock::acquire(&mut *storage, operation, timeout, on_wait)?;
+        }
+        let mut held = Held::new(storage);
+        held.load(&options.cipher)?;
+        let (progress, warnings) = recover::recover(&mut held, &options.cipher)?;
+        // Storing it at once lets the references carry on from here too.
+        let store_now = progress.has_leftovers() && options.access != Access::Unlocked;
+        let shared = Arc::new(Shared {
+            options,
+            held: Mutex::new(held),
+            progress: Mutex::new(progress),
+            wake: Condvar::new(),
+        });
+        if store_now {
+            let mut held = guard(&shared.held);
+            let recovered = held.recovered.clone();
+            shared.conclude(&mut held, recovered).map_err(|reason| {
+                Diagnostic::error(
+                    "Cannot store the recovered state",
+                    format!(
+                        "An earlier apply was cut short, and its progress could not be stored: \
+                         {reason}. Its journal is kept. Remove the cause and run the command again."
+                    ),
+                )
+            })?;
+        }
+        Ok(Self {
+            shared,
+            snapshots: Mutex::default(),
+            warnings,
+        })
+    }
+
+    /// The state as it was read or last saved, with anything recovered. `None` if there has never been one.
+    pub fn file(&self) -> Option<Arc<StateFile>> {
+        guard(&self.shared.held).newest()
+    }
+
+    /// What an earlier apply left unsettled, as of opening.
+    pub fn warnings(&self) -> Diagnostics {
+        self.warnings.clone()
+    }
+
+    /// Declares that an apply has gone through the whole configuration without error, so that
+    /// nothing earlier is unsettled any more. It takes effect with the next `save`.
+    pub fn settle(&self) {
+        guard(&self.shared.progress).notes = Notes::default();
+    }
+
+    /// Stores `state`, unless that would change nothing, and ends the journal. If it cannot be
+    /// stored, it is written to `errored.tfstate`, which the error says.
+    pub fn save(&self, state: &State) -> Result<(), Diagnostic> {
+        self.stop_snapshots();
+        let mut held = guard(&self.shared.held);
+        let next = held.successor(state);
+        self.shared.conclude_or_rescue(&mut held, next)
+    }
+
+    /// Stores `file` with its own lineage and serial, whatever was there.
+    pub fn replace(&self, file: StateFile) -> Result<(), Diagnostic> {
+        self.stop_snapshots();
+        let mut held = guard(&self.shared.held);
+        let stored = self.shared.conclude(&mut held, Some(Arc::new(file)));
+        stored.map_err(|reason| {
+            Diagnostic::error(held::SAVE_FAILED, format!("It was not stored: {reason}."))
+        })
+    }
+
+    /// Stores all that has been recorded so far and unlocks, for a process that is about to exit in
+    /// the middle of an apply. What is in flight is reported by the next run.
+    pub fn save_now(&self) -> Result<(), Diagnostic> {
+        let mut held = guard(&self.shared.held);
+        let stored = self.shared.snapshot(&mut held);
+        held.release();
+        stored.map_err(|reason| {
+            Diagnostic::error(
+                held::SAVE_FAILED,
+                format!("It was not stored: {reason}. The next run recovers it from the journal."),
+            )
+        })
+    }
+
+    /// Releases the lock now. Nothing can be stored afterwards.
+    pub fn close(&self) {
+        self.stop_snapshots();
+        guard(&self.shared.held).release();
+    }
+
+    fn stop_snapshots(&self) {
+        guard(&self.shared.progress).stopping = true;
+        self.shared.wake.notify_all();
+        if let Some(thread) = guard(&self.snapshots).take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+#[async_trait]
+impl Recorder for Store {
+    async fn begin(&self, state: &State) -> Result<(), RecordError> {
+        self.stop_snapshots();
+        let held = guard(&self.shared.held);
+        let mut progress = guard(&self.shared.progress);
+        let cipher = &self.shared.options.cipher;
+        (progress.start_journal(&held, state, cipher)).map_err(cannot_record)?;
+        progress.live = Some(state.clone());
+        progress.stopping = false;
+        drop((progress, held));
+        let shared = self.shared.clone();
+        let thread = std::thread::Builder::new()
+            .name("snapshots".into())
+            .spawn(move || shared.keep_snapshots())
+            .map_err(cannot_record)?;
+        *guard(&self.snapshots) = Some(thread);
+        Ok(())
+    }
+
+    async fn record(&self, change: StateChange) -> Result<(), RecordError> {
+        let line = Entry::Changes(std::slice::from_ref(&change)).line(&self.shared.options.cipher);
+        let mut progress = guard(&self.shared.progress);
+        let was_idle = !progress.unsynced;
+        let recorded = progress.record(&change, line);
+        drop(progress);
+        if was_idle {
+            self.shared.wake.notify_all();
+        }
+        recorded.map_err(cannot_record)
+    }
+}
+
+fn cannot_record(reason: impl std::fmt::Display) -> RecordError {
+    RecordError(format!(
+        "The apply's progress cannot be kept safe: {reason}. No further operation is started."
+    ))
+}
+
+impl Shared {
+    /// Stores `next`, if any, as the state that the journal ends in, and reduces the journal to its notes.
+    fn conclude(&self, held: &mut Held, next: Option<Arc<StateFile>>) -> Result<(), String> {
+        let cipher = &self.options.cipher;
+        if let Some(next) = next {
+            let mut progress = guard(&self.progress);
+            if let Some(recovered) = &held.recovered
+                && progress.has_leftovers()
+            {
+                // The old journal may end in a torn line, so the mark goes in a fresh copy of it.
+                progress.start_journal(held, &recovered.state, cipher)?;
+            }
+            drop(progress);
+            self.store(held, next, true)?;
+        }
+        held.recovered = None;
+        guard(&self.progress).end_journal(&held.stored.state, cipher);
+        Ok(())
+    }
+
+    fn conclude_or_rescue(
+        &self,
+        held: &mut Held,
+        next: Option<Arc<StateFile>>,
+    ) -> Result<(), Diagnostic> {
+        self.conclude(held, next.clone()).map_err(|reason| {
+            let file = next.unwrap_or_else(|| held.stored.clone());
+            held::rescue(&file, &reason, &self.options)
+        })
+    }
+
+    /// Announces `next` in the journal, then stores it.
+    fn store(&self, held: &mut Held, next: Arc<StateFile>, complete: bool) -> Result<(), String> {
+        let cipher = &self.options.cipher;
+        let bytes = held::encode(&next, cipher)?;
+        let mark = held::mark(&next, crc32fast::hash(&bytes), complete);
+        // A journal that fails is no reason to keep the state back: without the mark it is only
+        // reported, never replayed.
+        let _ = guard(&self.progress).append(Entry::Mark(&mark).line(cipher));
+        self.sync_journal();
+        held.write(next, &bytes, cipher)
+    }
+}

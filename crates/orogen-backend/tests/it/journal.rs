@@ -1,0 +1,176 @@
+use std::time::{Duration, Instant};
+
+use futures_lite::future::block_on;
+use orogen_backend::{Access, Store};
+use orogen_state::{Recorder, StateFile};
+
+use crate::fixture::*;
+
+fn warnings(store: &Store) -> String {
+    store.warnings().to_string()
+}
+
+/// `a` is stored, `b` was finished and `slow` was in flight.
+fn killed() -> Folder {
+    let folder = Folder::new();
+    folder.open().save(&state(&["a"])).unwrap();
+    let changes = [started("b"), started("slow"), created("b")];
+    apply(&folder.open(), &["a"], changes);
+    folder
+}
+
+#[test]
+fn a_finished_apply_leaves_no_journal() {
+    let folder = Folder::new();
+    let store = folder.open();
+    apply(&store, &[], [started("a"), created("a")]);
+    store.save(&state(&["a"])).unwrap();
+    drop(store);
+    assert_eq!(folder.names(), [STATE]);
+}
+
+#[test]
+fn a_reader_sees_finished_work_and_writes_nothing() {
+    let folder = killed();
+    let before = (folder.read(STATE), folder.read(JOURNAL));
+    let seen = folder.try_open(Access::Unlocked).unwrap().file().unwrap();
+    assert_eq!(seen.state, state(&["a", "b"]));
+    assert_eq!((folder.read(STATE), folder.read(JOURNAL)), before);
+    assert_eq!(folder.open().file().unwrap(), seen);
+    assert_eq!(folder.stored(STATE), *seen);
+}
+
+#[test]
+fn what_was_in_flight_is_reported_until_an_apply_deals_with_it() {
+    let folder = killed();
+    for _ in 0..2 {
+        let store = folder.open();
+        assert!(warnings(&store).contains("a_b.slow: was being created"));
+        assert!(!warnings(&store).contains("a_b.b"));
+        store.save(&state(&["a", "b", "other"])).unwrap();
+    }
+    let store = folder.open();
+    apply(&store, &["a", "b"], [started("slow"), created("slow")]);
+    store.save(&state(&["a", "b", "slow"])).unwrap();
+    assert!(!folder.path(JOURNAL).exists());
+}
+
+#[test]
+fn a_whole_apply_settles_everything() {
+    let folder = killed();
+    let store = folder.open();
+    store.settle();
+    store.save(&state(&["a", "b"])).unwrap();
+    assert!(!folder.path(JOURNAL).exists());
+}
+
+#[test]
+fn a_journal_cut_anywhere_gives_a_state_that_the_apply_went_through() {
+    let folder = Folder::new();
+    folder.open().save(&state(&["old"])).unwrap();
+    apply(&folder.open(), &["moved"], [created("a"), created("b")]);
+    let journal = folder.read(JOURNAL);
+    let mut seen = Vec::new();
+    for end in journal.find('\n').unwrap()..=journal.len() {
+        folder.write(JOURNAL, &journal[..end]);
+        let store = folder.try_open(Access::Unlocked).unwrap();
+        seen.push(store.file().unwrap().state.clone());
+    }
+    seen.dedup();
+    let steps: [&[&str]; 4] = [&["old"], &["moved"], &["moved", "a"], &["moved", "a", "b"]];
+    assert_eq!(seen, steps.map(state));
+}
+
+#[test]
+fn damage_in_the_middle_is_reported_and_the_file_kept() {
+    let folder = Folder::new();
+    apply(&folder.open(), &[], ["a", "b", "c"].map(created));
+    folder.write(JOURNAL, folder.read(JOURNAL).replace("id-b", "id-x"));
+    let store = folder.open();
+    assert_eq!(store.file().unwrap().state, state(&["a"]));
+    assert!(warnings(&store).contains("damaged"));
+    assert!(folder.read(&folder.names()[0]).contains("id-c"));
+}
+
+#[test]
+fn a_state_that_has_moved_on_is_not_replayed_over() {
+    let folder = killed();
+    let theirs = folder.stored(STATE).followed_by(state(&["a", "theirs"]));
+    folder.write(STATE, theirs.encode().unwrap());
+    for _ in 0..2 {
+        let store = folder.open();
+        assert_eq!(*store.file().unwrap(), theirs);
+        assert!(warnings(&store).contains("a_b.b: id \"id-b\""));
+    }
+    folder.open().save(&state(&["a", "b"])).unwrap();
+    assert!(!warnings(&folder.open()).contains("id-b"));
+}
+
+#[test]
+fn a_journal_that_outlives_its_save_is_not_replayed() {
+    let folder = Folder::new();
+    let store = folder.open();
+    apply(&store, &[], [created("a")]);
+    std::fs::hard_link(folder.path(JOURNAL), folder.path("kept")).unwrap();
+    store.save(&state(&["final"])).unwrap();
+    drop(store);
+    std::fs::rename(folder.path("kept"), folder.path(JOURNAL)).unwrap();
+    let store = folder.open();
+    assert_eq!(store.file().unwrap().state, state(&["final"]));
+    assert_eq!(warnings(&store), "");
+}
+
+#[test]
+fn a_snapshot_follows_the_last_change_and_later_ones_replay_over_it() {
+    let mut folder = Folder::new();
+    folder.interval = Duration::from_millis(300);
+    let store = folder.open();
+    apply(&store, &[], [created("a")]);
+    let start = Instant::now();
+    while !matches!(
+        StateFile::decode(folder.read(STATE).as_bytes()),
+        Ok(Some(_))
+    ) {
+        assert!(start.elapsed().as_secs() < 60, "no snapshot was stored");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    block_on(store.record(created("b"))).unwrap();
+    drop(store);
+    assert_eq!(folder.open().file().unwrap().state, state(&["a", "b"]));
+}
+
+#[test]
+fn saving_now_stores_unlocks_and_remembers_what_is_in_flight() {
+    let folder = Folder::new();
+    let store = folder.open();
+    apply(&store, &[], [created("a"), started("slow")]);
+    store.save_now().unwrap();
+    assert_eq!(folder.stored(STATE).state, state(&["a"]));
+    assert_eq!(folder.names(), [JOURNAL, STATE]);
+    drop(store);
+    assert!(warnings(&folder.open()).contains("a_b.slow"));
+}
+
+#[test]
+fn a_running_apply_is_not_taken_for_a_dead_one() {
+    let folder = Folder::new();
+    let running = folder.try_open(Access::Unlocked).unwrap();
+    apply(&running, &[], [created("a"), started("slow")]);
+    assert_eq!(warnings(&folder.open()), "");
+    running.save(&state(&["a", "slow"])).unwrap();
+}
+
+#[test]
+fn a_newer_journal_is_refused() {
+    let folder = Folder::new();
+    folder.write(JOURNAL, "orogen-journal 2\n");
+    assert!(folder.refusal().contains("journal format 2"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_journal_is_private() {
+    use std::os::unix::fs::MetadataExt;
+    let folder = killed();
+    assert_eq!(folder.path(JOURNAL).metadata().unwrap().mode() & 0o077, 0);
+}

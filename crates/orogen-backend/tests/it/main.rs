@@ -1,0 +1,4 @@
+mod encryption;
+mod fixture;
+mod journal;
+mod local;
