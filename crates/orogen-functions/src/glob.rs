@@ -26,11 +26,14 @@ enum Segment {
     AnyFolders,
 }
 
-/// `pattern` is a clean path. Files and folders alike are returned.
+/// `pattern` is a clean path. Folders may be among the results.
 pub(crate) fn find(host: &dyn Host, pattern: &str) -> Outcome<BTreeSet<String>> {
     let mut found = BTreeSet::new();
     let mut entries_seen = 0;
     for pattern in expand_braces(pattern)? {
+        if pattern.ends_with('/') {
+            continue;
+        }
         let names = pattern.split('/').filter(|name| !name.is_empty());
         let mut segments = names.map(segment).collect::<Outcome<Vec<_>>>()?;
         if let Some(Segment::AnyFolders) = segments.last() {

@@ -8,7 +8,7 @@ use super::string;
 use crate::datetime::{Civil, Dialect, Timestamp, parse_duration};
 use crate::error::Outcome;
 use crate::function::Call;
-use crate::{CallError, Function};
+use crate::{CallError, Function, Phase};
 
 const MONTHS: [&str; 12] = [
     "January",
@@ -43,12 +43,7 @@ pub(super) fn functions() -> Vec<Function> {
             "plantimestamp",
             "When the plan was made, in UTC, as RFC 3339.",
         )
-        .returns(Type::String, |call| {
-            call.host
-                .plan_timestamp()
-                .map(in_utc)
-                .map_or_else(|| call.unknown(), Ok)
-        }),
+        .returns(Type::String, plantimestamp),
         Function::new("timeadd", "A timestamp moved by a duration such as 1h30m.")
             .takes([string("timestamp"), string("duration")])
             .may_be_null()
@@ -76,6 +71,14 @@ pub(super) fn functions() -> Vec<Function> {
 
 fn in_utc(time: SystemTime) -> Value {
     Timestamp::from(time).to_string().into()
+}
+
+fn plantimestamp(call: &Call) -> Outcome {
+    match (call.host.phase(), call.host.plan_timestamp()) {
+        (Phase::Console, _) => Err(CallError::new("the console has no plan; use timestamp")),
+        (_, Some(time)) => Ok(in_utc(time)),
+        (_, None) => call.unknown(),
+    }
 }
 
 fn timestamp(call: &Call, index: usize, dialect: Dialect) -> Outcome<Timestamp> {

@@ -6,9 +6,10 @@
 mod code_pages;
 mod names;
 
-use std::cell::LazyCell;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
-use encoding_rs::{EUC_JP, Encoding, GBK, ISO_2022_JP};
+use encoding_rs::{BIG5, EUC_JP, Encoding, GBK, ISO_2022_JP, SHIFT_JIS};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
@@ -120,20 +121,33 @@ fn encode_exactly(encoding: &'static Encoding, text: &str) -> Option<Vec<u8>> {
     (decode(encoding, &bytes)? == text).then(|| bytes.into())
 }
 
+type Codes = FxHashMap<String, Vec<u8>>;
+
+/// The two-byte `codes`, after `shift`, by what they decode to.
+fn codes_by_char(encoding: &'static Encoding, shift: &[u8], codes: RangeInclusive<u16>) -> Codes {
+    let codes = codes.map(|code| [shift, &code.to_be_bytes()].concat());
+    codes
+        .filter_map(|code| Some((decode(encoding, &code)?, code)))
+        .collect()
+}
+
 fn encode_multi_byte(encoding: &'static Encoding, text: &str) -> Option<Vec<u8>> {
-    if let Some(bytes) = encode_exactly(encoding, text) {
-        return Some(bytes);
-    }
-    // The web reads, but never writes, Big5's Hong Kong rows and EUC-JP's three-byte plane.
-    let read_only = LazyCell::new(|| {
-        let shift: &[u8] = if encoding == EUC_JP { &[0x8f] } else { &[] };
-        let codes = (0x8140..=0xfefe_u16).map(|code| [shift, &code.to_be_bytes()].concat());
-        let entries = codes.filter_map(|code| Some((decode(encoding, &code)?, code)));
-        entries.collect::<FxHashMap<_, _>>()
-    });
+    // The web reads these rows but never writes them.
+    static HONG_KONG: LazyLock<Codes> = LazyLock::new(|| codes_by_char(BIG5, &[], 0x8740..=0xa0fe));
+    static JIS_X_0212: LazyLock<Codes> =
+        LazyLock::new(|| codes_by_char(EUC_JP, &[0x8f], 0xa1a1..=0xfefe));
+    static NEC_EXTENSIONS: LazyLock<Codes> =
+        LazyLock::new(|| codes_by_char(SHIFT_JIS, &[], 0xed40..=0xeefc));
     let mut out = Vec::new();
     for c in text.split_inclusive(|_| true) {
-        out.extend(encode_exactly(encoding, c).or_else(|| read_only.get(c).cloned())?);
+        out.extend(match encode_exactly(encoding, c) {
+            None if encoding == BIG5 => HONG_KONG.get(c)?.clone(),
+            None if encoding == EUC_JP => JIS_X_0212.get(c)?.clone(),
+            Some(code) if encoding == SHIFT_JIS && code[0] >= 0xfa => {
+                NEC_EXTENSIONS.get(c).cloned().unwrap_or(code)
+            }
+            code => code?,
+        });
     }
     Some(out)
 }

@@ -1,19 +1,14 @@
-//! Builds a value from YAML. This is the only module that knows the parser.
+//! Builds a value from YAML events.
 
-use std::fmt::Display;
-
-use granit_parser::{Event, Parser, ScalarStyle, Span, Tag};
 use orogen_value::limits::MAX_DEPTH;
 use orogen_value::{Str, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::scalar::{Style, resolve};
+use super::events::{self, Event, Kind, Style};
+use super::scalar::{UNSUPPORTED_TAG, resolve};
 use crate::CallError;
 use crate::error::Outcome;
 use crate::limits::MAX_GENERATED_ELEMENTS;
-
-pub(super) const UNSUPPORTED_TAG: &str =
-    "a value has a tag other than the standard ones, such as !!str";
 
 type Step = Result<(), &'static str>;
 
@@ -37,29 +32,11 @@ struct Builder {
 }
 
 pub(crate) fn decode(text: &str) -> Outcome {
-    if let Some(at) = text.find(|c| !super::is_allowed(c)) {
-        return Err(invalid(
-            text[..at].split('\n').count(),
-            "it has a control character",
-        ));
-    }
-    let text = text
-        .strip_prefix('\u{feff}')
-        .unwrap_or(text)
-        .replace('\u{85}', "\n");
-    let options = granit_parser::options! {
-        bom_inside_document_as_content: true,
-        block_scalar_eof_without_line_feed: true,
-        block_scalar_indent_at_least_one: true,
-    };
     let mut builder = Builder::default();
-    for event in Parser::new_from_str_with_options(&text, options) {
-        let (event, span): (_, Span) = event.map_err(|error| {
-            invalid(error.marker().line(), "its syntax is wrong").showing(error.info())
-        })?;
+    for event in events::parse(text)? {
         builder
-            .take(event)
-            .map_err(|why| invalid(span.start.line(), why))?;
+            .take(&event)
+            .map_err(|why| events::invalid(event.line, why))?;
     }
     builder.root.ok_or_else(|| {
         CallError::at(
@@ -69,63 +46,29 @@ pub(crate) fn decode(text: &str) -> Outcome {
     })
 }
 
-fn invalid(line: usize, why: impl Display) -> CallError {
-    CallError::at(0, format!("the YAML cannot be read at line {line}: {why}"))
-}
-
-fn standard_name(tag: Option<&Tag>) -> Result<Option<String>, &'static str> {
-    tag.map(|tag| {
-        tag.suffix_in_namespace("tag:yaml.org,2002:")
-            .map(String::from)
-            .ok_or(UNSUPPORTED_TAG)
-    })
-    .transpose()
-}
-
 impl Builder {
-    fn take(&mut self, event: Event) -> Step {
-        match event {
-            Event::DocumentStart { .. } if self.root.is_some() => {
-                Err("a second document starts; split the text at each --- first")
-            }
-            Event::Scalar {
-                value,
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => {
-                let style = match style {
-                    ScalarStyle::Plain { implicit: true, .. } => {
-                        return self.scalar("", Style::Plain, tag.as_deref(), anchor_id);
-                    }
-                    ScalarStyle::Plain { .. } => Style::Plain,
-                    ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => Style::Block,
-                    _ => Style::Quoted,
-                };
-                self.scalar(&value, style, tag.as_deref(), anchor_id)
-            }
-            Event::SequenceStart { anchor_id, tag, .. } => {
-                self.start(Open::Sequence(Vec::new()), "seq", tag.as_deref(), anchor_id)
-            }
-            Event::MappingStart { anchor_id, tag, .. } => self.start(
+    fn take(&mut self, event: &Event) -> Step {
+        let (tag, anchor) = (event.tag.as_deref(), event.anchor);
+        match &event.kind {
+            Kind::Scalar(text, style) => self.scalar(text, *style, tag, anchor),
+            Kind::SequenceStart => self.start(Open::Sequence(Vec::new()), "seq", tag, anchor),
+            Kind::MappingStart => self.start(
                 Open::Mapping {
                     entries: Vec::new(),
                     key: None,
                 },
                 "map",
-                tag.as_deref(),
-                anchor_id,
+                tag,
+                anchor,
             ),
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match self.open.pop() {
+            Kind::End => match self.open.pop() {
                 Some((Open::Sequence(items), anchor)) => self.add(Value::tuple(items), anchor),
                 Some((Open::Mapping { entries, .. }, anchor)) => {
                     self.add(Value::object(entries), anchor)
                 }
                 None => Ok(()),
             },
-            Event::Alias { anchor_id, .. } => self.alias(anchor_id),
-            _ => Ok(()),
+            Kind::Alias => self.alias(anchor),
         }
     }
 
@@ -138,8 +81,8 @@ impl Builder {
         }
     }
 
-    fn scalar(&mut self, text: &str, style: Style, tag: Option<&Tag>, anchor: usize) -> Step {
-        let value = resolve(text, style, standard_name(tag)?.as_deref())?;
+    fn scalar(&mut self, text: &str, style: Style, tag: Option<&str>, anchor: usize) -> Step {
+        let value = resolve(text, style, tag)?;
         let Some((
             Open::Mapping {
                 key: key @ None, ..
@@ -157,9 +100,9 @@ impl Builder {
         Ok(())
     }
 
-    fn start(&mut self, collection: Open, own_tag: &str, tag: Option<&Tag>, anchor: usize) -> Step {
+    fn start(&mut self, collection: Open, own_tag: &str, tag: Option<&str>, anchor: usize) -> Step {
         self.check_not_key()?;
-        if standard_name(tag)?.is_some_and(|name| name != own_tag) {
+        if tag.is_some_and(|name| name != own_tag) {
             return Err(UNSUPPORTED_TAG);
         }
         self.open.push((collection, anchor));

@@ -2,15 +2,12 @@
 
 use orogen_value::{Number, Type, Value};
 
+use super::events::Style;
 use crate::builtin::decode_base64;
 use crate::datetime::{Dialect, Timestamp};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Style {
-    Plain,
-    Quoted,
-    Block,
-}
+pub(super) const UNSUPPORTED_TAG: &str =
+    "a value has a tag other than the standard ones, such as !!str";
 
 /// `tag` is the name of a standard tag, such as `int`.
 pub(super) fn resolve(text: &str, style: Style, tag: Option<&str>) -> Result<Value, &'static str> {
@@ -19,7 +16,7 @@ pub(super) fn resolve(text: &str, style: Style, tag: Option<&str>) -> Result<Val
         Some("binary") => return decode_base64(text).map(|_| text.into()).ok_or(MISMATCH),
         Some("str") => return Ok(text.into()),
         None | Some("bool" | "int" | "float" | "null" | "timestamp") => {}
-        Some(_) => return Err(super::decode::UNSUPPORTED_TAG),
+        Some(_) => return Err(UNSUPPORTED_TAG),
     }
     if style == Style::Quoted {
         return Ok(text.into());
