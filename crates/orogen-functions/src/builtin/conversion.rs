@@ -93,11 +93,13 @@ fn convert(call: &Call) -> Outcome {
 }
 
 fn ephemeral_as_null(value: &Value) -> Value {
-    if value.is_ephemeral() {
-        Value::null(value.ty().clone()).with_marks(value.marks().without(Marks::EPHEMERAL))
-    } else if value.is_unknown() {
-        value.without_refinements()
-    } else if value.deep_marks().is_ephemeral() {
+    let kept_marks = value.marks().without(Marks::EPHEMERAL);
+    if value.is_unknown() {
+        // It may turn out to be ephemeral, so nothing is certain about it any more.
+        Value::unknown(value.ty().clone()).with_marks(kept_marks)
+    } else if value.is_ephemeral() {
+        Value::null(value.ty().clone()).with_marks(kept_marks)
+    } else if value.deep_marks().is_ephemeral() || !value.is_wholly_known() {
         value.map_children(ephemeral_as_null)
     } else {
         value.clone()
