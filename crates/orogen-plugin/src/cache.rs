@@ -64,7 +64,8 @@ impl CacheEntry {
     pub fn store(&self, schemas: &RawSchemas) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         let bytes = schemas.encode_to_vec();
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        // Outside the folder, where another run would count it as an entry.
+        let mut file = tempfile::NamedTempFile::new_in(self.folder.with_file_name(""))?;
         file.write_all(&crc32fast::hash(&bytes).to_be_bytes())?;
         file.write_all(&bytes)?;
         file.persist(&self.file)?;

@@ -1,0 +1,114 @@
+//! A provider plugin for tests, over real gRPC, which OpenTofu can drive too. It needs Unix.
+//!
+//! Cargo gives a test no path to another package's program, so the test binary is the plugin: with
+//! `harness = false`, its `main` starts with [`serve_if_launched`], and [`install`] puts a script
+//! that launches it in a filesystem mirror, as `hashicorp/test` 1.0.0.
+//!
+//! | block | has |
+//! |---|---|
+//! | `provider "test"` | `folder`, where objects are kept as `NAME.json` (default `objects`) |
+//! | `resource "test_object"` | `name` (forces replacement; the identity, and the id for import), `content`, `size` (default 1), `tags`, `extra` (any type), `secret` (sensitive), `token` (write-only; kept in `NAME.token`), `fault`; computed `id` and `revision`; a list of `rule { port }` and a set of `member { name }`, each with a computed `id`; in protocol 6, `settings = { mode, level }` (`level` is computed if unset). In version 0 of its schema, `name` was `title` |
+//! | `resource "test_note"` | `name`, `content`, `fault`, `id`; can be moved to a `test_object` |
+//! | `data "test_object"` | `name`; computed `content` |
+//! | `ephemeral "test_lease"` | `name`, `renew` (ask for one renewal at once); computed `value`. Each step is a line in `NAME.lease` |
+//! | `provider::test::repeat(text, count)` | fails for a count that is not a whole number |
+//!
+//! `fault = "STAGE:KIND"` misbehaves in `validate`, `plan`, `read`, `create`, `update` or `delete`:
+//!
+//! | kind | effect |
+//! |---|---|
+//! | `warn`, `fail` | a warning, or an error and no change |
+//! | `partial` | makes the change, then reports an error |
+//! | `hang` | creates `NAME.hanging`, and fails once the provider is told to stop |
+//! | `crash` | prints what a Go panic would, and exits |
+//! | `chatter` | prints a megabyte on each output |
+//! | `breach` | returns another `content` than the contract allows |
+
+mod objects;
+mod schema;
+mod server;
+mod service;
+mod tls;
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use orogen_plugin::wire::{COOKIE, Protocol};
+
+const FLAVOR_VARIABLE: &str = "OROGEN_TEST_PROVIDER";
+/// Names a file to which the provider adds `PID started`, and `PID METHOD` for each call.
+pub const LOG_VARIABLE: &str = "OROGEN_TEST_PROVIDER_LOG";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    Protocol5,
+    Protocol6,
+    /// Protocol 5 as the oldest SDK has it: on TCP, with no capabilities or identities, useless until
+    /// asked for its schemas, and with `""` for a null `content`.
+    OldSdk,
+}
+
+impl Flavor {
+    pub const ALL: [Self; 3] = [Self::Protocol5, Self::Protocol6, Self::OldSdk];
+
+    fn protocol(self) -> Protocol {
+        match self {
+            Self::Protocol6 => Protocol::V6,
+            Self::Protocol5 | Self::OldSdk => Protocol::V5,
+        }
+    }
+}
+
+/// If an engine started this process through [`install`]'s script, serves it and exits.
+pub fn serve_if_launched() {
+    let Ok(name) = std::env::var(FLAVOR_VARIABLE) else {
+        return;
+    };
+    let flavor = Flavor::ALL.into_iter().find(|it| format!("{it:?}") == name);
+    let has_cookie = std::env::var(COOKIE.0).is_ok_and(|value| value == COOKIE.1);
+    let error = match flavor.filter(|_| has_cookie) {
+        Some(flavor) => {
+            let Err(error) = server::serve(flavor);
+            error.to_string()
+        }
+        None => "this is a plugin, which only an engine can start".into(),
+    };
+    eprintln!("{error}");
+    std::process::exit(1);
+}
+
+/// Adds the provider to the filesystem mirror (or `-plugin-dir`) at `mirror`, and gives its path.
+/// `log` is for [`LOG_VARIABLE`], which may also be set when the engine is run.
+pub fn install(mirror: &Path, flavor: Flavor, log: Option<&Path>) -> io::Result<PathBuf> {
+    let os = std::env::consts::OS.replace("macos", "darwin");
+    let arch = (std::env::consts::ARCH.replace("x86_64", "amd64")).replace("aarch64", "arm64");
+    let folder = mirror.join(format!(
+        "registry.opentofu.org/hashicorp/test/1.0.0/{os}_{arch}"
+    ));
+    fs::create_dir_all(&folder)?;
+
+    let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+    let log = log.map_or(String::new(), |log| {
+        format!(" {LOG_VARIABLE}={}", quote(log))
+    });
+    let program = quote(&std::env::current_exe()?);
+    let script = format!("#!/bin/sh\nexport {FLAVOR_VARIABLE}={flavor:?}{log}\nexec {program}\n");
+    let path = folder.join("terraform-provider-test_v1.0.0");
+    fs::write(&path, script)?;
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+    Ok(path)
+}
+
+fn append_line(path: &Path, line: &str) -> io::Result<()> {
+    let mut file = fs::File::options().create(true).append(true).open(path)?;
+    io::Write::write_all(&mut file, format!("{line}\n").as_bytes())
+}
+
+fn log(event: &str) {
+    if let Some(path) = std::env::var_os(LOG_VARIABLE) {
+        let line = format!("{} {event}", std::process::id());
+        append_line(path.as_ref(), &line).expect("the log can be written");
+    }
+}

@@ -1,0 +1,161 @@
+//! The objects, as files in a folder, and the faults that they can ask for.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use orogen_plugin::wire::{self, Diagnostic};
+use orogen_value::{Path, PathStep, Type, Value, json};
+
+use crate::server::Outcome;
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    pub folder: OnceLock<PathBuf>,
+    pub stopped: OnceLock<()>,
+}
+
+/// What a fault leaves for its stage to do.
+#[derive(Default)]
+pub(crate) struct Fault {
+    pub diagnostics: Vec<Diagnostic>,
+    pub prevents_change: bool,
+    breaches: bool,
+}
+
+impl Fault {
+    pub fn distort(&self, object: Value) -> Value {
+        if self.breaches {
+            return object.with_entry("content", "not what was asked for".into());
+        }
+        object
+    }
+}
+
+pub(crate) fn text<'a>(object: &'a Value, name: &str) -> &'a str {
+    object.get(name).and_then(Value::as_str).unwrap_or_default()
+}
+
+pub(crate) fn attribute_path(name: &str) -> wire::AttributePath {
+    let step = wire::PathStep {
+        attribute: Some(name.into()),
+        ..wire::PathStep::default()
+    };
+    wire::AttributePath { steps: vec![step] }
+}
+
+pub(crate) fn diagnostic(severity: i32, summary: &str, attribute: &str) -> Vec<Diagnostic> {
+    vec![Diagnostic {
+        severity,
+        summary: summary.into(),
+        detail: Vec::new(),
+        attribute: Some(attribute_path(attribute)),
+    }]
+}
+
+impl Objects {
+    pub fn file(&self, name: &str, extension: &str) -> Outcome<PathBuf> {
+        let folder = self.folder.get().ok_or("the provider is not configured")?;
+        fs::create_dir_all(folder)?;
+        Ok(folder.join(format!("{name}.{extension}")))
+    }
+
+    /// Null if there is no such object.
+    pub fn load(&self, name: &str, ty: &Type) -> Outcome<Value> {
+        match fs::read(self.file(name, "json")?) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::null(ty.clone())),
+            bytes => Ok(json::decode_lenient(bytes?, ty)?),
+        }
+    }
+
+    pub fn fault(&self, stage: &str, object: &Value) -> Outcome<Fault> {
+        let mut fault = Fault::default();
+        let asked = text(object, "fault").split_once(':');
+        let Some((_, kind)) = asked.filter(|(at, _)| *at == stage) else {
+            return Ok(fault);
+        };
+        let report =
+            |severity| diagnostic(severity, &format!("Asked to {kind} in {stage}"), "fault");
+        match kind {
+            "warn" => fault.diagnostics = report(wire::SEVERITY_WARNING),
+            "breach" => fault.breaches = true,
+            "chatter" => {
+                let lines = "chatter\n".repeat(1 << 17);
+                print!("{lines}");
+                eprint!("{lines}");
+            }
+            "crash" => {
+                eprintln!(r#"{{"@level":"debug","@message":"routine log with a password"}}"#);
+                eprintln!("panic: asked to crash in {stage}\n");
+                (1..=200).for_each(|number| eprintln!("goroutine {number} [running]:"));
+                std::process::exit(2);
+            }
+            "fail" | "partial" | "hang" => {
+                if kind == "hang" {
+                    fs::write(self.file(text(object, "name"), "hanging")?, "")?;
+                    self.stopped.wait();
+                }
+                fault.diagnostics = report(wire::SEVERITY_ERROR);
+                fault.prevents_change = kind != "partial";
+            }
+            _ => return Err(format!("there is no fault {kind}").into()),
+        }
+        Ok(fault)
+    }
+
+    /// Makes the change, and gives the object as it then is.
+    pub fn apply(
+        &self,
+        prior: &Value,
+        planned: &Value,
+        config: &Value,
+        ty: &Type,
+    ) -> Outcome<Value> {
+        if planned.is_null() {
+            fs::remove_file(self.file(text(prior, "name"), "json")?)?;
+            return Ok(planned.clone());
+        }
+        let name = text(planned, "name");
+        let revision = prior
+            .get("revision")
+            .and_then(|it| it.as_number()?.to_usize());
+        let object = planned.transform(&mut |path, value| match last_name(path) {
+            _ if value.is_known() => value,
+            "revision" => Value::number(revision.unwrap_or(0) + 1),
+            "id" if path.len() == 1 => name.into(),
+            _ => format!("{name}/{}", path[0].name().unwrap_or_default()).into(),
+        });
+        fs::write(self.file(name, "json")?, json::encode(&object, ty)?)?;
+        if !text(config, "token").is_empty() {
+            fs::write(self.file(name, "token")?, text(config, "token"))?;
+        }
+        Ok(object)
+    }
+}
+
+fn last_name(path: &Path) -> &str {
+    path.last().and_then(PathStep::name).unwrap_or_default()
+}
+
+pub(crate) fn plan(prior: &Value, proposed: &Value, is_old_sdk: bool) -> Value {
+    let planned = proposed.transform(&mut |path, value| match last_name(path) {
+        _ if matches!(
+            path.first().and_then(PathStep::name),
+            Some("tags" | "extra")
+        ) =>
+        {
+            value
+        }
+        "token" => Value::null(Type::String),
+        _ if !value.is_null() => value,
+        "id" => Value::unknown(Type::String),
+        "size" | "level" => Value::number(1usize),
+        "content" if is_old_sdk => "".into(),
+        _ => value,
+    });
+    if planned == *prior {
+        return planned;
+    }
+    planned.with_entry("revision", Value::unknown(Type::Number))
+}
