@@ -53,7 +53,8 @@ impl CallError {
         )
     }
 
-    pub(crate) fn redacted_if(self, has_secrets: bool) -> Self {
+    /// Drops what [`showing`](Self::showing) added, if the arguments hold secrets.
+    pub fn redacted_if(self, has_secrets: bool) -> Self {
         Self {
             detail: self.detail.filter(|_| !has_secrets),
             ..self

@@ -7,12 +7,7 @@ use crate::{Type, Value, View};
 impl Value {
     /// The language's `==`: a bool that may be unknown, with the marks of both sides.
     pub fn equals(&self, other: &Value) -> Value {
-        // Whether something is null says nothing of what it holds.
-        let marks = if self.is_null() || other.is_null() {
-            self.marks() | other.marks()
-        } else {
-            self.deep_marks() | other.deep_marks()
-        };
+        let marks = self.deep_marks() | other.deep_marks();
         let answer = self.known_equal(other);
         answer
             .map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::bool)

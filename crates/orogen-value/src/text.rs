@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+use unicode_segmentation::UnicodeSegmentation;
 
 use crate::Str;
 
@@ -13,6 +14,11 @@ pub fn normalize(text: Str) -> Str {
     } else {
         text.nfc().collect()
     }
+}
+
+/// How many characters a reader sees in `text`.
+pub fn width(text: &str) -> usize {
+    text.graphemes(true).count()
 }
 
 /// Whether `c` is a letter, mark, number, punctuation, symbol or the ASCII space.

@@ -31,7 +31,9 @@ impl Value {
     /// The value as `target`, keeping its marks. Where `target` says [`Type::Dynamic`], the value
     /// decides. Errors never show a value, nor the keys inside a marked one.
     pub fn convert(&self, target: &Type) -> Result<Value, PathError> {
-        if self.already_is(target) {
+        if self.already_is(target)
+            || (target.has_optional() && *self.ty() == target.without_optional())
+        {
             return Ok(self.clone());
         }
         check(self.ty(), target, Risk::MayFail)
@@ -40,9 +42,11 @@ impl Value {
     }
 
     fn already_is(&self, target: &Type) -> bool {
-        // An empty collection takes its element type from the target.
-        let empty = self.collection().is_some_and(|c| c.items.is_empty());
-        self.ty() == target || (self.ty().conforms_to(target) && (!empty || target.is_dynamic()))
+        // An empty collection takes its element type from the target, and a null may lose its marks.
+        let plain = self
+            .collection()
+            .is_none_or(|c| !c.items.is_empty() && c.holds_marks.is_empty());
+        self.ty() == target || target.is_dynamic() || (plain && self.ty().conforms_to(target))
     }
 
     fn hide_marked_keys(&self, mut error: PathError) -> PathError {
@@ -133,7 +137,7 @@ fn to_object(value: &Value, target: &Arc<ObjectType>) -> Result<Value, PathError
                     let converted = if value.ty().is_collection() {
                         child.convert(ty)
                     } else {
-                        apply(child, ty)
+                        apply(child, ty).map(unmarked_if_null)
                     };
                     converted.map_err(|error| error.within(value.step_to(index)))
                 }
@@ -168,6 +172,9 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
     }
     let element = element_target(source, target, Risk::MayFail)?;
     let mut items = convert_children(value, |_| &element)?;
+    if matches!((source, target), (Type::List(_), _) | (_, Type::Set(_))) {
+        items = items.into_iter().map(unmarked_if_null).collect();
+    }
     if !Value::have_one_type(&items) {
         let reconciled = if matches!(target, Type::Set(_)) {
             None
@@ -177,6 +184,16 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
         items = reconciled.ok_or_else(|| check::no_common_type(target))?;
     }
     Ok(Value::uniform(&target.with_element(element), keys, items))
+}
+
+/// The references drop the marks of a null attribute or element that they convert. Keeping them
+/// would make an output sensitive, and so an error, in a configuration that they accept.
+fn unmarked_if_null(value: Value) -> Value {
+    if value.is_null() {
+        value.unmark().0
+    } else {
+        value
+    }
 }
 
 /// `items` converted to the type that they unify to.

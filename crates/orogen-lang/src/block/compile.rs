@@ -1,0 +1,303 @@
+//! Reading a body through a schema.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orogen_syntax::{
+    self as syntax, Body, Diagnostic, Diagnostics, Expr, Name, Schema, Span, did_you_mean,
+};
+use orogen_value::schema::{Attribute, Block, NestedBlock, Nesting};
+use orogen_value::{Str, Type};
+
+use super::{Argument, Child, Compiled, CompiledBlock, Form, Group};
+use crate::Expression;
+use crate::expression::is_per_instance;
+
+const DYNAMIC: &str = "dynamic";
+
+#[derive(Default)]
+pub(super) struct Compiler {
+    pub diagnostics: Diagnostics,
+    /// The iterators of the enclosing dynamic blocks.
+    iterators: Vec<Str>,
+}
+
+impl Compiler {
+    pub fn block(&mut self, body: &Body, schema: &Arc<Block>) -> CompiledBlock {
+        let mut groups = attributes_as_blocks(body, schema);
+        let content = self.read(body, schema, &groups);
+        let mut compiled = Compiled {
+            schema: schema.clone(),
+            empty: schema.empty_value(),
+            arguments: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            missing: body.missing_item_span(),
+            references: Vec::new(),
+            provider_functions: Vec::new(),
+        };
+        for syntax::Attribute { name, expr } in &content.attributes {
+            if let Some(attribute) = schema.attributes().get(&name.text) {
+                let value = self.expression(expr, &mut compiled);
+                compiled.arguments.insert(
+                    name.text.clone(),
+                    Argument {
+                        value,
+                        constraint: attribute.constraint(),
+                    },
+                );
+            }
+        }
+        let group_of = |nested: &NestedBlock| Group {
+            schema: nested.clone(),
+            attribute: None,
+            blocks: Vec::new(),
+        };
+        let required = schema
+            .blocks()
+            .iter()
+            .filter(|(_, nested)| nested.min_items > 0);
+        groups.extend(required.map(|(kind, nested)| (kind.clone(), group_of(nested))));
+        for block in &content.blocks {
+            let kind = produced_kind(block);
+            if let Some(nested) = schema.blocks().get(&kind.text) {
+                groups
+                    .entry(kind.text.clone())
+                    .or_insert_with(|| group_of(nested));
+            }
+            match groups.get_mut(&kind.text) {
+                Some(group) => group
+                    .blocks
+                    .extend(self.child(block, &group.schema, &mut compiled)),
+                None => {
+                    let hint = match schema.attributes().get(&kind.text) {
+                        Some(_) => format!(
+                            " It is an argument: write {kind} = ..., with a for expression."
+                        ),
+                        None => did_you_mean(kind, schema.blocks().keys()),
+                    };
+                    self.error(
+                        "Unsupported block type",
+                        format!("A \"{kind}\" block cannot be generated here.{hint}"),
+                        kind.span,
+                    );
+                }
+            }
+        }
+        CompiledBlock(Arc::new(Compiled { groups, ..compiled }))
+    }
+
+    fn read(
+        &mut self,
+        body: &Body,
+        schema: &Block,
+        as_blocks: &BTreeMap<Str, Group>,
+    ) -> syntax::Content {
+        let names = |required: bool| -> Vec<&str> {
+            let attributes = schema.attributes().iter();
+            let wanted = attributes
+                .filter(|(name, a)| a.required == required && !as_blocks.contains_key(*name));
+            wanted.map(|(name, _)| name.as_str()).collect()
+        };
+        let kinds = schema
+            .blocks()
+            .iter()
+            .chain(as_blocks.iter().map(|(kind, group)| (kind, &group.schema)));
+        let kinds = kinds.map(|(kind, nested)| (kind.as_str(), labels(nested)));
+        let blocks: Vec<(&str, &[&str])> = kinds.chain([(DYNAMIC, &["type"][..])]).collect();
+        let schema = Schema {
+            required: &names(true),
+            optional: &names(false),
+            blocks: &blocks,
+        };
+        body.content(&schema, &mut self.diagnostics)
+    }
+
+    fn error(&mut self, summary: &str, detail: impl Into<String>, span: Span) {
+        self.diagnostics
+            .push(Diagnostic::error(summary, detail).at(span));
+    }
+
+    /// Compiles `expr`, and notes what it uses in `parent`.
+    fn expression(&self, expr: &Expr, parent: &mut Compiled) -> Expression {
+        let is_iterator = |root: &str| self.iterators.iter().any(|iterator| iterator == root);
+        let expression =
+            Expression::compile_with(expr, &|root| is_per_instance(root) || is_iterator(root));
+        let free = expression
+            .references()
+            .iter()
+            .filter(|reference| !is_iterator(&reference.root));
+        parent.references.extend(free.cloned());
+        parent
+            .provider_functions
+            .extend_from_slice(expression.provider_functions());
+        expression
+    }
+
+    fn child(
+        &mut self,
+        block: &syntax::Block,
+        schema: &NestedBlock,
+        parent: &mut Compiled,
+    ) -> Option<Child> {
+        let (form, body) = if block.kind.text == DYNAMIC && !block.labels.is_empty() {
+            self.dynamic(block, schema, parent)?
+        } else {
+            (
+                Form::Plain {
+                    label: block.labels.first().cloned(),
+                },
+                self.block(&block.body, &schema.block),
+            )
+        };
+        parent.references.extend_from_slice(body.references());
+        parent
+            .provider_functions
+            .extend_from_slice(body.provider_functions());
+        Some(Child {
+            header: block.header,
+            body,
+            form,
+        })
+    }
+
+    fn dynamic(
+        &mut self,
+        block: &syntax::Block,
+        schema: &NestedBlock,
+        parent: &mut Compiled,
+    ) -> Option<(Form, CompiledBlock)> {
+        let required: &[&str] = if labels(schema).is_empty() {
+            &["for_each"]
+        } else {
+            &["for_each", "labels"]
+        };
+        let before = self.diagnostics.len();
+        let form = Schema {
+            required,
+            optional: &["iterator"],
+            blocks: &[("content", &[])],
+        };
+        let content = block.body.content(&form, &mut self.diagnostics);
+        if self.diagnostics.len() > before {
+            return None;
+        }
+        let iterator = match content
+            .expr("iterator")
+            .map(|expr| (expr.as_keyword(), expr.span))
+        {
+            None => produced_kind(block).text.clone(),
+            Some((Some(name), _)) => name.into(),
+            Some((None, span)) => {
+                self.error(
+                    "Invalid dynamic iterator name",
+                    "Write the iterator as one plain word, without quotes.",
+                    span,
+                );
+                return None;
+            }
+        };
+        let label = match content
+            .expr("labels")
+            .map(|expr| (expr.as_list(), expr.span))
+        {
+            None => None,
+            Some((Some([label]), _)) => Some(label),
+            Some((_, span)) => {
+                self.error(
+                    "Invalid dynamic block labels",
+                    "These blocks have one label: write labels = [ LABEL ].",
+                    span,
+                );
+                return None;
+            }
+        };
+        let [template] = &content.blocks[..] else {
+            let span = content
+                .blocks
+                .get(1)
+                .map_or(block.body.missing_item_span(), |extra| extra.header);
+            let detail = "A dynamic block has exactly one content block, which is the body of each block that it generates.";
+            self.error("Invalid dynamic block content", detail, span);
+            return None;
+        };
+        let for_each = self.expression(content.expr("for_each")?, parent);
+        self.iterators.push(iterator.clone());
+        let label = label.map(|label| self.expression(label, parent));
+        let body = self.block(&template.body, &schema.block);
+        self.iterators.pop();
+        Some((
+            Form::Dynamic {
+                iterator,
+                for_each,
+                label,
+            },
+            body,
+        ))
+    }
+}
+
+fn labels(nested: &NestedBlock) -> &'static [&'static str] {
+    if nested.nesting == Nesting::Map {
+        &["key"]
+    } else {
+        &[]
+    }
+}
+
+fn produced_kind(block: &syntax::Block) -> &Name {
+    block
+        .labels
+        .first()
+        .filter(|_| block.kind.text == DYNAMIC)
+        .unwrap_or(&block.kind)
+}
+
+/// The attributes that `body` writes as blocks, which the older providers allow for a list or set of
+/// objects. Every attribute of such a block is optional.
+fn attributes_as_blocks(body: &Body, schema: &Block) -> BTreeMap<Str, Group> {
+    let mut groups = BTreeMap::new();
+    let mut candidates = schema
+        .attributes()
+        .iter()
+        .filter_map(|(name, attribute)| match &attribute.ty {
+            Type::List(element) | Type::Set(element) => {
+                Some((name, &attribute.ty, element.as_object()?))
+            }
+            _ => None,
+        })
+        .peekable();
+    if candidates.peek().is_none()
+        || schema
+            .attributes()
+            .values()
+            .any(|attribute| attribute.nested.is_some())
+    {
+        return groups;
+    }
+    let written = body.items();
+    let only_dynamic = Schema {
+        blocks: &[(DYNAMIC, &["type"])],
+        ..Schema::EMPTY
+    };
+    let (dynamic, _) = body.partial_content(&only_dynamic, &mut Diagnostics::new());
+    for (name, ty, object) in candidates {
+        let mut blocks = written.blocks.iter().chain(&dynamic.blocks);
+        if written.attribute(name).is_none()
+            && blocks.any(|block| produced_kind(block).text == *name)
+        {
+            let attributes = object
+                .iter()
+                .map(|(name, ty)| (name.clone(), Attribute::optional(ty.clone())));
+            let schema = NestedBlock::new(Nesting::List, Block::of_attributes(attributes));
+            groups.insert(
+                name.clone(),
+                Group {
+                    schema,
+                    attribute: Some(ty.clone()),
+                    blocks: Vec::new(),
+                },
+            );
+        }
+    }
+    groups
+}

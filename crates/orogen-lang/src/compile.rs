@@ -1,0 +1,358 @@
+//! From syntax to the compiled form: literals become values, names are resolved, and parts that
+//! change less often than their surroundings are hoisted.
+
+use orogen_syntax::{
+    self as syntax, Diagnostic, Diagnostics, Expr, ExprKind, Name, Span, Traversal,
+};
+use orogen_value::{Number, Str, Value, text};
+use rustc_hash::FxHashSet;
+
+use crate::tree::{
+    Call, Callee, For, HoistId, Inputs, Item, Kind, Node, Step, StepKind, TemplateSource,
+};
+use crate::{ProviderFunctionRef, TypeConstraint};
+
+pub(crate) struct Compiler<'a> {
+    /// Whether a root name differs between evaluations that share a memo.
+    varies: &'a dyn Fn(&str) -> bool,
+    /// Two for each enclosing loop: its key, if named, and its value.
+    locals: Vec<Option<Str>>,
+    pub references: Vec<Traversal>,
+    pub provider_functions: Vec<ProviderFunctionRef>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(varies: &'a dyn Fn(&str) -> bool) -> Self {
+        Compiler {
+            varies,
+            locals: Vec::new(),
+            references: Vec::new(),
+            provider_functions: Vec::new(),
+        }
+    }
+
+    pub fn root(&mut self, expr: &Expr) -> Node {
+        let mut node = self.node(expr);
+        hoist(&mut node, 1);
+        node
+    }
+
+    /// The level of the innermost enclosing loop.
+    fn level(&self) -> usize {
+        1 + self.locals.len() / 2
+    }
+
+    fn nodes(&mut self, exprs: &[Expr]) -> Box<[Node]> {
+        exprs.iter().map(|expr| self.node(expr)).collect()
+    }
+
+    fn node(&mut self, expr: &Expr) -> Node {
+        let span = expr.span;
+        let kind = match &expr.kind {
+            ExprKind::Null => Kind::Literal(Value::NULL),
+            ExprKind::Bool(value) => Kind::Literal(Value::bool(*value)),
+            ExprKind::String(text) => Kind::Literal(Value::string(text.clone())),
+            ExprKind::Number(digits) => match Number::parse(digits) {
+                Ok(number) => Kind::Literal(number.into()),
+                Err(error) => invalid(
+                    "Invalid number",
+                    format!("This cannot be used: {error}."),
+                    span,
+                ),
+            },
+            ExprKind::Interpolation(inner) | ExprKind::Parens(inner) => {
+                return self.inner(inner, span);
+            }
+            ExprKind::JsonString(string) => match &string.template {
+                Ok(template) => return self.inner(template, span),
+                Err(errors) => Kind::Invalid(errors.clone()),
+            },
+            ExprKind::Variable(_) => return self.traversal(expr, &[]),
+            ExprKind::Traversal { base, steps } => return self.traversal(base, steps),
+            ExprKind::For(each) => return self.for_loop(each, span),
+            ExprKind::Call(call) => return self.call(call, span),
+            ExprKind::TemplateFor(each) => Kind::Join(Box::new(self.for_loop(each, span))),
+            ExprKind::Template(parts) => Kind::Template(self.nodes(parts)),
+            ExprKind::Tuple(items) => tuple(self.nodes(items)),
+            ExprKind::Object(items) => object(items.iter().map(|item| self.item(item)).collect()),
+            ExprKind::Conditional {
+                condition,
+                then,
+                otherwise,
+            } => Kind::Conditional(Box::new(
+                [condition, then, otherwise].map(|part| self.node(part)),
+            )),
+            ExprKind::Unary { op, operand } => Kind::Unary(*op, Box::new(self.node(operand))),
+            ExprKind::Binary { first, rest } => {
+                let first = Box::new(self.node(first));
+                Kind::Binary(
+                    first,
+                    rest.iter()
+                        .map(|(op, operand)| (*op, self.node(operand)))
+                        .collect(),
+                )
+            }
+        };
+        assemble(kind, span, Inputs::NONE)
+    }
+
+    /// What stands inside brackets or quotes. Faults of its whole value are shown at them.
+    fn inner(&mut self, inner: &Expr, span: Span) -> Node {
+        let node = self.node(inner);
+        Node {
+            span: if node.as_literal().is_some() {
+                span
+            } else {
+                node.span
+            },
+            ..node
+        }
+    }
+
+    fn item(&mut self, item: &syntax::ObjectItem) -> Item {
+        let span = item.key.span;
+        let key = match item.bare_key() {
+            Some(word) => Node::literal(word.into(), span),
+            None if item.has_ambiguous_key() => {
+                let detail = "Put this key in parentheses if it is a reference, or in quotes if it is a name with dots in it.";
+                assemble(
+                    invalid("Ambiguous attribute key", detail, span),
+                    span,
+                    Inputs::NONE,
+                )
+            }
+            None => self.node(&item.key),
+        };
+        Item {
+            key,
+            value: self.node(&item.value),
+            unique: matches!(item.key.kind, ExprKind::JsonString(_)),
+        }
+    }
+
+    fn traversal(&mut self, base: &Expr, mut steps: &[syntax::Step]) -> Node {
+        let mut node = match &base.kind {
+            ExprKind::Variable(name) => self.variable(name, base.span, &mut steps),
+            _ => self.node(base),
+        };
+        // A new node starts at each step that changes more often, so that the part before is hoisted.
+        let mut run = Vec::new();
+        let mut inputs = node.inputs;
+        for step in steps {
+            let step = self.step(step);
+            let before = inputs.innermost();
+            step.each_child(&mut |key| inputs = inputs.and(key.inputs));
+            if inputs.innermost() > before {
+                node = traverse(node, std::mem::take(&mut run));
+            }
+            run.push(step);
+        }
+        traverse(node, run)
+    }
+
+    /// A local, or a reference that takes the constant steps off the front of `steps`.
+    fn variable(&mut self, name: &Str, span: Span, steps: &mut &[syntax::Step]) -> Node {
+        if let Some(slot) = self
+            .locals
+            .iter()
+            .rposition(|local| local.as_ref() == Some(name))
+        {
+            return Node {
+                kind: Kind::Local(slot, name.clone()),
+                span,
+                inputs: Inputs::level(2 + slot / 2),
+            };
+        }
+        let reference = Traversal {
+            root: Name {
+                text: name.clone(),
+                span,
+            },
+            steps: steps.iter().map_while(syntax::Step::as_selector).collect(),
+        };
+        let (constant, rest) = steps.split_at(reference.steps.len());
+        *steps = rest;
+        let node = Node {
+            kind: Kind::Reference(
+                self.references.len(),
+                constant.iter().map(|step| self.step(step)).collect(),
+            ),
+            span: reference.span(),
+            inputs: if (self.varies)(name) {
+                Inputs::INSTANCE
+            } else {
+                Inputs::NONE
+            },
+        };
+        self.references.push(reference);
+        node
+    }
+
+    fn step(&mut self, step: &syntax::Step) -> Step {
+        let kind = match &step.kind {
+            syntax::StepKind::Attr(name) => StepKind::Attr(text::normalize(name.clone())),
+            syntax::StepKind::Index(key) => StepKind::Index(self.node(key)),
+            syntax::StepKind::Splat(steps) => {
+                let mut steps: Box<[Step]> = steps.iter().map(|step| self.step(step)).collect();
+                let each_element = self.level() + 1;
+                steps
+                    .iter_mut()
+                    .for_each(|step| step.each_child_mut(&mut |key| hoist(key, each_element)));
+                StepKind::Splat(steps)
+            }
+        };
+        Step {
+            kind,
+            span: step.span,
+        }
+    }
+
+    fn for_loop(&mut self, each: &syntax::For, span: Span) -> Node {
+        let mut collection = self.node(&each.collection);
+        self.locals
+            .extend([each.key_var.clone(), Some(each.value_var.clone())]);
+        let level = self.level();
+        let mut inputs = collection.inputs;
+        let mut body = |expr: &Expr| {
+            let mut node = self.node(expr);
+            inputs = inputs.and(node.inputs.outside(level));
+            hoist(&mut node, level);
+            node
+        };
+        let key = each.key.as_ref().map(&mut body);
+        let value = body(&each.value);
+        let condition = each.condition.as_ref().map(&mut body);
+        self.locals.truncate(self.locals.len() - 2);
+        hoist(&mut collection, inputs.innermost());
+        let each = For {
+            collection,
+            key,
+            value,
+            condition,
+            group: each.group,
+        };
+        Node {
+            kind: Kind::For(Box::new(each)),
+            span,
+            inputs,
+        }
+    }
+
+    fn call(&mut self, call: &syntax::Call, span: Span) -> Node {
+        let name = call.name.strip_prefix("core::").unwrap_or(&call.name);
+        let callee = match (name, orogen_functions::lookup(&call.name)) {
+            ("convert", _) => return assemble(self.convert(call), span, Inputs::NONE),
+            ("try", _) => Callee::Try,
+            ("can", _) => Callee::Can,
+            ("templatefile", Some(function)) => Callee::Template(function, TemplateSource::File),
+            ("templatestring", Some(function)) => {
+                Callee::Template(function, TemplateSource::String)
+            }
+            (_, Some(function)) => Callee::Builtin(function),
+            (_, None) => match ProviderFunctionRef::parse(&call.name) {
+                Some(function) => {
+                    self.provider_functions.push(function);
+                    Callee::Provider(self.provider_functions.len() - 1)
+                }
+                None => Callee::Unknown,
+            },
+        };
+        let own_inputs = match callee {
+            Callee::Builtin(function) if function.is_impure() => Inputs::ALWAYS,
+            // A template may call an impure function.
+            Callee::Template(..) => Inputs::ALWAYS,
+            _ => Inputs::NONE,
+        };
+        let call = Call {
+            name: call.name.text.clone(),
+            callee,
+            args: self.nodes(&call.args),
+            expand_last: call.expand_last,
+            close: Span {
+                start: call.args_span.end.saturating_sub(1),
+                ..call.args_span
+            },
+        };
+        assemble(Kind::Call(Box::new(call)), span, own_inputs)
+    }
+
+    fn convert(&mut self, call: &syntax::Call) -> Kind {
+        let ([value, ty], false) = (&call.args[..], call.expand_last) else {
+            let detail = "convert takes a value and a type, as in convert(var.names, set(string)).";
+            return invalid("Wrong number of function arguments", detail, call.args_span);
+        };
+        let value = Box::new(self.node(value));
+        TypeConstraint::parse(ty)
+            .map_or_else(Kind::Invalid, |constraint| Kind::Convert(value, constraint))
+    }
+}
+
+fn invalid(summary: &str, detail: impl Into<String>, span: Span) -> Kind {
+    Kind::Invalid(Diagnostics::from(
+        Diagnostic::error(summary, detail).at(span),
+    ))
+}
+
+/// A node whose inputs are its own and its children's. Children that change less often are hoisted.
+fn assemble(mut kind: Kind, span: Span, mut inputs: Inputs) -> Node {
+    kind.each_child(&mut |child| inputs = inputs.and(child.inputs));
+    kind.each_child_mut(&mut |child| hoist(child, inputs.innermost()));
+    Node { kind, span, inputs }
+}
+
+/// Hoists `node` if that saves work where it is evaluated each time `level` changes.
+fn hoist(node: &mut Node, level: usize) {
+    let trivial = matches!(
+        node.kind,
+        Kind::Literal(_)
+            | Kind::Invalid(_)
+            | Kind::Reference(..)
+            | Kind::Local(..)
+            | Kind::Hoisted(..)
+    );
+    if !trivial && node.inputs.innermost() < level {
+        let inner = Node {
+            kind: std::mem::replace(&mut node.kind, Kind::Literal(Value::NULL)),
+            ..*node
+        };
+        node.kind = Kind::Hoisted(HoistId::fresh(), Box::new(inner));
+    }
+}
+
+fn traverse(base: Node, steps: Vec<Step>) -> Node {
+    match steps.last().map(|last| base.span.to(last.span)) {
+        Some(span) => assemble(
+            Kind::Traverse(Box::new(base), steps.into()),
+            span,
+            Inputs::NONE,
+        ),
+        None => base,
+    }
+}
+
+fn tuple(items: Box<[Node]>) -> Kind {
+    let values: Option<Vec<Value>> = items
+        .iter()
+        .map(|item| item.as_literal().cloned())
+        .collect();
+    values.map_or(Kind::Tuple(items), |values| {
+        Kind::Literal(Value::tuple(values))
+    })
+}
+
+fn object(items: Box<[Item]>) -> Kind {
+    let mut seen = FxHashSet::default();
+    let entries = items.iter().map(|item| {
+        let key = item
+            .key
+            .as_literal()?
+            .as_string()
+            .filter(|key| !item.unique || seen.insert(*key))?;
+        Some((key.clone(), item.value.as_literal()?.clone()))
+    });
+    let entries: Option<Vec<_>> = entries.collect();
+    drop(seen);
+    entries.map_or(Kind::Object(items), |entries| {
+        Kind::Literal(Value::object(entries))
+    })
+}

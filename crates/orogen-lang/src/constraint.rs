@@ -1,0 +1,215 @@
+//! Type constraints, as variables and `convert` write them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orogen_syntax::{
+    Call, Diagnostic, Diagnostics, Expr, ExprKind, ObjectItem, Span, did_you_mean,
+};
+use orogen_value::{Defaults, PathError, Str, Type, Value, text};
+
+const KEYWORDS: [&str; 4] = ["string", "number", "bool", "any"];
+const CONSTRUCTORS: [&str; 5] = ["list", "set", "map", "tuple", "object"];
+
+/// A type, with the defaults of its optional attributes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TypeConstraint {
+    ty: Type,
+    defaults: Arc<Defaults>,
+}
+
+impl TypeConstraint {
+    /// A constraint with no defaults.
+    pub fn new(ty: Type) -> TypeConstraint {
+        TypeConstraint {
+            ty,
+            defaults: Arc::default(),
+        }
+    }
+
+    /// Reads a type such as `map(object({ size = optional(number, 2) }))`, in JSON from a string.
+    pub fn parse(expr: &Expr) -> Result<TypeConstraint, Diagnostics> {
+        let mut reader = Reader::default();
+        let (ty, defaults) = reader.constraint(&expr.as_native()?);
+        reader.errors.into_result(TypeConstraint {
+            ty,
+            defaults: Arc::new(defaults),
+        })
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    /// Fills in defaults, then converts.
+    pub fn apply(&self, value: &Value) -> Result<Value, PathError> {
+        self.defaults.apply(value).convert(&self.ty)
+    }
+}
+
+type Constraint = (Type, Defaults);
+
+#[derive(Default)]
+struct Reader {
+    errors: Diagnostics,
+}
+
+impl Reader {
+    fn invalid(&mut self, detail: impl Into<String>, span: Span) -> Constraint {
+        self.errors
+            .push(Diagnostic::error("Invalid type specification", detail).at(span));
+        (Type::Dynamic, Defaults::None)
+    }
+
+    fn constraint(&mut self, expr: &Expr) -> Constraint {
+        let ty = match (expr.as_keyword(), &expr.kind) {
+            (Some("string"), _) => Type::String,
+            (Some("number"), _) => Type::Number,
+            (Some("bool"), _) => Type::Bool,
+            (Some("any"), _) => Type::Dynamic,
+            (Some(word), _) if CONSTRUCTORS.contains(&word) => {
+                return self.invalid(usage(word), expr.span);
+            }
+            (Some(word), _) => {
+                return self.invalid(
+                    format!("There is no type {word:?}.{}", did_you_mean(word, KEYWORDS)),
+                    expr.span,
+                );
+            }
+            (None, ExprKind::Call(call)) => return self.constructor(call),
+            (None, _) => {
+                return self.invalid(
+                    "Write a type without quotes, such as string or list(number).",
+                    expr.span,
+                );
+            }
+        };
+        (ty, Defaults::None)
+    }
+
+    fn constructor(&mut self, call: &Call) -> Constraint {
+        let name = call.name.as_str();
+        if !CONSTRUCTORS.contains(&name) {
+            let detail = match name {
+                "optional" => "Only an attribute of an object type can be optional.".to_owned(),
+                _ if KEYWORDS.contains(&name) => format!("Write {name} without parentheses."),
+                _ => format!(
+                    "There is no type {name:?}.{}",
+                    did_you_mean(name, CONSTRUCTORS)
+                ),
+            };
+            return self.invalid(detail, call.name.span);
+        }
+        let [argument] = &call.args[..] else {
+            return self.invalid(
+                usage(name),
+                call.args.get(1).map_or(call.args_span, |extra| extra.span),
+            );
+        };
+        let collection = match (name, argument.as_list(), argument.as_map()) {
+            ("list", ..) => Type::list,
+            ("set", ..) => Type::set,
+            ("map", ..) => Type::map,
+            ("object", _, Some(items)) => return self.object(items),
+            ("tuple", Some(items), _) => {
+                let (types, defaults): (Vec<_>, Vec<_>) =
+                    items.iter().map(|item| self.constraint(item)).unzip();
+                let any = defaults.iter().any(|inner| *inner != Defaults::None);
+                return (
+                    Type::tuple(types),
+                    if any {
+                        Defaults::Tuple(defaults)
+                    } else {
+                        Defaults::None
+                    },
+                );
+            }
+            _ => return self.invalid(usage(name), argument.span),
+        };
+        match self.constraint(argument) {
+            (element, Defaults::None) => (collection(element), Defaults::None),
+            (element, defaults) => (collection(element), Defaults::Elements(Box::new(defaults))),
+        }
+    }
+
+    fn object(&mut self, items: &[ObjectItem]) -> Constraint {
+        let (mut attributes, mut defaults) = (BTreeMap::new(), BTreeMap::new());
+        for ObjectItem { key, value } in items {
+            let Some(name) = key
+                .as_keyword()
+                .map(|name| text::normalize(Str::from(name)))
+            else {
+                self.invalid(
+                    "Write the name of an attribute as a plain word, without quotes.",
+                    key.span,
+                );
+                continue;
+            };
+            if attributes.contains_key(&name) {
+                self.invalid(
+                    format!("The attribute {name:?} is already declared in this object."),
+                    key.span,
+                );
+                continue;
+            }
+            let (optional, inner, default) = match &value.kind {
+                ExprKind::Call(call) if call.name.as_str() == "optional" => match &call.args[..] {
+                    [inner] => (true, inner, None),
+                    [inner, default] => (true, inner, Some(default)),
+                    _ => {
+                        self.invalid(
+                            "Write optional(TYPE) or optional(TYPE, DEFAULT).",
+                            call.args_span,
+                        );
+                        continue;
+                    }
+                },
+                _ => (false, value, None),
+            };
+            let (ty, inner) = self.constraint(inner);
+            let default = default.and_then(|default| self.default_value(default, &ty));
+            if default.is_some() || inner != Defaults::None {
+                defaults.insert(name.clone(), (default, inner));
+            }
+            attributes.insert(name, (ty, optional));
+        }
+        let ty = Type::object_with_optional(
+            attributes
+                .into_iter()
+                .map(|(name, (ty, optional))| (name, ty, optional)),
+        );
+        (
+            ty,
+            if defaults.is_empty() {
+                Defaults::None
+            } else {
+                Defaults::Object(defaults)
+            },
+        )
+    }
+
+    fn default_value(&mut self, expr: &Expr, ty: &Type) -> Option<Value> {
+        let converted = self
+            .errors
+            .ok(crate::constant(expr))?
+            .convert(ty)
+            .map_err(|error| {
+                let detail = format!("This default does not have the attribute's type: {error}.");
+                Diagnostic::error("Invalid default value for optional attribute", detail)
+                    .at(expr.span)
+            });
+        self.errors.ok(converted)
+    }
+}
+
+fn usage(constructor: &str) -> String {
+    match constructor {
+        "object" => {
+            "An object type lists its attributes, as in object({ name = string }).".to_owned()
+        }
+        "tuple" => "A tuple type lists its elements, as in tuple([string, number]).".to_owned(),
+        _ => format!(
+            "A {constructor} type takes the type of its elements, as in {constructor}(string)."
+        ),
+    }
+}

@@ -1,0 +1,77 @@
+//! What an evaluation may see.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use orogen_functions::Host;
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Traversal};
+use orogen_value::{Str, Value};
+use rustc_hash::FxHashMap;
+
+use crate::tree::HoistId;
+use crate::{Expression, ProviderFunction, ProviderFunctionRef};
+
+/// Gives meaning to the names in an expression.
+///
+/// Every reference and provider function of an expression is resolved once, before anything is
+/// evaluated. An error here fails the evaluation, even inside `try` or an arm that is not taken.
+pub trait Scope {
+    /// The value of the reference's root and its first so many steps. The evaluator applies the rest.
+    fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics>;
+
+    fn provider_function(
+        &self,
+        name: &ProviderFunctionRef,
+    ) -> Result<Rc<dyn ProviderFunction>, Diagnostics> {
+        let detail = format!("{name} comes from a provider, and providers cannot be called here.");
+        Err(Diagnostic::error("Provider function not available", detail)
+            .at(name.span)
+            .into())
+    }
+}
+
+/// Everything that an expression is evaluated against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub scope: &'a dyn Scope,
+    pub host: &'a dyn Host,
+    /// Templates are added here as they are read.
+    pub sources: &'a Sources,
+    pub memo: Option<&'a Memo>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(scope: &'a dyn Scope, host: &'a dyn Host, sources: &'a Sources) -> Self {
+        Context {
+            scope,
+            host,
+            sources,
+            memo: None,
+        }
+    }
+
+    pub fn with_memo(self, memo: &'a Memo) -> Self {
+        Context {
+            memo: Some(memo),
+            ..self
+        }
+    }
+}
+
+/// Remembers the parts of expressions that are the same for every instance of a block, so that
+/// `element(a[*].id, count.index)` builds its list once.
+///
+/// Share one only between evaluations whose scopes differ in nothing but `count`, `each` and `self`.
+#[derive(Default)]
+pub struct Memo {
+    pub(crate) values: RefCell<FxHashMap<HoistId, Remembered>>,
+    /// By name and text.
+    pub(crate) templates: RefCell<FxHashMap<(Str, Str), Expression>>,
+}
+
+/// The outcome of a subexpression. One that failed has a value too, whose type may matter.
+#[derive(Clone)]
+pub(crate) struct Remembered {
+    pub value: Value,
+    pub failed: bool,
+}

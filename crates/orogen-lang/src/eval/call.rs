@@ -1,0 +1,195 @@
+//! Function calls.
+
+use orogen_functions::{CallError, Signature};
+use orogen_syntax::did_you_mean;
+use orogen_value::{Type, Value};
+
+use super::{Evaluator, sentence};
+use crate::TypeConstraint;
+use crate::tree::{Call, Callee, Node};
+
+impl Evaluator<'_> {
+    pub(super) fn call(&mut self, call: &Call, node: &Node) -> Value {
+        let Some(context) = self.context else {
+            return self.fail(node, node.span, "Function calls not allowed", |_| {
+                "This value must be written out; it cannot call a function.".to_owned()
+            });
+        };
+        let names = self.names;
+        let signature = match call.callee {
+            Callee::Unknown => {
+                return self.fail(node, node.span, "Call to unknown function", |_| {
+                    no_such_function(&call.name)
+                });
+            }
+            Callee::Try => return self.first_success(call, node),
+            Callee::Can => return self.can(call, node),
+            Callee::Builtin(function) | Callee::Template(function, _) => function.signature(),
+            Callee::Provider(index) => names.functions[index].signature(),
+        };
+        let Some(args) = self.arguments(call) else {
+            return Value::DYNAMIC;
+        };
+        let count = args.len();
+        let result = match call.callee {
+            Callee::Builtin(function) => function.call(args, context.host),
+            Callee::Provider(index) => {
+                signature.call(args, |args| names.functions[index].call(args))
+            }
+            _ => self.render(call, signature, args, context, node.span),
+        };
+        result.unwrap_or_else(|error| self.call_failed(call, signature, count, error, node))
+    }
+
+    /// `None` if one fails, or their number is not known.
+    fn arguments(&mut self, call: &Call) -> Option<Vec<Value>> {
+        let (plain, expanded) = self.expand(call)?;
+        let before = self.failure_count();
+        let args = plain
+            .iter()
+            .map(|arg| self.eval(arg))
+            .chain(expanded)
+            .collect();
+        (!self.failed_since(before) && self.run.refusal.is_none()).then_some(args)
+    }
+
+    /// The arguments that stand for themselves, and the elements of the one before `...`.
+    fn expand<'c>(&mut self, call: &'c Call) -> Option<(&'c [Node], Vec<Value>)> {
+        let Some((last, plain)) = call.args.split_last().filter(|_| call.expand_last) else {
+            return Some((&call.args, Vec::new()));
+        };
+        let (value, failed) = self.eval_checked(last);
+        if !failed && (value.is_null() || !(value.ty().is_sequence() || value.ty().is_dynamic())) {
+            self.fail(last, last.span, "Invalid expanding argument value", |_| {
+                "The argument before ... must be a list, set or tuple, and not null.".to_owned()
+            });
+        }
+        let items = value.as_slice().filter(|_| !failed)?;
+        Some((
+            plain,
+            items
+                .iter()
+                .map(|item| item.clone().with_marks(value.marks()))
+                .collect(),
+        ))
+    }
+
+    fn call_failed(
+        &mut self,
+        call: &Call,
+        signature: &Signature,
+        count: usize,
+        error: CallError,
+        node: &Node,
+    ) -> Value {
+        let name = &call.name;
+        let at_fault = error
+            .argument
+            .and_then(|index| call.args.get(index).or(call.args.last()));
+        let param = error.argument.and_then(|index| signature.param(index));
+        let (summary, span) = match at_fault {
+            _ if count < signature.params.len() => ("Not enough function arguments", call.close),
+            Some(arg) if param.is_none() => ("Too many function arguments", arg.span),
+            Some(arg) => ("Invalid function argument", arg.span),
+            None => ("Error in function call", node.span),
+        };
+        self.fail(at_fault.unwrap_or(node), span, summary, |this| {
+            let error = error.redacted_if(this.run.hides_values);
+            sentence(match param {
+                Some(param) => format!(
+                    "the argument \"{}\" of {name} is not valid: {error}",
+                    param.name
+                ),
+                None => format!("the call of {name} failed: {error}"),
+            })
+        })
+    }
+
+    /// `try`
+    fn first_success(&mut self, call: &Call, node: &Node) -> Value {
+        let Some((plain, expanded)) = self.expand(call) else {
+            return Value::DYNAMIC;
+        };
+        let attempts = plain.iter().map(|arg| self.attempt(arg));
+        match attempts
+            .filter(|(_, failed)| !failed)
+            .map(|(value, _)| value)
+            .chain(expanded)
+            .next()
+        {
+            Some(value) if value.is_wholly_known() => value,
+            // Once known, it may yet fail.
+            Some(_) => Value::DYNAMIC,
+            None => {
+                let causes = if self.wants_message() {
+                    self.causes(plain)
+                } else {
+                    String::new()
+                };
+                self.fail(node, node.span, "Error in function call", |_| {
+                    format!("try needs an expression that succeeds, and has none.{causes}")
+                })
+            }
+        }
+    }
+
+    /// Why each of `nodes` fails, a line for each cause.
+    fn causes(&mut self, nodes: &[Node]) -> String {
+        let before = self.failure_count();
+        nodes.iter().for_each(|node| drop(self.eval(node)));
+        let failures = self.run.failures.drain(before..).flatten();
+        failures
+            .map(|failure| format!("\n  - {}: {}", failure.summary, failure.detail))
+            .collect()
+    }
+
+    fn can(&mut self, call: &Call, node: &Node) -> Value {
+        let Some((plain, expanded)) = self.expand(call) else {
+            return Value::DYNAMIC;
+        };
+        let (value, failed) = match (plain, &expanded[..]) {
+            ([arg], []) => self.attempt(arg),
+            ([], [value]) => (value.clone(), false),
+            _ => {
+                let span = call.args.get(1).map_or(call.close, |extra| extra.span);
+                return self.fail(node, span, "Wrong number of function arguments", |_| {
+                    "can takes one expression.".to_owned()
+                });
+            }
+        };
+        if failed || value.is_wholly_known() {
+            Value::bool(!failed)
+        } else {
+            Value::unknown(Type::Bool)
+        }
+    }
+
+    pub(super) fn convert(&mut self, argument: &Node, constraint: &TypeConstraint) -> Value {
+        constraint
+            .apply(&self.eval(argument))
+            .unwrap_or_else(|error| {
+                self.fail(argument, argument.span, "Invalid function argument", |_| {
+                    format!("This value cannot be converted: {error}.")
+                })
+            })
+    }
+}
+
+fn no_such_function(name: &str) -> String {
+    let bare = name.strip_prefix("core::").unwrap_or(name);
+    let hint = match bare {
+        "list" => " It was removed: write tolist([ ... ]).".to_owned(),
+        "map" => " It was removed: write tomap({ ... }).".to_owned(),
+        "type" => " Only the console has it, around a whole expression.".to_owned(),
+        _ if bare.contains("::") => {
+            " A provider's function is written provider::NAME::FUNCTION.".to_owned()
+        }
+        _ => did_you_mean(
+            bare,
+            orogen_functions::all()
+                .iter()
+                .map(|function| function.name()),
+        ),
+    };
+    format!("There is no function named \"{name}\".{hint}")
+}

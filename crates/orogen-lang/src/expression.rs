@@ -1,0 +1,103 @@
+//! Expressions, compiled once and evaluated many times.
+
+use std::fmt;
+use std::sync::Arc;
+
+use orogen_syntax::{Diagnostics, Expr, ExprKind, Span, Traversal};
+use orogen_value::Value;
+
+use crate::compile::Compiler;
+use crate::tree::Node;
+use crate::{Context, ProviderFunctionRef, eval};
+
+/// A compiled expression. Clones share it.
+#[derive(Clone)]
+pub struct Expression(pub(crate) Arc<Program>);
+
+pub(crate) struct Program {
+    syntax: Expr,
+    pub root: Node,
+    pub references: Vec<Traversal>,
+    pub provider_functions: Vec<ProviderFunctionRef>,
+}
+
+/// Whether a root name stands for something that differs between the instances of a block.
+pub(crate) fn is_per_instance(root: &str) -> bool {
+    matches!(root, "count" | "each" | "self")
+}
+
+/// The value of an expression that may use no variables and no functions. JSON strings in it are
+/// plain text, not templates.
+pub fn constant(expr: &Expr) -> Result<Value, Diagnostics> {
+    eval::evaluate(&Expression::compile(&expr.as_literal()).0, None)
+}
+
+impl Expression {
+    /// Never fails: what is wrong with an expression shows when that part of it is evaluated.
+    pub fn compile(expr: &Expr) -> Expression {
+        Expression::compile_with(expr, &is_per_instance)
+    }
+
+    /// `varies` tells the root names that differ between evaluations that share a memo.
+    pub(crate) fn compile_with(expr: &Expr, varies: &dyn Fn(&str) -> bool) -> Expression {
+        let mut compiler = Compiler::new(varies);
+        Expression(Arc::new(Program {
+            syntax: expr.clone(),
+            root: compiler.root(expr),
+            references: compiler.references,
+            provider_functions: compiler.provider_functions,
+        }))
+    }
+
+    /// An expression that nobody wrote, which always gives `value`. Its syntax is `null`.
+    pub fn from_value(value: Value, span: Span) -> Expression {
+        Expression(Arc::new(Program {
+            syntax: Expr::new(ExprKind::Null, span),
+            root: Node::literal(value, span),
+            references: Vec::new(),
+            provider_functions: Vec::new(),
+        }))
+    }
+
+    pub fn syntax(&self) -> &Expr {
+        &self.0.syntax
+    }
+
+    pub fn span(&self) -> Span {
+        self.0.syntax.span
+    }
+
+    /// Each use of a name that no `for` binds, with the constant steps after it, in source order.
+    pub fn references(&self) -> &[Traversal] {
+        &self.0.references
+    }
+
+    /// Each call of a provider's function.
+    pub fn provider_functions(&self) -> &[ProviderFunctionRef] {
+        &self.0.provider_functions
+    }
+
+    pub fn evaluate(&self, context: &Context<'_>) -> Result<Value, Diagnostics> {
+        eval::evaluate(&self.0, Some(context))
+    }
+
+    /// The references and what they are, such as `var.size` and `is 5`, for a diagnostic's `values`.
+    /// Nothing sensitive or ephemeral is shown.
+    pub fn involved_values(&self, context: &Context<'_>) -> Vec<(String, String)> {
+        eval::involved_values(&self.0, context)
+    }
+
+    /// See [`constant`].
+    pub fn constant(&self) -> Result<Value, Diagnostics> {
+        match (&self.0.syntax.kind, self.0.root.as_literal()) {
+            (ExprKind::Null, Some(value)) => Ok(value.clone()),
+            _ => constant(&self.0.syntax),
+        }
+    }
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Expression").field(&self.span()).finish()
+    }
+}

@@ -1,0 +1,29 @@
+//! The evaluator: expressions, templates, type constraints, and bodies read through a schema.
+//!
+//! This crate knows nothing of resources or modules: names get their meaning from a [`Scope`], and
+//! files and time come through a [`Host`].
+//!
+//! Evaluation recurses. Within [`limits`] it needs up to [`STACK_SIZE`] bytes of stack.
+
+mod block;
+mod compile;
+pub mod console;
+mod constraint;
+mod context;
+mod eval;
+mod expression;
+pub mod limits;
+mod provider_function;
+pub mod tfvars;
+mod tree;
+
+pub use block::{CompiledBlock, WrittenBlock};
+pub use constraint::TypeConstraint;
+pub use context::{Context, Memo, Scope};
+pub use expression::{Expression, constant};
+pub use orogen_functions::{CallError, DiskHost, FileKind, Host, Param, Phase, Signature};
+pub use orogen_syntax::Traversal;
+pub use provider_function::{ProviderFunction, ProviderFunctionRef};
+
+/// Enough stack for a thread to evaluate anything, in an unoptimised build too.
+pub const STACK_SIZE: usize = 128 << 20;

@@ -1,0 +1,204 @@
+//! The compiled form of an expression.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use orogen_functions::Function;
+use orogen_syntax::{BinaryOp, Diagnostics, Span, UnaryOp};
+use orogen_value::{Str, Value};
+
+use crate::TypeConstraint;
+
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub span: Span,
+    pub inputs: Inputs,
+}
+
+pub(crate) enum Kind {
+    Literal(Value),
+    /// Fails whenever it is evaluated.
+    Invalid(Diagnostics),
+    /// The reference at this index, with all its constant steps.
+    Reference(usize, Box<[Step]>),
+    /// The variable of an enclosing loop, by its place on the stack.
+    Local(usize, Str),
+    Traverse(Box<Node>, Box<[Step]>),
+    Template(Box<[Node]>),
+    /// Joins the strings that a `for` gives.
+    Join(Box<Node>),
+    Tuple(Box<[Node]>),
+    Object(Box<[Item]>),
+    For(Box<For>),
+    Conditional(Box<[Node; 3]>),
+    Unary(UnaryOp, Box<Node>),
+    Binary(Box<Node>, Box<[(BinaryOp, Node)]>),
+    Call(Box<Call>),
+    Convert(Box<Node>, TypeConstraint),
+    /// Evaluated once for as long as its inputs stay the same.
+    Hoisted(HoistId, Box<Node>),
+}
+
+pub(crate) struct Step {
+    pub kind: StepKind,
+    pub span: Span,
+}
+
+pub(crate) enum StepKind {
+    Attr(Str),
+    Index(Node),
+    Splat(Box<[Step]>),
+}
+
+pub(crate) struct Item {
+    pub key: Node,
+    pub value: Node,
+    /// In JSON a key may not repeat; in native syntax the last one wins.
+    pub unique: bool,
+}
+
+/// A loop. It pushes two locals, the key and the value.
+pub(crate) struct For {
+    pub collection: Node,
+    pub key: Option<Node>,
+    pub value: Node,
+    pub condition: Option<Node>,
+    pub group: bool,
+}
+
+pub(crate) struct Call {
+    pub name: Str,
+    pub callee: Callee,
+    pub args: Box<[Node]>,
+    pub expand_last: bool,
+    pub close: Span,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    Builtin(&'static Function),
+    /// The provider function at this index.
+    Provider(usize),
+    Try,
+    Can,
+    Template(&'static Function, TemplateSource),
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum TemplateSource {
+    File,
+    String,
+}
+
+/// What a node's value can change with, as a set of levels: level 1 is the instance of the block,
+/// and each enclosing loop is one more. A node with none is the same throughout.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Inputs(u64);
+
+impl Inputs {
+    pub const NONE: Inputs = Inputs(0);
+    pub const INSTANCE: Inputs = Inputs::level(1);
+    /// Changes from one evaluation to the next. Loops nested too deep to tell apart count as this.
+    pub const ALWAYS: Inputs = Inputs(1 << 63);
+
+    pub const fn level(level: usize) -> Inputs {
+        if level < 63 {
+            Inputs(1 << level)
+        } else {
+            Inputs::ALWAYS
+        }
+    }
+
+    pub fn and(self, other: Inputs) -> Inputs {
+        Inputs(self.0 | other.0)
+    }
+
+    /// The inputs as seen from outside the loop at `level`.
+    pub fn outside(self, level: usize) -> Inputs {
+        Inputs(self.0 & !Inputs::level(level).0 | self.0 & Inputs::ALWAYS.0)
+    }
+
+    /// The innermost level.
+    pub fn innermost(self) -> usize {
+        if self.0 & Inputs::ALWAYS.0 != 0 {
+            usize::MAX
+        } else {
+            self.0.checked_ilog2().unwrap_or(0) as usize
+        }
+    }
+}
+
+/// Tells a hoisted node from every other in the process.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct HoistId(u64);
+
+impl HoistId {
+    pub fn fresh() -> HoistId {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        HoistId(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Node {
+    pub fn literal(value: Value, span: Span) -> Node {
+        Node {
+            kind: Kind::Literal(value),
+            span,
+            inputs: Inputs::NONE,
+        }
+    }
+
+    pub fn as_literal(&self) -> Option<&Value> {
+        match &self.kind {
+            Kind::Literal(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// Defines a method that visits the nodes directly inside one, by `&` or by `&mut`.
+macro_rules! children {
+    ($name:ident, $iter:ident $(, $mutable:tt)?) => {
+        impl Kind {
+            pub fn $name(&$($mutable)? self, visit: &mut dyn FnMut(&$($mutable)? Node)) {
+                match self {
+                    Kind::Literal(_) | Kind::Invalid(_) | Kind::Reference(..) | Kind::Local(..) => {}
+                    Kind::Join(inner) | Kind::Unary(_, inner) | Kind::Convert(inner, _) | Kind::Hoisted(_, inner) => visit(inner),
+                    Kind::Template(nodes) | Kind::Tuple(nodes) => nodes.$iter().for_each(visit),
+                    Kind::Conditional(nodes) => nodes.$iter().for_each(visit),
+                    Kind::Call(call) => call.args.$iter().for_each(visit),
+                    Kind::Traverse(base, steps) => {
+                        visit(base);
+                        steps.$iter().for_each(|step| step.$name(visit));
+                    }
+                    Kind::Object(items) => items.$iter().for_each(|item| {
+                        visit(&$($mutable)? item.key);
+                        visit(&$($mutable)? item.value);
+                    }),
+                    Kind::For(each) => {
+                        visit(&$($mutable)? each.collection);
+                        visit(&$($mutable)? each.value);
+                        each.key.$iter().chain(each.condition.$iter()).for_each(visit);
+                    }
+                    Kind::Binary(first, rest) => {
+                        visit(first);
+                        rest.$iter().for_each(|(_, operand)| visit(operand));
+                    }
+                }
+            }
+        }
+
+        impl Step {
+            pub fn $name(&$($mutable)? self, visit: &mut dyn FnMut(&$($mutable)? Node)) {
+                match &$($mutable)? self.kind {
+                    StepKind::Attr(_) => {}
+                    StepKind::Index(key) => visit(key),
+                    StepKind::Splat(steps) => steps.$iter().for_each(|step| step.$name(visit)),
+                }
+            }
+        }
+    };
+}
+
+children!(each_child, iter);
+children!(each_child_mut, iter_mut, mut);
