@@ -99,4 +99,19 @@ impl Expr {
             _ => Ok(self.clone()),
         }
     }
+
+    /// The expression that a native string in quotes holds, if it holds one.
+    pub fn without_quotes(&self) -> Option<Expr> {
+        let ExprKind::String(text) = &self.kind else {
+            return None;
+        };
+        parser::expression(
+            text,
+            Span {
+                start: self.span.start + 1,
+                ..self.span
+            },
+        )
+        .ok()
+    }
 }
