@@ -1,0 +1,112 @@
+//! References and addresses that are read, not evaluated.
+
+use orogen_addr::{InstanceKey, Step, Target};
+use orogen_lang::Expression;
+use orogen_syntax::{Content, Expr, ExprKind, Key, StepKind, Traversal};
+use orogen_value::Value;
+
+use super::Decoder;
+use crate::AddressStep;
+
+impl Decoder {
+    /// Accepts a reference or a keyword in quotes, as early versions of the language needed them.
+    pub(super) fn unquoted(&mut self, expr: &Expr) -> Expr {
+        let Some(inner) = expr
+            .without_quotes()
+            .filter(|inner| inner.as_traversal().is_some())
+        else {
+            return expr.clone();
+        };
+        self.warning(
+            expr.span,
+            "Quoted references are deprecated",
+            "Remove the quotes: this is a name, not a string.",
+        );
+        inner
+    }
+
+    pub fn traversal(&mut self, expr: &Expr) -> Option<Traversal> {
+        expr.as_traversal().or_else(|| {
+            let detail = "Only a plain reference can be written here, such as a.b or a.b[\"key\"]: \
+                no quotes around it, and nothing computed.";
+            self.refuse(expr.span, "Invalid expression", detail)
+        })
+    }
+
+    /// An argument that is a list of references, each of which may be in quotes.
+    pub fn traversals(&mut self, content: &Content, name: &str) -> Vec<Traversal> {
+        let elements = self.list(content, name).iter();
+        let read = |expr| {
+            let expr = self.unquoted(expr);
+            self.traversal(&expr)
+        };
+        elements.filter_map(read).collect()
+    }
+
+    pub fn target(&mut self, traversal: &Traversal) -> Option<Target> {
+        let mut steps = vec![Step::Name(traversal.root.text.clone())];
+        for selector in &traversal.steps {
+            let step = match &selector.key {
+                Key::Attr(name) => Some(Step::Name(name.clone())),
+                Key::String(name) => Some(Step::Key(InstanceKey::Name(
+                    Value::string(name.clone()).as_string()?.clone(),
+                ))),
+                Key::Number(digits) => digits
+                    .parse()
+                    .ok()
+                    .map(|index| Step::Key(InstanceKey::Index(index))),
+                Key::Bool(_) | Key::Null => None,
+            };
+            steps.push(step.or_else(|| {
+                self.refuse(
+                    selector.span,
+                    "Invalid address",
+                    "A key is a string or a whole number.",
+                )
+            })?);
+        }
+        match Target::from_steps(&steps) {
+            Ok(target) => Some(target),
+            Err(reason) => self.refuse(
+                traversal.span(),
+                "Invalid address",
+                format!("This is not an address: {reason}."),
+            ),
+        }
+    }
+
+    /// An argument that is an address, if it is set.
+    pub fn address(&mut self, content: &Content, name: &str) -> Option<Target> {
+        let traversal = self.traversal(content.expr(name)?)?;
+        self.target(&traversal)
+    }
+}
+
+/// A name followed by attributes and indexes, which unlike those of a [`Traversal`] may be computed.
+pub(super) fn address_steps(expr: &Expr) -> Option<Vec<AddressStep>> {
+    let (base, steps) = match &expr.kind {
+        ExprKind::Traversal { base, steps } => (&**base, &**steps),
+        _ => (expr, &[][..]),
+    };
+    let ExprKind::Variable(root) = &base.kind else {
+        return None;
+    };
+    let steps = steps.iter().map(|step| match &step.kind {
+        StepKind::Attr(name) => Some(AddressStep::Attribute(name.clone())),
+        StepKind::Index(key) => Some(AddressStep::Index(Expression::compile(key))),
+        StepKind::Splat(_) => None,
+    });
+    std::iter::once(Some(AddressStep::Attribute(root.clone())))
+        .chain(steps)
+        .collect()
+}
+
+/// Whether any module or resource in the address has an instance key.
+pub(crate) fn has_keys(target: &Target) -> bool {
+    matches!(target, Target::Instance(_))
+        || target
+            .module()
+            .steps()
+            .iter()
+            .any(|step| !step.key.is_none())
+}

@@ -1,0 +1,112 @@
+//! A block together with the blocks of override files that change it.
+
+use orogen_syntax::{Block, Body, Content, Schema};
+
+use super::Decoder;
+
+/// The kind of block whose contents always go to the provider or module, whatever their names.
+const ESCAPE: &str = "_";
+
+pub(crate) struct Declaration {
+    pub block: Block,
+    pub overrides: Vec<Block>,
+}
+
+impl Declaration {
+    pub fn new(block: Block) -> Self {
+        Self {
+            block,
+            overrides: Vec::new(),
+        }
+    }
+}
+
+impl Decoder {
+    /// What `schema` names once the overrides are applied, and the rest.
+    pub(super) fn read(&mut self, declaration: &Declaration, schema: &Schema) -> (Content, Body) {
+        let (mut content, mut rest) = self.read_with_escape(&declaration.block.body, schema);
+        let optional = [schema.required, schema.optional].concat();
+        let lenient = Schema {
+            required: &[],
+            optional: &optional,
+            ..*schema
+        };
+        for block in &declaration.overrides {
+            let (changes, other) = self.read_with_escape(&block.body, &lenient);
+            content = self.overridden(content, changes);
+            rest = rest.overridden_by(&other);
+        }
+        (content, rest)
+    }
+
+    fn read_with_escape(&mut self, body: &Body, schema: &Schema) -> (Content, Body) {
+        let (content, rest) = body.partial_content(schema, &mut self.diagnostics);
+        let rest = self
+            .single(&content, ESCAPE)
+            .map(|escape| rest.joined_with(&escape.body))
+            .unwrap_or(rest);
+        (content, rest)
+    }
+
+    /// Unlike other blocks, a `lifecycle` is overridden argument by argument.
+    fn overridden(&mut self, mut base: Content, mut changes: Content) -> Content {
+        self.refuse_fixed_parts(&mut changes);
+        for block in changes
+            .blocks
+            .iter_mut()
+            .filter(|block| block.kind.text == "lifecycle")
+        {
+            const CONDITIONS: Schema = Schema {
+                blocks: &[("precondition", &[]), ("postcondition", &[])],
+                ..Schema::EMPTY
+            };
+            let (mut conditions, settings) = block
+                .body
+                .partial_content(&CONDITIONS, &mut self.diagnostics);
+            self.refuse_fixed_parts(&mut conditions);
+            let earlier = base.blocks_of("lifecycle").next();
+            block.body = earlier
+                .map(|earlier| earlier.body.overridden_by(&settings))
+                .unwrap_or(settings);
+        }
+        base.attributes
+            .retain(|attribute| changes.attribute(&attribute.name).is_none());
+        base.blocks
+            .retain(|block| changes.blocks_of(&block.kind).next().is_none());
+        base.attributes.extend(changes.attributes);
+        base.blocks.extend(changes.blocks);
+        base
+    }
+
+    /// Removes from an override what it may not change.
+    pub(super) fn refuse_fixed_parts(&mut self, changes: &mut Content) {
+        if let Some(first) = self.list(changes, "depends_on").first() {
+            self.error(
+                first.span,
+                "Unsupported override",
+                "depends_on cannot be changed in an override file.",
+            );
+        }
+        changes
+            .attributes
+            .retain(|attribute| attribute.name.text != "depends_on");
+        changes.blocks.retain(|block| {
+            let is_condition = matches!(
+                block.kind.as_str(),
+                "validation" | "precondition" | "postcondition"
+            );
+            if is_condition {
+                self.not_in_override(block);
+            }
+            !is_condition
+        });
+    }
+
+    pub(super) fn not_in_override(&mut self, block: &Block) {
+        let detail = format!(
+            "A {} block cannot be in an override file. Move it to an ordinary file.",
+            block.kind
+        );
+        self.error(block.header, "Unsupported override", detail);
+    }
+}

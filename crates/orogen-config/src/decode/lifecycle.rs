@@ -1,0 +1,167 @@
+//! How many instances a block has, and the settings in `lifecycle`.
+
+use orogen_addr::{Mode, Resource};
+use orogen_lang::Expression;
+use orogen_syntax::{Content, Diagnostic, Expr, Schema, Traversal};
+
+use super::Decoder;
+use super::address::address_steps;
+use crate::{AddressStep, IgnoreChanges, Lifecycle, Repetition, Trigger};
+
+const INVALID_TRIGGER: &str = "Invalid replace_triggered_by expression";
+
+impl Decoder {
+    /// The content of a block that may be written once. It is empty if there is no such block.
+    pub fn nested(&mut self, content: &Content, kind: &str, schema: &Schema) -> Content {
+        self.single(content, kind)
+            .map(|block| block.body.content(schema, &mut self.diagnostics))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn repetition(&mut self, content: &Content, lifecycle: &Content) -> Repetition {
+        let written = [
+            content.attribute("count"),
+            lifecycle.attribute("enabled"),
+            content.attribute("for_each"),
+        ];
+        let Some(chosen) = written.into_iter().flatten().next() else {
+            return Repetition::Single;
+        };
+        // One that an override file adds is no conflict: the order above decides.
+        let rivals: Vec<_> = written
+            .into_iter()
+            .flatten()
+            .filter(|other| other.name.span.file == chosen.name.span.file)
+            .collect();
+        if let [first, .., last] = &rivals[..] {
+            let summary = format!(
+                "Invalid combination of \"{}\" and \"{}\"",
+                first.name, last.name
+            );
+            let span = rivals
+                .iter()
+                .map(|rival| rival.name.span)
+                .min()
+                .unwrap_or(first.name.span);
+            self.error(
+                span,
+                summary,
+                "A block can have only one of count, for_each and enabled.",
+            );
+        }
+        let expression = Expression::compile(&chosen.expr);
+        match chosen.name.as_str() {
+            "count" => Repetition::Count(expression),
+            "for_each" => Repetition::ForEach(expression),
+            _ => Repetition::Enabled(expression),
+        }
+    }
+
+    pub(super) fn lifecycle(&mut self, content: &Content) -> Lifecycle {
+        let triggers = self.list(content, "replace_triggered_by");
+        Lifecycle {
+            create_before_destroy: self.flag(content, "create_before_destroy"),
+            prevent_destroy: self.flag(content, "prevent_destroy").unwrap_or(false),
+            ignore_changes: self.ignore_changes(content),
+            replace_triggered_by: triggers
+                .iter()
+                .filter_map(|expr| self.trigger(expr))
+                .collect(),
+        }
+    }
+
+    fn ignore_changes(&mut self, content: &Content) -> IgnoreChanges {
+        let Some(expr) = content.expr("ignore_changes") else {
+            return IgnoreChanges::default();
+        };
+        if expr.as_keyword() == Some("all") {
+            return IgnoreChanges::All;
+        }
+        if expr
+            .as_list()
+            .unwrap_or_default()
+            .iter()
+            .any(|element| element.as_string().is_some_and(|text| text == "*"))
+        {
+            self.error(
+                expr.span,
+                "Invalid ignore_changes wildcard",
+                "To ignore everything, write ignore_changes = all.",
+            );
+            return IgnoreChanges::All;
+        }
+        IgnoreChanges::Paths(self.traversals(content, "ignore_changes"))
+    }
+
+    fn trigger(&mut self, expr: &Expr) -> Option<Trigger> {
+        let expr = self.diagnostics.ok(expr.as_native())?;
+        let mut references = expr.references();
+        references.retain(|reference| !is_instance_key(reference));
+        let (resource, length) = match references
+            .iter()
+            .map(resource_of)
+            .collect::<Option<Vec<_>>>()
+            .as_deref()
+        {
+            Some([one]) => one.clone(),
+            _ => {
+                let detail = "Each entry names one resource, and may use count.index or each.key as a key. \
+                    To react to another value, put it in the input of a terraform_data and name that.";
+                return self.refuse(expr.span, INVALID_TRIGGER, detail);
+            }
+        };
+        let starts_with_resource = references[0].root.span.start == expr.span.start;
+        let Some(mut steps) = address_steps(&expr).filter(|_| starts_with_resource) else {
+            let detail =
+                "Write only the reference, with no function, splat or other expression around it.";
+            self.later
+                .push(Diagnostic::error(INVALID_TRIGGER, detail).at(expr.span));
+            return None;
+        };
+        let steps: Vec<AddressStep> = steps.split_off(length);
+        Some(Trigger {
+            resource,
+            steps,
+            span: expr.span,
+        })
+    }
+}
+
+/// `count.index` or `each.key`
+pub(super) fn is_instance_key(reference: &Traversal) -> bool {
+    let attribute = reference.attr(0).map(|name| name.as_str());
+    matches!(
+        (reference.root.as_str(), attribute),
+        ("count", Some("index")) | ("each", Some("key"))
+    )
+}
+
+/// The resource that a reference starts with, and how many names that takes.
+fn resource_of(reference: &Traversal) -> Option<(Resource, usize)> {
+    let mode = match reference.root.as_str() {
+        "count" | "each" | "local" | "module" | "path" | "self" | "terraform" | "tofu" | "var" => {
+            return None;
+        }
+        "resource" => Mode::Managed,
+        "data" => Mode::Data,
+        "ephemeral" => Mode::Ephemeral,
+        type_name => {
+            return Some((
+                Resource {
+                    mode: Mode::Managed,
+                    type_name: type_name.into(),
+                    name: reference.attr(0)?.clone(),
+                },
+                2,
+            ));
+        }
+    };
+    Some((
+        Resource {
+            mode,
+            type_name: reference.attr(0)?.clone(),
+            name: reference.attr(1)?.clone(),
+        },
+        3,
+    ))
+}

@@ -1,0 +1,213 @@
+//! From the bodies of a folder's files to a [`Module`](crate::Module), with every check that needs no other
+//! module.
+
+mod address;
+mod call;
+mod declaration;
+mod lifecycle;
+mod module;
+mod provider;
+mod provisioner;
+mod refactoring;
+mod resource;
+mod settings;
+mod values;
+
+use orogen_addr::{AddressError, Constraints, Name};
+use orogen_lang::Expression;
+use orogen_syntax::{Block, Content, Diagnostic, Diagnostics, Expr, Schema, Span, is_identifier};
+use orogen_value::{Type, Value};
+
+pub(crate) use address::has_keys;
+pub(crate) use call::arguments;
+pub(crate) use declaration::Declaration;
+pub(crate) use module::{ParsedFile, module};
+pub(crate) use provider::is_local_name;
+
+use crate::Condition;
+
+#[derive(Default)]
+pub(crate) struct Decoder {
+    pub diagnostics: Diagnostics,
+    /// Becomes [`Module::errors_after_install`](crate::Module::errors_after_install).
+    later: Diagnostics,
+}
+
+impl Decoder {
+    pub fn error(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics
+            .push(Diagnostic::error(summary, detail).at(span));
+    }
+
+    /// Reports an error in place of a result.
+    pub fn refuse<T>(
+        &mut self,
+        span: Span,
+        summary: impl Into<String>,
+        detail: impl Into<String>,
+    ) -> Option<T> {
+        self.error(span, summary, detail);
+        None
+    }
+
+    pub fn warning(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics
+            .push(Diagnostic::warning(summary, detail).at(span));
+    }
+
+    pub fn duplicate(&mut self, what: &str, span: Span, first: Span) {
+        let error = Diagnostic::error(
+            format!("Duplicate {what}"),
+            "There can be only one. Remove or rename the other.",
+        );
+        self.diagnostics
+            .push(error.at(span).with_related(first, "the first is here"));
+    }
+
+    /// The block of a kind that may be written once.
+    pub fn single<'c>(&mut self, content: &'c Content, kind: &'c str) -> Option<&'c Block> {
+        let mut blocks = content.blocks_of(kind);
+        let first = blocks.next()?;
+        blocks
+            .for_each(|block| self.duplicate(&format!("{kind} block"), block.header, first.header));
+        Some(first)
+    }
+
+    /// Refuses names that are kept for later versions of the language.
+    fn reserved(&mut self, content: &Content, names: &[&str]) {
+        let attributes = content.attributes.iter().map(|attribute| &attribute.name);
+        for name in attributes.chain(content.blocks.iter().map(|block| &block.kind)) {
+            if names.contains(&name.as_str()) {
+                self.error(
+                    name.span,
+                    "Reserved name",
+                    format!("The name \"{name}\" is reserved and cannot be used here."),
+                );
+            }
+        }
+    }
+
+    /// A label that must be usable in a reference.
+    pub fn name(&mut self, label: &orogen_syntax::Name, what: &str) -> Name {
+        if !is_identifier(label) {
+            let detail = "Start it with a letter or an underscore, and use only letters, digits, underscores and dashes.";
+            self.error(label.span, format!("Invalid {what}"), detail);
+        }
+        label.text.clone()
+    }
+
+    pub fn constant(&mut self, expr: &Expr) -> Option<Value> {
+        self.diagnostics.ok(orogen_lang::constant(expr))
+    }
+
+    fn constant_of(&mut self, expr: &Expr, ty: &Type) -> Option<Value> {
+        let value = self
+            .constant(expr)?
+            .convert(ty)
+            .ok()
+            .filter(|value| !value.is_null());
+        value.or_else(|| {
+            self.refuse(
+                expr.span,
+                "Unsuitable value type",
+                format!("This must be {}.", ty.with_article()),
+            )
+        })
+    }
+
+    /// An argument that is a constant string, if it is set.
+    pub fn text(&mut self, content: &Content, name: &str) -> Option<String> {
+        self.constant_of(content.expr(name)?, &Type::String)?
+            .as_str()
+            .map(str::to_owned)
+    }
+
+    /// An argument that is a constant bool, if it is set.
+    pub fn flag(&mut self, content: &Content, name: &str) -> Option<bool> {
+        self.constant_of(content.expr(name)?, &Type::Bool)?
+            .as_bool()
+    }
+
+    /// An argument that is one of a few bare words, if it is set.
+    pub fn choice<T: Copy>(
+        &mut self,
+        content: &Content,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Option<T> {
+        let expr = self.unquoted(content.expr(name)?);
+        let chosen = choices
+            .iter()
+            .find(|(word, _)| expr.as_keyword() == Some(word));
+        chosen.map(|(_, value)| *value).or_else(|| {
+            let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
+            self.refuse(
+                expr.span,
+                format!("Invalid \"{name}\" keyword"),
+                format!("Write {}.", words.join(" or ")),
+            )
+        })
+    }
+
+    /// The elements of an argument that must be written as a list.
+    pub fn list<'c>(&mut self, content: &'c Content, name: &str) -> &'c [Expr] {
+        let Some(expr) = content.expr(name) else {
+            return &[];
+        };
+        let detail = || format!("Write {name} as a plain list in brackets. It cannot be computed.");
+        expr.as_list()
+            .or_else(|| self.refuse(expr.span, "Invalid expression", detail()))
+            .unwrap_or_default()
+    }
+
+    /// The blocks of one kind that hold a `condition` and an `error_message`.
+    pub fn conditions(&mut self, content: &Content, kind: &str) -> Vec<Condition> {
+        content
+            .blocks_of(kind)
+            .filter_map(|block| self.condition(block))
+            .collect()
+    }
+
+    fn condition(&mut self, block: &Block) -> Option<Condition> {
+        const SCHEMA: Schema = Schema {
+            required: &["condition", "error_message"],
+            ..Schema::EMPTY
+        };
+        let content = block.body.content(&SCHEMA, &mut self.diagnostics);
+        let condition = expression(&content, "condition")?;
+        if condition.references().is_empty() {
+            let detail = "This condition refers to nothing, so it checks nothing. Use the value that it is about.";
+            self.error(
+                condition.span(),
+                format!("Invalid {} expression", block.kind),
+                detail,
+            );
+        }
+        Some(Condition {
+            span: block.header,
+            condition,
+            error_message: expression(&content, "error_message")?,
+        })
+    }
+}
+
+pub(crate) fn expression(content: &Content, name: &str) -> Option<Expression> {
+    content.expr(name).map(Expression::compile)
+}
+
+pub(crate) fn constraints(
+    text: &str,
+    span: Span,
+    parse: fn(&str) -> Result<Constraints, AddressError>,
+) -> Result<Constraints, Diagnostic> {
+    let reason = match parse(text) {
+        Ok(constraints) if !constraints.is_empty() => return Ok(constraints),
+        Ok(_) => "it is empty".to_owned(),
+        Err(reason) => reason.to_string(),
+    };
+    Err(Diagnostic::error(
+        "Invalid version constraint",
+        format!("\"{text}\" cannot be read: {reason}."),
+    )
+    .at(span))
+}

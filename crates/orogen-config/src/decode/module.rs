@@ -1,0 +1,257 @@
+//! Gathering the top-level blocks of a folder's files into one module.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use orogen_addr::{LocalProvider, Mode, Name, Resource};
+use orogen_lang::Expression;
+use orogen_syntax::{Attribute, Block, Body, Diagnostics, Schema};
+
+use super::{Declaration, Decoder};
+use crate::{Local, Module};
+
+const FILE: Schema = Schema {
+    blocks: &[
+        ("action", &["type", "name"]),
+        ("check", &["name"]),
+        ("data", &["type", "name"]),
+        ("ephemeral", &["type", "name"]),
+        ("import", &[]),
+        ("list", &["type", "name"]),
+        ("locals", &[]),
+        ("module", &["name"]),
+        ("moved", &[]),
+        ("output", &["name"]),
+        ("provider", &["name"]),
+        ("removed", &[]),
+        ("required_providers", &[]),
+        ("resource", &["type", "name"]),
+        ("terraform", &[]),
+        ("variable", &["name"]),
+    ],
+    ..Schema::EMPTY
+};
+
+pub(crate) struct ParsedFile {
+    pub path: String,
+    pub body: Body,
+    pub is_override: bool,
+}
+
+/// Decodes `files`, in which overrides come last. `syntax_errors` are those of the files.
+pub(crate) fn module(
+    dir: &str,
+    files: Vec<ParsedFile>,
+    syntax_errors: Diagnostics,
+) -> (Module, Diagnostics) {
+    let mut decoder = Decoder {
+        diagnostics: syntax_errors,
+        ..Decoder::default()
+    };
+    let mut module = Module {
+        dir: dir.to_owned(),
+        ..Module::default()
+    };
+    let mut gathered = Gathered::default();
+    let mut override_settings = Vec::new();
+    for file in files {
+        let blocks = file
+            .body
+            .content(&FILE, &mut decoder.diagnostics)
+            .blocks
+            .into_iter();
+        let (settings, blocks): (Vec<_>, Vec<_>) =
+            blocks.partition(|block| block.kind.text == "terraform");
+        blocks
+            .into_iter()
+            .for_each(|block| decoder.gather(block, file.is_override, &mut gathered, &mut module));
+        if file.is_override {
+            override_settings.push(settings);
+        } else {
+            gathered.settings.extend(settings);
+        }
+        module.files.push(file.path);
+    }
+
+    let mut required_versions = decoder.settings(&gathered.settings, &mut module);
+    for blocks in override_settings {
+        let replacement = decoder.settings(&blocks, &mut module);
+        if !replacement.is_empty() {
+            required_versions = replacement;
+        }
+    }
+    let unmet = decoder.unmet_versions(&required_versions);
+    decoder.declarations(gathered, &mut module);
+    module.errors_after_install = decoder.later;
+    // A module for another version of the language may be wrong in many ways that do not matter.
+    (
+        module,
+        if unmet.is_empty() {
+            decoder.diagnostics
+        } else {
+            unmet
+        },
+    )
+}
+
+/// The blocks that can be decoded only when all files have been seen.
+#[derive(Default)]
+struct Gathered {
+    settings: Vec<Block>,
+    variables: BTreeMap<Name, Declaration>,
+    outputs: BTreeMap<Name, Declaration>,
+    calls: BTreeMap<Name, Declaration>,
+    checks: BTreeMap<Name, Declaration>,
+    resources: BTreeMap<Resource, Declaration>,
+    providers: BTreeMap<LocalProvider, Declaration>,
+    imports: Vec<Block>,
+}
+
+impl Decoder {
+    fn gather(
+        &mut self,
+        block: Block,
+        is_override: bool,
+        gathered: &mut Gathered,
+        module: &mut Module,
+    ) {
+        let label = |index: usize| block.labels[index].text.clone();
+        let resource = |mode| Resource {
+            mode,
+            type_name: label(0),
+            name: label(1),
+        };
+        match block.kind.as_str() {
+            "check" | "import" | "moved" | "removed" if is_override => self.not_in_override(&block),
+            "variable" => self.declare(gathered.variables.entry(label(0)), block, is_override),
+            "output" => self.declare(gathered.outputs.entry(label(0)), block, is_override),
+            "module" => self.declare(gathered.calls.entry(label(0)), block, is_override),
+            "check" => self.declare(gathered.checks.entry(label(0)), block, is_override),
+            "resource" => self.declare(
+                gathered.resources.entry(resource(Mode::Managed)),
+                block,
+                is_override,
+            ),
+            "data" => self.declare(
+                gathered.resources.entry(resource(Mode::Data)),
+                block,
+                is_override,
+            ),
+            "ephemeral" => self.declare(
+                gathered.resources.entry(resource(Mode::Ephemeral)),
+                block,
+                is_override,
+            ),
+            "provider" => {
+                let entry = gathered.providers.entry(self.local_provider(&block));
+                // A default configuration exists even when it is not written, so an override may add it.
+                let is_new_default =
+                    matches!(&entry, Entry::Vacant(vacant) if vacant.key().alias.is_none());
+                self.declare(entry, block, is_override && !is_new_default);
+            }
+            "locals" => {
+                for attribute in block.body.just_attributes(&mut self.diagnostics) {
+                    self.local(&attribute, is_override, module);
+                }
+            }
+            "moved" => module.moved.extend(self.moved(&block)),
+            "removed" => module.removed.extend(self.removed(&block)),
+            "import" => gathered.imports.push(block),
+            "required_providers" => {
+                self.error(
+                    block.kind.span,
+                    "Invalid required_providers block",
+                    "Put it inside a terraform block.",
+                );
+            }
+            _ => self.unsupported(&block),
+        }
+    }
+
+    fn declare<K: Ord>(&mut self, entry: Entry<K, Declaration>, block: Block, is_override: bool) {
+        let title = || {
+            block
+                .labels
+                .iter()
+                .fold(block.kind.to_string(), |title, label| {
+                    format!("{title} \"{label}\"")
+                })
+        };
+        match (entry, is_override) {
+            (Entry::Vacant(entry), false) => drop(entry.insert(Declaration::new(block))),
+            (Entry::Occupied(entry), true) => entry.into_mut().overrides.push(block),
+            (Entry::Occupied(entry), false) => {
+                self.duplicate(&title(), block.header, entry.get().block.header)
+            }
+            (Entry::Vacant(_), true) => self.nothing_to_override(&title(), block.header),
+        }
+    }
+
+    fn nothing_to_override(&mut self, what: &str, span: orogen_syntax::Span) {
+        let detail = "An override file can only change what an ordinary file declares. Check the name, or move this.";
+        self.error(span, format!("Missing {what} to override"), detail);
+    }
+
+    fn local(&mut self, attribute: &Attribute, is_override: bool, module: &mut Module) {
+        let (name, span) = (
+            self.name(&attribute.name, "local value name"),
+            attribute.span(),
+        );
+        match (module.locals.get(&name), is_override) {
+            (Some(first), false) => {
+                self.duplicate(&format!("local value \"{name}\""), span, first.span)
+            }
+            (None, true) => self.nothing_to_override(&format!("local value \"{name}\""), span),
+            _ => drop(module.locals.insert(
+                name.clone(),
+                Local {
+                    name,
+                    span,
+                    value: Expression::compile(&attribute.expr),
+                },
+            )),
+        }
+    }
+
+    fn declarations(&mut self, gathered: Gathered, module: &mut Module) {
+        module.variables.extend(
+            gathered
+                .variables
+                .into_iter()
+                .map(|(name, found)| (name, self.variable(&found))),
+        );
+        module.outputs.extend(
+            gathered
+                .outputs
+                .into_iter()
+                .filter_map(|(name, found)| Some((name, self.output(&found)?))),
+        );
+        module.calls.extend(
+            gathered
+                .calls
+                .into_iter()
+                .filter_map(|(name, found)| Some((name, self.call(&found)?))),
+        );
+        for (addr, found) in gathered.resources {
+            let resource = self.resource(addr.mode, &found);
+            module.resources.insert(addr, resource);
+        }
+        for (local, found) in gathered.providers {
+            module
+                .providers
+                .insert(local.clone(), self.provider(local, &found));
+        }
+        for (name, found) in gathered.checks {
+            let (check, data) = self.check(&found.block);
+            module.checks.insert(name, check);
+            let Some(data) = data else { continue };
+            match module.resources.entry(data.addr.clone()) {
+                Entry::Occupied(first) => {
+                    self.duplicate(&data.addr.to_string(), data.span, first.get().span)
+                }
+                Entry::Vacant(entry) => drop(entry.insert(data)),
+            }
+        }
+        module.imports = self.imports(&gathered.imports);
+    }
+}

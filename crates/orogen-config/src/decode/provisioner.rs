@@ -1,0 +1,85 @@
+//! `provisioner` blocks.
+
+use orogen_syntax::{Block, Body, Schema, Traversal};
+
+use super::lifecycle::is_instance_key;
+use super::{Declaration, Decoder};
+use crate::{OnFailure, Provisioner, When};
+
+const PROVISIONER: Schema = Schema {
+    required: &[],
+    optional: &["on_failure", "when"],
+    blocks: &[("_", &[]), ("connection", &[]), ("lifecycle", &[])],
+};
+
+impl Decoder {
+    pub(super) fn provisioner(&mut self, block: &Block) -> Provisioner {
+        let type_name = &block.labels[0];
+        if matches!(
+            type_name.as_str(),
+            "chef" | "habitat" | "puppet" | "salt-masterless"
+        ) {
+            let summary = format!("The \"{type_name}\" provisioner has been removed");
+            self.error(
+                type_name.span,
+                summary,
+                "Run the tool from a remote-exec or local-exec provisioner.",
+            );
+        }
+        let (content, body) = self.read(&Declaration::new(block.clone()), &PROVISIONER);
+        self.reserved(&content, &["lifecycle"]);
+        let when = self.choice(
+            &content,
+            "when",
+            &[("create", When::Create), ("destroy", When::Destroy)],
+        );
+        let on_failure = self.choice(
+            &content,
+            "on_failure",
+            &[("continue", OnFailure::Continue), ("fail", OnFailure::Fail)],
+        );
+        let connection = self
+            .single(&content, "connection")
+            .map(|block| block.body.clone());
+        if when == Some(When::Destroy) {
+            std::iter::once(&body)
+                .chain(&connection)
+                .for_each(|body| self.check_destroy_time_references(body));
+        }
+        Provisioner {
+            type_name: type_name.text.clone(),
+            span: block.header,
+            body,
+            connection,
+            when: when.unwrap_or(When::Create),
+            on_failure: on_failure.unwrap_or(OnFailure::Fail),
+        }
+    }
+
+    pub(super) fn check_destroy_time_references(&mut self, body: &Body) {
+        let outlives_configuration = |reference: &Traversal| {
+            matches!(
+                reference.root.as_str(),
+                "self" | "path" | "terraform" | "tofu"
+            ) || is_instance_key(reference)
+        };
+        for attribute in body.items().attributes {
+            if let Some(reference) = attribute
+                .expr
+                .references()
+                .iter()
+                .find(|found| !outlives_configuration(found))
+            {
+                let detail = format!(
+                    "{reference} may be gone by the time that this object is destroyed. A destroy-time provisioner and \
+                     its connection can use only self, count.index and each.key: store the value in the resource."
+                );
+                self.error(
+                    attribute.expr.span,
+                    "Invalid reference from destroy provisioner",
+                    detail,
+                );
+            }
+        }
+    }
+}

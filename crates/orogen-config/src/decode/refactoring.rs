@@ -1,0 +1,241 @@
+//! `moved`, `removed` and `import` blocks.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{InstanceKey, Mode, Step, Target};
+use orogen_syntax::{Block, Content, Diagnostic, Expr, Schema};
+
+use super::address::{address_steps, has_keys};
+use super::{Decoder, expression};
+use crate::{AddressStep, Import, ImportBy, Moved, Removed, RemovedTarget, When};
+
+fn mode_of(target: &Target) -> Option<Mode> {
+    match target {
+        Target::Module(_) => None,
+        Target::Resource(addr) => Some(addr.resource.mode),
+        Target::Instance(addr) => Some(addr.resource.mode),
+    }
+}
+
+impl Decoder {
+    pub(super) fn moved(&mut self, block: &Block) -> Option<Moved> {
+        const SUMMARY: &str = "Invalid \"moved\" addresses";
+        let content = block.body.content(
+            &Schema {
+                required: &["from", "to"],
+                ..Schema::EMPTY
+            },
+            &mut self.diagnostics,
+        );
+        let (Some(from), Some(to)) = (self.address(&content, "from"), self.address(&content, "to"))
+        else {
+            return self.refuse(
+                block.header,
+                SUMMARY,
+                "Both from and to must be the address of a resource or a module.",
+            );
+        };
+        let modes = [mode_of(&from), mode_of(&to)];
+        if modes.contains(&Some(Mode::Ephemeral)) {
+            return self.refuse(
+                block.header,
+                SUMMARY,
+                "An ephemeral resource is not stored, so there is nothing to move.",
+            );
+        }
+        if modes[0].is_some() != modes[1].is_some() {
+            return self.refuse(
+                block.header,
+                SUMMARY,
+                "from and to must both be resources, or both be modules.",
+            );
+        }
+        Some(Moved {
+            from,
+            to,
+            span: block.header,
+        })
+    }
+
+    pub(super) fn removed(&mut self, block: &Block) -> Option<Removed> {
+        const REMOVED: Schema = Schema {
+            required: &["from"],
+            optional: &[],
+            blocks: &[
+                ("connection", &[]),
+                ("lifecycle", &[]),
+                ("provisioner", &["type"]),
+            ],
+        };
+        let content = block.body.content(&REMOVED, &mut self.diagnostics);
+        let lifecycle = self.nested(
+            &content,
+            "lifecycle",
+            &Schema {
+                optional: &["destroy"],
+                ..Schema::EMPTY
+            },
+        );
+        let provisioners: Vec<_> = content
+            .blocks_of("provisioner")
+            .map(|block| self.provisioner(block))
+            .collect();
+        for provisioner in provisioners
+            .iter()
+            .filter(|provisioner| provisioner.when != When::Destroy)
+        {
+            self.error(
+                provisioner.span,
+                "Invalid provisioner in removed block",
+                "Here it must have when = destroy.",
+            );
+        }
+        let connection = self
+            .single(&content, "connection")
+            .map(|block| block.body.clone());
+        connection
+            .iter()
+            .for_each(|body| self.check_destroy_time_references(body));
+        let destroy = self.flag(&lifecycle, "destroy");
+        let from = self.removed_target(&content)?;
+
+        if matches!(from, RemovedTarget::Module(_)) && !provisioners.is_empty() {
+            self.error(
+                block.header,
+                "Invalid \"removed\" block",
+                "Only a resource can have provisioners, not a module.",
+            );
+        } else if lifecycle.expr("destroy").is_none() {
+            let detail = "The objects will be forgotten, not destroyed. Say so with lifecycle { destroy = false }, \
+                or set it to true.";
+            self.warning(
+                block.header,
+                "Missing lifecycle from the removed block",
+                detail,
+            );
+        } else if destroy == Some(false) && !provisioners.is_empty() {
+            let summary = "Removed block provisioners will not be executed";
+            self.warning(
+                block.header,
+                summary,
+                "With destroy = false nothing is destroyed, so they never run.",
+            );
+        }
+        Some(Removed {
+            from,
+            destroy: destroy.unwrap_or(false),
+            provisioners,
+            connection,
+            span: block.header,
+        })
+    }
+
+    fn removed_target(&mut self, content: &Content) -> Option<RemovedTarget> {
+        const SUMMARY: &str = "Invalid \"removed\" address";
+        let span = content.expr("from")?.span;
+        match self.address(content, "from")? {
+            target if has_keys(&target) => self.refuse(
+                span,
+                SUMMARY,
+                "A removed block applies to all instances. Leave out the keys.",
+            ),
+            Target::Module(module) => Some(RemovedTarget::Module(module.path())),
+            Target::Resource(addr) if addr.resource.mode == Mode::Managed => {
+                Some(RemovedTarget::Resource(addr.config()))
+            }
+            _ => self.refuse(
+                span,
+                SUMMARY,
+                "Data sources and ephemeral resources need no removed block. Just delete them.",
+            ),
+        }
+    }
+
+    pub(super) fn imports(&mut self, blocks: &[Block]) -> Vec<Import> {
+        let mut seen = BTreeMap::new();
+        let mut imports = Vec::new();
+        for block in blocks {
+            let Some((import, constant_address)) = self.import(block) else {
+                continue;
+            };
+            if let Some(address) = constant_address
+                && let Some(first) = seen.insert(address.clone(), import.span)
+            {
+                self.duplicate(&format!("import for {address}"), import.span, first);
+            }
+            imports.push(import);
+        }
+        imports
+    }
+
+    /// The import, and its address if no key is computed.
+    fn import(&mut self, block: &Block) -> Option<(Import, Option<String>)> {
+        const IMPORT: Schema = Schema {
+            required: &["to"],
+            optional: &["for_each", "id", "identity", "provider"],
+            blocks: &[],
+        };
+        let content = block.body.content(&IMPORT, &mut self.diagnostics);
+        let by = match (expression(&content, "id"), expression(&content, "identity")) {
+            (Some(id), None) => Some(ImportBy::Id(id)),
+            (None, Some(identity)) => Some(ImportBy::Identity(identity)),
+            (Some(_), Some(identity)) => self.refuse(
+                identity.span(),
+                "Invalid import block",
+                "Set id or identity, not both.",
+            ),
+            (None, None) => self.refuse(
+                block.body.missing_item_span(),
+                "Missing required argument",
+                "An import needs an id or an identity.",
+            ),
+        };
+        let provider = content
+            .expr("provider")
+            .and_then(|expr| self.provider_ref(expr));
+        let to = self.diagnostics.ok(content.expr("to")?.as_native())?;
+        let (steps, target) = self.import_address(&to)?;
+        if let Some(provider) = provider.as_ref().filter(|_| !target.module.is_root()) {
+            let detail = "A resource in a module is imported with the provider that the module block passes to it.";
+            self.error(provider.span, "Invalid import provider argument", detail);
+        }
+        if target.resource.mode != Mode::Managed {
+            let detail = "Only the object of a resource block can be imported.";
+            self.later
+                .push(Diagnostic::error("Invalid import address", detail).at(to.span));
+        }
+        let import = Import {
+            span: block.header,
+            block: target,
+            to: steps,
+            to_span: to.span,
+            by: by?,
+            for_each: expression(&content, "for_each"),
+            provider,
+        };
+        Some((import, to.as_traversal().map(|address| address.to_string())))
+    }
+
+    fn import_address(
+        &mut self,
+        to: &Expr,
+    ) -> Option<(Vec<AddressStep>, orogen_addr::ConfigResource)> {
+        const SUMMARY: &str = "Invalid import address";
+        let detail =
+            "Write the address of a resource, without quotes. Only its keys can be computed.";
+        let steps = address_steps(to).or_else(|| self.refuse(to.span, SUMMARY, detail))?;
+        let any_key = |step: &AddressStep| match step {
+            AddressStep::Attribute(name) => Step::Name(name.clone()),
+            AddressStep::Index(_) => Step::Key(InstanceKey::Index(0)),
+        };
+        let shape = Target::from_steps(&steps.iter().map(any_key).collect::<Vec<_>>());
+        match shape.and_then(orogen_addr::InstanceAddr::try_from) {
+            Ok(addr) => Some((steps, addr.config())),
+            Err(reason) => self.refuse(
+                to.span,
+                SUMMARY,
+                format!("This cannot be imported to: {reason}."),
+            ),
+        }
+    }
+}

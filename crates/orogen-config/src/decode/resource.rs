@@ -1,0 +1,179 @@
+//! `resource`, `data`, `ephemeral` and `check` blocks.
+
+use orogen_addr::{Mode, Resource};
+use orogen_syntax::{Block, Content, Schema};
+
+use super::{Declaration, Decoder};
+use crate::{Check, Lifecycle, ResourceBlock, When};
+
+const DATA: Schema = Schema {
+    required: &[],
+    optional: &["count", "depends_on", "for_each", "provider"],
+    blocks: &[("_", &[]), ("lifecycle", &[]), ("locals", &[])],
+};
+
+const RESOURCE: Schema = Schema {
+    blocks: &[
+        ("_", &[]),
+        ("connection", &[]),
+        ("lifecycle", &[]),
+        ("locals", &[]),
+        ("provisioner", &["type"]),
+    ],
+    ..DATA
+};
+
+const LIFECYCLE: Schema = Schema {
+    required: &[],
+    optional: &[
+        "create_before_destroy",
+        "enabled",
+        "ignore_changes",
+        "prevent_destroy",
+        "replace_triggered_by",
+    ],
+    blocks: &[
+        ("precondition", &[]),
+        ("postcondition", &[]),
+        ("action_trigger", &[]),
+    ],
+};
+
+impl Decoder {
+    pub(super) fn resource(&mut self, mode: Mode, declaration: &Declaration) -> ResourceBlock {
+        let block = &declaration.block;
+        let (content, body) = self.read(
+            declaration,
+            if mode == Mode::Data { &DATA } else { &RESOURCE },
+        );
+        self.reserved(&content, &["locals"]);
+        let lifecycle = self.nested(&content, "lifecycle", &LIFECYCLE);
+        lifecycle
+            .blocks_of("action_trigger")
+            .for_each(|block| self.unsupported(block));
+        let mut resource = ResourceBlock {
+            addr: Resource {
+                mode,
+                type_name: self.name(&block.labels[0], "resource type name"),
+                name: self.name(&block.labels[1], "resource name"),
+            },
+            span: block.header,
+            type_span: block.labels[0].span,
+            body,
+            repetition: self.repetition(&content, &lifecycle),
+            provider: content
+                .expr("provider")
+                .and_then(|expr| self.provider_ref(expr)),
+            depends_on: self.traversals(&content, "depends_on"),
+            preconditions: self.conditions(&lifecycle, "precondition"),
+            postconditions: self.conditions(&lifecycle, "postcondition"),
+            lifecycle: Lifecycle::default(),
+            provisioners: Vec::new(),
+            connection: None,
+            check: None,
+        };
+        if mode != Mode::Managed {
+            self.refuse_managed_parts(block, &content, &lifecycle);
+            return resource;
+        }
+        resource.lifecycle = self.lifecycle(&lifecycle);
+        resource.provisioners = content
+            .blocks_of("provisioner")
+            .map(|block| self.provisioner(block))
+            .collect();
+        resource.connection = self
+            .single(&content, "connection")
+            .map(|block| block.body.clone());
+        if resource
+            .provisioners
+            .iter()
+            .any(|provisioner| provisioner.when == When::Destroy)
+        {
+            resource
+                .connection
+                .iter()
+                .for_each(|body| self.check_destroy_time_references(body));
+        }
+        resource
+    }
+
+    fn refuse_managed_parts(&mut self, block: &Block, content: &Content, lifecycle: &Content) {
+        let settings = lifecycle
+            .attributes
+            .iter()
+            .map(|attribute| &attribute.name)
+            .filter(|name| name.text != "enabled");
+        let blocks = content
+            .blocks_of("connection")
+            .chain(content.blocks_of("provisioner"))
+            .map(|block| &block.kind);
+        for name in settings.chain(blocks) {
+            let detail = format!(
+                "\"{name}\" is only for resource blocks, whose objects are created and destroyed."
+            );
+            self.error(
+                name.span,
+                format!("Invalid setting in {} block", block.kind),
+                detail,
+            );
+        }
+    }
+
+    /// The check, and the data source that is scoped to it.
+    pub(super) fn check(&mut self, block: &Block) -> (Check, Option<ResourceBlock>) {
+        const CHECK: Schema = Schema {
+            blocks: &[("assert", &[]), ("data", &["type", "name"])],
+            ..Schema::EMPTY
+        };
+        let content = block.body.content(&CHECK, &mut self.diagnostics);
+        let name = self.name(&block.labels[0], "check name");
+        let data = self.single(&content, "data").map(|block| ResourceBlock {
+            check: Some(name.clone()),
+            ..self.scoped_data(block)
+        });
+        let asserts = self.conditions(&content, "assert");
+        if asserts
+            .iter()
+            .all(|assert| assert.condition.references().is_empty())
+        {
+            self.error(
+                block.header,
+                "Zero assert blocks",
+                "A check needs at least one valid assert block.",
+            );
+        }
+        (
+            Check {
+                name,
+                span: block.header,
+                data: data.as_ref().map(|data| data.addr.clone()),
+                asserts,
+            },
+            data,
+        )
+    }
+
+    fn scoped_data(&mut self, block: &Block) -> ResourceBlock {
+        const REFUSED: Schema = Schema {
+            required: &[],
+            optional: &["count", "for_each"],
+            blocks: &[("lifecycle", &[])],
+        };
+        let (refused, body) = block.body.partial_content(&REFUSED, &mut self.diagnostics);
+        let attributes = refused.attributes.iter().map(|attribute| &attribute.name);
+        for name in attributes.chain(refused.blocks.iter().map(|block| &block.kind)) {
+            self.error(
+                name.span,
+                format!("Invalid \"{name}\" in check"),
+                format!("A data block in a check cannot have {name}."),
+            );
+        }
+        self.resource(
+            Mode::Data,
+            &Declaration::new(Block {
+                body,
+                ..block.clone()
+            }),
+        )
+    }
+}

@@ -1,0 +1,158 @@
+//! `terraform` blocks.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{Constraints, Version};
+use orogen_syntax::{Attribute, Block, Content, Diagnostic, Diagnostics, Schema};
+
+use super::{Decoder, constraints};
+use crate::{Backend, Encryption, Module, ProviderMeta};
+
+/// The releases of OpenTofu and Terraform whose language this is.
+const COMPATIBLE_VERSIONS: [(u64, u64, u64); 2] = [(1, 11, 5), (1, 15, 5)];
+
+const SETTINGS: Schema = Schema {
+    required: &[],
+    optional: &["experiments", "language", "required_version"],
+    blocks: &[
+        ("backend", &["type"]),
+        ("cloud", &[]),
+        ("encryption", &[]),
+        ("provider_meta", &["provider"]),
+        ("required_providers", &[]),
+        ("state_store", &["type"]),
+    ],
+};
+
+impl Decoder {
+    /// Applies the `terraform` blocks of all ordinary files, or of one override file, and gives their
+    /// `required_version` arguments.
+    pub(super) fn settings(&mut self, blocks: &[Block], module: &mut Module) -> Vec<Attribute> {
+        let mut all = Content::default();
+        for block in blocks {
+            let content = block.body.content(&SETTINGS, &mut self.diagnostics);
+            self.language(&content);
+            all.attributes
+                .extend(content.attribute("required_version").cloned());
+            all.blocks.extend(content.blocks);
+        }
+        all.blocks_of("cloud")
+            .chain(all.blocks_of("state_store"))
+            .for_each(|block| self.unsupported(block));
+        if let Some(block) = self.single(&all, "backend") {
+            let (label, body) = (&block.labels[0], block.body.clone());
+            module.backend = Some(Backend {
+                type_name: label.text.clone(),
+                type_span: label.span,
+                span: block.header,
+                body,
+            });
+        }
+        if let Some(block) = self.single(&all, "encryption") {
+            let encryption = module.encryption.get_or_insert(Encryption {
+                span: block.header,
+                bodies: Vec::new(),
+            });
+            encryption.bodies.push(block.body.clone());
+        }
+        if let Some(block) = self.single(&all, "required_providers") {
+            for attribute in block.body.just_attributes(&mut self.diagnostics) {
+                module.required_providers.insert(
+                    attribute.name.text.clone(),
+                    self.required_provider(&attribute),
+                );
+            }
+        }
+        let mut metas = BTreeMap::new();
+        for block in all.blocks_of("provider_meta") {
+            if let Some(first) =
+                metas.insert(block.labels[0].text.clone(), self.provider_meta(block))
+            {
+                self.duplicate("provider_meta block", block.header, first.span);
+            }
+        }
+        module.provider_metas.extend(metas);
+        all.attributes
+    }
+
+    fn language(&mut self, content: &Content) {
+        if let Some(edition) = content
+            .expr("language")
+            .filter(|edition| edition.as_keyword() != Some("TF2021"))
+        {
+            self.error(
+                edition.span,
+                "Unsupported language edition",
+                "The only edition is TF2021, written without quotes.",
+            );
+        }
+        if let Some(experiments) = content.attribute("experiments") {
+            self.error(
+                experiments.name.span,
+                "Module uses experimental features",
+                "There are no experiments. Remove this.",
+            );
+        }
+    }
+
+    fn provider_meta(&mut self, block: &Block) -> ProviderMeta {
+        self.check_local_name(&block.labels[0], block.header);
+        for attribute in block.body.just_attributes(&mut self.diagnostics) {
+            self.constant(&attribute.expr);
+        }
+        ProviderMeta {
+            span: block.header,
+            body: block.body.clone(),
+        }
+    }
+
+    /// An error for each constraint that admits none of the compatible versions.
+    pub(super) fn unmet_versions(&mut self, required: &[Attribute]) -> Diagnostics {
+        let versions =
+            COMPATIBLE_VERSIONS.map(|(major, minor, patch)| Version::new(major, minor, patch));
+        let mut unmet = Diagnostics::new();
+        for attribute in required {
+            let Some(text) = self.constraint_text(&attribute.expr) else {
+                continue;
+            };
+            let allowed = self.diagnostics.ok(constraints(
+                &text,
+                attribute.expr.span,
+                str::parse::<Constraints>,
+            ));
+            let Some(allowed) = allowed else { continue };
+            if text.contains('-') {
+                self.error(
+                    attribute.span(),
+                    "Invalid required_version constraint",
+                    "It cannot name a prerelease.",
+                );
+            } else if !versions.iter().any(|version| allowed.allows(version)) {
+                let [opentofu, terraform] = &versions;
+                let detail = format!(
+                    "orogen stands in for OpenTofu {opentofu} and Terraform {terraform}, and \"{text}\" admits neither. \
+                     Widen the constraint if the module works with one of them."
+                );
+                unmet.push(
+                    Diagnostic::error("Unsupported language version", detail).at(attribute.span()),
+                );
+            }
+        }
+        unmet
+    }
+
+    /// Refuses a feature of Terraform or OpenTofu that is not implemented.
+    pub(super) fn unsupported(&mut self, block: &Block) {
+        let advice = match block.kind.as_str() {
+            "cloud" | "state_store" => "Keep the state in a backend, with a backend block.",
+            "list" => "Write import blocks for the objects that you want to manage.",
+            _ => "A provisioner on a terraform_data resource can often do the same.",
+        };
+        let detail = format!("orogen does not support {} blocks. {advice}", block.kind);
+        self.error(
+            block.header,
+            format!("Unsupported {} block", block.kind),
+            detail,
+        );
+    }
+}

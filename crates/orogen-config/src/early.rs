@@ -1,0 +1,276 @@
+//! Evaluation before there is a plan: module sources, the backend, encryption and a provider's `for_each`.
+//!
+//! Only variables, local values, paths and the workspace's name are known then.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use orogen_addr::Name;
+use orogen_lang::{CompiledBlock, Context, Expression, Host, Scope};
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Traversal, did_you_mean};
+use orogen_value::{Marks, Value};
+
+use crate::{Argument, Given, Local, Module, ModuleCall, Variable};
+
+/// The longest chain of local values, each defined by the next, that is followed.
+const MAX_CHAIN: usize = 1000;
+
+/// Gives the values of root variables. Only those that are needed are asked for.
+pub trait RootVariables {
+    /// Nothing if the variable is not set, in which case its default is used.
+    fn value(&self, variable: &Variable) -> Result<Option<Given>, Diagnostics>;
+}
+
+/// Sets no variable.
+pub struct NoVariables;
+
+impl RootVariables for NoVariables {
+    fn value(&self, _: &Variable) -> Result<Option<Given>, Diagnostics> {
+        Ok(None)
+    }
+}
+
+/// All that early evaluation knows beyond the configuration.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub sources: &'a Sources,
+    pub host: &'a dyn Host,
+    pub variables: &'a dyn RootVariables,
+    pub workspace: &'a str,
+    /// `path.cwd`
+    pub original_dir: &'a str,
+}
+
+/// The scope of one module call. Each variable and local value is evaluated once, when it is first needed.
+pub struct Early<'a> {
+    surroundings: Surroundings<'a>,
+    module: &'a Module,
+    caller: Option<(&'a Early<'a>, &'a ModuleCall)>,
+    variables: RefCell<BTreeMap<Name, Result<Value, Diagnostics>>>,
+    locals: RefCell<BTreeMap<Name, Result<Value, Diagnostics>>>,
+    /// The local values that are being evaluated, outermost first.
+    chain: RefCell<Vec<Name>>,
+}
+
+enum Failure {
+    /// The reference itself is wrong.
+    Reference(Diagnostic),
+    /// What it refers to has no value.
+    Referent(Diagnostics),
+}
+
+impl<'a> Early<'a> {
+    /// The scope of a root module.
+    pub fn new(surroundings: Surroundings<'a>, module: &'a Module) -> Self {
+        Self {
+            surroundings,
+            module,
+            caller: None,
+            variables: RefCell::default(),
+            locals: RefCell::default(),
+            chain: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn child(&'a self, call: &'a ModuleCall, module: &'a Module) -> Self {
+        Self {
+            caller: Some((self, call)),
+            ..Self::new(self.surroundings, module)
+        }
+    }
+
+    /// This module and those that call it, innermost first.
+    pub(crate) fn ancestry(&self) -> impl Iterator<Item = &Module> {
+        std::iter::successors(Some(self), |scope| scope.caller.map(|(caller, _)| caller))
+            .map(|scope| scope.module)
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context::new(self, self.surroundings.host, self.surroundings.sources)
+    }
+
+    pub fn evaluate(&self, expression: &Expression) -> Result<Value, Diagnostics> {
+        self.evaluate_for(expression, expression.span())
+    }
+
+    pub fn evaluate_block(&self, block: &CompiledBlock) -> Result<Value, Diagnostics> {
+        self.check(block.references(), None)?;
+        block.evaluate(&self.context())
+    }
+
+    fn evaluate_for(&self, expression: &Expression, user: Span) -> Result<Value, Diagnostics> {
+        self.check(expression.references(), Some(user))?;
+        expression.evaluate(&self.context())
+    }
+
+    /// Every reference must have a value, even one in a branch that is not taken.
+    fn check(&self, references: &[Traversal], user: Option<Span>) -> Result<(), Diagnostics> {
+        let failures = references
+            .iter()
+            .filter_map(|reference| self.value_for(reference, user).err());
+        let mut errors: Diagnostics = failures.flatten().collect();
+        errors.dedup();
+        errors.into_result(())
+    }
+
+    fn value_for(&self, reference: &Traversal, user: Option<Span>) -> Result<Value, Diagnostics> {
+        self.resolve(reference).map_err(|failure| match failure {
+            Failure::Reference(error) => error.into(),
+            Failure::Referent(mut errors) => {
+                let detail = format!(
+                    "This needs {reference} before anything is planned, and that has no value."
+                );
+                errors.push(
+                    Diagnostic::error("Unable to compute static value", detail)
+                        .at(user.unwrap_or(reference.span())),
+                );
+                errors
+            }
+        })
+    }
+
+    fn resolve(&self, reference: &Traversal) -> Result<Value, Failure> {
+        let wrong = |summary: &str, detail: String| {
+            Failure::Reference(Diagnostic::error(summary, detail).at(reference.span()))
+        };
+        let Surroundings {
+            workspace,
+            original_dir,
+            ..
+        } = self.surroundings;
+        let Module {
+            variables,
+            locals,
+            dir,
+            ..
+        } = self.module;
+        match (reference.root.as_str(), reference.attr(0).map(Name::as_str)) {
+            ("var", Some(name)) => {
+                let detail = || {
+                    format!(
+                        "No variable \"{name}\" is declared.{}",
+                        did_you_mean(name, variables.keys())
+                    )
+                };
+                let variable = variables
+                    .get(name)
+                    .ok_or_else(|| wrong("Undefined variable", detail()))?;
+                remembered(&self.variables, &variable.name, || self.variable(variable))
+            }
+            ("local", Some(name)) => {
+                let detail = || {
+                    format!(
+                        "No local value \"{name}\" is declared.{}",
+                        did_you_mean(name, locals.keys())
+                    )
+                };
+                self.local(
+                    locals
+                        .get(name)
+                        .ok_or_else(|| wrong("Undefined local", detail()))?,
+                )
+            }
+            ("path", Some("module")) => Ok(Value::string(dir.as_str())),
+            ("path", Some("root")) => Ok(Value::string(
+                self.ancestry().last().map_or(".", |root| &root.dir),
+            )),
+            ("path", Some("cwd")) => Ok(Value::string(original_dir)),
+            ("terraform" | "tofu", Some("workspace")) => Ok(Value::string(workspace)),
+            _ => Err(wrong(
+                "Dynamic value in static context",
+                format!(
+                    "{reference} cannot be used here, because this is needed before anything is planned. \
+                     Use only variables, local values, path and terraform.workspace."
+                ),
+            )),
+        }
+    }
+
+    fn variable(&self, variable: &Variable) -> Result<Value, Diagnostics> {
+        let given = match self.caller {
+            None => self.surroundings.variables.value(variable)?,
+            Some((caller, call)) => match call.arguments.get(&variable.name) {
+                Some(Argument { value, .. }) => Some(Given {
+                    value: caller.evaluate(value)?,
+                    span: Some(value.span()),
+                }),
+                None if variable.default.is_some() => None,
+                None => {
+                    let detail = format!(
+                        "The module's variable \"{}\" has no default. Set it here.",
+                        variable.name
+                    );
+                    return Err(Diagnostic::error(
+                        "Missing required variable in module call",
+                        detail,
+                    )
+                    .at(call.span)
+                    .into());
+                }
+            },
+        };
+        let span = given.as_ref().and_then(|given| given.span);
+        let mut value = variable.finalize(given.map(|given| given.value), span)?;
+        for (is_set, mark) in [
+            (variable.sensitive, Marks::SENSITIVE),
+            (variable.ephemeral, Marks::EPHEMERAL),
+        ] {
+            if is_set {
+                value = value.with_marks(mark);
+            }
+        }
+        Ok(value)
+    }
+
+    fn local(&self, local: &Local) -> Result<Value, Failure> {
+        let refuse = |summary: &str, detail: String| {
+            Err(Failure::Reference(
+                Diagnostic::error(summary, detail).at(local.span),
+            ))
+        };
+        let chain = self.chain.borrow();
+        if let Some(start) = chain.iter().position(|outer| *outer == local.name) {
+            let circle: String = chain[start..]
+                .iter()
+                .map(|link| format!("local.{link} needs "))
+                .collect();
+            return refuse(
+                "Circular reference",
+                format!("{circle}local.{}.", local.name),
+            );
+        }
+        if chain.len() >= MAX_CHAIN {
+            return refuse(
+                "Too many local values in a chain",
+                format!("At most {MAX_CHAIN} are followed before planning."),
+            );
+        }
+        drop(chain);
+        remembered(&self.locals, &local.name, || {
+            self.chain.borrow_mut().push(local.name.clone());
+            let value = self.evaluate_for(&local.value, local.span);
+            self.chain.borrow_mut().pop();
+            value
+        })
+    }
+}
+
+fn remembered(
+    memory: &RefCell<BTreeMap<Name, Result<Value, Diagnostics>>>,
+    name: &Name,
+    evaluate: impl FnOnce() -> Result<Value, Diagnostics>,
+) -> Result<Value, Failure> {
+    let known = memory.borrow().get(name).cloned();
+    let outcome = known.unwrap_or_else(|| {
+        let outcome = evaluate();
+        memory.borrow_mut().insert(name.clone(), outcome.clone());
+        outcome
+    });
+    outcome.map_err(Failure::Referent)
+}
+
+impl Scope for Early<'_> {
+    fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
+        Ok((self.value_for(reference, None)?, 1))
+    }
+}

@@ -1,0 +1,22 @@
+//! Configuration as a checked model: modules, the tree of their calls, variable files and test files.
+//!
+//! This crate knows nothing of providers, their schemas or state. It reads files through [`Files`], and asks a
+//! [`Resolver`] where each called module is.
+
+mod decode;
+mod early;
+mod load;
+mod model;
+mod requirements;
+mod testing;
+mod variables;
+
+pub use early::{Early, NoVariables, RootVariables, Surroundings};
+pub use load::{
+    Disk, Files, Loader, LocalModules, MAX_MODULE_CALLS, MAX_MODULE_DEPTH, ModuleRequest, Resolver,
+    Snapshot,
+};
+pub use model::*;
+pub use requirements::{ProviderRequirements, Requirement};
+pub use testing::model::*;
+pub use variables::{Given, RawValue, read_variable_file};

@@ -1,0 +1,177 @@
+//! Reading folders, and following their module calls.
+
+mod checks;
+mod files;
+mod resolver;
+mod tree;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use orogen_addr::ModulePath;
+use orogen_syntax::{Body, Diagnostic, Diagnostics, parse_file};
+
+pub use files::{Disk, Files, Snapshot};
+use files::{MODULE_ENDINGS, TEST_ENDINGS, join, select};
+pub use resolver::{LocalModules, ModuleRequest, Resolver};
+use tree::Tree;
+pub use tree::{MAX_MODULE_CALLS, MAX_MODULE_DEPTH};
+
+use crate::decode::{self, ParsedFile};
+use crate::{Config, Early, Module, Run, Surroundings, TestFile, testing};
+
+/// Loads configuration. A folder is parsed once, however often it is called or loaded through one loader.
+pub struct Loader<'a> {
+    files: &'a dyn Files,
+    surroundings: Surroundings<'a>,
+    modules: RefCell<BTreeMap<String, (Arc<Module>, Diagnostics)>>,
+    snapshot: RefCell<Snapshot>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(files: &'a dyn Files, surroundings: Surroundings<'a>) -> Self {
+        Self {
+            files,
+            surroundings,
+            modules: RefCell::default(),
+            snapshot: RefCell::default(),
+        }
+    }
+
+    /// The module in `dir` and all that it calls. After an error, it holds whatever could be loaded.
+    pub fn load(&self, dir: &str, resolver: &mut dyn Resolver) -> (Config, Diagnostics) {
+        Tree::new(self, resolver, ModulePath::root()).load(dir)
+    }
+
+    /// The module in `dir` alone, with nothing evaluated: enough to find the backend and the variables.
+    pub fn module(&self, dir: &str) -> (Arc<Module>, Diagnostics) {
+        let mut modules = self.modules.borrow_mut();
+        modules
+            .entry(dir.to_owned())
+            .or_insert_with(|| self.read_module(dir))
+            .clone()
+    }
+
+    /// The scope in which to evaluate the backend and the encryption settings of a root module.
+    pub fn early<'m>(&'m self, root: &'m Module) -> Early<'m> {
+        Early::new(self.surroundings, root)
+    }
+
+    /// The files and module folders of all that has been loaded.
+    pub fn snapshot(&self) -> Snapshot {
+        self.snapshot.borrow().clone()
+    }
+
+    /// The test files in `dir` and in its subfolder `test_dir`, sorted by path.
+    pub fn test_files(&self, dir: &str, test_dir: &str) -> (Vec<TestFile>, Diagnostics) {
+        let mut diagnostics = Diagnostics::new();
+        let mut folders = vec![dir.to_owned(), resolver::clean(&join(dir, test_dir))];
+        folders.dedup();
+        let mut found = Vec::new();
+        for folder in folders {
+            let names = match self.files.list(&folder) {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                    ) =>
+                {
+                    continue;
+                }
+                names => diagnostics
+                    .ok(names.map_err(|error| unreadable("folder", &folder, &error)))
+                    .unwrap_or_default(),
+            };
+            for file in select(&names, &TEST_ENDINGS) {
+                let path = join(&folder, file.name);
+                let body = self.parse(&path, &mut diagnostics);
+                found.push(testing::file(
+                    path,
+                    &join(&folder, file.stem),
+                    &body,
+                    &mut diagnostics,
+                ));
+            }
+        }
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        (found, diagnostics)
+    }
+
+    /// The module that a run's `module` block names, as a root. Nothing if it has no such block, or if the
+    /// module cannot be found. `root_dir` is the folder of the configuration under test.
+    pub fn run_module(
+        &self,
+        root_dir: &str,
+        run: &Run,
+        resolver: &mut dyn Resolver,
+    ) -> (Option<Config>, Diagnostics) {
+        let Some(call) = &run.module else {
+            return (None, Diagnostics::new());
+        };
+        let request = ModuleRequest {
+            path: &call.install_path,
+            source: &call.source,
+            version: &call.version,
+            caller_dir: root_dir,
+            span: call.span,
+            source_span: call.source_span,
+            version_span: call.version_span,
+        };
+        match resolver.resolve(&request) {
+            Ok(Some(dir)) => {
+                let (config, diagnostics) =
+                    Tree::new(self, resolver, call.install_path.clone()).load(&dir);
+                (Some(config), diagnostics)
+            }
+            other => (None, other.err().unwrap_or_default()),
+        }
+    }
+
+    fn read_module(&self, dir: &str) -> (Arc<Module>, Diagnostics) {
+        let mut diagnostics = Diagnostics::new();
+        let names = self
+            .files
+            .list(dir)
+            .map_err(|error| unreadable("module folder", dir, &error));
+        let names = diagnostics.ok(names).unwrap_or_default();
+        let mut files = Vec::new();
+        for file in select(&names, &MODULE_ENDINGS) {
+            let path = join(dir, file.name);
+            let is_override = file.stem == "override" || file.stem.ends_with("_override");
+            files.push(ParsedFile {
+                body: self.parse(&path, &mut diagnostics),
+                path,
+                is_override,
+            });
+        }
+        files.sort_by_key(|file| file.is_override);
+        let (module, mut diagnostics) = decode::module(dir, files, diagnostics);
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+        (Arc::new(module), diagnostics)
+    }
+
+    fn parse(&self, path: &str, diagnostics: &mut Diagnostics) -> Body {
+        let bytes = self
+            .files
+            .read(path)
+            .map_err(|error| unreadable("file", path, &error));
+        let Some(bytes) = diagnostics.ok(bytes) else {
+            return Body::default();
+        };
+        let body = parse_file(self.surroundings.sources, path, &bytes, diagnostics);
+        self.snapshot
+            .borrow_mut()
+            .files
+            .insert(path.to_owned(), bytes);
+        body
+    }
+}
+
+fn unreadable(what: &str, path: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(
+        format!("Unreadable {what}"),
+        format!("{path} cannot be read: {error}."),
+    )
+}

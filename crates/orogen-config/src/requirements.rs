@@ -1,0 +1,102 @@
+//! Which providers a configuration needs, and at which versions.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{Constraints, ModulePath, ProviderAddr};
+use orogen_syntax::Span;
+
+use crate::{Config, Module, ProviderBlock, TestFile};
+
+/// Every provider that is declared or used, the built-in one too, with each constraint on it. One that has no
+/// constraint has an empty list.
+pub type ProviderRequirements = BTreeMap<ProviderAddr, Vec<Requirement>>;
+
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub constraints: Constraints,
+    pub module: ModulePath,
+    pub span: Span,
+}
+
+impl Config {
+    /// The requirements of this module and all below it.
+    pub fn provider_requirements(&self) -> ProviderRequirements {
+        let mut all = ProviderRequirements::new();
+        self.walk()
+            .for_each(|config| config.add_requirements(&mut all));
+        all
+    }
+
+    /// The requirements of this module alone.
+    pub fn own_provider_requirements(&self) -> ProviderRequirements {
+        let mut own = ProviderRequirements::new();
+        self.add_requirements(&mut own);
+        own
+    }
+
+    fn add_requirements(&self, all: &mut ProviderRequirements) {
+        let module = &self.module;
+        for required in module.required_providers.values() {
+            add(
+                all,
+                required.addr.clone(),
+                Some((&required.constraints, required.span)),
+                &self.path,
+            );
+        }
+        add_blocks(all, module.providers.values(), module, &self.path);
+        let of_resources = module
+            .resources
+            .values()
+            .map(|resource| resource.local_provider().name);
+        let undeclared = module.imports.iter().filter(|import| {
+            import.block.module.is_root() && !module.resources.contains_key(&import.block.resource)
+        });
+        let of_imports = undeclared.map(|import| match &import.provider {
+            Some(provider) => provider.local.name.clone(),
+            None => import.block.resource.implied_provider().into(),
+        });
+        for name in of_resources.chain(of_imports) {
+            add(all, module.provider_for(&name), None, &self.path);
+        }
+    }
+}
+
+impl TestFile {
+    /// The requirements of the file's own `provider` blocks, whose names are those of `root`.
+    pub fn provider_requirements(&self, root: &Module) -> ProviderRequirements {
+        let mut all = ProviderRequirements::new();
+        add_blocks(&mut all, self.providers.values(), root, &ModulePath::root());
+        all
+    }
+}
+
+fn add_blocks<'a>(
+    all: &mut ProviderRequirements,
+    blocks: impl Iterator<Item = &'a ProviderBlock>,
+    module: &Module,
+    path: &ModulePath,
+) {
+    for block in blocks {
+        let version = block
+            .version
+            .as_ref()
+            .map(|(constraints, span)| (constraints, *span));
+        add(all, module.provider_for(&block.local.name), version, path);
+    }
+}
+
+fn add(
+    all: &mut ProviderRequirements,
+    provider: ProviderAddr,
+    version: Option<(&Constraints, Span)>,
+    module: &ModulePath,
+) {
+    let version = version.filter(|(constraints, _)| !constraints.is_empty());
+    let requirement = version.map(|(constraints, span)| Requirement {
+        constraints: constraints.clone(),
+        module: module.clone(),
+        span,
+    });
+    all.entry(provider).or_default().extend(requirement);
+}

@@ -1,0 +1,117 @@
+//! Mock providers and overrides.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{Mode, Target};
+use orogen_syntax::{Block, Content, Schema};
+use orogen_value::Value;
+
+use crate::decode::{Decoder, expression, has_keys};
+use crate::{MockProvider, Override};
+
+const MOCK_PROVIDER: Schema = Schema {
+    required: &[],
+    optional: &["alias", "for_each"],
+    blocks: &[
+        ("mock_data", &["type"]),
+        ("mock_resource", &["type"]),
+        ("override_data", &[]),
+        ("override_resource", &[]),
+    ],
+};
+
+impl Decoder {
+    pub(super) fn mock_provider(&mut self, block: &Block) -> MockProvider {
+        const DEFAULTS: Schema = Schema {
+            optional: &["defaults"],
+            ..Schema::EMPTY
+        };
+        let content = block.body.content(&MOCK_PROVIDER, &mut self.diagnostics);
+        let (mut defaults, mut seen) = (BTreeMap::new(), BTreeMap::new());
+        for (kind, mode) in [("mock_resource", Mode::Managed), ("mock_data", Mode::Data)] {
+            for block in content.blocks_of(kind) {
+                let key = (mode, block.labels[0].text.clone());
+                if let Some(first) = seen.insert(key.clone(), block.header) {
+                    self.duplicate(&format!("{kind} \"{}\"", key.1), block.header, first);
+                }
+                let content = block.body.content(&DEFAULTS, &mut self.diagnostics);
+                defaults.insert(
+                    key,
+                    self.object(&content, "defaults")
+                        .unwrap_or_else(Value::empty_object),
+                );
+            }
+        }
+        MockProvider {
+            local: self.local_provider(block),
+            span: block.header,
+            for_each: expression(&content, "for_each"),
+            defaults,
+            overrides: self.overrides(&content),
+        }
+    }
+
+    pub(super) fn overrides(&mut self, content: &Content) -> Vec<Override> {
+        let mut overrides = Vec::new();
+        let mut seen = BTreeMap::new();
+        for block in content
+            .blocks
+            .iter()
+            .filter(|block| block.kind.starts_with("override_"))
+        {
+            let Some(found) = self.one_override(block) else {
+                continue;
+            };
+            if let Some(first) = seen.insert(found.target.clone(), found.span) {
+                self.duplicate(&format!("override of {}", found.target), found.span, first);
+            }
+            overrides.push(found);
+        }
+        overrides
+    }
+
+    fn one_override(&mut self, block: &Block) -> Option<Override> {
+        let is_module = block.kind.text == "override_module";
+        let values_name = if is_module { "outputs" } else { "values" };
+        let schema = Schema {
+            required: &["target"],
+            optional: &[values_name],
+            blocks: &[],
+        };
+        let content = block.body.content(&schema, &mut self.diagnostics);
+        let values = self.object(&content, values_name);
+        let (target, span) = (
+            self.address(&content, "target")?,
+            content.expr("target")?.span,
+        );
+        if has_keys(&target) {
+            return self.refuse(
+                span,
+                "Invalid override target",
+                "An override applies to all instances. Leave out the keys.",
+            );
+        }
+        if is_module != matches!(target, Target::Module(_)) {
+            let detail = "override_module is for modules, and override_resource and override_data are for resources.";
+            return self.refuse(span, "Invalid override target", detail);
+        }
+        Some(Override {
+            target,
+            values,
+            span: block.header,
+        })
+    }
+
+    /// An argument that is a constant object, if it is set.
+    fn object(&mut self, content: &Content, name: &str) -> Option<Value> {
+        let expr = content.expr(name)?;
+        let value = Some(self.constant(expr)?).filter(|value| value.as_entries().is_some());
+        value.or_else(|| {
+            self.refuse(
+                expr.span,
+                "Object expected",
+                format!("Write {name} = {{ NAME = VALUE }}."),
+            )
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! Decoding test files.
+
+mod mocks;
+pub(crate) mod model;
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{InstanceAddr, ModulePath, Name, Target};
+use orogen_syntax::{Block, Body, Content, Diagnostics, Schema, Traversal};
+
+use crate::decode::{Declaration, Decoder, arguments, constraints};
+use crate::{Argument, ExpectedFailure, Run, RunCommand, RunModule, RunOptions, TestFile};
+
+const FILE: Schema = Schema {
+    blocks: &[
+        ("mock_provider", &["name"]),
+        ("override_data", &[]),
+        ("override_module", &[]),
+        ("override_resource", &[]),
+        ("provider", &["name"]),
+        ("run", &["name"]),
+        ("variables", &[]),
+    ],
+    ..Schema::EMPTY
+};
+
+const RUN: Schema = Schema {
+    required: &[],
+    optional: &["command", "expect_failures", "providers"],
+    blocks: &[
+        ("assert", &[]),
+        ("module", &[]),
+        ("override_data", &[]),
+        ("override_module", &[]),
+        ("override_resource", &[]),
+        ("plan_options", &[]),
+        ("variables", &[]),
+    ],
+};
+
+/// `stem` is `path` without its ending.
+pub(crate) fn file(
+    path: String,
+    stem: &str,
+    body: &Body,
+    diagnostics: &mut Diagnostics,
+) -> TestFile {
+    let mut decoder = Decoder::default();
+    let content = body.content(&FILE, &mut decoder.diagnostics);
+    let install_path = stem
+        .split('/')
+        .fold(ModulePath::root().child("test"), |path, part| {
+            path.child(part)
+        });
+    let mut file = TestFile {
+        path,
+        variables: decoder.test_variables(&content),
+        providers: BTreeMap::new(),
+        mock_providers: BTreeMap::new(),
+        overrides: decoder.overrides(&content),
+        runs: content
+            .blocks_of("run")
+            .map(|block| decoder.run(block, &install_path))
+            .collect(),
+    };
+    // Of two blocks for one provider the references take the last, and a mock before a real one.
+    for block in content.blocks_of("provider") {
+        let local = decoder.local_provider(block);
+        file.providers.insert(
+            local.clone(),
+            decoder.provider(local, &Declaration::new(block.clone())),
+        );
+    }
+    for block in content.blocks_of("mock_provider") {
+        let mock = decoder.mock_provider(block);
+        file.mock_providers.insert(mock.local.clone(), mock);
+    }
+    decoder
+        .diagnostics
+        .sort_by_key(|diagnostic| diagnostic.span);
+    diagnostics.extend(decoder.diagnostics);
+    file
+}
+
+impl Decoder {
+    fn test_variables(&mut self, content: &Content) -> BTreeMap<Name, Argument> {
+        let block = self.single(content, "variables");
+        block
+            .map(|block| arguments(block.body.just_attributes(&mut self.diagnostics)))
+            .unwrap_or_default()
+    }
+
+    fn run(&mut self, block: &Block, install_path: &ModulePath) -> Run {
+        let content = block.body.content(&RUN, &mut self.diagnostics);
+        let name = self.name(&block.labels[0], "run name");
+        let command = self.choice(
+            &content,
+            "command",
+            &[("apply", RunCommand::Apply), ("plan", RunCommand::Plan)],
+        );
+        let module = self.single(&content, "module");
+        let failures = self.traversals(&content, "expect_failures");
+        Run {
+            span: block.header,
+            command: command.unwrap_or(RunCommand::Apply),
+            options: self.run_options(&content),
+            variables: self.test_variables(&content),
+            providers: self.passed_providers(&content),
+            module: module
+                .and_then(|block| self.run_module(block, install_path.child(name.clone()))),
+            asserts: self.conditions(&content, "assert"),
+            expect_failures: failures
+                .iter()
+                .filter_map(|reference| self.expected_failure(reference))
+                .collect(),
+            overrides: self.overrides(&content),
+            name,
+        }
+    }
+
+    fn run_options(&mut self, run: &Content) -> RunOptions {
+        const OPTIONS: Schema = Schema {
+            optional: &["mode", "refresh", "replace", "target"],
+            ..Schema::EMPTY
+        };
+        let content = self.nested(run, "plan_options", &OPTIONS);
+        let refresh_only = self
+            .choice(
+                &content,
+                "mode",
+                &[("normal", false), ("refresh-only", true)],
+            )
+            .unwrap_or(false);
+        let refresh = self.flag(&content, "refresh").unwrap_or(true);
+        if let Some(block) = run
+            .blocks_of("plan_options")
+            .next()
+            .filter(|_| refresh_only && !refresh)
+        {
+            self.error(
+                block.header,
+                "Incompatible plan options",
+                "refresh = false leaves nothing for refresh-only to do.",
+            );
+        }
+        let (replace, targets) = (
+            self.traversals(&content, "replace"),
+            self.traversals(&content, "target"),
+        );
+        RunOptions {
+            refresh_only,
+            refresh,
+            replace: replace
+                .iter()
+                .filter_map(|address| self.instance(address))
+                .collect(),
+            targets: targets
+                .iter()
+                .filter_map(|address| self.target(address))
+                .collect(),
+        }
+    }
+
+    fn instance(&mut self, address: &Traversal) -> Option<InstanceAddr> {
+        let instance = InstanceAddr::try_from(self.target(address)?).ok();
+        instance.or_else(|| {
+            self.refuse(
+                address.span(),
+                "Invalid address",
+                "Only a resource can be replaced, not a module.",
+            )
+        })
+    }
+
+    fn run_module(&mut self, block: &Block, install_path: ModulePath) -> Option<RunModule> {
+        const MODULE: Schema = Schema {
+            required: &["source"],
+            optional: &["version"],
+            blocks: &[],
+        };
+        let content = block.body.content(&MODULE, &mut self.diagnostics);
+        let version_span = content.expr("version").map(|expr| expr.span);
+        let version = self.text(&content, "version").zip(version_span);
+        let version = version
+            .and_then(|(text, span)| self.diagnostics.ok(constraints(&text, span, str::parse)));
+        Some(RunModule {
+            source: self.text(&content, "source")?,
+            version: version.unwrap_or_default(),
+            install_path,
+            span: block.header,
+            source_span: content.expr("source")?.span,
+            version_span,
+        })
+    }
+
+    fn expected_failure(&mut self, reference: &Traversal) -> Option<ExpectedFailure> {
+        let span = reference.span();
+        let address = match (reference.root.as_str(), reference.attr(0)) {
+            (root @ ("var" | "output" | "check"), Some(name)) => format!("{root}.{name}"),
+            (
+                "count" | "each" | "local" | "module" | "path" | "run" | "self" | "terraform"
+                | "tofu",
+                _,
+            ) => {
+                let detail = "Only a variable, an output, a check, a resource or a data source has conditions to fail.";
+                return self.refuse(span, "Invalid expect_failures reference", detail);
+            }
+            _ => self.target(reference).as_ref().map(Target::to_string)?,
+        };
+        Some(ExpectedFailure { address, span })
+    }
+}

@@ -1,0 +1,149 @@
+//! Values for variables: as they are given, and as a module sees them.
+
+use orogen_addr::Name;
+use orogen_lang::Expression;
+use orogen_syntax::{Diagnostic, Diagnostics, Schema, Sources, Span, parse_expression, parse_file};
+use orogen_value::Value;
+
+use crate::Variable;
+
+/// A value for a root variable. What it means depends on the variable's type, and a fault in one that a later
+/// value replaces does not matter, so it is kept as it was written.
+#[derive(Clone, Debug)]
+pub enum RawValue {
+    /// From `-var`, the environment or a prompt.
+    Text(String),
+    /// From a variable file.
+    Expression(Expression),
+}
+
+/// A value before it is converted, and where it was written, if in a file.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub value: Value,
+    pub span: Option<Span>,
+}
+
+/// The assignments of a `.tfvars` or `.tfvars.json` file, in order.
+pub fn read_variable_file(
+    sources: &Sources,
+    path: &str,
+    bytes: &[u8],
+) -> Result<Vec<(Name, RawValue)>, Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    let body = parse_file(sources, path, bytes, &mut diagnostics);
+    if body.as_native().is_some() {
+        let declarations = Schema {
+            blocks: &[("variable", &["name"])],
+            ..Schema::EMPTY
+        };
+        for block in body
+            .partial_content(&declarations, &mut Diagnostics::new())
+            .0
+            .blocks
+        {
+            let detail = format!(
+                "Declare variables in a .tf file. Here, only give a value: {} = VALUE.",
+                block.labels[0]
+            );
+            diagnostics.push(
+                Diagnostic::error("Variable declaration in .tfvars file", detail)
+                    .at(block.kind.span),
+            );
+        }
+    }
+    if diagnostics.has_errors() {
+        return Err(diagnostics);
+    }
+    let assignments = body.just_attributes(&mut diagnostics).into_iter();
+    let raw = assignments.map(|found| {
+        (
+            found.name.text,
+            RawValue::Expression(Expression::compile(&found.expr)),
+        )
+    });
+    diagnostics.into_result(raw.collect())
+}
+
+impl Variable {
+    /// Reads a value that was given for this variable. Text is taken as it is if the variable has no type or a
+    /// primitive one, and is otherwise an expression.
+    pub fn read(&self, raw: &RawValue, sources: &Sources) -> Result<Given, Diagnostics> {
+        let is_literal = self
+            .constraint
+            .as_ref()
+            .is_none_or(|constraint| constraint.ty().is_primitive());
+        let (value, span) = match raw {
+            RawValue::Text(text) if is_literal => (Ok(Value::string(text.as_str())), None),
+            RawValue::Text(text) => {
+                let parsed =
+                    parse_expression(sources, &format!("<value for var.{}>", self.name), text);
+                (
+                    parsed.and_then(|expr| Expression::compile(&expr).constant()),
+                    None,
+                )
+            }
+            RawValue::Expression(expression) => (expression.constant(), Some(expression.span())),
+        };
+        match value {
+            Ok(value) => Ok(Given { value, span }),
+            Err(_) if self.sensitive || self.ephemeral => Err(self
+                .invalid(
+                    "is not a constant expression. It is not shown, because it may be secret",
+                    None,
+                )
+                .into()),
+            Err(errors) => Err(errors),
+        }
+    }
+
+    /// The value that the module sees, without the variable's own marks: the default when none is given or
+    /// a null is not allowed, converted to the type. `at` is where the given value was written.
+    pub fn finalize(&self, given: Option<Value>, at: Option<Span>) -> Result<Value, Diagnostic> {
+        let Some(given) = given else {
+            let detail = format!(
+                "var.{} has no default. Give it a value with -var or in a variable file.",
+                self.name
+            );
+            return self.default.clone().ok_or_else(|| {
+                Diagnostic::error("No value for required variable", detail).at(self.span)
+            });
+        };
+        let value = self
+            .convert(&given)
+            .map_err(|reason| self.invalid(&format!("does not fit its type: {reason}"), at))?;
+        if value.is_null() && !self.nullable {
+            return self
+                .default
+                .clone()
+                .ok_or_else(|| self.invalid("is null, and it has nullable = false", at));
+        }
+        Ok(value)
+    }
+
+    /// Fails with a clause that says why. For a secret it names no keys, which are part of the value.
+    pub(crate) fn convert(&self, value: &Value) -> Result<Value, String> {
+        let Some(constraint) = &self.constraint else {
+            return Ok(value.clone());
+        };
+        constraint.apply(value).map_err(|error| {
+            if self.sensitive || self.ephemeral || value.contains_marks() {
+                format!("it must be {}", constraint.ty().with_article())
+            } else {
+                error.to_string()
+            }
+        })
+    }
+
+    /// The line that gives a sensitive value is not shown.
+    fn invalid(&self, fault: &str, at: Option<Span>) -> Diagnostic {
+        let error = Diagnostic::error(
+            "Invalid value for input variable",
+            format!("The value for var.{} {fault}.", self.name),
+        );
+        match at.filter(|_| !self.sensitive) {
+            Some(span) => error.at(span).with_related(self.span, "declared here"),
+            None => error.at(self.span),
+        }
+    }
+}
