@@ -13,6 +13,7 @@ pub(crate) fn encode(value: &Value) -> Outcome<String> {
 
 pub(crate) fn decode(text: &str) -> Outcome {
     json::decode_plain(text)
+        .or_else(|_| json::decode_plain(before_stray_bracket(text)))
         .map_err(|error| CallError::at(0, "the string cannot be decoded").showing(error))
 }
 
@@ -26,4 +27,23 @@ fn check_least_size(value: &Value, bytes: &mut usize) -> Outcome<()> {
         .children()
         .iter()
         .try_for_each(|child| check_least_size(child, bytes))
+}
+
+/// The references ignore everything from a closing bracket that follows the whole value, so files
+/// with one too many are in use.
+fn before_stray_bracket(text: &str) -> &str {
+    let (mut depth, mut in_string) = (0usize, false);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' if depth == 0 => return &text[..at],
+            b']' | b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    text
 }

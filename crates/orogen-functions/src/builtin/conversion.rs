@@ -82,13 +82,10 @@ fn convert(call: &Call) -> Outcome {
         )
         .showing(error)
     });
-    match (call[0].ty(), call.result_type) {
-        _ if call[0].is_known() => converted,
-        // Whether the elements share a type is left until they are known.
-        (Type::Tuple(_), Type::List(_) | Type::Set(_)) | (Type::Object(_), Type::Map(_)) => {
-            call.unknown()
-        }
-        _ => converted.and(call.unknown()),
+    if call[0].is_known() {
+        converted
+    } else {
+        converted.and(call.unknown())
     }
 }
 

@@ -127,6 +127,13 @@ fn cidrsubnet(call: &Call) -> Outcome {
 
 fn cidrsubnets(call: &Call) -> Outcome {
     let whole = prefix(call, 0)?;
+    if whole.first.bits == 0 && call.args.len() > 1 {
+        // Nothing is wrong with it, but the references refuse it.
+        return Err(CallError::at(
+            0,
+            "a prefix that starts at address zero can only be divided with cidrsubnet",
+        ));
+    }
     let mut free = Some(whole.first.bits);
     let mut subnets = Vec::new();
     for index in 1..call.args.len() {

@@ -108,7 +108,12 @@ fn concat(call: &Call) -> Outcome {
 
 fn flatten(call: &Call) -> Outcome {
     if !call[0].ty().is_sequence() {
-        return Err(CallError::wrong_type(0, "a list, set or tuple", &call[0]));
+        let error = CallError::wrong_type(0, "a list, set or tuple", &call[0]);
+        return if call[0].is_wholly_known() {
+            Err(error)
+        } else {
+            call.unknown()
+        };
     }
     let (mut items, mut marks, mut is_known) = (Vec::new(), Marks::NONE, true);
     let mut to_visit = vec![&call[0]];

@@ -168,6 +168,9 @@ fn setproduct(call: &Call) -> Outcome {
 
 fn unknown_product(call: &Call) -> Outcome {
     let most = call.args.iter().try_fold(1, |product, factor| {
+        if factor.is_known() && factor.length().is_unknown() {
+            return None;
+        }
         let most = factor
             .length_bounds()
             .1

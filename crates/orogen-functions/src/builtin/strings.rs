@@ -230,17 +230,20 @@ fn formatlist(call: &Call) -> Outcome {
     let values = &call.args[1..];
     let (mut rows, mut is_unknown) = (None, false);
     for (value, index) in values.iter().zip(1..) {
-        let is_column = value.ty().is_sequence() && !value.is_null();
-        if value.is_unknown() && (is_column || value.ty().is_dynamic())
-            || is_column && value.length().is_unknown()
-        {
-            is_unknown = true;
-        } else if is_column && *rows.get_or_insert(value.children().len()) != value.children().len()
-        {
-            return Err(CallError::at(
-                index,
-                "its length differs from that of an earlier list",
-            ));
+        if !value.ty().is_sequence() || value.is_null() {
+            is_unknown |= value.is_unknown() && value.ty().is_dynamic();
+            continue;
+        }
+        is_unknown |= value.is_unknown();
+        match value.length_bounds() {
+            (least, most) if most != Some(least) => is_unknown = true,
+            (length, _) if *rows.get_or_insert(length) != length => {
+                return Err(CallError::at(
+                    index,
+                    "its length differs from that of an earlier list",
+                ));
+            }
+            _ => {}
         }
     }
     if is_unknown {
