@@ -1,5 +1,6 @@
 //! What needs no evaluator. The recorded answers for whole expressions are with `orogen-lang`.
 
+mod departures;
 mod files;
 mod gzip;
 mod limits;

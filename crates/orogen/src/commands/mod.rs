@@ -5,6 +5,7 @@
 //! and `-x=false`; one that is on by default says `default_value_t = true`.
 
 mod fmt;
+mod metadata_functions;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -14,6 +15,7 @@ use crate::context::Context;
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command::new::<fmt::Fmt>("fmt"),
+    Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
 ];
 
 /// The first words that are not commands by themselves.
