@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use orogen_test_provider::Flavor;
 use regex_lite::Regex;
 
 use crate::Result;
@@ -55,7 +56,18 @@ impl Case {
     pub fn needs_outside_providers(&self) -> bool {
         self.text.contains("# providers: real")
             || (!self.text.contains("# providers: none")
-                && self.providers().any(|name| name != "terraform"))
+                && self
+                    .providers()
+                    .any(|name| !matches!(name, "terraform" | "test")))
+    }
+
+    /// How the test provider behaves: in protocol 6, unless the case says `# plugin: Protocol5` or `OldSdk`.
+    pub fn plugin_flavor(&self) -> Flavor {
+        let is_named = |flavor: &Flavor| self.text.contains(&format!("# plugin: {flavor:?}"));
+        Flavor::ALL
+            .into_iter()
+            .find(is_named)
+            .unwrap_or(Flavor::Protocol6)
     }
 
     pub fn compares_text(&self) -> bool {

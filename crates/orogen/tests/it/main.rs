@@ -25,6 +25,7 @@ const NEEDS_TOFU: &str = "needs tofu: cargo xtask interop";
 const NEEDS_PROVIDERS: &str = "needs real providers: cargo xtask interop";
 
 fn main() -> Result<ExitCode> {
+    orogen_test_provider::serve_if_launched();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = vec![
         trial("quickstart".into(), quickstart::applies_without_init),

@@ -83,7 +83,10 @@ fn play(
     tools: &[&str],
     mut judge: impl FnMut(&Step, &mut Seen) -> Option<String>,
 ) -> Result {
-    let sandbox = Sandbox::new()?;
+    let sandbox = match case.needs_outside_providers() {
+        true => Sandbox::new()?,
+        false => Sandbox::sealed(case.plugin_flavor())?,
+    };
     let mut turn = 0;
     for step in &case.steps {
         let tool = tools[turn % tools.len()];

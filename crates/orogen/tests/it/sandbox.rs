@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use orogen_test_provider::Flavor;
 use tempfile::TempDir;
 
 use crate::Result;
@@ -13,7 +14,10 @@ use crate::Result;
 /// Only a hang should reach this.
 const DEADLINE: Duration = Duration::from_secs(600);
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    root: TempDir,
+    settings: Vec<(&'static str, PathBuf)>,
+}
 
 pub struct Finished {
     /// -1 when a signal ended the program.
@@ -24,13 +28,34 @@ pub struct Finished {
 
 impl Sandbox {
     pub fn new() -> Result<Self> {
-        let sandbox = Self(TempDir::new()?);
+        let sandbox = Self {
+            root: TempDir::new()?,
+            settings: Vec::new(),
+        };
         fs::create_dir(sandbox.folder())?;
         Ok(sandbox)
     }
 
+    /// With a home of its own, in which the test provider is the only one that can be installed.
+    pub fn sealed(flavor: Flavor) -> Result<Self> {
+        let mut sandbox = Self::new()?;
+        let home = sandbox.root.path().join("home");
+        let (mirror, config) = (home.join("mirror"), home.join("cli.tfrc"));
+        orogen_test_provider::install(&mirror, flavor, None)?;
+        fs::write(
+            &config,
+            format!("provider_installation {{\n  filesystem_mirror {{ path = {mirror:?} }}\n}}\n"),
+        )?;
+        sandbox.settings = vec![
+            ("TF_CLI_CONFIG_FILE", config),
+            ("XDG_CACHE_HOME", home.join(".cache")),
+            ("HOME", home),
+        ];
+        Ok(sandbox)
+    }
+
     pub fn folder(&self) -> PathBuf {
-        self.0.path().join("work")
+        self.root.path().join("work")
     }
 
     pub fn write(&self, path: &str, contents: &str) -> Result {
@@ -46,7 +71,10 @@ impl Sandbox {
         settings: &[(&str, &str)],
     ) -> Result<Finished> {
         // Files, unlike pipes, are not held open by what a step leaves running in the background.
-        let (stdout, stderr) = (self.0.path().join("stdout"), self.0.path().join("stderr"));
+        let (stdout, stderr) = (
+            self.root.path().join("stdout"),
+            self.root.path().join("stderr"),
+        );
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
             let name = name.to_string_lossy();
@@ -61,6 +89,7 @@ impl Sandbox {
                 ("CHECKPOINT_DISABLE", "1"),
                 ("AWS_EC2_METADATA_DISABLED", "true"),
             ])
+            .envs(self.settings.iter().cloned())
             .envs(settings.iter().copied())
             .stdin(Stdio::null())
             .stdout(File::create(&stdout)?)
