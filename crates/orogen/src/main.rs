@@ -11,6 +11,7 @@ mod invocation;
 mod logging;
 mod signals;
 mod terminal;
+mod variables;
 
 /// Parsing and evaluation recurse, up to limits that are chosen to fit in this.
 const STACK_BYTES: usize = 256 << 20;
