@@ -223,27 +223,30 @@ impl<'a> Early<'a> {
     }
 
     fn local(&self, local: &Local) -> Result<Value, Failure> {
-        let refuse = |summary: &str, detail: String| {
-            Err(Failure::Reference(
-                Diagnostic::error(summary, detail).at(local.span),
-            ))
-        };
         let chain = self.chain.borrow();
         if let Some(start) = chain.iter().position(|outer| *outer == local.name) {
-            let circle: String = chain[start..]
-                .iter()
-                .map(|link| format!("local.{link} needs "))
-                .collect();
-            return refuse(
+            let error = Diagnostic::error(
                 "Circular reference",
-                format!("{circle}local.{}.", local.name),
+                format!("local.{} is defined in terms of itself.", local.name),
             );
+            let links = chain[start..]
+                .iter()
+                .zip(chain[start + 1..].iter().chain([&local.name]));
+            return Err(Failure::Reference(links.fold(
+                error.at(local.span),
+                |error, (user, used)| {
+                    error.with_related(
+                        self.module.locals[user].span,
+                        format!("local.{user} uses local.{used}"),
+                    )
+                },
+            )));
         }
         if chain.len() >= MAX_CHAIN {
-            return refuse(
-                "Too many local values in a chain",
-                format!("At most {MAX_CHAIN} are followed before planning."),
-            );
+            let detail = format!("At most {MAX_CHAIN} are followed before planning.");
+            return Err(Failure::Reference(
+                Diagnostic::error("Too many local values in a chain", detail).at(local.span),
+            ));
         }
         drop(chain);
         remembered(&self.locals, &local.name, || {

@@ -20,3 +20,6 @@ pub use model::*;
 pub use requirements::{ProviderRequirements, Requirement};
 pub use testing::model::*;
 pub use variables::{Given, RawValue, read_variable_file};
+
+#[cfg(test)]
+mod tests;

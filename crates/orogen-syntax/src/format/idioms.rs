@@ -1,14 +1,20 @@
 //! Replacing what older versions of the language needed: `"${x}"`, quoted types and bare labels.
 
-use super::Word;
+use super::{Unwrap, Word};
 use crate::lexer::{Kind, Token};
 use crate::{Attribute, Block, Body, ExprKind, Span};
 
 /// The tokens of a file as words, with the old idioms replaced.
-pub(super) fn modernise<'a>(body: &Body, tokens: &[Token], bytes: &'a [u8]) -> Vec<Word<'a>> {
+pub(super) fn modernise<'a>(
+    body: &Body,
+    tokens: &[Token],
+    bytes: &'a [u8],
+    unwrap: Unwrap,
+) -> Vec<Word<'a>> {
     let mut rewriter = Rewriter {
         tokens,
         bytes,
+        unwrap,
         replacements: Vec::new(),
     };
     rewriter.body(body, None, 0);
@@ -29,6 +35,7 @@ pub(super) fn modernise<'a>(body: &Body, tokens: &[Token], bytes: &'a [u8]) -> V
 struct Rewriter<'a, 't> {
     tokens: &'t [Token],
     bytes: &'a [u8],
+    unwrap: Unwrap,
     replacements: Vec<(Span, Vec<Word<'a>>)>,
 }
 
@@ -54,7 +61,7 @@ impl<'a, 't> Rewriter<'a, 't> {
                 _ if (kind, depth, name.as_str()) == (Some("variable"), 1, "type") => {
                     self.type_constraint(tokens)
                 }
-                ExprKind::Interpolation(_) => self.unwrapped(tokens),
+                ExprKind::Interpolation(_) if self.unwrap == Unwrap::Yes => self.unwrapped(tokens),
                 _ => None,
             };
             self.replacements

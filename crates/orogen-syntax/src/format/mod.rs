@@ -8,9 +8,9 @@ mod spacing;
 
 use std::borrow::Cow;
 
-use crate::lexer::{Kind, lex_code};
+use crate::lexer::{Kind, Token, lex_code};
 use crate::parse::parse_native_file;
-use crate::{Diagnostics, Sources};
+use crate::{Body, Diagnostics, Sources};
 
 /// Formats a file of native syntax. A file with a syntax error is refused.
 pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostics> {
@@ -20,11 +20,31 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
         return Err(diagnostics);
     };
     let tokens = lex_code(source.text());
+    let formatted = write(&body, &tokens, bytes, Unwrap::Yes);
+    // Inside `"${ }"` a line may break anywhere. Without the wrapper some breaks end the argument, and where
+    // the references would then write a broken file, we keep the wrappers.
+    if formatted != bytes {
+        parse_native_file(&Sources::new(), name, &formatted, &mut diagnostics);
+    }
+    Ok(if diagnostics.has_errors() {
+        write(&body, &tokens, bytes, Unwrap::No)
+    } else {
+        formatted
+    })
+}
+
+/// Whether to write `x` for `"${x}"`.
+#[derive(Clone, Copy, PartialEq)]
+enum Unwrap {
+    Yes,
+    No,
+}
+
+fn write(body: &Body, tokens: &[Token], bytes: &[u8], unwrap: Unwrap) -> Vec<u8> {
     let (end, tokens) = tokens
         .split_last()
         .map_or((0, &[][..]), |(end, rest)| (end.start, rest));
-
-    let mut words = idioms::modernise(&body, tokens, bytes);
+    let mut words = idioms::modernise(body, tokens, bytes, unwrap);
     layout::arrange(&mut words);
     let mut formatted = Vec::with_capacity(bytes.len());
     for word in words {
@@ -33,7 +53,7 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
     }
     let blanks_at_end = end - tokens.last().map_or(0, |last| last.end);
     formatted.resize(formatted.len() + blanks_at_end as usize, b' ');
-    Ok(formatted)
+    formatted
 }
 
 /// A token to be written. It holds bytes because a comment need not be UTF-8.

@@ -1,6 +1,8 @@
 mod bodies;
 mod expressions;
+mod formatting;
 mod mistakes;
+mod properties;
 
 use crate::{Body, Diagnostics, Expr, ExprKind, Sources, Step, StepKind, parse_file};
 
