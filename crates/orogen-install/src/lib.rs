@@ -16,7 +16,7 @@ mod workdir;
 
 pub use environment::Environment;
 pub use error::Error;
-pub use modules::{Call, Manifest, ModuleInstaller};
+pub use modules::{Call, Manifest, ModuleInstaller, Stale};
 pub use providers::{
     LockFile, Locked, Package, Platform, ProviderInstaller, Requirement, Requirements,
 };

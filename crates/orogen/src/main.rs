@@ -7,6 +7,7 @@ mod completion;
 mod context;
 mod flags;
 mod help;
+mod installed;
 mod invocation;
 mod logging;
 mod signals;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::manifest::{Record, source_of};
+use super::manifest::Record;
 use super::source::Source;
 use super::{Call, Manifest};
 use crate::error::{Result, fail};
@@ -37,19 +37,19 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     /// The module's folder, or None if it awaits [`Self::fetch`].
-    pub fn resolve(&mut self, call: Call<'_>) -> Result<Option<String>> {
-        let key = call.key();
+    pub fn resolve(&mut self, call: &Call<'_>) -> Result<Option<String>> {
+        let key = call.key.clone();
         if let Some(outcome) = self.settled.get(&key) {
             return outcome.clone().map(Some);
         }
-        let source = source_of(call)?;
+        let source = &call.source;
         let installed = self.manifest.locate(call).ok().filter(|_| !self.upgrade);
         let installed = installed.map(str::to_owned);
-        let dir = match &source {
+        let dir = match source {
             Source::Local(path) => {
                 let dir = self.local_dir(call, path)?;
                 if installed.as_ref() != Some(&dir) {
-                    self.record(&key, &source, String::new(), &dir);
+                    self.record(&key, source, String::new(), &dir);
                 }
                 dir
             }
@@ -80,10 +80,10 @@ impl<'a> ModuleInstaller<'a> {
         self.manifest.write()
     }
 
-    fn local_dir(&self, call: Call<'_>, path: &str) -> Result<String> {
+    fn local_dir(&self, call: &Call<'_>, path: &str) -> Result<String> {
         let workdir = self.session.workdir;
         let dir = files::clean(&format!("{}/{path}", call.caller_dir));
-        let key = call.key();
+        let key = &call.key;
         let mut callers = key.rmatch_indices('.').map(|(end, _)| &key[..end]);
         if let Some(package) = callers.find(|caller| self.packages.contains(*caller)) {
             let root = files::clean(&workdir.modules_dir().join(package).to_string_lossy());

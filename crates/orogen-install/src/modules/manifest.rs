@@ -7,7 +7,7 @@ use orogen_addr::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Call;
-use super::source::{Package, Source};
+use super::source::Source;
 use crate::error::{Attempt, Result, fail};
 use crate::{Workdir, files};
 
@@ -76,36 +76,31 @@ impl Manifest {
     }
 
     /// The folder of a call's module, if what is installed is still what the call asks for.
-    pub fn locate(&self, call: Call<'_>) -> Result<&str> {
-        let wanted = source_of(call)?;
-        let Some(record) = self.records.get(&call.key()) else {
-            fail!("This module is not installed. Run `orogen init`.");
-        };
-        if !(record.source.parse::<Source>()).is_ok_and(|source| source.serves(&wanted)) {
-            fail!("The source has changed since this module was installed. Run `orogen init`.");
+    pub fn locate(&self, call: &Call<'_>) -> Result<&str, Stale> {
+        let record = self.records.get(&call.key).ok_or(Stale::Missing)?;
+        if !(record.source.parse::<Source>()).is_ok_and(|source| source.serves(&call.source)) {
+            return Err(Stale::Source);
         }
         let version = record.version.parse::<Version>();
         if !call.version.is_empty() && !version.is_ok_and(|it| call.version.allows(&it)) {
-            fail!(
-                "Version {} is installed, which \"{}\" does not allow. Run `orogen init`.",
-                record.version,
-                call.version
-            );
+            return Err(Stale::Version(record.version.clone()));
         }
         if !self.workdir.resolve(&record.dir).is_dir() {
-            fail!(
-                "The module's folder {} is gone. Run `orogen init`.",
-                record.dir
-            );
+            return Err(Stale::Gone(record.dir.clone()));
         }
         Ok(&record.dir)
     }
 }
 
-pub(super) fn source_of(call: Call<'_>) -> Result<Source> {
-    let source = call.source.parse()?;
-    if !call.version.is_empty() && !matches!(source, Source::Remote(Package::Registry { .. }, _)) {
-        fail!("Only a module from a registry has versions. Remove the \"version\" argument.");
-    }
-    Ok(source)
+/// Why a call's module must be installed.
+#[derive(Debug, thiserror::Error)]
+pub enum Stale {
+    #[error("This module is not installed.")]
+    Missing,
+    #[error("The source has changed since this module was installed.")]
+    Source,
+    #[error("Version {0} is installed, which this does not allow.")]
+    Version(String),
+    #[error("The module's folder {0} is gone.")]
+    Gone(String),
 }

@@ -7,21 +7,37 @@ mod source;
 use orogen_addr::{Constraints, ModulePath};
 
 pub use self::installer::ModuleInstaller;
-pub use self::manifest::Manifest;
+pub use self::manifest::{Manifest, Stale};
+use self::source::{Package, Source};
+use crate::error::{Result, fail};
 
 /// A `module` block, with its source and version worked out.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Call<'a> {
-    pub path: &'a ModulePath,
-    pub source: &'a str,
-    pub version: &'a Constraints,
-    /// The folder of the module that makes the call.
-    pub caller_dir: &'a str,
+    /// Its name in the manifest, such as `eks.kms`.
+    key: String,
+    source: Source,
+    version: &'a Constraints,
+    caller_dir: &'a str,
 }
 
-impl Call<'_> {
-    /// The call's name in the manifest, such as `eks.kms`.
-    fn key(&self) -> String {
-        self.path.names().join(".")
+impl<'a> Call<'a> {
+    /// Fails if the source is malformed. `caller_dir` is the folder of the calling module.
+    pub fn new(
+        path: &ModulePath,
+        source: &str,
+        version: &'a Constraints,
+        caller_dir: &'a str,
+    ) -> Result<Self> {
+        let source = source.parse()?;
+        if !version.is_empty() && !matches!(source, Source::Remote(Package::Registry { .. }, _)) {
+            fail!("Only a module from a registry has versions. Remove the \"version\" argument.");
+        }
+        Ok(Self {
+            key: path.names().join("."),
+            source,
+            version,
+            caller_dir,
+        })
     }
 }

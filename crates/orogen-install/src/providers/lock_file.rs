@@ -42,7 +42,7 @@ impl LockFile {
         })
     }
 
-    fn parse(name: &str, text: &str, sources: &Sources) -> Result<Self, Diagnostics> {
+    pub fn parse(name: &str, text: &str, sources: &Sources) -> Result<Self, Diagnostics> {
         let mut diagnostics = Diagnostics::new();
         let body = orogen_syntax::parse_file(sources, name, text.as_bytes(), &mut diagnostics);
         if diagnostics.has_errors() {

@@ -36,20 +36,30 @@ impl Requirement {
 #[derive(Clone, Debug)]
 pub struct Requirements<'a> {
     lock: &'a LockFile,
+    running: Vec<ProviderAddr>,
     pub providers: BTreeMap<ProviderAddr, Requirement>,
 }
 
 impl<'a> Requirements<'a> {
-    pub fn new(lock: &'a LockFile) -> Self {
+    /// The `running` providers were started by the user, and are never required.
+    pub fn new(lock: &'a LockFile, running: Vec<ProviderAddr>) -> Self {
         Self {
             lock,
+            running,
             providers: BTreeMap::new(),
         }
     }
 
+    fn needs_no_package(&self, provider: &ProviderAddr) -> bool {
+        let is_running = |address: &ProviderAddr| self.running.contains(address);
+        provider.is_built_in()
+            || is_running(provider)
+            || provider.twin().as_ref().is_some_and(is_running)
+    }
+
     /// Adds what the configuration asks for at `origin`, such as `module.eks`.
     pub fn add(&mut self, provider: &ProviderAddr, constraints: &Constraints, origin: &str) {
-        if provider.is_built_in() {
+        if self.needs_no_package(provider) {
             return;
         }
         // Only an address without a host can have meant the other registry.
@@ -68,7 +78,7 @@ impl<'a> Requirements<'a> {
     /// that it came with, and is served by whichever of the two the configuration uses.
     pub fn add_from_state(&mut self, provider: &ProviderAddr) {
         let is_required = |address: &ProviderAddr| self.providers.contains_key(address);
-        if provider.is_built_in()
+        if self.needs_no_package(provider)
             || is_required(provider)
             || provider.twin().as_ref().is_some_and(is_required)
         {

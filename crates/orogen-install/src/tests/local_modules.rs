@@ -2,14 +2,11 @@ use super::{Home, assert_has, module_path};
 use crate::{Call, Manifest};
 
 fn locate(home: &Home, source: &str, version: &str) -> Result<String, String> {
-    let call = Call {
-        path: &module_path("a"),
-        source,
-        version: &version.parse().unwrap_or_default(),
-        caller_dir: ".",
-    };
+    let version = version.parse().unwrap_or_default();
+    let call =
+        Call::new(&module_path("a"), source, &version, ".").map_err(|error| error.to_string())?;
     let manifest = Manifest::read(&home.workdir()).unwrap();
-    (manifest.locate(call).map(str::to_owned)).map_err(|error| error.to_string())
+    (manifest.locate(&call).map(str::to_owned)).map_err(|error| error.to_string())
 }
 
 #[test]

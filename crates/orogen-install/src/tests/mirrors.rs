@@ -156,7 +156,7 @@ fn a_project_from_terraform_keeps_its_host_version_and_header() {
 #[test]
 fn a_state_is_served_by_the_host_that_is_in_use() {
     let lock = LockFile::default();
-    let mut requirements = Requirements::new(&lock);
+    let mut requirements = Requirements::new(&lock, Vec::new());
     requirements.add(&address("null"), &Default::default(), "");
     for provider in [
         "registry.terraform.io/hashicorp/null",

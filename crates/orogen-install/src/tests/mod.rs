@@ -104,7 +104,7 @@ impl Home {
         job: impl FnOnce(&ProviderInstaller<'_>, &Requirements<'_>) -> T,
     ) -> T {
         let (workdir, settings, lock) = (self.workdir(), self.settings(), self.lock_file());
-        let mut requirements = Requirements::new(&lock);
+        let mut requirements = Requirements::new(&lock, Vec::new());
         for (index, (provider, constraints)) in required.iter().enumerate() {
             let constraints = Constraints::parse_provider(constraints).unwrap_or_default();
             requirements.add(
@@ -151,13 +151,10 @@ impl Home {
                         None => continue,
                     },
                 };
-                let call = Call {
-                    path: &module_path(key),
-                    source,
-                    version: &version.parse().unwrap_or_default(),
-                    caller_dir,
-                };
-                let dir = installer.resolve(call).map_err(|error| error.to_string())?;
+                let version = version.parse().unwrap_or_default();
+                let dir = Call::new(&module_path(key), source, &version, caller_dir)
+                    .and_then(|call| installer.resolve(&call))
+                    .map_err(|error| error.to_string())?;
                 dirs.extend(dir.map(|dir| (key, dir)));
             }
             if !installer.fetch() {

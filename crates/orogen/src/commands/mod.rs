@@ -6,6 +6,7 @@
 
 mod fmt;
 mod metadata_functions;
+mod version;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -16,6 +17,7 @@ use crate::context::Context;
 pub const COMMANDS: &[Command] = &[
     Command::new::<fmt::Fmt>("fmt"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
+    Command::new::<version::Version>("version"),
 ];
 
 /// The first words that are not commands by themselves.
