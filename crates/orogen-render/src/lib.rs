@@ -4,8 +4,19 @@
 //! the `Write` that it is given, in the [`Style`] that it is told.
 
 mod diagnostic;
+mod diff;
 pub mod json;
+mod progress;
+mod stored;
 mod style;
+mod tally;
+pub mod text;
 
 pub use diagnostic::{DiagnosticPrinter, consolidate};
+pub use progress::{Progress, Stream};
 pub use style::{Ink, Style};
+pub use tally::Counts;
+pub use text::TextOptions;
+
+/// The release of OpenTofu whose formats these are, as programs that read them expect to be told.
+const FORMATS_OF: &str = "1.11.5";

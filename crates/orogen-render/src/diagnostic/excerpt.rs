@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use orogen_syntax::{Position, Source, Span};
+use orogen_syntax::{Diagnostic, Position, Source, Span};
 
 use super::DiagnosticPrinter;
 
@@ -18,6 +18,16 @@ pub(super) struct Excerpt {
 pub(super) struct Code {
     pub text: String,
     pub highlight: Range<usize>,
+}
+
+impl Excerpt {
+    /// The block that the place is in, such as `resource "a" "b"`.
+    pub fn context<'a>(&'a self, diagnostic: &'a Diagnostic) -> Option<&'a str> {
+        diagnostic
+            .context
+            .as_deref()
+            .or_else(|| self.source.block_context(self.start.byte))
+    }
 }
 
 impl DiagnosticPrinter {

@@ -91,8 +91,9 @@ impl DiagnosticPrinter {
                 start: excerpt.start.into(),
                 end: excerpt.end.into(),
             });
+            let context = excerpt.context(diagnostic).map(str::to_owned);
             entry.snippet = excerpt.code.map(|code| Snippet {
-                context: diagnostic.context.clone(),
+                context,
                 code: code.text,
                 start_line: excerpt.start.line,
                 highlight_start_offset: code.highlight.start,

@@ -86,7 +86,7 @@ impl DiagnosticPrinter {
                 excerpt.source.name(),
                 excerpt.start.line
             )?;
-            if let Some(context) = diagnostic.context.clone() {
+            if let Some(context) = excerpt.context(diagnostic) {
                 write!(place, ", in {context}")?;
             }
             place.push_str(":\n");

@@ -1,5 +1,17 @@
-//! The documents that other programs read.
+//! The documents that other programs read. Their fields, and the order of them, are the reference's.
 
+mod checks;
 mod encode;
+mod plan;
+mod schemas;
+mod state;
+mod tree;
+mod value;
 
 pub use encode::{write_line, write_pretty};
+pub(crate) use plan::Import;
+pub use plan::plan;
+pub use schemas::schemas;
+pub use state::{outputs, state};
+pub use value::Plain;
+pub(crate) use value::{Key, Text, TypeOf};

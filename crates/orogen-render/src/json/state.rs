@@ -1,0 +1,113 @@
+//! `show -json` of a state, and `output -json`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use orogen_addr::Name;
+use orogen_provider::Schemas;
+use orogen_state::{OutputState, State};
+use serde::Serialize;
+
+use super::checks::{self, Check};
+use super::tree::{Leaf, Module};
+use super::value::{Map, Plain, TypeOf};
+use super::{write_line, write_pretty};
+use crate::{FORMATS_OF, stored};
+
+#[derive(Serialize)]
+pub(super) struct Document<'a> {
+    format_version: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    terraform_version: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<Values<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Check<'a>>,
+}
+
+#[derive(Serialize)]
+struct Values<'a> {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    outputs: BTreeMap<&'a str, Output<'a>>,
+    root_module: Module<'a>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Output<'a> {
+    pub sensitive: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deprecated: Option<&'a str>,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub ty: Option<TypeOf<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Plain<'a>>,
+}
+
+impl<'a> From<&'a OutputState> for Output<'a> {
+    fn from(output: &'a OutputState) -> Self {
+        Self {
+            sensitive: output.sensitive,
+            deprecated: output.deprecated.as_deref(),
+            ty: Some(TypeOf(output.value.ty())),
+            value: Some(Plain(&output.value)),
+        }
+    }
+}
+
+impl<'a> Document<'a> {
+    pub fn new(state: &'a State, schemas: &Schemas) -> Self {
+        let values = (!state.is_empty()).then(|| Values {
+            outputs: state
+                .outputs
+                .iter()
+                .map(|(name, output)| (name.as_str(), output.into()))
+                .collect(),
+            root_module: objects(state, schemas),
+        });
+        Self {
+            format_version: "1.0",
+            terraform_version: values.as_ref().map(|_| FORMATS_OF),
+            checks: if values.is_some() {
+                checks::list(&state.checks)
+            } else {
+                Vec::new()
+            },
+            values,
+        }
+    }
+}
+
+fn objects<'a>(state: &'a State, schemas: &Schemas) -> Module<'a> {
+    let mut leaves = Vec::new();
+    for (addr, resource) in &state.resources {
+        let provider = &resource.provider.provider;
+        let schema = stored::resource_schema(schemas, provider, &addr.resource);
+        for (key, instance) in &resource.instances {
+            leaves.extend(instance.objects().map(|(deposed, object)| Leaf {
+                addr: addr.instance(key.clone()),
+                provider,
+                schema_version: object.schema_version,
+                value: stored::decode(object, schema.as_deref()).value,
+                dependencies: &object.dependencies,
+                tainted: object.tainted,
+                deposed: deposed.map(|key| key.as_str()),
+            }));
+        }
+    }
+    leaves.into_iter().collect()
+}
+
+/// Writes what `show -json` gives for a state.
+pub fn state(out: &mut dyn Write, state: &State, schemas: &Schemas) -> io::Result<()> {
+    write_line(out, &Document::new(state, schemas))
+}
+
+/// Writes what `output -json` gives, sensitive values included.
+pub fn outputs(out: &mut dyn Write, outputs: &BTreeMap<Name, OutputState>) -> io::Result<()> {
+    write_pretty(
+        out,
+        &Map(outputs
+            .iter()
+            .map(|(name, output)| (name, Output::from(output)))),
+    )
+}

@@ -1,0 +1,10 @@
+//! What is said while the engine works: lines for people, or a stream of JSON.
+
+mod hooks;
+mod lines;
+mod stream;
+mod tracker;
+mod words;
+
+pub use lines::Progress;
+pub use stream::Stream;

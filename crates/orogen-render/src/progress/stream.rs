@@ -1,0 +1,308 @@
+//! The `-json` output of `plan`, `apply` and `refresh`: one message a line.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use orogen_addr::{InstanceAddr, Name};
+use orogen_state::OutputState;
+use orogen_state::event::{Event, Observer};
+use orogen_state::plan::{Action, Plan, PlanMode, Reason, ResourceChange};
+use orogen_syntax::Diagnostic;
+use serde::Serialize;
+
+use super::hooks::Hooks;
+use super::tracker::Tracker;
+use crate::json::{Import, Key, Plain, Text, TypeOf, write_line};
+use crate::tally::is_announced;
+use crate::{Counts, DiagnosticPrinter, FORMATS_OF};
+
+/// Writes events, and whatever else a command has to say, as JSON. It flushes within a moment of
+/// each line, so `out` should be buffered.
+pub struct Stream(Tracker<Hooks>);
+
+#[derive(Serialize)]
+struct Message<'a, M, P> {
+    #[serde(rename = "@level")]
+    level: &'a str,
+    #[serde(rename = "@message")]
+    text: M,
+    #[serde(rename = "@module")]
+    module: &'a str,
+    #[serde(rename = "@timestamp")]
+    timestamp: String,
+    #[serde(flatten)]
+    payload: P,
+    #[serde(rename = "type")]
+    kind: &'a str,
+}
+
+pub(super) fn write_message(
+    out: &mut Vec<u8>,
+    level: &str,
+    kind: &str,
+    text: impl Display,
+    payload: impl Serialize,
+) -> io::Result<()> {
+    let timestamp = format!("{:.6}", jiff::Timestamp::now());
+    write_line(
+        out,
+        &Message {
+            level,
+            text: Text(text),
+            module: "tofu.ui",
+            timestamp,
+            payload,
+            kind,
+        },
+    )
+}
+
+pub(super) fn field<T>(name: &'static str, value: T) -> BTreeMap<&'static str, T> {
+    BTreeMap::from([(name, value)])
+}
+
+#[derive(Serialize)]
+pub(super) struct Resource<'a> {
+    addr: Text<&'a InstanceAddr>,
+    module: String,
+    resource: String,
+    implied_provider: &'a str,
+    resource_type: &'a str,
+    resource_name: &'a str,
+    resource_key: Key<'a>,
+}
+
+impl<'a> From<&'a InstanceAddr> for Resource<'a> {
+    fn from(addr: &'a InstanceAddr) -> Self {
+        Self {
+            addr: Text(addr),
+            module: addr.module.to_string(),
+            resource: format!("{}{}", addr.resource, addr.key),
+            implied_provider: addr.resource.implied_provider(),
+            resource_type: &addr.resource.type_name,
+            resource_name: &addr.resource.name,
+            resource_key: Key(&addr.key),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    resource: Resource<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_resource: Option<Resource<'a>>,
+    action: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Why>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    importing: Option<Import<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    generated_config: Option<&'a str>,
+}
+
+/// The stream has shorter names than the plan for the reasons of a replacement.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Why {
+    Tainted,
+    Requested,
+    ReplaceTriggeredBy,
+    CannotUpdate,
+    #[serde(untagged)]
+    Other(Reason),
+}
+
+impl<'a> From<&'a ResourceChange> for Change<'a> {
+    fn from(change: &'a ResourceChange) -> Self {
+        Self {
+            resource: (&change.addr).into(),
+            previous_resource: change.moved_from.as_ref().map(Resource::from),
+            action: match change.action {
+                Action::NoOp if change.importing.is_some() => "import",
+                Action::NoOp if change.moved_from.is_some() => "move",
+                action => action_name(action),
+            },
+            reason: change.reason.map(|reason| match reason {
+                Reason::ReplaceBecauseTainted => Why::Tainted,
+                Reason::ReplaceByRequest => Why::Requested,
+                Reason::ReplaceByTriggers => Why::ReplaceTriggeredBy,
+                Reason::ReplaceBecauseCannotUpdate => Why::CannotUpdate,
+                other => Why::Other(other),
+            }),
+            importing: change.importing.as_ref().map(Import::from),
+            generated_config: change.generated_config.as_deref(),
+        }
+    }
+}
+
+fn action_name(action: Action) -> &'static str {
+    match action {
+        Action::NoOp => "noop",
+        Action::Create => "create",
+        Action::Read => "read",
+        Action::Update => "update",
+        Action::DeleteThenCreate | Action::CreateThenDelete => "replace",
+        Action::Delete => "delete",
+        Action::Forget => "remove",
+        Action::Open => "open",
+    }
+}
+
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    counts: Counts,
+    operation: &'static str,
+}
+
+#[derive(Default, Serialize)]
+struct Output<'a> {
+    sensitive: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deprecated: Option<&'a str>,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    ty: Option<TypeOf<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Plain<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    action: Option<&'static str>,
+}
+
+impl Stream {
+    pub fn new(out: Box<dyn Write + Send>) -> Self {
+        Self(Tracker::new(out, Hooks))
+    }
+
+    /// A message of any type. The fields of `payload`, a map or struct, join those that all messages have.
+    pub fn message(&self, kind: &str, text: impl Display, payload: impl Serialize) {
+        self.0
+            .say(|out| write_message(out, "info", kind, text, payload));
+    }
+
+    /// The message that opens a stream.
+    pub fn version(&self) {
+        let payload = BTreeMap::from([("tofu", FORMATS_OF), ("ui", "1.2")]);
+        self.message(
+            "version",
+            concat!("Orogen ", env!("CARGO_PKG_VERSION")),
+            payload,
+        );
+    }
+
+    pub fn log(&self, text: &str) {
+        self.message("log", text, ());
+    }
+
+    pub fn diagnostic(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic) {
+        let (level, label) = if diagnostic.is_error() {
+            ("error", "Error")
+        } else {
+            ("warn", "Warning")
+        };
+        let (text, payload) = (
+            format!("{label}: {}", diagnostic.summary),
+            field("diagnostic", printer.json(diagnostic)),
+        );
+        self.0
+            .say(|out| write_message(out, level, "diagnostic", text, payload));
+    }
+
+    /// The drift, each planned change, their sum, and what happens to the outputs.
+    pub fn plan(&self, plan: &Plan) {
+        let is_told = |change: &&ResourceChange| {
+            change.action != Action::NoOp || plan.mode == PlanMode::RefreshOnly
+        };
+        for drift in plan.drift.iter().filter(is_told) {
+            let change = Change::from(drift);
+            let text = format!("{}: Drift detected ({})", drift.addr, change.action);
+            self.message("resource_drift", text, field("change", change));
+        }
+        for planned in plan.changes.iter().filter(|change| is_announced(change)) {
+            let change = Change::from(planned);
+            let text = format!("{}: Plan to {}", planned.addr, change.action);
+            self.message("planned_change", text, field("change", change));
+        }
+        let counts = Counts::of(plan);
+        let text = format!("Plan: {}", counts.planned());
+        self.message(
+            "change_summary",
+            text,
+            field(
+                "changes",
+                Summary {
+                    counts,
+                    operation: "plan",
+                },
+            ),
+        );
+        if !plan.outputs.is_empty() {
+            self.output_message(plan.outputs.iter().map(|(name, change)| {
+                let action = Some(action_name(change.action));
+                (
+                    name,
+                    Output {
+                        sensitive: change.sensitive,
+                        action,
+                        ..Output::default()
+                    },
+                )
+            }));
+        }
+    }
+
+    /// The sum of what an apply has done.
+    pub fn summary(&self, mode: PlanMode) {
+        let counts = self.0.counts();
+        let operation = if mode == PlanMode::Destroy {
+            "destroy"
+        } else {
+            "apply"
+        };
+        self.message(
+            "change_summary",
+            counts.done(mode),
+            field("changes", Summary { counts, operation }),
+        );
+    }
+
+    /// The outputs after an apply, without the values of sensitive ones.
+    pub fn outputs(&self, outputs: &BTreeMap<Name, OutputState>) {
+        self.output_message(outputs.iter().map(|(name, output)| {
+            (
+                name,
+                Output {
+                    sensitive: output.sensitive,
+                    deprecated: output.deprecated.as_deref(),
+                    ty: Some(TypeOf(output.value.ty())),
+                    value: (!output.sensitive).then_some(Plain(&output.value)),
+                    action: None,
+                },
+            )
+        }));
+    }
+
+    fn output_message<'a>(&self, outputs: impl Iterator<Item = (&'a Name, Output<'a>)>) {
+        let outputs: BTreeMap<_, _> = outputs.collect();
+        self.message(
+            "outputs",
+            format!("Outputs: {}", outputs.len()),
+            field("outputs", outputs),
+        );
+    }
+
+    /// What has succeeded so far.
+    pub fn counts(&self) -> Counts {
+        self.0.counts()
+    }
+
+    pub fn flush(&self) {
+        self.0.flush();
+    }
+}
+
+impl Observer for Stream {
+    fn event(&self, event: Event<'_>) {
+        self.0.event(event);
+    }
+}

@@ -1,0 +1,217 @@
+//! The clock, the counts and the output that both observers share.
+
+use std::io::{self, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use orogen_addr::{InstanceAddr, Mode};
+use orogen_state::DeposedKey;
+use orogen_state::event::{Activity, Event};
+use rustc_hash::FxHashMap;
+
+use super::words;
+use crate::Counts;
+
+/// How long a line may wait in the buffer, so that thousands of events cost few system calls.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
+const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
+
+/// How events are put into lines.
+pub(super) trait Voice: Send + 'static {
+    /// `elapsed` is how long what has just ended took.
+    fn tell(&self, line: &mut Vec<u8>, event: Event<'_>, elapsed: Duration) -> io::Result<()>;
+    /// Says that something is still under way.
+    fn remind(
+        &self,
+        line: &mut Vec<u8>,
+        job: &Job,
+        id: Option<(&str, &str)>,
+        elapsed: Duration,
+    ) -> io::Result<()>;
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Job {
+    pub addr: InstanceAddr,
+    pub deposed: Option<DeposedKey>,
+    pub activity: Activity,
+}
+
+struct Running {
+    id: Option<(String, String)>,
+    since: Instant,
+    reminders: u32,
+}
+
+struct Inner<V> {
+    voice: V,
+    out: Box<dyn Write + Send>,
+    line: Vec<u8>,
+    is_flushed: bool,
+    running: FxHashMap<Job, Running>,
+    counts: Counts,
+}
+
+pub(super) struct Tracker<V: Voice> {
+    inner: Arc<Mutex<Inner<V>>>,
+    /// The timer's thread ends when this is dropped.
+    _timer: mpsc::Sender<()>,
+}
+
+fn lock<V>(inner: &Mutex<Inner<V>>) -> MutexGuard<'_, Inner<V>> {
+    inner.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<V: Voice> Tracker<V> {
+    pub fn new(out: Box<dyn Write + Send>, voice: V) -> Self {
+        let (running, counts) = Default::default();
+        let inner = Arc::new(Mutex::new(Inner {
+            voice,
+            out,
+            line: Vec::new(),
+            is_flushed: true,
+            running,
+            counts,
+        }));
+        let (timer, stop) = mpsc::channel();
+        let shared = Arc::clone(&inner);
+        // Without a thread there are no reminders and lines come late, but none is lost.
+        let _ = std::thread::Builder::new()
+            .name("progress".into())
+            .spawn(move || {
+                while stop.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    lock(&shared).tick(Instant::now());
+                }
+            });
+        Self {
+            inner,
+            _timer: timer,
+        }
+    }
+
+    pub fn event(&self, event: Event<'_>) {
+        lock(&self.inner).event(event, Instant::now());
+    }
+
+    pub fn say(&self, compose: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) {
+        lock(&self.inner).say(|_, line| compose(line));
+    }
+
+    pub fn counts(&self) -> Counts {
+        lock(&self.inner).counts
+    }
+
+    pub fn flush(&self) {
+        lock(&self.inner).flush();
+    }
+}
+
+impl<V: Voice> Drop for Tracker<V> {
+    fn drop(&mut self) {
+        let mut inner = lock(&self.inner);
+        inner.running.clear();
+        inner.flush();
+    }
+}
+
+impl<V: Voice> Inner<V> {
+    fn event(&mut self, event: Event<'_>, now: Instant) {
+        let job = |addr: &InstanceAddr, deposed: Option<&DeposedKey>, activity| {
+            words::timed(activity).map(|_| Job {
+                addr: addr.clone(),
+                deposed: deposed.cloned(),
+                activity,
+            })
+        };
+        let mut elapsed = Duration::ZERO;
+        match event {
+            Event::Started {
+                addr,
+                deposed,
+                activity,
+                id,
+            } => {
+                if let Some(job) = job(addr, deposed, activity) {
+                    let id = id.map(|(key, value)| (key.to_owned(), value.to_owned()));
+                    self.running.insert(
+                        job,
+                        Running {
+                            id,
+                            since: now,
+                            reminders: 0,
+                        },
+                    );
+                }
+            }
+            Event::Ended {
+                addr,
+                deposed,
+                activity,
+                failed,
+                ..
+            } => {
+                if let Some(running) =
+                    job(addr, deposed, activity).and_then(|job| self.running.remove(&job))
+                {
+                    elapsed = now - running.since;
+                }
+                if !failed && addr.resource.mode == Mode::Managed {
+                    self.count(activity);
+                }
+            }
+            _ => {}
+        }
+        self.say(|voice, line| voice.tell(line, event, elapsed));
+    }
+
+    fn count(&mut self, activity: Activity) {
+        match activity {
+            Activity::Create => self.counts.add += 1,
+            Activity::Update => self.counts.change += 1,
+            Activity::Delete => self.counts.remove += 1,
+            Activity::Import => self.counts.import += 1,
+            Activity::Forget => self.counts.forget += 1,
+            _ => {}
+        }
+    }
+
+    fn tick(&mut self, now: Instant) {
+        let mut running = std::mem::take(&mut self.running);
+        let rounds = |running: &Running| {
+            ((now - running.since).as_secs() / REMINDER_INTERVAL.as_secs()) as u32
+        };
+        let mut due: Vec<_> = running
+            .iter_mut()
+            .filter(|(_, running)| rounds(running) > running.reminders)
+            .collect();
+        due.sort_by_key(|(_, running)| running.since);
+        for (job, running) in due {
+            running.reminders = rounds(running);
+            let id = running
+                .id
+                .as_ref()
+                .map(|(key, value)| (key.as_str(), value.as_str()));
+            self.say(|voice, line| {
+                voice.remind(line, job, id, REMINDER_INTERVAL * running.reminders)
+            });
+        }
+        self.running = running;
+        self.flush();
+    }
+
+    /// Hands over whole lines only. A failure to write is not a reason to stop an apply.
+    fn say(&mut self, compose: impl FnOnce(&V, &mut Vec<u8>) -> io::Result<()>) {
+        self.line.clear();
+        if compose(&self.voice, &mut self.line).is_ok() && !self.line.is_empty() {
+            let _ = self.out.write_all(&self.line);
+            self.is_flushed = false;
+        }
+    }
+
+    fn flush(&mut self) {
+        if !std::mem::replace(&mut self.is_flushed, true) {
+            let _ = self.out.flush();
+        }
+    }
+}

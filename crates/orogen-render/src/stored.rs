@@ -1,0 +1,61 @@
+//! The objects of a state, read through their providers' schemas.
+
+use std::sync::Arc;
+
+use orogen_addr::{ProviderAddr, Resource};
+use orogen_provider::{ProviderSchema, ResourceSchema, Schemas};
+use orogen_state::{Attributes, Object};
+use orogen_value::{Marks, Value, json};
+
+/// A project that comes from Terraform may name one provider under either registry.
+pub(crate) fn provider_schema<'a>(
+    schemas: &'a Schemas,
+    provider: &ProviderAddr,
+) -> Option<&'a Arc<dyn ProviderSchema>> {
+    schemas
+        .get(provider)
+        .or_else(|| schemas.get(&provider.twin()?))
+}
+
+pub(crate) fn resource_schema(
+    schemas: &Schemas,
+    provider: &ProviderAddr,
+    resource: &Resource,
+) -> Option<Arc<ResourceSchema>> {
+    provider_schema(schemas, provider)?.resource(resource.mode, &resource.type_name)
+}
+
+pub(crate) struct Decoded {
+    /// With the marks of the state and of the schema.
+    pub value: Value,
+    /// False for an object that another version of its provider stored, which is then given as it is.
+    pub fits_schema: bool,
+}
+
+pub(crate) fn decode(object: &Object, schema: Option<&ResourceSchema>) -> Decoded {
+    let current = schema.filter(|schema| schema.version == object.schema_version);
+    let typed =
+        current.and_then(|schema| object.attributes.decode(schema.block.implied_type()).ok());
+    let fits_schema = typed.is_some();
+    let value = typed.unwrap_or_else(|| match &object.attributes {
+        Attributes::Json(text) => json::decode_plain(text.as_bytes()).unwrap_or(Value::NULL),
+        Attributes::Flat(flat) => Value::object(
+            flat.iter()
+                .map(|(key, value)| (key.as_str(), value.as_str().into())),
+        ),
+    });
+    let by_schema = schema
+        .map(|schema| schema.block.sensitive_paths(&value))
+        .unwrap_or_default();
+    let paths = object.sensitive_paths.iter().chain(&by_schema);
+    let value = if fits_schema {
+        value.with_marks_at(paths, Marks::SENSITIVE)
+    } else {
+        // A path may not lead where it once did, so the whole attribute is hidden.
+        let attributes: Vec<_> = paths
+            .map(|path| path.iter().take(1).cloned().collect())
+            .collect();
+        value.with_marks_at(&attributes, Marks::SENSITIVE)
+    };
+    Decoded { value, fits_schema }
+}

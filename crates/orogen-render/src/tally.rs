@@ -1,0 +1,84 @@
+//! How many objects a plan or an apply touches.
+
+use std::fmt;
+
+use orogen_addr::Mode;
+use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
+use serde::Serialize;
+
+/// Of managed resources. A replacement is one added and one removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub add: usize,
+    pub change: usize,
+    pub import: usize,
+    pub remove: usize,
+    pub forget: usize,
+}
+
+/// Whether people are told of `change`. Dropping a data source from the state is mere bookkeeping.
+pub(crate) fn is_announced(change: &ResourceChange) -> bool {
+    match change.action {
+        Action::NoOp => change.moved_from.is_some() || change.importing.is_some(),
+        Action::Delete => change.addr.resource.mode == Mode::Managed,
+        _ => true,
+    }
+}
+
+impl Counts {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let mut counts = Self::default();
+        for change in plan.changes.iter().filter(|change| is_announced(change)) {
+            let action = change.action;
+            counts.add += usize::from(action == Action::Create || action.is_replace());
+            counts.change += usize::from(action == Action::Update);
+            counts.import += usize::from(change.importing.is_some());
+            counts.remove += usize::from(action == Action::Delete || action.is_replace());
+            counts.forget += usize::from(action == Action::Forget);
+        }
+        counts
+    }
+
+    /// What follows `Plan: `.
+    pub(crate) fn planned(self) -> String {
+        self.sentence([
+            "to import",
+            "to add",
+            "to change",
+            "to destroy",
+            "to forget",
+        ])
+        .to_string()
+    }
+
+    pub(crate) fn done(self, mode: PlanMode) -> String {
+        match mode {
+            PlanMode::Destroy => format!("Destroy complete! Resources: {} destroyed.", self.remove),
+            PlanMode::Normal | PlanMode::RefreshOnly => {
+                let counts =
+                    self.sentence(["imported", "added", "changed", "destroyed", "forgotten"]);
+                format!("Apply complete! Resources: {counts}")
+            }
+        }
+    }
+
+    fn sentence(
+        self,
+        [import, add, change, remove, forget]: [&'static str; 5],
+    ) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            if self.import > 0 {
+                write!(f, "{} {import}, ", self.import)?;
+            }
+            write!(
+                f,
+                "{} {add}, {} {change}, {} {remove}",
+                self.add, self.change, self.remove
+            )?;
+            if self.forget > 0 {
+                write!(f, ", {} {forget}", self.forget)?;
+            }
+            f.write_str(".")
+        })
+    }
+}

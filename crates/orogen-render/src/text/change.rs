@@ -1,0 +1,208 @@
+//! One resource in a plan: the comment that says what happens and why, and the diff.
+
+use std::fmt::Display;
+
+use orogen_addr::{InstanceKey, Mode, Resource};
+use orogen_provider::Schemas;
+use orogen_state::plan::{Action, Importing, Reason, ResourceChange};
+use orogen_value::text::quote;
+
+use super::echo::Echo;
+use crate::Ink;
+use crate::diff::{Focus, Page, Pair, Place, Shape, Verb, compare};
+use crate::stored::resource_schema;
+
+/// Whether a change is proposed, or was found to have happened.
+pub(super) enum Tense<'a> {
+    Planned,
+    /// Shown whole, in a refresh-only plan.
+    Refreshed,
+    /// Shown only if something in focus has changed.
+    Drifted(Focus<'a>),
+}
+
+/// Writes an empty line and the change.
+pub(super) fn write(page: &mut Page, change: &ResourceChange, schemas: &Schemas, tense: Tense<'_>) {
+    let (provider, resource) = (&change.provider.provider, &change.addr.resource);
+    let schema = resource_schema(schemas, provider, resource);
+    let shape = schema
+        .as_ref()
+        .map_or(Shape::Loose, |schema| Shape::Block(&schema.block));
+
+    let echo = Echo::of(provider, resource, &[&change.before, &change.after]);
+    let before = echo.hide(&change.before);
+    let after = match change.action {
+        Action::Forget => before.clone(),
+        _ => echo.hide_after(&before, &change.after),
+    };
+    let pair = Pair::new(&before, &after).replacing(&change.requires_replace);
+    let node = match &tense {
+        Tense::Planned | Tense::Refreshed => compare(pair, shape),
+        Tense::Drifted(focus) => compare(pair.focused(focus.clone()), shape),
+    };
+    if matches!(tense, Tense::Drifted(_)) && node.verb == Verb::Keep {
+        return;
+    }
+
+    page.push("\n");
+    comment(page, change, matches!(tense, Tense::Planned));
+    symbol(page, change.action);
+    page.push(" ");
+    header(page, resource);
+    match change.action {
+        Action::Forget => page.node(&node, Place::listing()),
+        _ => page.node(&node, Place::default().unfolded(change.importing.is_some())),
+    }
+    page.push("\n");
+}
+
+/// `resource "TYPE" "NAME" `
+pub(super) fn header(page: &mut Page, resource: &Resource) {
+    let keyword = if resource.mode == Mode::Managed {
+        "resource"
+    } else {
+        resource.mode.as_str()
+    };
+    write!(
+        page,
+        "{keyword} \"{}\" \"{}\" ",
+        resource.type_name, resource.name
+    );
+}
+
+/// Three columns wide.
+pub(super) fn symbol(page: &mut Page, action: Action) {
+    let parts: &[(Option<Ink>, &str)] = match action {
+        Action::NoOp | Action::Open => &[(None, "   ")],
+        Action::Create => &[(None, "  "), (Some(Ink::Green), "+")],
+        Action::Read => &[(None, " "), (Some(Ink::Cyan), "<=")],
+        Action::Update => &[(None, "  "), (Some(Ink::Yellow), "~")],
+        Action::DeleteThenCreate => &[(Some(Ink::Red), "-"), (None, "/"), (Some(Ink::Green), "+")],
+        Action::CreateThenDelete => &[(Some(Ink::Green), "+"), (None, "/"), (Some(Ink::Red), "-")],
+        Action::Delete => &[(None, "  "), (Some(Ink::Red), "-")],
+        Action::Forget => &[(None, "  "), (Some(Ink::Red), ".")],
+    };
+    for (ink, text) in parts {
+        match ink {
+            Some(ink) => page.paint(*ink, text),
+            None => page.push(text),
+        }
+    }
+}
+
+/// Review bots parse these lines, so they are the reference's, word for word.
+fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
+    let (style, addr) = (page.style, &change.addr);
+    let bare_move = change
+        .moved_from
+        .as_ref()
+        .filter(|_| change.action == Action::NoOp);
+    let subject = std::fmt::from_fn(|f| match (bare_move, &change.deposed) {
+        (Some(from), _) => write!(f, "  # {from}"),
+        (None, Some(key)) => write!(f, "  # {addr} (deposed object {key})"),
+        (None, None) => write!(f, "  # {addr}"),
+    });
+    write!(page, "{} ", style.paint(Ink::Bold, subject));
+    let (lead, alarm, tail) = match (change.action, change.reason) {
+        (Action::NoOp, _) if bare_move.is_some() => ("has moved to ", "", ""),
+        (Action::NoOp, _) if change.importing.is_some() => ("will be imported", "", ""),
+        (Action::NoOp | Action::Open, _) => ("is unchanged", "", ""),
+        (Action::Update, _) if !is_planned => ("has changed", "", ""),
+        (Action::Delete, _) if !is_planned => ("has been deleted", "", ""),
+        (Action::Create, _) => ("will be created", "", ""),
+        (Action::Read, _) => ("will be read during apply", "", ""),
+        (Action::Update, _) => ("will be updated in-place", "", ""),
+        (Action::Delete, _) => ("will be ", "destroyed", ""),
+        (Action::Forget, _) => (
+            "will be removed from the OpenTofu state ",
+            "but will not be destroyed",
+            "",
+        ),
+        (_, Some(Reason::ReplaceBecauseTainted)) => ("is tainted, so it must be ", "replaced", ""),
+        (_, Some(Reason::ReplaceByRequest)) => ("will be ", "replaced", ", as requested"),
+        (_, Some(Reason::ReplaceByTriggers)) => (
+            "will be ",
+            "replaced",
+            " due to changes in replace_triggered_by",
+        ),
+        (Action::DeleteThenCreate | Action::CreateThenDelete, _) => ("must be ", "replaced", ""),
+    };
+    page.push(lead);
+    if !alarm.is_empty() {
+        page.paint(Ink::BoldRed, alarm);
+    }
+    if bare_move.is_some() {
+        write!(page, "{}", style.paint(Ink::Bold, addr));
+    }
+    page.push(tail);
+    page.push("\n");
+
+    let mut note = |text: &dyn Display| writeln!(page, "  # ({text})");
+    if let Some(reason) = explanation(change) {
+        note(&reason);
+    }
+    if change.deposed.is_some() && matches!(change.action, Action::Delete | Action::Forget) {
+        note(&"left over from a partially-failed replacement of this instance");
+    }
+    if let (Some(from), None) = (&change.moved_from, bare_move) {
+        note(&format_args!("moved from {from}"));
+    }
+    match &change.importing {
+        Some(_) if change.action == Action::NoOp && bare_move.is_none() => {
+            if change.generated_config.is_some() {
+                note(&"config will be generated");
+            }
+        }
+        Some(Importing::Id(id)) => note(&format_args!("imported from {}", quote(id))),
+        Some(Importing::Identity(_)) => note(&"imported by its identity"),
+        None => {}
+    }
+    if change.importing.is_some() && change.action.is_replace() {
+        writeln!(
+            page,
+            "  # {}",
+            style.paint(
+                Ink::Yellow,
+                "Warning: this will destroy the imported resource"
+            )
+        );
+    }
+}
+
+fn explanation(change: &ResourceChange) -> Option<String> {
+    let addr = &change.addr;
+    let reason = change
+        .reason
+        .filter(|_| matches!(change.action, Action::Delete | Action::Read))?;
+    Some(match reason {
+        Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".into(),
+        Reason::ReadBecauseDependencyPending => {
+            "depends on a resource or a module with changes pending".into()
+        }
+        Reason::ReadBecauseCheckNested => "config will be reloaded to verify a check block".into(),
+        Reason::DeleteBecauseNoResourceConfig => {
+            format!("because {} is not in configuration", addr.resource)
+        }
+        Reason::DeleteBecauseNoModule => format!("because {} is not in configuration", addr.module),
+        Reason::DeleteBecauseNoMoveTarget => {
+            format!(
+                "because {} was moved to {addr}, which is not in configuration",
+                change.moved_from.as_ref()?
+            )
+        }
+        Reason::DeleteBecauseWrongRepetition => match addr.key {
+            InstanceKey::None => "because resource uses count or for_each".into(),
+            InstanceKey::Index(_) => "because resource does not use count".into(),
+            InstanceKey::Name(_) => "because resource does not use for_each".into(),
+        },
+        Reason::DeleteBecauseCountIndex => {
+            format!("because index {} is out of range for count", addr.key)
+        }
+        Reason::DeleteBecauseEachKey => format!("because key {} is not in for_each map", addr.key),
+        Reason::DeleteBecauseEnabledFalse => "because enabled is false".into(),
+        Reason::ReplaceBecauseTainted
+        | Reason::ReplaceByRequest
+        | Reason::ReplaceByTriggers
+        | Reason::ReplaceBecauseCannotUpdate => return None,
+    })
+}

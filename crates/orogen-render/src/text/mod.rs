@@ -1,0 +1,32 @@
+//! Plans, states and outputs for people.
+
+mod change;
+mod echo;
+mod plan;
+mod state;
+
+use std::io::{self, Write};
+
+use orogen_state::plan::PlanMode;
+
+pub use plan::plan;
+pub use state::{instance, outputs, state};
+
+use crate::{Counts, Ink, Style};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TextOptions {
+    pub style: Style,
+    /// `-show-sensitive`
+    pub show_sensitive: bool,
+}
+
+/// Writes `Apply complete! Resources: ...` after an empty line.
+pub fn summary(
+    out: &mut dyn Write,
+    counts: Counts,
+    mode: PlanMode,
+    style: Style,
+) -> io::Result<()> {
+    writeln!(out, "\n{}", style.paint(Ink::BoldGreen, counts.done(mode)))
+}

@@ -1,0 +1,218 @@
+//! A whole plan.
+
+use std::io::{self, Write};
+
+use orogen_addr::InstanceAddr;
+use orogen_provider::Schemas;
+use orogen_state::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
+use orogen_value::{Marks, Path, Value};
+use rustc_hash::FxHashMap;
+
+use super::TextOptions;
+use super::change::{self, Tense};
+use crate::diff::{Focus, Page, Pair, Place, Shape, Verb, compare};
+use crate::tally::is_announced;
+use crate::{Counts, Ink};
+
+const LEGEND: [(Action, &str); 7] = [
+    (Action::Create, "create"),
+    (Action::Update, "update in-place (current -> planned)"),
+    (Action::Delete, "destroy"),
+    (
+        Action::DeleteThenCreate,
+        "destroy and then create replacement",
+    ),
+    (
+        Action::CreateThenDelete,
+        "create replacement and then destroy",
+    ),
+    (Action::Read, "read (data resources)"),
+    (Action::Forget, "forget"),
+];
+
+/// Writes the drift that matters, the planned changes and the changes of outputs, or `No changes.`
+pub fn plan(
+    out: &mut dyn Write,
+    plan: &Plan,
+    schemas: &Schemas,
+    options: TextOptions,
+) -> io::Result<()> {
+    let is_shown = |change: &&ResourceChange| is_announced(change) && change.action != Action::Open;
+    let changes: Vec<&ResourceChange> = plan.changes.iter().filter(is_shown).collect();
+    let outputs = output_changes(plan, options);
+    let is_idle = changes.is_empty() && outputs.is_none();
+
+    let mut page = Page::new(options);
+    let has_drift = (plan.mode == PlanMode::RefreshOnly || !is_idle)
+        && drift(&mut page, plan, schemas, options);
+    if has_drift && is_idle && !plan.errored {
+        return page.finish(out);
+    }
+    if has_drift {
+        writeln!(page, "\n{}", options.style.rule());
+    }
+    if is_idle {
+        nothing_to_do(&mut page, plan);
+    }
+
+    let has_actions = changes.iter().any(|change| change.action != Action::NoOp);
+    if has_actions {
+        paragraph(
+            &mut page,
+            "In this plan, a symbol stands for each kind of action:",
+        );
+    }
+    for (action, meaning) in LEGEND {
+        if changes.iter().any(|change| change.action == action) {
+            change::symbol(&mut page, action);
+            writeln!(page, " {meaning}");
+        }
+    }
+    if !changes.is_empty() {
+        paragraph(
+            &mut page,
+            match plan.errored {
+                true => "Orogen planned the following actions, and then met an error:",
+                false => "Orogen will perform the following actions:",
+            },
+        );
+        for change in &changes {
+            change::write(&mut page, change, schemas, Tense::Planned);
+            page.spill(out)?;
+        }
+        writeln!(
+            page,
+            "\n{} {}",
+            options.style.paint(Ink::Bold, "Plan:"),
+            Counts::of(plan).planned()
+        );
+    }
+    if let Some(outputs) = outputs {
+        writeln!(page, "\nChanges to Outputs:");
+        page.append(outputs);
+        if !has_actions && !plan.errored {
+            paragraph(
+                &mut page,
+                "Applying this plan stores the new output values, and changes no infrastructure.",
+            );
+        }
+    }
+    page.finish(out)
+}
+
+fn paragraph(page: &mut Page, text: &str) {
+    let wrapped = page.style.wrap(text);
+    writeln!(page, "\n{wrapped}");
+}
+
+fn headline(page: &mut Page, ink: Ink, lead: &str, rest: &str) {
+    let style = page.style;
+    writeln!(
+        page,
+        "\n{} {}",
+        style.paint(ink, lead),
+        style.paint(Ink::Bold, rest)
+    );
+}
+
+fn nothing_to_do(page: &mut Page, plan: &Plan) {
+    if plan.errored {
+        return headline(
+            page,
+            Ink::BoldRed,
+            "Planning failed.",
+            "An error came before any change was planned.",
+        );
+    }
+    headline(
+        page,
+        Ink::BoldGreen,
+        "No changes.",
+        match plan.mode {
+            PlanMode::Normal => "Your infrastructure matches the configuration.",
+            PlanMode::RefreshOnly => "Your infrastructure still matches the configuration.",
+            PlanMode::Destroy => "No objects need to be destroyed.",
+        },
+    );
+}
+
+/// Writes what changed elsewhere, and tells whether there was any. Unless the plan is refresh-only,
+/// that is limited to the attributes that the planned changes refer to.
+fn drift(page: &mut Page, plan: &Plan, schemas: &Schemas, options: TextOptions) -> bool {
+    if plan.drift.is_empty() {
+        return false;
+    }
+    let mut relevant: FxHashMap<&InstanceAddr, Vec<&Path>> = FxHashMap::default();
+    for (addr, path) in &plan.relevant_attributes {
+        relevant.entry(addr).or_default().push(path);
+    }
+    let mut changes = Page::new(options);
+    for change in &plan.drift {
+        let tense = match (plan.mode, relevant.get(&change.addr)) {
+            (PlanMode::RefreshOnly, _) => Tense::Refreshed,
+            (_, Some(paths)) => Tense::Drifted(Focus::on(paths.iter().copied())),
+            (_, None) => continue,
+        };
+        change::write(&mut changes, change, schemas, tense);
+    }
+    if changes.is_empty() {
+        return false;
+    }
+    headline(
+        page,
+        Ink::BoldCyan,
+        "Note:",
+        "Objects have changed outside of Orogen",
+    );
+    paragraph(
+        page,
+        "These objects are no longer as the last apply left them:",
+    );
+    page.append(changes);
+    paragraph(
+        page,
+        match plan.mode {
+            PlanMode::RefreshOnly => {
+                "This plan is refresh-only: applying it records these changes in the state, and undoes none of them."
+            }
+            _ => {
+                "The plan below may undo these changes or follow from them. To keep one, put it in the configuration or in ignore_changes."
+            }
+        },
+    );
+    true
+}
+
+fn output_changes(plan: &Plan, options: TextOptions) -> Option<Page> {
+    let width = plan
+        .outputs
+        .keys()
+        .map(|name| Page::attribute_name(name).len())
+        .max()?;
+    let mut page = Page::new(options);
+    for (
+        name,
+        OutputChange {
+            before,
+            after,
+            sensitive,
+            ..
+        },
+    ) in &plan.outputs
+    {
+        let marks = if *sensitive {
+            Marks::SENSITIVE
+        } else {
+            Marks::NONE
+        };
+        let [before, after] = [before, after].map(|value: &Value| value.clone().with_marks(marks));
+        let node = compare(Pair::new(&before, &after), Shape::Loose);
+        if node.verb != Verb::Keep {
+            page.margin(node.verb);
+            page.label(&Page::attribute_name(name), width);
+            page.node(&node, Place::default());
+            page.push("\n");
+        }
+    }
+    (!page.is_empty()).then_some(page)
+}
