@@ -29,9 +29,8 @@ pub enum Kind {
 /// A kind of backend with its arguments.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Settings {
-    pub kind: Kind,
-    /// An object of the type [`Kind::arguments`], wholly known and unmarked.
-    pub arguments: Value,
+    kind: Kind,
+    arguments: Value,
 }
 
 impl Kind {
@@ -55,9 +54,8 @@ impl Kind {
         }
     }
 
-    /// An object type with an attribute for each argument that the references know, since
-    /// [`Settings::hash`] covers them all. Any may be null.
-    pub fn arguments(self) -> Type {
+    /// It lists all that the references know, since [`Settings::hash`] covers them all.
+    fn arguments(self) -> Type {
         match self {
             Self::Local => Type::object([("path", Type::String), ("workspace_dir", Type::String)]),
         }
@@ -65,30 +63,77 @@ impl Kind {
 }
 
 impl Settings {
-    /// The backend of a configuration that names none.
-    pub fn implicit() -> Self {
-        let unset = |name| (name, Value::null(Type::String));
+    /// Every argument unset.
+    pub fn new(kind: Kind) -> Self {
+        let types = kind.arguments();
+        let types = types.as_object().into_iter().flat_map(|types| types.iter());
+        let unset = types.map(|(name, ty)| (name.clone(), Value::null(ty.clone())));
         Self {
-            kind: Kind::Local,
-            arguments: Value::object(["path", "workspace_dir"].map(unset)),
+            kind,
+            arguments: Value::object(unset),
         }
     }
 
-    /// `paths` matters only to the local backend.
-    pub fn open(&self, paths: LocalPaths) -> Result<Box<dyn Backend>, Diagnostic> {
-        let text = |name| match self.arguments.get(name).and_then(Value::as_str) {
-            Some("") => Err(Diagnostic::error(
-                "Invalid backend setting",
-                format!("The setting {name:?} must not be empty. Leave it out to use the default."),
-            )),
-            text => Ok(text.map(Into::into)),
+    /// The backend of a configuration that names none.
+    pub fn implicit() -> Self {
+        Self::new(Kind::Local)
+    }
+
+    /// From an object that has some of the arguments.
+    pub fn from_object(kind: &str, arguments: &Value) -> Result<Self, Diagnostic> {
+        let mut settings = Self::new(Kind::named(kind)?);
+        for (name, value) in arguments.as_entries().unwrap_or_default() {
+            settings.set(name, value)?;
+        }
+        Ok(settings)
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// An object with every argument that the references know, wholly known and unmarked.
+    pub fn arguments(&self) -> &Value {
+        &self.arguments
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = self.arguments.as_entries().unwrap_or_default().keys();
+        names.iter().map(|name| name.as_str())
+    }
+
+    /// Checks and converts one argument. Errors never show its value.
+    pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
+        let kind = self.kind.name();
+        let invalid = |fault: &str| {
+            let detail = format!("The setting {name:?} of the {kind:?} backend {fault}.");
+            Diagnostic::error("Invalid backend setting", detail)
         };
+        let Some(current) = self.arguments.get(name) else {
+            let names = self.names().collect::<Vec<_>>().join(", ");
+            return Err(invalid(&format!(
+                "does not exist. Its settings are: {names}"
+            )));
+        };
+        let value = (value.without_marks_deep().convert(current.ty()))
+            .map_err(|error| invalid(&format!("has the wrong type: {error}")))?;
+        if !value.is_wholly_known() {
+            return Err(invalid("must be known before anything is planned"));
+        }
+        if value.as_str() == Some("") {
+            return Err(invalid(
+                "must not be empty. Leave it out to use the default",
+            ));
+        }
+        self.arguments = self.arguments.with_entry(name, value);
+        Ok(())
+    }
+
+    /// `paths` matters only to the local backend.
+    pub fn open(&self, paths: LocalPaths) -> Box<dyn Backend> {
+        let path = |name| Some(self.arguments.get(name)?.as_str()?.into());
         match self.kind {
-            Kind::Local => Ok(Box::new(Local::new(
-                text("path")?,
-                text("workspace_dir")?,
-                paths,
-            ))),
+            Kind::Local => Box::new(Local::new(path("path"), path("workspace_dir"), paths)),
         }
     }
 

@@ -53,6 +53,11 @@ pub trait Storage: Send {
 
     fn unlock(&mut self) -> Result<(), StorageError>;
 
+    /// Whether a crash can leave a lock behind.
+    fn lock_outlives_holder(&self) -> bool {
+        true
+    }
+
     /// Removes the lock of another process.
     fn force_unlock(&mut self, id: &str) -> Result<(), StorageError>;
 }

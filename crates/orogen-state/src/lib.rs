@@ -5,6 +5,7 @@
 
 mod change;
 mod check;
+mod edit;
 pub mod event;
 mod file;
 mod object;
@@ -13,6 +14,7 @@ mod state;
 
 pub use change::{RecordError, Recorder, Slot, StateChange};
 pub use check::{CheckInstance, CheckResult, CheckStatus, CheckSubject};
+pub use edit::{Move, MoveError};
 pub use file::{Extra, FormatError, StateFile};
 pub use object::{Attributes, DeposedKey, Identity, Object};
 pub use state::{InstanceState, OutputState, ResourceState, State};

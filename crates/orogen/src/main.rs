@@ -11,6 +11,7 @@ mod installed;
 mod invocation;
 mod logging;
 mod signals;
+mod store;
 mod terminal;
 mod variables;
 

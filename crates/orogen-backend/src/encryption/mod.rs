@@ -92,6 +92,11 @@ impl Cipher {
         Self { methods }
     }
 
+    /// This cipher, but also reading what is not encrypted.
+    pub fn or_plain(&self) -> Self {
+        Self::new([&self.methods[..], &[Method::Unencrypted]].concat())
+    }
+
     /// Whether what is written is encrypted.
     pub fn encrypts(&self) -> bool {
         matches!(self.methods.first(), Some(Method::AesGcm { .. }))

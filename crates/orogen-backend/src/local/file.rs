@@ -114,7 +114,7 @@ fn is_torn(bytes: &[u8]) -> bool {
 }
 
 /// At every moment the file holds the old bytes, the new ones, or something that is not JSON. It is
-/// never empty, which every tool would take for "nothing exists".
+/// never empty on the way, which every tool would take for "nothing exists".
 fn overwrite(mut file: &File, bytes: &[u8]) -> io::Result<()> {
     let old_length = file.metadata()?.len();
     let mut write_at = |offset: usize, part: &[u8]| {
@@ -133,6 +133,8 @@ fn overwrite(mut file: &File, bytes: &[u8]) -> io::Result<()> {
         file.write_all(&[*first])?;
     } else if grown.is_err() {
         file.set_len(old_length)?;
+    } else if bytes.is_empty() {
+        file.set_len(0)?;
     }
     grown.and_then(|()| file.sync_data())
 }
@@ -234,6 +236,10 @@ impl Storage for StateOnDisk {
             files::remove(path).map_err(|error| StorageError::io("remove", path, &error))?;
         }
         Ok(())
+    }
+
+    fn lock_outlives_holder(&self) -> bool {
+        false
     }
 
     fn force_unlock(&mut self, _id: &str) -> Result<(), StorageError> {

@@ -114,6 +114,10 @@ impl Held {
         Ok(())
     }
 
+    pub fn location(&self) -> String {
+        self.storage.location()
+    }
+
     pub fn journal_path(&self) -> PathBuf {
         self.storage.journal_path()
     }
@@ -161,7 +165,7 @@ impl Held {
             self.original = None;
         }
         (self.storage.write(bytes)).map_err(|error| error.to_string())?;
-        (self.stored, self.exists, self.outdated) = (file, true, false);
+        (self.stored, self.exists, self.outdated) = (file, !bytes.is_empty(), false);
         self.checksum = crc32fast::hash(bytes);
         self.recovered = None;
         Ok(())

@@ -121,6 +121,11 @@ impl Store {
         guard(&self.shared.held).newest()
     }
 
+    /// Where the state is read from.
+    pub fn location(&self) -> String {
+        guard(&self.shared.held).location()
+    }
+
     /// What an earlier apply left unsettled, as of opening.
     pub fn warnings(&self) -> Diagnostics {
         self.warnings.clone()
@@ -148,6 +153,17 @@ impl Store {
         let stored = self.shared.conclude(&mut held, Some(Arc::new(file)));
         stored.map_err(|reason| {
             Diagnostic::error(held::SAVE_FAILED, format!("It was not stored: {reason}."))
+        })
+    }
+
+    /// Leaves no state, after it has been copied elsewhere.
+    pub fn clear(&self) -> Result<(), Diagnostic> {
+        let mut held = guard(&self.shared.held);
+        let none = Arc::new(StateFile::new(State::default()));
+        let cleared = held.write(none, &[], &self.shared.options.cipher);
+        cleared.map_err(|reason| {
+            let detail = format!("The state was copied, but its old place still has it: {reason}.");
+            Diagnostic::error("Cannot remove the old state", detail)
         })
     }
 

@@ -158,10 +158,17 @@ fn workspaces_are_folders() {
 #[test]
 fn the_hash_of_settings_is_the_references() {
     assert_eq!(Settings::implicit().hash(), 666019178);
-    let settings = Settings {
-        kind: Kind::Local,
-        arguments: Value::object([("path", "a".into()), ("workspace_dir", "w".into())]),
-    };
+    let arguments = Value::object([("path", "a".into()), ("workspace_dir", "w".into())]);
+    let settings = Settings::from_object("local", &arguments).unwrap();
     assert_eq!(settings.hash(), 412730918);
     assert!(Kind::named("s3").unwrap_err().detail.contains("\"s3\""));
+}
+
+#[test]
+fn a_cleared_state_is_no_state_and_has_a_backup() {
+    let folder = Folder::new();
+    folder.open().save(&state(&["a"])).unwrap();
+    folder.open().clear().unwrap();
+    assert!(folder.open().file().is_none());
+    assert_eq!(folder.stored(BACKUP).state, state(&["a"]));
 }

@@ -24,10 +24,10 @@ pub struct SavedPlan {
 }
 
 /// The configuration as it was when the plan was made.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Snapshot {
-    /// The text of each configuration file, by its path from the working folder.
-    pub files: BTreeMap<String, String>,
+    /// The bytes of each configuration file, by its path from the working folder.
+    pub files: BTreeMap<String, Vec<u8>>,
     /// The folder of each module call, by its address.
     pub modules: BTreeMap<String, String>,
     /// The text of the dependency lock file.

@@ -24,7 +24,10 @@ struct StoredPlan {
     backend_type: String,
     backend_arguments: StoredValue,
     basis: Option<Basis>,
-    snapshot: Snapshot,
+    /// In base64.
+    files: BTreeMap<String, String>,
+    modules: BTreeMap<String, String>,
+    lock_file: Option<String>,
     mode: PlanMode,
     timestamp: String,
     errored: bool,
@@ -105,7 +108,11 @@ pub fn encode(saved: &SavedPlan) -> Result<Vec<u8>> {
         backend_type: saved.backend_type.clone(),
         backend_arguments: encoder.value(&saved.backend_arguments)?,
         basis: saved.basis.clone(),
-        snapshot: saved.snapshot.clone(),
+        files: (saved.snapshot.files.iter())
+            .map(|(path, bytes)| (path.clone(), BASE64_STANDARD.encode(bytes)))
+            .collect(),
+        modules: saved.snapshot.modules.clone(),
+        lock_file: saved.snapshot.lock_file.clone(),
         mode: plan.mode,
         timestamp: plan.timestamp.to_string(),
         errored: plan.errored,
@@ -233,7 +240,13 @@ pub fn decode(json: &str) -> Result<SavedPlan> {
     };
     Ok(SavedPlan {
         plan,
-        snapshot: stored.snapshot,
+        snapshot: Snapshot {
+            files: (stored.files.into_iter())
+                .map(|(path, text)| Ok((path, BASE64_STANDARD.decode(text).map_err(invalid)?)))
+                .collect::<Result<_>>()?,
+            modules: stored.modules,
+            lock_file: stored.lock_file,
+        },
         backend_type: stored.backend_type,
         backend_arguments: decoder.value(stored.backend_arguments)?,
         workspace: stored.workspace,

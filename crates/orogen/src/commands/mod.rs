@@ -5,8 +5,17 @@
 //! and `-x=false`; one that is on by default says `default_value_t = true`.
 
 mod fmt;
+mod force_unlock;
 mod metadata_functions;
+mod state_list;
+mod state_mv;
+mod state_pull;
+mod state_push;
+mod state_replace_provider;
+mod state_rm;
+mod taint;
 mod version;
+mod workspace;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -16,8 +25,25 @@ use crate::context::Context;
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command::new::<fmt::Fmt>("fmt"),
+    Command::new::<force_unlock::ForceUnlock>("force-unlock"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
+    Command::new::<state_list::StateList>("state list"),
+    Command::new::<state_list::StateList>("state ls"),
+    Command::new::<state_mv::StateMv>("state move"),
+    Command::new::<state_mv::StateMv>("state mv"),
+    Command::new::<state_pull::StatePull>("state pull"),
+    Command::new::<state_push::StatePush>("state push"),
+    Command::new::<state_rm::StateRm>("state remove"),
+    Command::new::<state_replace_provider::StateReplaceProvider>("state replace-provider"),
+    Command::new::<state_rm::StateRm>("state rm"),
+    Command::new::<taint::Taint>("taint"),
+    Command::new::<taint::Untaint>("untaint"),
     Command::new::<version::Version>("version"),
+    Command::new::<workspace::Delete>("workspace delete"),
+    Command::new::<workspace::List>("workspace list"),
+    Command::new::<workspace::New>("workspace new"),
+    Command::new::<workspace::Select>("workspace select"),
+    Command::new::<workspace::Show>("workspace show"),
 ];
 
 /// The first words that are not commands by themselves.

@@ -1,0 +1,207 @@
+//! `workspace show`, `list`, `select`, `new` and `delete`
+
+use std::time::Duration;
+
+use orogen_addr::Mode;
+use orogen_backend::{DEFAULT_WORKSPACE, check_workspace_name};
+use orogen_syntax::Diagnostic;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
+use crate::store::{self, Stores};
+
+/// Print the name of the current workspace
+#[derive(clap::Args)]
+pub struct Show {}
+
+/// List the workspaces, with a star beside the current one
+#[derive(clap::Args)]
+pub struct List {
+    #[command(flatten)]
+    variables: VariableFlags,
+}
+
+/// Make a workspace the current one
+#[derive(clap::Args)]
+pub struct Select {
+    /// Create the workspace if it does not exist
+    #[arg(long)]
+    or_create: bool,
+    #[command(flatten)]
+    variables: VariableFlags,
+    name: String,
+}
+
+/// Create a workspace and make it the current one
+#[derive(clap::Args)]
+pub struct New {
+    /// Start with a copy of this state file
+    #[arg(long, value_name = "PATH")]
+    state: Option<String>,
+    #[command(flatten)]
+    lock: LockFlags,
+    #[command(flatten)]
+    variables: VariableFlags,
+    name: String,
+}
+
+/// Delete a workspace and its state
+#[derive(clap::Args)]
+pub struct Delete {
+    /// Delete it even if its state has objects, which are then no longer managed
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    lock: LockFlags,
+    #[command(flatten)]
+    variables: VariableFlags,
+    name: String,
+}
+
+impl Run for Show {
+    fn run(self, cx: &Context) -> Outcome {
+        cx.terminal.print_line(&store::workspace(cx)?);
+        Ok(Exit::SUCCESS)
+    }
+}
+
+impl Run for List {
+    fn run(self, cx: &Context) -> Outcome {
+        cx.reserve_stdout();
+        let stores = Stores::load(cx, &self.variables)?;
+        for name in stores.workspaces()? {
+            let mark = if name == stores.workspace { '*' } else { ' ' };
+            cx.terminal.print_line(&format!("{mark} {name}"));
+        }
+        cx.terminal.print("\n");
+        if store::workspace_override().is_some() {
+            // Scripts that read the list cut it by these very lines.
+            cx.terminal.print(
+                "\n\nThe active workspace is being overridden using the TF_WORKSPACE environment\n\
+                 variable.\n\n",
+            );
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+impl Run for Select {
+    fn run(self, cx: &Context) -> Outcome {
+        if store::workspace_override().is_some() {
+            return Err(overridden().into());
+        }
+        check_workspace_name(&self.name)?;
+        let stores = Stores::load(cx, &self.variables)?;
+        if stores.workspaces()?.contains(&self.name) {
+            if self.name != stores.workspace {
+                store::select_workspace(cx, &self.name)?;
+                let done = format!("Switched to workspace {:?}.", self.name);
+                cx.terminal.print_line(&cx.terminal.success(&done));
+            }
+            return Ok(Exit::SUCCESS);
+        }
+        if !self.or_create {
+            let mut error = missing(&self.name);
+            error.detail += " Add -or-create to create it.";
+            return Err(error.into());
+        }
+        let new = New {
+            state: None,
+            lock: LockFlags {
+                lock: true,
+                lock_timeout: Duration::ZERO,
+            },
+            variables: self.variables,
+            name: self.name,
+        };
+        new.create(cx, &stores)
+    }
+}
+
+impl Run for New {
+    fn run(self, cx: &Context) -> Outcome {
+        check_workspace_name(&self.name)?;
+        if store::workspace_override().is_some_and(|current| current != self.name) {
+            return Err(overridden().into());
+        }
+        let stores = Stores::load(cx, &self.variables)?;
+        if stores.workspaces()?.contains(&self.name) {
+            let summary = format!("Workspace {:?} already exists", self.name);
+            let detail = "Use `orogen workspace select`, which with -or-create works either way.";
+            return Err(Diagnostic::error(summary, detail).into());
+        }
+        self.create(cx, &stores)
+    }
+}
+
+impl New {
+    fn create(self, cx: &Context, stores: &Stores) -> Outcome {
+        let path = self.state.as_deref().filter(|path| !path.is_empty());
+        let first = path.map(|path| stores.encryption.read_given_state(path));
+        let first = first.transpose()?;
+        (stores.backend().create_workspace(&self.name))
+            .map_err(|error| error.into_diagnostic("Cannot create the workspace"))?;
+        if let Some(file) = first {
+            let (stores, paths) = (stores.in_workspace(&self.name), StatePathFlags::default());
+            (stores.open(cx, &paths, &self.lock, "workspace-new")?).save(&file.state)?;
+        }
+        store::select_workspace(cx, &self.name)?;
+        let done = format!("Created and switched to workspace {:?}!", self.name);
+        cx.terminal.print_line(&cx.terminal.success(&done));
+        Ok(Exit::SUCCESS)
+    }
+}
+
+impl Run for Delete {
+    fn run(self, cx: &Context) -> Outcome {
+        const FAILED: &str = "Cannot delete the workspace";
+        let name = &self.name;
+        let stores = Stores::load(cx, &self.variables)?;
+        if !stores.workspaces()?.contains(name) {
+            return Err(missing(name).into());
+        }
+        if name == DEFAULT_WORKSPACE {
+            return Err(Diagnostic::error(FAILED, "The default workspace always exists.").into());
+        }
+        if *name == stores.workspace {
+            let detail = format!("{name:?} is the current workspace. Select another one first.");
+            return Err(Diagnostic::error(FAILED, detail).into());
+        }
+        let (doomed, paths) = (stores.in_workspace(name), StatePathFlags::default());
+        let store = doomed.open(cx, &paths, &self.lock, "workspace-delete")?;
+        let file = store.file();
+        let managed: String = (file.iter().flat_map(|file| file.state.instances()))
+            .filter(|(addr, ..)| addr.resource.mode == Mode::Managed)
+            .map(|(addr, ..)| format!("  - {addr}\n"))
+            .collect();
+        if !managed.is_empty() && !self.force {
+            let detail = format!(
+                "The state of {name:?} has these instances:\n{managed}\nDestroy them first, or add \
+                 -force to delete the workspace and leave them unmanaged."
+            );
+            return Err(Diagnostic::error("Workspace is not empty", detail).into());
+        }
+        // Some systems cannot remove a file that is locked.
+        store.close();
+        (stores.backend().delete_workspace(name)).map_err(|error| error.into_diagnostic(FAILED))?;
+        (cx.terminal).print_line(&cx.terminal.success(&format!("Deleted workspace {name:?}!")));
+        if !managed.is_empty() {
+            let detail = format!("These may still exist:\n{managed}");
+            cx.check(Diagnostic::warning("Objects are no longer managed", detail))?;
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+fn overridden() -> Diagnostic {
+    Diagnostic::error(
+        "The workspace is set by TF_WORKSPACE",
+        "That variable beats any selection. Change it, or unset it and run the command again.",
+    )
+}
+
+fn missing(name: &str) -> Diagnostic {
+    let summary = format!("Workspace {name:?} doesn't exist");
+    Diagnostic::error(summary, "`orogen workspace list` shows those that do.")
+}

@@ -1,0 +1,100 @@
+//! Copying every workspace's state from one backend to another.
+
+use orogen_backend::{LocalPaths, Store};
+use orogen_state::StateFile;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Stores, access};
+use crate::context::Context;
+use crate::flags::LockFlags;
+
+pub struct Migration<'a> {
+    pub cx: &'a Context,
+    pub lock: &'a LockFlags,
+    pub may_ask: bool,
+    /// Do not ask.
+    pub force: bool,
+    /// Leave no state where one was copied from.
+    pub clear_source: bool,
+}
+
+impl Migration<'_> {
+    pub fn run(&self, from: &Stores, to: &Stores) -> Result<(), Diagnostics> {
+        for name in from.workspaces()? {
+            self.copy(&from.in_workspace(&name), &to.in_workspace(&name))?;
+        }
+        Ok(())
+    }
+
+    fn copy(&self, from: &Stores, to: &Stores) -> Result<(), Diagnostics> {
+        let (old_place, new_place) = (from.storage()?.location(), to.storage()?.location());
+        let real = |place: &str| std::fs::canonicalize(place).unwrap_or_else(|_| place.into());
+        if real(&old_place) == real(&new_place) {
+            return Ok(());
+        }
+        let source = self.open(from)?;
+        let Some(file) = source.file().filter(|file| !file.state.is_empty()) else {
+            return Ok(());
+        };
+        let destination = self.open(to)?;
+        let present = destination.file().filter(|file| !file.state.is_empty());
+        let is_copy = |present: &StateFile| {
+            present.lineage == file.lineage && present.state.same_content(&file.state)
+        };
+        if !present.as_deref().is_some_and(is_copy) {
+            let consequence = match present {
+                Some(present) => {
+                    format!("It would REPLACE the state there: {}.", summary(&present))
+                }
+                None => "There is no state there yet.".into(),
+            };
+            let offer = format!(
+                "The state in {old_place} has {}.\nThe workspace {:?} now uses {new_place}.\n{consequence}",
+                summary(&file),
+                from.workspace,
+            );
+            if !self.approved(&offer)? {
+                return Ok(());
+            }
+            destination.replace(file.followed_by(file.state.clone()))?;
+        }
+        if self.clear_source {
+            source.clear()?;
+        }
+        Ok(())
+    }
+
+    fn open(&self, stores: &Stores) -> Result<Store, Diagnostics> {
+        let access = access(self.lock, "migration");
+        let store = stores.open_at(self.cx, LocalPaths::default(), access)?;
+        self.cx.check(store.warnings())?;
+        Ok(store)
+    }
+
+    fn approved(&self, offer: &str) -> Result<bool, Diagnostic> {
+        if self.force {
+            return Ok(true);
+        }
+        if !self.may_ask {
+            let detail = format!("{offer}\n\nAdd -force-copy to copy it without being asked.");
+            return Err(Diagnostic::error(
+                "Copying the state needs approval",
+                detail,
+            ));
+        }
+        let description =
+            format!("{offer}\nEnter \"yes\" to copy it, or \"no\" to go on without it.");
+        (self.cx.terminal).confirm(
+            "Do you want to copy the state to the new backend?",
+            &description,
+        )
+    }
+}
+
+fn summary(file: &StateFile) -> String {
+    let instances = file.state.instances().count();
+    format!(
+        "{instances} resource instance(s), at serial {}",
+        file.serial
+    )
+}

@@ -1,0 +1,148 @@
+//! Writing and reading saved plans, and telling whether one may still be applied.
+
+use std::io::Write;
+use std::path::Path;
+
+use orogen_backend::encryption::CipherError;
+use orogen_backend::{Settings, Store, decode_state};
+use orogen_state::StateFile;
+use orogen_state::plan::{Basis, Plan, PlanFileError, SavedPlan, Snapshot};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Encryption, Stores, file_error};
+use crate::context::Context;
+
+pub enum PlanOrState {
+    Plan(Box<SavedPlan>),
+    /// `None` for an empty file.
+    State(Option<Box<StateFile>>),
+}
+
+impl Stores {
+    /// The backend that `saved` was made for. The current workspace must be its workspace.
+    pub fn for_plan(
+        cx: &Context,
+        saved: &SavedPlan,
+        encryption: Encryption,
+    ) -> Result<Self, Diagnostics> {
+        let settings = Settings::from_object(&saved.backend_type, &saved.backend_arguments)?;
+        let stores = Self::with(cx, settings, encryption)?;
+        if stores.workspace != saved.workspace {
+            let detail = format!(
+                "The plan was made in the workspace {0:?}, and the current one is {1:?}. Run \
+                 `orogen workspace select {0}`, or make a new plan.",
+                saved.workspace, stores.workspace
+            );
+            return Err(Diagnostic::error("Saved plan is for another workspace", detail).into());
+        }
+        Ok(stores)
+    }
+
+    /// Saves a plan that was made from the state in `store`.
+    pub fn write_plan(
+        &self,
+        path: impl AsRef<Path>,
+        plan: &Plan,
+        snapshot: Snapshot,
+        store: &Store,
+    ) -> Result<(), Diagnostic> {
+        let failed = |reason: &dyn std::fmt::Display| {
+            Diagnostic::error("Cannot save the plan", format!("The reason: {reason}."))
+        };
+        let saved = SavedPlan {
+            plan: plan.clone(),
+            snapshot,
+            backend_type: self.settings.kind().name().into(),
+            backend_arguments: self.settings.arguments().clone(),
+            workspace: self.workspace.clone(),
+            basis: basis(store)?,
+        };
+        let bytes = saved.encode().map_err(|error| failed(&error))?;
+        let bytes = self.encryption.plan.seal(bytes).map_err(|e| failed(&e))?;
+        let path = path.as_ref();
+        std::fs::File::create(path)
+            .and_then(|mut file| file.write_all(&bytes))
+            .map_err(|error| file_error("save the plan", path, &error))
+    }
+}
+
+impl Encryption {
+    pub fn read_plan(&self, path: impl AsRef<Path>) -> Result<SavedPlan, Diagnostic> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|e| file_error("read the plan", path, &e))?;
+        self.decode_plan(&bytes).map_err(|fault| fault.about(path))
+    }
+
+    /// For `show`, which takes either.
+    pub fn read_plan_or_state(&self, path: impl AsRef<Path>) -> Result<PlanOrState, Diagnostic> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|e| file_error("read the file", path, &e))?;
+        let fault = match self.decode_plan(&bytes) {
+            Ok(saved) => return Ok(PlanOrState::Plan(Box::new(saved))),
+            Err(fault) => fault,
+        };
+        // Only a state's envelope has a lineage.
+        #[derive(serde::Deserialize)]
+        struct StateEnvelope {
+            #[serde(rename = "lineage")]
+            _lineage: String,
+        }
+        let is_state = fault == Fault::File(PlanFileError::NotAPlan)
+            || serde_json::from_slice::<StateEnvelope>(&bytes).is_ok();
+        if !is_state {
+            return Err(fault.about(path));
+        }
+        let file = decode_state(&bytes, &self.state, &path.display().to_string())?;
+        Ok(PlanOrState::State(file.map(Box::new)))
+    }
+
+    fn decode_plan(&self, bytes: &[u8]) -> Result<SavedPlan, Fault> {
+        match self.plan.open(bytes) {
+            Ok(opened) => SavedPlan::decode(&opened.plain).map_err(Fault::File),
+            Err(CipherError::NotEncrypted) => {
+                SavedPlan::decode(bytes).map_err(Fault::File)?;
+                Err(Fault::Cipher(CipherError::NotEncrypted))
+            }
+            Err(error) => Err(Fault::Cipher(error)),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Fault {
+    Cipher(CipherError),
+    File(PlanFileError),
+}
+
+impl Fault {
+    fn about(self, path: &Path) -> Diagnostic {
+        let reason = match self {
+            Self::Cipher(error) => error.to_string(),
+            Self::File(error) => format!("{error}. Make a new plan with `orogen plan -out=FILE`"),
+        };
+        let detail = format!("{} cannot be used: {reason}.", path.display());
+        Diagnostic::error("Cannot read the saved plan", detail)
+    }
+}
+
+fn basis(store: &Store) -> Result<Option<Basis>, Diagnostic> {
+    let basis = store.file().map(|file| Basis::of(&file)).transpose();
+    basis.map_err(|error| Diagnostic::error("Invalid state", format!("The reason: {error}.")))
+}
+
+/// Fails unless `store` holds the very state that `saved` was made from.
+pub fn check_fresh(saved: &SavedPlan, store: &Store) -> Result<(), Diagnostic> {
+    let (summary, what) = match (&saved.basis, &basis(store)?) {
+        (then, now) if then == now => return Ok(()),
+        (Some(then), Some(now)) if then.lineage != now.lineage && !then.lineage.is_empty() => (
+            "Saved plan does not match the given state",
+            "The plan was made from a state with another lineage",
+        ),
+        _ => (
+            "Saved plan is stale",
+            "The state has changed since the plan was made",
+        ),
+    };
+    let detail = format!("{what}, so it is not safe to apply. Make a new plan.");
+    Err(Diagnostic::error(summary, detail))
+}
