@@ -114,6 +114,8 @@ impl<'a> Compiler<'a> {
         let key = match item.bare_key() {
             Some(word) => Node::literal(word.into(), span),
             None if item.has_ambiguous_key() => {
+                // It still counts as a reference.
+                self.node(&item.key);
                 let detail = "Put this key in parentheses if it is a reference, or in quotes if it is a name with dots in it.";
                 assemble(
                     invalid("Ambiguous attribute key", detail, span),

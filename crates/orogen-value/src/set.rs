@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
-use crate::{Marks, Value, View, text};
+use crate::{Marks, Number, Value, View, text};
 
 /// Unmarks and sorts `members`, drops repeats, and returns the marks that they had.
 ///
@@ -20,15 +20,21 @@ pub(crate) fn arrange(members: &mut Vec<Value>) -> Marks {
     }
     if members[0].ty().is_primitive() {
         members.sort_by(compare_primitives);
-        members.dedup_by(|a, b| a.is_known() && a == b);
+        members.dedup_by(|a, b| a.is_known() && a == b && is_negative(a) == is_negative(b));
     } else {
-        let mut seen = FxHashSet::default();
-        members.retain(|member| !member.is_wholly_known() || seen.insert(member.clone()));
-        members.sort_by_cached_key(|member| {
-            let mut key = String::new();
-            write_sort_key(&mut key, member);
-            (rank(member), key)
-        });
+        let mut keyed: Vec<(String, Value)> = members
+            .drain(..)
+            .map(|member| (sort_key(&member), member))
+            .collect();
+        keyed.sort_by(|a, b| (rank(&a.1), &a.0).cmp(&(rank(&b.1), &b.0)));
+        // The key rounds numbers, so members that share one may still differ.
+        for run in keyed.chunk_by(|a, b| a.0 == b.0) {
+            let mut seen = FxHashSet::default();
+            let distinct = run.iter().map(|(_, member)| member).filter(|member| {
+                run.len() == 1 || !member.is_wholly_known() || seen.insert(*member)
+            });
+            members.extend(distinct.cloned());
+        }
     }
     marks
 }
@@ -38,16 +44,29 @@ fn rank(member: &Value) -> (bool, bool) {
     (member.is_null(), member.is_unknown())
 }
 
+/// The two zeros are equal, yet a set holds both.
+fn is_negative(member: &Value) -> bool {
+    member.as_number().is_some_and(Number::is_sign_negative)
+}
+
 fn compare_primitives(a: &Value, b: &Value) -> Ordering {
     match (a.view(), b.view()) {
         (View::String(a), View::String(b)) => a.cmp(b),
-        (View::Number(a), View::Number(b)) => a.compare(b),
+        (View::Number(a), View::Number(b)) => a
+            .compare(b)
+            .then(b.is_sign_negative().cmp(&a.is_sign_negative())),
         (View::Bool(a), View::Bool(b)) => a.cmp(&b),
         _ => rank(a).cmp(&rank(b)),
     }
 }
 
 /// Members that are not primitive sort by this text, as they do in the references.
+fn sort_key(member: &Value) -> String {
+    let mut key = String::new();
+    write_sort_key(&mut key, member);
+    key
+}
+
 fn write_sort_key(key: &mut String, value: &Value) {
     let (open, close) = match value.view() {
         View::Unknown => return key.push('?'),

@@ -165,13 +165,24 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn convert(&mut self, argument: &Node, constraint: &TypeConstraint) -> Value {
-        constraint
-            .apply(&self.eval(argument))
-            .unwrap_or_else(|error| {
-                self.fail(argument, argument.span, "Invalid function argument", |_| {
-                    format!("This value cannot be converted: {error}.")
-                })
-            })
+        let value = self.eval(argument);
+        // As with most functions, a mark anywhere in the argument goes on the whole result.
+        let converted = constraint
+            .apply(&value)
+            .map(|result| result.without_marks_deep().with_marks(value.deep_marks()));
+        converted.unwrap_or_else(|error| {
+            self.fail(
+                argument,
+                argument.span,
+                "Invalid function argument",
+                |this| {
+                    format!(
+                        "This value cannot be converted: {}.",
+                        this.show_error(&error)
+                    )
+                },
+            )
+        })
     }
 }
 

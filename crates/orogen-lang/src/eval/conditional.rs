@@ -58,8 +58,8 @@ impl Evaluator<'_> {
             None => return either(&yes, &no, ty).with_marks(marks),
         };
         let result = chosen.convert(&ty).unwrap_or_else(|error| {
-            self.fail(node, node.span, "Inconsistent conditional result types", |_| {
-                format!("This result cannot be converted to the type that it shares with the other: {error}.")
+            self.fail(node, node.span, "Inconsistent conditional result types", |this| {
+                format!("This result cannot be converted to the type that it shares with the other: {}.", this.show_error(&error))
             });
             Value::unknown(ty)
         });

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
-use orogen_value::{Value, View};
+use orogen_value::{PathError, PathStep, Value, View};
 
 use super::{Evaluator, Names, Run};
 use crate::expression::Program;
@@ -92,6 +92,15 @@ impl Evaluator<'_> {
         text
     }
 
+    /// A failed conversion, without its path if the keys in that may be secret.
+    pub(super) fn show_error(&self, error: &PathError) -> String {
+        if self.run.hides_values {
+            error.message.clone()
+        } else {
+            error.to_string()
+        }
+    }
+
     fn values_in(&self, node: &Node) -> Vec<(String, String)> {
         let mut found = Vec::new();
         self.gather_values(node, &mut found);
@@ -168,11 +177,11 @@ impl Evaluator<'_> {
 fn follow(mut name: String, mut value: Value, steps: &[Step]) -> (String, Value) {
     for step in steps {
         let step = match &step.kind {
-            StepKind::Attr(attribute) => orogen_value::PathStep::Attr(attribute.clone()),
+            StepKind::Attr(attribute) => PathStep::Attr(attribute.clone()),
             StepKind::Index(Node {
                 kind: Kind::Literal(key),
                 ..
-            }) => orogen_value::PathStep::Key(key.clone()),
+            }) => PathStep::Key(key.clone()),
             _ => break,
         };
         let Some(inner) = step.get(&value) else { break };

@@ -1,6 +1,7 @@
 //! `for` expressions.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use orogen_syntax::Span;
 use orogen_value::{Marks, Str, Type, Value};
@@ -43,7 +44,7 @@ impl Evaluator<'_> {
         if let Some(condition) = &each.condition {
             let before = self.failure_count();
             let (_, marks) = self.round(Value::DYNAMIC, Value::DYNAMIC, |this| {
-                this.condition(condition)
+                this.condition(condition, false)
             });
             if self.failed_since(before) {
                 return Value::DYNAMIC;
@@ -79,8 +80,18 @@ impl Evaluator<'_> {
     }
 
     /// Whether to keep an element, if that is known, and the marks of the answer.
-    fn condition(&mut self, node: &Node) -> (Option<bool>, Marks) {
+    /// Once a loop is `uncertain`, an answer that is no bool is not reported.
+    fn condition(&mut self, node: &Node, uncertain: bool) -> (Option<bool>, Marks) {
         let value = self.eval(node);
+        if uncertain {
+            return (
+                value
+                    .convert(&Type::Bool)
+                    .ok()
+                    .and_then(|answer| answer.as_bool()),
+                value.marks(),
+            );
+        }
         let answer = self.require(
             &value,
             &Type::Bool,
@@ -93,7 +104,7 @@ impl Evaluator<'_> {
 
     fn produce(&mut self, each: &For, results: &mut Results) {
         if let Some(condition) = &each.condition {
-            let (keep, marks) = self.condition(condition);
+            let (keep, marks) = self.condition(condition, results.uncertain);
             results.marks |= marks;
             results.uncertain |= keep.is_none();
             if keep != Some(true) {
@@ -106,20 +117,27 @@ impl Evaluator<'_> {
         };
         let key = self.eval(key_node);
         results.marks |= key.marks();
-        let Some(name) = key.is_known().then(|| self.key(&key, key_node)).flatten() else {
+        let name = if results.uncertain || key.is_unknown() {
+            key.convert(&Type::String)
+                .ok()
+                .and_then(|key| key.as_string().cloned())
+        } else {
+            self.key(&key, key_node)
+        };
+        let Some(name) = name else {
             results.uncertain = true;
             return;
         };
         let value = self.eval(&each.value);
         if each.group {
             results.groups.entry(name).or_default().push(value);
-        } else if results.entries.contains_key(&name) {
+        } else if let Entry::Vacant(slot) = results.entries.entry(name) {
+            slot.insert(value);
+        } else {
             self.fail(key_node, key_node.span, "Duplicate object key", |this| {
                 let key = this.show(&key.with_marks(results.marks));
                 format!("Two elements give the key {key}. To collect them in a list under it, write ... after the value.")
             });
-        } else {
-            results.entries.insert(name, value);
         }
     }
 }

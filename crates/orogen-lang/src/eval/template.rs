@@ -16,25 +16,17 @@ const MAX_PREFIX_BYTES: usize = 128;
 impl Evaluator<'_> {
     pub(super) fn template(&mut self, parts: &[Node], span: Span) -> Value {
         let before = self.failure_count();
-        let (mut text, mut marks, mut known) = (Str::new(), Marks::NONE, true);
+        let (mut strings, mut marks, mut known) =
+            (Vec::with_capacity(parts.len()), Marks::NONE, true);
         for part in parts {
             let value = self.eval(part);
             marks |= value.marks();
             known &= value.is_known();
-            if value.is_known()
-                && let Some(string) = self.require(
-                    &value,
-                    &Type::String,
-                    part,
-                    "Invalid template interpolation value",
-                    "A part of a string",
-                )
-                && known
-                && !self.append(&mut text, &string, span)
-            {
-                break;
+            if value.is_known() {
+                strings.extend(self.text(&value, part).filter(|_| known));
             }
         }
+        let text = self.concatenate(&strings, span);
         let value = match known {
             true => Value::string(text),
             false if self.failed_since(before) => Value::unknown(Type::String),
@@ -52,36 +44,34 @@ impl Evaluator<'_> {
                 .not_null()
                 .with_marks(parts.deep_marks());
         }
-        let mut text = Str::new();
-        for part in parts.children() {
-            let string = self.require(
-                part,
-                &Type::String,
-                each,
-                "Invalid template interpolation value",
-                "A part of a string",
-            );
-            if string.is_some_and(|string| !self.append(&mut text, &string, each.span)) {
-                break;
-            }
-        }
-        Value::string(text).with_marks(parts.deep_marks())
+        let strings: Vec<Str> = parts
+            .children()
+            .iter()
+            .filter_map(|part| self.text(part, each))
+            .collect();
+        Value::string(self.concatenate(&strings, each.span)).with_marks(parts.deep_marks())
     }
 
-    /// Whether `string` fitted.
-    fn append(&mut self, text: &mut Str, string: &Value, span: Span) -> bool {
-        let string = string.as_str().unwrap_or_default();
-        let fits = text.len() + string.len() <= MAX_STRING_BYTES;
-        if fits {
-            text.push_str(string);
-        } else {
+    fn text(&mut self, value: &Value, node: &Node) -> Option<Str> {
+        let summary = "Invalid template interpolation value";
+        self.require(value, &Type::String, node, summary, "A part of a string")?
+            .as_string()
+            .cloned()
+    }
+
+    fn concatenate(&mut self, strings: &[Str], span: Span) -> Str {
+        let length = strings.iter().map(Str::len).sum();
+        if length > MAX_STRING_BYTES {
             self.refuse(
                 "String too long",
                 format!("A string may hold {} MiB.", MAX_STRING_BYTES >> 20),
                 span,
             );
+            return Str::new();
         }
-        fits
+        let mut text = Str::with_capacity(length);
+        strings.iter().for_each(|string| text.push_str(string));
+        text
     }
 
     /// `templatefile` or `templatestring`

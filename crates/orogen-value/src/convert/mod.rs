@@ -176,12 +176,14 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
         items = items.into_iter().map(unmarked_if_null).collect();
     }
     if !Value::have_one_type(&items) {
-        let reconciled = if matches!(target, Type::Set(_)) {
-            None
-        } else {
-            to_one_type(&items)
+        let may_reconcile = match target {
+            Type::Map(_) => element.is_collection() || element.as_object().is_some(),
+            _ => matches!(target, Type::List(_)),
         };
-        items = reconciled.ok_or_else(|| check::no_common_type(target))?;
+        items = may_reconcile
+            .then(|| to_one_type(&items))
+            .flatten()
+            .ok_or_else(|| check::no_common_type(target))?;
     }
     Ok(Value::uniform(&target.with_element(element), keys, items))
 }

@@ -1,0 +1,39 @@
+//! Each line of `tests/expressions/*.jsonl` is an expression with what OpenTofu 1.11.5's console
+//! printed for it in `tests/expressions/context`, or `"error": true`.
+
+use crate::fixture::{Fixture, expressions_folder, with_stack};
+
+#[test]
+fn expressions_give_the_recorded_answers() {
+    with_stack(|| {
+        let fixture = Fixture::new();
+        let (mut count, mut wrong) = (0, Vec::new());
+        let files = std::fs::read_dir(expressions_folder())
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        for file in files.filter(|file| file.extension().is_some_and(|ending| ending == "jsonl")) {
+            for line in std::fs::read_to_string(file).unwrap().lines() {
+                let case: serde_json::Value = serde_json::from_str(line).unwrap();
+                let text = case["expr"].as_str().unwrap();
+                let got = fixture
+                    .parse(text)
+                    .and_then(|expr| orogen_lang::console::answer(&expr, &fixture.context()));
+                if got.as_deref().ok() != case["out"].as_str() {
+                    wrong.push(format!(
+                        "{text}\n  want {}\n  got  {:?}",
+                        case["out"],
+                        got.map_err(|errors| errors.to_string())
+                    ));
+                }
+                count += 1;
+            }
+        }
+        assert!(count > 1600, "only {count} cases were found");
+        assert!(
+            wrong.is_empty(),
+            "{} of {count} differ:\n{}",
+            wrong.len(),
+            wrong.join("\n")
+        );
+    });
+}

@@ -1,0 +1,5 @@
+mod marks;
+mod numbers;
+mod round_trips;
+mod schemas;
+mod wire;
