@@ -6,7 +6,12 @@
 
 mod fmt;
 mod force_unlock;
+mod get;
+mod init;
 mod metadata_functions;
+mod providers;
+mod providers_lock;
+mod providers_schema;
 mod state_list;
 mod state_mv;
 mod state_pull;
@@ -26,7 +31,12 @@ use crate::context::Context;
 pub const COMMANDS: &[Command] = &[
     Command::new::<fmt::Fmt>("fmt"),
     Command::new::<force_unlock::ForceUnlock>("force-unlock"),
+    Command::new::<get::Get>("get"),
+    Command::new::<init::Init>("init"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
+    Command::new::<providers::Providers>("providers"),
+    Command::new::<providers_lock::ProvidersLock>("providers lock"),
+    Command::new::<providers_schema::ProvidersSchema>("providers schema"),
     Command::new::<state_list::StateList>("state list"),
     Command::new::<state_list::StateList>("state ls"),
     Command::new::<state_mv::StateMv>("state move"),

@@ -1,8 +1,12 @@
 //! What `init` left in the working folder, for the commands that use it.
 
+mod flags;
 mod hints;
 mod modules;
 mod providers;
+mod report;
+mod survey;
+mod tested;
 
 use std::sync::LazyLock;
 
@@ -12,8 +16,12 @@ use orogen_install::{Environment, LockFile, Requirements, Settings, Workdir};
 use orogen_provider::Problem;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
+pub use self::flags::{PlatformFlags, TestFlags};
 pub use self::modules::modules;
 pub use self::providers::{Providers, providers_of};
+pub use self::report::Report;
+pub use self::survey::Survey;
+pub use self::tested::Tested;
 use crate::context::Context;
 
 /// Reads configuration from the disk.
@@ -111,6 +119,11 @@ impl Installed {
         }
         Ok(requirements)
     }
+}
+
+/// Gives an installer's error a summary.
+pub fn failure(summary: &str) -> impl FnOnce(orogen_install::Error) -> Diagnostic {
+    move |error| Diagnostic::error(summary, error.to_string())
 }
 
 fn from_problem(problem: Problem) -> Diagnostic {

@@ -1,0 +1,102 @@
+use std::collections::BTreeSet;
+
+use orogen_addr::Constraints;
+use orogen_config::{Config, ProviderRequirements};
+use orogen_install::LockFile;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::VariableFlags;
+use crate::installed::{Survey, TestFlags, Tested, providers_of};
+
+/// Show which providers each module and the state need
+#[derive(clap::Args)]
+pub struct Providers {
+    #[command(flatten)]
+    tests: TestFlags,
+    #[command(flatten)]
+    variables: VariableFlags,
+    #[arg(value_name = "DIR", default_value = ".")]
+    dir: String,
+}
+
+impl Run for Providers {
+    fn run(self, cx: &Context) -> Outcome {
+        let survey = Survey::of(cx, &self.variables, &self.dir, Some(&self.tests))?;
+        survey.require_files()?;
+        let mut text = String::from("\nProviders required by configuration:\n.\n");
+        draw(&root(&survey.tested, &survey.installed.lock), "", &mut text);
+        text.push('\n');
+        let stored = BTreeSet::from_iter(
+            survey
+                .state
+                .iter()
+                .flat_map(|file| providers_of(&file.state)),
+        );
+        if !stored.is_empty() {
+            text += "Providers required by state:\n\n";
+            text.extend(
+                stored
+                    .iter()
+                    .map(|provider| format!("    provider[{provider}]\n\n")),
+            );
+        }
+        cx.terminal.print(&text);
+        Ok(Exit::SUCCESS)
+    }
+}
+
+struct Node(String, Vec<Node>);
+
+fn root(Tested { config, tests }: &Tested, lock: &LockFile) -> Vec<Node> {
+    let mut nodes = leaves(config.own_provider_requirements(), lock);
+    for (file, modules) in tests {
+        let mut inside = leaves(file.provider_requirements(&config.module), lock);
+        for (run, module) in file.runs.iter().zip(modules) {
+            inside.extend(
+                module
+                    .iter()
+                    .map(|it| Node(format!("run.{}", run.name), branch(it, lock))),
+            );
+        }
+        let stem = file.path.strip_suffix(".tftest.hcl").unwrap_or(&file.path);
+        nodes.push(Node(format!("test.{}", stem.replace('/', ".")), inside));
+    }
+    nodes.extend(calls(config, lock));
+    nodes
+}
+
+fn branch(config: &Config, lock: &LockFile) -> Vec<Node> {
+    let mut nodes = leaves(config.own_provider_requirements(), lock);
+    nodes.extend(calls(config, lock));
+    nodes
+}
+
+fn calls(config: &Config, lock: &LockFile) -> Vec<Node> {
+    let call = |(name, child)| Node(format!("module.{name}"), branch(child, lock));
+    config.children.iter().map(call).collect()
+}
+
+fn leaves(requirements: ProviderRequirements, lock: &LockFile) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    for (provider, asked) in requirements {
+        let mut constraints = Constraints::default();
+        asked
+            .iter()
+            .for_each(|it| constraints.merge(&it.constraints));
+        let label = format!("provider[{}] {constraints}", lock.address_of(&provider));
+        nodes.push(Node(label.trim_end().to_owned(), Vec::new()));
+    }
+    nodes
+}
+
+fn draw(nodes: &[Node], indent: &str, text: &mut String) {
+    for (index, Node(label, children)) in nodes.iter().enumerate() {
+        let (fork, below) = match index + 1 == nodes.len() {
+            true => ("└── ", "    "),
+            false => ("├── ", "│   "),
+        };
+        text.extend([indent, fork, label, "\n"]);
+        draw(children, &format!("{indent}{below}"), text);
+    }
+}

@@ -1,0 +1,110 @@
+//! A configuration together with its tests, whose modules and providers are installed too.
+
+use orogen_config::{Config, Loader, ModuleRequest, ProviderRequirements, Resolver, TestFile};
+use orogen_install::{ModuleInstaller, Requirements, Session};
+use orogen_state::StateFile;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Installed, failure, modules, providers_of};
+use crate::context::Context;
+
+pub struct Tested {
+    pub config: Config,
+    /// Each test file, with the module of each run that names one.
+    pub tests: Vec<(TestFile, Vec<Option<Config>>)>,
+}
+
+impl Tested {
+    /// With the modules that are installed.
+    pub fn load(
+        cx: &Context,
+        loader: &Loader<'_>,
+        dir: &str,
+        test_dir: &str,
+    ) -> Result<Self, Diagnostics> {
+        let (files, mut diagnostics) = loader.test_files(dir, test_dir);
+        let tested = Self::assemble(loader, dir, files, &mut modules(cx), &mut diagnostics);
+        cx.check(diagnostics).map(|()| tested)
+    }
+
+    /// Installs the modules that are missing or, with `upgrade`, all of them.
+    pub fn install(
+        cx: &Context,
+        loader: &Loader<'_>,
+        test_dir: &str,
+        session: &Session<'_>,
+        upgrade: bool,
+    ) -> Result<Self, Diagnostics> {
+        let mut resolver = Installing(ModuleInstaller::new(session, upgrade));
+        loop {
+            let (files, mut diagnostics) = loader.test_files(".", test_dir);
+            let tested = Self::assemble(loader, ".", files, &mut resolver, &mut diagnostics);
+            if !resolver.0.fetch() {
+                diagnostics.ok(resolver
+                    .0
+                    .finish()
+                    .map_err(failure("Cannot record the modules")));
+                return cx.check(diagnostics).map(|()| tested);
+            }
+        }
+    }
+
+    fn assemble(
+        loader: &Loader<'_>,
+        dir: &str,
+        files: Vec<TestFile>,
+        resolver: &mut dyn Resolver,
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
+        let (config, found) = loader.load(dir, resolver);
+        diagnostics.extend(found);
+        let mut tests = Vec::new();
+        for file in files {
+            let (modules, found): (_, Vec<_>) = (file.runs.iter())
+                .map(|run| loader.run_module(dir, run, resolver))
+                .unzip();
+            diagnostics.extend(found.into_iter().flatten());
+            tests.push((file, modules));
+        }
+        Self { config, tests }
+    }
+
+    fn provider_requirements(&self) -> Vec<ProviderRequirements> {
+        let mut all = vec![self.config.provider_requirements()];
+        for (file, modules) in &self.tests {
+            all.push(file.provider_requirements(&self.config.module));
+            all.extend(modules.iter().flatten().map(Config::provider_requirements));
+        }
+        all
+    }
+
+    /// The providers that the configuration, its tests and the state need.
+    pub fn requirements<'a>(
+        &self,
+        installed: &'a Installed,
+        state: Option<&StateFile>,
+    ) -> Result<Requirements<'a>, Diagnostic> {
+        let mut requirements = installed.requirements(self.provider_requirements())?;
+        for provider in state.into_iter().flat_map(|file| providers_of(&file.state)) {
+            requirements.add_from_state(provider);
+        }
+        Ok(requirements)
+    }
+}
+
+struct Installing<'a>(ModuleInstaller<'a>);
+
+impl Resolver for Installing<'_> {
+    fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics> {
+        self.0.resolve(&modules::call(request)?).map_err(|error| {
+            let summary = format!("Cannot install {}", request.path);
+            Diagnostic::error(summary, error.to_string())
+                .at(request.span)
+                .into()
+        })
+    }
+
+    fn is_installing(&self) -> bool {
+        true
+    }
+}
