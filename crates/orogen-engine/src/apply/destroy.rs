@@ -1,0 +1,176 @@
+//! Destroys or forgets one object.
+
+use orogen_config::When;
+use orogen_provider::{Answer, ApplyRequest, Remote};
+use orogen_state::event::{Activity, Event};
+use orogen_state::plan::{Action, ResourceChange};
+use orogen_state::{Object, StateChange};
+use orogen_value::{Marks, Value};
+
+use super::Applier;
+use super::schedule::Step;
+use crate::dag::{Failed, NodeId, Outcome};
+use crate::object::{Handle, Live, id_of, id_or_name_of};
+use crate::walk::{Each, Env, Frame};
+
+impl Applier<'_> {
+    pub(super) async fn destroy(&self, step: &Step<'_>, provider: NodeId) -> Outcome {
+        let Step {
+            change,
+            block,
+            deposed,
+        } = step;
+        let addr = &change.addr;
+        let Some(object) = self.state.borrow().object(addr, deposed.as_ref()).cloned() else {
+            return Ok(());
+        };
+        // A replacement's change names the provider instance of the new object.
+        let handle = Handle::of_stored(
+            &self.walk,
+            provider,
+            &object.provider_key,
+            *block,
+            addr,
+            deposed.as_ref(),
+        )?;
+        handle.started(Activity::Delete, id_or_name_of(&change.before));
+        let outcome = self.destroy_object(&handle, change, &object).await;
+        handle.ended(Activity::Delete, outcome.map(|()| None));
+        outcome
+    }
+
+    async fn destroy_object(
+        &self,
+        handle: &Handle<'_>,
+        change: &ResourceChange,
+        object: &Object,
+    ) -> Outcome {
+        let Handle { addr, deposed, .. } = handle;
+        if deposed.is_none() && !object.tainted {
+            self.before_destroy(handle, &change.before).await?;
+        }
+        if self.walk.is_stopping() {
+            return Err(Failed);
+        }
+        self.record(StateChange::Started {
+            addr: addr.clone(),
+            deposed: deposed.clone(),
+            action: Action::Delete,
+        })
+        .await?;
+        // The private data of a create-first replacement belongs to the new object.
+        let private = if change.action == Action::CreateThenDelete {
+            &object.private
+        } else {
+            &change.private
+        };
+        let (null, prior) = (handle.null(), change.before.without_marks_deep());
+        let planned = Remote {
+            value: null.clone(),
+            private: private.clone(),
+            identity: change.before_identity.clone(),
+        };
+        let request = ApplyRequest {
+            type_name: handle.type_name(),
+            prior: &prior,
+            planned: &planned,
+            config: &null,
+            meta: handle.meta,
+        };
+        let Answer {
+            value: applied,
+            problems,
+        } = handle.client.apply(request).await;
+        let mut outcome = handle.problems(problems);
+        let left = applied
+            .map(|applied| applied.object)
+            .filter(|left| !left.value.is_null());
+        if outcome.is_ok() && left.is_some() {
+            outcome = Err(handle.provider_fault(
+                "Provider returned invalid result object after apply",
+                "It reported success, but the object remains",
+            ));
+        }
+        let left = left.and_then(|left| {
+            let value = handle.mark(
+                &left.value.unknown_as_null(),
+                &change.before.paths_marked(Marks::SENSITIVE),
+            );
+            handle
+                .encode(&Live::of(object, Remote { value, ..left }))
+                .ok()
+        });
+        let stored = self.update(
+            addr,
+            &handle.provider.addr,
+            Some(deposed.clone().into()),
+            |instance| {
+                // After an error, no answer means that nothing changed.
+                if outcome.is_ok() || left.is_some() {
+                    instance.set_object(deposed.as_ref(), left);
+                }
+            },
+        );
+        stored.await.and(outcome)
+    }
+
+    /// Runs the destroy provisioners of the object's block, or else of its `removed` block.
+    async fn before_destroy(&self, handle: &Handle<'_>, this: &Value) -> Outcome {
+        let (program, addr) = (self.walk.program, &handle.addr);
+        if handle.item.is_some_and(|item| item.provisioners.is_empty()) {
+            return Ok(());
+        }
+        let (site, provisioners) = match (
+            program.find_resource(&addr.config()),
+            program.removal(&addr.config()),
+        ) {
+            (Some((node, item)), _) => (program.place(node).0, &item.provisioners[..]),
+            (None, Some(removal)) => (removal.site, removal.provisioners),
+            (None, None) => return Ok(()),
+        };
+        // The module instance may be gone, but these provisioners refer to nothing in it.
+        let frame = Frame::new(program, site, addr.module.clone(), None);
+        let env = Env {
+            each: &Each::of_key(&addr.key),
+            this: Some(this),
+            ..self.walk.env(&frame)
+        };
+        self.provision(
+            addr,
+            provisioners
+                .iter()
+                .filter(|item| matches!(item.block.when, When::Destroy)),
+            env,
+        )
+        .await
+    }
+
+    pub(super) async fn forget(&self, change: &ResourceChange) -> Outcome {
+        let observer = self.walk.engine.setup.observer;
+        let (addr, deposed, activity, id) = (
+            &change.addr,
+            change.deposed.as_ref(),
+            Activity::Forget,
+            id_of(&change.before),
+        );
+        observer.event(Event::Started {
+            addr,
+            deposed,
+            activity,
+            id,
+        });
+        let outcome = self
+            .update(addr, &change.provider, None, |instance| {
+                instance.set_object(deposed, None)
+            })
+            .await;
+        observer.event(Event::Ended {
+            addr,
+            deposed,
+            activity,
+            id,
+            failed: outcome.is_err(),
+        });
+        outcome
+    }
+}

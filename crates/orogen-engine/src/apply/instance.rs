@@ -1,0 +1,296 @@
+//! Creates, updates or reads one instance, and holds it to the plan that was approved.
+
+use orogen_config::When;
+use orogen_provider::contract::check_compatible;
+use orogen_provider::{Answer, Applied, ApplyRequest, Remote};
+use orogen_state::event::Activity;
+use orogen_state::plan::{Action, ResourceChange};
+use orogen_state::{Slot, StateChange};
+use orogen_syntax::Diagnostic;
+use orogen_value::{Marks, Value};
+
+use super::Applier;
+use super::schedule::Step;
+use crate::dag::{Failed, Outcome};
+use crate::object::{Declared, Handle, Live, Replacing, id_or_name_of};
+use crate::walk::{Env, all};
+
+const INCONSISTENT_PLAN: &str = "Provider produced inconsistent final plan";
+const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after apply";
+
+impl Applier<'_> {
+    pub(super) async fn apply_instance(&self, step: &Step<'_>) -> Outcome {
+        let (change, (node, item)) = (step.change, step.block.ok_or(Failed)?);
+        let group = self
+            .groups
+            .borrow()
+            .get(&change.addr.resource_addr())
+            .cloned();
+        let Some((group, each)) = group
+            .as_ref()
+            .and_then(|group| Some((group, group.find(&change.addr.key)?)))
+        else {
+            let detail = format!(
+                "{} was planned, but count, for_each or enabled now leaves it out. Plan again.",
+                change.addr
+            );
+            return Err(self.walk.fail(
+                Diagnostic::error("Instances changed since the plan", detail).at(item.block.span),
+            ));
+        };
+        let declared = group.declared(&self.walk, node, item, each);
+        declared.preconditions()?;
+        let value = match change.action {
+            Action::NoOp => change.after.clone(),
+            Action::Read => self.read(declared).await?,
+            _ => self.change(step, declared).await?,
+        };
+        declared.publish(value.clone());
+        declared.postconditions(&value)
+    }
+
+    async fn read(&self, declared: Declared<'_>) -> Outcome<Value> {
+        let handle = declared.handle()?;
+        let config = known_config(declared, &handle)?;
+        let value = declared.read(&handle, &config).await?;
+        let object = value
+            .clone()
+            .map(|value| handle.encode(&Live::new(value.into())))
+            .transpose()?;
+        self.update(&handle.addr, &handle.provider.addr, None, |instance| {
+            instance.current = object
+        })
+        .await?;
+        Ok(value.unwrap_or_else(|| handle.unread(&config)))
+    }
+
+    async fn change(&self, step: &Step<'_>, declared: Declared<'_>) -> Outcome<Value> {
+        let approved = step.change;
+        let handle = declared.handle()?;
+        let stored = self
+            .plan
+            .prior_state
+            .object(&approved.addr, None)
+            .filter(|_| approved.action == Action::Update);
+        let prior = stored.map(|object| {
+            let (value, identity) = (approved.before.clone(), approved.before_identity.clone());
+            Live::of(
+                object,
+                Remote {
+                    value,
+                    private: object.private.clone(),
+                    identity,
+                },
+            )
+        });
+        let config = known_config(declared, &handle)?;
+        let change = handle
+            .diff(&config, prior.as_ref(), Replacing::default())
+            .await?;
+        hold_to_plan(&handle, approved, &change)?;
+        if self.walk.is_stopping() {
+            return Err(Failed);
+        }
+
+        let (addr, provider) = (&handle.addr, &handle.provider.addr);
+        self.record(StateChange::Started {
+            addr: addr.clone(),
+            deposed: None,
+            action: change.action,
+        })
+        .await?;
+        let activity = match change.action {
+            Action::Create => Some(Activity::Create),
+            Action::Update => Some(Activity::Update),
+            _ => None,
+        };
+        activity.inspect(|&activity| handle.started(activity, id_or_name_of(&change.before)));
+        let (made, outcome) = call_provider(&handle, &change, &config, prior.as_ref()).await;
+        let made = made.map(|remote| Live {
+            tainted: prior.is_none() && outcome.is_err(),
+            dependencies: self.walk.program.dependencies(declared.node).clone(),
+            create_before_destroy: self.creates_first[declared.node],
+            extra: prior
+                .as_ref()
+                .map(|prior| prior.extra.clone())
+                .unwrap_or_default(),
+            ..Live::new(remote)
+        });
+        let outcome = match made {
+            Some(made) => self
+                .settle(step, declared, &handle, made, prior.is_none())
+                .await
+                .and_then(|value| outcome.map(|()| value)),
+            None => self
+                .update(addr, provider, Some(Slot::Current), |_| {})
+                .await
+                .and(Err(Failed)),
+        };
+        activity.inspect(|&activity| {
+            handle.ended(
+                activity,
+                outcome.as_ref().map(Some).map_err(|&failed| failed),
+            )
+        });
+        outcome
+    }
+
+    /// Stores an object, and provisions it if it is new. Until that has succeeded it is stored as
+    /// tainted, so that a run that is killed meanwhile leaves it to be replaced.
+    async fn settle(
+        &self,
+        step: &Step<'_>,
+        declared: Declared<'_>,
+        handle: &Handle<'_>,
+        mut live: Live,
+        is_new: bool,
+    ) -> Outcome<Value> {
+        let provisioners = declared
+            .item
+            .provisioners
+            .iter()
+            .filter(|item| matches!(item.block.when, When::Create));
+        let mut provisioners = provisioners
+            .filter(|_| is_new && !live.tainted)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .peekable();
+        let mut set_aside = step.deposed.as_ref();
+        let mut store = async |live: &Live, settled| {
+            let object = handle.encode(live)?;
+            // The old object is deposed only once there is a new one, so a failed create leaves it current.
+            self.update(&handle.addr, &handle.provider.addr, settled, |instance| {
+                let old = instance.current.replace(object);
+                instance.deposed.extend(set_aside.take().cloned().zip(old));
+            })
+            .await
+        };
+        let mut outcome = Ok(());
+        if provisioners.peek().is_some() {
+            live.tainted = true;
+            store(&live, None).await?;
+            outcome = self
+                .provision(
+                    &handle.addr,
+                    provisioners,
+                    Env {
+                        this: Some(&live.value),
+                        ..declared.env
+                    },
+                )
+                .await;
+            live.tainted = outcome.is_err();
+        }
+        store(&live, Some(Slot::Current))
+            .await
+            .and(outcome)
+            .map(|()| live.value)
+    }
+}
+
+fn known_config(declared: Declared<'_>, handle: &Handle<'_>) -> Outcome<Value> {
+    let config = declared.config()?;
+    if config.is_wholly_known() {
+        return Ok(config);
+    }
+    Err(handle.fail("Configuration is still unknown", "Some arguments depend on values that this apply does not produce. Plan again, without -target or -exclude."))
+}
+
+/// What is planned now may fill in what was unknown, and nothing else.
+fn hold_to_plan(
+    handle: &Handle<'_>,
+    approved: &ResourceChange,
+    change: &ResourceChange,
+) -> Outcome {
+    if approved.action == Action::Update && !matches!(change.action, Action::Update | Action::NoOp)
+    {
+        return Err(handle.provider_fault(
+            INCONSISTENT_PLAN,
+            "It planned an update, and now asks for a replacement",
+        ));
+    }
+    let (approved, planned) = (
+        approved.after.without_marks_deep(),
+        change.after.without_marks_deep(),
+    );
+    all(check_compatible(&handle.schema.block, &approved, &planned).into_iter().map(|breach| {
+        let detail = format!(
+            "The change is not the one that was approved: {breach}. Either something that the configuration reads, such as \
+             a file, has changed since the plan, or this is a fault in the provider {}. Plan again.",
+            handle.provider.addr.provider.short()
+        );
+        Err(handle.fail(INCONSISTENT_PLAN, detail))
+    }))
+}
+
+/// Gives whatever object exists afterwards, which must be stored even if the call failed.
+async fn call_provider(
+    handle: &Handle<'_>,
+    change: &ResourceChange,
+    config: &Value,
+    prior: Option<&Live>,
+) -> (Option<Remote>, Outcome) {
+    let (before, after) = (
+        change.before.without_marks_deep(),
+        change.after.without_marks_deep(),
+    );
+    if let Some(prior) = prior.filter(|_| before.known_equal(&after) == Some(true)) {
+        // At most the marks differ, and a provider never sees those.
+        return (
+            Some(Remote {
+                value: change.after.clone(),
+                ..prior.remote()
+            }),
+            Ok(()),
+        );
+    }
+    let planned = Remote {
+        value: after,
+        private: change.private.clone(),
+        identity: change.after_identity.clone(),
+    };
+    let config = config.without_marks_deep();
+    let request = ApplyRequest {
+        type_name: handle.type_name(),
+        prior: &before,
+        planned: &planned,
+        config: &config,
+        meta: handle.meta,
+    };
+    let Answer {
+        value: applied,
+        problems,
+    } = handle.client.apply(request).await;
+    let mut outcome = handle.problems(problems);
+    let Some(Applied {
+        object,
+        legacy_type_system,
+    }) = applied.filter(|applied| !applied.object.value.is_null())
+    else {
+        let outcome = outcome.and_then(|()| {
+            Err(handle.provider_fault(INCONSISTENT_RESULT, "It reported success, but no object"))
+        });
+        return (
+            prior.map(|prior| Remote {
+                value: prior.value.clone(),
+                ..prior.remote()
+            }),
+            outcome,
+        );
+    };
+    if outcome.is_ok() && !object.value.is_wholly_known() {
+        outcome = Err(handle.provider_fault(
+            INCONSISTENT_RESULT,
+            "Some of the object's values are still unknown",
+        ));
+    }
+    let value = object.value.unknown_as_null();
+    if outcome.is_ok() && !legacy_type_system {
+        outcome = handle.breaches(
+            INCONSISTENT_RESULT,
+            check_compatible(&handle.schema.block, &planned.value, &value),
+        );
+    }
+    let value = handle.mark(&value, &change.after.paths_marked(Marks::SENSITIVE));
+    (Some(Remote { value, ..object }), outcome)
+}

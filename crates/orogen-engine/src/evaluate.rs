@@ -1,0 +1,105 @@
+//! Evaluates expressions against a state or a plan, for `console` and for tests.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use orogen_addr::Mode;
+use orogen_lang::{Context, Phase, ProviderFunction, ProviderFunctionRef, Scope, Traversal};
+use orogen_state::State;
+use orogen_state::plan::Plan;
+use orogen_syntax::Diagnostics;
+use orogen_value::Value;
+
+use crate::dag::{NodeId, Outcome, Task};
+use crate::program::{Item, Program, ResourceItem, name_at};
+use crate::walk::{Env, Strictness, Walk, all};
+use crate::{Engine, Inputs};
+
+/// Where resources get their values.
+#[derive(Clone, Copy)]
+pub enum Basis<'a> {
+    State(&'a State),
+    /// The values that they will have once the plan is applied.
+    Plan(&'a Plan),
+}
+
+impl Engine<'_> {
+    /// Gives `read` the root module's scope, in which `output.NAME` can be read as well.
+    /// Whatever has no value yet is unknown. No provider is configured.
+    pub fn evaluate<T>(
+        &self,
+        basis: Basis<'_>,
+        inputs: &Inputs,
+        read: impl FnOnce(&Context<'_>) -> T,
+    ) -> (Option<T>, Diagnostics) {
+        let planned_at = match basis {
+            Basis::State(_) => None,
+            Basis::Plan(plan) => Some(plan.timestamp),
+        };
+        let mut walk = Walk::new(self, Phase::Console, inputs, planned_at);
+        walk.strictness = Strictness::Silent;
+        walk.run(&self.program.dag, |node| {
+            // What fails is reported, and unknown to the rest.
+            match self.program.item(node) {
+                Item::Provider(_) | Item::Check(_) => {}
+                Item::Resource(item) => _ = seed(&walk, node, item, basis),
+                _ => _ = walk.visit(node),
+            }
+            Task::NOTHING
+        });
+        let root = walk.root();
+        let env = walk.env(&root);
+        let result = read(&env.context(&WithOutputs(env)));
+        (Some(result), walk.take_diagnostics())
+    }
+}
+
+fn seed(walk: &Walk<'_>, node: NodeId, item: &ResourceItem<'_>, basis: Basis<'_>) -> Outcome {
+    if item.mode() == Mode::Ephemeral {
+        return Ok(());
+    }
+    let (site, slot) = walk.program.place(node);
+    all(walk.live_frames(site).iter().map(|frame| match basis {
+        Basis::Plan(plan) => walk.seed_from_plan(frame, slot, item, plan),
+        Basis::State(state)
+            if state
+                .resources
+                .contains_key(&frame.resource_addr(&item.block.addr)) =>
+        {
+            walk.seed_from_state(frame, slot, item, state)
+        }
+        Basis::State(_) => {
+            // State says nothing of a block without instances; one with some is yet to be applied.
+            if walk.env(frame).expand(&item.block.repetition)?.is_empty() {
+                frame.set_instances(slot, BTreeMap::new());
+            }
+            Ok(())
+        }
+    }))
+}
+
+struct WithOutputs<'e>(Env<'e>);
+
+impl Scope for WithOutputs<'_> {
+    fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostics> {
+        let Env { walk, frame, .. } = self.0;
+        let outputs = &walk.program.unit(Program::ROOT).names.outputs;
+        match name_at(traversal, 0)
+            .filter(|_| traversal.root.as_str() == "output")
+            .and_then(|name| outputs.get(name))
+        {
+            Some(&slot) => Ok((frame.value(slot).unwrap_or(Value::DYNAMIC), 1)),
+            None => {
+                walk.program.check_reference(traversal)?;
+                self.0.lookup(traversal)
+            }
+        }
+    }
+
+    fn provider_function(
+        &self,
+        name: &ProviderFunctionRef,
+    ) -> Result<Rc<dyn ProviderFunction>, Diagnostics> {
+        self.0.provider_function(name)
+    }
+}

@@ -1,0 +1,75 @@
+//! The static graph, for people to look at.
+
+use crate::Engine;
+use crate::program::Item;
+
+/// Each block of the configuration, with what it waits for directly.
+pub struct DependencyGraph {
+    pub nodes: Vec<GraphNode>,
+}
+
+pub struct GraphNode {
+    pub label: String,
+    pub kind: NodeKind,
+    /// Positions in [`DependencyGraph::nodes`].
+    pub dependencies: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Variable,
+    Local,
+    Output,
+    Resource,
+    Provider,
+    Check,
+    Import,
+    /// Works out a module call's instances.
+    ModuleCall,
+    /// Waits for everything in a module.
+    Module,
+}
+
+impl Engine<'_> {
+    /// Leaves out provider configurations that nothing uses.
+    pub fn graph(&self) -> DependencyGraph {
+        let program = &self.program;
+        let is_provider = |node| program.provider_item(node).is_some();
+        let is_shown = program.dag.reach(
+            program.nodes().filter(|&node| !is_provider(node)),
+            |_, _| true,
+        );
+        let shown: Vec<_> = program.nodes().filter(|&node| is_shown[node]).collect();
+        let describe = |&node: &usize| {
+            let mut dependencies: Vec<_> = program
+                .dag
+                .inputs(node)
+                .iter()
+                .filter_map(|input| shown.binary_search(input).ok())
+                .collect();
+            dependencies.dedup();
+            GraphNode {
+                label: program.label(node),
+                kind: kind_of(program.item(node)),
+                dependencies,
+            }
+        };
+        DependencyGraph {
+            nodes: shown.iter().map(describe).collect(),
+        }
+    }
+}
+
+fn kind_of(item: &Item<'_>) -> NodeKind {
+    match item {
+        Item::Close => NodeKind::Module,
+        Item::Variable(_) => NodeKind::Variable,
+        Item::Local(_) => NodeKind::Local,
+        Item::Output(_) => NodeKind::Output,
+        Item::Check(_) => NodeKind::Check,
+        Item::Import(_) => NodeKind::Import,
+        Item::Call(_) => NodeKind::ModuleCall,
+        Item::Resource(_) => NodeKind::Resource,
+        Item::Provider(_) => NodeKind::Provider,
+    }
+}

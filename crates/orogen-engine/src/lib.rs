@@ -1,0 +1,30 @@
+//! Validates, plans and applies a configuration, and reports what it does as events.
+//!
+//! The engine knows nothing of terminals, networks, the environment or where state is kept: it
+//! reaches the world only through the traits in [`Setup`]. It runs on the calling thread. Evaluation
+//! is synchronous, and only calls to providers and provisioners overlap.
+//!
+//! `program` compiles the configuration into one static graph. `walk` evaluates the nodes of that
+//! graph, and `object` talks to providers about one instance. Each phase is a run over the graph.
+
+mod apply;
+mod dag;
+mod engine;
+mod evaluate;
+mod graph;
+mod interrupt;
+mod mock;
+mod object;
+mod order;
+mod plan;
+mod program;
+mod validate;
+mod walk;
+
+pub use engine::{Engine, Input, Inputs, Setup};
+pub use evaluate::Basis;
+pub use graph::{DependencyGraph, GraphNode, NodeKind};
+pub use interrupt::Interrupt;
+pub use mock::{Mock, Overrides};
+pub use plan::PlanOptions;
+pub use walk::{MAX_INSTANCES, is_failed_condition};

@@ -1,0 +1,228 @@
+//! Stand-ins for providers, resources and modules, for tests.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use orogen_addr::{InstanceAddr, LocalProvider, Mode, ModuleInstance, Name, Target};
+use orogen_provider::contract::mock_value;
+use orogen_provider::{
+    Answer, Applied, ApplyRequest, FunctionFailure, ImportKey, Imported, Lease, MoveRequest,
+    Opened, PlanRequest, Planned, Problem, Provider, Remote, ResourceSchema, Stored,
+};
+use orogen_value::{Value, json};
+
+use crate::Engine;
+use crate::dag::NodeId;
+use crate::program::Program;
+use crate::walk::Served;
+
+/// What a test replaces. Where several entries match, the last one counts.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// Resources and data sources, with values for their computed attributes.
+    pub resources: Vec<(Target, Option<Value>)>,
+    /// Modules, with their outputs.
+    pub modules: Vec<(Target, Option<Value>)>,
+    /// Configurations of the root module that start no provider.
+    pub providers: BTreeMap<LocalProvider, Mock>,
+    /// The outputs of earlier runs, which the root module's provider blocks read as `run.NAME`.
+    pub runs: Option<Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Mock {
+    /// Values for the computed attributes of each type.
+    pub defaults: BTreeMap<(Mode, Name), Value>,
+    /// Overrides that hold only for what this provider serves.
+    pub resources: Vec<(Target, Option<Value>)>,
+}
+
+impl Overrides {
+    pub(crate) fn module_outputs(&self, addr: &ModuleInstance) -> Option<Value> {
+        let is_match = |target: &Target| {
+            target.contains_module(addr)
+                || target.touches_module(&addr.path()) && is_keyless(target)
+        };
+        let (_, outputs) = self.modules.iter().rfind(|(target, _)| is_match(target))?;
+        Some(outputs.clone().unwrap_or_else(Value::empty_object))
+    }
+}
+
+fn is_keyless(target: &Target) -> bool {
+    !matches!(target, Target::Instance(_))
+        && target
+            .module()
+            .steps()
+            .iter()
+            .all(|step| step.key.is_none())
+}
+
+fn values_for<'o>(
+    overrides: &'o [(Target, Option<Value>)],
+    addr: &InstanceAddr,
+) -> Option<Option<&'o Value>> {
+    let is_match = |target: &Target| {
+        target.contains(addr) || is_keyless(target) && target.touches(&addr.config())
+    };
+    overrides
+        .iter()
+        .rfind(|(target, _)| is_match(target))
+        .map(|(_, values)| values.as_ref())
+}
+
+impl Engine<'_> {
+    pub(crate) fn mock_of(&self, node: NodeId) -> Option<&Mock> {
+        let item = self
+            .program
+            .provider_item(node)
+            .filter(|_| self.program.place(node).0 == Program::ROOT)?;
+        let module = &self.setup.config.module;
+        let is_this = |local: &LocalProvider| {
+            module.provider_for(&local.name) == item.addr && local.alias.as_ref() == item.alias()
+        };
+        self.setup
+            .overrides
+            .providers
+            .iter()
+            .find(|(local, _)| is_this(local))
+            .map(|(_, mock)| mock)
+    }
+
+    /// The client for one instance: its provider's, unless a test replaces either.
+    pub(crate) fn client_for(
+        &self,
+        addr: &InstanceAddr,
+        schema: &Arc<ResourceSchema>,
+        served: &Served,
+    ) -> Arc<dyn Provider> {
+        let mock = self.mock_of(served.node);
+        let overridden = values_for(&self.setup.overrides.resources, addr)
+            .or_else(|| values_for(&mock?.resources, addr));
+        let values = match (overridden, &served.client) {
+            (None, Some(client)) => return client.clone(),
+            (Some(values), _) => values,
+            (None, None) => mock.and_then(|mock| {
+                mock.defaults
+                    .get(&(addr.resource.mode, addr.resource.type_name.clone()))
+            }),
+        };
+        Arc::new(StandIn {
+            schema: schema.clone(),
+            values: values.cloned(),
+        })
+    }
+}
+
+/// Serves one instance, and makes nothing.
+struct StandIn {
+    schema: Arc<ResourceSchema>,
+    values: Option<Value>,
+}
+
+impl StandIn {
+    fn invent(&self, config: &Value) -> Result<Value, Problem> {
+        mock_value(&self.schema.block, config, self.values.as_ref()).map_err(|breach| {
+            Problem::error("Invalid mock or override value", format!("{breach}."))
+        })
+    }
+}
+
+fn unsupported(what: &str) -> Problem {
+    Problem::error(
+        "Not possible with a mock",
+        format!("A mocked or overridden resource cannot be {what}."),
+    )
+}
+
+#[async_trait]
+impl Provider for StandIn {
+    async fn validate_config(&self, config: &Value) -> Answer<Value> {
+        Answer::of(config.clone())
+    }
+
+    async fn configure(&self, _: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    async fn validate_resource(&self, _: Mode, _: &str, _: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    async fn upgrade_state(&self, _: &str, _: u64, stored: Stored<'_>) -> Answer<Value> {
+        let Stored::Json(stored) = stored else {
+            return Answer::failed(unsupported("upgraded"));
+        };
+        json::decode_lenient(stored, self.schema.block.implied_type())
+            .map_err(|_| unsupported("upgraded"))
+            .into()
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: u64, _: &str) -> Answer<Value> {
+        Answer::failed(unsupported("upgraded"))
+    }
+
+    async fn read(&self, _: &str, prior: &Remote, _: Option<&Value>) -> Answer<Remote> {
+        Answer::of(prior.clone())
+    }
+
+    async fn plan(&self, request: PlanRequest<'_>) -> Answer<Planned> {
+        let value = if request.config.is_null() {
+            Ok(request.config.clone())
+        } else {
+            self.invent(request.config)
+        };
+        // Invented values need not keep the promises that a real provider's do.
+        let planned = |value: Value| Planned {
+            object: value.into(),
+            requires_replace: Vec::new(),
+            legacy_type_system: true,
+        };
+        value.map(planned).into()
+    }
+
+    async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
+        Answer::of(Applied {
+            object: request.planned.clone(),
+            legacy_type_system: true,
+        })
+    }
+
+    async fn import(&self, _: &str, _: &ImportKey) -> Answer<Vec<Imported>> {
+        Answer::failed(unsupported("imported"))
+    }
+
+    async fn move_state(&self, _: MoveRequest<'_>) -> Answer<Remote> {
+        Answer::failed(unsupported("moved to another type"))
+    }
+
+    async fn read_data(&self, _: &str, config: &Value, _: Option<&Value>) -> Answer<Value> {
+        self.invent(config).into()
+    }
+
+    async fn open_ephemeral(&self, _: &str, config: &Value) -> Answer<Opened> {
+        self.invent(config)
+            .map(|value| Opened {
+                value,
+                lease: Lease {
+                    private: Vec::new(),
+                    renew_at: None,
+                },
+            })
+            .into()
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: &[u8]) -> Answer<Lease> {
+        Answer::failed(unsupported("renewed"))
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: &[u8]) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    async fn call_function(&self, _: &str, _: &[Value]) -> Result<Value, FunctionFailure> {
+        Err(unsupported("called").into())
+    }
+
+    async fn stop(&self) {}
+}

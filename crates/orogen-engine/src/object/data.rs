@@ -1,0 +1,103 @@
+//! Reads data sources and opens ephemeral resources.
+
+use orogen_provider::contract::planned_data;
+use orogen_provider::{Answer, Problem};
+use orogen_state::event::Activity;
+use orogen_syntax::Severity;
+use orogen_value::{Marks, Value};
+
+use super::{Declared, Handle};
+use crate::dag::{Failed, Outcome};
+use crate::walk::OpenLease;
+
+impl Handle<'_> {
+    /// What is known of the result before the provider has been asked.
+    pub fn unread(&self, config: &Value) -> Value {
+        let value = planned_data(&self.schema.block, &config.without_marks_deep());
+        self.mark(&value, &config.paths_marked(Marks::SENSITIVE))
+    }
+
+    fn result(&self, value: &Value, config: &Value) -> Outcome<Value> {
+        if value.is_null() || !value.is_wholly_known() {
+            return Err(self.provider_fault(
+                "Provider produced invalid object",
+                "Its result is null or holds unknown values",
+            ));
+        }
+        Ok(self.mark(value, &config.paths_marked(Marks::SENSITIVE)))
+    }
+}
+
+impl Declared<'_> {
+    /// Gives nothing if the read failed inside a `check` block, where that is only a warning.
+    pub async fn read(&self, handle: &Handle<'_>, config: &Value) -> Outcome<Option<Value>> {
+        let plain = config.without_marks_deep();
+        handle.validate(&plain).await?;
+        handle.started(Activity::Read, None);
+        let answer = handle
+            .client
+            .read_data(handle.type_name(), &plain, handle.meta)
+            .await;
+        if self.item.block.check.is_some() && answer.has_errors() {
+            let soften = |problem| Problem {
+                severity: Severity::Warning,
+                ..problem
+            };
+            handle.problems(answer.problems.into_iter().map(soften).collect())?;
+            handle.ended(Activity::Read, Err(Failed));
+            return Ok(None);
+        }
+        let value = handle
+            .answer(answer)
+            .and_then(|value| handle.result(&value, config));
+        handle.ended(
+            Activity::Read,
+            value.as_ref().map(Some).map_err(|&failed| failed),
+        );
+        value.map(Some)
+    }
+
+    /// Opens the resource until the end of the walk, and makes its value visible.
+    pub async fn open(&self, handle: &Handle<'_>, config: &Value) -> Outcome {
+        let plain = config.without_marks_deep();
+        let client = &handle.client;
+        handle.validate(&plain).await?;
+        handle.started(Activity::Open, None);
+        let Answer {
+            value: opened,
+            problems,
+        } = client.open_ephemeral(handle.type_name(), &plain).await;
+        let value = opened.map(|opened| {
+            handle.walk.hold(OpenLease {
+                addr: handle.addr.clone(),
+                client: client.clone(),
+                lease: opened.lease,
+            });
+            opened.value
+        });
+        let value = handle
+            .answer(Answer { value, problems })
+            .and_then(|value| handle.result(&value, config));
+        handle.ended(
+            Activity::Open,
+            value.as_ref().map(|_| None).map_err(|&failed| failed),
+        );
+        let value = value?.with_marks(Marks::EPHEMERAL);
+        self.publish(value.clone());
+        self.postconditions(&value)
+    }
+
+    /// Opens the resource, unless its arguments are not known yet or it must wait for other changes.
+    pub async fn open_or_defer(&self, handle: &Handle<'_>, must_wait: bool) -> Outcome {
+        self.preconditions()?;
+        let config = self.config()?;
+        if config.is_wholly_known() && !must_wait {
+            return self.open(handle, &config).await;
+        }
+        let deferred = orogen_state::event::Event::Deferred { addr: &handle.addr };
+        handle.walk.engine.setup.observer.event(deferred);
+        let value = handle.unread(&config).with_marks(Marks::EPHEMERAL);
+        self.publish(value.clone());
+        self.postconditions(&value)
+    }
+}

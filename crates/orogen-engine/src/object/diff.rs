@@ -1,0 +1,194 @@
+//! Works out, with its provider, what must happen to one managed instance.
+
+use orogen_config::IgnoreChanges;
+use orogen_provider::contract::{check_plan, proposed_new};
+use orogen_provider::{PlanRequest, Planned, Remote};
+use orogen_state::plan::{Action, Reason, ResourceChange};
+use orogen_value::{Marks, Path, Value};
+
+use super::{Handle, Live, ignore};
+use crate::dag::Outcome;
+
+/// How a replacement comes about and is carried out.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Replacing {
+    pub is_forced: bool,
+    pub creates_first: bool,
+}
+
+const INVALID_PLAN: &str = "Provider produced invalid plan";
+
+impl Handle<'_> {
+    /// `written` is the block's configuration, with its marks.
+    pub async fn diff(
+        &self,
+        written: &Value,
+        current: Option<&Live>,
+        replacing: Replacing,
+    ) -> Outcome<ResourceChange> {
+        let config = written.without_marks_deep();
+        self.validate(&config).await?;
+
+        let mut change = self.change(Action::Create, self.null(), self.null());
+        let mut sensitive = written.paths_marked(Marks::SENSITIVE);
+        let mut private = Vec::new();
+        let mut why_replace = current.map(|_| Reason::ReplaceBecauseTainted);
+        if let Some(current) = current {
+            change.before = current.value.clone();
+            change.before_identity = current.identity.clone();
+        }
+        if let Some(current) = current.filter(|current| !current.tainted) {
+            let nothing = IgnoreChanges::Paths(Vec::new());
+            let ignored = self
+                .item
+                .map_or(&nothing, |item| &item.block.lifecycle.ignore_changes);
+            let wanted = ignore::in_config(ignored, &self.schema.block, &current.value, written);
+            let prior = current.remote();
+            let mut planned = self.plan(&prior, &wanted.without_marks_deep()).await?;
+            if planned.legacy_type_system {
+                planned.object.value =
+                    ignore::in_plan(ignored, &prior.value, &planned.object.value);
+            }
+            change.requires_replace = self.changed_paths(&planned, &prior.value)?;
+            let kept = wanted.paths_marked(Marks::SENSITIVE);
+            if !replacing.is_forced && change.requires_replace.is_empty() {
+                let is_same = planned.object.value.known_equal(&prior.value) == Some(true);
+                self.finish(&mut change, planned.object, &kept);
+                let marked = |value: &Value| value.paths_marked(Marks::SENSITIVE);
+                let is_same = is_same && marked(&change.before) == marked(&change.after);
+                change.action = if is_same {
+                    Action::NoOp
+                } else {
+                    Action::Update
+                };
+                return Ok(change);
+            }
+            why_replace = Some(match replacing.is_forced {
+                true => Reason::ReplaceByRequest,
+                false => Reason::ReplaceBecauseCannotUpdate,
+            });
+            sensitive.extend(kept);
+            private = planned.object.private;
+        }
+
+        // A new object is made from the configuration as written, with nothing ignored.
+        let planned = self
+            .plan(
+                &Remote {
+                    private,
+                    ..self.null().into()
+                },
+                &config,
+            )
+            .await?;
+        let unmarked = planned.object.value.clone();
+        self.finish(&mut change, planned.object, &sensitive);
+        if why_replace.is_some() {
+            // As in the references' plans, a replacement carries only the configuration's marks.
+            change.after = unmarked.with_marks_at(&sensitive, Marks::SENSITIVE);
+        }
+        change.reason = why_replace;
+        change.action = match (why_replace, replacing.creates_first) {
+            (None, _) => Action::Create,
+            (Some(_), true) => Action::CreateThenDelete,
+            (Some(_), false) => Action::DeleteThenCreate,
+        };
+        Ok(change)
+    }
+
+    async fn plan(&self, prior: &Remote, config: &Value) -> Outcome<Planned> {
+        let block = &self.schema.block;
+        let proposed = proposed_new(block, &prior.value, config);
+        let request = PlanRequest {
+            type_name: self.type_name(),
+            prior,
+            proposed: &proposed,
+            config,
+            meta: self.meta,
+        };
+        let planned = self.answer(self.client.plan(request).await)?;
+        if planned.object.value.is_null() {
+            return Err(self.provider_fault(
+                INVALID_PLAN,
+                "It planned no object for a block that declares one",
+            ));
+        }
+        if !planned.legacy_type_system {
+            self.breaches(
+                INVALID_PLAN,
+                check_plan(block, &prior.value, config, &planned.object.value),
+            )?;
+        }
+        Ok(planned)
+    }
+
+    fn finish(&self, change: &mut ResourceChange, planned: Remote, sensitive: &[Path]) {
+        change.after = self.mark(&planned.value, sensitive);
+        change.after_identity = planned.identity;
+        change.private = planned.private;
+    }
+
+    /// Providers name every path whose change would force a replacement, changed or not.
+    fn changed_paths(&self, planned: &Planned, prior: &Value) -> Outcome<Vec<Path>> {
+        let mut changed = Vec::new();
+        for path in &planned.requires_replace {
+            let is_changed = match (reach(path, prior), reach(path, &planned.object.value)) {
+                (Some(was), Some(is)) => was.known_equal(&is) != Some(true),
+                (Some(only), None) | (None, Some(only)) => !only.is_null(),
+                (None, None) => {
+                    let what = format!(
+                        "It says that {path} forces replacement, but the object has no such part"
+                    );
+                    return Err(self.provider_fault(INVALID_PLAN, &what));
+                }
+            };
+            // A write-only attribute is null on both sides, and only the provider can tell.
+            let is_write_only = self
+                .schema
+                .block
+                .attribute_at(path)
+                .is_some_and(|a| a.write_only);
+            if (is_changed || is_write_only) && !changed.contains(path) {
+                changed.push(path.clone());
+            }
+        }
+        changed.sort_by_cached_key(Path::to_string);
+        Ok(changed)
+    }
+
+    pub async fn plan_destroy(&self, live: &Live) -> Outcome<ResourceChange> {
+        let null = self.null();
+        let request = PlanRequest {
+            type_name: self.type_name(),
+            prior: &live.remote(),
+            proposed: &null,
+            config: &null,
+            meta: self.meta,
+        };
+        let planned = self.answer(self.client.plan(request).await)?.object;
+        if !planned.value.is_null() {
+            return Err(self.provider_fault(
+                INVALID_PLAN,
+                "It planned to keep an object that is to be destroyed",
+            ));
+        }
+        let change = self.change(Action::Delete, live.value.clone(), null);
+        Ok(ResourceChange {
+            private: planned.private,
+            before_identity: live.identity.clone(),
+            ..change
+        })
+    }
+}
+
+/// The part of `value` at `path`; unknown if something on the way is.
+fn reach(path: &Path, value: &Value) -> Option<Value> {
+    let mut value = value;
+    for step in path.iter() {
+        if value.is_unknown() {
+            return Some(Value::DYNAMIC);
+        }
+        value = step.get(value)?;
+    }
+    Some(value.clone())
+}

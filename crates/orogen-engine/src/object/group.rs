@@ -1,0 +1,95 @@
+//! The instances that one resource block has in one module instance.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use orogen_addr::{InstanceKey, ResourceAddr};
+use orogen_lang::Memo;
+
+use super::Declared;
+use crate::dag::{NodeId, Outcome};
+use crate::program::ResourceItem;
+use crate::walk::{Each, Env, Frame, Walk};
+
+pub(crate) struct Group {
+    pub frame: Rc<Frame>,
+    pub addr: ResourceAddr,
+    /// In the order of their keys.
+    pub instances: Vec<Each>,
+    memo: Memo,
+}
+
+impl Group {
+    pub fn expand(walk: &Walk<'_>, frame: Rc<Frame>, item: &ResourceItem<'_>) -> Outcome<Self> {
+        let instances = walk.env(&frame).expand(&item.block.repetition)?;
+        Ok(Self {
+            addr: frame.resource_addr(&item.block.addr),
+            frame,
+            instances,
+            memo: Memo::default(),
+        })
+    }
+
+    /// Expands the block in every instance of its module.
+    pub fn expand_all(
+        walk: &Walk<'_>,
+        node: NodeId,
+        item: &ResourceItem<'_>,
+    ) -> Outcome<Vec<Self>> {
+        let frames = walk.live_frames(walk.program.place(node).0);
+        let groups: Vec<_> = frames
+            .into_iter()
+            .map(|frame| Self::expand(walk, frame, item))
+            .collect();
+        groups.into_iter().collect()
+    }
+
+    pub fn find(&self, key: &InstanceKey) -> Option<&Each> {
+        let at = self
+            .instances
+            .binary_search_by(|each| each.key().cmp(key))
+            .ok()?;
+        Some(&self.instances[at])
+    }
+
+    pub fn declared<'d>(
+        &'d self,
+        walk: &'d Walk<'d>,
+        node: NodeId,
+        item: &'d ResourceItem<'d>,
+        each: &'d Each,
+    ) -> Declared<'d> {
+        Declared {
+            env: Env {
+                each,
+                memo: Some(&self.memo),
+                ..walk.env(&self.frame)
+            },
+            node,
+            item,
+        }
+    }
+}
+
+impl Walk<'_> {
+    /// Opens every instance of an ephemeral resource, where nothing is planned for it.
+    pub async fn open_all(&self, node: NodeId, item: &ResourceItem<'_>) -> Outcome {
+        let groups = Group::expand_all(self, node, item)?;
+        groups.iter().for_each(|group| {
+            group
+                .frame
+                .set_instances(self.program.place(node).1, BTreeMap::new())
+        });
+        let instances = groups.iter().flat_map(|group| {
+            group
+                .instances
+                .iter()
+                .map(|each| group.declared(self, node, item, each))
+        });
+        self.all_limited(
+            instances
+                .map(async |declared| declared.open_or_defer(&declared.handle()?, false).await),
+        )
+        .await
+    }
+}

@@ -1,0 +1,340 @@
+//! The conversation with a provider about one resource instance, and the checks on its answers.
+
+mod data;
+mod diff;
+mod group;
+mod ignore;
+mod stored;
+
+use std::sync::Arc;
+
+use orogen_addr::{InstanceAddr, InstanceKey};
+use orogen_provider::contract::Breach;
+use orogen_provider::{Answer, Problem, Provider, ResourceSchema};
+use orogen_state::event::{Activity, Event};
+use orogen_state::plan::{Action, ResourceChange};
+use orogen_state::{CheckSubject, DeposedKey};
+use orogen_syntax::{Diagnostic, Span};
+use orogen_value::{Marks, Path, Value};
+
+pub(crate) use self::diff::Replacing;
+pub(crate) use self::group::Group;
+pub(crate) use self::stored::{Live, decode, mark};
+use crate::dag::{Failed, NodeId, Outcome};
+use crate::engine::diagnostic;
+use crate::program::{ResourceItem, resource_schema};
+use crate::walk::{Env, Rules, Served, Stage, Strictness, Walk};
+
+/// One object and the provider that serves it. Its block may be gone from the configuration.
+#[derive(Clone)]
+pub(crate) struct Handle<'h> {
+    pub walk: &'h Walk<'h>,
+    pub addr: InstanceAddr,
+    pub deposed: Option<DeposedKey>,
+    pub provider: Served,
+    pub client: Arc<dyn Provider>,
+    pub schema: Arc<ResourceSchema>,
+    pub item: Option<&'h ResourceItem<'h>>,
+    pub meta: Option<&'h Value>,
+}
+
+/// An instance that the configuration declares, in the place where its block is evaluated.
+#[derive(Clone, Copy)]
+pub(crate) struct Declared<'d> {
+    pub env: Env<'d>,
+    pub node: NodeId,
+    pub item: &'d ResourceItem<'d>,
+}
+
+impl<'h> Handle<'h> {
+    pub fn new(
+        walk: &'h Walk<'h>,
+        addr: InstanceAddr,
+        provider: Served,
+        schema: Arc<ResourceSchema>,
+        block: Option<(NodeId, &'h ResourceItem<'h>)>,
+    ) -> Self {
+        let program = walk.program;
+        let meta = block.and_then(|(node, item)| {
+            program
+                .unit(program.place(node).0)
+                .provider_metas
+                .get(&item.provider)
+        });
+        let client = walk.engine.client_for(&addr, &schema, &provider);
+        Self {
+            walk,
+            addr,
+            deposed: None,
+            provider,
+            client,
+            schema,
+            item: block.map(|(_, item)| item),
+            meta,
+        }
+    }
+
+    /// An object that is known from state, with the provider instance that made it.
+    pub fn of_stored(
+        walk: &'h Walk<'h>,
+        provider: NodeId,
+        provider_key: &InstanceKey,
+        block: Option<(NodeId, &'h ResourceItem<'h>)>,
+        addr: &InstanceAddr,
+        deposed: Option<&DeposedKey>,
+    ) -> Outcome<Self> {
+        let span = block.map(|(_, item)| item.block.span);
+        let provider = walk.report(
+            walk.served_by(provider, provider_key, addr)
+                .map_err(|error| error.at(span)),
+        )?;
+        let schema = resource_schema(
+            &walk.engine.schemas,
+            &provider.addr.provider,
+            addr.resource.mode,
+            &addr.resource.type_name,
+        );
+        let schema = walk.report(schema.map_err(|error| error.with_address(addr)))?;
+        Ok(Self {
+            deposed: deposed.cloned(),
+            ..Self::new(walk, addr.clone(), provider, schema, block)
+        })
+    }
+
+    pub fn type_name(&self) -> &str {
+        &self.addr.resource.type_name
+    }
+
+    fn span_of(&self, path: Option<&Path>) -> Option<Span> {
+        let item = self.item?;
+        Some(
+            path.and_then(|path| item.config.span_of(path))
+                .unwrap_or(item.block.span),
+        )
+    }
+
+    pub fn describe(&self, problem: Problem) -> Diagnostic {
+        let span = self.span_of(problem.path.as_ref());
+        diagnostic(problem).at(span).with_address(&self.addr)
+    }
+
+    pub fn fail(&self, summary: &str, detail: impl Into<String>) -> Failed {
+        self.walk
+            .fail(self.describe(Problem::error(summary, detail)))
+    }
+
+    pub fn problems(&self, problems: Vec<Problem>) -> Outcome {
+        self.walk
+            .problems(problems, |problem| self.describe(problem))
+    }
+
+    pub fn answer<T>(&self, answer: Answer<T>) -> Outcome<T> {
+        self.problems(answer.problems)?;
+        answer.value.ok_or_else(|| {
+            self.provider_fault(
+                "Provider gave no answer",
+                "It returned neither a result nor an error",
+            )
+        })
+    }
+
+    pub fn provider_fault(&self, summary: &str, what: &str) -> Failed {
+        let provider = self.provider.addr.provider.short();
+        self.fail(
+            summary,
+            format!(
+                "{what}.\n\nThis is a fault in the provider {provider}. Please report it there."
+            ),
+        )
+    }
+
+    pub fn breaches(&self, summary: &str, breaches: Vec<Breach>) -> Outcome {
+        let faults = breaches
+            .iter()
+            .map(|breach| Err(self.provider_fault(summary, &breach.to_string())));
+        crate::walk::all(faults)
+    }
+
+    /// Marks what the schema calls sensitive, and the given paths.
+    pub fn mark(&self, value: &Value, sensitive: &[Path]) -> Value {
+        mark(&self.schema, value, sensitive)
+    }
+
+    pub fn started(&self, activity: Activity, id: Option<(&str, &str)>) {
+        let Self { addr, deposed, .. } = self;
+        self.walk.engine.setup.observer.event(Event::Started {
+            addr,
+            deposed: deposed.as_ref(),
+            activity,
+            id,
+        });
+    }
+
+    pub fn ended(&self, activity: Activity, result: Outcome<Option<&Value>>) {
+        let Self { addr, deposed, .. } = self;
+        let (id, failed) = (result.ok().flatten().and_then(id_of), result.is_err());
+        self.walk.engine.setup.observer.event(Event::Ended {
+            addr,
+            deposed: deposed.as_ref(),
+            activity,
+            id,
+            failed,
+        });
+    }
+
+    /// A change of this object with nothing but its action and values filled in.
+    pub fn change(&self, action: Action, before: Value, after: Value) -> ResourceChange {
+        ResourceChange {
+            addr: self.addr.clone(),
+            moved_from: None,
+            deposed: self.deposed.clone(),
+            provider: self.provider.addr.clone(),
+            provider_key: self.provider.key.clone(),
+            action,
+            reason: None,
+            before,
+            after,
+            before_identity: None,
+            after_identity: None,
+            requires_replace: Vec::new(),
+            private: Vec::new(),
+            importing: None,
+            generated_config: None,
+        }
+    }
+
+    /// Has the provider check an unmarked configuration.
+    pub async fn validate(&self, config: &Value) -> Outcome {
+        self.problems(
+            self.client
+                .validate_resource(self.addr.resource.mode, self.type_name(), config)
+                .await,
+        )
+    }
+
+    pub fn null(&self) -> Value {
+        Value::null(self.schema.block.implied_type().clone())
+    }
+}
+
+fn public_attribute<'v>(value: &'v Value, name: &'static str) -> Option<(&'static str, &'v str)> {
+    let attribute = value
+        .get(name)
+        .filter(|attribute| !value.is_marked() && !attribute.is_marked())?;
+    Some((name, attribute.as_str().filter(|text| !text.is_empty())?))
+}
+
+pub(crate) fn id_of(value: &Value) -> Option<(&'static str, &str)> {
+    public_attribute(value, "id")
+}
+
+pub(crate) fn id_or_name_of(value: &Value) -> Option<(&'static str, &str)> {
+    id_of(value).or_else(|| public_attribute(value, "name"))
+}
+
+impl<'d> Declared<'d> {
+    pub fn addr(&self) -> InstanceAddr {
+        let (module, resource) = (self.env.frame.addr.clone(), self.item.block.addr.clone());
+        InstanceAddr {
+            module,
+            resource,
+            key: self.env.each.key(),
+        }
+    }
+
+    pub fn handle(&self) -> Outcome<Handle<'d>> {
+        let (walk, addr) = (self.env.walk, self.addr());
+        let provider = self
+            .env
+            .served(walk.program.provider_link(self.node).ok_or(Failed)?, &addr)?;
+        Ok(Handle::new(
+            walk,
+            addr,
+            provider,
+            self.item.schema.clone(),
+            Some((self.node, self.item)),
+        ))
+    }
+
+    /// Makes the instance's value visible to what refers to it.
+    pub fn publish(&self, value: Value) {
+        let (_, slot) = self.env.walk.program.place(self.node);
+        self.env
+            .frame
+            .set_instance(slot, self.env.each.key(), value);
+    }
+
+    pub fn preconditions(&self) -> Outcome {
+        let block = self.item.block;
+        let stage = Stage::Precondition {
+            postconditions_follow: !block.postconditions.is_empty(),
+        };
+        self.check(self.env, &block.preconditions, stage)
+    }
+
+    pub fn postconditions(&self, this: &Value) -> Outcome {
+        let block = self.item.block;
+        let stage = Stage::Postcondition {
+            follows_preconditions: !block.preconditions.is_empty(),
+        };
+        self.check(
+            Env {
+                this: Some(this),
+                ..self.env
+            },
+            &block.postconditions,
+            stage,
+        )
+    }
+
+    fn check(
+        &self,
+        env: Env<'_>,
+        conditions: &[orogen_config::Condition],
+        stage: Stage,
+    ) -> Outcome {
+        let block = self.item.block;
+        let subject = |module| {
+            CheckSubject::Resource(orogen_addr::ConfigResource {
+                module,
+                resource: block.addr.clone(),
+            })
+        };
+        let strictness = match env.walk.strictness {
+            Strictness::Error if block.check.is_some() => Strictness::Warning,
+            strictness => strictness,
+        };
+        env.check(Rules {
+            conditions,
+            stage,
+            strictness,
+            subject: &subject,
+        })
+    }
+
+    /// The block's arguments, with their marks.
+    pub fn config(&self) -> Outcome<Value> {
+        let config = self.env.block(&self.item.config)?;
+        if self.item.mode() == orogen_addr::Mode::Ephemeral || !config.deep_marks().is_ephemeral() {
+            return Ok(config);
+        }
+        let schema = &self.item.schema.block;
+        let is_write_only = |path: &Path| {
+            (1..=path.len()).any(|end| {
+                schema
+                    .attribute_at(&path[..end])
+                    .is_some_and(|a| a.write_only)
+            })
+        };
+        let stored = config
+            .paths_marked(Marks::EPHEMERAL)
+            .into_iter()
+            .filter(|path| !is_write_only(path));
+        crate::walk::all(stored.map(|path| {
+            let detail = format!("{path} is stored in plans and state, so it cannot be ephemeral. Only write-only arguments can.");
+            let span = self.item.config.span_of(&path).unwrap_or(self.item.block.span);
+            Err(self.env.walk.fail(Diagnostic::error("Ephemeral value not allowed", detail).at(span)))
+        }))?;
+        Ok(config.remove_marks_deep(Marks::EPHEMERAL))
+    }
+}

@@ -1,0 +1,244 @@
+//! Between objects in state and their values: decoding, upgrading, refreshing and encoding.
+
+use std::sync::Arc;
+
+use orogen_addr::{ConfigResource, ProviderAddr};
+use orogen_provider::contract::normalize_legacy;
+use orogen_provider::{MoveRequest, Remote, ResourceSchema, Stored};
+use orogen_state::event::Activity;
+use orogen_state::{Attributes, Extra, Identity, Object};
+use orogen_syntax::Diagnostic;
+use orogen_value::{Marks, Path, Value, json};
+
+use super::{Handle, id_of};
+use crate::dag::Outcome;
+
+/// An object that exists, in the form of its provider's current schema.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Live {
+    /// With its sensitive parts marked.
+    pub value: Value,
+    pub private: Vec<u8>,
+    pub identity: Option<Value>,
+    pub tainted: bool,
+    pub dependencies: Arc<[ConfigResource]>,
+    pub create_before_destroy: bool,
+    pub extra: Extra,
+}
+
+impl Live {
+    /// An object that state has never held.
+    pub fn new(
+        Remote {
+            value,
+            private,
+            identity,
+        }: Remote,
+    ) -> Self {
+        let (dependencies, extra) = Default::default();
+        Self {
+            value,
+            private,
+            identity,
+            tainted: false,
+            dependencies,
+            create_before_destroy: false,
+            extra,
+        }
+    }
+
+    /// `remote`, with what state keeps beside the attributes of `object`.
+    pub fn of(object: &Object, remote: Remote) -> Self {
+        Self {
+            tainted: object.tainted,
+            dependencies: object.dependencies.clone(),
+            create_before_destroy: object.create_before_destroy,
+            extra: object.extra.clone(),
+            ..Self::new(remote)
+        }
+    }
+
+    pub fn remote(&self) -> Remote {
+        Remote {
+            value: self.value.without_marks_deep(),
+            private: self.private.clone(),
+            identity: self.identity.clone(),
+        }
+    }
+}
+
+pub(crate) fn mark(schema: &ResourceSchema, value: &Value, sensitive: &[Path]) -> Value {
+    value.with_marks_at(
+        schema.block.sensitive_paths(value).iter().chain(sensitive),
+        Marks::SENSITIVE,
+    )
+}
+
+/// Reads an object without its provider's help, which is exact if the schema has not changed.
+pub(crate) fn decode(object: &Object, schema: &ResourceSchema) -> Result<Value, Diagnostic> {
+    let value = object.attributes.decode(schema.block.implied_type()).map_err(|error| {
+        let detail = format!("The stored object does not fit its provider's schema: {error}. A refresh upgrades it.");
+        Diagnostic::error("Cannot read stored object", detail)
+    })?;
+    Ok(mark(schema, &value, &object.sensitive_paths))
+}
+
+fn as_stored(attributes: &Attributes) -> Stored<'_> {
+    match attributes {
+        Attributes::Json(json) => Stored::Json(json),
+        Attributes::Flat(flat) => Stored::Flat(flat),
+    }
+}
+
+impl Handle<'_> {
+    /// Has the provider bring a stored object up to its current schema. Gives nothing for a null one.
+    pub async fn upgrade(&self, object: &Object) -> Outcome<Option<Live>> {
+        let (stored, current) = (object.schema_version, self.schema.version);
+        if stored > current {
+            let detail = format!(
+                "{} was stored by a newer version of {} (schema {stored}; this one has {current}). Select that version or a later one.",
+                self.addr,
+                self.provider.addr.provider.short()
+            );
+            return Err(self.fail(
+                "Resource instance managed by newer provider version",
+                detail,
+            ));
+        }
+        let client = &self.client;
+        let value = self.answer(
+            client
+                .upgrade_state(self.type_name(), stored, as_stored(&object.attributes))
+                .await,
+        )?;
+        let identity = self.upgrade_identity(object.identity.as_ref()).await?;
+        Ok(self.revive(
+            object,
+            Remote {
+                value,
+                private: object.private.clone(),
+                identity,
+            },
+            &object.sensitive_paths,
+        ))
+    }
+
+    async fn upgrade_identity(&self, stored: Option<&Identity>) -> Outcome<Option<Value>> {
+        let (Some(stored), Some(schema)) = (stored, &self.schema.identity) else {
+            return Ok(None);
+        };
+        if stored.schema_version == schema.version {
+            // The next refresh gives an identity afresh, so one that does not fit is no loss.
+            return Ok(json::decode_lenient(&*stored.json, schema.block.implied_type()).ok());
+        }
+        let client = &self.client;
+        self.answer(
+            client
+                .upgrade_identity(self.type_name(), stored.schema_version, &stored.json)
+                .await,
+        )
+        .map(Some)
+    }
+
+    /// Has the provider make an object of this type from one of another, for a `moved` block.
+    pub async fn adopt(
+        &self,
+        object: &Object,
+        source_provider: &ProviderAddr,
+        source_type: &str,
+    ) -> Outcome<Option<Live>> {
+        let request = MoveRequest {
+            source_provider,
+            source_type,
+            source_version: object.schema_version,
+            source: as_stored(&object.attributes),
+            source_private: &object.private,
+            source_identity: object
+                .identity
+                .as_ref()
+                .map(|identity| (identity.schema_version, &*identity.json)),
+            target_type: self.type_name(),
+        };
+        let remote = self.answer(self.client.move_state(request).await)?;
+        Ok(self.revive(object, remote, &object.sensitive_paths))
+    }
+
+    fn revive(&self, object: &Object, remote: Remote, sensitive: &[Path]) -> Option<Live> {
+        let value = self.mark(&remote.value, sensitive);
+        (!value.is_null()).then(|| Live::of(object, Remote { value, ..remote }))
+    }
+
+    /// Asks what the object is now. Gives nothing if it is gone.
+    pub async fn refresh(&self, live: &Live) -> Outcome<Option<Live>> {
+        self.started(Activity::Refresh, id_of(&live.value));
+        let answer = self
+            .client
+            .read(self.type_name(), &live.remote(), self.meta)
+            .await;
+        let refreshed = self.answer(answer).and_then(
+            |Remote {
+                 value,
+                 private,
+                 identity,
+             }| {
+                if !value.is_wholly_known() {
+                    return Err(self.provider_fault(
+                        "Provider produced invalid object",
+                        "A refresh gave unknown values",
+                    ));
+                }
+                let value = normalize_legacy(&self.schema.block, &value);
+                let value = self.mark(&value, &live.value.paths_marked(Marks::SENSITIVE));
+                Ok(Live {
+                    value,
+                    private,
+                    identity,
+                    ..live.clone()
+                })
+            },
+        );
+        self.ended(
+            Activity::Refresh,
+            refreshed
+                .as_ref()
+                .map(|live| Some(&live.value))
+                .map_err(|&failed| failed),
+        );
+        Ok(Some(refreshed?).filter(|live| !live.value.is_null()))
+    }
+
+    pub fn encode(&self, live: &Live) -> Outcome<Arc<Object>> {
+        let unstorable = |error| {
+            self.fail(
+                "Cannot store object",
+                format!("State cannot hold this object: {error}."),
+            )
+        };
+        let value = live.value.without_marks_deep();
+        let attributes =
+            Attributes::encode(&value, self.schema.block.implied_type()).map_err(unstorable)?;
+        let identity = match (&live.identity, &self.schema.identity) {
+            (Some(identity), Some(schema)) if !identity.is_null() => {
+                let json = json::encode(&identity.unknown_as_null(), schema.block.implied_type())
+                    .map_err(unstorable)?;
+                Some(Identity {
+                    schema_version: schema.version,
+                    json: json.into(),
+                })
+            }
+            _ => None,
+        };
+        Ok(Arc::new(Object {
+            tainted: live.tainted,
+            schema_version: self.schema.version,
+            attributes,
+            sensitive_paths: live.value.paths_marked(Marks::SENSITIVE),
+            private: live.private.clone(),
+            dependencies: live.dependencies.clone(),
+            create_before_destroy: live.create_before_destroy,
+            provider_key: self.provider.key.clone(),
+            identity,
+            extra: live.extra.clone(),
+        }))
+    }
+}

@@ -1,0 +1,299 @@
+//! Plans the destruction of everything in state, or of the targets and all that depends on them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use orogen_addr::{ConfigResource, InstanceAddr, Mode, Name, ProviderConfigAddr};
+use orogen_lang::Phase;
+use orogen_state::plan::{OutputChange, Plan, ResourceChange};
+use orogen_state::{InstanceState, State};
+use orogen_syntax::Diagnostics;
+use rustc_hash::FxHashMap;
+
+use super::managed::guard;
+use super::moves::Moves;
+use super::outputs::deletion;
+use super::{PlanOptions, Planner, Purpose, Request, sorted};
+use crate::dag::{Dag, Failed, NodeId, Outcome, Task};
+use crate::object::Handle;
+use crate::order::{self, Kind, Operation};
+use crate::program::{Item, Program, ResourceItem};
+use crate::walk::{Strictness, Walk, all};
+
+pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
+    let mut walk = Walk::new(
+        request.engine,
+        Phase::Plan,
+        request.inputs,
+        Some(request.timestamp),
+    );
+    walk.strictness = Strictness::Warning;
+    if request.options.skip_refresh || request.state.resources.is_empty() {
+        return Destroyer::new(request, request.moves, walk).run();
+    }
+    let planner = Planner::new(request, Purpose::BeforeDestroy).run();
+    let (refreshed, mut diagnostics) = (planner.refreshed.take(), planner.walk.take_diagnostics());
+    if diagnostics.has_errors() {
+        return (
+            Plan {
+                errored: true,
+                ..request.empty_plan(refreshed)
+            },
+            diagnostics,
+        );
+    }
+    // A provider whose settings turn out the same need not start again.
+    walk.providers.swap(&planner.walk.providers);
+    let (plan, found) = Destroyer::new(
+        Request {
+            state: &refreshed,
+            moves: &Moves::default(),
+            ..request
+        },
+        request.moves,
+        walk,
+    )
+    .run();
+    diagnostics.extend(found);
+    diagnostics.dedup();
+    (plan, diagnostics)
+}
+
+struct Doomed<'d> {
+    addr: InstanceAddr,
+    provider: &'d ProviderConfigAddr,
+    instance: &'d InstanceState,
+    /// Those of all its objects.
+    dependencies: Vec<ConfigResource>,
+}
+
+struct Destroyer<'d> {
+    request: Request<'d>,
+    /// All moves of this plan. Those of the request are only the ones still to be adopted.
+    moves: &'d Moves,
+    walk: Walk<'d>,
+    upgraded: RefCell<State>,
+    changes: RefCell<Vec<ResourceChange>>,
+}
+
+impl<'d> Destroyer<'d> {
+    fn new(request: Request<'d>, moves: &'d Moves, walk: Walk<'d>) -> Self {
+        Self {
+            request,
+            moves,
+            walk,
+            upgraded: RefCell::new(request.state.clone()),
+            changes: RefCell::default(),
+        }
+    }
+
+    fn run(self) -> (Plan, Diagnostics) {
+        let (program, state) = (self.walk.program, self.request.state);
+        let doomed = select(state, self.request.options);
+        let mut dag = program.dag.clone();
+        let mut by_provider = BTreeMap::<_, Vec<_>>::new();
+        for doomed in doomed
+            .iter()
+            .filter(|doomed| doomed.addr.resource.mode == Mode::Managed)
+        {
+            let block = program.find_resource(&doomed.addr.config());
+            let provider = match block.and_then(|(node, _)| program.provider_link(node)) {
+                Some(link) => Ok(link.node),
+                None => self
+                    .walk
+                    .report(program.stored_provider(&doomed.addr.resource_addr(), doomed.provider)),
+            };
+            provider.into_iter().for_each(|provider| {
+                by_provider
+                    .entry(provider)
+                    .or_default()
+                    .push((doomed, block))
+            });
+        }
+        let batches: Vec<_> = by_provider.into_iter().collect();
+        for (provider, _) in &batches {
+            let node = dag.add_node();
+            dag.order(*provider, node);
+        }
+        let variables = program
+            .unit(Program::ROOT)
+            .names
+            .variables
+            .values()
+            .map(|&slot| program.node(Program::ROOT, slot));
+        let is_needed = program.needed_for(
+            batches
+                .iter()
+                .map(|(provider, _)| *provider)
+                .chain(variables),
+            |_| false,
+        );
+        self.walk
+            .run(&dag, |node| match node.checked_sub(program.dag.len()) {
+                Some(index) => {
+                    let (provider, batch) = &batches[index];
+                    Task::run(
+                        self.walk.all_limited(
+                            batch
+                                .iter()
+                                .map(|&(doomed, block)| self.instance(*provider, doomed, block)),
+                        ),
+                    )
+                }
+                None if is_needed[node] => self.visit(node),
+                None => Task::NOTHING,
+            });
+        let diagnostics = self.walk.take_diagnostics();
+        let plan = Plan {
+            changes: sorted(self.changes.take()),
+            outputs: self.outputs(&doomed),
+            errored: diagnostics.has_errors(),
+            ..self.request.empty_plan(self.upgraded.take())
+        };
+        (plan, diagnostics)
+    }
+
+    fn visit(&self, node: NodeId) -> Task<'_> {
+        let walk = &self.walk;
+        let (site, slot) = walk.program.place(node);
+        match walk.program.item(node) {
+            Item::Resource(item) if item.mode() == Mode::Ephemeral => {
+                Task::run(walk.open_all(node, item))
+            }
+            Item::Resource(item) => Task::Done(all(walk
+                .live_frames(site)
+                .iter()
+                .map(|frame| walk.seed_from_state(frame, slot, item, self.request.state)))),
+            _ => walk.visit(node),
+        }
+    }
+
+    async fn instance(
+        &self,
+        provider: NodeId,
+        doomed: &Doomed<'_>,
+        block: Option<(NodeId, &ResourceItem<'_>)>,
+    ) -> Outcome {
+        for (deposed, object) in doomed.instance.objects() {
+            let handle = Handle::of_stored(
+                &self.walk,
+                provider,
+                &object.provider_key,
+                block,
+                &doomed.addr,
+                deposed,
+            )?;
+            let live = self.request.load(&handle, object).await?;
+            let upgraded = live.as_ref().map(|live| handle.encode(live)).transpose()?;
+            self.upgraded.borrow_mut().set_object(
+                &doomed.addr,
+                deposed,
+                upgraded,
+                &handle.provider.addr,
+            );
+            let Some(live) = live else { continue };
+            let change = handle.plan_destroy(&live).await?;
+            let guarded: Result<(), Failed> = guard(&handle, change.action);
+            self.changes.borrow_mut().push(ResourceChange {
+                moved_from: self.moves.origin(&doomed.addr).cloned(),
+                ..change
+            });
+            guarded?;
+        }
+        Ok(())
+    }
+
+    /// A partial destroy takes only the outputs that are made from nothing but what it destroys.
+    fn outputs(&self, doomed: &[Doomed<'_>]) -> BTreeMap<Name, OutputChange> {
+        let (program, state) = (self.walk.program, self.request.state);
+        let mut survivors = FxHashMap::<_, usize>::default();
+        state.resources.iter().for_each(|(addr, resource)| {
+            *survivors.entry(addr.config()).or_default() += resource.instances.len()
+        });
+        doomed.iter().for_each(|doomed| {
+            _ = survivors
+                .entry(doomed.addr.config())
+                .and_modify(|count| *count -= 1)
+        });
+        let is_doomed = |name: &Name| {
+            let Some(&slot) = program.unit(Program::ROOT).names.outputs.get(name.as_str()) else {
+                return false;
+            };
+            let reached = program
+                .dag
+                .reach([program.node(Program::ROOT, slot)], |node, _| {
+                    !program.is_resource(node)
+                });
+            let sources = program.resources().filter(|(node, _)| reached[*node]);
+            sources
+                .filter_map(|(node, item)| survivors.get(&program.block_addr(node, item)))
+                .max()
+                == Some(&0)
+        };
+        let outputs = state
+            .outputs
+            .iter()
+            .filter(|(name, _)| !self.request.options.is_partial() || is_doomed(name));
+        outputs
+            .map(|(name, stored)| (name.clone(), deletion(stored)))
+            .collect()
+    }
+}
+
+/// A target takes with it what must be destroyed before it; an exclusion keeps what must outlive it.
+fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<Doomed<'s>> {
+    let doomed = state.instances().map(|(addr, resource, instance)| {
+        let objects = instance.objects().filter(|_| options.is_partial());
+        let dependencies = objects
+            .flat_map(|(_, object)| object.dependencies.iter().cloned())
+            .collect();
+        Doomed {
+            addr,
+            provider: &resource.provider,
+            instance,
+            dependencies,
+        }
+    });
+    let doomed: Vec<_> = doomed.collect();
+    if !options.is_partial() {
+        return doomed;
+    }
+    let mut dag = Dag::with_nodes(doomed.len());
+    let operations: Vec<_> = (doomed.iter().enumerate())
+        .map(
+            |(
+                node,
+                Doomed {
+                    addr,
+                    provider,
+                    dependencies,
+                    ..
+                },
+            )| Operation {
+                node,
+                kind: Kind::Destroy,
+                addr,
+                provider,
+                dependencies,
+            },
+        )
+        .collect();
+    order::add_edges(&mut dag, &operations);
+    let named = |is_wanted| {
+        (0..doomed.len()).filter(move |&node| options.names(operations[node].addr) == is_wanted)
+    };
+    let is_selected: Vec<_> = if options.excludes.is_empty() {
+        dag.reach(named(true), |_, _| true)
+    } else {
+        dag.reversed()
+            .reach(named(false), |_, _| true)
+            .into_iter()
+            .map(|is_kept| !is_kept)
+            .collect()
+    };
+    doomed
+        .into_iter()
+        .zip(is_selected)
+        .filter_map(|(doomed, is_selected)| is_selected.then_some(doomed))
+        .collect()
+}

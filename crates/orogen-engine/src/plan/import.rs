@@ -1,0 +1,321 @@
+//! Brings existing objects under management: `import` blocks and the `import` command.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{InstanceAddr, InstanceKey, Mode, ResourceAddr, Step, Target};
+use orogen_config::{AddressStep, Import, ImportBy};
+use orogen_lang::Expression;
+use orogen_provider::{ImportKey, Remote};
+use orogen_state::State;
+use orogen_state::event::Activity;
+use orogen_state::plan::Importing;
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_value::{Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::moves::Moves;
+use super::{PlanOptions, Planner, Purpose, Request, now};
+use crate::dag::{Dag, Failed, Outcome};
+use crate::object::{Group, Handle, Live};
+use crate::program::{Item, Program, instance_key};
+use crate::walk::{Each, Env, Keys, all};
+use crate::{Engine, Inputs};
+
+#[derive(Default)]
+pub(super) struct Imports(FxHashMap<ResourceAddr, BTreeMap<InstanceKey, Wanted>>);
+
+#[derive(Clone)]
+pub(super) struct Wanted {
+    pub key: Importing,
+    /// The block that asks for it, if one does.
+    pub span: Option<Span>,
+    pub is_declared: bool,
+}
+
+impl Imports {
+    pub fn wanted(&self, addr: &InstanceAddr) -> Option<Wanted> {
+        if self.0.is_empty() {
+            return None;
+        }
+        self.0.get(&addr.resource_addr())?.get(&addr.key).cloned()
+    }
+
+    pub fn note_declared(&mut self, group: &Group) {
+        for (key, wanted) in self.0.get_mut(&group.addr).into_iter().flatten() {
+            wanted.is_declared = group.find(key).is_some();
+        }
+    }
+
+    fn add(&mut self, addr: &InstanceAddr, wanted: Wanted) -> Option<Wanted> {
+        self.0
+            .entry(addr.resource_addr())
+            .or_default()
+            .insert(addr.key.clone(), wanted)
+    }
+}
+
+impl Engine<'_> {
+    /// Gives `state` with one more object in it.
+    pub fn import(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        addr: &InstanceAddr,
+        id: &str,
+    ) -> (Option<State>, Diagnostics) {
+        let refusal = if addr.resource.mode != Mode::Managed {
+            Some(("Cannot import here", "is not a managed resource."))
+        } else if self.program.find_resource(&addr.config()).is_none() {
+            Some((
+                "Import target does not exist",
+                "is not in the configuration. Write its resource block first.",
+            ))
+        } else {
+            state.object(addr, None).map(|_| {
+                (
+                    "Resource already managed",
+                    "already has an object. Remove it from state first.",
+                )
+            })
+        };
+        if let Some((summary, detail)) = refusal {
+            return (
+                None,
+                Diagnostic::error(summary, format!("{addr} {detail}")).into(),
+            );
+        }
+        let options = PlanOptions {
+            skip_refresh: true,
+            ..PlanOptions::default()
+        };
+        let request = Request {
+            engine: self,
+            state,
+            moves: &Moves::default(),
+            inputs,
+            options: &options,
+            timestamp: now(),
+        };
+        let planner = Planner::new(request, Purpose::Import);
+        planner.imports.borrow_mut().add(
+            addr,
+            Wanted {
+                key: Importing::Id(id.into()),
+                span: None,
+                is_declared: false,
+            },
+        );
+        let (plan, diagnostics) = planner.run().finish();
+        ((!plan.errored).then_some(plan.prior_state), diagnostics)
+    }
+}
+
+impl Planner<'_> {
+    fn follows_import_blocks(&self) -> bool {
+        matches!(self.purpose, Purpose::Changes | Purpose::Refresh)
+    }
+
+    /// An import without a resource block generates one, and then needs a provider itself.
+    pub(super) fn prepare_imports(&self, dag: &mut Dag) {
+        let program = self.walk.program;
+        for (slot, item) in program.unit(Program::ROOT).items.iter().enumerate() {
+            if let Item::Import(import) = item
+                && self.follows_import_blocks()
+                && program.find_resource(&import.block).is_none()
+                && let Ok(link) = self.walk.report(
+                    self.generator(import)
+                        .map_err(|error| error.at(import.span)),
+                )
+            {
+                dag.order(link.node, program.node(Program::ROOT, slot));
+            }
+        }
+    }
+
+    pub(super) async fn import_block(&self, import: &Import) -> Outcome {
+        if !self.follows_import_blocks() {
+            return Ok(());
+        }
+        let root = self.walk.root();
+        let env = self.walk.env(&root);
+        let instances = match &import.for_each {
+            Some(for_each) => env.for_each(for_each, Keys::Any)?,
+            None => vec![Each::Single],
+        };
+        let is_generated = self.walk.program.find_resource(&import.block).is_none();
+        for each in &instances {
+            let env = Env { each, ..env };
+            let (addr, key) = (destination(env, import), import_key(env, &import.by));
+            let (addr, wanted) = (
+                addr?,
+                Wanted {
+                    key: key?,
+                    span: Some(import.span),
+                    is_declared: is_generated,
+                },
+            );
+            if let Some(earlier) = self.imports.borrow_mut().add(&addr, wanted.clone()) {
+                let mut error = Diagnostic::error(
+                    "Duplicate import",
+                    format!("{addr} is imported twice. Keep one import."),
+                );
+                error
+                    .related
+                    .extend(earlier.span.map(|span| (span, "the other import".into())));
+                return Err(self.walk.fail(error.at(import.span)));
+            }
+            if is_generated {
+                self.generate(import, env, addr, &wanted).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn import(&self, handle: &Handle<'_>, wanted: &Wanted) -> Outcome<Live> {
+        let (key, id) = match &wanted.key {
+            Importing::Id(id) => (ImportKey::Id(id.clone()), Some(("id", id.as_str()))),
+            Importing::Identity(identity) => (
+                ImportKey::Identity(identity_for(handle, identity, wanted.span)?),
+                None,
+            ),
+        };
+        handle.started(Activity::PrepareImport, id);
+        let found = handle.answer(handle.client.import(handle.type_name(), &key).await);
+        handle.ended(
+            Activity::PrepareImport,
+            found.as_ref().map(|_| None).map_err(|&failed| failed),
+        );
+        let missing = || {
+            let detail = format!(
+                "The provider finds no such object for {}. Check the id, and the provider's region or account.",
+                handle.addr
+            );
+            self.walk.fail(
+                Diagnostic::error("Cannot import non-existent remote object", detail)
+                    .at(wanted.span),
+            )
+        };
+        let mut found = found?;
+        if found.len() > 1 {
+            let detail = "The provider gives several objects for this import, and only one can be taken. Import each on its own.";
+            return Err(handle.fail("Import of several objects is not supported", detail));
+        }
+        let object = found
+            .pop()
+            .map(|found| found.object)
+            .filter(|object| !object.value.is_null())
+            .ok_or_else(missing)?;
+        let live = Live::new(Remote {
+            value: handle.mark(&object.value, &[]),
+            ..object
+        });
+        handle.refresh(&live).await?.ok_or_else(missing)
+    }
+
+    /// Every import must have met its instance, unless targeting left its block out.
+    pub(super) fn check_imports(&self) {
+        let imports = self.imports.borrow();
+        let unmet = imports.0.iter().flat_map(|(addr, keys)| {
+            keys.iter()
+                .map(|(key, wanted)| (addr.instance(key.clone()), wanted))
+        });
+        let is_planned = |addr: &InstanceAddr| {
+            self.walk
+                .program
+                .find_resource(&addr.config())
+                .is_some_and(|(node, _)| self.selection.nodes[node])
+        };
+        let mut unmet: Vec<_> = unmet
+            .filter(|(addr, wanted)| !wanted.is_declared && is_planned(addr))
+            .collect();
+        unmet.sort_by(|a, b| a.0.cmp(&b.0));
+        _ = all(unmet.into_iter().map(|(addr, wanted)| {
+            let detail = format!("The configuration has no instance {addr}. Check the key against the block's count or for_each.");
+            Err(self.walk.fail(Diagnostic::error("Import target does not exist", detail).at(wanted.span)))
+        }));
+    }
+}
+
+/// Evaluates something that is written into the plan for all to see.
+fn public_value(env: Env<'_>, expression: &Expression, what: &str) -> Outcome<Value> {
+    let value = env.evaluate(expression)?;
+    let fault = if value.contains_marks() {
+        "cannot be sensitive or ephemeral"
+    } else if !value.is_wholly_known() {
+        "must be known while planning, so it cannot come from a resource that is yet to be made"
+    } else if value.is_null() {
+        "cannot be null"
+    } else {
+        return Ok(value);
+    };
+    Err(refuse(env, expression.span(), what, fault))
+}
+
+fn refuse(env: Env<'_>, span: Span, what: &str, fault: &str) -> Failed {
+    env.walk.fail(
+        Diagnostic::error(
+            format!("Invalid import {what}"),
+            format!("An import's {what} {fault}."),
+        )
+        .at(span),
+    )
+}
+
+fn import_key(env: Env<'_>, by: &ImportBy) -> Outcome<Importing> {
+    match by {
+        ImportBy::Identity(identity) => {
+            public_value(env, identity, "identity").map(Importing::Identity)
+        }
+        ImportBy::Id(id) => {
+            let value = public_value(env, id, "id")?.convert(&Type::String).ok();
+            let text = value
+                .as_ref()
+                .and_then(Value::as_str)
+                .filter(|text| !text.is_empty());
+            text.map(|text| Importing::Id(text.into()))
+                .ok_or_else(|| refuse(env, id.span(), "id", "must be a string that is not empty"))
+        }
+    }
+}
+
+fn destination(env: Env<'_>, import: &Import) -> Outcome<InstanceAddr> {
+    let steps = import.to.iter().map(|step| match step {
+        AddressStep::Attribute(name) => Ok(Step::Name(name.clone())),
+        AddressStep::Index(index) => instance_key(&public_value(env, index, "key")?)
+            .map(Step::Key)
+            .ok_or_else(|| {
+                refuse(
+                    env,
+                    index.span(),
+                    "key",
+                    "must be a string or a whole number",
+                )
+            }),
+    });
+    let addr =
+        Target::from_steps(&steps.collect::<Outcome<Vec<_>>>()?).and_then(InstanceAddr::try_from);
+    addr.map_err(|error| {
+        refuse(
+            env,
+            import.to_span,
+            "address",
+            &format!("is wrong: {error}"),
+        )
+    })
+}
+
+fn identity_for(handle: &Handle<'_>, identity: &Value, span: Option<Span>) -> Outcome<Value> {
+    let converted = match &handle.schema.identity {
+        Some(schema) => schema
+            .block
+            .coerce(identity)
+            .map_err(|error| format!("The identity does not fit {}: {error}.", handle.type_name())),
+        None => Err(format!(
+            "{} has no identity. Import it by id.",
+            handle.type_name()
+        )),
+    };
+    handle.walk.report(
+        converted.map_err(|detail| Diagnostic::error("Invalid import identity", detail).at(span)),
+    )
+}

@@ -1,0 +1,219 @@
+//! Plans one declared instance of a managed resource.
+
+use std::sync::Arc;
+
+use orogen_addr::ConfigResource;
+use orogen_config::When;
+use orogen_state::Object;
+use orogen_state::plan::{Action, Reason, ResourceChange};
+use orogen_syntax::Diagnostic;
+use orogen_value::Value;
+
+use super::{Planner, Purpose, Request};
+use crate::dag::Outcome;
+use crate::object::{Declared, Handle, Live, Replacing};
+
+impl Request<'_> {
+    /// Brings a stored object to the schema of the address that it now has.
+    pub(super) async fn load(&self, handle: &Handle<'_>, object: &Object) -> Outcome<Option<Live>> {
+        let origin = self
+            .moves
+            .origin(&handle.addr)
+            .filter(|origin| origin.resource.type_name != handle.type_name());
+        match (
+            origin,
+            self.state.resources.get(&handle.addr.resource_addr()),
+        ) {
+            (Some(origin), Some(resource)) => {
+                handle
+                    .adopt(
+                        object,
+                        &resource.provider.provider,
+                        &origin.resource.type_name,
+                    )
+                    .await
+            }
+            _ => handle.upgrade(object).await,
+        }
+    }
+}
+
+impl Planner<'_> {
+    pub(super) async fn managed(&self, declared: Declared<'_>) -> Outcome {
+        let handle = declared.handle()?;
+        let stored = match self.request.state.object(&handle.addr, None) {
+            Some(object) => self.request.load(&handle, object).await?,
+            None => None,
+        };
+        let import = self
+            .imports
+            .borrow()
+            .wanted(&handle.addr)
+            .filter(|_| stored.is_none());
+        let mut current = match (&stored, &import) {
+            (Some(stored), _) => self.refresh(&handle, stored).await?,
+            (None, Some(import)) => Some(self.import(&handle, import).await?),
+            (None, None) => None,
+        };
+        let creates_first = self.creates_first[declared.node];
+        let dependencies = self.walk.program.dependencies(declared.node);
+        if let Some(current) = current.as_mut().filter(|_| stored.is_some()) {
+            current.create_before_destroy = creates_first;
+            if self.refreshes() {
+                // Until the object has been changed, it may depend on the old as well as the new.
+                current.dependencies = merged(&current.dependencies, dependencies);
+            }
+        }
+        self.refreshed_differs
+            .set(self.refreshed_differs.get() || current != stored);
+        if !self.plans_changes() {
+            self.keep(&handle, current.as_ref())?;
+            return self.leave_as_it_is(declared, current);
+        }
+
+        let is_triggered = self.is_triggered(declared)?;
+        declared.preconditions()?;
+        let is_forced = is_triggered || self.request.options.replace.contains(&handle.addr);
+        let mut change = handle
+            .diff(
+                &declared.config()?,
+                current.as_ref(),
+                Replacing {
+                    is_forced,
+                    creates_first,
+                },
+            )
+            .await?;
+        if is_triggered {
+            change.reason = Some(Reason::ReplaceByTriggers);
+        }
+        change.importing = import.map(|import| import.key);
+        if let Some(current) = current.as_mut().filter(|_| change.action == Action::NoOp) {
+            current.dependencies = dependencies.clone();
+        }
+        self.keep(&handle, current.as_ref())?;
+        if declared.item.is_trigger {
+            self.triggers
+                .borrow_mut()
+                .record(&change, stored.map(|stored| stored.value));
+        }
+        let (after, guarded) = (
+            handle.mark(&change.after, &[]),
+            guard(&handle, change.action),
+        );
+        if change.action == Action::CreateThenDelete
+            && current.is_some_and(|current| !current.tainted)
+        {
+            self.warn_of_skipped_provisioners(&handle);
+        }
+        self.propose(Some(declared.node), change);
+        guarded?;
+        declared.publish(after.clone());
+        declared.postconditions(&after)
+    }
+
+    fn leave_as_it_is(&self, declared: Declared<'_>, current: Option<Live>) -> Outcome {
+        let value = current.map(|current| current.value);
+        if self.purpose == Purpose::Import {
+            declared.publish(value.unwrap_or(Value::DYNAMIC));
+            return Ok(());
+        }
+        value
+            .iter()
+            .for_each(|value| declared.publish(value.clone()));
+        declared.preconditions()?;
+        declared.postconditions(&value.unwrap_or(Value::DYNAMIC))
+    }
+
+    fn refreshes(&self) -> bool {
+        !self.request.options.skip_refresh
+    }
+
+    /// Refreshes an object, unless asked not to, and notes how it has drifted.
+    pub(super) async fn refresh(
+        &self,
+        handle: &Handle<'_>,
+        stored: &Live,
+    ) -> Outcome<Option<Live>> {
+        let current = if self.refreshes() {
+            handle.refresh(stored).await?
+        } else {
+            Some(stored.clone())
+        };
+        let moved_from = self.request.moves.origin(&handle.addr).cloned();
+        let action = match &current {
+            _ if handle.deposed.is_some() => return Ok(current),
+            None => Action::Delete,
+            Some(current) if current.value != stored.value => Action::Update,
+            // Any other plan shows a move among its changes.
+            Some(_) if moved_from.is_some() && self.purpose == Purpose::Refresh => Action::NoOp,
+            Some(_) => return Ok(current),
+        };
+        let after = current
+            .as_ref()
+            .map_or_else(|| handle.null(), |current| current.value.clone());
+        self.drift.borrow_mut().push(ResourceChange {
+            moved_from,
+            ..handle.change(action, stored.value.clone(), after)
+        });
+        Ok(current)
+    }
+
+    /// Puts an object, or its absence, in the state that apply will start from.
+    pub(super) fn keep(&self, handle: &Handle<'_>, live: Option<&Live>) -> Outcome {
+        let object = live.map(|live| handle.encode(live)).transpose()?;
+        self.refreshed.borrow_mut().set_object(
+            &handle.addr,
+            handle.deposed.as_ref(),
+            object,
+            &handle.provider.addr,
+        );
+        Ok(())
+    }
+
+    pub(super) fn warn_of_skipped_provisioners(&self, handle: &Handle<'_>) {
+        let provisioners = handle.item.iter().flat_map(|item| &item.block.provisioners);
+        for provisioner in
+            provisioners.filter(|provisioner| matches!(provisioner.when, When::Destroy))
+        {
+            let detail = "This provisioner does not run for an old object that create_before_destroy has set aside.";
+            let warning = Diagnostic::warning("Destroy provisioner will be skipped", detail);
+            self.walk
+                .note(warning.at(provisioner.span).with_address(&handle.addr));
+        }
+    }
+}
+
+/// Holds an action to `prevent_destroy`.
+pub(super) fn guard(handle: &Handle<'_>, action: Action) -> Outcome {
+    let destroys = matches!(
+        action,
+        Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete
+    );
+    if !destroys
+        || handle.deposed.is_some()
+        || !handle
+            .item
+            .is_some_and(|item| item.block.lifecycle.prevent_destroy)
+    {
+        return Ok(());
+    }
+    let detail = format!(
+        "The plan would destroy {}, which has lifecycle.prevent_destroy set. Remove that setting, or leave the resource out with -exclude.",
+        handle.addr
+    );
+    Err(handle.fail("Instance cannot be destroyed", detail))
+}
+
+fn merged(
+    stored: &Arc<[ConfigResource]>,
+    configured: &Arc<[ConfigResource]>,
+) -> Arc<[ConfigResource]> {
+    if stored == configured || stored.is_empty() {
+        return configured.clone();
+    }
+    let mut all: Vec<_> = stored.iter().chain(configured.iter()).cloned().collect();
+    all.sort_by_cached_key(ConfigResource::to_string);
+    all.dedup();
+    all.into()
+}

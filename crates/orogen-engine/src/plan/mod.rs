@@ -1,0 +1,325 @@
+//! Planning: refresh what exists, and work out what must change.
+
+mod destroy;
+mod generate;
+mod import;
+mod managed;
+mod moves;
+mod orphan;
+mod outputs;
+mod relevant;
+mod resource;
+mod select;
+mod triggers;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use orogen_addr::{InstanceAddr, ModuleInstance, Name, ResourceAddr, Target};
+use orogen_lang::Phase;
+use orogen_state::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
+use orogen_state::{ResourceState, State};
+use orogen_syntax::{Diagnostic, Diagnostics};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::moves::Moves;
+pub(crate) use self::outputs::stored_output;
+use self::select::Selection;
+pub(crate) use self::select::is_named;
+use crate::apply::Schedule;
+use crate::dag::{NodeId, Task};
+use crate::program::Item;
+use crate::walk::{Strictness, Walk};
+use crate::{Engine, Inputs};
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    pub mode: PlanMode,
+    pub skip_refresh: bool,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<Target>,
+    pub replace: Vec<InstanceAddr>,
+    /// Write a block for each import whose target has none.
+    pub generate_config: bool,
+}
+
+impl Engine<'_> {
+    /// Does not validate: call [`Engine::validate`] first. Beside errors there may be a plan that is
+    /// marked as errored, which shows how far planning got.
+    pub fn plan(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        options: &PlanOptions,
+    ) -> (Option<Plan>, Diagnostics) {
+        let mut diagnostics = Diagnostics::new();
+        if options.is_partial() {
+            diagnostics.push(Diagnostic::warning(
+                "Resource targeting is in effect",
+                "With -target or -exclude, this plan may leave out changes that the configuration asks for.",
+            ));
+        }
+        diagnostics.extend(self.missing_inputs(inputs));
+        diagnostics.extend(orphan::check_removed(&self.program));
+        let mut state = state.clone();
+        let moves = diagnostics.ok(Moves::make(&self.program, &mut state));
+        let Some(moves) = moves.filter(|_| !diagnostics.has_errors()) else {
+            return (None, diagnostics);
+        };
+        diagnostics.extend(moves.report(options));
+        if diagnostics.has_errors() {
+            return (None, diagnostics);
+        }
+        let request = Request {
+            engine: self,
+            state: &state,
+            moves: &moves,
+            inputs,
+            options,
+            timestamp: now(),
+        };
+        let (mut plan, found) = match options.mode {
+            PlanMode::Destroy => destroy::plan(request),
+            PlanMode::Normal => Planner::new(request, Purpose::Changes).run().finish(),
+            PlanMode::RefreshOnly => Planner::new(request, Purpose::Refresh).run().finish(),
+        };
+        diagnostics.extend(found);
+        // A plan that cannot be put in order is better refused now than after it has been approved.
+        if !plan.errored
+            && let Err(cycles) = Schedule::new(&self.program, &plan)
+        {
+            diagnostics.extend(cycles);
+            plan.errored = true;
+        }
+        (Some(plan), diagnostics)
+    }
+
+    fn missing_inputs(&self, inputs: &Inputs) -> Diagnostics {
+        let variables = self.setup.config.module.variables.values();
+        let unset = variables.filter(|variable| !inputs.contains_key(&variable.name));
+        unset
+            .filter_map(|variable| variable.finalize(None, None).err())
+            .collect()
+    }
+}
+
+/// In whole seconds, which is all that a plan records.
+fn now() -> jiff::Timestamp {
+    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default()
+}
+
+#[derive(Clone, Copy)]
+struct Request<'r> {
+    engine: &'r Engine<'r>,
+    /// With the moves made.
+    state: &'r State,
+    moves: &'r Moves,
+    inputs: &'r Inputs,
+    options: &'r PlanOptions,
+    timestamp: jiff::Timestamp,
+}
+
+impl Request<'_> {
+    /// A plan of no changes to `prior_state`.
+    fn empty_plan(&self, prior_state: State) -> Plan {
+        let declared = &self.engine.setup.config.module.variables;
+        let value = |name| {
+            self.inputs
+                .get(name)
+                .map(|input| input.value.without_marks_deep())
+        };
+        let (ephemeral, stored): (Vec<_>, Vec<_>) =
+            declared.values().partition(|variable| variable.ephemeral);
+        Plan {
+            mode: self.options.mode,
+            variables: (stored.into_iter())
+                .filter_map(|variable| {
+                    Some((
+                        variable.name.clone(),
+                        value(&variable.name).or(variable.default.clone())?,
+                    ))
+                })
+                .collect(),
+            ephemeral_variables: (ephemeral.into_iter().map(|variable| variable.name.clone()))
+                .filter(|name| {
+                    self.inputs
+                        .get(name)
+                        .is_some_and(|input| !input.value.is_null())
+                })
+                .collect(),
+            targets: self.options.targets.clone(),
+            excludes: self.options.excludes.clone(),
+            replace: self.options.replace.clone(),
+            changes: Vec::new(),
+            drift: Vec::new(),
+            outputs: BTreeMap::new(),
+            relevant_attributes: Vec::new(),
+            checks: Vec::new(),
+            prior_state,
+            refreshed_differs: false,
+            timestamp: self.timestamp,
+            errored: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Changes,
+    /// Refresh only.
+    Refresh,
+    /// A plan that is thrown away, made to refresh the state and read data before a destroy.
+    BeforeDestroy,
+    /// The `import` command: neither refresh nor plan.
+    Import,
+}
+
+type Stored<'s> = (&'s ResourceAddr, &'s ResourceState);
+
+struct Planner<'p> {
+    request: Request<'p>,
+    purpose: Purpose,
+    walk: Walk<'p>,
+    selection: Selection<'p>,
+    creates_first: Vec<bool>,
+    /// What state holds for each resource block.
+    stored: FxHashMap<NodeId, Vec<Stored<'p>>>,
+    /// What state holds that has no block.
+    unconfigured: Vec<Stored<'p>>,
+    imports: RefCell<import::Imports>,
+    refreshed: RefCell<State>,
+    refreshed_differs: Cell<bool>,
+    changes: RefCell<Vec<ResourceChange>>,
+    drift: RefCell<Vec<ResourceChange>>,
+    outputs: RefCell<BTreeMap<Name, OutputChange>>,
+    /// The module instances in which each resource block has something to do.
+    pending: RefCell<FxHashMap<NodeId, FxHashSet<ModuleInstance>>>,
+    triggers: RefCell<triggers::Triggers>,
+    /// The instances that moves start from, which must not be declared any more.
+    declared: RefCell<FxHashSet<InstanceAddr>>,
+}
+
+impl<'p> Planner<'p> {
+    fn new(request: Request<'p>, purpose: Purpose) -> Self {
+        let program = &request.engine.program;
+        let mut walk = Walk::new(
+            request.engine,
+            Phase::Plan,
+            request.inputs,
+            Some(request.timestamp),
+        );
+        if purpose != Purpose::Changes {
+            walk.strictness = Strictness::Warning;
+        }
+        let selection = Selection::new(program, request.options);
+        let (mut stored, mut unconfigured) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        for entry @ (addr, _) in &request.state.resources {
+            match program.find_resource(&addr.config()) {
+                Some((node, _)) => stored.entry(node).or_default().push(entry),
+                None => unconfigured.push(entry),
+            }
+        }
+        Self {
+            request,
+            purpose,
+            walk,
+            creates_first: program.create_before_destroy(|node| selection.nodes[node]),
+            selection,
+            stored,
+            unconfigured,
+            imports: RefCell::default(),
+            refreshed: RefCell::new(request.state.clone()),
+            refreshed_differs: Cell::new(false),
+            changes: RefCell::default(),
+            drift: RefCell::default(),
+            outputs: RefCell::default(),
+            pending: RefCell::default(),
+            triggers: RefCell::default(),
+            declared: RefCell::default(),
+        }
+    }
+
+    fn plans_changes(&self) -> bool {
+        matches!(self.purpose, Purpose::Changes | Purpose::BeforeDestroy)
+    }
+
+    fn run(self) -> Self {
+        let program = self.walk.program;
+        let mut dag = program.dag.clone();
+        let orphans = self.orphans_by_provider();
+        for (provider, _) in &orphans {
+            let node = dag.add_node();
+            dag.order(*provider, node);
+        }
+        self.prepare_imports(&mut dag);
+        let selected = (0..dag.len())
+            .filter(|&node| self.selection.nodes.get(node).is_none_or(|&is_in| is_in));
+        let is_needed = dag.reach(selected, |_, _| true);
+        if !self.walk.has_errors() {
+            self.walk
+                .run(&dag, |node| match node.checked_sub(program.dag.len()) {
+                    _ if !is_needed[node] => Task::NOTHING,
+                    Some(index) => {
+                        Task::run(self.unconfigured_orphans(orphans[index].0, &orphans[index].1))
+                    }
+                    None => self.visit(node),
+                });
+        }
+        if !self.walk.has_errors() && !self.walk.is_stopping() {
+            self.check_imports();
+            self.check_moves();
+        }
+        self.remove_stale_outputs();
+        self
+    }
+
+    fn visit(&self, node: NodeId) -> Task<'_> {
+        let program = self.walk.program;
+        self.walk.reached(node);
+        match program.item(node) {
+            Item::Resource(item) => Task::run(self.resource(node, item)),
+            Item::Import(import) => Task::run(self.import_block(import)),
+            Item::Output(output) if program.place(node).0 == crate::program::Program::ROOT => {
+                Task::Done(self.root_output(node, output))
+            }
+            Item::Check(_) if !matches!(self.purpose, Purpose::Changes | Purpose::Refresh) => {
+                Task::NOTHING
+            }
+            _ => self.walk.visit(node),
+        }
+    }
+
+    /// Adds a change to the plan. `node` is its block, if it has one.
+    fn propose(&self, node: Option<NodeId>, mut change: ResourceChange) {
+        change.moved_from = self.request.moves.origin(&change.addr).cloned();
+        if let Some(node) = node.filter(|_| !matches!(change.action, Action::NoOp | Action::Open)) {
+            self.pending
+                .borrow_mut()
+                .entry(node)
+                .or_default()
+                .insert(change.addr.module.clone());
+        }
+        self.changes.borrow_mut().push(change);
+    }
+
+    fn finish(self) -> (Plan, Diagnostics) {
+        let relevant_attributes = self.relevant_attributes();
+        let diagnostics = self.walk.take_diagnostics();
+        let plan = Plan {
+            changes: sorted(self.changes.take()),
+            drift: sorted(self.drift.take()),
+            outputs: self.outputs.take(),
+            relevant_attributes,
+            checks: self.walk.checks.take().results(self.walk.program),
+            refreshed_differs: self.refreshed_differs.get() || !self.request.moves.is_empty(),
+            errored: diagnostics.has_errors(),
+            ..self.request.empty_plan(self.refreshed.take())
+        };
+        (plan, diagnostics)
+    }
+}
+
+fn sorted(mut changes: Vec<ResourceChange>) -> Vec<ResourceChange> {
+    changes.sort_by(|a, b| (&a.addr, &a.deposed).cmp(&(&b.addr, &b.deposed)));
+    changes
+}

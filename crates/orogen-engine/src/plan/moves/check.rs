@@ -1,0 +1,166 @@
+//! What can be wrong with a set of moves.
+
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
+
+use orogen_syntax::{Diagnostic, Diagnostics};
+use rustc_hash::FxHashMap;
+
+use super::pattern::Block;
+use super::{Moves, Statement};
+use crate::dag::Dag;
+use crate::plan::{PlanOptions, Planner};
+use crate::program::Program;
+use crate::walk::Frame;
+
+pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
+    let mut diagnostics = Diagnostics::new();
+    let (mut by_source, mut by_destination) = (FxHashMap::default(), FxHashMap::default());
+    for statement in statements {
+        let Statement { from, to, span, .. } = statement;
+        if from == to {
+            diagnostics.push(
+                Diagnostic::error(
+                    "Redundant move statement",
+                    "This move ends where it starts. Remove it.",
+                )
+                .at(*span),
+            );
+        }
+        for (seen, end, rule) in [
+            (&mut by_source, from, "An object can move to only one place"),
+            (
+                &mut by_destination,
+                to,
+                "Only one object can move to a place",
+            ),
+        ] {
+            match seen.entry(end) {
+                Entry::Vacant(entry) => _ = entry.insert(statement),
+                Entry::Occupied(entry) if (&entry.get().from, &entry.get().to) == (from, to) => {}
+                Entry::Occupied(entry) => {
+                    let mut error = Diagnostic::error(
+                        "Ambiguous move statements",
+                        format!("{rule}. Remove one of these moves."),
+                    );
+                    error
+                        .related
+                        .extend(entry.get().span.map(|span| (span, "the other move".into())));
+                    diagnostics.push(error.at(*span));
+                }
+            }
+        }
+    }
+    diagnostics.dedup();
+    diagnostics.into_result(())
+}
+
+pub(super) fn acyclic(statements: &[Statement], order: &Dag) -> Result<(), Diagnostics> {
+    let explain = |cycle: Vec<usize>| {
+        let mut spans = cycle.into_iter().filter_map(|index| statements[index].span);
+        let detail = "These moves lead in a circle, so there is no final place for the object. Remove one of them.";
+        let error =
+            Diagnostic::error("Cyclic dependency in move statements", detail).at(spans.next());
+        spans.fold(error, |error, span| {
+            error.with_related(span, "part of the circle")
+        })
+    };
+    order
+        .cycles()
+        .into_iter()
+        .map(explain)
+        .collect::<Diagnostics>()
+        .into_result(())
+}
+
+impl Moves {
+    /// A plan records every move, so it must cover both ends of each.
+    pub(in crate::plan) fn report(&self, options: &PlanOptions) -> Diagnostics {
+        let mut diagnostics = Diagnostics::new();
+        if !self.blocked.is_empty() {
+            let list: String = self
+                .blocked
+                .iter()
+                .map(|(from, to)| format!("\n  - {from} could not move to {to}"))
+                .collect();
+            let detail = format!(
+                "Objects are already recorded at these destinations:{list}\n\nWhat could not move is planned where it is. To keep it, use \"state mv\" or \"state rm\"."
+            );
+            diagnostics.push(Diagnostic::warning(
+                "Unresolved resource instance address changes",
+                detail,
+            ));
+        }
+        let ends = self.origins.iter().flat_map(|(to, from)| [to, from]);
+        let mut left_out: Vec<_> = ends
+            .filter(|addr| !options.names(addr))
+            .map(|addr| addr.resource_addr())
+            .collect();
+        left_out.sort();
+        left_out.dedup();
+        if !left_out.is_empty() {
+            let list: String = left_out.iter().map(|addr| format!("\n  {addr}")).collect();
+            let detail = format!(
+                "Objects have moved, and the plan must cover both ends of each move. Target these too, and do not exclude them:{list}"
+            );
+            diagnostics.push(Diagnostic::error(
+                "Moved resource instances excluded by targeting",
+                detail,
+            ));
+        }
+        diagnostics
+    }
+}
+
+impl Planner<'_> {
+    /// A move must not start from something that is still declared.
+    pub(in crate::plan) fn check_moves(&self) {
+        for statement in &self.request.moves.statements {
+            if statement.span.is_some() && self.is_declared(&self.walk.root(), &statement.from.0) {
+                let detail = "The configuration still declares what this move starts from. Rename that block to the move's destination, or remove the move.";
+                self.walk.note(
+                    Diagnostic::error("Moved object still exists", detail).at(statement.span),
+                );
+            }
+        }
+    }
+
+    fn is_declared(
+        &self,
+        frame: &Rc<Frame>,
+        steps: &[(Block, Option<orogen_addr::InstanceKey>)],
+    ) -> bool {
+        let Some(((block, key), rest)) = steps.split_first() else {
+            return true;
+        };
+        let program: &Program<'_> = self.walk.program;
+        let unit = program.unit(frame.site);
+        match (block, key) {
+            (Block::Resource(resource), None) => unit
+                .resource_slot(resource)
+                .is_some_and(|slot| self.selection.nodes[program.node(frame.site, slot)]),
+            (Block::Resource(resource), Some(key)) => self
+                .declared
+                .borrow()
+                .contains(&frame.resource_addr(resource).instance(key.clone())),
+            (Block::Module(name), _) => {
+                unit.names
+                    .calls
+                    .get(name.as_str())
+                    .is_some_and(|&slot| match key {
+                        Some(key) => self
+                            .walk
+                            .called_frame(frame, slot, key)
+                            .is_some_and(|called| self.is_declared(&called, rest)),
+                        None => {
+                            let called = self.walk.called_frames(frame, slot, <[_]>::to_vec);
+                            called.is_some_and(|called| {
+                                rest.is_empty()
+                                    || called.iter().any(|called| self.is_declared(called, rest))
+                            })
+                        }
+                    })
+            }
+        }
+    }
+}

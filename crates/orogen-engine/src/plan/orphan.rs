@@ -1,0 +1,178 @@
+//! Plans the end of objects that the configuration does not declare: destroying or forgetting them.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{InstanceAddr, Mode};
+use orogen_config::RemovedTarget;
+use orogen_state::plan::{Action, Reason, ResourceChange};
+use orogen_state::{DeposedKey, Object};
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::Value;
+
+use super::Planner;
+use super::managed::guard;
+use crate::dag::{Failed, NodeId, Outcome};
+use crate::object::Handle;
+use crate::program::{Program, ResourceItem};
+
+pub(super) struct Orphan<'o> {
+    pub addr: InstanceAddr,
+    pub deposed: Option<&'o DeposedKey>,
+    pub object: &'o Object,
+    pub reason: Option<Reason>,
+}
+
+impl Planner<'_> {
+    /// The selected objects that have no block, under the provider configuration that made them.
+    pub(super) fn orphans_by_provider(&self) -> Vec<(NodeId, Vec<Orphan<'_>>)> {
+        let mut by_provider = BTreeMap::<_, Vec<_>>::new();
+        for &(addr, resource) in &self.unconfigured {
+            let mut orphans = Vec::new();
+            for (key, instance) in &resource.instances {
+                let addr = addr.instance(key.clone());
+                let reason = match self.request.moves.origin(&addr) {
+                    Some(_) => Reason::DeleteBecauseNoMoveTarget,
+                    None => Reason::DeleteBecauseNoResourceConfig,
+                };
+                orphans.extend(
+                    instance
+                        .objects()
+                        .filter(|_| self.request.options.names(&addr))
+                        .map(|(deposed, object)| Orphan {
+                            addr: addr.clone(),
+                            deposed,
+                            object,
+                            reason: deposed.is_none().then_some(reason),
+                        }),
+                );
+            }
+            if addr.resource.mode != Mode::Managed {
+                orphans
+                    .iter()
+                    .for_each(|orphan| self.drop_unmanaged(orphan));
+            } else if !orphans.is_empty()
+                && let Ok(provider) = self
+                    .walk
+                    .report(self.walk.program.stored_provider(addr, &resource.provider))
+            {
+                by_provider.entry(provider).or_default().extend(orphans);
+            }
+        }
+        by_provider.into_iter().collect()
+    }
+
+    fn drop_unmanaged(&self, orphan: &Orphan<'_>) {
+        self.refreshed.borrow_mut().remove_instance(&orphan.addr);
+    }
+
+    pub(super) async fn unconfigured_orphans(
+        &self,
+        provider: NodeId,
+        orphans: &[Orphan<'_>],
+    ) -> Outcome {
+        let plans = orphans
+            .iter()
+            .map(async |orphan| self.orphan(provider, None, orphan).await);
+        self.walk.all_limited(plans).await
+    }
+
+    pub(super) async fn configured_orphan(
+        &self,
+        node: NodeId,
+        item: &ResourceItem<'_>,
+        orphan: Orphan<'_>,
+    ) -> Outcome {
+        if item.mode() != Mode::Managed {
+            self.drop_unmanaged(&orphan);
+            return Ok(());
+        }
+        let provider = self.walk.program.provider_link(node).ok_or(Failed)?.node;
+        self.orphan(provider, Some((node, item)), &orphan).await
+    }
+
+    async fn orphan(
+        &self,
+        provider: NodeId,
+        block: Option<(NodeId, &ResourceItem<'_>)>,
+        orphan: &Orphan<'_>,
+    ) -> Outcome {
+        let Orphan {
+            addr,
+            deposed,
+            object,
+            reason,
+        } = orphan;
+        let handle = Handle::of_stored(
+            &self.walk,
+            provider,
+            &object.provider_key,
+            block,
+            addr,
+            *deposed,
+        )?;
+        let stored = self.request.load(&handle, object).await?;
+        let current = match &stored {
+            Some(stored) => self.refresh(&handle, stored).await?,
+            None => None,
+        };
+        self.keep(&handle, current.as_ref())?;
+        self.refreshed_differs
+            .set(self.refreshed_differs.get() || current != stored);
+        if !self.plans_changes() {
+            return Ok(());
+        }
+        let is_kept = self
+            .walk
+            .program
+            .removal(&addr.config())
+            .is_some_and(|removal| !removal.block.destroy);
+        let change = match current {
+            None if deposed.is_some() => handle.change(Action::NoOp, Value::NULL, Value::NULL),
+            None => return Ok(()),
+            Some(current) if is_kept => handle.change(Action::Forget, current.value, handle.null()),
+            Some(current) => handle.plan_destroy(&current).await?,
+        };
+        if block.is_some_and(|(_, item)| item.is_trigger) && deposed.is_none() {
+            self.triggers.borrow_mut().record(&change, None);
+        }
+        if deposed.is_some() && change.action == Action::Delete && !object.tainted {
+            self.warn_of_skipped_provisioners(&handle);
+        }
+        let guarded = guard(&handle, change.action);
+        self.propose(
+            block.map(|(node, _)| node),
+            ResourceChange {
+                reason: *reason,
+                ..change
+            },
+        );
+        guarded
+    }
+}
+
+/// A `removed` block must not name what is still declared.
+pub(super) fn check_removed(program: &Program<'_>) -> Diagnostics {
+    let mut diagnostics = Diagnostics::new();
+    for site in &program.sites {
+        for removed in &program.units[site.unit].module.removed {
+            let declared = match &removed.from {
+                RemovedTarget::Module(path) => {
+                    let path = site.path.join(path);
+                    program.find_site(&path).map(|_| path.to_string())
+                }
+                RemovedTarget::Resource(addr) => {
+                    let addr = orogen_addr::ConfigResource {
+                        module: site.path.join(&addr.module),
+                        ..addr.clone()
+                    };
+                    program.find_resource(&addr).map(|_| addr.to_string())
+                }
+            };
+            diagnostics.extend(declared.map(|addr| {
+                let detail = format!("{addr} is still declared. Delete its block, or this one.");
+                Diagnostic::error("Removed object still exists", detail).at(removed.span)
+            }));
+        }
+    }
+    diagnostics
+}

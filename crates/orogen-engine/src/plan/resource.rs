@@ -1,0 +1,222 @@
+//! Plans one resource block: its instances in every module instance, and what state has beyond them.
+
+use futures_util::future::Either;
+use orogen_addr::{InstanceKey, Mode, ModuleInstance};
+use orogen_config::Repetition;
+use orogen_provider::Remote;
+use orogen_state::plan::{Action, Reason, ResourceChange};
+use orogen_syntax::Diagnostic;
+use orogen_value::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::orphan::Orphan;
+use super::{Planner, Purpose};
+use crate::dag::{NodeId, Outcome};
+use crate::object::{Declared, Group, Live};
+use crate::program::ResourceItem;
+
+/// Where changes are pending that a read must wait for.
+#[derive(Default)]
+struct Blocked {
+    everywhere: bool,
+    within: FxHashSet<ModuleInstance>,
+}
+
+impl Planner<'_> {
+    pub(super) async fn resource(&self, node: NodeId, item: &ResourceItem<'_>) -> Outcome {
+        let walk = &self.walk;
+        let groups = Group::expand_all(walk, node, item)?;
+        for group in &groups {
+            self.prepare(node, item, group)?;
+        }
+        let blocked = self.blocked(node, item);
+        let declared = groups.iter().flat_map(|group| {
+            group
+                .instances
+                .iter()
+                .map(|each| group.declared(walk, node, item, each))
+        });
+        let declared = declared.filter(|declared| self.selection.admits(node, &declared.addr()));
+        let declared = declared.map(async |declared| {
+            let must_wait = blocked.everywhere || blocked.within.contains(&declared.env.frame.addr);
+            match item.mode() {
+                Mode::Managed => self.managed(declared).await,
+                Mode::Data => self.data(declared, must_wait).await,
+                Mode::Ephemeral => self.ephemeral(declared, must_wait).await,
+            }
+        });
+        let orphans = self
+            .left_over(node, item, &groups)
+            .into_iter()
+            .map(|orphan| self.configured_orphan(node, item, orphan));
+        walk.all_limited(declared.map(Either::Left).chain(orphans.map(Either::Right)))
+            .await
+    }
+
+    /// Instances that this plan passes over keep their stored values.
+    fn prepare(&self, node: NodeId, item: &ResourceItem<'_>, group: &Group) -> Outcome {
+        let Group {
+            addr,
+            frame,
+            instances,
+            ..
+        } = group;
+        let is_passed_over = |key: &InstanceKey| {
+            !self.selection.admits(node, &addr.instance(key.clone())) && group.find(key).is_some()
+        };
+        let values = self
+            .walk
+            .stored_values(addr, item, self.request.state, is_passed_over)?;
+        frame.set_instances(self.walk.program.place(node).1, values);
+        self.imports.borrow_mut().note_declared(group);
+        if self.request.moves.starts_within(addr) {
+            self.declared
+                .borrow_mut()
+                .extend(instances.iter().map(|each| addr.instance(each.key())));
+        }
+        let is_repeated = matches!(
+            item.block.repetition,
+            Repetition::Count(_) | Repetition::ForEach(_)
+        );
+        if is_repeated
+            && self
+                .request
+                .options
+                .replace
+                .contains(&addr.instance(InstanceKey::None))
+        {
+            let example = instances
+                .first()
+                .map(|each| format!(", such as {}", addr.instance(each.key())));
+            let detail = format!(
+                "-replace={addr} replaces nothing. Name one instance{}.",
+                example.unwrap_or_default()
+            );
+            self.walk.note(Diagnostic::warning(
+                "Incompletely-matched force-replace resource instance",
+                detail,
+            ));
+        }
+        Ok(())
+    }
+
+    /// The stored objects of this block that no declared instance stands for.
+    fn left_over(
+        &self,
+        node: NodeId,
+        item: &ResourceItem<'_>,
+        groups: &[Group],
+    ) -> Vec<Orphan<'_>> {
+        let Some(stored) = self.stored.get(&node) else {
+            return Vec::new();
+        };
+        let groups: FxHashMap<_, _> = groups
+            .iter()
+            .map(|group| (&group.frame.addr, group))
+            .collect();
+        let mut orphans = Vec::new();
+        for &(addr, resource) in stored {
+            let group = groups.get(&addr.module);
+            for (key, instance) in &resource.instances {
+                for (deposed, object) in instance.objects() {
+                    let reason = match group {
+                        _ if deposed.is_some() => None,
+                        Some(group) if group.find(key).is_some() => continue,
+                        Some(_) => Some(why_undeclared(&item.block.repetition, key)),
+                        None => Some(Reason::DeleteBecauseNoModule),
+                    };
+                    orphans.push(Orphan {
+                        addr: addr.instance(key.clone()),
+                        deposed,
+                        object,
+                        reason,
+                    });
+                }
+            }
+        }
+        orphans.retain(|orphan| self.selection.admits(node, &orphan.addr));
+        orphans
+    }
+
+    fn blocked(&self, node: NodeId, item: &ResourceItem<'_>) -> Blocked {
+        let (program, pending) = (self.walk.program, self.pending.borrow());
+        let mut blocked = Blocked::default();
+        if item.mode() == Mode::Managed {
+            return blocked;
+        }
+        for blocker in program.read_blockers(node, item) {
+            match pending.get(&blocker) {
+                None => {}
+                // Instances of one module do not wait for each other.
+                Some(modules) if program.place(blocker).0 == program.place(node).0 => {
+                    blocked.within.extend(modules.iter().cloned())
+                }
+                Some(_) => blocked.everywhere = true,
+            }
+        }
+        blocked
+    }
+
+    async fn data(&self, declared: Declared<'_>, must_wait: bool) -> Outcome {
+        let handle = declared.handle()?;
+        declared.preconditions()?;
+        let config = declared.config()?;
+        let deferral = match (config.is_wholly_known(), must_wait) {
+            (false, _) => Some(Reason::ReadBecauseConfigUnknown),
+            (true, true) => Some(Reason::ReadBecauseDependencyPending),
+            (true, false) => None,
+        };
+        let read = match deferral {
+            Some(_) => None,
+            None => declared.read(&handle, &config).await?,
+        };
+        self.keep(
+            &handle,
+            read.clone()
+                .map(|value| Live::new(Remote::from(value)))
+                .as_ref(),
+        )?;
+        let value = read.unwrap_or_else(|| handle.unread(&config));
+        // A check looks at the world again once the changes are made.
+        let reason = deferral.or(declared
+            .item
+            .block
+            .check
+            .as_ref()
+            .map(|_| Reason::ReadBecauseCheckNested));
+        if reason.is_some() && self.plans_changes() {
+            let after = if deferral.is_some() {
+                value
+                    .without_marks_deep()
+                    .with_marked_paths(&config.marked_paths())
+            } else {
+                value.clone()
+            };
+            let change = handle.change(Action::Read, handle.null(), after);
+            self.propose(Some(declared.node), ResourceChange { reason, ..change });
+        }
+        declared.publish(value.clone());
+        declared.postconditions(&value)
+    }
+
+    async fn ephemeral(&self, declared: Declared<'_>, must_wait: bool) -> Outcome {
+        let handle = declared.handle()?;
+        declared.open_or_defer(&handle, must_wait).await?;
+        if self.purpose == Purpose::Changes {
+            self.propose(
+                Some(declared.node),
+                handle.change(Action::Open, Value::NULL, Value::NULL),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn why_undeclared(repetition: &Repetition, key: &InstanceKey) -> Reason {
+    match (repetition, key) {
+        (Repetition::Count(_), InstanceKey::Index(_)) => Reason::DeleteBecauseCountIndex,
+        (Repetition::ForEach(_), InstanceKey::Name(_)) => Reason::DeleteBecauseEachKey,
+        (Repetition::Enabled(_), InstanceKey::None) => Reason::DeleteBecauseEnabledFalse,
+        _ => Reason::DeleteBecauseWrongRepetition,
+    }
+}

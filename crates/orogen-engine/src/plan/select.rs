@@ -1,0 +1,115 @@
+//! `-target` and `-exclude`: which nodes and instances a plan covers.
+
+use orogen_addr::{InstanceAddr, Target};
+
+use super::PlanOptions;
+use crate::dag::NodeId;
+use crate::program::Program;
+
+pub(super) struct Selection<'s> {
+    options: &'s PlanOptions,
+    /// Resources that a target names. One that is only depended on is planned whole.
+    is_named: Vec<bool>,
+    pub nodes: Vec<bool>,
+}
+
+impl PlanOptions {
+    pub(crate) fn is_partial(&self) -> bool {
+        !(self.targets.is_empty() && self.excludes.is_empty())
+    }
+
+    /// Whether the options themselves select this instance, leaving aside what it is related to.
+    pub(super) fn names(&self, addr: &InstanceAddr) -> bool {
+        is_named(&self.targets, &self.excludes, addr)
+    }
+}
+
+pub(crate) fn is_named(targets: &[Target], excludes: &[Target], addr: &InstanceAddr) -> bool {
+    let contains = |target: &Target| target.contains(addr);
+    (targets.is_empty() || targets.iter().any(contains)) && !excludes.iter().any(contains)
+}
+
+impl<'s> Selection<'s> {
+    pub fn new(program: &Program<'_>, options: &'s PlanOptions) -> Self {
+        let dag = &program.dag;
+        let mut is_named = vec![false; dag.len()];
+        if !options.is_partial() {
+            let nodes = dag.reach(
+                program
+                    .nodes()
+                    .filter(|&node| program.provider_item(node).is_none()),
+                |_, _| true,
+            );
+            return Self {
+                options,
+                is_named,
+                nodes,
+            };
+        }
+        let touched_by = |targets: &[Target]| -> Vec<NodeId> {
+            let is_touched = |node, item| {
+                targets
+                    .iter()
+                    .any(|target| target.touches(&program.block_addr(node, item)))
+            };
+            program
+                .resources()
+                .filter(|&(node, item)| is_touched(node, item))
+                .map(|(node, _)| node)
+                .collect()
+        };
+        let roots = if options.excludes.is_empty() {
+            touched_by(&options.targets)
+        } else {
+            let dependents = dag.reversed();
+            let excluded = touched_by(&options.excludes);
+            let mut is_out = dependents.reach(
+                excluded
+                    .iter()
+                    .flat_map(|&node| dependents.inputs(node))
+                    .copied(),
+                |_, _| true,
+            );
+            for (node, item) in program.resources() {
+                let block = program.block_addr(node, item);
+                is_out[node] |= options
+                    .excludes
+                    .iter()
+                    .any(|target| covers_all(target) && target.touches(&block));
+            }
+            program
+                .resources()
+                .map(|(node, _)| node)
+                .filter(|&node| !is_out[node])
+                .collect()
+        };
+        roots.iter().for_each(|&node| is_named[node] = true);
+        let selected = dag.reach(roots.iter().copied(), |_, _| true);
+        // An output follows the resources that it is made from, if it is made from those alone.
+        let outputs = program
+            .root_outputs()
+            .map(|(node, _)| node)
+            .filter(|&node| {
+                let sources = program.upstream_resources(node);
+                !sources.is_empty() && sources.iter().all(|&source| selected[source])
+            });
+        Self {
+            options,
+            is_named,
+            nodes: dag.reach(roots.into_iter().chain(outputs), |_, _| true),
+        }
+    }
+
+    pub fn admits(&self, node: NodeId, addr: &InstanceAddr) -> bool {
+        !self.is_named[node] || self.options.names(addr)
+    }
+}
+
+fn covers_all(target: &Target) -> bool {
+    !matches!(target, Target::Instance(_))
+        && target
+            .module()
+            .steps()
+            .iter()
+            .all(|step| step.key.is_none())
+}

@@ -1,0 +1,232 @@
+//! Where each kind of block keeps its references, and which names each of those places has.
+
+use orogen_config::{AddressStep, IgnoreChanges, Import, ImportBy, Repetition, Trigger};
+use orogen_lang::Traversal;
+use orogen_syntax::{Diagnostic, did_you_mean};
+use orogen_value::{PathStep, Value};
+use rustc_hash::FxHashMap;
+
+use super::reference::steps_from;
+use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Use};
+use super::uses::{Collector, Place, check_attributes};
+
+impl Collector<'_, '_> {
+    /// Collects what the item itself waits for. For a module call, also gives what each argument does.
+    pub fn item(&mut self, slot: Slot) -> FxHashMap<Slot, Vec<Use>> {
+        let nowhere = Place::default();
+        let mut arguments = FxHashMap::default();
+        match &self.unit.items[slot] {
+            Item::Close => {}
+            Item::Variable(variable) => self.conditions(&variable.validations, nowhere),
+            Item::Local(local) => {
+                self.expression(&local.value, nowhere);
+                self.refuse_uses_of(slot, &format!("local.{}", local.name));
+            }
+            Item::Output(output) => {
+                self.expression(&output.value, nowhere);
+                self.conditions(&output.preconditions, nowhere);
+                self.depends_on(&output.depends_on);
+            }
+            Item::Check(check) => {
+                self.conditions(
+                    &check.asserts,
+                    Place {
+                        check: Some(&check.name),
+                        ..nowhere
+                    },
+                );
+            }
+            Item::Import(import) => self.import(import),
+            Item::Call(item) => arguments = self.module_call(item),
+            Item::Resource(item) => self.resource_block(slot, item),
+            Item::Provider(item) => {
+                let for_each = item.block.and_then(|block| block.for_each.as_ref());
+                for_each.inspect(|for_each| self.expression(for_each, nowhere));
+                self.body(
+                    &item.config,
+                    Place {
+                        each: for_each.is_some(),
+                        ..nowhere
+                    },
+                );
+            }
+        }
+        if !matches!(self.unit.items[slot], Item::Call(_)) {
+            self.uses.retain(|found| found.slot != slot);
+        }
+        arguments
+    }
+
+    fn refuse_uses_of(&mut self, slot: Slot, name: &str) {
+        for found in self.uses.iter().filter(|found| found.slot == slot) {
+            let detail = format!("{name} cannot be worked out from its own value.");
+            self.diagnostics
+                .push(Diagnostic::error("Self-reference", detail).at(found.span));
+        }
+    }
+
+    fn import(&mut self, import: &Import) {
+        let place = Place {
+            each: import.for_each.is_some(),
+            ..Place::default()
+        };
+        import
+            .for_each
+            .iter()
+            .for_each(|for_each| self.expression(for_each, Place::default()));
+        let (ImportBy::Id(key) | ImportBy::Identity(key)) = &import.by;
+        self.expression(key, place);
+        self.indexes(&import.to, place);
+    }
+
+    fn indexes(&mut self, steps: &[AddressStep], place: Place<'_>) {
+        for step in steps {
+            if let AddressStep::Index(index) = step {
+                self.expression(index, place);
+            }
+        }
+    }
+
+    fn module_call(&mut self, item: &CallItem<'_>) -> FxHashMap<Slot, Vec<Use>> {
+        let (call, called) = (item.call, &self.units[item.unit]);
+        let place = Place::inside(&call.repetition);
+        let mut arguments = FxHashMap::default();
+        for (name, argument) in &call.arguments {
+            self.expression(&argument.value, place);
+            let uses = std::mem::take(&mut self.uses);
+            let Some(variable) = called.module.variables.get(name) else {
+                let hint = did_you_mean(name, called.module.variables.keys());
+                let detail = format!("This module has no variable named \"{name}\".{hint}");
+                let error = Diagnostic::error("Unsupported argument", detail);
+                self.diagnostics.push(error.at(argument.name_span));
+                continue;
+            };
+            if let Some(advice) = &variable.deprecated
+                && called.warns_of_deprecations
+            {
+                let detail = format!("Variable \"{name}\" is deprecated: {advice}");
+                let warning = Diagnostic::warning("Deprecated variable", detail);
+                self.diagnostics.push(warning.at(argument.value.span()));
+            }
+            arguments.insert(called.names.variables[name.as_str()], uses);
+        }
+        for (name, variable) in &called.module.variables {
+            if variable.default.is_none() && !call.arguments.contains_key(name) {
+                let detail =
+                    format!("The module's variable \"{name}\" has no default. Set it here.");
+                self.diagnostics.push(
+                    Diagnostic::error("Missing required argument", detail)
+                        .at(call.missing_argument_span),
+                );
+            }
+        }
+        self.repetition(&call.repetition);
+        self.depends_on(&call.depends_on);
+        for passed in &call.providers {
+            passed
+                .in_parent
+                .key
+                .iter()
+                .for_each(|key| self.expression(key, place));
+        }
+        arguments
+    }
+
+    fn resource_block(&mut self, slot: Slot, item: &ResourceItem<'_>) {
+        let block = item.block;
+        let place = Place::inside(&block.repetition);
+        self.body(&item.config, place);
+        self.repetition(&block.repetition);
+        self.conditions(&block.preconditions, place);
+        self.refuse_uses_of(slot, &block.addr.to_string());
+        self.depends_on(&block.depends_on);
+        if let Some(key) = block
+            .provider
+            .as_ref()
+            .and_then(|provider| provider.key.as_ref())
+        {
+            self.expression(key, place);
+        }
+        for trigger in &block.lifecycle.replace_triggered_by {
+            self.indexes(&trigger.steps, place);
+            if let Err(error) = self.trigger(trigger) {
+                self.diagnostics.push(error.at(trigger.span));
+            }
+        }
+        if self.unit.broken[slot] && item.schema.block.attributes().is_empty() {
+            // The type is unknown, so every attribute would be reported as well.
+            return;
+        }
+        let with_self = Place {
+            this: Some(&item.schema.block),
+            ..place
+        };
+        self.conditions(&block.postconditions, with_self);
+        for provisioner in &item.provisioners {
+            self.body(&provisioner.config, with_self);
+            provisioner
+                .connection
+                .iter()
+                .for_each(|body| self.body(body, with_self));
+        }
+        if let IgnoreChanges::Paths(paths) = &block.lifecycle.ignore_changes {
+            paths.iter().for_each(|path| self.ignored_path(item, path));
+        }
+    }
+
+    fn trigger(&mut self, trigger: &Trigger) -> Result<(), Diagnostic> {
+        let resource = &trigger.resource;
+        let slot =
+            self.unit
+                .declared_resource(resource.mode, &resource.type_name, &resource.name)?;
+        let (path, span) = (Default::default(), trigger.span);
+        self.uses.push(Use {
+            slot,
+            part: Part::Whole,
+            path,
+            span,
+            is_depends_on: false,
+        });
+        let Some(item) = self.unit.items[slot]
+            .as_resource()
+            .filter(|_| !self.unit.broken[slot])
+        else {
+            return Ok(());
+        };
+        let is_repeated = matches!(
+            item.block.repetition,
+            Repetition::Count(_) | Repetition::ForEach(_)
+        );
+        let steps = trigger.steps.iter().map(|step| match step {
+            AddressStep::Attribute(name) => PathStep::Attr(name.clone()),
+            AddressStep::Index(index) => PathStep::Key(index.constant().unwrap_or(Value::DYNAMIC)),
+        });
+        let is_keyed = is_repeated && matches!(trigger.steps.first(), Some(AddressStep::Index(_)));
+        check_attributes(
+            &item.schema.block,
+            &steps.skip(usize::from(is_keyed)).collect::<Vec<_>>(),
+        )
+    }
+
+    fn ignored_path(&mut self, item: &ResourceItem<'_>, traversal: &Traversal) {
+        let path = ignored_steps(traversal);
+        let schema = &item.schema.block;
+        if let Err(error) = check_attributes(schema, &path) {
+            self.diagnostics.push(error.at(traversal.span()));
+        } else if schema
+            .attribute_at(&path)
+            .is_some_and(|a| a.computed && !a.optional)
+        {
+            let detail = "Only the provider sets this attribute, so ignoring it changes nothing.";
+            let warning = Diagnostic::warning("Redundant ignore_changes element", detail);
+            self.diagnostics.push(warning.at(traversal.span()));
+        }
+    }
+}
+
+/// The path that one element of `ignore_changes` names.
+pub(crate) fn ignored_steps(traversal: &Traversal) -> Vec<PathStep> {
+    std::iter::once(PathStep::Attr(traversal.root.text.clone()))
+        .chain(steps_from(traversal, 0))
+        .collect()
+}

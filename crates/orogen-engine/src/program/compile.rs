@@ -1,0 +1,305 @@
+//! Turns a module into a unit: bodies checked against their schemas, references resolved.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orogen_addr::{Mode, ProviderAddr};
+use orogen_config::{Config, Module, ProviderBlock, Provisioner, ResourceBlock};
+use orogen_lang::CompiledBlock;
+use orogen_provider::{ResourceSchema, Schemas, connection_schema};
+use orogen_syntax::{Body, Diagnostic, Diagnostics, did_you_mean};
+use orogen_value::Value;
+use orogen_value::schema::Block;
+use rustc_hash::FxHashMap;
+
+use super::unit::{
+    CallItem, Item, Names, ProviderItem, ProvisionerItem, ResourceItem, Unit, UnitId,
+};
+use super::uses::Collector;
+use crate::Setup;
+
+pub(super) struct Compiler<'c, 'a> {
+    pub schemas: &'c Schemas,
+    pub setup: &'c Setup<'a>,
+    pub units: &'c [Unit<'a>],
+    pub diagnostics: &'c mut Diagnostics,
+}
+
+impl<'a> Compiler<'_, 'a> {
+    /// `called` has the unit of each of the module's calls, in order.
+    pub fn unit(&mut self, config: &'a Config, called: &[UnitId]) -> Unit<'a> {
+        let module = &*config.module;
+        let mut unit = self.declare(config, called);
+        let mut uses = Vec::with_capacity(unit.items.len());
+        let mut broken = unit.broken.clone();
+        for (slot, is_broken) in broken.iter_mut().enumerate() {
+            let mut collector = Collector::new(&unit, self.units);
+            let arguments = collector.item(slot);
+            let Collector {
+                uses: found,
+                diagnostics,
+                ..
+            } = collector;
+            uses.push(found);
+            *is_broken |= diagnostics.has_errors();
+            match &mut unit.items[slot] {
+                Item::Provider(item) => item.faults.extend(diagnostics),
+                Item::Call(item) => {
+                    item.arguments = arguments;
+                    self.diagnostics.extend(diagnostics);
+                }
+                _ => self.diagnostics.extend(diagnostics),
+            }
+        }
+        (unit.uses, unit.broken) = (uses, broken);
+        for block in module.resources.values() {
+            for trigger in &block.lifecycle.replace_triggered_by {
+                let slot = unit.resource_slot(&trigger.resource);
+                if let Some(Item::Resource(item)) = slot.map(|slot| &mut unit.items[slot]) {
+                    item.is_trigger = true;
+                }
+            }
+        }
+        unit
+    }
+
+    fn declare(&mut self, config: &'a Config, called: &[UnitId]) -> Unit<'a> {
+        let (module, is_root) = (&*config.module, config.path.is_root());
+        let mut items = vec![Item::Close];
+        let mut names = Names::default();
+        let mut broken_slots = Vec::new();
+        let mut add = |item| {
+            items.push(item);
+            items.len() - 1
+        };
+        for (name, variable) in &module.variables {
+            names.variables.insert(name, add(Item::Variable(variable)));
+        }
+        for (name, local) in &module.locals {
+            names.locals.insert(name, add(Item::Local(local)));
+        }
+        for (name, output) in &module.outputs {
+            names.outputs.insert(name, add(Item::Output(output)));
+        }
+        for check in module.checks.values() {
+            add(Item::Check(check));
+        }
+        for ((name, call), &unit) in module.calls.iter().zip(called) {
+            let item = CallItem {
+                call,
+                unit,
+                arguments: FxHashMap::default(),
+            };
+            names.calls.insert(name, add(Item::Call(item)));
+        }
+        for (addr, block) in &module.resources {
+            let reported = self.diagnostics.len();
+            let slot = add(Item::Resource(Box::new(self.resource(module, block))));
+            names
+                .resources
+                .insert((addr.mode, &addr.type_name, &addr.name), slot);
+            if self.diagnostics[reported..]
+                .iter()
+                .any(Diagnostic::is_error)
+            {
+                broken_slots.push(slot);
+            }
+        }
+        let mut providers = Vec::new();
+        for (local, block) in &module.providers {
+            let item = self.provider(module.provider_for(&local.name), Some(block));
+            providers.push(add(item));
+        }
+        // These come last, so that a search for a provider's default finds a written block first.
+        for addr in self.schemas.keys().filter(|_| is_root) {
+            providers.push(add(self.provider(addr.clone(), None)));
+        }
+        if is_root {
+            for output in module.outputs.values().filter(|output| output.ephemeral) {
+                let detail =
+                    "The root module's outputs are stored in state, so they cannot be ephemeral.";
+                self.diagnostics.push(
+                    Diagnostic::error("Ephemeral output not allowed", detail).at(output.span),
+                );
+            }
+            module
+                .imports
+                .iter()
+                .for_each(|import| _ = add(Item::Import(import)));
+        }
+        let mut broken = vec![false; items.len()];
+        broken_slots
+            .into_iter()
+            .for_each(|slot| broken[slot] = true);
+        let removed = (module.removed.iter())
+            .map(|removed| self.provisioners(&removed.provisioners, removed.connection.as_ref()))
+            .collect();
+        let provider_metas = self.provider_metas(module);
+        let sees_runs = is_root && self.setup.overrides.runs.is_some();
+        let warns_of_deprecations = (self.setup.deprecations)(&config.path);
+        Unit {
+            module,
+            items,
+            names,
+            providers,
+            uses: Vec::new(),
+            broken,
+            sees_runs,
+            warns_of_deprecations,
+            provider_metas,
+            removed,
+        }
+    }
+
+    fn body(&mut self, body: &Body, schema: &Arc<Block>) -> CompiledBlock {
+        let (compiled, diagnostics) = CompiledBlock::compile(body, schema);
+        self.diagnostics.extend(diagnostics);
+        compiled
+    }
+
+    fn resource(&mut self, module: &Module, block: &'a ResourceBlock) -> ResourceItem<'a> {
+        let provider = super::provider_of(module, block.provider.as_ref(), &block.addr);
+        let found = resource_schema(
+            self.schemas,
+            &provider,
+            block.addr.mode,
+            &block.addr.type_name,
+        );
+        let (schema, config) = match found {
+            Ok(schema) => (schema.clone(), self.body(&block.body, &schema.block)),
+            Err(error) => {
+                self.diagnostics.push(error.at(block.type_span));
+                let schema = ResourceSchema {
+                    version: 0,
+                    block: Arc::default(),
+                    identity: None,
+                };
+                let config = self.body(&Body::default(), &schema.block);
+                (Arc::new(schema), config)
+            }
+        };
+        let provisioners = self.provisioners(&block.provisioners, block.connection.as_ref());
+        ResourceItem {
+            block,
+            provider,
+            schema,
+            config,
+            provisioners,
+            is_trigger: false,
+        }
+    }
+
+    fn provisioners(
+        &mut self,
+        blocks: &'a [Provisioner],
+        shared: Option<&Body>,
+    ) -> Vec<ProvisionerItem<'a>> {
+        let compile = |block: &'a Provisioner| {
+            let Some(provisioner) = self.setup.provisioners.get(&block.type_name) else {
+                let known: Vec<_> = self
+                    .setup
+                    .provisioners
+                    .keys()
+                    .map(|name| name.as_str())
+                    .collect();
+                let detail = format!(
+                    "There is no provisioner \"{}\". The provisioners are {}.",
+                    block.type_name,
+                    known.join(", ")
+                );
+                self.diagnostics
+                    .push(Diagnostic::error("Unknown provisioner", detail).at(block.span));
+                return None;
+            };
+            let connection = match (shared, &block.connection) {
+                (Some(shared), Some(own)) => Some(shared.overridden_by(own)),
+                (shared, own) => own.as_ref().or(shared).cloned(),
+            };
+            Some(ProvisionerItem {
+                block,
+                config: self.body(&block.body, &provisioner.schema()),
+                connection: connection.map(|body| self.body(&body, &connection_schema())),
+            })
+        };
+        blocks.iter().filter_map(compile).collect()
+    }
+
+    fn provider(&self, addr: ProviderAddr, block: Option<&'a ProviderBlock>) -> Item<'a> {
+        let schema = self
+            .schemas
+            .get(&addr)
+            .map(|schema| schema.provider())
+            .unwrap_or_default();
+        let body = block.map(|block| block.body.clone()).unwrap_or_default();
+        let (config, faults) = CompiledBlock::compile(&body, &schema);
+        Item::Provider(Box::new(ProviderItem {
+            block,
+            addr,
+            config,
+            faults,
+        }))
+    }
+
+    fn provider_metas(&mut self, module: &Module) -> BTreeMap<ProviderAddr, Value> {
+        let mut metas = BTreeMap::new();
+        for (name, meta) in &module.provider_metas {
+            let addr = module.provider_for(name);
+            let Some(schema) = self.schemas.get(&addr) else {
+                continue;
+            };
+            let Some(schema) = schema.provider_meta() else {
+                let detail = format!(
+                    "{} takes no provider_meta. Remove this block.",
+                    addr.short()
+                );
+                self.diagnostics
+                    .push(Diagnostic::error("Unsupported provider_meta", detail).at(meta.span));
+                continue;
+            };
+            let value = self.body(&meta.body, &schema).constant();
+            metas.extend(self.diagnostics.ok(value).map(|value| (addr, value)));
+        }
+        metas
+    }
+}
+
+pub(crate) fn resource_schema(
+    schemas: &Schemas,
+    provider: &ProviderAddr,
+    mode: Mode,
+    type_name: &str,
+) -> Result<Arc<ResourceSchema>, Diagnostic> {
+    let schema = schemas.get(provider);
+    schema
+        .and_then(|schema| schema.resource(mode, type_name))
+        .ok_or_else(|| {
+            let other = if mode == Mode::Managed {
+                Mode::Data
+            } else {
+                Mode::Managed
+            };
+            let hint = match schema {
+                Some(schema) if schema.resource(other, type_name).is_some() => {
+                    format!(" It has a {} of that name.", kind_name(other))
+                }
+                Some(schema) => did_you_mean(type_name, schema.type_names(mode)),
+                None => String::new(),
+            };
+            let kind = kind_name(mode);
+            Diagnostic::error(
+                format!("Invalid {kind}"),
+                format!(
+                    "The provider {} has no {kind} \"{type_name}\".{hint}",
+                    provider.short()
+                ),
+            )
+        })
+}
+
+fn kind_name(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Managed => "resource type",
+        Mode::Data => "data source",
+        Mode::Ephemeral => "ephemeral resource",
+    }
+}

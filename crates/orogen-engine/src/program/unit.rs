@@ -1,0 +1,173 @@
+//! A module in compiled form: its blocks by slot, and what each refers to.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orogen_addr::{InstanceKey, Mode, Name, ProviderAddr};
+use orogen_config::{
+    Check, Import, Local, Module, ModuleCall, Output, ProviderBlock, Provisioner, ResourceBlock,
+    Variable,
+};
+use orogen_lang::CompiledBlock;
+use orogen_provider::{Problem, ResourceSchema};
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_value::{Path, Value};
+use rustc_hash::FxHashMap;
+
+pub(crate) type UnitId = usize;
+/// The position of an item in its unit, and of its cell in each frame.
+pub(crate) type Slot = usize;
+
+/// Compiled once, however many calls share it.
+pub(crate) struct Unit<'a> {
+    pub module: &'a Module,
+    pub items: Vec<Item<'a>>,
+    pub names: Names<'a>,
+    pub providers: Vec<Slot>,
+    /// What each item refers to, by slot.
+    pub uses: Vec<Vec<Use>>,
+    /// Items that did not compile, and so are never evaluated.
+    pub broken: Vec<bool>,
+    pub sees_runs: bool,
+    pub warns_of_deprecations: bool,
+    pub provider_metas: BTreeMap<ProviderAddr, Value>,
+    /// The provisioners of each of the module's `removed` blocks.
+    pub removed: Vec<Vec<ProvisionerItem<'a>>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Names<'a> {
+    pub variables: FxHashMap<&'a str, Slot>,
+    pub locals: FxHashMap<&'a str, Slot>,
+    pub outputs: FxHashMap<&'a str, Slot>,
+    pub calls: FxHashMap<&'a str, Slot>,
+    pub resources: FxHashMap<(Mode, &'a str, &'a str), Slot>,
+}
+
+pub(crate) enum Item<'a> {
+    /// Stands for everything in the module being done.
+    Close,
+    Variable(&'a Variable),
+    Local(&'a Local),
+    Output(&'a Output),
+    Check(&'a Check),
+    Import(&'a Import),
+    Call(CallItem<'a>),
+    Resource(Box<ResourceItem<'a>>),
+    Provider(Box<ProviderItem<'a>>),
+}
+
+pub(crate) struct CallItem<'a> {
+    pub call: &'a ModuleCall,
+    pub unit: UnitId,
+    /// What each argument refers to, by the slot of the variable that it sets.
+    pub arguments: FxHashMap<Slot, Vec<Use>>,
+}
+
+pub(crate) struct ResourceItem<'a> {
+    pub block: &'a ResourceBlock,
+    pub provider: ProviderAddr,
+    /// An empty schema if the provider has no such type; the item is then broken.
+    pub schema: Arc<ResourceSchema>,
+    pub config: CompiledBlock,
+    pub provisioners: Vec<ProvisionerItem<'a>>,
+    /// Named by some `replace_triggered_by`.
+    pub is_trigger: bool,
+}
+
+pub(crate) struct ProvisionerItem<'a> {
+    pub block: &'a Provisioner,
+    pub config: CompiledBlock,
+    pub connection: Option<CompiledBlock>,
+}
+
+pub(crate) struct ProviderItem<'a> {
+    /// Absent for the empty configuration that the root module has for every provider.
+    pub block: Option<&'a ProviderBlock>,
+    pub addr: ProviderAddr,
+    pub config: CompiledBlock,
+    /// What is wrong with the block. It counts only if something uses the provider.
+    pub faults: Diagnostics,
+}
+
+/// One reference to another item of the same module.
+#[derive(Clone)]
+pub(crate) struct Use {
+    pub slot: Slot,
+    pub part: Part,
+    /// The way into the resource instance that is referred to.
+    pub path: Path,
+    pub span: Span,
+    pub is_depends_on: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Part {
+    Whole,
+    /// One instance of a resource, by a literal key.
+    Instance(InstanceKey),
+    /// One output of a module call, by its slot in the called unit.
+    Output(Slot),
+}
+
+impl<'a> Unit<'a> {
+    pub const CLOSE: Slot = 0;
+
+    pub fn resource_slot(&self, resource: &orogen_addr::Resource) -> Option<Slot> {
+        self.find_resource(resource.mode, &resource.type_name, &resource.name)
+    }
+
+    pub fn find_resource(&self, mode: Mode, type_name: &str, name: &str) -> Option<Slot> {
+        let resources: &FxHashMap<(Mode, &str, &str), Slot> = &self.names.resources;
+        resources.get(&(mode, type_name, name)).copied()
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn as_resource(&self) -> Option<&ResourceItem<'a>> {
+        match self {
+            Self::Resource(resource) => Some(resource),
+            _ => None,
+        }
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        match self {
+            Self::Close => None,
+            Self::Variable(variable) => Some(variable.span),
+            Self::Local(local) => Some(local.span),
+            Self::Output(output) => Some(output.span),
+            Self::Check(check) => Some(check.span),
+            Self::Import(import) => Some(import.span),
+            Self::Call(item) => Some(item.call.span),
+            Self::Resource(item) => Some(item.block.span),
+            Self::Provider(item) => item.block.map(|block| block.span),
+        }
+    }
+}
+
+impl ResourceItem<'_> {
+    pub fn mode(&self) -> Mode {
+        self.block.addr.mode
+    }
+
+    pub fn has_conditions(&self) -> bool {
+        !(self.block.preconditions.is_empty() && self.block.postconditions.is_empty())
+    }
+}
+
+impl ProviderItem<'_> {
+    pub fn alias(&self) -> Option<&Name> {
+        self.block?.local.alias.as_ref()
+    }
+}
+
+impl ProvisionerItem<'_> {
+    pub fn describe(&self, problem: Problem) -> Diagnostic {
+        let span = problem
+            .path
+            .as_ref()
+            .and_then(|path| self.config.span_of(path));
+        crate::engine::diagnostic(problem).at(span.unwrap_or(self.block.span))
+    }
+}

@@ -1,0 +1,299 @@
+//! Collects references, and checks all of each that can be checked without values.
+
+use orogen_addr::{InstanceKey, Name};
+use orogen_config::{Condition, Repetition, ResourceBlock};
+use orogen_lang::{CompiledBlock, Expression, Traversal};
+use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
+use orogen_value::schema::Block;
+use orogen_value::{PathStep, Type};
+
+use super::reference::{Subject, key_at, name_at, steps_from};
+use super::unit::{CallItem, Item, Part, ResourceItem, Unit, Use};
+
+/// The names that exist only inside certain blocks.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place<'p> {
+    pub count: bool,
+    pub each: bool,
+    /// The schema of `self`, where there is one.
+    pub this: Option<&'p Block>,
+    /// The `check` block whose data source may be read.
+    pub check: Option<&'p Name>,
+}
+
+impl Place<'_> {
+    pub fn inside(repetition: &Repetition) -> Self {
+        Self {
+            count: matches!(repetition, Repetition::Count(_)),
+            each: matches!(repetition, Repetition::ForEach(_)),
+            ..Self::default()
+        }
+    }
+}
+
+pub(super) struct Collector<'c, 'a> {
+    pub unit: &'c Unit<'a>,
+    /// Every unit that this one calls.
+    pub units: &'c [Unit<'a>],
+    pub uses: Vec<Use>,
+    pub diagnostics: Diagnostics,
+}
+
+impl<'c, 'a> Collector<'c, 'a> {
+    pub fn new(unit: &'c Unit<'a>, units: &'c [Unit<'a>]) -> Self {
+        Self {
+            unit,
+            units,
+            uses: Vec::new(),
+            diagnostics: Diagnostics::new(),
+        }
+    }
+
+    pub fn expression(&mut self, expression: &Expression, place: Place<'_>) {
+        expression
+            .references()
+            .iter()
+            .for_each(|traversal| self.add(traversal, place, false));
+    }
+
+    pub fn body(&mut self, body: &CompiledBlock, place: Place<'_>) {
+        body.references()
+            .iter()
+            .for_each(|traversal| self.add(traversal, place, false));
+    }
+
+    pub fn conditions(&mut self, conditions: &[Condition], place: Place<'_>) {
+        for condition in conditions {
+            self.expression(&condition.condition, place);
+            self.expression(&condition.error_message, place);
+        }
+    }
+
+    pub fn repetition(&mut self, repetition: &Repetition) {
+        repetition
+            .expression()
+            .inspect(|expression| self.expression(expression, Place::default()));
+    }
+
+    pub fn depends_on(&mut self, traversals: &[Traversal]) {
+        traversals
+            .iter()
+            .for_each(|traversal| self.add(traversal, Place::default(), true));
+    }
+
+    fn add(&mut self, traversal: &Traversal, place: Place<'_>, is_depends_on: bool) {
+        match self.check(traversal, place, is_depends_on) {
+            Ok(found) => self.uses.extend(found),
+            Err(error) => self.diagnostics.push(error.at(traversal.span())),
+        }
+    }
+
+    fn check(
+        &mut self,
+        traversal: &Traversal,
+        place: Place<'_>,
+        is_depends_on: bool,
+    ) -> Result<Option<Use>, Diagnostic> {
+        let (subject, named) = self.unit.resolve(traversal)?;
+        let slot = match subject {
+            Subject::Item(slot) => slot,
+            Subject::CountIndex if !place.count => return Err(out_of_place(subject)),
+            Subject::EachKey | Subject::EachValue if !place.each => {
+                return Err(out_of_place(subject));
+            }
+            Subject::SelfObject => {
+                let schema = place.this.ok_or_else(|| out_of_place(subject))?;
+                return check_attributes(schema, &steps_from(traversal, 0)).map(|()| None);
+            }
+            _ => return Ok(None),
+        };
+        let (part, used) = match &self.unit.items[slot] {
+            Item::Resource(_) if self.unit.broken[slot] => (Part::Whole, traversal.steps.len()),
+            Item::Resource(item) => self.resource(item, traversal, named, place)?,
+            Item::Call(item) => self.call(item, traversal, named)?,
+            _ => (Part::Whole, named),
+        };
+        if is_depends_on && used < traversal.steps.len() {
+            return Err(Diagnostic::error(
+                "Invalid depends_on reference",
+                "depends_on takes whole objects, such as a resource or a module. Leave out the attribute.",
+            ));
+        }
+        let path = steps_from(traversal, used).into();
+        Ok(Some(Use {
+            slot,
+            part,
+            path,
+            span: traversal.span(),
+            is_depends_on,
+        }))
+    }
+
+    fn resource(
+        &mut self,
+        item: &ResourceItem<'_>,
+        traversal: &Traversal,
+        named: usize,
+        place: Place<'_>,
+    ) -> Result<(Part, usize), Diagnostic> {
+        let ResourceBlock {
+            addr,
+            repetition,
+            check,
+            ..
+        } = item.block;
+        if let Some(check) = check.as_ref().filter(|&check| Some(check) != place.check) {
+            return Err(Diagnostic::error(
+                "Reference to scoped resource",
+                format!("{addr} can be read only inside check \"{check}\", which declares it."),
+            ));
+        }
+        if traversal.steps.len() == named {
+            return Ok((Part::Whole, named));
+        }
+        let is_keyed = name_at(traversal, named).is_none();
+        let missing_key = |argument: &str, example: &str| {
+            Diagnostic::error(
+                "Missing resource instance key",
+                format!(
+                    "{addr} has {argument}, so say which instance is meant: {addr}[{example}]."
+                ),
+            )
+        };
+        match repetition {
+            Repetition::Count(_) if !is_keyed => return Err(missing_key("count", "0")),
+            Repetition::ForEach(_) if !is_keyed => return Err(missing_key("for_each", "\"KEY\"")),
+            Repetition::Single | Repetition::Enabled(_) if is_keyed => {
+                return Err(Diagnostic::error(
+                    "Unexpected resource instance key",
+                    format!("{addr} has neither count nor for_each. Remove the key in brackets."),
+                ));
+            }
+            _ => {}
+        }
+        let used = named + usize::from(is_keyed);
+        let steps = steps_from(traversal, used);
+        check_attributes(&item.schema.block, &steps)?;
+        if item
+            .schema
+            .block
+            .attribute_at(&steps)
+            .is_some_and(|attribute| attribute.deprecated)
+        {
+            let detail = format!("The provider has deprecated this attribute of {addr}.");
+            self.warn("Deprecated attribute", detail, traversal.span());
+        }
+        let key = key_at(traversal, named).unwrap_or(InstanceKey::None);
+        Ok((
+            if key.is_none() {
+                Part::Whole
+            } else {
+                Part::Instance(key)
+            },
+            used,
+        ))
+    }
+
+    fn call(
+        &mut self,
+        item: &CallItem<'_>,
+        traversal: &Traversal,
+        named: usize,
+    ) -> Result<(Part, usize), Diagnostic> {
+        let is_keyed = key_at(traversal, named).is_some();
+        let used = named + usize::from(is_keyed);
+        let is_repeated = matches!(
+            item.call.repetition,
+            Repetition::Count(_) | Repetition::ForEach(_)
+        );
+        let called = &self.units[item.unit];
+        let name = name_at(traversal, used).filter(|_| is_keyed == is_repeated);
+        let Some((name, &slot)) = name.and_then(|name| called.names.outputs.get_key_value(name))
+        else {
+            return Ok((Part::Whole, used));
+        };
+        if let Item::Output(orogen_config::Output {
+            deprecated: Some(advice),
+            ..
+        }) = &called.items[slot]
+            && called.warns_of_deprecations
+        {
+            let detail = format!("Output \"{name}\" of this module is deprecated: {advice}");
+            self.warn(
+                "Value derived from a deprecated source",
+                detail,
+                traversal.span(),
+            );
+        }
+        Ok((Part::Output(slot), used + 1))
+    }
+
+    fn warn(&mut self, summary: &str, detail: String, span: Span) {
+        self.diagnostics
+            .push(Diagnostic::warning(summary, detail).at(span));
+    }
+}
+
+pub(crate) fn out_of_place(subject: Subject) -> Diagnostic {
+    let (name, detail) = match subject {
+        Subject::CountIndex => (
+            "count",
+            "count.index exists only inside a block that sets count.",
+        ),
+        Subject::SelfObject => (
+            "self",
+            "self exists only in provisioner, connection and postcondition blocks.",
+        ),
+        _ => (
+            "each",
+            "each.key and each.value exist only inside a block that sets for_each.",
+        ),
+    };
+    Diagnostic::error(format!("Reference to \"{name}\" out of place"), detail)
+}
+
+/// Checks that `steps` can lead somewhere in an object of this schema.
+pub(super) fn check_attributes(schema: &Block, steps: &[PathStep]) -> Result<(), Diagnostic> {
+    let mut ty = schema.implied_type();
+    for step in steps {
+        ty = match (ty, step) {
+            (Type::Object(object), _) if step.name().is_some() => {
+                let name = step.name().unwrap_or_default();
+                object.get(name).ok_or_else(|| {
+                    let hint = did_you_mean(name, object.names());
+                    let detail = format!("This object has no attribute named \"{name}\".{hint}");
+                    Diagnostic::error("Unsupported attribute", detail)
+                })?
+            }
+            (Type::Map(element), _) | (Type::List(element), PathStep::Key(_)) => element,
+            (Type::Dynamic | Type::Tuple(_), _) => return Ok(()),
+            _ => return Err(cannot_step_into(ty, step)),
+        };
+    }
+    Ok(())
+}
+
+fn cannot_step_into(ty: &Type, step: &PathStep) -> Diagnostic {
+    let advice = match ty {
+        Type::List(_) => " Pick an element with [0], or all of them with [*].",
+        Type::Set(_) => " Its elements have no keys: use a for expression, one() or tolist().",
+        _ => "",
+    };
+    let summary = match step {
+        PathStep::Attr(_) => "Unsupported attribute",
+        PathStep::Key(_) => "Invalid index",
+    };
+    Diagnostic::error(
+        summary,
+        format!("A value of type {} has no {step}.{advice}", ty.keyword()),
+    )
+}
+
+impl super::Program<'_> {
+    /// Checks a reference that is made in the root module's scope from outside the configuration.
+    pub fn check_reference(&self, traversal: &Traversal) -> Result<(), Diagnostics> {
+        let mut collector = Collector::new(self.unit(Self::ROOT), &self.units);
+        collector.add(traversal, Place::default(), false);
+        collector.diagnostics.into_result(())
+    }
+}

@@ -1,0 +1,188 @@
+//! Evaluates validations, preconditions, postconditions and assertions.
+
+use orogen_addr::ModulePath;
+use orogen_config::{Check, Condition};
+use orogen_lang::Phase;
+use orogen_state::{CheckInstance, CheckStatus, CheckSubject};
+use orogen_syntax::{Diagnostic, Severity};
+use orogen_value::{Type, Value};
+
+use super::{Env, Frame, Stage, Walk};
+use crate::dag::{Failed, Outcome};
+
+/// What a false condition leads to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Strictness {
+    Error,
+    Warning,
+    /// Only faults in the expressions are reported.
+    Silent,
+}
+
+pub(crate) struct Rules<'r> {
+    pub conditions: &'r [Condition],
+    pub stage: Stage,
+    pub strictness: Strictness,
+    /// Names the checked object, given its module.
+    pub subject: &'r dyn Fn(ModulePath) -> CheckSubject,
+}
+
+const VALIDATION_FAILED: &str = "Invalid value for variable";
+const OUTPUT_FAILED: &str = "Module output value precondition failed";
+const PRECONDITION_FAILED: &str = "Resource precondition failed";
+const POSTCONDITION_FAILED: &str = "Resource postcondition failed";
+const ASSERTION_FAILED: &str = "Check block assertion failed";
+
+/// Whether this reports a condition that was false. Its address is then the checked object's.
+pub fn is_failed_condition(diagnostic: &Diagnostic) -> bool {
+    let summaries = [
+        VALIDATION_FAILED,
+        OUTPUT_FAILED,
+        PRECONDITION_FAILED,
+        POSTCONDITION_FAILED,
+        ASSERTION_FAILED,
+    ];
+    diagnostic.address.is_some() && summaries.contains(&diagnostic.summary.as_str())
+}
+
+impl Env<'_> {
+    /// Evaluates every condition, records the result, and reports those that are false.
+    pub fn check(&self, rules: Rules<'_>) -> Outcome {
+        if rules.conditions.is_empty() {
+            return Ok(());
+        }
+        let subject = (rules.subject)(self.frame.addr.path());
+        let (module, key) = (self.frame.addr.clone(), self.each.key());
+        let mut result = CheckInstance {
+            module,
+            key,
+            status: CheckStatus::Pass,
+            messages: Vec::new(),
+        };
+        for condition in rules.conditions {
+            let status = match self.verdict(condition) {
+                Err(Failed) => CheckStatus::Error,
+                Ok((None, _)) => CheckStatus::Unknown,
+                Ok((Some(true), _)) => CheckStatus::Pass,
+                Ok((Some(false), message)) => {
+                    let address = subject.instance_address(&result);
+                    self.report_false(condition, &rules, &message, address);
+                    result.messages.push(message);
+                    CheckStatus::Fail
+                }
+            };
+            result.status = result.status.max(status);
+        }
+        let status = result.status;
+        self.walk
+            .checks
+            .borrow_mut()
+            .record(subject, rules.stage, result);
+        match (status, rules.strictness) {
+            (CheckStatus::Error, _) | (CheckStatus::Fail, Strictness::Error) => Err(Failed),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the condition holds, if that is known, and the message for when it does not.
+    fn verdict(&self, condition: &Condition) -> Outcome<(Option<bool>, String)> {
+        let holds = self.evaluate(&condition.condition);
+        let message = self.evaluate(&condition.error_message);
+        let refuse = |summary: &str, detail: &str, span| {
+            self.walk.fail(Diagnostic::error(summary, detail).at(span))
+        };
+        let holds = holds?
+            .convert(&Type::Bool)
+            .ok()
+            .filter(|holds| !holds.is_null())
+            .ok_or_else(|| {
+                refuse(
+                    "Invalid condition result",
+                    "A condition must be true or false.",
+                    condition.condition.span(),
+                )
+            })?;
+        let message = message?;
+        if holds.as_bool() != Some(false) {
+            return Ok((holds.as_bool(), String::new()));
+        }
+        let message = message
+            .convert(&Type::String)
+            .ok()
+            .filter(|text| !text.is_null())
+            .ok_or_else(|| {
+                refuse(
+                    "Invalid error message",
+                    "error_message must be a string.",
+                    condition.error_message.span(),
+                )
+            })?;
+        Ok((Some(false), shown(&message)))
+    }
+
+    fn report_false(
+        &self,
+        condition: &Condition,
+        rules: &Rules<'_>,
+        message: &str,
+        address: String,
+    ) {
+        let severity = match rules.strictness {
+            Strictness::Error => Severity::Error,
+            Strictness::Warning => Severity::Warning,
+            Strictness::Silent => return,
+        };
+        let summary = match rules.stage {
+            Stage::Validation(_) => VALIDATION_FAILED,
+            Stage::OutputPrecondition => OUTPUT_FAILED,
+            Stage::Precondition { .. } => PRECONDITION_FAILED,
+            Stage::Postcondition { .. } => POSTCONDITION_FAILED,
+            Stage::Assertion => ASSERTION_FAILED,
+        };
+        let span = condition.condition.span();
+        let mut diagnostic = Diagnostic::new(severity, summary, message).with_address(address);
+        diagnostic.values = condition.condition.involved_values(&self.context(self));
+        self.walk.note(match rules.stage {
+            Stage::Validation(given) => diagnostic
+                .at(given)
+                .with_related(span, "the rule that it breaks"),
+            _ => diagnostic.at(span),
+        });
+    }
+}
+
+fn shown(message: &Value) -> String {
+    match message.as_str() {
+        _ if message.is_marked() => {
+            "The error message is hidden, since it holds a sensitive or ephemeral value."
+        }
+        Some(text) => text.trim(),
+        None => "The condition is false. Its error message is not known until apply.",
+    }
+    .to_owned()
+}
+
+impl Walk<'_> {
+    /// A `check` block never stops a run once it has been validated.
+    pub(super) fn check_block(&self, frame: &Frame, check: &Check) -> Outcome {
+        let is_validating = self.phase == Phase::Validate;
+        let reported = self.diagnostics.borrow().len();
+        let outcome = self.env(frame).check(Rules {
+            conditions: &check.asserts,
+            stage: Stage::Assertion,
+            strictness: if is_validating {
+                Strictness::Silent
+            } else {
+                Strictness::Warning
+            },
+            subject: &|path| CheckSubject::Check(path, check.name.clone()),
+        });
+        if is_validating {
+            return outcome;
+        }
+        for diagnostic in &mut self.diagnostics.borrow_mut()[reported..] {
+            diagnostic.severity = Severity::Warning;
+        }
+        Ok(())
+    }
+}

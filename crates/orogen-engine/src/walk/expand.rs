@@ -1,0 +1,240 @@
+//! `count`, `for_each` and `enabled`: which instances a block has.
+
+use std::rc::Rc;
+
+use orogen_addr::InstanceKey;
+use orogen_config::Repetition;
+use orogen_lang::{Expression, Phase};
+use orogen_syntax::Diagnostic;
+use orogen_value::{Type, Value, View};
+
+use super::frame::Caller;
+use super::{Env, Frame, Walk};
+use crate::dag::Outcome;
+use crate::program::{CallItem, Slot, instance_key};
+
+/// The most instances of resources and modules, together, that one configuration may have.
+pub const MAX_INSTANCES: usize = 1_000_000;
+
+/// One instance of a block, as its expressions see it.
+#[derive(Clone, Debug)]
+pub(crate) enum Each {
+    Single,
+    Index(u64),
+    /// `each.key` and `each.value`.
+    Entry(Value, Value),
+    /// Stands for any instance, while validating.
+    Unknown,
+}
+
+/// The keys that `for_each` may give.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keys {
+    Names,
+    /// An `import` block's instances have no addresses of their own, so any collection will do.
+    Any,
+}
+
+impl Each {
+    pub fn key(&self) -> InstanceKey {
+        match self {
+            Self::Single | Self::Unknown => InstanceKey::None,
+            Self::Index(index) => InstanceKey::Index(*index),
+            Self::Entry(key, _) => instance_key(key).unwrap_or_default(),
+        }
+    }
+
+    /// An instance that is known only from state, which does not keep `each.value`.
+    pub fn of_key(key: &InstanceKey) -> Self {
+        match key {
+            InstanceKey::None => Self::Single,
+            InstanceKey::Index(index) => Self::Index(*index),
+            InstanceKey::Name(name) => Self::Entry(Value::string(name.clone()), Value::DYNAMIC),
+        }
+    }
+}
+
+/// Why an argument gives no instances.
+enum Refusal {
+    Unknown,
+    Invalid(String),
+}
+
+fn invalid<T>(reason: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal::Invalid(reason.into()))
+}
+
+impl Env<'_> {
+    /// The instances in the order of their keys. Validation gets one that stands for any.
+    pub fn expand(&self, repetition: &Repetition) -> Outcome<Vec<Each>> {
+        match repetition {
+            Repetition::Single => Ok(vec![Each::Single]),
+            Repetition::Count(count) => self.expand_by("count", count, counted),
+            Repetition::Enabled(enabled) => self.expand_by("enabled", enabled, switched),
+            Repetition::ForEach(for_each) => self.for_each(for_each, Keys::Names),
+        }
+    }
+
+    pub fn for_each(&self, expression: &Expression, keys: Keys) -> Outcome<Vec<Each>> {
+        self.expand_by("for_each", expression, |value| entries(value, keys))
+    }
+
+    fn expand_by(
+        &self,
+        argument: &str,
+        expression: &Expression,
+        instances_of: impl Fn(&Value) -> Result<Vec<Each>, Refusal>,
+    ) -> Outcome<Vec<Each>> {
+        let value = self.evaluate(expression)?;
+        let instances = if value.is_ephemeral() {
+            invalid("cannot be ephemeral: instances must be the same from plan to apply.")
+        } else if value.is_null() {
+            invalid("cannot be null.")
+        } else {
+            instances_of(&value)
+        };
+        let walk = self.walk;
+        let reason = match instances {
+            Ok(_) | Err(Refusal::Unknown) if walk.phase == Phase::Validate => return Ok(vec![Each::Unknown]),
+            Err(Refusal::Unknown) if walk.phase == Phase::Console => return Err(crate::dag::Failed),
+            Ok(instances) => {
+                walk.instances.set(walk.instances.get() + instances.len());
+                if walk.instances.get() <= MAX_INSTANCES {
+                    return Ok(instances);
+                }
+                walk.halt();
+                too_many()
+            }
+            Err(Refusal::Invalid(reason)) => reason,
+            Err(Refusal::Unknown) => "depends on values that are not known until apply, so the \
+                instances cannot be planned. Base it on values that are known now (a map's keys \
+                must be known, its values need not be), or first apply what it depends on with -target."
+                .into(),
+        };
+        let error = Diagnostic::error(
+            format!("Invalid {argument} argument"),
+            format!("{argument} {reason}"),
+        );
+        Err(walk.fail(error.at(expression.span())))
+    }
+}
+
+fn too_many() -> String {
+    format!("would take the configuration past its limit of {MAX_INSTANCES} instances.")
+}
+
+fn counted(value: &Value) -> Result<Vec<Each>, Refusal> {
+    let Ok(count) = value.convert(&Type::Number) else {
+        return invalid(format!(
+            "must be a whole number, not a {}.",
+            value.ty().keyword()
+        ));
+    };
+    let count = count.as_number().ok_or(Refusal::Unknown)?;
+    if !count.is_integer() || count.signum() < 0 {
+        return invalid("must be a whole number, zero or more.");
+    }
+    match count.to_u64() {
+        Some(count) if count <= MAX_INSTANCES as u64 => Ok((0..count).map(Each::Index).collect()),
+        _ => invalid(too_many()),
+    }
+}
+
+fn switched(value: &Value) -> Result<Vec<Each>, Refusal> {
+    if value.is_sensitive() {
+        return invalid("cannot be sensitive, since a plan shows whether the object exists.");
+    }
+    let Ok(enabled) = value.convert(&Type::Bool) else {
+        return invalid(format!(
+            "must be true or false, not a {}.",
+            value.ty().keyword()
+        ));
+    };
+    Ok(Vec::from_iter(
+        enabled
+            .as_bool()
+            .ok_or(Refusal::Unknown)?
+            .then_some(Each::Single),
+    ))
+}
+
+fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
+    if value.is_sensitive() {
+        return invalid(
+            "cannot be sensitive, since its keys appear in addresses. If they are no secret, \
+             build it from nonsensitive(keys(...)).",
+        );
+    }
+    match value.ty() {
+        Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_) => {}
+        Type::List(_) | Type::Tuple(_) if keys == Keys::Any => {}
+        Type::List(_) | Type::Tuple(_) => {
+            return invalid(
+                "must be a map or a set of strings, not a list. Wrap a list of strings in toset().",
+            );
+        }
+        ty => {
+            return invalid(format!(
+                "must be a map or a set of strings, not a {}.",
+                ty.keyword()
+            ));
+        }
+    }
+    let mut entries: Vec<_> = match value.view() {
+        View::Unknown => return Err(Refusal::Unknown),
+        View::Set(_) if !value.is_wholly_known() => return Err(Refusal::Unknown),
+        View::Set(members) if members.iter().any(Value::is_null) => {
+            return invalid("cannot be a set with null in it.");
+        }
+        View::Set([first, ..]) if keys == Keys::Names && first.as_str().is_none() => {
+            let found = first.ty().keyword();
+            return invalid(format!(
+                "must be a map or a set of strings, not a set of {found}."
+            ));
+        }
+        _ => value
+            .keyed_children()
+            .map(|(key, value)| Each::Entry(key, value.clone()))
+            .collect(),
+    };
+    entries.sort_by_key(Each::key);
+    Ok(entries)
+}
+
+impl Walk<'_> {
+    /// Makes a frame for each instance of a module call.
+    pub(super) fn expand_call(
+        &self,
+        frame: &Rc<Frame>,
+        slot: Slot,
+        item: &CallItem<'_>,
+    ) -> Outcome {
+        let instances = self.env(frame).expand(&item.call.repetition)?;
+        self.add_frames(frame, slot, item, instances);
+        Ok(())
+    }
+
+    pub fn add_frames(
+        &self,
+        frame: &Rc<Frame>,
+        slot: Slot,
+        item: &CallItem<'_>,
+        instances: Vec<Each>,
+    ) {
+        let site = self.program.sites[frame.site].children[&slot];
+        let mut frames = self.frames[site].borrow_mut();
+        let (first, memo) = (frames.len(), Rc::default());
+        frames.extend(instances.into_iter().map(|each| {
+            let addr = frame.addr.child(item.call.name.clone(), each.key());
+            let caller = Caller {
+                frame: frame.clone(),
+                each,
+                memo: Rc::clone(&memo),
+            };
+            let mut called = Frame::new(self.program, site, addr, Some(caller));
+            called.stand_in = self.engine.setup.overrides.module_outputs(&called.addr);
+            Rc::new(called)
+        }));
+        frame.set_called(slot, first..frames.len());
+    }
+}

@@ -1,0 +1,243 @@
+//! What every phase shares: module instances with their values, running providers, and diagnostics.
+
+mod checks;
+mod conditions;
+mod expand;
+mod frame;
+mod host;
+mod leases;
+mod providers;
+mod scope;
+mod seed;
+mod values;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use async_lock::Semaphore;
+use futures_lite::future::{self, block_on};
+use futures_util::{StreamExt, stream};
+use orogen_lang::Phase;
+use orogen_provider::Problem;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+pub(crate) use self::checks::{Checks, Stage};
+pub use self::conditions::is_failed_condition;
+pub(crate) use self::conditions::{Rules, Strictness};
+pub use self::expand::MAX_INSTANCES;
+pub(crate) use self::expand::{Each, Keys};
+pub(crate) use self::frame::Frame;
+use self::host::PhasedHost;
+pub(crate) use self::leases::OpenLease;
+pub(crate) use self::providers::{Providers, Served};
+pub(crate) use self::scope::Env;
+use crate::dag::{Dag, Failed, NodeId, Outcome, Task};
+use crate::program::{Item, Program, SiteId};
+use crate::{Engine, Inputs};
+
+/// Nodes that may be in progress beyond the parallelism, so that providers start while instances run.
+const SPARE_WIDTH: usize = 64;
+
+pub(crate) struct Walk<'w> {
+    pub engine: &'w Engine<'w>,
+    pub program: &'w Program<'w>,
+    pub phase: Phase,
+    /// How a false condition of a resource or an output counts.
+    pub strictness: Strictness,
+    pub checks: RefCell<Checks>,
+    pub providers: RefCell<Providers>,
+    host: PhasedHost<'w>,
+    inputs: &'w Inputs,
+    /// The instances of each site. Those of one caller are together, in the order of their keys.
+    frames: Vec<RefCell<Vec<Rc<Frame>>>>,
+    instances: Cell<usize>,
+    leases: leases::Leases,
+    permits: Semaphore,
+    halted: Cell<bool>,
+    diagnostics: RefCell<Diagnostics>,
+}
+
+impl<'w> Walk<'w> {
+    pub fn new(
+        engine: &'w Engine<'w>,
+        phase: Phase,
+        inputs: &'w Inputs,
+        planned_at: Option<jiff::Timestamp>,
+    ) -> Self {
+        let program = &engine.program;
+        let frames = vec![RefCell::<Vec<_>>::default(); program.sites.len()];
+        frames[Program::ROOT]
+            .borrow_mut()
+            .push(Rc::new(Frame::root(program)));
+        Self {
+            engine,
+            program,
+            phase,
+            strictness: Strictness::Error,
+            checks: RefCell::default(),
+            providers: RefCell::default(),
+            host: PhasedHost::new(engine.setup.host, phase, planned_at),
+            inputs,
+            frames,
+            instances: Cell::new(0),
+            leases: leases::Leases::default(),
+            permits: Semaphore::new(engine.setup.parallelism.max(1)),
+            halted: Cell::new(false),
+            diagnostics: RefCell::default(),
+        }
+    }
+
+    pub fn frames(&self, site: SiteId) -> Vec<Rc<Frame>> {
+        self.frames[site].borrow().clone()
+    }
+
+    /// The instances of a site whose blocks are evaluated: a test may have replaced others.
+    pub fn live_frames(&self, site: SiteId) -> Vec<Rc<Frame>> {
+        self.frames[site]
+            .borrow()
+            .iter()
+            .filter(|frame| frame.stand_in.is_none())
+            .cloned()
+            .collect()
+    }
+
+    pub fn root(&self) -> Rc<Frame> {
+        self.frames[Program::ROOT].borrow()[0].clone()
+    }
+
+    /// Runs the graph to its end, then closes the ephemeral resources that it opened.
+    pub fn run<'t>(&self, dag: &Dag, mut visit: impl FnMut(NodeId) -> Task<'t>) {
+        let width = self.engine.setup.parallelism.saturating_add(SPARE_WIDTH);
+        let visit = |node| {
+            if self.is_stopping() {
+                Task::Done(Err(Failed))
+            } else {
+                visit(node)
+            }
+        };
+        let stop_when_asked = async {
+            self.engine.setup.interrupt.raised().await;
+            self.engine
+                .setup
+                .provisioners
+                .values()
+                .for_each(|provisioner| provisioner.stop());
+            self.stop_providers().await;
+            future::pending().await
+        };
+        block_on(async {
+            future::or(
+                dag.run(width, visit),
+                future::or(stop_when_asked, self.renew_leases()),
+            )
+            .await;
+            self.close_leases().await;
+        });
+    }
+
+    /// Evaluates a node that is the same in every phase. Resources and imports are the caller's.
+    pub fn visit(&self, node: NodeId) -> Task<'_> {
+        let (site, slot) = self.program.place(node);
+        let each_frame = |evaluate: &dyn Fn(&Rc<Frame>) -> Outcome| {
+            Task::Done(all(self.live_frames(site).iter().map(evaluate)))
+        };
+        match self.program.item(node) {
+            Item::Close | Item::Import(_) | Item::Resource(_) => Task::NOTHING,
+            Item::Variable(variable) => each_frame(&|frame| self.variable(frame, slot, variable)),
+            Item::Local(local) => each_frame(&|frame| {
+                frame.set_value(slot, self.env(frame).evaluate(&local.value)?);
+                Ok(())
+            }),
+            Item::Output(output) => Task::Done(all(self
+                .frames(site)
+                .iter()
+                .map(|frame| self.output(frame, slot, output)))),
+            Item::Check(check) => each_frame(&|frame| self.check_block(frame, check)),
+            Item::Call(item) => each_frame(&|frame| self.expand_call(frame, slot, item)),
+            Item::Provider(item) => Task::run(self.configure(node, item)),
+        }
+    }
+
+    /// Does the work for one instance, within the limit on parallelism.
+    pub async fn limited(&self, work: impl Future<Output = Outcome>) -> Outcome {
+        let _permit = self.permits.acquire().await;
+        if self.is_stopping() {
+            Err(Failed)
+        } else {
+            work.await
+        }
+    }
+
+    /// Does the work for many instances. One that fails does not stop the others.
+    pub async fn all_limited(
+        &self,
+        work: impl Iterator<Item = impl Future<Output = Outcome>>,
+    ) -> Outcome {
+        stream::iter(work)
+            .map(|work| self.limited(work))
+            .buffer_unordered(self.engine.setup.parallelism.max(1))
+            .fold(Ok(()), async |so_far, outcome| outcome.and(so_far))
+            .await
+    }
+
+    /// Starts nothing more.
+    pub fn halt(&self) {
+        self.halted.set(true);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.halted.get() || self.engine.setup.interrupt.is_raised()
+    }
+
+    pub fn note(&self, diagnostic: Diagnostic) {
+        self.diagnostics.borrow_mut().push(diagnostic);
+    }
+
+    pub fn fail(&self, errors: impl Into<Diagnostics>) -> Failed {
+        self.diagnostics.borrow_mut().extend(errors.into());
+        Failed
+    }
+
+    pub fn report<T>(&self, result: Result<T, impl Into<Diagnostics>>) -> Outcome<T> {
+        result.map_err(|errors| self.fail(errors))
+    }
+
+    /// Reports what a plugin said, each as `describe` makes it, and fails if any is an error.
+    pub fn problems(
+        &self,
+        problems: Vec<Problem>,
+        describe: impl Fn(Problem) -> Diagnostic,
+    ) -> Outcome {
+        let outcome = if problems.iter().any(Problem::is_error) {
+            Err(Failed)
+        } else {
+            Ok(())
+        };
+        self.diagnostics
+            .borrow_mut()
+            .extend(problems.into_iter().map(describe));
+        outcome
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.borrow().has_errors()
+    }
+
+    pub fn take_diagnostics(&self) -> Diagnostics {
+        let mut diagnostics = self.diagnostics.take();
+        if self.engine.setup.interrupt.is_raised() {
+            diagnostics.push(Diagnostic::error(
+                "Interrupted",
+                "The run was asked to stop, and started nothing new from then on.",
+            ));
+        }
+        diagnostics.dedup();
+        diagnostics
+    }
+}
+
+/// Fails if any fails, but only after all have run, so that independent errors come together.
+pub(crate) fn all(outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
+    let failures = outcomes.into_iter().filter(Result::is_err).count();
+    if failures == 0 { Ok(()) } else { Err(Failed) }
+}

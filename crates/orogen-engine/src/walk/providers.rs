@@ -1,0 +1,302 @@
+//! Configures providers, one process for each configuration, and picks the one for an instance.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_lite::future::block_on;
+use futures_util::future::join_all;
+use orogen_addr::{InstanceAddr, InstanceKey, ProviderAddr, ProviderConfigAddr};
+use orogen_config::Module;
+use orogen_lang::{CallError, Param, ProviderFunction, ProviderFunctionRef, Signature};
+use orogen_provider::{ParameterSchema, Problem, Provider};
+use orogen_syntax::{Diagnostic, did_you_mean};
+use orogen_value::{Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::{Each, Env, Keys, Walk, all};
+use crate::dag::{Failed, NodeId, Outcome};
+use crate::engine::diagnostic;
+use crate::program::{KeySource, ProviderItem, ProviderLink, instance_key};
+
+#[derive(Default)]
+pub(crate) struct Providers(FxHashMap<NodeId, Configuration>);
+
+struct Configuration {
+    /// As state records it.
+    addr: ProviderConfigAddr,
+    /// Each process, with the settings that it was given.
+    instances: BTreeMap<InstanceKey, (Value, Option<Arc<dyn Provider>>)>,
+}
+
+/// The provider that serves one resource instance.
+#[derive(Clone)]
+pub(crate) struct Served {
+    pub node: NodeId,
+    /// Absent if a test mocks the provider.
+    pub client: Option<Arc<dyn Provider>>,
+    pub addr: ProviderConfigAddr,
+    pub key: InstanceKey,
+}
+
+impl Walk<'_> {
+    pub(super) async fn configure(&self, node: NodeId, item: &ProviderItem<'_>) -> Outcome {
+        let Some(frame) = self.frames(self.program.place(node).0).pop() else {
+            return Ok(());
+        };
+        let mut addr = self.program.provider_addr(node).ok_or(Failed)?;
+        addr.provider = self.engine.recorded_addr(&addr.provider);
+        let empty = Configuration {
+            addr,
+            instances: BTreeMap::new(),
+        };
+        self.providers.borrow_mut().0.entry(node).or_insert(empty);
+        let env = self.env(&frame);
+        let instances = match item.block.and_then(|block| block.for_each.as_ref()) {
+            Some(for_each) => env.for_each(for_each, Keys::Names)?,
+            None => vec![Each::Single],
+        };
+        let starts = instances
+            .iter()
+            .map(|each| self.configure_instance(node, item, Env { each, ..env }));
+        all(join_all(starts).await)
+    }
+
+    async fn configure_instance(
+        &self,
+        node: NodeId,
+        item: &ProviderItem<'_>,
+        env: Env<'_>,
+    ) -> Outcome {
+        if self.engine.mock_of(node).is_some() {
+            self.keep(node, env.each.key(), Value::NULL, None);
+            return Ok(());
+        }
+        let settings = self.provider_settings(item, env)?;
+        let is_reusable = |kept: &Configuration| {
+            kept.instances
+                .get(&env.each.key())
+                .is_some_and(|(given, _)| *given == settings)
+        };
+        if self
+            .providers
+            .borrow()
+            .0
+            .get(&node)
+            .is_some_and(is_reusable)
+        {
+            return Ok(());
+        }
+        let describe = |problem| self.provider_problem(node, item, problem);
+        let client = self.report(
+            self.engine
+                .take_provider(&item.addr)
+                .await
+                .map_err(describe),
+        )?;
+        self.keep(node, env.each.key(), settings.clone(), Some(client.clone()));
+        self.problems(client.validate_config(&settings).await.problems, describe)?;
+        self.problems(client.configure(&settings).await, describe)
+    }
+
+    pub fn provider_settings(&self, item: &ProviderItem<'_>, env: Env<'_>) -> Outcome<Value> {
+        if item.faults.has_errors() {
+            let mut faults = item.faults.clone();
+            for fault in faults.iter_mut().filter(|_| item.block.is_none()) {
+                fault.span = None;
+                fault.detail += &format!(
+                    " Add a provider block for {} that sets it.",
+                    item.addr.short()
+                );
+            }
+            return Err(self.fail(faults));
+        }
+        Ok(env.block(&item.config)?.without_marks_deep())
+    }
+
+    pub fn provider_problem(
+        &self,
+        node: NodeId,
+        item: &ProviderItem<'_>,
+        problem: Problem,
+    ) -> Diagnostic {
+        let header = item.block.map(|block| block.span);
+        let span = header
+            .and(problem.path.as_ref())
+            .and_then(|path| item.config.span_of(path));
+        diagnostic(problem)
+            .at(span.or(header))
+            .with_address(self.program.label(node))
+    }
+
+    fn keep(
+        &self,
+        node: NodeId,
+        key: InstanceKey,
+        settings: Value,
+        client: Option<Arc<dyn Provider>>,
+    ) {
+        if let Some(configuration) = self.providers.borrow_mut().0.get_mut(&node) {
+            configuration.instances.insert(key, (settings, client));
+        }
+    }
+
+    pub(super) async fn stop_providers(&self) {
+        let clients: Vec<_> = (self.providers.borrow().0.values())
+            .flat_map(|configuration| configuration.instances.values())
+            .filter_map(|(_, client)| client.clone())
+            .collect();
+        join_all(clients.iter().map(|client| client.stop())).await;
+    }
+
+    /// One instance of a provider that has been configured. `user` is what needs it.
+    pub fn served_by(
+        &self,
+        node: NodeId,
+        key: &InstanceKey,
+        user: &InstanceAddr,
+    ) -> Result<Served, Diagnostic> {
+        let providers = self.providers.borrow();
+        let found = providers.0.get(&node).and_then(|configuration| {
+            let instances = &configuration.instances;
+            let (key, (_, client)) = instances
+                .get_key_value(key)
+                .or(instances.get_key_value(&InstanceKey::None))?;
+            Some(Served {
+                node,
+                client: client.clone(),
+                addr: configuration.addr.clone(),
+                key: key.clone(),
+            })
+        });
+        found.ok_or_else(|| {
+            let detail = format!(
+                "{user} needs {}{key}, which the provider's for_each does not give. A provider \
+                 instance must stay until the objects that it made have been destroyed.",
+                self.program.label(node)
+            );
+            Diagnostic::error("Provider instance not present", detail)
+        })
+    }
+
+    /// Functions need no configuration, so any running process of the provider will do.
+    pub(super) fn provider_function(
+        &self,
+        module: &Module,
+        name: &ProviderFunctionRef,
+    ) -> Result<Rc<dyn ProviderFunction>, Diagnostic> {
+        let ProviderFunctionRef {
+            provider, function, ..
+        } = name;
+        let Some(required) = module.required_providers.get(provider) else {
+            let hint = did_you_mean(provider, module.required_providers.keys());
+            let detail = format!(
+                "To call its functions, list \"{provider}\" in this module's required_providers.{hint}"
+            );
+            return Err(Diagnostic::error("Unknown function provider", detail));
+        };
+        let schema = &self.engine.schemas[&required.addr];
+        let Some(declared) = schema.function(function) else {
+            let hint = did_you_mean(function, schema.function_names());
+            let detail = format!(
+                "The provider {} has no function \"{function}\".{hint}",
+                required.addr.short()
+            );
+            return Err(Diagnostic::error("Call to unknown function", detail));
+        };
+        let client = match self.running(&required.addr) {
+            Some(client) => client,
+            None => block_on(self.engine.idle_provider(&required.addr)).map_err(diagnostic)?,
+        };
+        let parameter = |p: &ParameterSchema| Param {
+            allow_null: p.allow_null,
+            allow_unknown: p.allow_unknown,
+            ..Param::new(p.name.clone(), p.ty.clone())
+        };
+        let signature = Signature {
+            params: declared.parameters.iter().map(parameter).collect(),
+            variadic: declared.variadic.as_ref().map(parameter),
+            result: declared.return_type.clone(),
+        };
+        Ok(Rc::new(RemoteFunction {
+            client,
+            name: function.clone(),
+            signature,
+        }))
+    }
+
+    fn running(&self, addr: &ProviderAddr) -> Option<Arc<dyn Provider>> {
+        let providers = self.providers.borrow();
+        let is_wanted = |node| {
+            self.program
+                .provider_item(node)
+                .is_some_and(|item| item.addr == *addr)
+        };
+        let mut candidates = providers.0.iter().filter(|(node, _)| is_wanted(**node));
+        candidates.find_map(|(_, kept)| kept.instances.values().next()?.1.clone())
+    }
+}
+
+impl Env<'_> {
+    /// The provider of the resource instance that is being evaluated here.
+    pub fn served(&self, link: ProviderLink<'_>, user: &InstanceAddr) -> Outcome<Served> {
+        let (env, expression) = match link.key {
+            None => {
+                return self
+                    .walk
+                    .report(self.walk.served_by(link.node, &InstanceKey::None, user));
+            }
+            Some(KeySource::Resource(expression)) => (*self, expression),
+            Some(KeySource::Call(site, expression)) => {
+                let mut frames = std::iter::successors(Some(self.frame), |frame| {
+                    Some(&frame.caller.as_ref()?.frame)
+                });
+                let called = frames.find(|frame| frame.site == site);
+                (
+                    called
+                        .and_then(|frame| self.walk.caller_env(frame))
+                        .ok_or(Failed)?,
+                    expression,
+                )
+            }
+        };
+        let key = env
+            .evaluate(expression)?
+            .convert(&Type::String)
+            .ok()
+            .filter(|key| !key.is_marked());
+        let Some(key) = key.as_ref().and_then(instance_key) else {
+            let detail = "A provider's key must be a string that is known while planning, and not sensitive.";
+            return Err(self.walk.fail(
+                Diagnostic::error("Invalid provider instance key", detail).at(expression.span()),
+            ));
+        };
+        self.walk.report(
+            self.walk
+                .served_by(link.node, &key, user)
+                .map_err(|error| error.at(expression.span())),
+        )
+    }
+}
+
+struct RemoteFunction {
+    client: Arc<dyn Provider>,
+    name: orogen_addr::Name,
+    signature: Signature,
+}
+
+impl ProviderFunction for RemoteFunction {
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn call(&self, arguments: &[Value]) -> Result<Value, CallError> {
+        block_on(self.client.call_function(&self.name, arguments)).map_err(|failure| {
+            // A provider may quote what it was given.
+            let mut error =
+                CallError::new("the provider refused the call").showing(failure.message);
+            error.argument = failure.argument;
+            error
+        })
+    }
+}

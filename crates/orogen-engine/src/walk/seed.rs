@@ -1,0 +1,91 @@
+//! Gives resources the values that a state or a plan holds for them, without asking any provider.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{InstanceKey, ResourceAddr};
+use orogen_state::State;
+use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
+use orogen_value::Value;
+
+use super::{Frame, Walk};
+use crate::dag::Outcome;
+use crate::object::{decode, mark};
+use crate::program::{ResourceItem, Slot};
+
+impl Walk<'_> {
+    pub fn seed_from_state(
+        &self,
+        frame: &Frame,
+        slot: Slot,
+        item: &ResourceItem<'_>,
+        state: &State,
+    ) -> Outcome {
+        let addr = frame.resource_addr(&item.block.addr);
+        frame.set_instances(slot, self.stored_values(&addr, item, state, |_| true)?);
+        Ok(())
+    }
+
+    /// What is to be destroyed is gone for the rest of the configuration, unless all of it is being
+    /// destroyed: providers may need those values until the end.
+    pub fn seed_from_plan(
+        &self,
+        frame: &Frame,
+        slot: Slot,
+        item: &ResourceItem<'_>,
+        plan: &Plan,
+    ) -> Outcome {
+        let addr = frame.resource_addr(&item.block.addr);
+        let planned: BTreeMap<_, _> = (changes_of(plan, &addr).iter())
+            .filter(|change| change.deposed.is_none())
+            .map(|change| (&change.addr.key, change))
+            .collect();
+        let mut values = self.stored_values(&addr, item, &plan.prior_state, |key| {
+            !planned.contains_key(key)
+        })?;
+        values.extend(
+            planned
+                .into_iter()
+                .filter_map(|(key, change)| match change.action {
+                    Action::Delete | Action::Forget if plan.mode == PlanMode::Destroy => {
+                        Some((key.clone(), change.before.clone()))
+                    }
+                    Action::Delete | Action::Forget => None,
+                    _ => Some((key.clone(), mark(&item.schema, &change.after, &[]))),
+                }),
+        );
+        frame.set_instances(slot, values);
+        Ok(())
+    }
+
+    pub fn stored_values(
+        &self,
+        addr: &ResourceAddr,
+        item: &ResourceItem<'_>,
+        state: &State,
+        is_wanted: impl Fn(&InstanceKey) -> bool,
+    ) -> Outcome<BTreeMap<InstanceKey, Value>> {
+        let stored = state
+            .resources
+            .get(addr)
+            .into_iter()
+            .flat_map(|resource| &resource.instances);
+        stored
+            .filter(|(key, _)| is_wanted(key))
+            .filter_map(|(key, instance)| Some((key, instance.current.as_ref()?)))
+            .map(|(key, object)| {
+                let value = decode(object, &item.schema);
+                let value = value.map_err(|error| error.with_address(addr.instance(key.clone())));
+                Ok((key.clone(), self.report(value)?))
+            })
+            .collect()
+    }
+}
+
+fn changes_of<'p>(plan: &'p Plan, addr: &ResourceAddr) -> &'p [ResourceChange] {
+    let order = |change: &ResourceChange| {
+        (&change.addr.module, &change.addr.resource).cmp(&(&addr.module, &addr.resource))
+    };
+    let first = plan.changes.partition_point(|change| order(change).is_lt());
+    let end = plan.changes.partition_point(|change| order(change).is_le());
+    &plan.changes[first..end]
+}

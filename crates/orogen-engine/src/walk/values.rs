@@ -1,0 +1,130 @@
+//! Input variables and outputs: the values that cross a module's boundary.
+
+use orogen_config::{Output, Variable};
+use orogen_lang::Phase;
+use orogen_state::CheckSubject;
+use orogen_syntax::{Diagnostic, Span};
+use orogen_value::{Marks, Value};
+
+use super::conditions::Rules;
+use super::scope::{unknown_variable, variable_marks};
+use super::{Frame, Stage, Strictness, Walk};
+use crate::dag::Outcome;
+use crate::program::Slot;
+
+impl Walk<'_> {
+    pub(super) fn variable(&self, frame: &Frame, slot: Slot, variable: &Variable) -> Outcome {
+        let (given, span) = self.given(frame, variable)?;
+        if !variable.ephemeral
+            && frame.caller.is_some()
+            && given.as_ref().is_some_and(has_ephemeral)
+        {
+            let detail = format!(
+                "Variable \"{}\" would let an ephemeral value into plans and state. Declare it with ephemeral = true.",
+                variable.name
+            );
+            return Err(
+                self.fail(Diagnostic::error("Ephemeral value not allowed", detail).at(span))
+            );
+        }
+        let value = self.report(variable.finalize(given, span))?;
+        frame.set_value(slot, value.with_marks(variable_marks(variable)));
+        let outcome = self.env(frame).check(Rules {
+            conditions: &variable.validations,
+            stage: Stage::Validation(span.unwrap_or(variable.span)),
+            strictness: Strictness::Error,
+            subject: &|path| CheckSubject::Variable(path, variable.name.clone()),
+        });
+        if self.phase == Phase::Validate {
+            // A module is valid or not whatever it is given.
+            frame.set_value(slot, unknown_variable(variable));
+        }
+        outcome
+    }
+
+    fn given(&self, frame: &Frame, variable: &Variable) -> Outcome<(Option<Value>, Option<Span>)> {
+        if let (Some(env), Some((_, item))) =
+            (self.caller_env(frame), self.program.caller(frame.site))
+        {
+            return match item.call.arguments.get(&variable.name) {
+                Some(argument) => Ok((
+                    Some(env.evaluate(&argument.value)?),
+                    Some(argument.value.span()),
+                )),
+                None => Ok((None, None)),
+            };
+        }
+        let may_be_unknown = match self.phase {
+            Phase::Validate => true,
+            Phase::Console => variable.default.is_none(),
+            Phase::Plan | Phase::Apply => false,
+        };
+        Ok(match self.inputs.get(&variable.name) {
+            Some(input) => (Some(input.value.clone()), input.span),
+            None => (may_be_unknown.then_some(Value::DYNAMIC), None),
+        })
+    }
+
+    pub fn output(&self, frame: &Frame, slot: Slot, output: &Output) -> Outcome {
+        let value = match &frame.stand_in {
+            Some(outputs) => outputs.get(&output.name).cloned().unwrap_or(Value::NULL),
+            None => {
+                self.output_preconditions(frame, output)?;
+                self.output_value(frame, output)?
+            }
+        };
+        let mark = |is_set, mark| if is_set { mark } else { Marks::NONE };
+        let marks =
+            mark(output.sensitive, Marks::SENSITIVE) | mark(output.ephemeral, Marks::EPHEMERAL);
+        frame.set_value(slot, value.with_marks(marks));
+        Ok(())
+    }
+
+    pub fn output_preconditions(&self, frame: &Frame, output: &Output) -> Outcome {
+        self.env(frame).check(Rules {
+            conditions: &output.preconditions,
+            stage: Stage::OutputPrecondition,
+            strictness: if self.phase == Phase::Validate {
+                Strictness::Error
+            } else {
+                self.strictness
+            },
+            subject: &|path| CheckSubject::Output(path, output.name.clone()),
+        })
+    }
+
+    fn output_value(&self, frame: &Frame, output: &Output) -> Outcome<Value> {
+        let mut value = self.env(frame).evaluate(&output.value)?;
+        let refuse = |summary: &str, detail: &str, span| {
+            self.fail(Diagnostic::error(summary, detail).at(span))
+        };
+        if let Some(constraint) = &output.constraint {
+            value = constraint.apply(&value).map_err(|error| {
+                let detail = format!("The value does not fit the output's type: {error}.");
+                refuse("Invalid output value", &detail, output.value.span())
+            })?;
+        }
+        if has_ephemeral(&value) && !output.ephemeral {
+            let detail = "This output holds an ephemeral value. Only a child module's output with ephemeral = true may.";
+            return Err(refuse(
+                "Ephemeral value not allowed",
+                detail,
+                output.value.span(),
+            ));
+        }
+        let is_stored = frame.addr.is_root() && matches!(self.phase, Phase::Plan | Phase::Apply);
+        if is_stored && !output.sensitive && value.deep_marks().is_sensitive() {
+            let detail = "This output holds a sensitive value. To show that this is meant, add sensitive = true to it.";
+            return Err(refuse(
+                "Output refers to sensitive values",
+                detail,
+                output.span,
+            ));
+        }
+        Ok(value)
+    }
+}
+
+fn has_ephemeral(value: &Value) -> bool {
+    value.deep_marks().is_ephemeral()
+}
