@@ -77,9 +77,8 @@ impl Decoder {
         if expr.as_keyword() == Some("all") {
             return IgnoreChanges::All;
         }
-        if expr
-            .as_list()
-            .unwrap_or_default()
+        let elements = expr.as_list().unwrap_or_default();
+        if elements
             .iter()
             .any(|element| element.as_string().is_some_and(|text| text == "*"))
         {
@@ -88,7 +87,9 @@ impl Decoder {
                 "Invalid ignore_changes wildcard",
                 "To ignore everything, write ignore_changes = all.",
             );
-            return IgnoreChanges::All;
+            if elements.len() == 1 {
+                return IgnoreChanges::All;
+            }
         }
         IgnoreChanges::Paths(self.traversals(content, "ignore_changes"))
     }

@@ -29,14 +29,22 @@ use crate::Condition;
 #[derive(Default)]
 pub(crate) struct Decoder {
     pub diagnostics: Diagnostics,
-    /// Becomes [`Module::errors_after_install`](crate::Module::errors_after_install).
-    later: Diagnostics,
+    /// Errors that do not stand in the way of installing.
+    pub later: Diagnostics,
 }
 
 impl Decoder {
     pub fn error(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
         self.diagnostics
             .push(Diagnostic::error(summary, detail).at(span));
+    }
+
+    /// Runs checks whose errors do not stand in the way of installing.
+    pub fn after_install<T>(&mut self, decode: impl FnOnce(&mut Self) -> T) -> T {
+        let mut inner = Self::default();
+        let decoded = decode(&mut inner);
+        self.later.extend(inner.diagnostics);
+        decoded
     }
 
     /// Reports an error in place of a result.

@@ -7,6 +7,7 @@ use orogen_addr::{LocalProvider, Mode, Name, Resource};
 use orogen_lang::Expression;
 use orogen_syntax::{Attribute, Block, Body, Diagnostics, Schema};
 
+use super::resource::address;
 use super::{Declaration, Decoder};
 use crate::{Local, Module};
 
@@ -73,9 +74,9 @@ pub(crate) fn module(
         module.files.push(file.path);
     }
 
-    let mut required_versions = decoder.settings(&gathered.settings, &mut module);
+    let mut required_versions = decoder.settings(&gathered.settings, false, &mut module);
     for blocks in override_settings {
-        let replacement = decoder.settings(&blocks, &mut module);
+        let replacement = decoder.settings(&blocks, true, &mut module);
         if !replacement.is_empty() {
             required_versions = replacement;
         }
@@ -101,7 +102,7 @@ struct Gathered {
     variables: BTreeMap<Name, Declaration>,
     outputs: BTreeMap<Name, Declaration>,
     calls: BTreeMap<Name, Declaration>,
-    checks: BTreeMap<Name, Declaration>,
+
     resources: BTreeMap<Resource, Declaration>,
     providers: BTreeMap<LocalProvider, Declaration>,
     imports: Vec<Block>,
@@ -116,17 +117,29 @@ impl Decoder {
         module: &mut Module,
     ) {
         let label = |index: usize| block.labels[index].text.clone();
-        let resource = |mode| Resource {
-            mode,
-            type_name: label(0),
-            name: label(1),
-        };
+        let resource = |mode| address(mode, &block);
         match block.kind.as_str() {
             "check" | "import" | "moved" | "removed" if is_override => self.not_in_override(&block),
             "variable" => self.declare(gathered.variables.entry(label(0)), block, is_override),
             "output" => self.declare(gathered.outputs.entry(label(0)), block, is_override),
             "module" => self.declare(gathered.calls.entry(label(0)), block, is_override),
-            "check" => self.declare(gathered.checks.entry(label(0)), block, is_override),
+            "check" => {
+                let (check, data) = self.check(&block);
+                if let Some(data) = data {
+                    self.declare(
+                        gathered.resources.entry(address(Mode::Data, &data)),
+                        data,
+                        false,
+                    );
+                }
+                if let Some(first) = module.checks.insert(label(0), check) {
+                    self.duplicate(
+                        &format!("check \"{}\"", first.name),
+                        block.header,
+                        first.span,
+                    );
+                }
+            }
             "resource" => self.declare(
                 gathered.resources.entry(resource(Mode::Managed)),
                 block,
@@ -241,15 +254,13 @@ impl Decoder {
                 .providers
                 .insert(local.clone(), self.provider(local, &found));
         }
-        for (name, found) in gathered.checks {
-            let (check, data) = self.check(&found.block);
-            module.checks.insert(name, check);
-            let Some(data) = data else { continue };
-            match module.resources.entry(data.addr.clone()) {
-                Entry::Occupied(first) => {
-                    self.duplicate(&data.addr.to_string(), data.span, first.get().span)
-                }
-                Entry::Vacant(entry) => drop(entry.insert(data)),
+        for check in module.checks.values() {
+            if let Some(data) = check
+                .data
+                .as_ref()
+                .and_then(|addr| module.resources.get_mut(addr))
+            {
+                data.check = Some(check.name.clone());
             }
         }
         module.imports = self.imports(&gathered.imports);

@@ -202,7 +202,7 @@ impl Decoder {
         if target.resource.mode != Mode::Managed {
             let detail = "Only the object of a resource block can be imported.";
             self.later
-                .push(Diagnostic::error("Invalid import address", detail).at(to.span));
+                .push(Diagnostic::error("Invalid import address", detail).at(block.header));
         }
         let import = Import {
             span: block.header,

@@ -98,39 +98,47 @@ impl Decoder {
     }
 
     fn refuse_managed_parts(&mut self, block: &Block, content: &Content, lifecycle: &Content) {
+        let whole_lifecycle = content
+            .blocks_of("lifecycle")
+            .next()
+            .filter(|_| block.kind.text == "ephemeral");
         let settings = lifecycle
             .attributes
             .iter()
             .map(|attribute| &attribute.name)
             .filter(|name| name.text != "enabled");
+        let settings = settings.map(|name| {
+            (
+                name,
+                whole_lifecycle.map_or(name.span, |lifecycle| lifecycle.header),
+            )
+        });
         let blocks = content
             .blocks_of("connection")
-            .chain(content.blocks_of("provisioner"))
-            .map(|block| &block.kind);
-        for name in settings.chain(blocks) {
+            .chain(content.blocks_of("provisioner"));
+        for (name, span) in settings.chain(blocks.map(|block| (&block.kind, block.header))) {
             let detail = format!(
                 "\"{name}\" is only for resource blocks, whose objects are created and destroyed."
             );
             self.error(
-                name.span,
+                span,
                 format!("Invalid setting in {} block", block.kind),
                 detail,
             );
         }
     }
 
-    /// The check, and the data source that is scoped to it.
-    pub(super) fn check(&mut self, block: &Block) -> (Check, Option<ResourceBlock>) {
+    /// The check, and the data block that is scoped to it.
+    pub(super) fn check(&mut self, block: &Block) -> (Check, Option<Block>) {
         const CHECK: Schema = Schema {
             blocks: &[("assert", &[]), ("data", &["type", "name"])],
             ..Schema::EMPTY
         };
         let content = block.body.content(&CHECK, &mut self.diagnostics);
         let name = self.name(&block.labels[0], "check name");
-        let data = self.single(&content, "data").map(|block| ResourceBlock {
-            check: Some(name.clone()),
-            ..self.scoped_data(block)
-        });
+        let data = self
+            .single(&content, "data")
+            .map(|block| self.scoped_data(block));
         let asserts = self.conditions(&content, "assert");
         if asserts
             .iter()
@@ -146,14 +154,14 @@ impl Decoder {
             Check {
                 name,
                 span: block.header,
-                data: data.as_ref().map(|data| data.addr.clone()),
+                data: data.as_ref().map(|block| address(Mode::Data, block)),
                 asserts,
             },
             data,
         )
     }
 
-    fn scoped_data(&mut self, block: &Block) -> ResourceBlock {
+    fn scoped_data(&mut self, block: &Block) -> Block {
         const REFUSED: Schema = Schema {
             required: &[],
             optional: &["count", "for_each"],
@@ -168,12 +176,17 @@ impl Decoder {
                 format!("A data block in a check cannot have {name}."),
             );
         }
-        self.resource(
-            Mode::Data,
-            &Declaration::new(Block {
-                body,
-                ..block.clone()
-            }),
-        )
+        Block {
+            body,
+            ..block.clone()
+        }
+    }
+}
+
+pub(super) fn address(mode: Mode, block: &Block) -> Resource {
+    Resource {
+        mode,
+        type_name: block.labels[0].text.clone(),
+        name: block.labels[1].text.clone(),
     }
 }

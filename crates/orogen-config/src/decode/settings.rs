@@ -27,7 +27,12 @@ const SETTINGS: Schema = Schema {
 impl Decoder {
     /// Applies the `terraform` blocks of all ordinary files, or of one override file, and gives their
     /// `required_version` arguments.
-    pub(super) fn settings(&mut self, blocks: &[Block], module: &mut Module) -> Vec<Attribute> {
+    pub(super) fn settings(
+        &mut self,
+        blocks: &[Block],
+        is_override: bool,
+        module: &mut Module,
+    ) -> Vec<Attribute> {
         let mut all = Content::default();
         for block in blocks {
             let content = block.body.content(&SETTINGS, &mut self.diagnostics);
@@ -55,7 +60,10 @@ impl Decoder {
             });
             encryption.bodies.push(block.body.clone());
         }
-        if let Some(block) = self.single(&all, "required_providers") {
+        if !is_override {
+            self.single(&all, "required_providers");
+        }
+        for block in all.blocks_of("required_providers") {
             for attribute in block.body.just_attributes(&mut self.diagnostics) {
                 module.required_providers.insert(
                     attribute.name.text.clone(),

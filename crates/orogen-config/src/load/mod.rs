@@ -66,6 +66,20 @@ impl<'a> Loader<'a> {
 
     /// The test files in `dir` and in its subfolder `test_dir`, sorted by path.
     pub fn test_files(&self, dir: &str, test_dir: &str) -> (Vec<TestFile>, Diagnostics) {
+        self.read_test_files(dir, test_dir, false)
+    }
+
+    /// The same files, without the errors that do not stand in the way of installing what they need.
+    pub fn test_files_to_install(&self, dir: &str, test_dir: &str) -> (Vec<TestFile>, Diagnostics) {
+        self.read_test_files(dir, test_dir, true)
+    }
+
+    fn read_test_files(
+        &self,
+        dir: &str,
+        test_dir: &str,
+        is_installing: bool,
+    ) -> (Vec<TestFile>, Diagnostics) {
         let mut diagnostics = Diagnostics::new();
         let mut folders = vec![dir.to_owned(), resolver::clean(&join(dir, test_dir))];
         folders.dedup();
@@ -91,6 +105,7 @@ impl<'a> Loader<'a> {
                     path,
                     &join(&folder, file.stem),
                     &body,
+                    is_installing,
                     &mut diagnostics,
                 ));
             }

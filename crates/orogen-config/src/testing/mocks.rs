@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use orogen_addr::{Mode, Target};
-use orogen_syntax::{Block, Content, Schema};
+use orogen_syntax::{Block, Content, Schema, Span};
 use orogen_value::Value;
 
 use crate::decode::{Decoder, expression, has_keys};
@@ -26,13 +26,18 @@ impl Decoder {
             optional: &["defaults"],
             ..Schema::EMPTY
         };
+        let header = block.header;
         let content = block.body.content(&MOCK_PROVIDER, &mut self.diagnostics);
         let (mut defaults, mut seen) = (BTreeMap::new(), BTreeMap::new());
         for (kind, mode) in [("mock_resource", Mode::Managed), ("mock_data", Mode::Data)] {
             for block in content.blocks_of(kind) {
                 let key = (mode, block.labels[0].text.clone());
                 if let Some(first) = seen.insert(key.clone(), block.header) {
-                    self.duplicate(&format!("{kind} \"{}\"", key.1), block.header, first);
+                    self.duplicate(
+                        &format!("{kind} \"{}\" in mock_provider", key.1),
+                        header,
+                        first,
+                    );
                 }
                 let content = block.body.content(&DEFAULTS, &mut self.diagnostics);
                 defaults.insert(
@@ -59,18 +64,21 @@ impl Decoder {
             .iter()
             .filter(|block| block.kind.starts_with("override_"))
         {
-            let Some(found) = self.one_override(block) else {
+            let Some((found, span)) = self.one_override(block) else {
                 continue;
             };
             if let Some(first) = seen.insert(found.target.clone(), found.span) {
-                self.duplicate(&format!("override of {}", found.target), found.span, first);
+                self.after_install(|this| {
+                    this.duplicate(&format!("override of {}", found.target), span, first)
+                });
             }
             overrides.push(found);
         }
         overrides
     }
 
-    fn one_override(&mut self, block: &Block) -> Option<Override> {
+    /// The override, and where its target is written.
+    fn one_override(&mut self, block: &Block) -> Option<(Override, Span)> {
         let is_module = block.kind.text == "override_module";
         let values_name = if is_module { "outputs" } else { "values" };
         let schema = Schema {
@@ -95,11 +103,14 @@ impl Decoder {
             let detail = "override_module is for modules, and override_resource and override_data are for resources.";
             return self.refuse(span, "Invalid override target", detail);
         }
-        Some(Override {
-            target,
-            values,
-            span: block.header,
-        })
+        Some((
+            Override {
+                target,
+                values,
+                span: block.header,
+            },
+            span,
+        ))
     }
 
     /// An argument that is a constant object, if it is set.

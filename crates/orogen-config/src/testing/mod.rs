@@ -43,6 +43,7 @@ pub(crate) fn file(
     path: String,
     stem: &str,
     body: &Body,
+    is_installing: bool,
     diagnostics: &mut Diagnostics,
 ) -> TestFile {
     let mut decoder = Decoder::default();
@@ -74,6 +75,9 @@ pub(crate) fn file(
     for block in content.blocks_of("mock_provider") {
         let mock = decoder.mock_provider(block);
         file.mock_providers.insert(mock.local.clone(), mock);
+    }
+    if !is_installing {
+        decoder.diagnostics.extend(decoder.later);
     }
     decoder
         .diagnostics
@@ -111,7 +115,7 @@ impl Decoder {
             asserts: self.conditions(&content, "assert"),
             expect_failures: failures
                 .iter()
-                .filter_map(|reference| self.expected_failure(reference))
+                .filter_map(|reference| self.after_install(|this| this.expected_failure(reference)))
                 .collect(),
             overrides: self.overrides(&content),
             name,
@@ -132,13 +136,9 @@ impl Decoder {
             )
             .unwrap_or(false);
         let refresh = self.flag(&content, "refresh").unwrap_or(true);
-        if let Some(block) = run
-            .blocks_of("plan_options")
-            .next()
-            .filter(|_| refresh_only && !refresh)
-        {
+        if let Some(expr) = content.expr("refresh").filter(|_| refresh_only && !refresh) {
             self.error(
-                block.header,
+                expr.span,
                 "Incompatible plan options",
                 "refresh = false leaves nothing for refresh-only to do.",
             );
@@ -152,11 +152,11 @@ impl Decoder {
             refresh,
             replace: replace
                 .iter()
-                .filter_map(|address| self.instance(address))
+                .filter_map(|address| self.after_install(|this| this.instance(address)))
                 .collect(),
             targets: targets
                 .iter()
-                .filter_map(|address| self.target(address))
+                .filter_map(|address| self.after_install(|this| this.target(address)))
                 .collect(),
         }
     }

@@ -122,3 +122,29 @@ fn typed_outputs_and_const_variables_are_read() {
             .is_collection()
     );
 }
+
+#[test]
+fn an_override_that_the_reference_drops_is_dropped_with_a_warning() {
+    let project = Project::new(
+        "resource a b { | lifecycle { ignore_changes = all } | } | --- override.tf | resource a b { | lifecycle { \
+         | enabled = false | replace_triggered_by = [a.c] | ignore_changes = [x] | } | }",
+    );
+    let resource = only_resource(&project);
+    assert!(
+        matches!(resource.repetition, Repetition::Single)
+            && resource.lifecycle.replace_triggered_by.is_empty()
+    );
+    assert!(matches!(
+        resource.lifecycle.ignore_changes,
+        IgnoreChanges::All
+    ));
+    assert_eq!(project.load().1.warnings().count(), 3);
+}
+
+#[test]
+fn a_data_source_in_a_check_is_scoped_and_can_be_overridden() {
+    let resource = only_resource(&Project::new(
+        "check c { | data a b {} | assert { | condition = data.a.b.x | error_message = \"\" | } | } | --- override.tf | data a b { x = 1 }",
+    ));
+    assert!(resource.check.unwrap() == "c" && resource.body.items().attribute("x").is_some());
+}
