@@ -12,5 +12,8 @@ pub const MAX_ITERATIONS: usize = 100_000_000;
 /// How many elements the `for` loops of one expression may produce, together.
 pub const MAX_LOOP_RESULTS: usize = 10_000_000;
 
+/// How many bytes the string templates of one expression may produce, together.
+pub const MAX_TEMPLATE_BYTES: usize = 1 << 30;
+
 /// How many nested blocks one block may expand to, at all depths together.
 pub const MAX_DYNAMIC_BLOCKS: usize = 1_000_000;

@@ -166,6 +166,9 @@ impl Evaluator<'_> {
 
     pub(super) fn convert(&mut self, argument: &Node, constraint: &TypeConstraint) -> Value {
         let value = self.eval(argument);
+        if value.is_unknown() {
+            return Value::unknown(constraint.ty().clone()).with_marks(value.marks());
+        }
         // As with most functions, a mark anywhere in the argument goes on the whole result.
         let converted = constraint
             .apply(&value)

@@ -126,6 +126,7 @@ struct Run {
     template_depth: usize,
     iterations: usize,
     loop_results: usize,
+    template_bytes: usize,
 }
 
 struct Evaluator<'a> {

@@ -6,7 +6,7 @@ use orogen_value::limits::MAX_STRING_BYTES;
 use orogen_value::{Marks, Str, Type, Value};
 
 use super::{Evaluator, Names, first_error};
-use crate::limits::MAX_TEMPLATE_DEPTH;
+use crate::limits::{MAX_TEMPLATE_BYTES, MAX_TEMPLATE_DEPTH};
 use crate::tree::{Call, Callee, Node, TemplateSource};
 use crate::{Context, Expression};
 
@@ -61,10 +61,15 @@ impl Evaluator<'_> {
 
     fn concatenate(&mut self, strings: &[Str], span: Span) -> Str {
         let length = strings.iter().map(Str::len).sum();
-        if length > MAX_STRING_BYTES {
+        self.run.template_bytes += length;
+        if length > MAX_STRING_BYTES || self.run.template_bytes > MAX_TEMPLATE_BYTES {
             self.refuse(
                 "String too long",
-                format!("A string may hold {} MiB.", MAX_STRING_BYTES >> 20),
+                format!(
+                    "A string may hold {} MiB, and one expression may build {} MiB of them.",
+                    MAX_STRING_BYTES >> 20,
+                    MAX_TEMPLATE_BYTES >> 20
+                ),
                 span,
             );
             return Str::new();

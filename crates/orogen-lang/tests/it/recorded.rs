@@ -1,5 +1,6 @@
 //! Each line of `tests/expressions/*.jsonl` is an expression with what OpenTofu 1.11.5's console
-//! printed for it in `tests/expressions/context`, or `"error": true`.
+//! printed for it in `tests/expressions/context`, or `"error": true`. OpenTofu has no `convert`,
+//! so the answers in `constraints.jsonl` are those of a module variable with that type and value.
 
 use crate::fixture::{Fixture, expressions_folder, with_stack};
 

@@ -152,10 +152,7 @@ fn to_object(value: &Value, target: &Arc<ObjectType>) -> Result<Value, PathError
 
 fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, PathError> {
     let source = value.ty();
-    let (shortest, longest) = value.length_bounds();
-    if matches!(target, Type::List(_)) && Some(shortest) != longest {
-        return Ok(Value::unknown(resolve_dynamic(source, target)));
-    }
+
     let keys = value
         .as_entries()
         .map(|entries| Arc::<[Str]>::from(entries.keys()));
@@ -172,6 +169,10 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
     }
     let element = element_target(source, target, Risk::MayFail)?;
     let mut items = convert_children(value, |_| &element)?;
+    let (shortest, longest) = value.length_bounds();
+    if matches!(target, Type::List(_)) && Some(shortest) != longest {
+        return Ok(Value::unknown(resolve_dynamic(source, target)));
+    }
     if matches!((source, target), (Type::List(_), _) | (_, Type::Set(_))) {
         items = items.into_iter().map(unmarked_if_null).collect();
     }
