@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
     let plain = [
         trial(null_resources_live_and_die),
         trial(random_imports_and_opens_ephemerals),
-        trial(tls_takes_nested_blocks_and_write_only_keys),
+        trial(tls_takes_nested_blocks),
         trial(time_has_functions),
         trial(the_oldest_sdk_works_over_tls),
         trial(aws_plans_from_cached_schemas),
@@ -109,27 +109,27 @@ fn random_imports_and_opens_ephemerals() {
     );
 
     let config = value(
-        &session.block(Mode::Managed, "random_id"),
-        r#"{"byte_length": 0}"#,
+        &session.block(Mode::Managed, "random_string"),
+        r#"{"length": 0}"#,
     );
     let problems = block_on(session.provider.validate_resource(
         Mode::Managed,
-        "random_id",
+        "random_string",
         &config,
     ));
     assert_eq!(
         problems[0].path.as_ref().unwrap().to_string(),
-        "byte_length"
+        "length"
     );
 }
 
-fn tls_takes_nested_blocks_and_write_only_keys() {
+fn tls_takes_nested_blocks() {
     let session = real("tls", "{}", None);
     let key = ok(session.create("tls_private_key", r#"{"algorithm": "ED25519"}"#))
         .object
         .value;
     let config = format!(
-        r#"{{"private_key_pem_wo": {}, "private_key_pem_wo_version": 1, "subject": [{{"common_name": "a"}}]}}"#,
+        r#"{{"private_key_pem": {}, "subject": [{{"common_name": "a"}}]}}"#,
         show(&key, "private_key_pem")
     );
     let (type_name, block) = (
@@ -150,7 +150,6 @@ fn tls_takes_nested_blocks_and_write_only_keys() {
     let request = ok(session.create(type_name, &config)).object.value;
     assert_eq!(contract::check_compatible(&block, &planned, &request), []);
     assert!(show(&request, "cert_request_pem").contains("CERTIFICATE REQUEST"));
-    assert_eq!(show(&request, "private_key_pem_wo"), "null");
 }
 
 fn time_has_functions() {
@@ -209,6 +208,13 @@ fn aws_plans_from_cached_schemas() {
         r#"{"cidr_block": "10.0.0.0/16"}"#,
     ));
     assert!(planned.legacy_type_system && planned.object.value.get("arn").unwrap().is_unknown());
+
+    let type_name = "aws_ssm_parameter";
+    let config = r#"{"name": "n", "type": "String", "value_wo": "v", "value_wo_version": 1}"#;
+    let written = value(&session.block(Mode::Managed, type_name), config);
+    assert_eq!(block_on(session.provider.validate_resource(Mode::Managed, type_name, &written)), []);
+    let planned = ok(session.plan(type_name, &session.absent(type_name), config));
+    assert_eq!(show(&planned.object.value, "value_wo"), "null");
 }
 
 fn tofu_drives_our_provider(flavor: Flavor) {
