@@ -3,17 +3,27 @@
 //! This crate runs commands and copies files. It does not know when a provisioner is due, or which
 //! values are secret. Each run has a thread of its own, so its future works on any executor.
 
+mod file;
 mod job;
 mod local_exec;
+mod remote_exec;
+mod ssh;
 mod transcript;
 
 use orogen_provider::Provisioners;
 
 /// Every provisioner, by the name that a configuration uses.
 pub fn provisioners() -> Provisioners {
-    [(
-        "local-exec".into(),
-        job::provisioner::<local_exec::LocalExec>(),
-    )]
+    [
+        ("file".into(), job::provisioner::<file::File>()),
+        (
+            "local-exec".into(),
+            job::provisioner::<local_exec::LocalExec>(),
+        ),
+        (
+            "remote-exec".into(),
+            job::provisioner::<remote_exec::RemoteExec>(),
+        ),
+    ]
     .into()
 }
