@@ -18,6 +18,7 @@ mod state_pull;
 mod state_push;
 mod state_replace_provider;
 mod state_rm;
+mod state_show;
 mod taint;
 mod version;
 mod workspace;
@@ -46,6 +47,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<state_rm::StateRm>("state remove"),
     Command::new::<state_replace_provider::StateReplaceProvider>("state replace-provider"),
     Command::new::<state_rm::StateRm>("state rm"),
+    Command::new::<state_show::StateShow>("state show"),
     Command::new::<taint::Taint>("taint"),
     Command::new::<taint::Untaint>("untaint"),
     Command::new::<version::Version>("version"),

@@ -1,0 +1,53 @@
+//! `state show`
+
+use orogen_addr::InstanceAddr;
+use orogen_render::text::{self, TextOptions};
+use orogen_syntax::Diagnostic;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::VariableFlags;
+use crate::installed::Installed;
+use crate::store::{Stores, no_state, parse_address};
+
+/// Show the attributes of one resource instance in the state
+#[derive(clap::Args)]
+pub struct StateShow {
+    /// Read this file instead of the backend's state
+    #[arg(long, value_name = "PATH")]
+    state: Option<String>,
+    /// Show sensitive values too
+    #[arg(long)]
+    show_sensitive: bool,
+    #[command(flatten)]
+    variables: VariableFlags,
+    address: String,
+}
+
+impl Run for StateShow {
+    fn run(self, cx: &Context) -> Outcome {
+        cx.reserve_stdout();
+        let addr: InstanceAddr = parse_address(&self.address)?;
+        let stores = Stores::load(cx, &self.variables)?;
+        let file = stores.read(cx, self.state.as_deref())?;
+        let state = &file.ok_or_else(no_state)?.state;
+        let resource = state.resources.get(&addr.resource_addr());
+        let Some(resource) = resource.filter(|_| state.object(&addr, None).is_some()) else {
+            let detail = format!(
+                "The state has no current object for {addr}. Give one instance, with its key if it \
+                 has one, as `orogen state list` shows it."
+            );
+            return Err(
+                Diagnostic::error("No instance found for the given address", detail).into(),
+            );
+        };
+        let providers = Installed::open(cx)?.providers(stores.remote_states())?;
+        let schemas = providers.schemas(cx, [&resource.provider.provider])?;
+        let options = TextOptions {
+            style: cx.terminal.style,
+            show_sensitive: self.show_sensitive,
+        };
+        (cx.terminal).render(|out| text::instance(out, state, &addr, &schemas, options));
+        Ok(Exit::SUCCESS)
+    }
+}
