@@ -150,8 +150,8 @@ impl Page {
         match &node.body {
             Body::Scalar { before, after } => self.scalar(node, *before, *after, place),
             Body::Retyped(nodes) => self.retyped(nodes, place),
-            Body::Secret(secret) if self.show_sensitive => self.node(&secret.inner, place),
             Body::Secret(Secret { is_block: true, .. }) => self.secret_block(node, place),
+            Body::Secret(secret) if self.show_sensitive => self.node(&secret.inner, place),
             Body::Secret(_) => self.placeholder("(sensitive value)", node, place),
             Body::WriteOnly => self.placeholder("(write-only attribute)", node, place),
             Body::Unknown(before) => {

@@ -147,12 +147,10 @@ fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
     if let (Some(from), None) = (&change.moved_from, bare_move) {
         note(&format_args!("moved from {from}"));
     }
+    let is_bare_import = change.action == Action::NoOp && bare_move.is_none();
     match &change.importing {
-        Some(_) if change.action == Action::NoOp && bare_move.is_none() => {
-            if change.generated_config.is_some() {
-                note(&"config will be generated");
-            }
-        }
+        Some(_) if is_bare_import && change.generated_config.is_some() => note(&"config will be generated"),
+        Some(_) if is_bare_import => {}
         Some(Importing::Id(id)) => note(&format_args!("imported from {}", quote(id))),
         Some(Importing::Identity(_)) => note(&"imported by its identity"),
         None => {}
