@@ -1,13 +1,16 @@
 //! The documents that other programs read. Their fields, and the order of them, are the reference's.
 
 mod checks;
+mod config;
 mod encode;
+mod expression;
 mod plan;
 mod schemas;
 mod state;
 mod tree;
 mod value;
 
+pub use config::configuration;
 pub use encode::{write_line, write_pretty};
 pub(crate) use plan::Import;
 pub use plan::plan;

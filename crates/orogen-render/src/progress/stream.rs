@@ -194,18 +194,36 @@ impl Stream {
         self.message("log", text, ());
     }
 
+    /// [`message`](Self::message), at the level of an error.
+    pub fn error(&self, kind: &str, text: impl Display, payload: impl Serialize) {
+        self.0.say(|out| write_message(out, "error", kind, text, payload));
+    }
+
     pub fn diagnostic(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic) {
-        let (level, label) = if diagnostic.is_error() {
-            ("error", "Error")
-        } else {
-            ("warn", "Warning")
-        };
-        let (text, payload) = (
-            format!("{label}: {}", diagnostic.summary),
-            field("diagnostic", printer.json(diagnostic)),
-        );
-        self.0
-            .say(|out| write_message(out, level, "diagnostic", text, payload));
+        self.diagnostic_with(printer, diagnostic, ());
+    }
+
+    /// A diagnostic, in a message that has the fields of `extra` too.
+    pub fn diagnostic_with(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic, extra: impl Serialize) {
+        #[derive(Serialize)]
+        struct Payload<E, D> {
+            #[serde(flatten)]
+            extra: E,
+            diagnostic: D,
+        }
+        let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
+        let text = format!("{label}: {}", diagnostic.summary);
+        let payload = Payload { extra, diagnostic: printer.json(diagnostic) };
+        self.0.say(|out| write_message(out, level, "diagnostic", text, payload));
+    }
+
+    /// Each planned change and no more, as the apply of a saved plan begins.
+    pub fn planned_changes(&self, plan: &Plan) {
+        for planned in plan.changes.iter().filter(|change| is_announced(change)) {
+            let change = Change::from(planned);
+            let text = format!("{}: Plan to {}", planned.addr, change.action);
+            self.message("planned_change", text, field("change", change));
+        }
     }
 
     /// The drift, each planned change, their sum, and what happens to the outputs.
@@ -218,11 +236,7 @@ impl Stream {
             let text = format!("{}: Drift detected ({})", drift.addr, change.action);
             self.message("resource_drift", text, field("change", change));
         }
-        for planned in plan.changes.iter().filter(|change| is_announced(change)) {
-            let change = Change::from(planned);
-            let text = format!("{}: Plan to {}", planned.addr, change.action);
-            self.message("planned_change", text, field("change", change));
-        }
+        self.planned_changes(plan);
         let counts = Counts::of(plan);
         let text = format!("Plan: {}", counts.planned());
         self.message(
