@@ -10,6 +10,7 @@ mod help;
 mod installed;
 mod invocation;
 mod logging;
+mod saved_config;
 mod signals;
 mod store;
 mod terminal;

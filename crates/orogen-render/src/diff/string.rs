@@ -86,7 +86,9 @@ impl Page {
         match form {
             Form::Word(value) => {
                 self.word(value);
-                if value.is_some() { self.removal_note(node.verb, place); }
+                if value.is_some() {
+                    self.removal_note(node.verb, place);
+                }
                 self.replacement_note(node.forces, place);
             }
             Form::Lines(text) => {

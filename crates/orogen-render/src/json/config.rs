@@ -138,15 +138,25 @@ enum Repeated {
 
 /// Writes what `show -config` gives. Without `schemas` it is what `show -module` gives: an outline of
 /// the root module alone, with no expressions.
-pub fn configuration(out: &mut dyn Write, config: &Config, schemas: Option<&Schemas>) -> io::Result<()> {
+pub fn configuration(
+    out: &mut dyn Write,
+    config: &Config,
+    schemas: Option<&Schemas>,
+) -> io::Result<()> {
     write_line(out, &Configuration::new(config, schemas))
 }
 
 impl<'a> Configuration<'a> {
     pub fn new(config: &'a Config, schemas: Option<&Schemas>) -> Self {
-        let mut describer = Describer { schemas, providers: BTreeMap::new() };
+        let mut describer = Describer {
+            schemas,
+            providers: BTreeMap::new(),
+        };
         let root_module = describer.module(config, Keys::new(), &Keys::new());
-        Self { provider_config: describer.providers, root_module }
+        Self {
+            provider_config: describer.providers,
+            root_module,
+        }
     }
 }
 
@@ -164,33 +174,51 @@ impl Describer<'_> {
         let module = &config.module;
         let keys = self.declare_providers(config, passed, outer);
         let mut resources: Vec<_> = module.resources.values().collect();
-        resources.sort_by_cached_key(|block| (std::cmp::Reverse(block.addr.mode), block.addr.to_string()));
+        resources.sort_by_cached_key(|block| {
+            (std::cmp::Reverse(block.addr.mode), block.addr.to_string())
+        });
         let outputs = module.outputs.iter().map(|(name, output)| {
-            (name.as_str(), Output {
-                sensitive: output.sensitive,
-                ephemeral: output.ephemeral,
-                deprecated: output.deprecated.as_deref(),
-                expression: self.summary(&output.value),
-                depends_on: addresses(&output.depends_on),
-                description: output.description.as_deref().unwrap_or_default(),
-            })
+            (
+                name.as_str(),
+                Output {
+                    sensitive: output.sensitive,
+                    ephemeral: output.ephemeral,
+                    deprecated: output.deprecated.as_deref(),
+                    expression: self.summary(&output.value),
+                    depends_on: addresses(&output.depends_on),
+                    description: output.description.as_deref().unwrap_or_default(),
+                },
+            )
         });
         let variables = module.variables.iter().map(|(name, variable)| {
-            let ty = variable.constraint.as_ref().map(|constraint| constraint.ty());
-            (name.as_str(), Variable {
-                ty: ty.filter(|ty| !ty.is_dynamic()).map(TypeOf),
-                default: variable.default.as_ref().map(Plain),
-                description: variable.description.as_deref().unwrap_or_default(),
-                required: variable.default.is_none(),
-                sensitive: variable.sensitive,
-                ephemeral: variable.ephemeral,
-                deprecated: variable.deprecated.as_deref(),
-            })
+            let ty = variable
+                .constraint
+                .as_ref()
+                .map(|constraint| constraint.ty());
+            (
+                name.as_str(),
+                Variable {
+                    ty: ty.filter(|ty| !ty.is_dynamic()).map(TypeOf),
+                    default: variable.default.as_ref().map(Plain),
+                    description: variable.description.as_deref().unwrap_or_default(),
+                    required: variable.default.is_none(),
+                    sensitive: variable.sensitive,
+                    ephemeral: variable.ephemeral,
+                    deprecated: variable.deprecated.as_deref(),
+                },
+            )
         });
         Module {
             outputs: outputs.collect(),
-            resources: resources.into_iter().map(|block| self.resource(block, &keys)).collect(),
-            module_calls: module.calls.iter().map(|(name, call)| (name.as_str(), self.call(config, call, &keys))).collect(),
+            resources: resources
+                .into_iter()
+                .map(|block| self.resource(block, &keys))
+                .collect(),
+            module_calls: module
+                .calls
+                .iter()
+                .map(|(name, call)| (name.as_str(), self.call(config, call, &keys)))
+                .collect(),
             variables: variables.collect(),
         }
     }
@@ -198,14 +226,25 @@ impl Describer<'_> {
     /// Lists the configurations that begin in this module: its blocks, and what it uses but is not given.
     fn declare_providers(&mut self, config: &Config, mut keys: Keys, outer: &Keys) -> Keys {
         let module = &config.module;
-        let required = module.required_providers.iter().flat_map(|(name, required)| {
-            let aliases = required.aliases.iter().cloned().map(Some).chain([None]);
-            aliases.map(|alias| LocalProvider { name: name.clone(), alias })
-        });
+        let required = module
+            .required_providers
+            .iter()
+            .flat_map(|(name, required)| {
+                let aliases = required.aliases.iter().cloned().map(Some).chain([None]);
+                aliases.map(|alias| LocalProvider {
+                    name: name.clone(),
+                    alias,
+                })
+            });
         let used = module.resources.values().map(ResourceBlock::local_provider);
         for local in module.providers.keys().cloned().chain(required).chain(used) {
-            let (provider, block) = (module.provider_for(&local.name), module.providers.get(&local));
-            let inherited = outer.get(&local).filter(|(outer, _)| local.alias.is_none() && *outer == provider);
+            let (provider, block) = (
+                module.provider_for(&local.name),
+                module.providers.get(&local),
+            );
+            let inherited = outer
+                .get(&local)
+                .filter(|(outer, _)| local.alias.is_none() && *outer == provider);
             // An empty block only stands for what is passed.
             if keys.contains_key(&local) && block.is_none_or(|block| block.is_empty) {
                 continue;
@@ -218,16 +257,22 @@ impl Describer<'_> {
                 true => local.to_string(),
                 false => format!("{}:{local}", config.path),
             };
-            let schema = self.schemas.and_then(|schemas| provider_schema(schemas, &provider));
+            let schema = self
+                .schemas
+                .and_then(|schemas| provider_schema(schemas, &provider));
             let body = block.map(|block| &block.body).zip(schema);
-            self.providers.entry(key.clone()).or_insert_with(|| Provider {
-                name: local.name.clone(),
-                full_name: provider.to_string(),
-                alias: block.and(local.alias.clone()),
-                version_constraint: constraints(config, &provider).to_string(),
-                module_address: config.path.to_string(),
-                expressions: body.map(|(body, schema)| Arguments::of_body(body, &schema.provider())).unwrap_or_default(),
-            });
+            self.providers
+                .entry(key.clone())
+                .or_insert_with(|| Provider {
+                    name: local.name.clone(),
+                    full_name: provider.to_string(),
+                    alias: block.and(local.alias.clone()),
+                    version_constraint: constraints(config, &provider).to_string(),
+                    module_address: config.path.to_string(),
+                    expressions: body
+                        .map(|(body, schema)| Arguments::of_body(body, &schema.provider()))
+                        .unwrap_or_default(),
+                });
             keys.insert(local, (provider, key));
         }
         keys
@@ -235,11 +280,16 @@ impl Describer<'_> {
 
     fn resource<'a>(&self, block: &'a ResourceBlock, keys: &Keys) -> Resource<'a> {
         let (provider, key) = &keys[&block.local_provider()];
-        let schema = self.schemas.and_then(|schemas| resource_schema(schemas, provider, &block.addr));
+        let schema = self
+            .schemas
+            .and_then(|schemas| resource_schema(schemas, provider, &block.addr));
         let body = |schema: &Arc<Block>| Arguments::of_body(&block.body, schema);
         let provisioners = block.provisioners.iter().map(|provisioner| Provisioner {
             type_name: &provisioner.type_name,
-            expressions: self.schemas.map(|_| Arguments::of_attributes(&provisioner.body)).unwrap_or_default(),
+            expressions: self
+                .schemas
+                .map(|_| Arguments::of_attributes(&provisioner.body))
+                .unwrap_or_default(),
         });
         Resource {
             address: block.addr.to_string(),
@@ -248,7 +298,10 @@ impl Describer<'_> {
             name: &block.addr.name,
             provider_config_key: key.clone(),
             provisioners: provisioners.collect(),
-            expressions: schema.as_ref().map(|schema| body(&schema.block)).unwrap_or_default(),
+            expressions: schema
+                .as_ref()
+                .map(|schema| body(&schema.block))
+                .unwrap_or_default(),
             schema_version: schema.map(|schema| schema.version),
             repetition: self.repetition(&block.repetition),
             depends_on: addresses(&block.depends_on),
@@ -257,13 +310,20 @@ impl Describer<'_> {
 
     fn call<'a>(&mut self, caller: &'a Config, call: &'a ModuleCall, keys: &Keys) -> Call<'a> {
         let child = caller.children.get(&call.name);
-        let passed = call.providers.iter().filter_map(|it| Some((it.in_child.clone(), keys.get(&it.in_parent.local)?.clone())));
+        let passed = call
+            .providers
+            .iter()
+            .filter_map(|it| Some((it.in_child.clone(), keys.get(&it.in_parent.local)?.clone())));
         let arguments = call.arguments.iter().filter(|_| self.schemas.is_some());
         Call {
             source: child.map_or("", |child| &child.source),
-            expressions: arguments.map(|(name, argument)| (name.as_str(), &argument.value)).collect(),
+            expressions: arguments
+                .map(|(name, argument)| (name.as_str(), &argument.value))
+                .collect(),
             repetition: self.repetition(&call.repetition),
-            module: child.filter(|_| self.schemas.is_some()).map(|child| self.module(child, passed.collect(), keys)),
+            module: child
+                .filter(|_| self.schemas.is_some())
+                .map(|child| self.module(child, passed.collect(), keys)),
             version_constraint: child.and_then(|child| child.version.as_deref()),
             depends_on: addresses(&call.depends_on),
         }
@@ -274,7 +334,9 @@ impl Describer<'_> {
     }
 
     fn repetition(&self, repetition: &Repetition) -> Option<Repeated> {
-        let summary = self.summary(repetition.expression()?).filter(|summary| !summary.is_empty())?;
+        let summary = self
+            .summary(repetition.expression()?)
+            .filter(|summary| !summary.is_empty())?;
         match repetition {
             Repetition::Count(_) => Some(Repeated::Count(summary)),
             Repetition::ForEach(_) => Some(Repeated::ForEach(summary)),
@@ -286,11 +348,20 @@ impl Describer<'_> {
 /// What this module alone asks of the provider's version.
 fn constraints(config: &Config, provider: &ProviderAddr) -> Constraints {
     let module = &config.module;
-    let required = module.required_providers.values().filter(|required| required.addr == *provider);
-    let blocks = module.providers.values().filter(|block| module.provider_for(&block.local.name) == *provider);
+    let required = module
+        .required_providers
+        .values()
+        .filter(|required| required.addr == *provider);
+    let blocks = module
+        .providers
+        .values()
+        .filter(|block| module.provider_for(&block.local.name) == *provider);
     let in_blocks = blocks.filter_map(|block| Some(&block.version.as_ref()?.0));
     let mut all = Constraints::default();
-    required.map(|required| &required.constraints).chain(in_blocks).for_each(|constraints| all.merge(constraints));
+    required
+        .map(|required| &required.constraints)
+        .chain(in_blocks)
+        .for_each(|constraints| all.merge(constraints));
     all
 }
 

@@ -27,8 +27,15 @@ fn plain<S: Serializer>(value: &Option<Value>, to: S) -> Result<S::Ok, S::Error>
 impl Summary {
     pub fn of(expression: &Expression) -> Self {
         Self {
-            constant_value: expression.constant().ok().filter(|value| orogen_value::json::encode_plain(value).is_ok()),
-            references: expression.references().iter().flat_map(with_prefixes).collect(),
+            constant_value: expression
+                .constant()
+                .ok()
+                .filter(|value| orogen_value::json::encode_plain(value).is_ok()),
+            references: expression
+                .references()
+                .iter()
+                .flat_map(with_prefixes)
+                .collect(),
         }
     }
 
@@ -39,7 +46,12 @@ impl Summary {
 
 /// A reference, and then each shorter one down to the object that it is about.
 fn with_prefixes(reference: &Traversal) -> Vec<String> {
-    let is_index = |step: usize| reference.steps.get(step).is_some_and(|step| !matches!(step.key, Key::Attr(_)));
+    let is_index = |step: usize| {
+        reference
+            .steps
+            .get(step)
+            .is_some_and(|step| !matches!(step.key, Key::Attr(_)))
+    };
     let shortest = match reference.root.as_str() {
         "self" => 0,
         "data" | "ephemeral" | "resource" => 2,
@@ -76,23 +88,37 @@ impl Arguments {
     /// For a body that has no nested blocks.
     pub fn of_attributes(body: &Body) -> Self {
         let attributes = body.items().attributes;
-        let expressions: Vec<_> = attributes.iter().map(|attribute| Expression::compile(&attribute.expr)).collect();
-        attributes.iter().map(|attribute| attribute.name.as_str()).zip(&expressions).collect()
+        let expressions: Vec<_> = attributes
+            .iter()
+            .map(|attribute| Expression::compile(&attribute.expr))
+            .collect();
+        attributes
+            .iter()
+            .map(|attribute| attribute.name.as_str())
+            .zip(&expressions)
+            .collect()
     }
 
     fn of_block(block: &CompiledBlock) -> Self {
         let Self(mut arguments) = block.attributes().collect();
         for written in block.blocks().filter(|written| !written.dynamic) {
-            let Some(nested) = block.schema().blocks().get(written.kind) else { continue };
+            let Some(nested) = block.schema().blocks().get(written.kind) else {
+                continue;
+            };
             let inner = Self::of_block(written.body);
             let empty = || match nested.nesting {
                 Nesting::Single | Nesting::Group => Argument::Block(Self::default()),
                 Nesting::List | Nesting::Set => Argument::Blocks(Vec::new()),
                 Nesting::Map => Argument::Labelled(BTreeMap::new()),
             };
-            match arguments.entry(written.kind.to_owned()).or_insert_with(empty) {
+            match arguments
+                .entry(written.kind.to_owned())
+                .or_insert_with(empty)
+            {
                 Argument::Blocks(blocks) => blocks.push(inner),
-                Argument::Labelled(blocks) => drop(blocks.insert(written.label.unwrap_or_default().to_owned(), inner)),
+                Argument::Labelled(blocks) => {
+                    drop(blocks.insert(written.label.unwrap_or_default().to_owned(), inner))
+                }
                 single => *single = Argument::Block(inner),
             }
         }
@@ -106,7 +132,12 @@ impl Arguments {
 
 impl<'a> FromIterator<(&'a str, &'a Expression)> for Arguments {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a Expression)>>(attributes: I) -> Self {
-        let entry = |(name, expression): (&str, _)| (name.to_owned(), Argument::Expression(Summary::of(expression)));
+        let entry = |(name, expression): (&str, _)| {
+            (
+                name.to_owned(),
+                Argument::Expression(Summary::of(expression)),
+            )
+        };
         Self(attributes.into_iter().map(entry).collect())
     }
 }

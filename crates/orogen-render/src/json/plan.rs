@@ -136,7 +136,11 @@ impl<'a> Change<'a> {
             },
             before: Plain(before),
             after: after.is_known().then_some(Plain(after)),
-            after_unknown: if after.is_wholly_known() { if_all_known } else { Flags::Parts(Mask(after, Property::Unknown)) },
+            after_unknown: if after.is_wholly_known() {
+                if_all_known
+            } else {
+                Flags::Parts(Mask(after, Property::Unknown))
+            },
             before_sensitive: Flags::Whole(false),
             after_sensitive: Flags::Whole(false),
             replace_paths: Vec::new(),
@@ -151,7 +155,12 @@ impl<'a> From<&'a OutputChange> for Change<'a> {
         Self {
             before_sensitive: Flags::Whole(output.sensitive),
             after_sensitive: Flags::Whole(output.sensitive),
-            ..Self::new(output.action, &output.before, &output.after, Flags::Whole(false))
+            ..Self::new(
+                output.action,
+                &output.before,
+                &output.after,
+                Flags::Whole(false),
+            )
         }
     }
 }
@@ -159,7 +168,9 @@ impl<'a> From<&'a OutputChange> for Change<'a> {
 impl<'a> Resource<'a> {
     fn new(change: &'a ResourceChange, schema: Option<&'a ResourceSchema>) -> Self {
         let addr = &change.addr;
-        let sensitive = schema.map_or(Property::Sensitive, |schema| Property::SensitiveIn(&schema.block, Nesting::Single));
+        let sensitive = schema.map_or(Property::Sensitive, |schema| {
+            Property::SensitiveIn(&schema.block, Nesting::Single)
+        });
         Self {
             address: Text(addr),
             previous_address: change.moved_from.as_ref().map(Text),
@@ -172,7 +183,12 @@ impl<'a> Resource<'a> {
                 replace_paths: change.requires_replace.iter().map(Steps).collect(),
                 importing: change.importing.as_ref().map(Import::from),
                 generated_config: change.generated_config.as_deref(),
-                ..Change::new(change.action, &change.before, &change.after, Flags::NoAttribute {})
+                ..Change::new(
+                    change.action,
+                    &change.before,
+                    &change.after,
+                    Flags::NoAttribute {},
+                )
             },
             action_reason: change.reason,
         }
@@ -180,28 +196,72 @@ impl<'a> Resource<'a> {
 }
 
 /// Writes what `show -json` gives for a plan that was made from `config`.
-pub fn plan(out: &mut dyn Write, plan: &Plan, config: &Config, schemas: &Schemas) -> io::Result<()> {
-    let is_listed = |change: &&ResourceChange| change.action != Action::Delete || crate::tally::is_announced(change);
+pub fn plan(
+    out: &mut dyn Write,
+    plan: &Plan,
+    config: &Config,
+    schemas: &Schemas,
+) -> io::Result<()> {
+    let is_listed = |change: &&ResourceChange| {
+        change.action != Action::Delete || crate::tally::is_announced(change)
+    };
     // Outside a refresh-only plan, a move is told as a planned change and not as drift too.
-    let is_drift = |change: &&ResourceChange| change.action != Action::NoOp || plan.mode == PlanMode::RefreshOnly;
+    let is_drift = |change: &&ResourceChange| {
+        change.action != Action::NoOp || plan.mode == PlanMode::RefreshOnly
+    };
     let with_schema = |change| (change, schema_of(change, schemas));
-    let drift: Vec<_> = plan.drift.iter().filter(is_drift).map(with_schema).collect();
-    let changes: Vec<_> = plan.changes.iter().filter(is_listed).map(with_schema).collect();
+    let drift: Vec<_> = plan
+        .drift
+        .iter()
+        .filter(is_drift)
+        .map(with_schema)
+        .collect();
+    let changes: Vec<_> = plan
+        .changes
+        .iter()
+        .filter(is_listed)
+        .map(with_schema)
+        .collect();
     let mut relevant: Vec<_> = plan.relevant_attributes.iter().collect();
     relevant.sort_by_cached_key(|(addr, path)| (addr.to_string(), path.to_string()));
     let document = Document {
         format_version: "1.2",
         terraform_version: FORMATS_OF,
-        variables: plan.variables.iter().map(|(name, value)| (name.as_str(), Variable { value: Plain(value) })).collect(),
+        variables: plan
+            .variables
+            .iter()
+            .map(|(name, value)| {
+                (
+                    name.as_str(),
+                    Variable {
+                        value: Plain(value),
+                    },
+                )
+            })
+            .collect(),
         planned_values: planned_values(plan, schemas),
-        resource_drift: drift.iter().map(|(change, schema)| Resource::new(change, schema.as_deref())).collect(),
-        resource_changes: changes.iter().map(|(change, schema)| Resource::new(change, schema.as_deref())).collect(),
-        output_changes: plan.outputs.iter().map(|(name, output)| (name.as_str(), output.into())).collect(),
-        prior_state: (!plan.prior_state.is_empty()).then(|| state::Document::new(&plan.prior_state, schemas)),
+        resource_drift: drift
+            .iter()
+            .map(|(change, schema)| Resource::new(change, schema.as_deref()))
+            .collect(),
+        resource_changes: changes
+            .iter()
+            .map(|(change, schema)| Resource::new(change, schema.as_deref()))
+            .collect(),
+        output_changes: plan
+            .outputs
+            .iter()
+            .map(|(name, output)| (name.as_str(), output.into()))
+            .collect(),
+        prior_state: (!plan.prior_state.is_empty())
+            .then(|| state::Document::new(&plan.prior_state, schemas)),
         configuration: Configuration::new(config, Some(schemas)),
         relevant_attributes: relevant
             .into_iter()
-            .map(|(addr, path)| RelevantAttribute { resource: Text(addr), attribute: Steps(path) })
+            .map(|(addr, path)| RelevantAttribute {
+                resource: Text(addr),
+                attribute: Steps(path),
+            })
             .collect(),
         checks: checks::list(&plan.checks),
         timestamp: format!("{:.0}", plan.timestamp),
@@ -215,12 +275,27 @@ fn schema_of(change: &ResourceChange, schemas: &Schemas) -> Option<Arc<ResourceS
 }
 
 fn planned_values<'a>(plan: &'a Plan, schemas: &Schemas) -> PlannedValues<'a> {
-    let outputs = plan.outputs.iter().filter(|(_, output)| output.action != Action::Delete).map(|(name, output)| {
-        let known = output.after.is_wholly_known().then_some(&output.after);
-        let (ty, value) = known.map(|value| (TypeOf(value.ty()), Plain(value))).unzip();
-        (name.as_str(), Output { sensitive: output.sensitive, deprecated: None, ty, value })
-    });
-    let remains = |change: &&ResourceChange| change.action != Action::Delete && change.deposed.is_none();
+    let outputs = plan
+        .outputs
+        .iter()
+        .filter(|(_, output)| output.action != Action::Delete)
+        .map(|(name, output)| {
+            let known = output.after.is_wholly_known().then_some(&output.after);
+            let (ty, value) = known
+                .map(|value| (TypeOf(value.ty()), Plain(value)))
+                .unzip();
+            (
+                name.as_str(),
+                Output {
+                    sensitive: output.sensitive,
+                    deprecated: None,
+                    ty,
+                    value,
+                },
+            )
+        });
+    let remains =
+        |change: &&ResourceChange| change.action != Action::Delete && change.deposed.is_none();
     let mut changes: Vec<_> = plan.changes.iter().filter(remains).collect();
     changes.sort_by_cached_key(|change| change.addr.to_string());
     let leaves = changes.into_iter().map(|change| {
@@ -235,5 +310,8 @@ fn planned_values<'a>(plan: &'a Plan, schemas: &Schemas) -> PlannedValues<'a> {
             deposed: None,
         }
     });
-    PlannedValues { outputs: outputs.collect(), root_module: leaves.collect() }
+    PlannedValues {
+        outputs: outputs.collect(),
+        root_module: leaves.collect(),
+    }
 }

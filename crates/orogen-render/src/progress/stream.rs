@@ -196,7 +196,8 @@ impl Stream {
 
     /// [`message`](Self::message), at the level of an error.
     pub fn error(&self, kind: &str, text: impl Display, payload: impl Serialize) {
-        self.0.say(|out| write_message(out, "error", kind, text, payload));
+        self.0
+            .say(|out| write_message(out, "error", kind, text, payload));
     }
 
     pub fn diagnostic(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic) {
@@ -204,17 +205,30 @@ impl Stream {
     }
 
     /// A diagnostic, in a message that has the fields of `extra` too.
-    pub fn diagnostic_with(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic, extra: impl Serialize) {
+    pub fn diagnostic_with(
+        &self,
+        printer: &DiagnosticPrinter,
+        diagnostic: &Diagnostic,
+        extra: impl Serialize,
+    ) {
         #[derive(Serialize)]
         struct Payload<E, D> {
             #[serde(flatten)]
             extra: E,
             diagnostic: D,
         }
-        let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
+        let (level, label) = if diagnostic.is_error() {
+            ("error", "Error")
+        } else {
+            ("warn", "Warning")
+        };
         let text = format!("{label}: {}", diagnostic.summary);
-        let payload = Payload { extra, diagnostic: printer.json(diagnostic) };
-        self.0.say(|out| write_message(out, level, "diagnostic", text, payload));
+        let payload = Payload {
+            extra,
+            diagnostic: printer.json(diagnostic),
+        };
+        self.0
+            .say(|out| write_message(out, level, "diagnostic", text, payload));
     }
 
     /// Each planned change and no more, as the apply of a saved plan begins.

@@ -149,7 +149,9 @@ fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
     }
     let is_bare_import = change.action == Action::NoOp && bare_move.is_none();
     match &change.importing {
-        Some(_) if is_bare_import && change.generated_config.is_some() => note(&"config will be generated"),
+        Some(_) if is_bare_import && change.generated_config.is_some() => {
+            note(&"config will be generated")
+        }
         Some(_) if is_bare_import => {}
         Some(Importing::Id(id)) => note(&format_args!("imported from {}", quote(id))),
         Some(Importing::Identity(_)) => note(&"imported by its identity"),

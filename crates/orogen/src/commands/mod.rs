@@ -9,9 +9,11 @@ mod force_unlock;
 mod get;
 mod init;
 mod metadata_functions;
+mod output;
 mod providers;
 mod providers_lock;
 mod providers_schema;
+mod show;
 mod state_list;
 mod state_mv;
 mod state_pull;
@@ -35,9 +37,11 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<get::Get>("get"),
     Command::new::<init::Init>("init"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
+    Command::new::<output::Output>("output"),
     Command::new::<providers::Providers>("providers"),
     Command::new::<providers_lock::ProvidersLock>("providers lock"),
     Command::new::<providers_schema::ProvidersSchema>("providers schema"),
+    Command::new::<show::Show>("show"),
     Command::new::<state_list::StateList>("state list"),
     Command::new::<state_list::StateList>("state ls"),
     Command::new::<state_mv::StateMv>("state move"),

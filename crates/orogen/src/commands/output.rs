@@ -1,0 +1,98 @@
+//! `output`
+
+use std::collections::BTreeMap;
+
+use orogen_render::json::{self, Plain};
+use orogen_render::text;
+use orogen_state::OutputState;
+use orogen_syntax::Diagnostic;
+use orogen_value::View;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::VariableFlags;
+use crate::store::Stores;
+
+/// Show the root module's outputs, as the last apply stored them
+///
+/// With NAME, only that output's value is shown, even if it is sensitive.
+#[derive(clap::Args)]
+pub struct Output {
+    /// Read this file instead of the backend's state
+    #[arg(long, value_name = "PATH")]
+    state: Option<String>,
+    /// Print JSON, which includes sensitive values
+    #[arg(long)]
+    json: bool,
+    /// Print a string, number or bool as it is, with no quotes and no newline
+    #[arg(long)]
+    raw: bool,
+    /// Show sensitive values in the list of all outputs
+    #[arg(long)]
+    show_sensitive: bool,
+    #[command(flatten)]
+    variables: VariableFlags,
+    name: Option<String>,
+}
+
+impl Run for Output {
+    fn run(self, cx: &Context) -> Outcome {
+        cx.reserve_stdout();
+        let name = self.name.as_deref().filter(|name| !name.is_empty());
+        if self.raw && self.json {
+            return Err(Diagnostic::error(
+                "Invalid output format",
+                "Use either -raw or -json, not both.",
+            )
+            .into());
+        }
+        if self.raw && name.is_none() {
+            let detail = "-raw prints one value: run `orogen output -raw NAME`.";
+            return Err(Diagnostic::error("Output name required", detail).into());
+        }
+        let file = Stores::load(cx, &self.variables)?.read(cx, self.state.as_deref())?;
+        let none = BTreeMap::new();
+        let outputs = file.as_ref().map_or(&none, |file| &file.state.outputs);
+        if outputs.is_empty() && !self.json {
+            let detail = "The state holds no outputs. Add an `output` block whose value is not null, and apply.";
+            cx.report(Diagnostic::warning("No outputs found", detail));
+            return Ok(Exit::SUCCESS);
+        }
+        let Some(name) = name else {
+            cx.terminal.render(|out| match self.json {
+                true => json::outputs(out, outputs),
+                false => text::outputs(out, outputs, self.show_sensitive),
+            });
+            return Ok(Exit::SUCCESS);
+        };
+        let output = outputs.get(name).ok_or_else(|| {
+            let hint = orogen_syntax::did_you_mean(name, outputs.keys().map(|name| name.as_str()));
+            let detail = format!("The state has no such output. One that is new is stored by the next apply, unless it is null.{hint}");
+            Diagnostic::error(format!("Output {name:?} not found"), detail)
+        })?;
+        match (self.json, self.raw) {
+            (true, _) => cx
+                .terminal
+                .render(|out| json::write_line(out, &Plain(&output.value))),
+            (_, true) => cx.terminal.print(&raw(name, output)?),
+            _ => cx.terminal.print_line(&output.value.to_string()),
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+fn raw(name: &str, output: &OutputState) -> Result<String, Diagnostic> {
+    let what = match output.value.view() {
+        View::String(string) => return Ok(string.to_string()),
+        View::Number(_) | View::Bool(_) => return Ok(output.value.to_string()),
+        View::Null => "null".to_owned(),
+        _ => output.value.ty().with_article(),
+    };
+    let detail = format!(
+        "-raw prints only a string, a number or a bool, and {name:?} is {what}. Use -json instead."
+    );
+    Err(Diagnostic::error(
+        "Unsupported value for raw output",
+        detail,
+    ))
+}

@@ -1,0 +1,201 @@
+//! `show`
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orogen_addr::ProviderAddr;
+use orogen_config::{Config, Loader, ModuleCall};
+use orogen_provider::Schemas;
+use orogen_render::{TextOptions, json, text};
+use orogen_state::State;
+use orogen_state::plan::SavedPlan;
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::Type;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::VariableFlags;
+use crate::installed::{self, Installed, providers_of};
+use crate::saved_config;
+use crate::store::{self, Encryption, PlanOrState, RemoteStates, Stores};
+use crate::variables::Variables;
+
+/// Show the state, a saved plan, or the configuration
+///
+/// FILE is a saved plan or a state file. With nothing named, the current state is shown.
+#[derive(clap::Args)]
+pub struct Show {
+    /// Show the current state
+    #[arg(long)]
+    state: bool,
+    /// Show this saved plan
+    #[arg(long, value_name = "PATH")]
+    plan: Option<String>,
+    /// Show the configuration and its installed modules; needs -json
+    #[arg(long)]
+    config: bool,
+    /// Show an outline of the module in this folder, with nothing installed; needs -json
+    #[arg(long, value_name = "DIR")]
+    module: Option<String>,
+    /// Print JSON, which includes sensitive values
+    #[arg(long)]
+    json: bool,
+    /// Show sensitive values in the text too
+    #[arg(long)]
+    show_sensitive: bool,
+    #[command(flatten)]
+    variables: VariableFlags,
+    file: Option<String>,
+}
+
+impl Run for Show {
+    fn run(self, cx: &Context) -> Outcome {
+        cx.reserve_stdout();
+        let subjects = [
+            self.state,
+            self.plan.is_some(),
+            self.config,
+            self.module.is_some(),
+            self.file.is_some(),
+        ];
+        if subjects.into_iter().filter(|is_named| *is_named).count() > 1 {
+            let detail = "Give only one of -state, -plan, -config, -module and a file name.";
+            return Err(Diagnostic::error("More than one thing to show", detail).into());
+        }
+        if self.config || self.module.is_some() {
+            self.configuration(cx)?;
+        } else if let Some(path) = &self.plan {
+            self.saved_plan(cx, &Encryption::load(cx, &self.variables)?.read_plan(path)?)?;
+        } else if let Some(path) = &self.file {
+            match Encryption::load(cx, &self.variables)?.read_plan_or_state(path)? {
+                PlanOrState::Plan(saved) => self.saved_plan(cx, &saved)?,
+                PlanOrState::State(file) => {
+                    self.stored_state(cx, file.as_ref().map(|file| &file.state))?
+                }
+            }
+        } else {
+            let file = Stores::load(cx, &self.variables)?.read(cx, None)?;
+            self.stored_state(cx, file.as_ref().map(|file| &file.state))?;
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+impl Show {
+    fn options(&self, cx: &Context) -> TextOptions {
+        TextOptions {
+            style: cx.terminal.style,
+            show_sensitive: self.show_sensitive,
+        }
+    }
+
+    fn stored_state(&self, cx: &Context, state: Option<&State>) -> Result<(), Diagnostics> {
+        let schemas = schemas(cx, state.into_iter().flat_map(providers_of))?;
+        cx.terminal.render(|out| match state {
+            _ if self.json => json::state(out, state.unwrap_or(&State::default()), &schemas),
+            Some(state) => text::state(out, state, &schemas, self.options(cx)),
+            None => writeln!(out, "No state."),
+        });
+        Ok(())
+    }
+
+    fn saved_plan(&self, cx: &Context, saved: &SavedPlan) -> Result<(), Diagnostics> {
+        let plan = &saved.plan;
+        let changed = plan
+            .changes
+            .iter()
+            .chain(&plan.drift)
+            .map(|change| &change.provider.provider);
+        if self.json {
+            let config = saved_config::load(cx, saved)?;
+            let required = config.provider_requirements();
+            let schemas = schemas(
+                cx,
+                changed
+                    .chain(providers_of(&plan.prior_state))
+                    .chain(required.keys()),
+            )?;
+            cx.terminal
+                .render(|out| json::plan(out, plan, &config, &schemas));
+        } else {
+            let schemas = schemas(cx, changed)?;
+            cx.terminal
+                .render(|out| text::plan(out, plan, &schemas, self.options(cx)));
+        }
+        Ok(())
+    }
+
+    fn configuration(&self, cx: &Context) -> Result<(), Diagnostics> {
+        if !self.json {
+            let detail = "The configuration is shown only as JSON. Add -json.";
+            return Err(Diagnostic::error("JSON output required", detail).into());
+        }
+        let variables = Variables::collect(&self.variables, cx.may_ask(true), cx)?;
+        let workspace = store::workspace(cx)?;
+        let loader = installed::loader(cx, &variables, &workspace);
+        let config = match &self.module {
+            Some(dir) => outline(cx, &loader, dir)?,
+            None => Installed::open(cx)?.load(cx, &loader, ".")?,
+        };
+        if self.config && config.module.files.is_empty() {
+            let detail =
+                "This folder has no .tf or .tofu files. Run orogen where they are, or use -chdir.";
+            return Err(Diagnostic::error("No configuration files", detail).into());
+        }
+        let schemas = self
+            .config
+            .then(|| schemas(cx, config.provider_requirements().keys()))
+            .transpose()?;
+        cx.terminal
+            .render(|out| json::configuration(out, &config, schemas.as_ref()));
+        Ok(())
+    }
+}
+
+fn schemas<'a>(
+    cx: &Context,
+    needed: impl IntoIterator<Item = &'a ProviderAddr>,
+) -> Result<Schemas, Diagnostics> {
+    Installed::open(cx)?
+        .providers(Arc::new(RemoteStates::default()))?
+        .schemas(cx, needed)
+}
+
+/// The module in `dir`, with an empty module for each of its calls.
+fn outline(cx: &Context, loader: &Loader<'_>, dir: &str) -> Result<Config, Diagnostics> {
+    let (module, mut diagnostics) = loader.module(dir);
+    let early = loader.early(&module);
+    let mut text = |expression| {
+        let value = diagnostics
+            .ok(early.evaluate(expression))
+            .filter(|value| !value.contains_marks())?;
+        Some(value.convert(&Type::String).ok()?.as_str()?.to_owned())
+    };
+    let mut children = BTreeMap::new();
+    for ModuleCall {
+        name,
+        source,
+        version,
+        ..
+    } in module.calls.values()
+    {
+        let (source, version) = (
+            text(source).unwrap_or_default(),
+            version.as_ref().and_then(&mut text),
+        );
+        children.insert(
+            name.clone(),
+            Config {
+                source,
+                version,
+                ..Config::default()
+            },
+        );
+    }
+    cx.check(diagnostics)?;
+    Ok(Config {
+        module: Arc::clone(&module),
+        children,
+        ..Config::default()
+    })
+}
