@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use orogen_render::{DiagnosticPrinter, consolidate};
+use orogen_render::{DiagnosticPrinter, Stream, consolidate};
 use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
 
 use crate::commands::{Exit, Outcome};
@@ -23,6 +23,7 @@ pub struct Context {
     pub original_dir: String,
     /// `TF_IN_AUTOMATION`: do not suggest commands to run next.
     pub in_automation: bool,
+    stream: OnceLock<Arc<Stream>>,
     printer: Mutex<DiagnosticPrinter>,
     held_warnings: Mutex<Diagnostics>,
     stdout_reserved: AtomicBool,
@@ -47,6 +48,7 @@ impl Context {
                 .to_string_lossy()
                 .into_owned(),
             in_automation: setting("TF_IN_AUTOMATION").is_some(),
+            stream: OnceLock::new(),
             held_warnings: Mutex::default(),
             stdout_reserved: AtomicBool::new(false),
         }
@@ -61,6 +63,28 @@ impl Context {
     /// Sends warnings to standard error, for a command whose output other programs read.
     pub fn reserve_stdout(&self) {
         self.stdout_reserved.store(true, Ordering::Relaxed);
+    }
+
+    /// Makes standard output a stream of JSON messages, which from now on carries the diagnostics too.
+    pub fn start_stream(&self) -> Arc<Stream> {
+        let start = || {
+            let stream = Stream::new(Box::new(self.terminal.clone()));
+            stream.version();
+            Arc::new(stream)
+        };
+        self.stream.get_or_init(start).clone()
+    }
+
+    /// A way for another thread to tell the user something at once.
+    pub fn announcer(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let (terminal, stream) = (self.terminal.clone(), self.stream.get().cloned());
+        move |text| {
+            match &stream {
+                Some(stream) => stream.log(text),
+                None => terminal.print_line(&format!("\n{text}")),
+            }
+            terminal.flush();
+        }
     }
 
     /// Fails if there is an error. Otherwise holds the warnings until the next report, or until exit.
@@ -96,6 +120,11 @@ impl Context {
             return;
         }
         let printer = self.diagnostic_printer();
+        if let Some(stream) = self.stream.get() {
+            return diagnostics
+                .iter()
+                .for_each(|diagnostic| stream.diagnostic(&printer, diagnostic));
+        }
         if self.display.compact_warnings && !diagnostics.has_errors() {
             return self.show(Severity::Warning, |out| {
                 printer.write_compact(out, &diagnostics)

@@ -10,10 +10,13 @@ mod help;
 mod installed;
 mod invocation;
 mod logging;
+mod operation;
+mod project;
 mod saved_config;
 mod signals;
 mod store;
 mod terminal;
+mod testing;
 mod variables;
 
 /// Parsing and evaluation recurse, up to limits that are chosen to fit in this.

@@ -150,16 +150,13 @@ impl<'a> Variables<'a> {
         Ok(values)
     }
 
-    /// What is set, whether or not any module declares it.
-    pub fn raw(&self) -> BTreeMap<Name, RawValue> {
-        self.assigned
-            .borrow()
-            .iter()
-            .map(|(name, it)| (name.clone(), it.raw.clone()))
-            .collect()
+    /// What `name` is set to, whether or not any module declares it.
+    pub fn raw(&self, name: &str) -> Option<RawValue> {
+        Some(self.assigned.borrow().get(name)?.raw.clone())
     }
 
-    fn undeclared(&self, module: &Module) -> Diagnostics {
+    /// About the names that are set, and that `module` does not declare.
+    pub fn undeclared(&self, module: &Module) -> Diagnostics {
         const SUMMARY: &str = "Value for undeclared variable";
         let mut diagnostics = Diagnostics::new();
         let mut in_files = 0;

@@ -4,15 +4,19 @@
 //! help, whose first paragraph is the line in the list of commands. Every `bool` field takes `-x`, `-x=true`
 //! and `-x=false`; one that is on by default says `default_value_t = true`.
 
+mod apply;
 mod fmt;
 mod force_unlock;
 mod get;
+mod import;
 mod init;
 mod metadata_functions;
 mod output;
+mod plan;
 mod providers;
 mod providers_lock;
 mod providers_schema;
+mod refresh;
 mod show;
 mod state_list;
 mod state_mv;
@@ -22,6 +26,8 @@ mod state_replace_provider;
 mod state_rm;
 mod state_show;
 mod taint;
+mod test;
+mod validate;
 mod version;
 mod workspace;
 
@@ -32,15 +38,20 @@ use crate::context::Context;
 /// Sorted by name. A name of two words is a subcommand.
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
+    Command::new::<apply::Apply>("apply"),
+    Command::new::<apply::Destroy>("destroy"),
     Command::new::<fmt::Fmt>("fmt"),
     Command::new::<force_unlock::ForceUnlock>("force-unlock"),
     Command::new::<get::Get>("get"),
+    Command::new::<import::Import>("import"),
     Command::new::<init::Init>("init"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
     Command::new::<output::Output>("output"),
+    Command::new::<plan::MakePlan>("plan"),
     Command::new::<providers::Providers>("providers"),
     Command::new::<providers_lock::ProvidersLock>("providers lock"),
     Command::new::<providers_schema::ProvidersSchema>("providers schema"),
+    Command::new::<refresh::Refresh>("refresh"),
     Command::new::<show::Show>("show"),
     Command::new::<state_list::StateList>("state list"),
     Command::new::<state_list::StateList>("state ls"),
@@ -53,7 +64,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<state_rm::StateRm>("state rm"),
     Command::new::<state_show::StateShow>("state show"),
     Command::new::<taint::Taint>("taint"),
+    Command::new::<test::Test>("test"),
     Command::new::<taint::Untaint>("untaint"),
+    Command::new::<validate::Validate>("validate"),
     Command::new::<version::Version>("version"),
     Command::new::<workspace::Delete>("workspace delete"),
     Command::new::<workspace::List>("workspace list"),

@@ -12,6 +12,16 @@ pub struct DisplayFlags {
     pub consolidate_errors: bool,
     /// Leave out progress lines.
     pub concise: bool,
+    pub deprecations: Deprecations,
+}
+
+/// The modules whose deprecated variables and outputs are warned of.
+#[derive(Clone, Copy, Debug)]
+pub enum Deprecations {
+    All,
+    /// Those reached by local paths alone.
+    Local,
+    None,
 }
 
 impl Default for DisplayFlags {
@@ -22,6 +32,7 @@ impl Default for DisplayFlags {
             consolidate_warnings: true,
             consolidate_errors: false,
             concise: false,
+            deprecations: Deprecations::All,
         }
     }
 }
@@ -40,6 +51,10 @@ impl DisplayFlags {
         (
             "-consolidate-warnings=false",
             "Show every warning, not one of each kind.",
+        ),
+        (
+            "-deprecation=module:WHICH",
+            "Warn of what `all` modules deprecate, only `local` ones, or `none`.",
         ),
         (
             "-no-color",
@@ -66,10 +81,23 @@ impl DisplayFlags {
                 "consolidate-warnings" => self.consolidate_warnings = on()?,
                 "consolidate-errors" => self.consolidate_errors = on()?,
                 "concise" => self.concise = on()?,
+                "deprecation" => self.deprecations = deprecations(value)?,
                 _ => kept.push(word),
             }
         }
         *words = kept;
         Ok(())
+    }
+}
+
+fn deprecations(text: &str) -> Result<Deprecations, Diagnostic> {
+    match text {
+        "module:all" => Ok(Deprecations::All),
+        "module:local" => Ok(Deprecations::Local),
+        "module:none" => Ok(Deprecations::None),
+        _ => Err(Diagnostic::error(
+            "Invalid command line",
+            "Write -deprecation=module:all, -deprecation=module:local or -deprecation=module:none.",
+        )),
     }
 }

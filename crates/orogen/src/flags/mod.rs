@@ -2,10 +2,14 @@
 
 mod display;
 mod parse;
+mod planning;
 mod state;
 mod variables;
 
-pub use display::DisplayFlags;
+pub use display::{Deprecations, DisplayFlags};
 pub use parse::{is_switch, parse};
+pub use planning::{
+    DEFAULT_PARALLELISM, OperationFlags, PlanningFlags, TargetFlags, managed_instance,
+};
 pub use state::{LockFlags, StatePathFlags};
 pub use variables::{VariableFlag, VariableFlags};

@@ -1,0 +1,139 @@
+//! `orogen apply` and `orogen destroy`
+
+use orogen_backend::DEFAULT_WORKSPACE;
+use orogen_state::plan::PlanMode;
+use orogen_syntax::Diagnostic;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::{OperationFlags, PlanningFlags};
+use crate::operation::{Request, View, ViewFlags};
+
+/// Create, change and destroy real objects to match the configuration.
+///
+/// Makes a plan, shows it, and asks before carrying it out. Given a saved plan, carries that out at once.
+#[derive(clap::Args)]
+pub struct Apply {
+    #[command(flatten)]
+    flags: ApplyFlags,
+    /// A file from `orogen plan -out`. Flags that shape a plan then have no effect.
+    plan: Option<String>,
+}
+
+/// Destroy every object in the state.
+///
+/// The same as `orogen apply -destroy`.
+#[derive(clap::Args)]
+#[command(mut_arg("destroy", |flag| flag.hide(true)), mut_arg("refresh_only", |flag| flag.hide(true)))]
+#[command(mut_arg("replace", |flag| flag.hide(true)))]
+pub struct Destroy {
+    #[command(flatten)]
+    flags: ApplyFlags,
+}
+
+#[derive(clap::Args)]
+struct ApplyFlags {
+    #[command(flatten)]
+    planning: PlanningFlags,
+    #[command(flatten)]
+    operation: OperationFlags,
+    #[command(flatten)]
+    view: ViewFlags,
+    /// Do not ask before making changes.
+    #[arg(long)]
+    auto_approve: bool,
+}
+
+impl Run for Apply {
+    fn run(self, cx: &Context) -> Outcome {
+        self.flags.apply(cx, self.plan.as_deref(), PlanMode::Normal)
+    }
+}
+
+impl Run for Destroy {
+    fn run(mut self, cx: &Context) -> Outcome {
+        if std::mem::replace(&mut self.flags.planning.destroy, true) {
+            return Err(Diagnostic::error(
+                "Incompatible flags",
+                "`orogen destroy` takes no -destroy.",
+            )
+            .into());
+        }
+        self.flags.apply(cx, None, PlanMode::Destroy)
+    }
+}
+
+impl ApplyFlags {
+    /// The summary is worded for `command`, whatever the plan's mode: scripts look for its words.
+    fn apply(&self, cx: &Context, saved: Option<&str>, command: PlanMode) -> Outcome {
+        let view = &View::new(cx, &self.view);
+        let options = self.planning.options(&cx.sources)?;
+        let request = Request {
+            cx,
+            view,
+            flags: &self.operation,
+            purpose: "OperationTypeApply",
+        };
+        let state = if let Some(path) = saved {
+            let (operation, plan) = request.resume(path)?;
+            view.saved_plan(plan);
+            operation.apply(&operation.engine()?, plan)?
+        } else {
+            if view.is_json() && !self.auto_approve {
+                let detail = "With -json no question can be asked. Add -auto-approve, or apply a saved plan.";
+                return Err(Diagnostic::error("Plan file or auto-approve required", detail).into());
+            }
+            let operation = request.open(".", options.mode == PlanMode::Destroy)?;
+            let engine = operation.validated_engine()?;
+            let (plan, diagnostics) = operation.plan(&engine, &options)?;
+            operation.show(&engine, plan);
+            if plan.can_apply() && !self.auto_approve {
+                view.conclude(diagnostics)?;
+                if !approved(cx, plan.mode, &operation.stores.workspace)? {
+                    view.say(if plan.mode == PlanMode::Destroy {
+                        "Destroy cancelled."
+                    } else {
+                        "Apply cancelled."
+                    });
+                    return Ok(Exit::FAILURE);
+                }
+            } else {
+                cx.check(diagnostics)?;
+            }
+            cx.terminal.flush();
+            operation.apply(&engine, plan)?
+        };
+        view.summary(command);
+        if command != PlanMode::Destroy {
+            view.outputs(state);
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+fn approved(cx: &Context, mode: PlanMode, workspace: &str) -> Result<bool, Diagnostic> {
+    // Wrappers wait for these questions, word for word.
+    let (question, effect) = match mode {
+        PlanMode::Normal => (
+            "Do you want to perform these actions",
+            "The changes above will be made.",
+        ),
+        PlanMode::Destroy => (
+            "Do you really want to destroy all resources",
+            "The objects above will be destroyed for good.",
+        ),
+        PlanMode::RefreshOnly => (
+            "Do you want to update the state",
+            "The state will record the changes above. No real object is touched.",
+        ),
+    };
+    let place = if workspace == DEFAULT_WORKSPACE {
+        String::new()
+    } else {
+        format!(" in workspace {workspace:?}")
+    };
+    cx.terminal.confirm(
+        &format!("\n{question}{place}?"),
+        &format!("{effect}\nOnly 'yes' will be accepted to approve."),
+    )
+}

@@ -1,0 +1,58 @@
+//! `orogen import`
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::{OperationFlags, managed_instance};
+use crate::operation::{Request, View, ViewFlags};
+
+/// Add an existing object to the state.
+///
+/// The configuration must already have the `resource` block. An `import` block does the same as part of a
+/// plan, which can be reviewed first.
+#[derive(clap::Args)]
+pub struct Import {
+    #[command(flatten)]
+    operation: OperationFlags,
+    /// The folder of the configuration.
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    config: String,
+    /// Has no effect: only the `remote` backend and `cloud`, which are not supported, check versions.
+    #[arg(long = "ignore-remote-version", hide = true)]
+    _ignore_remote_version: bool,
+    /// The instance that the object is to be, such as aws_instance.web or 'module.a.aws_instance.web[0]'.
+    address: String,
+    /// The object's id, in the form that its provider documents.
+    id: String,
+}
+
+impl Run for Import {
+    fn run(self, cx: &Context) -> Outcome {
+        let view = &View::new(
+            cx,
+            &ViewFlags {
+                json: false,
+                show_sensitive: false,
+            },
+        );
+        let addr = managed_instance(&self.address)?;
+        let request = Request {
+            cx,
+            view,
+            flags: &self.operation,
+            purpose: "OperationTypeApply",
+        };
+        let operation = request.open(&self.config, false)?;
+        let engine = operation.validated_engine()?;
+        let (state, mut diagnostics) =
+            engine.import(operation.state(), &operation.inputs, &addr, &self.id);
+        if let Some(state) = state.filter(|_| !diagnostics.has_errors()) {
+            diagnostics.ok(operation.store().save(&state));
+        }
+        view.conclude(diagnostics)?;
+        view.say(&format!(
+            "\n{}\n\n{addr} is now in the state.",
+            cx.terminal.success("Import successful!")
+        ));
+        Ok(Exit::SUCCESS)
+    }
+}

@@ -1,0 +1,204 @@
+//! Flags of the commands that plan: what to plan, and how to carry it out.
+
+use std::fs;
+
+use orogen_addr::{InstanceAddr, Mode, Target};
+use orogen_engine::PlanOptions;
+use orogen_state::plan::PlanMode;
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
+
+use super::{LockFlags, StatePathFlags, VariableFlags};
+
+pub const DEFAULT_PARALLELISM: usize = 10;
+
+#[derive(clap::Args)]
+pub struct OperationFlags {
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    #[command(flatten)]
+    pub lock: LockFlags,
+    #[command(flatten)]
+    pub paths: StatePathFlags,
+    /// Do not ask for variables that have no value.
+    #[arg(long, default_value_t = true)]
+    pub input: bool,
+    /// How many objects to work on at once.
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_PARALLELISM, value_parser = parallelism)]
+    pub parallelism: usize,
+}
+
+fn parallelism(text: &str) -> Result<usize, &'static str> {
+    match text.parse::<u32>() {
+        Ok(0) => Ok(DEFAULT_PARALLELISM),
+        Ok(count) => Ok(count as usize),
+        Err(_) => Err("it must be a positive whole number"),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TargetFlags {
+    /// Work only on this module, resource or instance, and what it depends on. May be repeated.
+    #[arg(long, value_name = "ADDRESS")]
+    target: Vec<String>,
+    /// Read -target addresses from a file, one a line. May be repeated.
+    #[arg(long, value_name = "PATH")]
+    target_file: Vec<String>,
+    /// Leave out this module, resource or instance, and what depends on it. May be repeated.
+    #[arg(long, value_name = "ADDRESS")]
+    exclude: Vec<String>,
+    /// Read -exclude addresses from a file, one a line. May be repeated.
+    #[arg(long, value_name = "PATH")]
+    exclude_file: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct PlanningFlags {
+    /// Plan to destroy every object in the state.
+    #[arg(long)]
+    pub destroy: bool,
+    /// Plan only to bring the state up to date with the real objects.
+    #[arg(long)]
+    refresh_only: bool,
+    /// Do not read the real objects first. Faster, but blind to changes made elsewhere.
+    #[arg(long, default_value_t = true)]
+    refresh: bool,
+    /// Replace this instance even if it has not changed. May be repeated.
+    #[arg(long, value_name = "ADDRESS")]
+    replace: Vec<String>,
+    #[command(flatten)]
+    targets: TargetFlags,
+}
+
+impl TargetFlags {
+    pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
+        let mut errors = Diagnostics::new();
+        let targets = addresses(
+            "target",
+            &self.target,
+            &self.target_file,
+            sources,
+            &mut errors,
+        );
+        let excludes = addresses(
+            "exclude",
+            &self.exclude,
+            &self.exclude_file,
+            sources,
+            &mut errors,
+        );
+        if !targets.is_empty() && !excludes.is_empty() {
+            errors.push(incompatible(
+                "Use either -target and -target-file, or -exclude and -exclude-file.",
+            ));
+        }
+        errors.into_result(PlanOptions {
+            targets,
+            excludes,
+            ..PlanOptions::default()
+        })
+    }
+}
+
+impl PlanningFlags {
+    pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
+        let mut errors = Diagnostics::new();
+        let targeted = errors.ok(self.targets.options(sources)).unwrap_or_default();
+        let replace = self
+            .replace
+            .iter()
+            .filter_map(|text| errors.ok(managed_instance(text)))
+            .collect();
+        let mode = match (self.destroy, self.refresh_only) {
+            (true, _) => PlanMode::Destroy,
+            (false, true) => PlanMode::RefreshOnly,
+            (false, false) => PlanMode::Normal,
+        };
+        for (conflicts, detail) in [
+            (
+                self.destroy && self.refresh_only,
+                "A plan that destroys cannot be -refresh-only.",
+            ),
+            (
+                self.refresh_only && !self.refresh,
+                "With -refresh=false, -refresh-only has nothing to do.",
+            ),
+            (
+                mode != PlanMode::Normal && !self.replace.is_empty(),
+                "A plan that destroys or only refreshes cannot -replace anything.",
+            ),
+        ] {
+            errors.extend(conflicts.then(|| incompatible(detail)));
+        }
+        errors.into_result(PlanOptions {
+            mode,
+            skip_refresh: !self.refresh,
+            replace,
+            ..targeted
+        })
+    }
+}
+
+pub fn managed_instance(text: &str) -> Result<InstanceAddr, Diagnostic> {
+    let invalid =
+        |reason: String| Diagnostic::error(format!("Invalid resource address {text:?}"), reason);
+    let addr: InstanceAddr = text.parse().map_err(|error| invalid(format!("{error}")))?;
+    match addr.resource.mode {
+        Mode::Managed => Ok(addr),
+        _ => Err(invalid(
+            "Only an instance of a `resource` block can be named here.".into(),
+        )),
+    }
+}
+
+fn addresses(
+    flag: &str,
+    written: &[String],
+    files: &[String],
+    sources: &Sources,
+    errors: &mut Diagnostics,
+) -> Vec<Target> {
+    let parse = |text: &str, span: Option<Span>| {
+        let invalid = |error| {
+            Diagnostic::error(
+                format!("Invalid -{flag} address {text:?}"),
+                format!("{error}"),
+            )
+        };
+        text.parse::<Target>()
+            .map_err(|error| invalid(error).at(span))
+    };
+    let mut targets: Vec<_> = written
+        .iter()
+        .filter_map(|text| errors.ok(parse(text, None)))
+        .collect();
+    for path in files {
+        let unreadable = |error| {
+            Diagnostic::error(
+                format!("Cannot read the -{flag}-file"),
+                format!("{path}: {error}."),
+            )
+        };
+        let Some(text) = errors.ok(fs::read_to_string(path).map_err(unreadable)) else {
+            continue;
+        };
+        let file = sources.add(path.as_str(), text.as_str());
+        let mut start = 0;
+        for line in text.split_inclusive('\n') {
+            let span = Span {
+                file,
+                start,
+                end: start + line.trim_end().len() as u32,
+            };
+            start += line.len() as u32;
+            let address = line.trim_start_matches('\u{feff}').trim();
+            if !address.is_empty() && !address.starts_with('#') {
+                targets.extend(errors.ok(parse(address, Some(span))));
+            }
+        }
+    }
+    targets
+}
+
+fn incompatible(detail: &str) -> Diagnostic {
+    Diagnostic::error("Incompatible flags", detail)
+}

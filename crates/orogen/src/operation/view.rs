@@ -1,0 +1,140 @@
+//! How an operation shows its progress and results: as text, or as a stream of JSON.
+
+use std::sync::Arc;
+
+use orogen_provider::Schemas;
+use orogen_render::{Progress, Stream, TextOptions, text};
+use orogen_state::State;
+use orogen_state::event::{Event, Observer};
+use orogen_state::plan::{Plan, PlanMode};
+use orogen_syntax::Diagnostics;
+
+use crate::context::Context;
+
+#[derive(clap::Args)]
+pub struct ViewFlags {
+    /// Print JSON, one message a line, and ask no questions.
+    #[arg(long)]
+    pub json: bool,
+    /// Show sensitive values.
+    #[arg(long)]
+    pub show_sensitive: bool,
+}
+
+pub struct View<'a> {
+    cx: &'a Context,
+    form: Form,
+    options: TextOptions,
+}
+
+enum Form {
+    Text(Progress),
+    Json(Arc<Stream>),
+}
+
+impl<'a> View<'a> {
+    /// In JSON, every later diagnostic goes to the stream, so make this first.
+    pub fn new(cx: &'a Context, flags: &ViewFlags) -> Self {
+        let style = cx.terminal.style;
+        let form = match flags.json {
+            true => Form::Json(cx.start_stream()),
+            false => Form::Text(Progress::new(
+                Box::new(cx.terminal.clone()),
+                style,
+                cx.display.concise,
+            )),
+        };
+        Self {
+            cx,
+            form,
+            options: TextOptions {
+                style,
+                show_sensitive: flags.show_sensitive,
+            },
+        }
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self.form, Form::Json(_))
+    }
+
+    pub fn plan(&self, plan: &Plan, schemas: &Schemas) {
+        self.flush();
+        match &self.form {
+            Form::Text(_) => self
+                .cx
+                .terminal
+                .render(|out| text::plan(out, plan, schemas, self.options)),
+            Form::Json(stream) => stream.plan(plan),
+        }
+    }
+
+    /// People have seen a saved plan before; programs are told of its changes again.
+    pub fn saved_plan(&self, plan: &Plan) {
+        if let Form::Json(stream) = &self.form {
+            stream.planned_changes(plan);
+        }
+    }
+
+    pub fn summary(&self, mode: PlanMode) {
+        self.flush();
+        match &self.form {
+            Form::Text(progress) => {
+                self.cx
+                    .terminal
+                    .render(|out| text::summary(out, progress.counts(), mode, self.options.style));
+            }
+            Form::Json(stream) => stream.summary(mode),
+        }
+    }
+
+    pub fn outputs(&self, state: &State) {
+        match &self.form {
+            Form::Text(_) if state.outputs.is_empty() => {}
+            Form::Text(_) => {
+                self.say(&format!("\n{}\n", self.cx.terminal.success("Outputs:")));
+                self.cx
+                    .terminal
+                    .render(|out| text::outputs(out, &state.outputs, self.options.show_sensitive));
+            }
+            Form::Json(stream) => stream.outputs(&state.outputs),
+        }
+    }
+
+    /// A line for people only.
+    pub fn say(&self, line: &str) {
+        if !self.is_json() {
+            self.flush();
+            self.cx.terminal.print_line(line);
+        }
+    }
+
+    /// Shows the warnings so far, or fails with everything if there is an error.
+    pub fn conclude(&self, diagnostics: Diagnostics) -> Result<(), Diagnostics> {
+        self.flush();
+        self.cx.check(diagnostics)?;
+        self.cx.report(Diagnostics::new());
+        Ok(())
+    }
+
+    fn flush(&self) {
+        if let Form::Text(progress) = &self.form {
+            progress.flush();
+        }
+    }
+}
+
+impl Drop for View<'_> {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+impl Observer for View<'_> {
+    fn event(&self, event: Event<'_>) {
+        match &self.form {
+            Form::Text(progress) => progress.event(event),
+            Form::Json(stream) => stream.event(event),
+        }
+    }
+}

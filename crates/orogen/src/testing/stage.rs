@@ -1,0 +1,139 @@
+//! The configuration as one run sees it: with the test file's providers, mocks and overrides.
+
+use std::sync::Arc;
+
+use orogen_addr::{LocalProvider, Target};
+use orogen_config::{Config, Module, Override, ProviderBlock, Run, TestFile};
+use orogen_engine::{Engine, Inputs, Interrupt, Mock, Overrides};
+use orogen_state::State;
+use orogen_state::plan::Plan;
+use orogen_syntax::{Body, Diagnostic, Diagnostics};
+use orogen_value::Value;
+
+use super::ledger::Ledger;
+use crate::project::{Execution, Toolkit};
+
+pub struct Stage<'a> {
+    pub run: &'a Run,
+    pub config: Config,
+    pub inputs: Inputs,
+    overrides: Overrides,
+}
+
+impl<'a> Stage<'a> {
+    /// `runs` has the outputs of earlier runs, which provider blocks may use.
+    pub fn new(
+        file: &TestFile,
+        run: &'a Run,
+        base: &Config,
+        inputs: Inputs,
+        runs: Value,
+    ) -> Result<Self, Diagnostics> {
+        let (modules, resources) = (file.overrides.iter().chain(&run.overrides).map(entry))
+            .partition(|(target, _)| matches!(target, Target::Module(_)));
+        let mut overrides = Overrides {
+            resources,
+            modules,
+            runs: Some(runs),
+            ..Overrides::default()
+        };
+        let mut module = Module::clone(&base.module);
+        let mut errors = Diagnostics::new();
+        if run.providers.is_empty() {
+            for local in file.providers.keys().chain(file.mock_providers.keys()) {
+                pass_provider(file, local, local, &mut module, &mut overrides);
+            }
+        }
+        for passed in &run.providers {
+            let local = &passed.in_parent.local;
+            if !pass_provider(file, local, &passed.in_child, &mut module, &mut overrides) {
+                let detail = format!(
+                    "{} has no `provider` or `mock_provider` block for {local}.",
+                    file.path
+                );
+                errors.push(
+                    Diagnostic::error("Missing provider definition", detail)
+                        .at(passed.in_parent.span),
+                );
+            }
+        }
+        let config = Config {
+            module: Arc::new(module),
+            ..base.clone()
+        };
+        errors.into_result(Self {
+            run,
+            config,
+            inputs,
+            overrides,
+        })
+    }
+
+    /// Runs of the same module share a state.
+    pub fn state_key(&self) -> &'a str {
+        self.run.module.as_ref().map_or("", |module| &module.source)
+    }
+
+    pub fn engine<'e>(
+        &'e self,
+        toolkit: &'e Toolkit<'_>,
+        state: &State,
+        interrupt: Interrupt,
+    ) -> Result<Engine<'e>, Diagnostics> {
+        let execution = Execution {
+            interrupt,
+            overrides: self.overrides.clone(),
+            ..Execution::default()
+        };
+        toolkit.engine(&self.config, state, execution)
+    }
+
+    pub fn apply(&self, engine: &Engine<'_>, plan: &Plan, ledger: &Ledger) -> (State, Diagnostics) {
+        let ephemeral = crate::project::ephemeral_inputs(&self.inputs, &self.config.module);
+        let (state, diagnostics) =
+            engine.apply(plan, &ephemeral, &ledger.recorder(self.state_key()));
+        ledger.set(self.state_key(), state.clone());
+        (state, diagnostics)
+    }
+}
+
+/// Gives `module` the file's configuration `from` under the name `to`. False if the file has none.
+fn pass_provider(
+    file: &TestFile,
+    from: &LocalProvider,
+    to: &LocalProvider,
+    module: &mut Module,
+    overrides: &mut Overrides,
+) -> bool {
+    let block = if let Some(mock) = file.mock_providers.get(from) {
+        let resources = mock.overrides.iter().map(entry).collect();
+        overrides.providers.insert(
+            to.clone(),
+            Mock {
+                defaults: mock.defaults.clone(),
+                resources,
+            },
+        );
+        ProviderBlock {
+            local: to.clone(),
+            span: mock.span,
+            body: Body::default(),
+            for_each: mock.for_each.clone(),
+            version: None,
+            is_empty: false,
+        }
+    } else if let Some(block) = file.providers.get(from) {
+        ProviderBlock {
+            local: to.clone(),
+            ..block.clone()
+        }
+    } else {
+        return false;
+    };
+    module.providers.insert(to.clone(), block);
+    true
+}
+
+fn entry(block: &Override) -> (Target, Option<Value>) {
+    (block.target.clone(), block.values.clone())
+}
