@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use orogen_addr::ModulePath;
-use orogen_config::{Config, Loader, Module, Surroundings};
+use orogen_config::{Config, Module};
 use orogen_engine::{Engine, Input, Inputs, Interrupt, Overrides, Setup};
 use orogen_lang::{DiskHost, Expression, Phase};
 use orogen_provider::Provisioners;
 use orogen_provider::built_in::StateReader;
 use orogen_state::State;
 use orogen_state::event::{Event, Observer};
-use orogen_state::plan::Snapshot;
+use orogen_state::plan::{SavedPlan, Snapshot};
 use orogen_syntax::{Diagnostics, Expr};
 
 use crate::context::Context;
 use crate::flags::{DEFAULT_PARALLELISM, Deprecations};
 use crate::installed::{self, Installed, Providers, providers_of};
+use crate::saved_config;
 use crate::store::{self, Stores};
 use crate::variables::Variables;
 
@@ -97,30 +98,21 @@ impl<'a> Project<'a> {
         ))
     }
 
-    /// The configuration as a saved plan holds it. `variables` must give the plan's values.
+    /// The configuration that a saved plan holds, with the providers that it was made with.
     pub fn restore(
-        toolkit: Toolkit<'a>,
-        snapshot: &Snapshot,
-        variables: &dyn orogen_config::RootVariables,
+        cx: &'a Context,
+        saved: &SavedPlan,
+        stores: &Stores,
     ) -> Result<Self, Diagnostics> {
-        let cx = toolkit.cx;
-        let files = orogen_config::Snapshot {
-            files: snapshot.files.clone(),
-            modules: snapshot.modules.clone(),
-        };
-        let surroundings = Surroundings {
-            sources: &cx.sources,
-            host: &toolkit.host,
-            variables,
-            workspace: &toolkit.workspace,
-            original_dir: &cx.original_dir,
-        };
-        let (config, diagnostics) = Loader::new(&files, surroundings).load(".", &mut &files);
-        diagnostics.into_result(())?;
+        let toolkit = Toolkit::start(cx, stores.remote_states())?;
+        toolkit
+            .installed
+            .check_unchanged(cx, saved.snapshot.lock_file.as_deref())?;
+        let config = Box::leak(Box::new(saved_config::load(cx, saved)?));
         Ok(Self {
-            config: Box::leak(Box::new(config)),
+            config,
             toolkit,
-            snapshot: snapshot.clone(),
+            snapshot: saved.snapshot.clone(),
         })
     }
 
