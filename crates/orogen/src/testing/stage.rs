@@ -38,7 +38,10 @@ impl<'a> Stage<'a> {
             ..Overrides::default()
         };
         let mut module = Module::clone(&base.module);
-        let mut errors = Diagnostics::new();
+        let blocks = file.overrides.iter().chain(&run.overrides);
+        let mut errors: Diagnostics = blocks
+            .filter_map(|block| missing_target(block, base))
+            .collect();
         if run.providers.is_empty() {
             for local in file.providers.keys().chain(file.mock_providers.keys()) {
                 pass_provider(file, local, local, &mut module, &mut overrides);
@@ -132,6 +135,20 @@ fn pass_provider(
     };
     module.providers.insert(to.clone(), block);
     true
+}
+
+/// A misspelt target would let a test reach the real object that it meant to stand in for.
+fn missing_target(block: &Override, config: &Config) -> Option<Diagnostic> {
+    let module = config
+        .descendant(&block.target.module().path())
+        .map(|config| &config.module);
+    let is_declared = module.is_some_and(|module| match &block.target {
+        Target::Module(_) => true,
+        Target::Resource(addr) => module.resources.contains_key(&addr.resource),
+        Target::Instance(addr) => module.resources.contains_key(&addr.resource),
+    });
+    let detail = format!("The module under test does not declare {}.", block.target);
+    (!is_declared).then(|| Diagnostic::error("Override target not found", detail).at(block.span))
 }
 
 fn entry(block: &Override) -> (Target, Option<Value>) {
