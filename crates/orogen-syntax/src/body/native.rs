@@ -10,15 +10,22 @@ pub(super) fn read(
     rest: Rest,
     diagnostics: &mut Diagnostics,
 ) -> (Content, Content) {
-    let (mut content, mut left) = (Content::default(), Content::default());
-    for attribute in &items.attributes {
-        if schema.has_attribute(&attribute.name) {
-            content.attributes.push(attribute.clone());
-        } else if rest == Rest::Keep {
-            left.attributes.push(attribute.clone());
-        } else {
-            diagnostics.push(unknown_argument(attribute, items, schema));
-        }
+    let named = |attribute: &Attribute| schema.has_attribute(&attribute.name);
+    let (attributes, others) = items.attributes.iter().cloned().partition(named);
+    let mut content = Content {
+        attributes,
+        blocks: Vec::new(),
+    };
+    let mut left = Content {
+        attributes: others,
+        blocks: Vec::new(),
+    };
+    if rest == Rest::Refuse {
+        diagnostics.extend(
+            left.attributes
+                .iter()
+                .map(|attribute| unknown_argument(attribute, &content, schema)),
+        );
     }
     for block in &items.blocks {
         match schema.labels_of(&block.kind) {
@@ -45,7 +52,7 @@ pub(super) fn just_attributes(items: &Content, diagnostics: &mut Diagnostics) ->
 
 fn unknown_argument(
     Attribute { name, .. }: &Attribute,
-    items: &Content,
+    already_set: &Content,
     schema: &Schema,
 ) -> Diagnostic {
     let hint = match schema.labels_of(name) {
@@ -54,7 +61,7 @@ fn unknown_argument(
             name,
             schema
                 .attribute_names()
-                .filter(|known| items.attribute(known).is_none()),
+                .filter(|known| already_set.attribute(known).is_none()),
         ),
     };
     Diagnostic::error(
