@@ -85,16 +85,20 @@ impl Variable {
             }
             RawValue::Expression(expression) => (expression.constant(), Some(expression.span())),
         };
-        match value {
-            Ok(value) => Ok(Given { value, span }),
-            Err(_) if self.sensitive || self.ephemeral => Err(self
-                .invalid(
-                    "is not a constant expression. It is not shown, because it may be secret",
-                    None,
-                )
-                .into()),
-            Err(errors) => Err(errors),
-        }
+        value
+            .map(|value| Given { value, span })
+            .map_err(|mut errors| {
+                let place = span.map_or_else(String::new, |span| {
+                    format!("on {} ", sources.describe(span))
+                });
+                let mut fault = format!("{place}is not a constant expression");
+                if self.is_secret() {
+                    fault.push_str(". It is not shown, because it may be secret");
+                    errors = Diagnostics::new();
+                }
+                errors.push(self.invalid(&fault));
+                errors
+            })
     }
 
     /// The value that the module sees, without the variable's own marks: the default when none is given or
@@ -109,14 +113,19 @@ impl Variable {
                 Diagnostic::error("No value for required variable", detail).at(self.span)
             });
         };
-        let value = self
-            .convert(&given)
-            .map_err(|reason| self.invalid(&format!("does not fit its type: {reason}"), at))?;
+        let at = at.filter(|_| !self.is_secret() || given.is_null());
+        let value = self.convert(&given).map_err(|reason| {
+            let error = self.invalid(&format!("does not fit its type: {reason}"));
+            at.into_iter().fold(error, |error, span| {
+                error.with_related(span, "the value is given here")
+            })
+        })?;
         if value.is_null() && !self.nullable {
-            return self
-                .default
-                .clone()
-                .ok_or_else(|| self.invalid("is null, and it has nullable = false", at));
+            let error = || {
+                self.invalid("is null, and it has nullable = false")
+                    .at(at.unwrap_or(self.span))
+            };
+            return self.default.clone().ok_or_else(error);
         }
         Ok(value)
     }
@@ -127,7 +136,7 @@ impl Variable {
             return Ok(value.clone());
         };
         constraint.apply(value).map_err(|error| {
-            if self.sensitive || self.ephemeral || value.contains_marks() {
+            if self.is_secret() || value.contains_marks() {
                 format!("it must be {}", constraint.ty().with_article())
             } else {
                 error.to_string()
@@ -135,15 +144,16 @@ impl Variable {
         })
     }
 
-    /// The line that gives a sensitive value is not shown.
-    fn invalid(&self, fault: &str, at: Option<Span>) -> Diagnostic {
-        let error = Diagnostic::error(
+    /// Whether messages must keep from showing the value, and the line that gives it.
+    fn is_secret(&self) -> bool {
+        self.sensitive || self.ephemeral
+    }
+
+    fn invalid(&self, fault: &str) -> Diagnostic {
+        Diagnostic::error(
             "Invalid value for input variable",
             format!("The value for var.{} {fault}.", self.name),
-        );
-        match at.filter(|_| !self.sensitive) {
-            Some(span) => error.at(span).with_related(self.span, "declared here"),
-            None => error.at(self.span),
-        }
+        )
+        .at(self.span)
     }
 }

@@ -74,7 +74,8 @@ pub(crate) fn explain(character: char) -> String {
             format!("There is an invisible character here ({code}), often pasted from a web page. Delete it.")
         }
         '\r' => "This carriage return is not followed by a line feed. Save the file with LF or CRLF line endings.".to_owned(),
-        '\'' | '`' => "Strings are written in double quotes (\"), or as a heredoc.".to_owned(),
+        '`' => "Strings are written in double quotes. If this is a code fence copied from Markdown, delete the line.".to_owned(),
+'\'' => "Strings are written in double quotes (\"), or as a heredoc.".to_owned(),
         ';' => "Semicolons are not used. Put each argument on its own line, and commas between elements.".to_owned(),
         '&' | '|' => format!("There is no operator {character}. Did you mean {character}{character}?"),
         '^' | '~' => format!("There is no operator {character}."),

@@ -93,6 +93,17 @@ pub(crate) fn decode(
     )
 }
 
+/// Where lines end in a bare carriage return, the first comment would swallow the rest of the file, and a plan
+/// would destroy all that it declares.
+pub(crate) fn check_line_endings(text: &str, start: Span) -> Result<(), Diagnostic> {
+    if !text.contains('\n') && text.trim_end().contains('\r') {
+        let detail = "The lines of this file end in a carriage return alone, as on the classic Mac OS. \
+            Save it with LF or CRLF line endings.";
+        return Err(Diagnostic::error("Invalid line endings", detail).at(start));
+    }
+    Ok(())
+}
+
 /// The text, if the bytes start with a UTF-16 byte order mark or with two ASCII characters in UTF-16.
 fn from_utf16(bytes: &[u8]) -> Option<String> {
     let unit: fn([u8; 2]) -> u16 = match bytes {

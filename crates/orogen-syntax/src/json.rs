@@ -61,6 +61,10 @@ impl<'a> Reader<'a> {
 
     fn unexpected(&self, detail: &str) -> Diagnostic {
         match self.rest().chars().next() {
+            None if self.text.trim().is_empty() => {
+                self.error(self.at, "The file is empty. Write {} in it, or delete it.")
+            }
+            Some('`') => self.error(self.at, characters::explain('`')),
             Some('#' | '/') => self.error(
                 self.at,
                 "JSON has no comments. In a block, a property named \"//\" is one.",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::encoding::{check_size, decode};
+use crate::encoding::{check_line_endings, check_size, decode};
 use crate::{
     Body, Diagnostic, Diagnostics, Expr, ExprKind, Source, Sources, Span, Traversal, json, parser,
 };
@@ -32,6 +32,7 @@ pub(crate) fn parse_native_file(
     diagnostics: &mut Diagnostics,
 ) -> Option<(Arc<Source>, Body)> {
     let (source, origin) = diagnostics.ok(decode(sources, name, bytes, true))?;
+    diagnostics.ok(check_line_endings(source.text(), origin));
     let body = parser::file(source.text(), origin, diagnostics);
     Some((source, body))
 }

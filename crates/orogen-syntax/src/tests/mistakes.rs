@@ -42,6 +42,9 @@ fn messages_name_the_cause() {
         .flat_map(u16::to_le_bytes)
         .collect();
     let cases: &[(&str, &[u8], &str)] = &[
+        ("a.tf", b"# first\rlocals {}\r", "LF or CRLF"),
+        ("a.tf", b"```hcl\nlocals {}\n```\n", "Markdown"),
+        ("a.tf.json", b"\n", "empty"),
         ("a.tfvars", &utf16, "PowerShell"),
         ("a.tf.json", &utf16[2..], "UTF-16"),
         ("a.tf", b"a = \"\xd6\xd0\xce\xc4\"\n", "GBK or Big5"),
