@@ -5,6 +5,7 @@
 //! and `-x=false`; one that is on by default says `default_value_t = true`.
 
 mod apply;
+mod console;
 mod fmt;
 mod force_unlock;
 mod get;
@@ -39,6 +40,7 @@ use crate::context::Context;
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command::new::<apply::Apply>("apply"),
+    Command::new::<console::Console>("console"),
     Command::new::<apply::Destroy>("destroy"),
     Command::new::<fmt::Fmt>("fmt"),
     Command::new::<force_unlock::ForceUnlock>("force-unlock"),
