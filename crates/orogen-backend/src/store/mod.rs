@@ -87,7 +87,7 @@ impl Store {
         }
         let mut held = Held::new(storage);
         held.load(&options.cipher)?;
-        let (progress, warnings) = recover::recover(&mut held, &options.cipher)?;
+        let (progress, warnings) = recover::recover(&mut held, &options)?;
         // Storing it at once lets the references carry on from here too.
         let store_now = progress.has_leftovers() && options.access != Access::Unlocked;
         let shared = Arc::new(Shared {

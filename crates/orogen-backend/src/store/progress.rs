@@ -32,7 +32,7 @@ pub enum JournalFile {
     Leftover {
         keep_as: Option<PathBuf>,
     },
-    /// A live run's, which only `-lock=false` can meet. It is left alone, and this run has none.
+    /// A live run's or another user's, met only without the lock. It is left alone; this run has none.
     Foreign,
     Ours(Journal),
 }

@@ -1,19 +1,30 @@
 //! Picking up after an apply that was cut short.
 
+use std::fs::File;
+use std::io;
 use std::sync::Arc;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::held::Held;
 use super::progress::{JournalFile, Progress};
-use crate::encryption::Cipher;
+use super::{Access, StoreOptions};
 use crate::files::with_suffix;
 use crate::journal::{self, Contents, Notes};
 
 /// Replays the journal, if there is one, into `held.recovered`. It writes nothing.
-pub fn recover(held: &mut Held, cipher: &Cipher) -> Result<(Progress, Diagnostics), Diagnostic> {
+pub fn recover(
+    held: &mut Held,
+    options: &StoreOptions,
+) -> Result<(Progress, Diagnostics), Diagnostic> {
     let path = held.journal_path();
-    let mut contents = journal::read(&path, cipher)
+    // Another user's apply must not stop this one from reading the state.
+    let is_denied = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
+    if options.access == Access::Unlocked && File::open(&path).is_err_and(is_denied) {
+        let progress = Progress::new(path, JournalFile::Foreign, Notes::default());
+        return Ok((progress, Diagnostics::new()));
+    }
+    let mut contents = journal::read(&path, &options.cipher)
         .map_err(|reason| {
             Diagnostic::error(
                 "Cannot read the journal",
