@@ -137,6 +137,7 @@ impl Init {
         let evaluate = |expr: &_| early.evaluate(&orogen_lang::Expression::compile(expr));
         store::initialize(
             cx,
+            report,
             root,
             &evaluate,
             &self.backend,

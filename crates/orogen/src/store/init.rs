@@ -9,6 +9,7 @@ use super::record::{self, Record};
 use super::{Encryption, Evaluate, Stores, backend, file_error};
 use crate::context::Context;
 use crate::flags::LockFlags;
+use crate::installed::Report;
 
 #[derive(Clone, clap::Args)]
 pub struct BackendFlags {
@@ -32,6 +33,7 @@ pub struct BackendFlags {
 /// Sets up the backend that `root` asks for, copying the state to it if need be, and records it.
 pub fn initialize(
     cx: &Context,
+    report: &Report<'_>,
     root: &Module,
     evaluate: Evaluate<'_>,
     flags: &BackendFlags,
@@ -52,8 +54,6 @@ pub fn initialize(
     if !flags.backend {
         return stores(former.as_ref());
     }
-    let title = cx.terminal.bold("Initializing the backend...");
-    cx.terminal.print(&format!("\n{title}\n"));
 
     let wanted = wanted(cx, root, evaluate, &flags.backend_config, former.as_ref())?;
     let (from, to) = (stores(former.as_ref())?, stores(wanted.as_ref())?);
@@ -82,8 +82,7 @@ pub fn initialize(
             ),
             None => "unset the backend. The state is now kept in this folder.".into(),
         };
-        let outcome = cx.terminal.success(&format!("Successfully {outcome}"));
-        cx.terminal.print(&format!("\n{outcome}\n"));
+        report.success(&format!("Successfully {outcome}"));
     } else if former != wanted || flags.reconfigure {
         record::write(cx, wanted.as_ref())?;
     }
