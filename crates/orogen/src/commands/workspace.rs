@@ -13,7 +13,10 @@ use crate::store::{self, Stores};
 
 /// Print the name of the current workspace
 #[derive(clap::Args)]
-pub struct Show {}
+pub struct Show {
+    #[command(flatten)]
+    _variables: VariableFlags,
+}
 
 /// List the workspaces, with a star beside the current one
 #[derive(clap::Args)]

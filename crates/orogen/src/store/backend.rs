@@ -4,6 +4,7 @@ use orogen_backend::{Kind, Settings};
 use orogen_config::Module;
 use orogen_syntax::{Body, Diagnostic, Diagnostics, Schema, Span};
 
+use super::root::blame_block;
 use super::{Evaluate, record};
 use crate::context::Context;
 
@@ -33,7 +34,11 @@ pub fn set_from_body(
     };
     for attribute in body.content(&schema, &mut diagnostics).attributes {
         let name = &attribute.name.text;
-        let Some(value) = diagnostics.ok(evaluate(&attribute.expr)) else {
+        let value = evaluate(&attribute.expr).map_err(|mut errors| {
+            blame_block(&mut errors, &attribute.expr, header);
+            errors
+        });
+        let Some(value) = diagnostics.ok(value) else {
             continue;
         };
         if value.contains_marks() {

@@ -44,7 +44,11 @@ pub fn initialize(
         let detail = "-migrate-state copies the state and -reconfigure does not. Give only one.";
         return Err(Diagnostic::error("Conflicting options", detail).into());
     }
-    let encryption = Encryption::new(cx, root, evaluate)?;
+    // A job that only validates runs `init -backend=false`, and has no passphrase.
+    let encryption = match flags.backend {
+        true => Encryption::new(cx, root, evaluate)?,
+        false => Encryption::default(),
+    };
     let stores = |record: Option<&Record>| {
         let settings = record.map_or_else(Settings::implicit, |record| record.settings.clone());
         Stores::with(cx, settings, encryption.clone())

@@ -2,13 +2,24 @@
 
 use orogen_config::Module;
 use orogen_lang::Expression;
-use orogen_syntax::Diagnostics;
+use orogen_syntax::{Diagnostic, Diagnostics, Expr, Span};
 
 use super::{Evaluate, workspace};
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::installed;
 use crate::variables::Variables;
+
+/// Moves "this needs a value that is missing" from `expr` to the block that it is in, where the
+/// references report it.
+pub fn blame_block(errors: &mut Diagnostics, expr: &Expr, header: Option<Span>) {
+    let is_about_expr = |error: &&mut Diagnostic| {
+        error.span == Some(expr.span) && error.summary == "Unable to compute static value"
+    };
+    for error in errors.iter_mut().filter(is_about_expr) {
+        error.span = header.or(error.span);
+    }
+}
 
 pub fn with_root<T>(
     cx: &Context,
