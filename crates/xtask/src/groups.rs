@@ -80,11 +80,18 @@ pub const GROUPS: &[Group] = &[
     },
     Group {
         name: "providers",
-        about: "real providers of every SDK, over both protocols",
+        about: "the plugin client with real providers of every SDK",
         package: "orogen-plugin",
         filter: "",
+        needs: &[Need::Provider("hashicorp/template", "2.2.0")],
+        in_ci: true,
+    },
+    Group {
+        name: "kubernetes",
+        about: "the real kubernetes provider, over protocol 6, against an API server",
+        package: "orogen",
+        filter: "kubernetes::",
         needs: &[
-            Need::Provider("hashicorp/template", "2.2.0"),
             Need::Provider("hashicorp/kubernetes", "3.1.0"),
             Need::Kubernetes,
         ],
