@@ -5,13 +5,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Path, PathStep, Str, Type, Value};
 
-use super::{Breach, Member, is_present, map_members, map_objects};
+use super::{Breach, Member, map_members, map_objects};
 
 /// `config`, with each computed attribute that it leaves null taken from `defaults`, or else made
 /// up: zero, false, an empty collection, or a string of letters and digits.
 ///
 /// A made-up string depends only on the schema and the attribute, so planning again gives the same.
-/// The defaults for nested blocks are one object, which applies to each of them.
+/// The defaults for nested blocks are one object, which applies to each of them. As in OpenTofu,
+/// a nested attribute that is configured is left as it is.
 pub fn mock_value(
     block: &Block,
     config: &Value,
@@ -87,27 +88,22 @@ impl Mock {
         config: &Value,
         default: Option<&Value>,
     ) -> Value {
-        match (default, &attribute.nested) {
-            (_, Some(nested)) if is_present(config) => {
-                return map_objects(nested.nesting, config, |object| {
-                    self.object(&nested.block, object, default)
-                });
-            }
-            (Some(_), _) if !attribute.computed => {
+        match default {
+            Some(_) if !attribute.computed => {
                 self.refuse("cannot be overridden, as it is not computed");
             }
-            (Some(_), _) if !config.is_null() => {
+            Some(_) if !config.is_null() => {
                 self.refuse("cannot be overridden, as the configuration sets it");
             }
-            (Some(default), _) => match default.convert(&attribute.constraint()) {
+            Some(default) => match default.convert(&attribute.constraint()) {
                 Ok(value) => return value,
                 Err(error) => self.refuse(format!("is overridden with the wrong type: {error}")),
             },
-            (None, _) if attribute.write_only => return Value::null(attribute.ty.clone()),
-            (None, _) if attribute.computed && config.is_null() => {
+            None if attribute.write_only => return Value::null(attribute.ty.clone()),
+            None if attribute.computed && config.is_null() => {
                 return self.made_up(&attribute.ty);
             }
-            (None, _) => {}
+            None => {}
         }
         config.clone()
     }

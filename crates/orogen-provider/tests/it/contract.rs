@@ -217,3 +217,12 @@ fn mocks_fill_only_what_is_computed_and_unset() {
         assert!(mock(refused).is_err(), "{refused}");
     }
 }
+
+#[test]
+fn mocks_leave_a_configured_nested_attribute_alone() {
+    let config = value(r#"{"object":{"a":"x"}}"#);
+    let mocked = mock_value(&block(), &config, None).unwrap();
+    assert_eq!(mocked.get("object"), config.get("object"));
+    let defaults = json::decode_plain(r#"{"object":{"id":"1"}}"#).unwrap();
+    assert!(mock_value(&block(), &config, Some(&defaults)).is_err());
+}
