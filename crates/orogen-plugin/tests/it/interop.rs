@@ -117,10 +117,7 @@ fn random_imports_and_opens_ephemerals() {
         "random_string",
         &config,
     ));
-    assert_eq!(
-        problems[0].path.as_ref().unwrap().to_string(),
-        "length"
-    );
+    assert_eq!(problems[0].path.as_ref().unwrap().to_string(), "length");
 }
 
 fn tls_takes_nested_blocks() {
@@ -212,7 +209,14 @@ fn aws_plans_from_cached_schemas() {
     let type_name = "aws_ssm_parameter";
     let config = r#"{"name": "n", "type": "String", "value_wo": "v", "value_wo_version": 1}"#;
     let written = value(&session.block(Mode::Managed, type_name), config);
-    assert_eq!(block_on(session.provider.validate_resource(Mode::Managed, type_name, &written)), []);
+    assert_eq!(
+        block_on(
+            session
+                .provider
+                .validate_resource(Mode::Managed, type_name, &written)
+        ),
+        []
+    );
     let planned = ok(session.plan(type_name, &session.absent(type_name), config));
     assert_eq!(show(&planned.object.value, "value_wo"), "null");
 }
