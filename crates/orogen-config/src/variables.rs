@@ -2,8 +2,11 @@
 
 use orogen_addr::Name;
 use orogen_lang::Expression;
-use orogen_syntax::{Diagnostic, Diagnostics, Schema, Sources, Span, parse_expression, parse_file};
-use orogen_value::Value;
+use orogen_syntax::{
+    Diagnostic, Diagnostics, Expr, ExprKind, Schema, Sources, Span, did_you_mean, parse_expression,
+    parse_file,
+};
+use orogen_value::{Type, Value};
 
 use crate::Variable;
 
@@ -130,6 +133,15 @@ impl Variable {
         Ok(value)
     }
 
+    /// A warning for each attribute written in `expr` that this variable's type drops: usually a misspelling.
+    pub fn ignored_attributes(&self, expr: &Expr) -> Diagnostics {
+        let mut warnings = Diagnostics::new();
+        if let Some(constraint) = &self.constraint {
+            find_ignored_attributes(expr, constraint.ty(), &mut warnings);
+        }
+        warnings
+    }
+
     /// Fails with a clause that says why. For a secret it names no keys, which are part of the value.
     pub(crate) fn convert(&self, value: &Value) -> Result<Value, String> {
         let Some(constraint) = &self.constraint else {
@@ -155,5 +167,52 @@ impl Variable {
             format!("The value for var.{} {fault}.", self.name),
         )
         .at(self.span)
+    }
+}
+
+fn find_ignored_attributes(expr: &Expr, ty: &Type, warnings: &mut Diagnostics) {
+    match (&expr.kind, ty) {
+        (ExprKind::Object(items), Type::Object(object)) => {
+            for item in items.iter() {
+                let name = match &item.key.kind {
+                    ExprKind::String(name) => Some(name.as_str()),
+                    _ => item.bare_key(),
+                };
+                let Some(name) = name else { continue };
+                if let Some(ty) = object.get(name) {
+                    find_ignored_attributes(&item.value, ty, warnings);
+                } else {
+                    let hint = did_you_mean(name, object.names());
+                    let detail = format!(
+                        "The variable's type has no attribute \"{name}\", so this is dropped.{hint}"
+                    );
+                    warnings.push(
+                        Diagnostic::warning("Object attribute is ignored", detail)
+                            .at(item.key.span),
+                    );
+                }
+            }
+        }
+        (ExprKind::Object(items), Type::Map(element)) => {
+            items
+                .iter()
+                .for_each(|item| find_ignored_attributes(&item.value, element, warnings));
+        }
+        (ExprKind::Tuple(items), Type::List(element) | Type::Set(element)) => {
+            items
+                .iter()
+                .for_each(|item| find_ignored_attributes(item, element, warnings));
+        }
+        (ExprKind::Tuple(items), Type::Tuple(tuple)) => {
+            for (item, ty) in items.iter().zip(tuple.elements()) {
+                find_ignored_attributes(item, ty, warnings);
+            }
+        }
+        (ExprKind::For(each), Type::List(element) | Type::Set(element) | Type::Map(element))
+            if !each.group =>
+        {
+            find_ignored_attributes(&each.value, element, warnings);
+        }
+        _ => {}
     }
 }

@@ -108,6 +108,7 @@ impl Decoder {
         }
         if let Some(expr) = content.expr("default") {
             variable.default = self.constant(expr);
+            self.diagnostics.extend(variable.ignored_attributes(expr));
         }
     }
 

@@ -3,18 +3,22 @@
 use std::collections::BTreeMap;
 
 use orogen_addr::{LocalProvider, ProviderAddr};
-use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
 use crate::decode::is_local_name;
-use crate::{Config, Module, ModuleCall, PassedProvider, ProviderRef};
+use crate::{Config, Module, ModuleCall, PassedProvider, ProviderRef, Repetition};
 
-pub(super) fn tree(root: &Config, diagnostics: &mut Diagnostics) {
-    let mut checker = Checker { diagnostics };
+pub(super) fn tree(root: &Config, sources: &Sources, diagnostics: &mut Diagnostics) {
+    let mut checker = Checker {
+        sources,
+        diagnostics,
+    };
     checker.import_providers(&root.module);
     checker.module(root, None);
 }
 
 struct Checker<'a> {
+    sources: &'a Sources,
     diagnostics: &'a mut Diagnostics,
 }
 
@@ -44,6 +48,7 @@ impl Checker<'_> {
         for call in module.calls.values() {
             for passed in &call.providers {
                 self.instance_key(module, &passed.in_parent);
+                self.shared_for_each(module, &passed.in_parent, &call.repetition);
                 self.passed_on(module, caller, &passed.in_parent);
             }
             let Some(child) = config.children.get(&call.name) else {
@@ -88,8 +93,13 @@ impl Checker<'_> {
     fn resources(&mut self, module: &Module) {
         for resource in module.resources.values() {
             match &resource.provider {
-                Some(provider) => self.instance_key(module, provider),
-                None if is_local_name(resource.addr.implied_provider()) => {}
+                Some(provider) => {
+                    self.instance_key(module, provider);
+                    self.shared_for_each(module, provider, &resource.repetition);
+                }
+                None if is_local_name(resource.addr.implied_provider()) => {
+                    self.renamed_provider(module, resource.addr.implied_provider());
+                }
                 None => {
                     let detail = "A resource type starts with the name of its provider, and this one does not.";
                     self.error(resource.span, "Invalid provider local name", detail);
@@ -118,6 +128,57 @@ impl Checker<'_> {
                 format!("{local} has no for_each here, so it takes no key."),
             ),
             _ => {}
+        }
+    }
+
+    /// Removing a key would remove the provider instance together with the objects that it has to destroy.
+    fn shared_for_each(
+        &mut self,
+        module: &Module,
+        provider: &ProviderRef,
+        repetition: &Repetition,
+    ) {
+        let words = |span| {
+            self.sources
+                .snippet(span)
+                .map(|text| text.split_whitespace().collect::<String>())
+        };
+        if let Repetition::ForEach(own) = repetition
+            && let Some(providers) = module
+                .providers
+                .get(&provider.local)
+                .and_then(|block| block.for_each.as_ref())
+            && !own.references().is_empty()
+            && words(own.span()) == words(providers.span())
+        {
+            let detail = format!(
+                "{} has the same for_each, so removing a key also removes the provider instance that must destroy its \
+                 objects. Let the provider keep a key for one apply longer than this block does.",
+                provider.local
+            );
+            self.warning(
+                own.span(),
+                "Provider configuration for_each matches its user's",
+                detail,
+            );
+        }
+    }
+
+    /// A resource type implies the provider `name`, which the module requires under another name.
+    fn renamed_provider(&mut self, module: &Module, name: &str) {
+        if module.required_providers.is_empty() || module.required_providers.contains_key(name) {
+            return;
+        }
+        let implied = ProviderAddr::implied(name);
+        for (other, required) in module
+            .required_providers
+            .iter()
+            .filter(|(_, required)| required.addr == implied)
+        {
+            let detail = format!(
+                "A resource uses this provider as \"{name}\". To use this entry, give it provider = {other}."
+            );
+            self.warning(required.span, "Duplicate required provider", detail);
         }
     }
 

@@ -52,7 +52,11 @@ impl<'a> Tree<'a> {
             );
         }
         if !self.diagnostics.has_errors() {
-            checks::tree(&config, &mut self.diagnostics);
+            checks::tree(
+                &config,
+                self.loader.surroundings.sources,
+                &mut self.diagnostics,
+            );
         }
         if !self.diagnostics.has_errors() && !self.resolver.is_installing() {
             self.diagnostics.extend(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use orogen_addr::{Mode, Target};
-use orogen_syntax::{Block, Content, Schema, Span};
+use orogen_syntax::{Block, Content, Schema};
 use orogen_value::Value;
 
 use crate::decode::{Decoder, expression, has_keys};
@@ -64,12 +64,12 @@ impl Decoder {
             .iter()
             .filter(|block| block.kind.starts_with("override_"))
         {
-            let Some((found, span)) = self.one_override(block) else {
+            let Some(found) = self.one_override(block) else {
                 continue;
             };
             if let Some(first) = seen.insert(found.target.clone(), found.span) {
                 self.after_install(|this| {
-                    this.duplicate(&format!("override of {}", found.target), span, first)
+                    this.duplicate(&format!("override of {}", found.target), found.span, first)
                 });
             }
             overrides.push(found);
@@ -77,8 +77,7 @@ impl Decoder {
         overrides
     }
 
-    /// The override, and where its target is written.
-    fn one_override(&mut self, block: &Block) -> Option<(Override, Span)> {
+    fn one_override(&mut self, block: &Block) -> Option<Override> {
         let is_module = block.kind.text == "override_module";
         let values_name = if is_module { "outputs" } else { "values" };
         let schema = Schema {
@@ -103,14 +102,11 @@ impl Decoder {
             let detail = "override_module is for modules, and override_resource and override_data are for resources.";
             return self.refuse(span, "Invalid override target", detail);
         }
-        Some((
-            Override {
-                target,
-                values,
-                span: block.header,
-            },
+        Some(Override {
+            target,
+            values,
             span,
-        ))
+        })
     }
 
     /// An argument that is a constant object, if it is set.

@@ -86,5 +86,6 @@ pub struct Override {
     pub target: Target,
     /// An object of attribute values or outputs, if any are given.
     pub values: Option<Value>,
+    /// Where the target is written.
     pub span: Span,
 }

@@ -148,3 +148,15 @@ fn requirements_cover_declared_and_implied_providers() {
         ["hashicorp/b 1", "hashicorp/c 0", "hashicorp/d 0", "x/y 1"]
     );
 }
+
+#[test]
+fn a_for_each_shared_with_the_provider_is_pointed_out() {
+    let warnings = |for_each: &str| {
+        let text = format!(
+            "locals {{ keys = {{}} }} | provider a {{ | alias = \"x\" | for_each = local.keys | }} \
+             | resource a b {{ | for_each = {for_each} | provider = a.x[each.key] | }}"
+        );
+        Project::new(&text).load().1.warnings().count()
+    };
+    assert_eq!((warnings("local.keys"), warnings("local.other")), (1, 0));
+}

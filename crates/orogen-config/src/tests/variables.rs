@@ -77,3 +77,13 @@ fn variable_files_hold_only_assignments() {
         "a.tfvars:2"
     );
 }
+
+#[test]
+fn an_attribute_that_the_type_drops_is_pointed_out() {
+    let text = "variable v { | type = list(map(object({ size = optional(number) }))) | default = [{ k = { sise = 1 } }] | }";
+    let (_, warnings) = Project::new(text).load();
+    assert!(
+        matches!(&warnings[..], [one] if !one.is_error() && one.detail.ends_with("Did you mean \"size\"?")),
+        "{warnings}"
+    );
+}
