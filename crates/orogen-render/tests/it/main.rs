@@ -1,0 +1,7 @@
+mod diagnostics;
+mod documents;
+mod fixture;
+mod plans;
+mod progress;
+mod recorded;
+mod recording;
