@@ -28,7 +28,7 @@ pub(super) struct Document<'a> {
 #[derive(Serialize)]
 struct Values<'a> {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    outputs: BTreeMap<&'a str, Output<'a>>,
+    outputs: BTreeMap<&'a str, StoredOutput<'a>>,
     root_module: Module<'a>,
 }
 
@@ -41,6 +41,23 @@ pub(super) struct Output<'a> {
     pub ty: Option<TypeOf<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Plain<'a>>,
+}
+
+/// As [`Output`], with its fields in another order.
+#[derive(Serialize)]
+struct StoredOutput<'a> {
+    sensitive: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deprecated: Option<&'a str>,
+    value: Option<Plain<'a>>,
+    #[serde(rename = "type")]
+    ty: Option<TypeOf<'a>>,
+}
+
+impl<'a> From<Output<'a>> for StoredOutput<'a> {
+    fn from(Output { sensitive, deprecated, ty, value }: Output<'a>) -> Self {
+        Self { sensitive, deprecated, value, ty }
+    }
 }
 
 impl<'a> From<&'a OutputState> for Output<'a> {
@@ -60,7 +77,7 @@ impl<'a> Document<'a> {
             outputs: state
                 .outputs
                 .iter()
-                .map(|(name, output)| (name.as_str(), output.into()))
+                .map(|(name, output)| (name.as_str(), Output::from(output).into()))
                 .collect(),
             root_module: objects(state, schemas),
         });

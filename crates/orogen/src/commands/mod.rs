@@ -9,6 +9,7 @@ mod console;
 mod fmt;
 mod force_unlock;
 mod get;
+mod graph;
 mod import;
 mod init;
 mod metadata_functions;
@@ -45,6 +46,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<fmt::Fmt>("fmt"),
     Command::new::<force_unlock::ForceUnlock>("force-unlock"),
     Command::new::<get::Get>("get"),
+    Command::new::<graph::Graph>("graph"),
     Command::new::<import::Import>("import"),
     Command::new::<init::Init>("init"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),

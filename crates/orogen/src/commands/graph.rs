@@ -1,0 +1,156 @@
+//! `graph`
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use orogen_engine::{GraphNode, NodeKind};
+use orogen_state::State;
+use orogen_syntax::Diagnostic;
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::flags::VariableFlags;
+use crate::project::{Execution, Project, Toolkit};
+use crate::saved_config;
+use crate::store::{Encryption, RemoteStates};
+use crate::variables::Variables;
+
+/// Leaving out implied edges takes a bit for each pair of nodes, so a larger graph keeps them.
+const MAX_REDUCED_NODES: usize = 30_000;
+
+/// Print what depends on what, in Graphviz's DOT language
+///
+/// A node is a block of the configuration, whatever number of instances it has. An edge that others imply is
+/// left out.
+#[derive(clap::Args)]
+pub struct Graph {
+    /// Draw the configuration that this saved plan holds
+    #[arg(long, value_name = "PATH")]
+    plan: Option<String>,
+    /// plan, plan-refresh-only, plan-destroy, or with -plan, apply. One graph orders them all
+    #[arg(long = "type", value_name = "TYPE", value_parser = ["plan", "plan-refresh-only", "plan-destroy", "apply"])]
+    operation: Option<String>,
+    /// Has no effect: a cycle is an error that lists each reference on it
+    #[arg(long = "draw-cycles")]
+    _draw_cycles: bool,
+    /// Has no effect
+    #[arg(
+        long = "module-depth",
+        value_name = "N",
+        hide = true,
+        allow_hyphen_values = true
+    )]
+    _module_depth: Option<i64>,
+    #[command(flatten)]
+    variables: VariableFlags,
+}
+
+impl Run for Graph {
+    fn run(self, cx: &Context) -> Outcome {
+        cx.reserve_stdout();
+        let graph = if let Some(path) = &self.plan {
+            let saved = Encryption::load(cx, &self.variables)?.read_plan(path)?;
+            let config = saved_config::load(cx, &saved)?;
+            let toolkit = Toolkit::start(cx, Arc::new(RemoteStates::default()))?;
+            toolkit
+                .engine(&config, &saved.plan.prior_state, Execution::default())?
+                .graph()
+        } else if self.operation.as_deref() == Some("apply") {
+            return Err(Diagnostic::error(
+                "No plan to draw",
+                "-type=apply needs a saved plan: add -plan=PATH.",
+            )
+            .into());
+        } else {
+            let variables = Variables::collect(&self.variables, cx.may_ask(true), cx)?;
+            let (project, _) = Project::load(cx, &variables, ".")?;
+            project
+                .engine(&State::default(), Execution::default())?
+                .graph()
+        };
+        cx.terminal.render(|out| write_dot(out, &graph.nodes));
+        Ok(Exit::SUCCESS)
+    }
+}
+
+/// Nodes are named as the reference names them, for the tools that read its graphs.
+fn write_dot(out: &mut dyn Write, nodes: &[GraphNode]) -> io::Result<()> {
+    let name = |node: &GraphNode| {
+        let label = &node.label;
+        quoted(&match node.kind {
+            NodeKind::Provider => format!("[root] {label}"),
+            NodeKind::Variable if label.starts_with("var.") => format!("[root] {label}"),
+            NodeKind::Module => format!("[root] {}", label.replace("(all of it)", "(close)")),
+            _ => format!("[root] {label} (expand)"),
+        })
+    };
+    let names: Vec<String> = nodes.iter().map(name).collect();
+    let mut shapes = Vec::new();
+    for (node, name) in nodes.iter().zip(&names) {
+        let shape = match node.kind {
+            NodeKind::Resource => "box",
+            NodeKind::Provider => "diamond",
+            NodeKind::Variable if node.label.starts_with("var.") => "note",
+            _ => continue,
+        };
+        shapes.push(format!(
+            "{name} [label = {}, shape = \"{shape}\"]",
+            quoted(&node.label)
+        ));
+    }
+    let mut edges: Vec<_> = essential_edges(nodes)
+        .into_iter()
+        .map(|(from, to)| format!("{} -> {}", names[from], names[to]))
+        .collect();
+    shapes.sort();
+    edges.sort();
+    edges.dedup();
+    writeln!(
+        out,
+        "digraph {{\n\tcompound = \"true\"\n\tnewrank = \"true\"\n\tsubgraph \"root\" {{"
+    )?;
+    shapes
+        .iter()
+        .chain(&edges)
+        .try_for_each(|line| writeln!(out, "\t\t{line}"))?;
+    writeln!(out, "\t}}\n}}\n")
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// The edges that no longer path implies. The engine has refused any graph with a cycle.
+fn essential_edges(nodes: &[GraphNode]) -> Vec<(usize, usize)> {
+    let edges_from = |from: usize| nodes[from].dependencies.iter().map(move |to| (from, *to));
+    if nodes.len() > MAX_REDUCED_NODES {
+        return (0..nodes.len()).flat_map(edges_from).collect();
+    }
+    // For each node that is done, the set of all that it reaches.
+    let mut reached: Vec<Option<Vec<u64>>> = vec![None; nodes.len()];
+    let mut pending: Vec<(usize, bool)> = (0..nodes.len()).map(|node| (node, false)).collect();
+    let mut edges = Vec::new();
+    while let Some((node, is_ready)) = pending.pop() {
+        let dependencies = &nodes[node].dependencies;
+        if reached[node].is_some() {
+            continue;
+        }
+        if !is_ready {
+            pending.push((node, true));
+            pending.extend(dependencies.iter().map(|to| (*to, false)));
+            continue;
+        }
+        let mut set = vec![0_u64; nodes.len().div_ceil(64)];
+        for further in dependencies.iter().filter_map(|to| reached[*to].as_ref()) {
+            set.iter_mut()
+                .zip(further)
+                .for_each(|(word, more)| *word |= more);
+        }
+        edges.extend(edges_from(node).filter(|(_, to)| set[to / 64] >> (to % 64) & 1 == 0));
+        dependencies
+            .iter()
+            .for_each(|to| set[to / 64] |= 1 << (to % 64));
+        reached[node] = Some(set);
+    }
+    edges
+}
