@@ -81,7 +81,7 @@ impl DiagnosticPrinter {
         };
         // The format has no field for other places.
         for (span, note) in &diagnostic.related {
-            entry.detail += &format!("\n  at {}, {note}", self.sources.describe(*span));
+            entry.detail += &format!("\n  on {}, {note}", self.sources.describe(*span));
         }
         if let Some(span) = diagnostic.span
             && let Some(excerpt) = self.excerpt(span)

@@ -121,7 +121,7 @@ impl DiagnosticPrinter {
             self.code(&mut code, &excerpt)?;
             write!(
                 f,
-                "\n  at {} line {}, {}:\n{code}",
+                "\n  on {} line {}, {}:\n{code}",
                 excerpt.source.name(),
                 excerpt.start.line,
                 defuse(note)

@@ -224,12 +224,17 @@ pub fn plan(
         .collect();
     let mut relevant: Vec<_> = plan.relevant_attributes.iter().collect();
     relevant.sort_by_cached_key(|(addr, path)| (addr.to_string(), path.to_string()));
+    // A plan holds no value of an ephemeral variable, so what is listed is its default.
+    let defaults = config
+        .module
+        .variables
+        .iter()
+        .filter_map(|(name, variable)| Some((name, variable.default.as_ref()?)));
     let document = Document {
         format_version: "1.2",
         terraform_version: FORMATS_OF,
-        variables: plan
-            .variables
-            .iter()
+        variables: defaults
+            .chain(&plan.variables)
             .map(|(name, value)| {
                 (
                     name.as_str(),

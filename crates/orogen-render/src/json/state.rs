@@ -55,8 +55,20 @@ struct StoredOutput<'a> {
 }
 
 impl<'a> From<Output<'a>> for StoredOutput<'a> {
-    fn from(Output { sensitive, deprecated, ty, value }: Output<'a>) -> Self {
-        Self { sensitive, deprecated, value, ty }
+    fn from(
+        Output {
+            sensitive,
+            deprecated,
+            ty,
+            value,
+        }: Output<'a>,
+    ) -> Self {
+        Self {
+            sensitive,
+            deprecated,
+            value,
+            ty,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::hooks::Hooks;
 use super::tracker::Tracker;
-use crate::json::{Import, Key, Plain, Text, TypeOf, write_line};
+use crate::json::{Import, Key, Plain, Text, TypeOf};
 use crate::tally::is_announced;
 use crate::{Counts, DiagnosticPrinter, FORMATS_OF};
 
@@ -45,8 +45,8 @@ pub(super) fn write_message(
     payload: impl Serialize,
 ) -> io::Result<()> {
     let timestamp = format!("{:.6}", jiff::Timestamp::now());
-    write_line(
-        out,
+    serde_json::to_writer(
+        &mut *out,
         &Message {
             level,
             text: Text(text),
@@ -55,7 +55,8 @@ pub(super) fn write_message(
             payload,
             kind,
         },
-    )
+    )?;
+    out.write_all(b"\n")
 }
 
 pub(super) fn field<T>(name: &'static str, value: T) -> BTreeMap<&'static str, T> {
