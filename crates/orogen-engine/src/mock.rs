@@ -79,7 +79,7 @@ impl Engine<'_> {
             .filter(|_| self.program.place(node).0 == Program::ROOT)?;
         let module = &self.setup.config.module;
         let is_this = |local: &LocalProvider| {
-            module.provider_for(&local.name) == item.addr && local.alias.as_ref() == item.alias()
+            module.provider_for(&local.name) == item.addr && local.alias == item.alias
         };
         self.setup
             .overrides

@@ -19,7 +19,7 @@ const INCONSISTENT_PLAN: &str = "Provider produced inconsistent final plan";
 const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after apply";
 
 impl Applier<'_> {
-    pub(super) async fn apply_instance(&self, step: &Step<'_>) -> Outcome {
+    pub(super) async fn apply_instance(&self, step: &Step<'_>, creates_first: bool) -> Outcome {
         let (change, (node, item)) = (step.change, step.block.ok_or(Failed)?);
         let group = self
             .groups
@@ -43,7 +43,7 @@ impl Applier<'_> {
         let value = match change.action {
             Action::NoOp => change.after.clone(),
             Action::Read => self.read(declared).await?,
-            _ => self.change(step, declared).await?,
+            _ => self.change(step, declared, creates_first).await?,
         };
         declared.publish(value.clone());
         declared.postconditions(&value)
@@ -52,19 +52,24 @@ impl Applier<'_> {
     async fn read(&self, declared: Declared<'_>) -> Outcome<Value> {
         let handle = declared.handle()?;
         let config = known_config(declared, &handle)?;
-        let value = declared.read(&handle, &config).await?;
-        let object = value
-            .clone()
-            .map(|value| handle.encode(&Live::new(value.into())))
-            .transpose()?;
+        let value = declared
+            .read(&handle, &config)
+            .await?
+            .unwrap_or_else(|| handle.unread(&config));
+        let object = handle.encode(&Live::new(value.unknown_as_null().into()))?;
         self.update(&handle.addr, &handle.provider.addr, None, |instance| {
-            instance.current = object
+            instance.current = Some(object)
         })
         .await?;
-        Ok(value.unwrap_or_else(|| handle.unread(&config)))
+        Ok(value)
     }
 
-    async fn change(&self, step: &Step<'_>, declared: Declared<'_>) -> Outcome<Value> {
+    async fn change(
+        &self,
+        step: &Step<'_>,
+        declared: Declared<'_>,
+        creates_first: bool,
+    ) -> Outcome<Value> {
         let approved = step.change;
         let handle = declared.handle()?;
         let stored = self
@@ -109,7 +114,7 @@ impl Applier<'_> {
         let made = made.map(|remote| Live {
             tainted: prior.is_none() && outcome.is_err(),
             dependencies: self.walk.program.dependencies(declared.node).clone(),
-            create_before_destroy: self.creates_first[declared.node],
+            create_before_destroy: creates_first,
             extra: prior
                 .as_ref()
                 .map(|prior| prior.extra.clone())
@@ -169,6 +174,8 @@ impl Applier<'_> {
         if provisioners.peek().is_some() {
             live.tainted = true;
             store(&live, None).await?;
+            // A provisioner may name its own resource in place of `self`.
+            declared.publish(live.value.clone());
             outcome = self
                 .provision(
                     &handle.addr,

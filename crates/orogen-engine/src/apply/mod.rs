@@ -50,9 +50,6 @@ impl Engine<'_> {
             walk.strictness = Strictness::Warning;
         }
         let applier = Applier {
-            creates_first: self
-                .program
-                .create_before_destroy(|node| schedule.applies_any(node)),
             walk,
             plan,
             schedule: &schedule,
@@ -113,7 +110,7 @@ struct Applier<'a> {
     plan: &'a Plan,
     schedule: &'a Schedule<'a>,
     recorder: &'a dyn Recorder,
-    creates_first: Vec<bool>,
+
     state: RefCell<State>,
     /// The resources that have steps, expanded again now that more is known.
     groups: RefCell<FxHashMap<ResourceAddr, Rc<Group>>>,
@@ -144,8 +141,11 @@ impl Applier<'_> {
                 schedule.applies_any(node)
             });
         walk.run(&schedule.dag, |node| match schedule.role(node) {
+            _ if schedule.is_skipped(node) => Task::Done(Err(Failed)),
             Role::Static(node) => self.visit(*node, is_needed[*node]),
-            Role::Apply(step) => Task::run(walk.limited(self.apply_instance(step))),
+            Role::Apply(step) => {
+                Task::run(walk.limited(self.apply_instance(step, schedule.creates_first[node])))
+            }
             Role::Destroy(step, provider) => Task::run(walk.limited(self.destroy(step, *provider))),
             Role::Forget(change) => Task::run(self.forget(change)),
             Role::Barrier => Task::NOTHING,

@@ -1,6 +1,6 @@
 //! Turns a plan's changes into steps, and orders them among the nodes of the static graph.
 
-use orogen_addr::{ConfigResource, InstanceKey, Mode};
+use orogen_addr::{ConfigResource, InstanceKey, Mode, Target};
 use orogen_state::DeposedKey;
 use orogen_state::plan::{Action, Plan, ResourceChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -31,6 +31,10 @@ pub(super) enum Role<'s> {
 pub(crate) struct Schedule<'s> {
     pub dag: Dag,
     roles: Vec<Role<'s>>,
+    /// The steps whose objects are recorded as create_before_destroy: those that ask for it, and all that they wait for.
+    pub creates_first: Vec<bool>,
+    /// Under `-target`, the steps that no target waits for. As in the references, they are left undone.
+    is_skipped: Vec<bool>,
     /// The steps that apply each resource block's instances, by key.
     applies: FxHashMap<NodeId, FxHashMap<&'s InstanceKey, Vec<NodeId>>>,
 }
@@ -41,6 +45,8 @@ impl<'s> Schedule<'s> {
         let mut schedule = Self {
             dag: Dag::with_nodes(program.dag.len()),
             roles,
+            creates_first: Vec::new(),
+            is_skipped: Vec::new(),
             applies: FxHashMap::default(),
         };
         let mut operations = Vec::new();
@@ -54,9 +60,12 @@ impl<'s> Schedule<'s> {
             }
         }
         schedule.add_static_edges(program);
+        let asks = |role: &Role<'_>| matches!(role, Role::Apply(Step { block: Some((_, item)), .. }) if item.block.lifecycle.create_before_destroy == Some(true));
+        schedule.creates_first = schedule.dag.reach(schedule.nodes_where(asks), |_, _| true);
         let mut preferences = order::add_edges(&mut schedule.dag, &operations);
         preferences.extend(schedule.put_checks_last(&operations));
         order::yield_to_cycles(&mut schedule.dag, preferences);
+        schedule.skip_untargeted(program, &plan.targets);
         let cycles = schedule
             .dag
             .cycles()
@@ -67,6 +76,40 @@ impl<'s> Schedule<'s> {
 
     pub(super) fn role(&self, node: NodeId) -> &Role<'s> {
         self.roles.get(node).unwrap_or(&Role::Barrier)
+    }
+
+    pub fn is_skipped(&self, node: NodeId) -> bool {
+        self.is_skipped.get(node) == Some(&true)
+    }
+
+    fn nodes_where(&self, test: impl Fn(&Role<'_>) -> bool) -> impl Iterator<Item = NodeId> {
+        (0..self.roles.len()).filter(move |&node| test(&self.roles[node]))
+    }
+
+    fn skip_untargeted(&mut self, program: &Program<'_>, targets: &[Target]) {
+        if targets.is_empty() {
+            return;
+        }
+        let is_targeted = |role: &Role<'_>| {
+            targets.iter().any(|target| match role {
+                Role::Apply(Step { change, .. })
+                | Role::Destroy(Step { change, .. }, _)
+                | Role::Forget(change) => target.contains(&change.addr),
+                Role::Static(node) => program
+                    .item(*node)
+                    .as_resource()
+                    .is_some_and(|item| target.touches(&program.block_addr(*node, item))),
+                Role::Barrier => false,
+            })
+        };
+        let is_wanted = self.dag.reach(self.nodes_where(is_targeted), |_, _| true);
+        let is_step = |role: &Role<'_>| !matches!(role, Role::Static(_) | Role::Barrier);
+        self.is_skipped = self
+            .roles
+            .iter()
+            .zip(is_wanted)
+            .map(|(role, is_wanted)| is_step(role) && !is_wanted)
+            .collect();
     }
 
     pub fn applies_any(&self, resource: NodeId) -> bool {

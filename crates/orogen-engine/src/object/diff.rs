@@ -4,7 +4,7 @@ use orogen_config::IgnoreChanges;
 use orogen_provider::contract::{check_plan, proposed_new};
 use orogen_provider::{PlanRequest, Planned, Remote};
 use orogen_state::plan::{Action, Reason, ResourceChange};
-use orogen_value::{Marks, Path, Value};
+use orogen_value::{Marks, Path, PathStep, Value};
 
 use super::{Handle, Live, ignore};
 use crate::dag::Outcome;
@@ -152,7 +152,7 @@ impl Handle<'_> {
                 changed.push(path.clone());
             }
         }
-        changed.sort_by_cached_key(Path::to_string);
+        changed.sort_by_cached_key(listing_rank);
         Ok(changed)
     }
 
@@ -191,4 +191,18 @@ fn reach(path: &Path, value: &Value) -> Option<Value> {
         value = step.get(value)?;
     }
     Some(value.clone())
+}
+
+/// The references list `replace_paths` by this checksum, and people compare the two tools' JSON.
+fn listing_rank(path: &Path) -> i64 {
+    const CRC: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_GO_ISO);
+    let mut digest = CRC.digest();
+    for step in path.iter() {
+        digest.update(if let PathStep::Attr(name) = step {
+            name.as_bytes()
+        } else {
+            b"#"
+        });
+    }
+    digest.finalize().cast_signed()
 }

@@ -3,18 +3,17 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use orogen_addr::{ConfigResource, InstanceAddr, Mode, Name, ProviderConfigAddr};
+use orogen_addr::{ConfigResource, InstanceAddr, Mode, ProviderConfigAddr};
 use orogen_lang::Phase;
-use orogen_state::plan::{OutputChange, Plan, ResourceChange};
+use orogen_state::plan::{Plan, ResourceChange};
 use orogen_state::{InstanceState, State};
 use orogen_syntax::Diagnostics;
-use rustc_hash::FxHashMap;
 
 use super::managed::guard;
 use super::moves::Moves;
 use super::outputs::deletion;
 use super::{PlanOptions, Planner, Purpose, Request, sorted};
-use crate::dag::{Dag, Failed, NodeId, Outcome, Task};
+use crate::dag::{Dag, NodeId, Outcome, Task};
 use crate::object::Handle;
 use crate::order::{self, Kind, Operation};
 use crate::program::{Item, Program, ResourceItem};
@@ -146,7 +145,12 @@ impl<'d> Destroyer<'d> {
         let diagnostics = self.walk.take_diagnostics();
         let plan = Plan {
             changes: sorted(self.changes.take()),
-            outputs: self.outputs(&doomed),
+            outputs: (state
+                .outputs
+                .iter()
+                .filter(|_| !self.request.options.is_partial()))
+            .map(|(name, stored)| (name.clone(), deletion(stored)))
+            .collect(),
             errored: diagnostics.has_errors(),
             ..self.request.empty_plan(self.upgraded.take())
         };
@@ -193,7 +197,7 @@ impl<'d> Destroyer<'d> {
             );
             let Some(live) = live else { continue };
             let change = handle.plan_destroy(&live).await?;
-            let guarded: Result<(), Failed> = guard(&handle, change.action);
+            let guarded = guard(&handle, change.action);
             self.changes.borrow_mut().push(ResourceChange {
                 moved_from: self.moves.origin(&doomed.addr).cloned(),
                 ..change
@@ -201,42 +205,6 @@ impl<'d> Destroyer<'d> {
             guarded?;
         }
         Ok(())
-    }
-
-    /// A partial destroy takes only the outputs that are made from nothing but what it destroys.
-    fn outputs(&self, doomed: &[Doomed<'_>]) -> BTreeMap<Name, OutputChange> {
-        let (program, state) = (self.walk.program, self.request.state);
-        let mut survivors = FxHashMap::<_, usize>::default();
-        state.resources.iter().for_each(|(addr, resource)| {
-            *survivors.entry(addr.config()).or_default() += resource.instances.len()
-        });
-        doomed.iter().for_each(|doomed| {
-            _ = survivors
-                .entry(doomed.addr.config())
-                .and_modify(|count| *count -= 1)
-        });
-        let is_doomed = |name: &Name| {
-            let Some(&slot) = program.unit(Program::ROOT).names.outputs.get(name.as_str()) else {
-                return false;
-            };
-            let reached = program
-                .dag
-                .reach([program.node(Program::ROOT, slot)], |node, _| {
-                    !program.is_resource(node)
-                });
-            let sources = program.resources().filter(|(node, _)| reached[*node]);
-            sources
-                .filter_map(|(node, item)| survivors.get(&program.block_addr(node, item)))
-                .max()
-                == Some(&0)
-        };
-        let outputs = state
-            .outputs
-            .iter()
-            .filter(|(name, _)| !self.request.options.is_partial() || is_doomed(name));
-        outputs
-            .map(|(name, stored)| (name.clone(), deletion(stored)))
-            .collect()
     }
 }
 

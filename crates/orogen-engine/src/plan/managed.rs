@@ -114,13 +114,12 @@ impl Planner<'_> {
 
     fn leave_as_it_is(&self, declared: Declared<'_>, current: Option<Live>) -> Outcome {
         let value = current.map(|current| current.value);
-        if self.purpose == Purpose::Import {
-            declared.publish(value.unwrap_or(Value::DYNAMIC));
-            return Ok(());
-        }
         value
             .iter()
             .for_each(|value| declared.publish(value.clone()));
+        if self.purpose == Purpose::Import {
+            return Ok(());
+        }
         declared.preconditions()?;
         declared.postconditions(&value.unwrap_or(Value::DYNAMIC))
     }

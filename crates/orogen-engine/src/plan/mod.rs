@@ -311,7 +311,7 @@ impl<'p> Planner<'p> {
             outputs: self.outputs.take(),
             relevant_attributes,
             checks: self.walk.checks.take().results(self.walk.program),
-            refreshed_differs: self.refreshed_differs.get() || !self.request.moves.is_empty(),
+            refreshed_differs: self.refreshed_differs.get(),
             errored: diagnostics.has_errors(),
             ..self.request.empty_plan(self.refreshed.take())
         };

@@ -29,6 +29,9 @@ impl Planner<'_> {
         for group in &groups {
             self.prepare(node, item, group)?;
         }
+        if groups.iter().any(|group| !group.instances.is_empty()) {
+            walk.report(item.self_references.clone().into_result(()))?;
+        }
         let blocked = self.blocked(node, item);
         let declared = groups.iter().flat_map(|group| {
             group
@@ -67,7 +70,10 @@ impl Planner<'_> {
         let values = self
             .walk
             .stored_values(addr, item, self.request.state, is_passed_over)?;
-        frame.set_instances(self.walk.program.place(node).1, values);
+        // The `import` command plans nothing, so a resource that has no objects yet stays unknown.
+        if self.purpose != Purpose::Import || item.mode() != Mode::Managed {
+            frame.set_instances(self.walk.program.place(node).1, values);
+        }
         self.imports.borrow_mut().note_declared(group);
         if self.request.moves.starts_within(addr) {
             self.declared

@@ -2,25 +2,24 @@
 
 use orogen_config::{AddressStep, IgnoreChanges, Import, ImportBy, Repetition, Trigger};
 use orogen_lang::Traversal;
-use orogen_syntax::{Diagnostic, did_you_mean};
+use orogen_syntax::{Diagnostic, Diagnostics, did_you_mean};
 use orogen_value::{PathStep, Value};
-use rustc_hash::FxHashMap;
 
-use super::reference::steps_from;
+use super::reference::{instance_key, steps_from};
 use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Use};
 use super::uses::{Collector, Place, check_attributes};
 
 impl Collector<'_, '_> {
-    /// Collects what the item itself waits for. For a module call, also gives what each argument does.
-    pub fn item(&mut self, slot: Slot) -> FxHashMap<Slot, Vec<Use>> {
+    pub fn item(&mut self, slot: Slot) {
         let nowhere = Place::default();
-        let mut arguments = FxHashMap::default();
+
         match &self.unit.items[slot] {
             Item::Close => {}
             Item::Variable(variable) => self.conditions(&variable.validations, nowhere),
             Item::Local(local) => {
                 self.expression(&local.value, nowhere);
-                self.refuse_uses_of(slot, &format!("local.{}", local.name));
+                let errors = self.uses_of(slot, &format!("local.{}", local.name));
+                self.diagnostics.extend(errors);
             }
             Item::Output(output) => {
                 self.expression(&output.value, nowhere);
@@ -37,7 +36,7 @@ impl Collector<'_, '_> {
                 );
             }
             Item::Import(import) => self.import(import),
-            Item::Call(item) => arguments = self.module_call(item),
+            Item::Call(item) => self.module_call(item),
             Item::Resource(item) => self.resource_block(slot, item),
             Item::Provider(item) => {
                 let for_each = item.block.and_then(|block| block.for_each.as_ref());
@@ -54,15 +53,13 @@ impl Collector<'_, '_> {
         if !matches!(self.unit.items[slot], Item::Call(_)) {
             self.uses.retain(|found| found.slot != slot);
         }
-        arguments
     }
 
-    fn refuse_uses_of(&mut self, slot: Slot, name: &str) {
-        for found in self.uses.iter().filter(|found| found.slot == slot) {
-            let detail = format!("{name} cannot be worked out from its own value.");
-            self.diagnostics
-                .push(Diagnostic::error("Self-reference", detail).at(found.span));
-        }
+    fn uses_of(&self, slot: Slot, name: &str) -> Diagnostics {
+        let detail = format!("{name} cannot be worked out from its own value.");
+        let own = self.uses.iter().filter(|found| found.slot == slot);
+        own.map(|found| Diagnostic::error("Self-reference", &detail).at(found.span))
+            .collect()
     }
 
     fn import(&mut self, import: &Import) {
@@ -87,10 +84,10 @@ impl Collector<'_, '_> {
         }
     }
 
-    fn module_call(&mut self, item: &CallItem<'_>) -> FxHashMap<Slot, Vec<Use>> {
+    fn module_call(&mut self, item: &CallItem<'_>) {
         let (call, called) = (item.call, &self.units[item.unit]);
         let place = Place::inside(&call.repetition);
-        let mut arguments = FxHashMap::default();
+
         for (name, argument) in &call.arguments {
             self.expression(&argument.value, place);
             let uses = std::mem::take(&mut self.uses);
@@ -108,7 +105,8 @@ impl Collector<'_, '_> {
                 let warning = Diagnostic::warning("Deprecated variable", detail);
                 self.diagnostics.push(warning.at(argument.value.span()));
             }
-            arguments.insert(called.names.variables[name.as_str()], uses);
+            self.arguments
+                .insert(called.names.variables[name.as_str()], uses);
         }
         for (name, variable) in &called.module.variables {
             if variable.default.is_none() && !call.arguments.contains_key(name) {
@@ -129,7 +127,6 @@ impl Collector<'_, '_> {
                 .iter()
                 .for_each(|key| self.expression(key, place));
         }
-        arguments
     }
 
     fn resource_block(&mut self, slot: Slot, item: &ResourceItem<'_>) {
@@ -138,7 +135,7 @@ impl Collector<'_, '_> {
         self.body(&item.config, place);
         self.repetition(&block.repetition);
         self.conditions(&block.preconditions, place);
-        self.refuse_uses_of(slot, &block.addr.to_string());
+        self.self_references = self.uses_of(slot, &block.addr.to_string());
         self.depends_on(&block.depends_on);
         if let Some(key) = block
             .provider
@@ -180,9 +177,16 @@ impl Collector<'_, '_> {
             self.unit
                 .declared_resource(resource.mode, &resource.type_name, &resource.name)?;
         let (path, span) = (Default::default(), trigger.span);
+        let key = match trigger.steps.first() {
+            Some(AddressStep::Index(index)) => {
+                index.constant().ok().as_ref().and_then(instance_key)
+            }
+            _ => None,
+        };
+        let part = key.map_or(Part::Whole, Part::Instance);
         self.uses.push(Use {
             slot,
-            part: Part::Whole,
+            part,
             path,
             span,
             is_depends_on: false,

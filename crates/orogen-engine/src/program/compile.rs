@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orogen_addr::{Mode, ProviderAddr};
-use orogen_config::{Config, Module, ProviderBlock, Provisioner, ResourceBlock};
+use orogen_addr::{Mode, Name, ProviderAddr};
+use orogen_config::{Config, Module, ProviderBlock, Provisioner, RequiredProvider, ResourceBlock};
 use orogen_lang::CompiledBlock;
 use orogen_provider::{ResourceSchema, Schemas, connection_schema};
 use orogen_syntax::{Body, Diagnostic, Diagnostics, did_you_mean};
@@ -34,22 +34,23 @@ impl<'a> Compiler<'_, 'a> {
         let mut broken = unit.broken.clone();
         for (slot, is_broken) in broken.iter_mut().enumerate() {
             let mut collector = Collector::new(&unit, self.units);
-            let arguments = collector.item(slot);
+            collector.item(slot);
             let Collector {
                 uses: found,
-                diagnostics,
+                arguments,
+                self_references,
+                mut diagnostics,
                 ..
             } = collector;
             uses.push(found);
             *is_broken |= diagnostics.has_errors();
             match &mut unit.items[slot] {
-                Item::Provider(item) => item.faults.extend(diagnostics),
-                Item::Call(item) => {
-                    item.arguments = arguments;
-                    self.diagnostics.extend(diagnostics);
-                }
-                _ => self.diagnostics.extend(diagnostics),
+                Item::Provider(item) => item.faults.extend(std::mem::take(&mut diagnostics)),
+                Item::Call(item) => item.arguments = arguments,
+                Item::Resource(item) => item.self_references = self_references,
+                _ => {}
             }
+            self.diagnostics.extend(diagnostics);
         }
         (unit.uses, unit.broken) = (uses, broken);
         for block in module.resources.values() {
@@ -108,11 +109,19 @@ impl<'a> Compiler<'_, 'a> {
         let mut providers = Vec::new();
         for (local, block) in &module.providers {
             let item = self.provider(module.provider_for(&local.name), Some(block));
-            providers.push(add(item));
+            providers.push(add(Item::Provider(item)));
         }
         // These come last, so that a search for a provider's default finds a written block first.
         for addr in self.schemas.keys().filter(|_| is_root) {
-            providers.push(add(self.provider(addr.clone(), None)));
+            providers.push(add(Item::Provider(self.provider(addr.clone(), None))));
+        }
+        for required in module.required_providers.values().filter(|_| is_root) {
+            providers.extend(
+                required
+                    .aliases
+                    .iter()
+                    .map(|alias| add(self.expected_provider(required, alias))),
+            );
         }
         if is_root {
             for output in module.outputs.values().filter(|output| output.ephemeral) {
@@ -185,6 +194,7 @@ impl<'a> Compiler<'_, 'a> {
             schema,
             config,
             provisioners,
+            self_references: Diagnostics::new(),
             is_trigger: false,
         }
     }
@@ -224,20 +234,43 @@ impl<'a> Compiler<'_, 'a> {
         blocks.iter().filter_map(compile).collect()
     }
 
-    fn provider(&self, addr: ProviderAddr, block: Option<&'a ProviderBlock>) -> Item<'a> {
+    fn provider(
+        &self,
+        addr: ProviderAddr,
+        block: Option<&'a ProviderBlock>,
+    ) -> Box<ProviderItem<'a>> {
         let schema = self
             .schemas
             .get(&addr)
             .map(|schema| schema.provider())
             .unwrap_or_default();
         let body = block.map(|block| block.body.clone()).unwrap_or_default();
-        let (config, faults) = CompiledBlock::compile(&body, &schema);
-        Item::Provider(Box::new(ProviderItem {
+        let (config, mut faults) = CompiledBlock::compile(&body, &schema);
+        for fault in faults.iter_mut().filter(|_| block.is_none()) {
+            fault.span = None;
+            fault.detail += &format!(" Add a provider block for {} that sets it.", addr.short());
+        }
+        let alias = block.and_then(|block| block.local.alias.clone());
+        Box::new(ProviderItem {
             block,
             addr,
+            alias,
             config,
             faults,
-        }))
+        })
+    }
+
+    /// A configuration that a caller should pass. Its module is valid on its own, but cannot be planned.
+    fn expected_provider(&self, required: &RequiredProvider, alias: &Name) -> Item<'a> {
+        let detail = format!(
+            "This module expects a provider configuration with the alias \"{alias}\". Add that provider block, or call this module from another that passes it."
+        );
+        let mut item = self.provider(required.addr.clone(), None);
+        item.alias = Some(alias.clone());
+        item.faults = Diagnostic::error("Provider configuration not present", detail)
+            .at(required.span)
+            .into();
+        Item::Provider(item)
     }
 
     fn provider_metas(&mut self, module: &Module) -> BTreeMap<ProviderAddr, Value> {

@@ -124,7 +124,7 @@ impl<'a> Program<'a> {
             .map(|&slot| self.node(site, slot))
             .find(|&node| {
                 self.provider_item(node)
-                    .is_some_and(|item| item.addr == *provider && item.alias() == alias)
+                    .is_some_and(|item| item.addr == *provider && item.alias.as_ref() == alias)
             })
     }
 
@@ -166,7 +166,7 @@ impl<'a> Program<'a> {
         Some(ProviderConfigAddr {
             module,
             provider: item.addr.clone(),
-            alias: item.alias().cloned(),
+            alias: item.alias.clone(),
         })
     }
 }

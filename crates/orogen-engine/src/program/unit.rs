@@ -71,6 +71,8 @@ pub(crate) struct ResourceItem<'a> {
     pub schema: Arc<ResourceSchema>,
     pub config: CompiledBlock,
     pub provisioners: Vec<ProvisionerItem<'a>>,
+    /// Errors for when the block has any instance.
+    pub self_references: Diagnostics,
     /// Named by some `replace_triggered_by`.
     pub is_trigger: bool,
 }
@@ -85,6 +87,7 @@ pub(crate) struct ProviderItem<'a> {
     /// Absent for the empty configuration that the root module has for every provider.
     pub block: Option<&'a ProviderBlock>,
     pub addr: ProviderAddr,
+    pub alias: Option<Name>,
     pub config: CompiledBlock,
     /// What is wrong with the block. It counts only if something uses the provider.
     pub faults: Diagnostics,
@@ -153,12 +156,6 @@ impl ResourceItem<'_> {
 
     pub fn has_conditions(&self) -> bool {
         !(self.block.preconditions.is_empty() && self.block.postconditions.is_empty())
-    }
-}
-
-impl ProviderItem<'_> {
-    pub fn alias(&self) -> Option<&Name> {
-        self.block?.local.alias.as_ref()
     }
 }
 

@@ -7,8 +7,10 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
 use orogen_value::schema::Block;
 use orogen_value::{PathStep, Type};
 
+use rustc_hash::FxHashMap;
+
 use super::reference::{Subject, key_at, name_at, steps_from};
-use super::unit::{CallItem, Item, Part, ResourceItem, Unit, Use};
+use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Unit, Use};
 
 /// The names that exist only inside certain blocks.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +38,9 @@ pub(super) struct Collector<'c, 'a> {
     /// Every unit that this one calls.
     pub units: &'c [Unit<'a>],
     pub uses: Vec<Use>,
+    /// For a module call: what each argument refers to, by the slot of its variable.
+    pub arguments: FxHashMap<Slot, Vec<Use>>,
+    pub self_references: Diagnostics,
     pub diagnostics: Diagnostics,
 }
 
@@ -45,6 +50,8 @@ impl<'c, 'a> Collector<'c, 'a> {
             unit,
             units,
             uses: Vec::new(),
+            arguments: FxHashMap::default(),
+            self_references: Diagnostics::new(),
             diagnostics: Diagnostics::new(),
         }
     }

@@ -86,9 +86,7 @@ impl Env<'_> {
         instances_of: impl Fn(&Value) -> Result<Vec<Each>, Refusal>,
     ) -> Outcome<Vec<Each>> {
         let value = self.evaluate(expression)?;
-        let instances = if value.is_ephemeral() {
-            invalid("cannot be ephemeral: instances must be the same from plan to apply.")
-        } else if value.is_null() {
+        let instances = if value.is_null() {
             invalid("cannot be null.")
         } else {
             instances_of(&value)
@@ -140,7 +138,12 @@ fn counted(value: &Value) -> Result<Vec<Each>, Refusal> {
     }
 }
 
+const EPHEMERAL: &str = "cannot be ephemeral: instances must be the same from plan to apply.";
+
 fn switched(value: &Value) -> Result<Vec<Each>, Refusal> {
+    if value.is_ephemeral() {
+        return invalid(EPHEMERAL);
+    }
     if value.is_sensitive() {
         return invalid("cannot be sensitive, since a plan shows whether the object exists.");
     }
@@ -159,6 +162,9 @@ fn switched(value: &Value) -> Result<Vec<Each>, Refusal> {
 }
 
 fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
+    if value.is_ephemeral() {
+        return invalid(EPHEMERAL);
+    }
     if value.is_sensitive() {
         return invalid(
             "cannot be sensitive, since its keys appear in addresses. If they are no secret, \

@@ -101,15 +101,7 @@ impl Walk<'_> {
 
     pub fn provider_settings(&self, item: &ProviderItem<'_>, env: Env<'_>) -> Outcome<Value> {
         if item.faults.has_errors() {
-            let mut faults = item.faults.clone();
-            for fault in faults.iter_mut().filter(|_| item.block.is_none()) {
-                fault.span = None;
-                fault.detail += &format!(
-                    " Add a provider block for {} that sets it.",
-                    item.addr.short()
-                );
-            }
-            return Err(self.fail(faults));
+            return Err(self.fail(item.faults.clone()));
         }
         Ok(env.block(&item.config)?.without_marks_deep())
     }

@@ -112,7 +112,7 @@ impl Walk<'_> {
                 output.value.span(),
             ));
         }
-        let is_stored = frame.addr.is_root() && matches!(self.phase, Phase::Plan | Phase::Apply);
+        let is_stored = frame.addr.is_root() && self.phase != Phase::Console;
         if is_stored && !output.sensitive && value.deep_marks().is_sensitive() {
             let detail = "This output holds a sensitive value. To show that this is meant, add sensitive = true to it.";
             return Err(refuse(

@@ -93,10 +93,6 @@ impl Moves {
         Ok(moves)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.origins.is_empty()
-    }
-
     pub fn origin(&self, addr: &InstanceAddr) -> Option<&InstanceAddr> {
         self.origins.get(addr)
     }
