@@ -114,7 +114,7 @@ impl Applier<'_> {
         let made = made.map(|remote| Live {
             tainted: prior.is_none() && outcome.is_err(),
             dependencies: self.walk.program.dependencies(declared.node).clone(),
-            create_before_destroy: creates_first,
+            create_before_destroy: creates_first || approved.action == Action::CreateThenDelete,
             extra: prior
                 .as_ref()
                 .map(|prior| prior.extra.clone())

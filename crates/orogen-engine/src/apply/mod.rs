@@ -317,6 +317,7 @@ impl Applier<'_> {
                 "Applied changes may be incomplete",
                 detail,
             ));
+            diagnostics.extend(self.schedule.skipped());
         }
         (state, diagnostics)
     }

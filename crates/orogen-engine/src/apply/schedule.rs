@@ -2,7 +2,7 @@
 
 use orogen_addr::{ConfigResource, InstanceKey, Mode, Target};
 use orogen_state::DeposedKey;
-use orogen_state::plan::{Action, Plan, ResourceChange};
+use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::FxHashMap;
 
@@ -26,6 +26,16 @@ pub(super) enum Role<'s> {
     Destroy(Step<'s>, NodeId),
     Forget(&'s ResourceChange),
     Barrier,
+}
+
+impl<'s> Role<'s> {
+    fn change(&self) -> Option<&'s ResourceChange> {
+        match self {
+            Self::Apply(step) | Self::Destroy(step, _) => Some(step.change),
+            Self::Forget(change) => Some(change),
+            Self::Static(_) | Self::Barrier => None,
+        }
+    }
 }
 
 pub(crate) struct Schedule<'s> {
@@ -65,7 +75,9 @@ impl<'s> Schedule<'s> {
         let mut preferences = order::add_edges(&mut schedule.dag, &operations);
         preferences.extend(schedule.put_checks_last(&operations));
         order::yield_to_cycles(&mut schedule.dag, preferences);
-        schedule.skip_untargeted(program, &plan.targets);
+        if plan.mode != PlanMode::Destroy {
+            schedule.skip_untargeted(program, &plan.targets);
+        }
         let cycles = schedule
             .dag
             .cycles()
@@ -82,6 +94,28 @@ impl<'s> Schedule<'s> {
         self.is_skipped.get(node) == Some(&true)
     }
 
+    /// Warns of the changes that will be left undone.
+    pub fn skipped(&self) -> Option<Diagnostic> {
+        let skipped = self
+            .roles
+            .iter()
+            .zip(&self.is_skipped)
+            .filter(|(_, is_skipped)| **is_skipped);
+        let changes = skipped
+            .filter_map(|(role, _)| role.change())
+            .filter(|change| change.action != Action::NoOp);
+        let mut lines: Vec<_> = changes
+            .map(|change| format!("\n  {}", change.addr))
+            .collect();
+        lines.dedup();
+        let detail = format!(
+            "No target has to wait for these changes, so all or part of each is left for a later run:{}",
+            lines.concat()
+        );
+        (!lines.is_empty())
+            .then(|| Diagnostic::warning("Some planned changes are left undone", detail))
+    }
+
     fn nodes_where(&self, test: impl Fn(&Role<'_>) -> bool) -> impl Iterator<Item = NodeId> {
         (0..self.roles.len()).filter(move |&node| test(&self.roles[node]))
     }
@@ -92,23 +126,22 @@ impl<'s> Schedule<'s> {
         }
         let is_targeted = |role: &Role<'_>| {
             targets.iter().any(|target| match role {
-                Role::Apply(Step { change, .. })
-                | Role::Destroy(Step { change, .. }, _)
-                | Role::Forget(change) => target.contains(&change.addr),
                 Role::Static(node) => program
                     .item(*node)
                     .as_resource()
                     .is_some_and(|item| target.touches(&program.block_addr(*node, item))),
-                Role::Barrier => false,
+                _ => role
+                    .change()
+                    .is_some_and(|change| target.contains(&change.addr)),
             })
         };
         let is_wanted = self.dag.reach(self.nodes_where(is_targeted), |_, _| true);
-        let is_step = |role: &Role<'_>| !matches!(role, Role::Static(_) | Role::Barrier);
+
         self.is_skipped = self
             .roles
             .iter()
             .zip(is_wanted)
-            .map(|(role, is_wanted)| is_step(role) && !is_wanted)
+            .map(|(role, is_wanted)| role.change().is_some() && !is_wanted)
             .collect();
     }
 

@@ -28,7 +28,7 @@ pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
     );
     walk.strictness = Strictness::Warning;
     if request.options.skip_refresh || request.state.resources.is_empty() {
-        return Destroyer::new(request, request.moves, walk).run();
+        return Destroyer::new(request, walk).run();
     }
     let planner = Planner::new(request, Purpose::BeforeDestroy).run();
     let (refreshed, mut diagnostics) = (planner.refreshed.take(), planner.walk.take_diagnostics());
@@ -49,7 +49,6 @@ pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
             moves: &Moves::default(),
             ..request
         },
-        request.moves,
         walk,
     )
     .run();
@@ -68,18 +67,16 @@ struct Doomed<'d> {
 
 struct Destroyer<'d> {
     request: Request<'d>,
-    /// All moves of this plan. Those of the request are only the ones still to be adopted.
-    moves: &'d Moves,
+
     walk: Walk<'d>,
     upgraded: RefCell<State>,
     changes: RefCell<Vec<ResourceChange>>,
 }
 
 impl<'d> Destroyer<'d> {
-    fn new(request: Request<'d>, moves: &'d Moves, walk: Walk<'d>) -> Self {
+    fn new(request: Request<'d>, walk: Walk<'d>) -> Self {
         Self {
             request,
-            moves,
             walk,
             upgraded: RefCell::new(request.state.clone()),
             changes: RefCell::default(),
@@ -199,7 +196,7 @@ impl<'d> Destroyer<'d> {
             let change = handle.plan_destroy(&live).await?;
             let guarded = guard(&handle, change.action);
             self.changes.borrow_mut().push(ResourceChange {
-                moved_from: self.moves.origin(&doomed.addr).cloned(),
+                moved_from: self.request.moves.origin(&doomed.addr).cloned(),
                 ..change
             });
             guarded?;

@@ -207,6 +207,7 @@ fn literal(attribute: &Attribute, value: &Value) -> String {
         .as_str()
         .and_then(|text| json::decode_plain(text).ok());
     match document {
+        _ if attribute.write_only => "null # write-only".into(),
         _ if attribute.sensitive || value.contains_marks() => "null # sensitive".into(),
         // The older SDKs store an unset string as an empty one.
         _ if attribute.optional && value.as_str() == Some("") => "null".into(),

@@ -64,14 +64,17 @@ impl Planner<'_> {
             instances,
             ..
         } = group;
-        let is_passed_over = |key: &InstanceKey| {
-            !self.selection.admits(node, &addr.instance(key.clone())) && group.find(key).is_some()
-        };
+        let is_passed_over =
+            |key: &InstanceKey| !self.selection.admits(node, &addr.instance(key.clone()));
         let values = self
             .walk
             .stored_values(addr, item, self.request.state, is_passed_over)?;
-        // The `import` command plans nothing, so a resource that has no objects yet stays unknown.
-        if self.purpose != Purpose::Import || item.mode() != Mode::Managed {
+        let is_repeated = matches!(
+            item.block.repetition,
+            Repetition::Count(_) | Repetition::ForEach(_)
+        );
+        // The `import` command plans nothing, so it cannot tell how many objects there are to be.
+        if !(self.purpose == Purpose::Import && item.mode() == Mode::Managed && is_repeated) {
             frame.set_instances(self.walk.program.place(node).1, values);
         }
         self.imports.borrow_mut().note_declared(group);
@@ -80,10 +83,6 @@ impl Planner<'_> {
                 .borrow_mut()
                 .extend(instances.iter().map(|each| addr.instance(each.key())));
         }
-        let is_repeated = matches!(
-            item.block.repetition,
-            Repetition::Count(_) | Repetition::ForEach(_)
-        );
         if is_repeated
             && self
                 .request

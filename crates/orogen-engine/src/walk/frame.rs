@@ -8,10 +8,10 @@ use std::rc::Rc;
 use orogen_addr::{InstanceKey, ModuleInstance, Resource, ResourceAddr};
 use orogen_config::Repetition;
 use orogen_lang::Memo;
-use orogen_value::Value;
+use orogen_value::{Type, Value};
 
 use super::Each;
-use crate::program::{Program, SiteId, Slot};
+use crate::program::{Program, ResourceItem, SiteId, Slot};
 
 pub(crate) struct Frame {
     pub site: SiteId,
@@ -114,7 +114,7 @@ impl Frame {
     }
 
     /// All instances of a resource as one value, or nothing if it has not been expanded.
-    pub fn resource(&self, slot: Slot, repetition: &Repetition) -> Option<Value> {
+    pub fn resource(&self, slot: Slot, item: &ResourceItem<'_>) -> Option<Value> {
         let cell = &mut self.cells.borrow_mut()[slot];
         let Parts::Instances(instances) = &cell.parts else {
             return None;
@@ -124,7 +124,13 @@ impl Frame {
             .map(|(key, value)| (key.clone(), value.clone()));
         Some(
             cell.value
-                .get_or_insert_with(|| join(repetition, instances))
+                .get_or_insert_with(|| {
+                    join(
+                        &item.block.repetition,
+                        instances,
+                        item.schema.block.implied_type(),
+                    )
+                })
                 .clone(),
         )
     }
@@ -142,14 +148,19 @@ impl Frame {
 }
 
 /// Builds the value of a whole block from its instances, which come in the order of their keys.
-/// Instances that the block's kind of repetition cannot have are left out.
+/// Instances that the block's kind of repetition cannot have are left out, and missing ones
+/// are unknown values of `ty`.
 pub(super) fn join(
     repetition: &Repetition,
     mut instances: impl Iterator<Item = (InstanceKey, Value)>,
+    ty: &Type,
 ) -> Value {
     let keyless = |(key, value): (InstanceKey, Value)| key.is_none().then_some(value);
     match repetition {
-        Repetition::Single => instances.next().and_then(keyless).unwrap_or(Value::DYNAMIC),
+        Repetition::Single => instances
+            .next()
+            .and_then(keyless)
+            .unwrap_or_else(|| Value::unknown(ty.clone())),
         Repetition::Enabled(_) => instances.next().and_then(keyless).unwrap_or(Value::NULL),
         Repetition::ForEach(_) => Value::object(instances.filter_map(|(key, value)| match key {
             InstanceKey::Name(name) => Some((name, value)),
@@ -166,7 +177,7 @@ pub(super) fn join(
                     .ok()
                     .filter(|&i| i < super::MAX_INSTANCES)
                 {
-                    elements.resize(index, Value::DYNAMIC);
+                    elements.resize(index, Value::unknown(ty.clone()));
                     elements.push(value);
                 }
             }

@@ -114,7 +114,7 @@ impl Env<'_> {
         } else {
             Marks::NONE
         };
-        let whole = self.frame.resource(slot, &item.block.repetition);
+        let whole = self.frame.resource(slot, item);
         (whole.unwrap_or_else(|| Value::DYNAMIC.with_marks(marks)), 0)
     }
 
@@ -149,7 +149,7 @@ impl Env<'_> {
                 });
                 (frame.key(), Value::object(outputs))
             });
-            join(&item.call.repetition, instances)
+            join(&item.call.repetition, instances, &Type::Dynamic)
         });
         let Some(whole) = whole else {
             return Value::DYNAMIC;
