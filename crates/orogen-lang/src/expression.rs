@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use orogen_syntax::{Diagnostics, Expr, ExprKind, Span, Traversal};
+use orogen_syntax::{Diagnostics, Expr, Span, Traversal};
 use orogen_value::Value;
 
 use crate::compile::Compiler;
@@ -49,16 +49,6 @@ impl Expression {
         }))
     }
 
-    /// An expression that nobody wrote, which always gives `value`. Its syntax is `null`.
-    pub fn from_value(value: Value, span: Span) -> Expression {
-        Expression(Arc::new(Program {
-            syntax: Expr::new(ExprKind::Null, span),
-            root: Node::literal(value, span),
-            references: Vec::new(),
-            provider_functions: Vec::new(),
-        }))
-    }
-
     pub fn syntax(&self) -> &Expr {
         &self.0.syntax
     }
@@ -89,10 +79,7 @@ impl Expression {
 
     /// See [`constant`].
     pub fn constant(&self) -> Result<Value, Diagnostics> {
-        match (&self.0.syntax.kind, self.0.root.as_literal()) {
-            (ExprKind::Null, Some(value)) => Ok(value.clone()),
-            _ => constant(&self.0.syntax),
-        }
+        constant(&self.0.syntax)
     }
 }
 

@@ -24,7 +24,7 @@ mod walk;
 mod wire;
 
 pub use collection::Entries;
-pub use convert::{Defaults, unify, unify_lossless};
+pub use convert::{Defaults, unify};
 pub use marks::{MarkedPath, Marks};
 pub use number::{Number, NumberError};
 pub use path::{Path, PathError, PathStep};

@@ -1,26 +1,19 @@
 //! Which types convert to which.
 
-use super::unify::unify_with;
+use super::unify::unify;
 use crate::{ObjectType, PathError, PathStep, Str, Type};
 
-/// Whether a conversion may depend on the value, as from a string to a number.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Risk {
-    Lossless,
-    MayFail,
-}
-
-pub(super) fn check(source: &Type, target: &Type, risk: Risk) -> Result<(), PathError> {
-    let may_fail = risk == Risk::MayFail;
+/// Passes if some values of type `source` convert to `target`.
+pub(super) fn check(source: &Type, target: &Type) -> Result<(), PathError> {
     match (source, target) {
         _ if source == target => Ok(()),
         (_, Type::Dynamic) | (Type::Number | Type::Bool, Type::String) => Ok(()),
-        (Type::Dynamic, _) | (Type::String, Type::Number | Type::Bool) if may_fail => Ok(()),
-        (Type::Object(from), Type::Object(to)) => check_attributes(from, to, risk),
-        (Type::Map(element), Type::Object(to)) if may_fail => {
+        (Type::Dynamic, _) | (Type::String, Type::Number | Type::Bool) => Ok(()),
+        (Type::Object(from), Type::Object(to)) => check_attributes(from, to),
+        (Type::Map(element), Type::Object(to)) => {
             let mut required = to.iter().filter(|(name, _)| !to.is_optional(name));
             required.try_for_each(|(name, ty)| {
-                check(element, ty, risk).map_err(|e| e.within(PathStep::Key(name.clone().into())))
+                check(element, ty).map_err(|e| e.within(PathStep::Key(name.clone().into())))
             })
         }
         (Type::Tuple(from), Type::Tuple(to)) => {
@@ -30,30 +23,29 @@ pub(super) fn check(source: &Type, target: &Type, risk: Risk) -> Result<(), Path
                     "expected a tuple of length {want}, but found one of length {have}"
                 )));
             }
-            check_members(source, |index| &to.elements()[index], risk)
+            check_members(source, |index| &to.elements()[index])
         }
-        (Type::List(_), Type::Set(_)) if !may_fail => Err(mismatch(source, target)),
         (Type::List(from) | Type::Set(from), Type::List(to) | Type::Set(to))
-        | (Type::Map(from), Type::Map(to)) => check(from, to, risk).map_err(|error| {
+        | (Type::Map(from), Type::Map(to)) => check(from, to).map_err(|error| {
             PathError::new(format!(
                 "the elements of this {} do not fit: {error}",
                 source.keyword()
             ))
         }),
         (Type::Tuple(_), Type::List(_) | Type::Set(_)) | (Type::Object(_), Type::Map(_)) => {
-            let element = element_target(source, target, risk)?;
-            check_members(source, |_| &element, risk)
+            let element = element_target(source, target)?;
+            check_members(source, |_| &element)
         }
         _ => Err(mismatch(source, target)),
     }
 }
 
 /// The type that each member of `source` is converted to on the way to the collection `target`.
-pub(super) fn element_target(source: &Type, target: &Type, risk: Risk) -> Result<Type, PathError> {
+pub(super) fn element_target(source: &Type, target: &Type) -> Result<Type, PathError> {
     let members = source.members();
     match target.element() {
         Some(element) if !element.is_dynamic() || members.is_empty() => Ok(element.clone()),
-        _ => unify_with(members, risk)
+        _ => unify(members)
             .filter(|ty| {
                 !ty.is_dynamic() || source.is_mapping() || members.iter().all(Type::is_dynamic)
             })
@@ -61,17 +53,13 @@ pub(super) fn element_target(source: &Type, target: &Type, risk: Risk) -> Result
     }
 }
 
-fn check_members<'a>(
-    source: &Type,
-    target: impl Fn(usize) -> &'a Type,
-    risk: Risk,
-) -> Result<(), PathError> {
+fn check_members<'a>(source: &Type, target: impl Fn(usize) -> &'a Type) -> Result<(), PathError> {
     source
         .members()
         .iter()
         .enumerate()
         .try_for_each(|(index, member)| {
-            check(member, target(index), risk).map_err(|error| {
+            check(member, target(index)).map_err(|error| {
                 error.within(match source {
                     Type::Object(object) => PathStep::Attr(object.names()[index].clone()),
                     _ => PathStep::Key(index.into()),
@@ -80,13 +68,11 @@ fn check_members<'a>(
         })
 }
 
-fn check_attributes(source: &ObjectType, target: &ObjectType, risk: Risk) -> Result<(), PathError> {
+fn check_attributes(source: &ObjectType, target: &ObjectType) -> Result<(), PathError> {
     let mut missing = Vec::new();
     for (index, (name, ty)) in target.iter().enumerate() {
         match source.get(name) {
-            Some(from) => {
-                check(from, ty, risk).map_err(|e| e.within(PathStep::Attr(name.clone())))?
-            }
+            Some(from) => check(from, ty).map_err(|e| e.within(PathStep::Attr(name.clone())))?,
             None if target.is_optional_at(index) => {}
             None => missing.push(name),
         }

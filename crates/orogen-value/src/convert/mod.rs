@@ -10,22 +10,10 @@ mod unify;
 use std::sync::Arc;
 
 pub use defaults::Defaults;
-pub use unify::{unify, unify_lossless};
+pub use unify::unify;
 
 use crate::{Number, NumberError, ObjectType, PathError, Str, Type, Value, View};
-use check::{Risk, check, element_target};
-
-impl Type {
-    /// Whether some values of this type convert to `target`.
-    pub fn may_convert_to(&self, target: &Type) -> bool {
-        check(self, target, Risk::MayFail).is_ok()
-    }
-
-    /// Whether every value of this type converts to `target`.
-    pub fn always_converts_to(&self, target: &Type) -> bool {
-        check(self, target, Risk::Lossless).is_ok()
-    }
-}
+use check::{check, element_target};
 
 impl Value {
     /// The value as `target`, keeping its marks. Where `target` says [`Type::Dynamic`], the value
@@ -36,7 +24,7 @@ impl Value {
         {
             return Ok(self.clone());
         }
-        check(self.ty(), target, Risk::MayFail)
+        check(self.ty(), target)
             .and_then(|()| apply(self, target))
             .map_err(|error| self.hide_marked_keys(error))
     }
@@ -167,7 +155,7 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
             Vec::new(),
         ));
     }
-    let element = element_target(source, target, Risk::MayFail)?;
+    let element = element_target(source, target)?;
     let mut items = convert_children(value, |_| &element)?;
     let (shortest, longest) = value.length_bounds();
     if matches!(target, Type::List(_)) && Some(shortest) != longest {

@@ -5,24 +5,12 @@ use std::mem::discriminant;
 
 use rustc_hash::FxHashSet;
 
-use super::check::{Risk, check};
+use super::check::check;
 use crate::Type;
 
 /// The type to convert values of all `types` to, as the arms of a conditional or the elements of a
 /// list are. Converting a given value may still fail. `None` if there is no such type, or no types.
 pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
-    unify_with(types, Risk::MayFail)
-}
-
-/// [`unify`], using only conversions that cannot fail.
-pub fn unify_lossless<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
-    unify_with(types, Risk::Lossless)
-}
-
-pub(super) fn unify_with<'a>(
-    types: impl IntoIterator<Item = &'a Type>,
-    risk: Risk,
-) -> Option<Type> {
     let mut types: Vec<&Type> = types.into_iter().collect();
     types.dedup();
     if types.len() > 2 {
@@ -43,7 +31,7 @@ pub(super) fn unify_with<'a>(
     let any = |test: fn(&Type) -> bool| decided.iter().any(|ty| test(ty));
 
     if all(Type::is_primitive) {
-        most_general(&types, risk)
+        most_general(&types)
     } else if decided
         .iter()
         .all(|ty| discriminant(*ty) == discriminant(first))
@@ -51,12 +39,12 @@ pub(super) fn unify_with<'a>(
         if any_dynamic {
             Some(Type::Dynamic)
         } else {
-            unify_one_kind(&types, risk)
+            unify_one_kind(&types)
         }
     } else if all(Type::is_mapping) || all(|ty| matches!(ty, Type::List(_) | Type::Tuple(_))) {
-        unify_with_collections(&types, risk).or_else(|| most_general(&types, risk))
+        unify_with_collections(&types).or_else(|| most_general(&types))
     } else if all(Type::is_sequence) {
-        most_general(&types, risk)
+        most_general(&types)
     } else if any(|ty| ty.as_object().is_some()) && any(|ty| ty.as_tuple().is_some()) {
         None
     } else {
@@ -64,26 +52,26 @@ pub(super) fn unify_with<'a>(
     }
 }
 
-fn fits_all(candidate: &Type, types: &[&Type], risk: Risk) -> bool {
-    types.iter().all(|ty| check(ty, candidate, risk).is_ok())
+fn fits_all(candidate: &Type, types: &[&Type]) -> bool {
+    types.iter().all(|ty| check(ty, candidate).is_ok())
 }
 
 /// Unifies types that are all lists, all sets, all maps, all tuples or all objects.
-fn unify_one_kind(types: &[&Type], risk: Risk) -> Option<Type> {
+fn unify_one_kind(types: &[&Type]) -> Option<Type> {
     let first = types[0];
     if !first.is_collection() && types.iter().all(|ty| same_shape(ty, first)) {
         let columns = 0..first.members().len();
-        let members = columns.map(|at| unify_with(types.iter().map(|ty| &ty.members()[at]), risk));
+        let members = columns.map(|at| unify(types.iter().map(|ty| &ty.members()[at])));
         let members: Vec<Type> = members.collect::<Option<_>>()?;
         let unified = match first {
             Type::Object(object) => object.with_types(members),
             _ => Type::tuple(members),
         };
-        if fits_all(&unified, types, risk) {
+        if fits_all(&unified, types) {
             return Some(unified);
         }
     }
-    as_collection(types, risk)
+    as_collection(types)
 }
 
 fn same_shape(a: &Type, b: &Type) -> bool {
@@ -94,37 +82,37 @@ fn same_shape(a: &Type, b: &Type) -> bool {
 }
 
 /// The collection whose element type unifies all members of `types`, which are of one kind.
-fn as_collection(types: &[&Type], risk: Risk) -> Option<Type> {
-    let element = unify_with(types.iter().flat_map(|ty| ty.members()), risk)?;
+fn as_collection(types: &[&Type]) -> Option<Type> {
+    let element = unify(types.iter().flat_map(|ty| ty.members()))?;
     let collection = match types.first()? {
         Type::Object(_) => Type::map(element),
         Type::Tuple(_) => Type::list(element),
         collection => collection.with_element(element),
     };
-    fits_all(&collection, types, risk).then_some(collection)
+    fits_all(&collection, types).then_some(collection)
 }
 
 /// Unifies tuples with lists, or objects with maps, by first making one collection of the former.
-fn unify_with_collections(types: &[&Type], risk: Risk) -> Option<Type> {
+fn unify_with_collections(types: &[&Type]) -> Option<Type> {
     let is_structure = |ty: &Type| matches!(ty, Type::Object(_) | Type::Tuple(_));
     let structures: Vec<&Type> = types
         .iter()
         .copied()
         .filter(|ty| is_structure(ty))
         .collect();
-    let collection = as_collection(&structures, risk)?;
+    let collection = as_collection(&structures)?;
     let replaced = types
         .iter()
         .map(|ty| if is_structure(ty) { &collection } else { *ty });
-    unify_with(replaced, risk).filter(Type::is_collection)
+    unify(replaced).filter(Type::is_collection)
 }
 
 /// The most general of `types` that all the others convert to.
-fn most_general(types: &[&Type], risk: Risk) -> Option<Type> {
+fn most_general(types: &[&Type]) -> Option<Type> {
     let fitting: Vec<&Type> = types
         .iter()
         .copied()
-        .filter(|ty| fits_all(ty, types, risk))
+        .filter(|ty| fits_all(ty, types))
         .collect();
     let unbeaten = |ty: &&&Type| !fitting.iter().any(|other| generality(other, ty).is_gt());
     fitting.iter().find(unbeaten).map(|ty| (*ty).clone())
