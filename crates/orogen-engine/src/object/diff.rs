@@ -134,7 +134,7 @@ impl Handle<'_> {
         for path in &planned.requires_replace {
             let is_changed = match (reach(path, prior), reach(path, &planned.object.value)) {
                 (Some(was), Some(is)) => was.known_equal(&is) != Some(true),
-                (Some(only), None) | (None, Some(only)) => !only.is_null(),
+                (Some(_), None) | (None, Some(_)) => true,
                 (None, None) => {
                     let what = format!(
                         "It says that {path} forces replacement, but the object has no such part"

@@ -98,6 +98,8 @@ impl Collector<'_, '_> {
                 self.diagnostics.push(error.at(argument.name_span));
                 continue;
             };
+            self.diagnostics
+                .extend(variable.ignored_attributes(argument.value.syntax()));
             if let Some(advice) = &variable.deprecated
                 && called.warns_of_deprecations
             {
