@@ -229,7 +229,8 @@ fn instance_key(json: Option<&RawValue>) -> Result<InstanceKey> {
     let Some(json) = json.map(RawValue::get) else {
         return Ok(InstanceKey::None);
     };
-    if let Ok(index) = json.parse() {
+    // Some tools write every number as a float.
+    if let Ok(index) = json.strip_suffix(".0").unwrap_or(json).parse() {
         return Ok(InstanceKey::Index(index));
     }
     match parse::<wire::Text<'_>>(json) {

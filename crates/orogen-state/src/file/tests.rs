@@ -48,6 +48,7 @@ fn a_rewrite_keeps_every_byte() {
 fn layout_is_not_content() {
     let spaced = FULL.replace("\":", "\" :\n\t").replace(",\"", ",\r\n  \"");
     assert_eq!(decode(&spaced), decode(FULL));
+    assert_eq!(decode(&FULL.replace(":10,", ":10.0,")), decode(FULL));
 }
 
 #[test]

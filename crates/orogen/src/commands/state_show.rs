@@ -2,6 +2,7 @@
 
 use orogen_addr::InstanceAddr;
 use orogen_render::text::{self, TextOptions};
+use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
@@ -32,7 +33,7 @@ impl Run for StateShow {
         let file = stores.read(cx, self.state.as_deref())?;
         let state = &file.ok_or_else(no_state)?.state;
         let resource = state.resources.get(&addr.resource_addr());
-        let Some(resource) = resource.filter(|_| state.object(&addr, None).is_some()) else {
+        let Some((resource, object)) = resource.zip(state.object(&addr, None)) else {
             let detail = format!(
                 "The state has no current object for {addr}. Give one instance, with its key if it \
                  has one, as `orogen state list` shows it."
@@ -43,11 +44,13 @@ impl Run for StateShow {
         };
         let providers = Installed::open(cx)?.providers(stores.remote_states())?;
         let schemas = providers.schemas(cx, [&resource.provider.provider])?;
+        let mut current = State::default();
+        current.set_object(&addr, None, Some(object.clone()), &resource.provider);
         let options = TextOptions {
             style: cx.terminal.style,
             show_sensitive: self.show_sensitive,
         };
-        (cx.terminal).render(|out| text::instance(out, state, &addr, &schemas, options));
+        (cx.terminal).render(|out| text::instance(out, &current, &addr, &schemas, options));
         Ok(Exit::SUCCESS)
     }
 }
