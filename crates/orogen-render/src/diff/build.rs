@@ -110,7 +110,8 @@ pub(super) fn field<'a>(name: &'a str, pair: Pair<'a>, shape: Shape<'a>) -> Opti
 fn unknown<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
     let forces = pair.forces();
     if pair.before.known().is_none() {
-        let verb = if pair.before.exists() {
+        // In a collection of a fixed type, the reference takes a null element that becomes unknown as unchanged.
+        let verb = if pair.before.exists() && !matches!(shape, Shape::Loose) {
             Verb::Keep
         } else {
             Verb::Add

@@ -172,3 +172,15 @@ fn colour_adds_nothing_but_escapes() {
         shown(&plan)
     );
 }
+
+#[test]
+fn a_null_element_that_becomes_unknown_is_added() {
+    let text = input_changed(
+        Value::tuple([Value::NULL, "one".into()]),
+        Value::tuple([unknown_string(), "one".into()]),
+    );
+    assert!(
+        text.contains("~ input = [\n          + (known after apply),\n            \"one\",\n"),
+        "{text}"
+    );
+}
