@@ -21,7 +21,8 @@ pub(crate) enum Shape<'a> {
 }
 
 pub(crate) fn compare<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
-    let forces = pair.forces();
+    // The reference never says that a part of a value of no fixed type forces a replacement.
+    let forces = pair.forces() && !matches!(shape, Shape::Loose);
     if let Some(sensitivity) = pair.sensitivity() {
         let exists = pair.before.exists() || pair.after.exists();
         let node = veil(
@@ -40,7 +41,7 @@ pub(crate) fn compare<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
         };
     }
     if pair.after.is_unknown() {
-        return unknown(pair, shape);
+        return unknown(pair, shape, forces);
     }
     let (verb, body) = match shape {
         Shape::Loose | Shape::Typed(Type::Dynamic) => return loose(pair),
@@ -107,8 +108,7 @@ pub(super) fn field<'a>(name: &'a str, pair: Pair<'a>, shape: Shape<'a>) -> Opti
     (!pair.is_blank() || pair.after.is_unknown()).then(|| (name, compare(pair, shape)))
 }
 
-fn unknown<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
-    let forces = pair.forces();
+fn unknown<'a>(pair: Pair<'a>, shape: Shape<'a>, forces: bool) -> Node<'a> {
     if pair.before.known().is_none() {
         // In a collection of a fixed type, the reference takes a null element that becomes unknown as unchanged.
         let verb = if pair.before.exists() && !matches!(shape, Shape::Loose) {
@@ -165,7 +165,7 @@ impl Kind {
     }
 }
 
-/// The reference never says that a known value of no fixed type forces a replacement.
+/// Two known values, by what they are. As in the reference, no note says that they force a replacement.
 fn loose(pair: Pair<'_>) -> Node<'_> {
     let kind = |side: Side<'_>| side.value.filter(|_| side.exists()).map(Kind::of);
     let (verb, body) = match (kind(pair.before), kind(pair.after)) {

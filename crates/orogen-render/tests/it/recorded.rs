@@ -106,3 +106,8 @@ fn schemas_are_written_as_they_were_read() {
         read("schemas.json")
     );
 }
+
+#[test]
+fn unknown_and_secret_parts_of_outputs_and_untyped_values() {
+    check("untyped", PlanMode::Normal);
+}
