@@ -67,7 +67,7 @@ impl ApplyFlags {
     /// The summary is worded for `command`, whatever the plan's mode: scripts look for its words.
     fn apply(&self, cx: &Context, saved: Option<&str>, command: PlanMode) -> Outcome {
         let view = &View::new(cx, &self.view);
-        let options = self.planning.options(&cx.sources)?;
+        let options = self.planning.options(cx)?;
         let request = Request {
             cx,
             view,

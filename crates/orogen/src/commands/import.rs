@@ -13,9 +13,9 @@ use crate::operation::{Request, View, ViewFlags};
 pub struct Import {
     #[command(flatten)]
     operation: OperationFlags,
-    /// The folder of the configuration.
-    #[arg(long, value_name = "FOLDER", default_value = ".")]
-    config: String,
+    /// The folder of the configuration, if it is not the working folder.
+    #[arg(long, value_name = "FOLDER")]
+    config: Option<String>,
     /// Has no effect: only the `remote` backend and `cloud`, which are not supported, check versions.
     #[arg(long = "ignore-remote-version", hide = true)]
     _ignore_remote_version: bool,
@@ -41,7 +41,7 @@ impl Run for Import {
             flags: &self.operation,
             purpose: "OperationTypeApply",
         };
-        let operation = request.open(&self.config, false)?;
+        let operation = request.open(self.config.as_deref().unwrap_or("."), false)?;
         let engine = operation.validated_engine()?;
         let (state, mut diagnostics) =
             engine.import(operation.state(), &operation.inputs, &addr, &self.id);

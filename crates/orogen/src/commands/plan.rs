@@ -44,7 +44,7 @@ impl Run for MakePlan {
             .generate_config_out
             .as_deref()
             .filter(|path| !path.is_empty());
-        let mut options = self.planning.options(&cx.sources)?;
+        let mut options = self.planning.options(cx)?;
         if let Some(path) = generated {
             if Path::new(path).exists() {
                 let detail = format!(

@@ -23,7 +23,7 @@ pub struct Refresh {
 impl Run for Refresh {
     fn run(self, cx: &Context) -> Outcome {
         let view = &View::new(cx, &self.view);
-        let options = self.targets.options(&cx.sources)?;
+        let options = self.targets.options(cx)?;
         let request = Request {
             cx,
             view,

@@ -8,6 +8,7 @@ use orogen_state::plan::PlanMode;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
 use super::{LockFlags, StatePathFlags, VariableFlags};
+use crate::context::Context;
 
 pub const DEFAULT_PARALLELISM: usize = 10;
 
@@ -70,8 +71,8 @@ pub struct PlanningFlags {
 }
 
 impl TargetFlags {
-    pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
-        let mut errors = Diagnostics::new();
+    pub fn options(&self, cx: &Context) -> Result<PlanOptions, Diagnostics> {
+        let (sources, mut errors) = (&cx.sources, Diagnostics::new());
         let targets = addresses(
             "target",
             &self.target,
@@ -91,6 +92,10 @@ impl TargetFlags {
                 "Use either -target and -target-file, or -exclude and -exclude-file.",
             ));
         }
+        if targets.is_empty() && !self.target_file.is_empty() && !errors.has_errors() {
+            let detail = "The -target-file holds no address, so this works on every object.";
+            cx.check(Diagnostic::warning("Nothing is targeted", detail))?;
+        }
         errors.into_result(PlanOptions {
             targets,
             excludes,
@@ -100,9 +105,9 @@ impl TargetFlags {
 }
 
 impl PlanningFlags {
-    pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
+    pub fn options(&self, cx: &Context) -> Result<PlanOptions, Diagnostics> {
         let mut errors = Diagnostics::new();
-        let targeted = errors.ok(self.targets.options(sources)).unwrap_or_default();
+        let targeted = errors.ok(self.targets.options(cx)).unwrap_or_default();
         let replace = self
             .replace
             .iter()

@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use orogen_backend::Store;
+use orogen_config::Module;
 use orogen_engine::{Engine, Inputs, Interrupt, PlanOptions};
 use orogen_state::plan::{Plan, PlanMode};
 use orogen_state::{State, StateFile};
@@ -59,8 +60,21 @@ impl<'a> Request<'a> {
                           -chdir. To destroy all that is in the state, run `orogen destroy`.";
             return Err(Diagnostic::error("No configuration files", detail).into());
         }
+        self.show_root_warnings(&project.config.module)?;
         let inputs = project::inputs(&variables, &project.config.module)?;
         self.lock(project, stores, inputs)
+    }
+
+    /// As in the references, warnings from reading the root module come before the plan, and others after it.
+    fn show_root_warnings(&self, root: &Module) -> Result<(), Diagnostics> {
+        let is_in_root = |warning: &Diagnostic| {
+            let source = warning.span.and_then(|span| self.cx.sources.get(span.file));
+            source.is_some_and(|source| root.files.iter().any(|file| file == source.name()))
+        };
+        let held = self.cx.with_held_warnings(Diagnostics::new());
+        let (now, later): (Vec<_>, Vec<_>) = held.into_iter().partition(is_in_root);
+        self.cx.report(now);
+        self.cx.check(later)
     }
 
     fn lock(
