@@ -26,6 +26,8 @@ pub struct Project<'a> {
     pub config: &'static Config,
     pub toolkit: Toolkit<'a>,
     pub snapshot: Snapshot,
+    /// Those of the held warnings that come from reading the root module alone.
+    pub root_warnings: Diagnostics,
 }
 
 /// What an engine needs besides a configuration.
@@ -73,8 +75,10 @@ impl<'a> Project<'a> {
     ) -> Result<(Self, Stores), Diagnostics> {
         let workspace = store::workspace(cx)?;
         let loader = installed::loader(cx, variables, &workspace);
-        let (root, diagnostics) = loader.module(dir);
-        diagnostics.into_result(())?;
+        let (root, root_warnings) = loader.module(dir);
+        if root_warnings.has_errors() {
+            return Err(root_warnings);
+        }
         let early = loader.early(&root);
         let stores = Stores::new(cx, &root, &|expr: &Expr| {
             early.evaluate(&Expression::compile(expr))
@@ -93,6 +97,7 @@ impl<'a> Project<'a> {
                 config: Box::leak(Box::new(config)),
                 toolkit,
                 snapshot,
+                root_warnings,
             },
             stores,
         ))
@@ -113,6 +118,7 @@ impl<'a> Project<'a> {
             config,
             toolkit,
             snapshot: saved.snapshot.clone(),
+            root_warnings: Diagnostics::new(),
         })
     }
 

@@ -7,7 +7,6 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use orogen_backend::Store;
-use orogen_config::Module;
 use orogen_engine::{Engine, Inputs, Interrupt, PlanOptions};
 use orogen_state::plan::{Plan, PlanMode};
 use orogen_state::{State, StateFile};
@@ -60,19 +59,19 @@ impl<'a> Request<'a> {
                           -chdir. To destroy all that is in the state, run `orogen destroy`.";
             return Err(Diagnostic::error("No configuration files", detail).into());
         }
-        self.show_root_warnings(&project.config.module)?;
+        self.show_root_warnings(&project.root_warnings)?;
         let inputs = project::inputs(&variables, &project.config.module)?;
         self.lock(project, stores, inputs)
     }
 
     /// As in the references, warnings from reading the root module come before the plan, and others after it.
-    fn show_root_warnings(&self, root: &Module) -> Result<(), Diagnostics> {
-        let is_in_root = |warning: &Diagnostic| {
-            let source = warning.span.and_then(|span| self.cx.sources.get(span.file));
-            source.is_some_and(|source| root.files.iter().any(|file| file == source.name()))
+    /// Readers of plans stop at the first warning, so one that only we give waits too.
+    fn show_root_warnings(&self, of_root: &Diagnostics) -> Result<(), Diagnostics> {
+        let is_early = |warning: &Diagnostic| {
+            of_root.contains(warning) && warning.summary != "Override has no effect"
         };
         let held = self.cx.with_held_warnings(Diagnostics::new());
-        let (now, later): (Vec<_>, Vec<_>) = held.into_iter().partition(is_in_root);
+        let (now, later): (Vec<_>, Vec<_>) = held.into_iter().partition(is_early);
         self.cx.report(now);
         self.cx.check(later)
     }

@@ -43,7 +43,17 @@ impl<'a> Stage<'a> {
             .filter_map(|block| missing_target(block, base))
             .collect();
         if run.providers.is_empty() {
-            for local in file.providers.keys().chain(file.mock_providers.keys()) {
+            // A helper module need not know the providers of the module under test.
+            let required = base.provider_requirements();
+            let is_used = |local: &&LocalProvider| {
+                required.contains_key(&base.module.provider_for(&local.name))
+            };
+            for local in file
+                .providers
+                .keys()
+                .chain(file.mock_providers.keys())
+                .filter(is_used)
+            {
                 pass_provider(file, local, local, &mut module, &mut overrides);
             }
         }
