@@ -9,7 +9,6 @@ use crate::error::{Attempt, Result, fail};
 use crate::files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum Format {
     Zip,
     Tar,

@@ -8,6 +8,7 @@ mod environment;
 mod error;
 mod files;
 mod modules;
+mod net;
 mod parallel;
 mod providers;
 mod redact;
@@ -23,6 +24,7 @@ pub use providers::{
 pub use settings::Settings;
 pub use workdir::Workdir;
 
+use net::Network;
 use redact::redact;
 
 /// Hears how an installation goes, from several threads.
@@ -30,6 +32,9 @@ pub trait Progress: Sync {
     /// A line for the user.
     fn step(&self, line: &str);
     fn warning(&self, summary: &str, detail: &str);
+    /// Called often while bytes arrive, and then [`Self::download_ended`] once.
+    fn downloading(&self, label: &str, bytes: u64, total: Option<u64>);
+    fn download_ended(&self, label: &str);
 }
 
 /// What the installers of one run share.
@@ -37,6 +42,7 @@ pub struct Session<'a> {
     workdir: &'a Workdir,
     settings: &'a Settings,
     progress: &'a dyn Progress,
+    network: Network<'a>,
 }
 
 impl<'a> Session<'a> {
@@ -45,6 +51,7 @@ impl<'a> Session<'a> {
             workdir,
             settings,
             progress,
+            network: Network::new(settings, progress),
         }
     }
 }

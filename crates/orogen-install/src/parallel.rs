@@ -1,6 +1,8 @@
-//! Runs independent jobs on a few threads.
+//! Runs independent jobs on a few threads, and shared ones once.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{panic, thread};
 
 /// Enough to hide latency, and few enough that a slow link finishes something.
@@ -28,4 +30,22 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -
     });
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Works out the value of each key once, however many threads ask at the same time.
+pub(crate) struct Memo<K, V>(Mutex<BTreeMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Ord, V: Clone> Memo<K, V> {
+    pub fn get(&self, key: K, work_out: impl FnOnce() -> V) -> V {
+        let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cell = cells.entry(key).or_default().clone();
+        drop(cells);
+        cell.get_or_init(work_out).clone()
+    }
 }

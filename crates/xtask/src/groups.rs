@@ -109,6 +109,14 @@ pub const GROUPS: &[Group] = &[
         in_ci: true,
     },
     Group {
+        name: "install",
+        about: "a loopback registry gives the same lock file and modules as with the references",
+        package: "orogen-install",
+        filter: "",
+        needs: &[Need::Debian("git", "/usr/bin/git")],
+        in_ci: true,
+    },
+    Group {
         name: "terragrunt",
         about: "Terragrunt drives orogen",
         package: "orogen",

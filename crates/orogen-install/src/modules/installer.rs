@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use orogen_addr::Constraints;
+
 use super::manifest::Record;
-use super::source::Source;
+use super::source::{Package, Source};
+use super::store::{Held, Release, Store};
 use super::{Call, Manifest};
-use crate::error::{Result, fail};
-use crate::{Session, Workdir, files};
+use crate::error::{Attempt, Result, fail};
+use crate::files::{self, Staged};
+use crate::{Session, Workdir, parallel};
 
 /// Installs modules in rounds, as a module's own calls are known only once it is here: load the
 /// configuration, giving each call to [`Self::resolve`]; call [`Self::fetch`]; and go on until that
@@ -21,6 +25,16 @@ pub struct ModuleInstaller<'a> {
     settled: BTreeMap<String, Result<String>>,
     /// The calls that are in a package of their own.
     packages: BTreeSet<String>,
+    awaited: Vec<Awaited>,
+    store: Store<'a>,
+}
+
+/// A call whose package is yet to be fetched.
+struct Awaited {
+    key: String,
+    package: Package,
+    subdir: String,
+    version: Constraints,
 }
 
 impl<'a> ModuleInstaller<'a> {
@@ -33,6 +47,8 @@ impl<'a> ModuleInstaller<'a> {
             upgrade,
             settled: BTreeMap::new(),
             packages: BTreeSet::new(),
+            awaited: Vec::new(),
+            store: Store::new(session, upgrade),
         }
     }
 
@@ -53,12 +69,16 @@ impl<'a> ModuleInstaller<'a> {
                 }
                 dir
             }
-            Source::Remote(..) => {
+            Source::Remote(package, subdir) => {
                 self.packages.insert(key.clone());
                 let Some(dir) = installed else {
-                    fail!(
-                        "Installing modules from registries, repositories and archives is not supported. Use a local path."
-                    );
+                    self.awaited.push(Awaited {
+                        key,
+                        package: package.clone(),
+                        subdir: subdir.clone(),
+                        version: call.version.clone(),
+                    });
+                    return Ok(None);
                 };
                 dir
             }
@@ -67,9 +87,50 @@ impl<'a> ModuleInstaller<'a> {
         Ok(Some(dir))
     }
 
-    /// Fetches the modules that are awaited. False if there were none.
+    /// Fetches the awaited modules, each package once. False if there were none. A failure is
+    /// reported by the next [`Self::resolve`] of each call that it concerns.
     pub fn fetch(&mut self) -> bool {
-        false
+        let awaited = std::mem::take(&mut self.awaited);
+        let selected = parallel::map(&awaited, |it| self.store.select(&it.package, &it.version));
+        let mut callers = BTreeMap::<Release, Vec<&Awaited>>::new();
+        for (call, release) in awaited.iter().zip(selected) {
+            match release {
+                Ok(release) => callers.entry(release).or_default().push(call),
+                Err(error) => drop(self.settled.insert(call.key.clone(), Err(error))),
+            }
+        }
+        let callers = Vec::from_iter(callers);
+        let placed = parallel::map(&callers, |(release, calls)| {
+            let held = self.store.hold(release, &calls[0].key);
+            parallel::map(calls, |call| {
+                self.place(held.as_ref().map_err(Clone::clone)?, call)
+            })
+        });
+        for ((release, calls), dirs) in callers.iter().zip(placed) {
+            let version = release.version.as_ref().map(ToString::to_string);
+            for (call, dir) in calls.iter().zip(dirs) {
+                if let Ok(dir) = &dir {
+                    let source = Source::Remote(call.package.clone(), call.subdir.clone());
+                    self.record(&call.key, &source, version.clone().unwrap_or_default(), dir);
+                }
+                self.settled.insert(call.key.clone(), dir);
+            }
+        }
+        !awaited.is_empty()
+    }
+
+    /// Copies the files of a module into the working folder itself.
+    pub fn copy_into_workdir(&self, source: &str) -> Result<()> {
+        let workdir = self.session.workdir;
+        let root = workdir.resolve(".");
+        match source.parse()? {
+            Source::Local(path) => copy_module(&workdir.resolve(path), &root),
+            Source::Remote(package, subdir) => {
+                let release = self.store.select(&package, &Constraints::default())?;
+                let held = self.store.hold(&release, "the root module")?;
+                copy_module(&held.files.join(held.locate(&subdir)?), &root)
+            }
+        }
     }
 
     /// Writes the manifest. Call it after a failure too, so that what was fetched is kept.
@@ -78,6 +139,21 @@ impl<'a> ModuleInstaller<'a> {
             return Ok(());
         }
         self.manifest.write()
+    }
+
+    /// Gives a call its own copy of a package, since modules write files under `path.module`.
+    fn place(&self, held: &Held, call: &Awaited) -> Result<String> {
+        let subdir = held.locate(&call.subdir)?;
+        let dir = self.session.workdir.modules_dir().join(&call.key);
+        let target = self.session.workdir.resolve(&dir);
+        if held.is_local {
+            files::link(&held.files, &target)?;
+        } else {
+            let staged = Staged::beside(&target)?;
+            files::copy_tree(&held.files, &staged.path(), &files::copy)?;
+            staged.commit()?;
+        }
+        Ok(files::clean(&dir.join(subdir).to_string_lossy()))
     }
 
     fn local_dir(&self, call: &Call<'_>, path: &str) -> Result<String> {
@@ -109,6 +185,19 @@ impl<'a> ModuleInstaller<'a> {
         };
         self.manifest.records.insert(key.to_owned(), record);
     }
+}
+
+fn copy_module(from: &Path, to: &Path) -> Result<()> {
+    let real = |dir: &Path| fs::canonicalize(dir).doing("read", dir);
+    if real(to)?.starts_with(real(from)?) {
+        fail!("A module cannot be copied into a folder of its own.");
+    }
+    files::copy_tree(from, to, &|from, to| {
+        if to.exists() {
+            fail!("{} is in the way. Use an empty folder.", to.display());
+        }
+        files::copy(from, to)
+    })
 }
 
 /// The same folder by a path that goes through no link, as the references give `path.module`.

@@ -1,8 +1,12 @@
 //! Modules: their addresses, the record of what is installed, and fetching them.
 
+mod fetch;
+mod git;
 mod installer;
 mod manifest;
+mod registry;
 mod source;
+mod store;
 
 use orogen_addr::{Constraints, ModulePath};
 

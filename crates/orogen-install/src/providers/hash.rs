@@ -4,6 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,6 +15,8 @@ use crate::{Environment, files};
 
 /// Smaller files are hashed sooner than they are looked up.
 const WORTH_REMEMBERING: u64 = 1 << 20;
+/// The coarsest step by which a kernel stamps files.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Hashes files, and remembers each large one's hash under its device, inode, size and times.
 /// No program can set a change time, so a file that still has all five has the same content.
@@ -69,6 +72,10 @@ impl Hasher {
         if let Some(hash) = self.recall(&metadata) {
             return Ok(hash);
         }
+        // A write within the same tick of the clock would leave the times as they are.
+        if self.note(&metadata).is_some() {
+            thread::sleep(CLOCK_TICK.saturating_sub(since_change(&metadata)));
+        }
         let hash = sha256(file).doing("read", path)?;
         self.remember(&metadata, &hash);
         Ok(hash)
@@ -97,8 +104,7 @@ impl Hasher {
 
     fn remember(&self, file: &Metadata, hash: &str) {
         // Where times are in whole seconds, a second change this soon would go unseen.
-        let settled = Duration::from_secs(file.ctime().unsigned_abs() + 2);
-        if file.ctime_nsec() == 0 && SystemTime::now() < SystemTime::UNIX_EPOCH + settled {
+        if file.ctime_nsec() == 0 && since_change(file) < Duration::from_secs(2) {
             return;
         }
         if let Some((path, stamp)) = self.note(file) {
@@ -106,6 +112,13 @@ impl Hasher {
             files::write(&path, (stamp + hash).as_bytes()).ok();
         }
     }
+}
+
+fn since_change(file: &Metadata) -> Duration {
+    let changed = Duration::from_secs(file.ctime().unsigned_abs())
+        + Duration::from_nanos(file.ctime_nsec().unsigned_abs());
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    now.saturating_sub(changed)
 }
 
 /// In hexadecimal.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use orogen_addr::{ProviderAddr, Version};
 use orogen_syntax::{Diagnostic, Diagnostics};
+use reqwest::Url;
 
 use super::hash::Hasher;
 use super::installed::{self, package_dir};
@@ -66,9 +67,7 @@ impl<'a> ProviderInstaller<'a> {
         let entries = self.for_each(requirements, "lock", |provider, requirement| {
             let source = Source::new(self.session, provider);
             let mut locked = self.select(provider, requirement, &source)?;
-            // The point is to learn hashes that the lock file lacks, so it cannot be the judge.
-            let mut any = locked.clone();
-            any.hashes.clear();
+            let any = locked.without_hashes();
             for platform in platforms {
                 let offer = source.offer(&locked.version, platform)?;
                 (locked.hashes).extend(self.obtain(provider, &any, platform, &offer, None)?);
@@ -215,14 +214,52 @@ impl<'a> ProviderInstaller<'a> {
                 target.map_or(Ok(()), |target| entry.place(target, &self.hasher))?;
                 hashes
             }
+            Payload::Remote(url) => {
+                let entry = self.store()?.entry(provider, &locked.version, platform)?;
+                let hashes = self.download(provider, url, &entry, offer, locked)?;
+                target.map_or(Ok(()), |target| entry.place(target, &self.hasher))?;
+                hashes
+            }
         };
         let confirmed = hashes.archive.filter(|hash| offer.claimed.contains(hash));
         let own = [hashes.content].into_iter().chain(confirmed);
         Ok(own.chain(offer.vouched.iter().cloned()).collect())
     }
 
+    /// Like [`Self::unpack`], for an archive that is fetched unless `entry` holds it already.
+    fn download(
+        &self,
+        provider: &ProviderAddr,
+        url: &Url,
+        entry: &Entry,
+        offer: &Offer,
+        locked: &Locked,
+    ) -> Result<Hashes> {
+        let is_offered = |hashes: &Hashes| hashes.all().any(|hash| offer.claimed.contains(hash));
+        if let Some(hashes) = entry.hashes(&self.hasher).filter(is_offered) {
+            return check(&hashes, offer, locked).map(|()| hashes);
+        }
+        let (partial, label) = (
+            entry.partial_path(),
+            format!("{} v{}", provider.short(), locked.version),
+        );
+        // Only a checksum can show that what an earlier run left was the start of this archive.
+        if offer.claimed.is_empty() {
+            files::remove(&partial)?;
+        }
+        loop {
+            let is_resumed = partial.metadata().is_ok_and(|file| file.len() > 0);
+            self.session.network.download(url, &partial, &label)?;
+            let unpacked = self.unpack(provider, &partial, entry, offer, locked);
+            files::remove(&partial)?;
+            if unpacked.is_ok() || !is_resumed {
+                return unpacked;
+            }
+        }
+    }
+
     /// Makes `entry` hold the content of an archive, if that passes every check.
-    pub(super) fn unpack(
+    fn unpack(
         &self,
         provider: &ProviderAddr,
         archive: &Path,
@@ -232,12 +269,15 @@ impl<'a> ProviderInstaller<'a> {
     ) -> Result<Hashes> {
         let sum = self.hasher.archive(archive)?;
         let cached = entry.hashes(&self.hasher);
-        if let Some(hashes) = cached.filter(|hashes| hashes.archive.as_ref() == Some(&sum)) {
+        if let Some(hashes) = cached
+            .clone()
+            .filter(|hashes| hashes.archive.as_ref() == Some(&sum))
+        {
             return check(&hashes, offer, locked).map(|()| hashes);
         }
         // Where the sum alone can condemn an archive, it is never opened.
         if offer.claimed.iter().all(|hash| hash.starts_with("zh:")) {
-            check_claim([&sum], offer)?;
+            offer.check_claim([&sum])?;
         }
         let staged = Staged::beside(&entry.dir)?;
         archive::unpack(archive, Format::Zip, &staged.path(), archive::LIMITS)?;
@@ -247,7 +287,11 @@ impl<'a> ProviderInstaller<'a> {
             archive: Some(sum),
         };
         check(&hashes, offer, locked)?;
-        entry.fill(staged, &hashes)?;
+        // Other projects may link to what is there, so the same content is left in place.
+        if cached.is_none_or(|cached| cached.content != hashes.content) {
+            staged.commit()?;
+        }
+        entry.record(&hashes)?;
         Ok(hashes)
     }
 }
@@ -268,19 +312,8 @@ fn newest(versions: &BTreeSet<Version>, requirement: &Requirement) -> Result<Ver
     )
 }
 
-fn check_claim<'a>(hashes: impl IntoIterator<Item = &'a String>, offer: &Offer) -> Result<()> {
-    let mut hashes = hashes.into_iter();
-    if !offer.claimed.is_empty() && !hashes.any(|hash| offer.claimed.contains(hash)) {
-        fail!(
-            "The package does not have the checksum that its source states ({}). It was damaged or altered on the way, and was not installed.",
-            offer.claimed.join(", ")
-        );
-    }
-    Ok(())
-}
-
 fn check(hashes: &Hashes, offer: &Offer, locked: &Locked) -> Result<()> {
-    check_claim(hashes.all(), offer)?;
+    offer.check_claim(hashes.all())?;
     if !locked.trusts(hashes.all()) {
         fail!(
             "The package of version {} has the checksum {}, which is not among those in the lock file, so it was not installed. If the lock file was made on another platform, add this one with `orogen providers lock -platform={}`.",

@@ -18,6 +18,14 @@ pub struct Locked {
 }
 
 impl Locked {
+    /// For learning the hashes of other platforms, where the locked ones cannot be the judge.
+    pub(crate) fn without_hashes(&self) -> Self {
+        Self {
+            hashes: BTreeSet::new(),
+            ..self.clone()
+        }
+    }
+
     /// Whether a package with any of these hashes is trusted. An entry without hashes trusts all.
     pub(crate) fn trusts<'a>(&self, hashes: impl IntoIterator<Item = &'a String>) -> bool {
         self.hashes.is_empty() || hashes.into_iter().any(|hash| self.hashes.contains(hash))

@@ -1,12 +1,16 @@
 //! Providers: choosing versions, fetching and verifying packages, and locking them.
 
+mod export;
 pub(crate) mod folder_mirror;
 pub(crate) mod hash;
 mod installed;
 mod installer;
 mod lock_file;
+mod network_mirror;
 mod platform;
+mod registry;
 mod requirements;
+pub(crate) mod signature;
 mod source;
 mod store;
 

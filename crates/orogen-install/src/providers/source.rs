@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use orogen_addr::{ProviderAddr, Version};
+use reqwest::Url;
 
-use super::{Platform, folder_mirror};
-use crate::Session;
+use super::{Platform, folder_mirror, network_mirror, registry};
 use crate::error::{Result, fail};
 use crate::settings::Location;
+use crate::{Session, redact};
 
 /// One package that can be had.
 pub(super) struct Offer {
@@ -24,10 +25,26 @@ pub(super) struct Offer {
 pub(super) enum Payload {
     Folder(PathBuf),
     Archive(PathBuf),
+    Remote(Url),
+}
+
+impl Offer {
+    /// Fails unless a package with these hashes is the one on offer.
+    pub fn check_claim<'a>(&self, hashes: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        let mut hashes = hashes.into_iter();
+        if !self.claimed.is_empty() && !hashes.any(|hash| self.claimed.contains(hash)) {
+            fail!(
+                "The package does not have the checksum that its source states ({}). It was damaged or altered on the way, and was not installed.",
+                self.claimed.join(", ")
+            );
+        }
+        Ok(())
+    }
 }
 
 /// The places to look for one provider, in order.
 pub(super) struct Source<'a> {
+    session: &'a Session<'a>,
     provider: &'a ProviderAddr,
     locations: Vec<Location>,
 }
@@ -35,6 +52,7 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(session: &'a Session<'a>, provider: &'a ProviderAddr) -> Self {
         Self {
+            session,
             provider,
             locations: session.settings.locations(provider, session.workdir),
         }
@@ -53,7 +71,15 @@ impl<'a> Source<'a> {
                     let packages = folder_mirror::packages(dir, self.provider);
                     versions.extend(packages.into_iter().map(|package| package.version));
                 }
-                _ => return self.refuse(location),
+                Location::Registry => {
+                    versions.extend(registry::versions(self.session, self.provider)?)
+                }
+                Location::Network(url) => versions.extend(network_mirror::versions(
+                    &self.session.network,
+                    url,
+                    self.provider,
+                )?),
+                Location::Oci => return refuse_oci(),
             }
         }
         if versions.is_empty() {
@@ -74,7 +100,17 @@ impl<'a> Source<'a> {
                 Location::Folder(dir) => (folder_mirror::packages(dir, self.provider).into_iter())
                     .find(|package| package.version == *version && package.platform == *platform)
                     .map(Offer::from),
-                _ => return self.refuse(location),
+                Location::Registry => {
+                    registry::offer(self.session, self.provider, version, platform)?
+                }
+                Location::Network(url) => network_mirror::offer(
+                    &self.session.network,
+                    url,
+                    self.provider,
+                    version,
+                    platform,
+                )?,
+                Location::Oci => return refuse_oci(),
             };
             if let Some(offer) = offer {
                 return Ok(offer);
@@ -86,18 +122,11 @@ impl<'a> Source<'a> {
         )
     }
 
-    fn refuse<T>(&self, location: &Location) -> Result<T> {
-        fail!(
-            "Installing from {} is not supported. Use a filesystem_mirror or -plugin-dir.",
-            self.describe(location)
-        )
-    }
-
     fn describe(&self, location: &Location) -> String {
         match location {
             Location::Registry => format!("the registry {}", self.provider.host),
             Location::Folder(dir) => format!("the folder {}", dir.display()),
-            Location::Network(_) => "a network_mirror".to_owned(),
+            Location::Network(url) => format!("the mirror {}", redact(url)),
             Location::Oci => "an oci_mirror".to_owned(),
         }
     }
@@ -110,6 +139,10 @@ impl<'a> Source<'a> {
         }
         format!("Looked in {}.", places.join(", "))
     }
+}
+
+fn refuse_oci<T>() -> Result<T> {
+    fail!("oci_mirror is not supported. Use a network_mirror or a filesystem_mirror.")
 }
 
 impl From<folder_mirror::Package> for Offer {

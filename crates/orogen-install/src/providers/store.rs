@@ -98,9 +98,8 @@ impl Entry {
         })
     }
 
-    /// Stores a package that has been verified.
-    pub fn fill(&self, staged: Staged, hashes: &Hashes) -> Result<()> {
-        staged.commit()?;
+    /// Notes which archive the verified package here came from.
+    pub fn record(&self, hashes: &Hashes) -> Result<()> {
         let origin = hashes.all().cloned().collect::<Vec<_>>().join(" ");
         files::write(&self.origin_path(), origin.as_bytes())
     }
@@ -116,6 +115,11 @@ impl Entry {
             hasher.share(from, to)
         })?;
         staged.commit()
+    }
+
+    /// Where a download waits to be finished, by this run or a later one.
+    pub fn partial_path(&self) -> PathBuf {
+        self.dir.with_added_extension("part")
     }
 
     fn origin_path(&self) -> PathBuf {

@@ -41,7 +41,8 @@ impl Method {
     }
 }
 
-/// A host, a namespace and a name, the last few of which may be `*`.
+/// A host, a namespace and a name, the last few of which may be `*`. An empty host stands for
+/// both default registries, as the file may have been written for Terraform.
 #[derive(Clone)]
 struct Pattern([String; 3]);
 
@@ -49,18 +50,22 @@ impl Pattern {
     fn read(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
         let parts = match text.split('/').collect::<Vec<_>>()[..] {
-            [namespace, name] => [ProviderAddr::DEFAULT_HOST, namespace, name],
+            [namespace, name] => ["", namespace, name],
             [host, namespace, name] => [host.strip_suffix(":443").unwrap_or(host), namespace, name],
             _ => return None,
         };
-        let is_exact = |part: &&&str| !part.is_empty() && !part.contains('*');
-        let is_sound = parts.iter().skip_while(is_exact).all(|part| *part == "*");
+        let is_exact = |part: &&&str| !part.contains('*');
+        let is_sound = !text.split('/').any(str::is_empty)
+            && parts.iter().skip_while(is_exact).all(|part| *part == "*");
         is_sound.then(|| Self(parts.map(str::to_owned)))
     }
 
     fn matches(&self, provider: &ProviderAddr) -> bool {
-        let parts = [&provider.host, &provider.namespace, &provider.name];
-        (self.0.iter().zip(parts)).all(|(pattern, part)| pattern == "*" || part == pattern)
+        let [host, namespace, name] = &self.0;
+        let fits = |pattern: &str, part: &str| pattern == "*" || pattern == part;
+        (fits(host, &provider.host) || (host.is_empty() && provider.twin().is_some()))
+            && fits(namespace, &provider.namespace)
+            && fits(name, &provider.name)
     }
 }
 

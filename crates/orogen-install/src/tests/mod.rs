@@ -1,7 +1,12 @@
 mod archives;
 mod local_modules;
 mod mirrors;
+mod references;
+mod registries;
+mod remote_modules;
+mod server;
 mod settings;
+mod transport;
 
 use std::fs;
 use std::io::{Cursor, Write};
@@ -35,6 +40,12 @@ impl Progress for Said {
 
     fn warning(&self, summary: &str, detail: &str) {
         self.step(&format!("{summary}: {detail}"));
+    }
+
+    fn downloading(&self, _label: &str, _bytes: u64, _total: Option<u64>) {}
+
+    fn download_ended(&self, label: &str) {
+        self.step(&format!("Downloaded {label}"));
     }
 }
 

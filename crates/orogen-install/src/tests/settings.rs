@@ -26,6 +26,14 @@ fn methods_are_chosen_by_their_patterns() {
             locations(&home, "null"),
             [mirror.clone(), Location::Registry]
         );
+        assert_eq!(
+            locations(&home, "registry.terraform.io/hashicorp/null"),
+            locations(&home, "null")
+        );
+        assert_eq!(
+            locations(&home, "other.example/hashicorp/null"),
+            [Location::Registry]
+        );
         assert_eq!(locations(&home, "aws"), [Location::Registry]);
         assert_eq!(locations(&home, "example.com/a/b"), [mirror]);
         assert_eq!(

@@ -1,7 +1,8 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use orogen_config::{Loader, Module};
-use orogen_install::{LockFile, ProviderInstaller, Requirements, Session};
+use orogen_config::{Loader, Module, NoVariables};
+use orogen_install::{LockFile, ModuleInstaller, ProviderInstaller, Requirements, Session};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
@@ -74,16 +75,17 @@ impl Init {
                 "-upgrade changes the lock file, which -lockfile=readonly forbids. Give only one.";
             return Err(Diagnostic::error("Conflicting options", detail).into());
         }
-        let installed = self.open(cx)?;
-        let session = Session::new(&installed.workdir, &installed.settings, report);
         let workspace = store::workspace(cx)?;
+        // First, as the module may bring a lock file.
         if let Some(source) = self
             .from_module
             .as_ref()
             .filter(|source| !source.is_empty())
         {
-            copy_module(cx, &session, source, &workspace)?;
+            copy_module(cx, report, source, &workspace)?;
         }
+        let installed = self.open(cx)?;
+        let session = Session::new(&installed.workdir, &installed.settings, report);
         let variables = Variables::collect(&self.variables, self.may_ask(cx), cx)?;
         let loader = installed::loader(cx, &variables, &workspace);
         let (root, found) = loader.module(".");
@@ -199,20 +201,21 @@ impl Init {
 
 fn copy_module(
     cx: &Context,
-    session: &Session<'_>,
+    report: &Report<'_>,
     source: &str,
     workspace: &str,
-) -> Result<(), Diagnostic> {
-    let (present, _) = installed::loader(cx, &orogen_config::NoVariables, workspace).module(".");
+) -> Result<(), Diagnostics> {
+    let (present, _) = installed::loader(cx, &NoVariables, workspace).module(".");
     if !present.files.is_empty() {
         let detail = "This folder has a configuration already. Use -from-module in an empty one.";
-        return Err(Diagnostic::error("Cannot copy the module", detail));
+        return Err(Diagnostic::error("Cannot copy the module", detail).into());
     }
-    let _ = (session, source);
-    Err(Diagnostic::error(
-        "Unsupported option",
-        "-from-module is not supported.",
-    ))
+    let Installed {
+        workdir, settings, ..
+    } = Installed::open(cx)?;
+    let session = Session::new(&workdir, &settings, report);
+    let copied = ModuleInstaller::new(&session, false).copy_into_workdir(source);
+    Ok(copied.map_err(failure("Cannot copy the module"))?)
 }
 
 fn not_recorded(before: &LockFile, after: &LockFile) -> Diagnostic {
@@ -226,7 +229,7 @@ fn not_recorded(before: &LockFile, after: &LockFile) -> Diagnostic {
 }
 
 fn one_platform_only(before: &LockFile, after: &LockFile) -> Option<Diagnostic> {
-    let is_new = |provider: &_, hashes: &std::collections::BTreeSet<_>| {
+    let is_new = |provider: &_, hashes: &BTreeSet<_>| {
         before
             .providers
             .get(provider)

@@ -17,6 +17,7 @@ mod output;
 mod plan;
 mod providers;
 mod providers_lock;
+mod providers_mirror;
 mod providers_schema;
 mod refresh;
 mod show;
@@ -54,6 +55,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<plan::MakePlan>("plan"),
     Command::new::<providers::Providers>("providers"),
     Command::new::<providers_lock::ProvidersLock>("providers lock"),
+    Command::new::<providers_mirror::ProvidersMirror>("providers mirror"),
     Command::new::<providers_schema::ProvidersSchema>("providers schema"),
     Command::new::<refresh::Refresh>("refresh"),
     Command::new::<show::Show>("show"),

@@ -1,5 +1,9 @@
 //! Tells the user how an installation goes, as text or as JSON.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use orogen_install::Progress;
 use orogen_render::Stream;
 use orogen_syntax::Diagnostic;
@@ -10,13 +14,45 @@ use crate::context::Context;
 pub struct Report<'a> {
     cx: &'a Context,
     stream: Option<Stream>,
+    /// Drawn on standard error, and only if that is a terminal.
+    display: MultiProgress,
+    bars: Mutex<BTreeMap<String, ProgressBar>>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(cx: &'a Context, json: bool) -> Self {
         let stream = json.then(|| Stream::new(Box::new(cx.terminal.clone())));
         stream.iter().for_each(Stream::version);
-        Self { cx, stream }
+        let display = MultiProgress::new();
+        if json || cx.in_automation || cx.display.concise {
+            display.set_draw_target(ProgressDrawTarget::hidden());
+        }
+        Self {
+            cx,
+            stream,
+            display,
+            bars: Mutex::default(),
+        }
+    }
+
+    fn bars(&self) -> MutexGuard<'_, BTreeMap<String, ProgressBar>> {
+        self.bars.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn add_bar(&self, label: &str, total: Option<u64>) -> ProgressBar {
+        let template = match total {
+            Some(_) => "{wide_msg} [{bar:20}] {bytes}/{total_bytes} {bytes_per_sec} {eta}",
+            None => "{wide_msg} {bytes} {bytes_per_sec}",
+        };
+        let style = ProgressStyle::with_template(template);
+        let style = style
+            .unwrap_or_else(|_| ProgressStyle::default_bar())
+            .progress_chars("=> ");
+        let bar = self.display.add(ProgressBar::with_draw_target(
+            total,
+            ProgressDrawTarget::hidden(),
+        ));
+        bar.with_style(style).with_message(label.to_owned())
     }
 
     pub fn heading(&self, text: &str) {
@@ -59,10 +95,22 @@ impl Progress for Report<'_> {
     fn step(&self, line: &str) {
         match &self.stream {
             Some(stream) => stream.message("output", line, ()),
-            None => {
+            None => self.display.suspend(|| {
                 self.cx.terminal.print_line(line);
                 self.cx.terminal.flush();
-            }
+            }),
+        }
+    }
+
+    fn downloading(&self, label: &str, bytes: u64, total: Option<u64>) {
+        (self.bars().entry(label.to_owned()))
+            .or_insert_with(|| self.add_bar(label, total))
+            .set_position(bytes);
+    }
+
+    fn download_ended(&self, label: &str) {
+        if let Some(bar) = self.bars().remove(label) {
+            bar.finish_and_clear();
         }
     }
 

@@ -37,7 +37,7 @@ impl Tested {
     ) -> Result<Self, Diagnostics> {
         let mut resolver = Installing(ModuleInstaller::new(session, upgrade));
         loop {
-            let (files, mut diagnostics) = loader.test_files(".", test_dir);
+            let (files, mut diagnostics) = loader.test_files_to_install(".", test_dir);
             let tested = Self::assemble(loader, ".", files, &mut resolver, &mut diagnostics);
             if !resolver.0.fetch() {
                 diagnostics.ok(resolver

@@ -1,0 +1,172 @@
+//! Fetches a package from a repository, an archive or a page that points to one.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use reqwest::Url;
+
+use super::source::Address;
+use super::{git, registry};
+use crate::archive::{self, Format};
+use crate::error::{Attempt, Result, fail};
+use crate::files::Staged;
+use crate::net::{Network, parse_url};
+use crate::providers::hash::sha256;
+use crate::{files, redact};
+
+const MOST_REFERRALS: usize = 10;
+
+/// Each extension, and its format if we can unpack it.
+const EXTENSIONS: [(&str, Option<Format>); 10] = [
+    ("zip", Some(Format::Zip)),
+    ("tar", Some(Format::Tar)),
+    ("tar.gz", Some(Format::TarGz)),
+    ("tgz", Some(Format::TarGz)),
+    ("tar.bz2", None),
+    ("tar.tbz2", None),
+    ("tbz2", None),
+    ("tar.xz", None),
+    ("txz", None),
+    ("tar.zst", None),
+];
+
+impl Address {
+    /// The URL without the named parameters, and their values. The rest stays byte for byte, as
+    /// it may be signed.
+    pub fn take_parameters<const N: usize>(
+        &self,
+        names: [&str; N],
+    ) -> (String, [Option<String>; N]) {
+        let (path, query) = self.url.split_once('?').unwrap_or((&self.url, ""));
+        let (mut values, mut kept) = ([const { None }; N], Vec::new());
+        for pair in query.split_terminator('&') {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            match names.iter().position(|wanted| *wanted == name) {
+                Some(index) => values[index] = Some(decode(value)).filter(|it| !it.is_empty()),
+                None => kept.push(pair),
+            }
+        }
+        let mark = if kept.is_empty() { "" } else { "?" };
+        (format!("{path}{mark}{}", kept.join("&")), values)
+    }
+
+    /// How it is fetched: the method that it names, or else its scheme.
+    fn method(&self) -> &str {
+        let scheme = || self.url.split(':').next().unwrap_or_default();
+        self.method.as_deref().unwrap_or_else(scheme)
+    }
+
+    /// The file or folder of this machine that it names.
+    pub fn local_path(&self) -> Option<PathBuf> {
+        let url = Url::parse(&self.url)
+            .ok()
+            .filter(|_| self.method() == "file")?;
+        url.to_file_path().ok()
+    }
+}
+
+fn decode(text: &str) -> String {
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
+}
+
+/// Makes the folder `into`. Returns the folder in it that a referral names as the module's root.
+pub(super) fn package(network: &Network<'_>, address: &Address, into: &Path) -> Result<String> {
+    let (mut address, mut root) = (address.clone(), String::new());
+    for _ in 0..MOST_REFERRALS {
+        let Some(referral) = step(network, &address, into)? else {
+            return Ok(root);
+        };
+        let (next, subdir) = referred(&referral)?;
+        (address, root) = (next, format!("{subdir}/{root}"));
+    }
+    fail!("The module's address refers onward more than {MOST_REFERRALS} times.")
+}
+
+/// Reads a source that a server gave.
+pub(super) fn referred(source: &str) -> Result<(Address, String)> {
+    let (address, subdir) = Address::read(source)?;
+    if address.method() == "file" {
+        fail!(
+            "The server points to {}, but may not name files of this machine.",
+            redact(source)
+        );
+    }
+    Ok((address, subdir))
+}
+
+/// Fetches the package, or returns another source to try.
+fn step(network: &Network<'_>, address: &Address, into: &Path) -> Result<Option<String>> {
+    match address.method() {
+        "git" => return git::fetch(address, into).map(|()| None),
+        "http" | "https" | "file" => {}
+        other => fail!(
+            "Module sources of the kind {other:?} are not supported. Use a registry, git, an HTTP archive or a path."
+        ),
+    }
+    let (url, [format, checksum]) = address.take_parameters(["archive", "checksum"]);
+    let path = url.split('?').next().unwrap_or_default();
+    let known = EXTENSIONS.iter().find(|(extension, _)| match &format {
+        Some(format) => format == extension,
+        None => path.ends_with(&format!(".{extension}")),
+    });
+    let format = match (known, address.local_path()) {
+        (Some((_, Some(format))), _) => *format,
+        (None, None) if format.is_none() => return referral(network, &url).map(Some),
+        _ => fail!(
+            "{} is not a folder or a supported archive: zip, tar or tar.gz (not bzip2, xz or zstd).",
+            redact(&address.url)
+        ),
+    };
+    let download = Staged::beside(into)?;
+    match address.local_path() {
+        Some(path) => files::copy(&path, &download.path())?,
+        None => network.download(&parse_url(&url)?, &download.path(), &redact(&url))?,
+    }
+    checksum.map_or(Ok(()), |checksum| verify(&download.path(), &checksum))?;
+    archive::unpack(&download.path(), format, into, archive::LIMITS).map(|()| None)
+}
+
+fn verify(archive: &Path, checksum: &str) -> Result<()> {
+    let expected = checksum.strip_prefix("sha256:").unwrap_or(checksum);
+    if expected.len() != 64 {
+        fail!("Only SHA-256 is supported in a source's checksum: write checksum=sha256:HEX.");
+    }
+    let found = File::open(archive)
+        .and_then(sha256)
+        .doing("read", archive)?;
+    if !found.eq_ignore_ascii_case(expected) {
+        fail!(
+            "The archive's checksum is {found}, not the one in the source, so it was not installed."
+        );
+    }
+    Ok(())
+}
+
+/// The source that a page names, in a header or a `<meta>` element.
+fn referral(network: &Network<'_>, url: &str) -> Result<String> {
+    let mut asked = parse_url(url)?;
+    asked.query_pairs_mut().append_pair("terraform-get", "1");
+    let answer = network.get(&asked, None)?;
+    let page = String::from_utf8_lossy(&answer.body);
+    let in_page = page.split("<meta").skip(1).find_map(|rest| {
+        let element = rest
+            .split('>')
+            .next()
+            .filter(|it| it.contains("terraform-get"))?;
+        let (_, quoted) = element.split_once("content=")?;
+        Some(quoted.split(['"', '\'']).nth(1)?.replace("&amp;", "&"))
+    });
+    match answer
+        .header("x-terraform-get")
+        .map(str::to_owned)
+        .or(in_page)
+    {
+        Some(source) => registry::absolute(&answer, source),
+        None => fail!(
+            "{} does not name a module. For a repository, put \"git::\" before it; for an archive without an extension, add \"?archive=zip\".",
+            redact(url)
+        ),
+    }
+}

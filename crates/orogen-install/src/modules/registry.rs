@@ -1,0 +1,104 @@
+//! The module registry protocol.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{Constraints, Version};
+use serde::Deserialize;
+
+use crate::error::{Result, fail};
+use crate::net::{Answer, Network, join};
+
+/// Each version, and how the registry spells it.
+pub(super) type Versions = BTreeMap<Version, String>;
+
+fn ask(network: &Network<'_>, host: &str, name: &str, path: &str) -> Result<Answer> {
+    let url = join(
+        &network.service(host, "modules.v1")?,
+        &format!("{name}/{path}"),
+    )?;
+    match network.find(&url, Some(host))? {
+        Some(answer) => Ok(answer),
+        None => fail!(
+            "The registry {host} does not have {name}. Check the spelling and, for a private module, the token. If a folder was meant, start the source with \"./\"."
+        ),
+    }
+}
+
+pub(super) fn versions(network: &Network<'_>, host: &str, name: &str) -> Result<Versions> {
+    #[derive(Deserialize)]
+    struct Listing {
+        modules: Vec<Module>,
+    }
+    #[derive(Deserialize)]
+    struct Module {
+        versions: Option<Vec<Release>>,
+    }
+    #[derive(Deserialize)]
+    struct Release {
+        version: String,
+    }
+
+    let listing: Listing = ask(network, host, name, "versions")?.json()?;
+    let releases = listing
+        .modules
+        .into_iter()
+        .take(1)
+        .flat_map(|it| it.versions)
+        .flatten();
+    Ok(releases
+        .filter_map(|it| Some((it.version.parse().ok()?, it.version)))
+        .collect())
+}
+
+/// A prerelease is chosen only when it is asked for exactly.
+pub(super) fn newest(versions: &Versions, constraints: &Constraints) -> Result<Version> {
+    let is_allowed = |version: &&Version| {
+        constraints.allows(version)
+            && (!version.is_prerelease() || constraints.names_exactly(version))
+    };
+    match (
+        versions.keys().rfind(is_allowed),
+        versions.keys().next_back(),
+    ) {
+        (Some(version), _) => Ok(version.clone()),
+        (None, None) => fail!("The registry lists no version of this module."),
+        (None, Some(latest)) if constraints.is_empty() => {
+            fail!("There are only prereleases, such as {latest}. To use one, require it exactly.")
+        }
+        (None, Some(latest)) => {
+            fail!("No version meets \"{constraints}\". The latest is {latest}.")
+        }
+    }
+}
+
+/// The source that a release is fetched from.
+pub(super) fn location(
+    network: &Network<'_>,
+    host: &str,
+    name: &str,
+    version: &str,
+) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Download {
+        location: String,
+    }
+
+    let answer = ask(network, host, name, &format!("{version}/download"))?;
+    let location = match (answer.json::<Download>(), answer.header("x-terraform-get")) {
+        (Ok(Download { location }), _) if !location.is_empty() => location,
+        (_, Some(location)) => location.to_owned(),
+        _ => fail!("The registry {host} does not say where {name} {version} is."),
+    };
+    absolute(&answer, location)
+}
+
+/// A source that a server gave, taken from the address of its answer if it is relative.
+pub(super) fn absolute(answer: &Answer, location: String) -> Result<String> {
+    if ["/", "./", "../"]
+        .iter()
+        .any(|start| location.starts_with(start))
+    {
+        return Ok(join(&answer.url, &location)?.into());
+    }
+    Ok(location)
+}

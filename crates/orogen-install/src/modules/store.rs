@@ -1,0 +1,208 @@
+//! Holds each module package once: a registry's releases in the user's cache, and the rest,
+//! whose content may change, for one run.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use orogen_addr::{Constraints, Version};
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::fetch;
+use super::registry::{self, Versions};
+use super::source::{Package, contained};
+use crate::error::{Attempt, Result, fail};
+use crate::files::{self, Staged};
+use crate::parallel::Memo;
+use crate::providers::hash::Hasher;
+use crate::{Session, redact};
+
+/// A package, and its version if it is from a registry.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Release {
+    pub package: Package,
+    pub version: Option<Version>,
+}
+
+pub(super) struct Store<'a> {
+    session: &'a Session<'a>,
+    /// Whether to pass over what earlier runs cached.
+    refresh: bool,
+    listings: Memo<(String, String), Result<Versions>>,
+    fetched: Memo<Release, Result<()>>,
+    cache: OnceLock<Option<PathBuf>>,
+    scratch: OnceLock<Result<TempDir>>,
+}
+
+/// A package that no other run will replace while this is held.
+pub(super) struct Held {
+    pub files: PathBuf,
+    /// The folder in it that its server names as the root.
+    root: String,
+    /// It is a folder of the user's, to be linked to and not copied.
+    pub is_local: bool,
+    _lock: Option<File>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(session: &'a Session<'a>, refresh: bool) -> Self {
+        Self {
+            session,
+            refresh,
+            listings: Memo::default(),
+            fetched: Memo::default(),
+            cache: OnceLock::new(),
+            scratch: OnceLock::new(),
+        }
+    }
+
+    /// An exact version that is already cached needs no network.
+    pub fn select(&self, package: &Package, constraints: &Constraints) -> Result<Release> {
+        let release = |version| Release {
+            package: package.clone(),
+            version,
+        };
+        let Package::Registry { host, name } = package else {
+            return Ok(release(None));
+        };
+        let is_exact = |it: &&Version| constraints.names_exactly(it) && constraints.allows(it);
+        if let Some(version) = constraints.lower_bound().filter(is_exact)
+            && self.is_cached(&self.entry(&release(Some(version.clone())))?)
+        {
+            return Ok(release(Some(version.clone())));
+        }
+        let version = registry::newest(&self.versions(host, name)?, constraints)?;
+        Ok(release(Some(version)))
+    }
+
+    /// Fetches the package, unless it is here. `caller` is named to the user.
+    pub fn hold(&self, release: &Release, caller: &str) -> Result<Held> {
+        if let Package::Direct(address) = &release.package
+            && let Some(dir) = address.local_path().filter(|path| path.is_dir())
+        {
+            return Ok(Held {
+                files: dir,
+                root: String::new(),
+                is_local: true,
+                _lock: None,
+            });
+        }
+        let entry = self.entry(release)?;
+        let lock = files::lock(&entry)?;
+        if !self.is_cached(&entry) {
+            (self.fetched).get(release.clone(), || self.fetch(release, &entry, caller))?;
+        }
+        Ok(Held {
+            files: entry.join("files"),
+            root: fs::read_to_string(entry.join("root")).doing("read", &entry)?,
+            is_local: false,
+            _lock: Some(lock),
+        })
+    }
+
+    fn versions(&self, host: &str, name: &str) -> Result<Versions> {
+        let list = || registry::versions(&self.session.network, host, name);
+        self.listings.get((host.to_owned(), name.to_owned()), list)
+    }
+
+    fn is_cached(&self, entry: &Path) -> bool {
+        let sealed = || fs::read_to_string(entry.join("seal"));
+        !self.refresh && sealed().is_ok_and(|sealed| sealed == self.seal(&entry.join("files")))
+    }
+
+    /// Shows a package to be as it was fetched. One with a link to a folder has no hash.
+    fn seal(&self, files: &Path) -> String {
+        let hasher = Hasher::new(&self.session.settings.environment);
+        (hasher.folder(files)).unwrap_or_else(|_| files::names_in(files).join("/"))
+    }
+
+    fn entry(&self, release: &Release) -> Result<PathBuf> {
+        let settings = self.session.settings;
+        let (Package::Registry { host, .. }, Some(version)) = (&release.package, &release.version)
+        else {
+            return Ok(self.scratch()?.join(digest(&release.package.to_string())));
+        };
+        // A `host` block may lead the same address to another registry.
+        let service = settings
+            .services
+            .get(host)
+            .and_then(|all| all.get("modules.v1"));
+        let name = digest(&format!(
+            "{} {version} {}",
+            release.package,
+            service.map_or("", |url| url)
+        ));
+        let cache = self.cache.get_or_init(|| {
+            Some(settings.environment.cache_dir()?.join("modules-v1"))
+                .filter(|it| files::is_writable(it))
+        });
+        Ok(cache
+            .as_deref()
+            .map_or_else(|| self.scratch(), Ok)?
+            .join(name))
+    }
+
+    fn scratch(&self) -> Result<&Path> {
+        let make = || tempfile::tempdir().doing("write in", &std::env::temp_dir());
+        (self.scratch.get_or_init(make).as_ref())
+            .map(TempDir::path)
+            .map_err(Clone::clone)
+    }
+
+    fn fetch(&self, release: &Release, entry: &Path, caller: &str) -> Result<()> {
+        let network = &self.session.network;
+        let version = release.version.clone().map(|version| version.to_string());
+        let shown = redact(&release.package.to_string());
+        self.session.progress.step(&match &version {
+            Some(version) => format!("Downloading {shown} {version} for {caller}..."),
+            None => format!("Downloading {shown} for {caller}..."),
+        });
+        let (address, subdir) = match &release.package {
+            Package::Direct(address) => (address.clone(), String::new()),
+            Package::Registry { host, name } => {
+                let versions = self.versions(host, name)?;
+                let Some(spelt) = release.version.as_ref().and_then(|it| versions.get(it)) else {
+                    fail!("The registry {host} no longer lists this version of {name}.");
+                };
+                fetch::referred(&registry::location(network, host, name, spelt)?)?
+            }
+        };
+        let staged = Staged::beside(entry)?;
+        let files = staged.path().join("files");
+        files::make_parent(&files)?;
+        let root = fetch::package(network, &address, &files)?;
+        files::write(
+            &staged.path().join("root"),
+            format!("{root}/{subdir}").as_bytes(),
+        )?;
+        files::write(&staged.path().join("seal"), self.seal(&files).as_bytes())?;
+        staged.commit()
+    }
+}
+
+impl Held {
+    /// Where a folder of the module is among the package's files. `*` stands for the only folder
+    /// there, as archives of a repository have.
+    pub fn locate(&self, subdir: &str) -> Result<String> {
+        let mut found = String::from(".");
+        for part in contained(&format!("{}/{subdir}", self.root))?.split_terminator('/') {
+            let dir = self.files.join(&found);
+            let mut names = files::names_in(&dir);
+            names.retain(|name| (part == "*" || name == part) && dir.join(name).is_dir());
+            match &names[..] {
+                [name] => found = format!("{found}/{name}"),
+                [] => fail!(
+                    "The package has no folder {:?}.",
+                    files::clean(&format!("{found}/{part}"))
+                ),
+                _ => fail!("In the package, \"*\" matches more than one folder."),
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn digest(text: &str) -> String {
+    format!("{:x}", Sha256::digest(text))
+}

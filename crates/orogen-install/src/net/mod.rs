@@ -1,0 +1,257 @@
+//! HTTP: proxies, trust, credentials, redirects, retries, and finding a host's services.
+
+mod credentials;
+mod discovery;
+mod download;
+pub(crate) mod proxy;
+mod tls;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::header::{AUTHORIZATION, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::{Proxy, StatusCode, Url};
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result, fail};
+use crate::parallel::Memo;
+use crate::{Progress, Settings, redact};
+
+const DEFAULT_RETRIES: u32 = 2;
+/// How long a server may stay silent. A slow transfer that keeps moving has no limit.
+const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
+const MOST_REDIRECTS: usize = 10;
+const LARGEST_ANSWER: u64 = 64 << 20;
+
+/// Sets nothing up until it is first used.
+pub(crate) struct Network<'a> {
+    settings: &'a Settings,
+    progress: &'a dyn Progress,
+    client: OnceLock<Result<Client>>,
+    services: Memo<String, Result<BTreeMap<String, Url>>>,
+    tokens: Memo<String, Result<Option<String>>>,
+}
+
+/// A whole answer that is small enough to hold.
+pub(crate) struct Answer {
+    /// Where it came from, after redirects.
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+/// Why one try failed.
+enum Failure {
+    Final(Error),
+    /// Worth another try, perhaps after a wait that the server asked for.
+    Passing(Error, Option<Duration>),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Final(error)
+    }
+}
+
+impl<'a> Network<'a> {
+    pub fn new(settings: &'a Settings, progress: &'a dyn Progress) -> Self {
+        Self {
+            settings,
+            progress,
+            client: OnceLock::new(),
+            services: Memo::default(),
+            tokens: Memo::default(),
+        }
+    }
+
+    /// None if the server has no such thing. The token of `host`, if any, goes with the request.
+    pub fn find(&self, url: &Url, host: Option<&str>) -> Result<Option<Answer>> {
+        let token = host.map(|host| self.token(host)).transpose()?.flatten();
+        self.retry(|_| {
+            let response = self.send(url, token.as_deref(), &|request| request)?;
+            if response.status() == StatusCode::NOT_FOUND {
+                return Ok(None);
+            }
+            let response = successful(response, url, host)?;
+            let mut answer = Answer {
+                url: response.url().clone(),
+                headers: response.headers().clone(),
+                body: Vec::new(),
+            };
+            let read = response
+                .take(LARGEST_ANSWER + 1)
+                .read_to_end(&mut answer.body);
+            if read.map_err(|cause| cut_short(url, &cause))? as u64 > LARGEST_ANSWER {
+                let (url, limit) = (shown(url), LARGEST_ANSWER >> 20);
+                return Err(Error(format!("The answer from {url} is over {limit} MiB.")).into());
+            }
+            Ok(Some(answer))
+        })
+    }
+
+    pub fn get(&self, url: &Url, host: Option<&str>) -> Result<Answer> {
+        match self.find(url, host)? {
+            Some(answer) => Ok(answer),
+            None => fail!("{} answered 404 Not Found.", shown(url)),
+        }
+    }
+
+    /// `attempt` may zero the count of failures, if it got further than any before it.
+    fn retry<T>(&self, mut attempt: impl FnMut(&mut u32) -> Result<T, Failure>) -> Result<T> {
+        let mut failures = 0;
+        loop {
+            match attempt(&mut failures) {
+                Ok(value) => return Ok(value),
+                Err(Failure::Passing(_, wait))
+                    if failures < self.settings.retries.unwrap_or(DEFAULT_RETRIES) =>
+                {
+                    let backoff = Duration::from_millis(200 << failures.min(6));
+                    std::thread::sleep(wait.unwrap_or(backoff));
+                    failures += 1;
+                }
+                Err(Failure::Final(error) | Failure::Passing(error, _)) => return Err(error),
+            }
+        }
+    }
+
+    /// Follows redirects itself, so that a token goes with the first request alone.
+    fn send(
+        &self,
+        url: &Url,
+        mut token: Option<&str>,
+        adjust: &dyn Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, Failure> {
+        let client = self.client.get_or_init(|| client(self.settings)).clone()?;
+        let mut url = url.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let mut request = adjust(client.get(url.clone()));
+            if let Some(token) = token.take() {
+                request = request.header(AUTHORIZATION, format!("Bearer {token}"));
+            } else if url.username().is_empty()
+                && let Some((user, password)) = credentials::netrc(&self.settings.environment, &url)
+            {
+                request = request.basic_auth(user, Some(password));
+            }
+            let response = request.send().map_err(|cause| unreachable(&url, cause))?;
+            let location = response.headers().get(LOCATION);
+            let Some(location) = location.filter(|_| response.status().is_redirection()) else {
+                return Ok(response);
+            };
+            let next = join(&url, &String::from_utf8_lossy(location.as_bytes()))?;
+            if url.scheme() == "https" && next.scheme() != "https" {
+                let (url, next) = (shown(&url), shown(&next));
+                return Err(
+                    Error(format!("{url} redirects to {next}, which is not secure.")).into(),
+                );
+            }
+            url = next;
+        }
+        Err(Error(format!("{} redirects too many times.", shown(&url))).into())
+    }
+}
+
+impl Answer {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.body).map_err(|cause| {
+            let (url, line, column) = (shown(&self.url), cause.line(), cause.column());
+            Error(format!(
+                "The answer from {url} is not the JSON that the protocol calls for (line {line}, column {column})."
+            ))
+        })
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+pub(crate) fn parse_url(text: &str) -> Result<Url> {
+    web_url(Url::parse(text).ok(), text)
+}
+
+pub(crate) fn join(base: &Url, reference: &str) -> Result<Url> {
+    web_url(base.join(reference).ok(), reference)
+}
+
+fn web_url(url: Option<Url>, text: &str) -> Result<Url> {
+    match url.filter(|url| matches!(url.scheme(), "http" | "https")) {
+        Some(url) => Ok(url),
+        None => fail!("{:?} is not an HTTP or HTTPS address.", redact(text)),
+    }
+}
+
+/// The same address, as one that others are taken from.
+pub(crate) fn as_folder(mut url: Url) -> Url {
+    url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+    url
+}
+
+fn shown(url: &Url) -> String {
+    redact(url.as_str())
+}
+
+fn client(settings: &Settings) -> Result<Client> {
+    let seconds = settings.timeout_seconds.filter(|seconds| *seconds > 0);
+    let timeout = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into());
+    let proxies = proxy::Proxies::new(&settings.environment)?;
+    let builder = Client::builder()
+        .user_agent(concat!("orogen/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(tls::config(&settings.environment)?)
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(timeout)
+        .proxy(Proxy::custom(move |url| proxies.choose(url)));
+    builder
+        .build()
+        .map_err(|cause| Error(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
+}
+
+fn successful(response: Response, url: &Url, host: Option<&str>) -> Result<Response, Failure> {
+    let status = response.status();
+    let answered = format!("{} answered {status}.", shown(url));
+    match (status.as_u16(), host) {
+        (200..=299, _) => Ok(response),
+        (408 | 429 | 500 | 502..=599, _) => {
+            let wait = (response.headers().get(RETRY_AFTER))
+                .and_then(|seconds| seconds.to_str().ok()?.parse::<u64>().ok());
+            let wait = wait.map(|seconds| Duration::from_secs(seconds.min(30)));
+            Err(Failure::Passing(Error(answered), wait))
+        }
+        (401 | 403, Some(_)) if response.url() != url => Err(Failure::Final(Error(format!(
+            "{answered} It had redirected to {}, and no token follows a redirect.",
+            shown(response.url())
+        )))),
+        (401 | 403, Some(host)) => Err(Failure::Final(Error(format!(
+            "{answered} Put a valid token in a `credentials {host:?}` block of the CLI configuration, or in TF_TOKEN_{}.",
+            host.replace('-', "__").replace('.', "_")
+        )))),
+        _ => Err(Failure::Final(Error(answered))),
+    }
+}
+
+fn unreachable(url: &Url, cause: reqwest::Error) -> Failure {
+    let advice = if cause.is_timeout() {
+        "On a slow link, raise TF_REGISTRY_CLIENT_TIMEOUT (in seconds)."
+    } else {
+        "Check the network, https_proxy and SSL_CERT_FILE, or use a mirror."
+    };
+    let cause = root_cause(&cause.without_url());
+    Failure::Passing(
+        Error(format!("Cannot reach {}: {cause}. {advice}", shown(url))),
+        None,
+    )
+}
+
+fn cut_short(url: &Url, cause: &std::io::Error) -> Failure {
+    let (url, cause) = (shown(url), root_cause(cause));
+    Failure::Passing(
+        Error(format!("The download of {url} was cut short: {cause}.")),
+        None,
+    )
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    (error.source()).map_or_else(|| error.to_string(), root_cause)
+}

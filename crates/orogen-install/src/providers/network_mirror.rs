@@ -1,0 +1,94 @@
+//! The provider network mirror protocol: static JSON files beside the archives.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{ProviderAddr, Version};
+use serde::{Deserialize, Serialize};
+
+use super::Platform;
+use super::source::{Offer, Payload};
+use crate::error::{Result, fail};
+use crate::net::{Answer, Network, as_folder, join, parse_url};
+use crate::redact;
+
+/// `index.json`
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Index {
+    pub versions: BTreeMap<String, Empty>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Empty {}
+
+/// `VERSION.json`, with an archive for each platform.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Release {
+    pub archives: BTreeMap<String, Archive>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Archive {
+    pub hashes: Option<Vec<String>>,
+    pub url: String,
+}
+
+fn ask(
+    network: &Network<'_>,
+    mirror: &str,
+    provider: &ProviderAddr,
+    file: &str,
+) -> Result<Option<Answer>> {
+    let base = as_folder(parse_url(mirror)?);
+    // A mirror's packages are not signed, so only TLS vouches for them.
+    if base.scheme() != "https" {
+        fail!(
+            "The network mirror {} must have an https address.",
+            redact(mirror)
+        );
+    }
+    let host = base.authority().rsplit('@').next();
+    network.find(&join(&base, &format!("./{provider}/{file}"))?, host)
+}
+
+pub(super) fn versions(
+    network: &Network<'_>,
+    mirror: &str,
+    provider: &ProviderAddr,
+) -> Result<Vec<Version>> {
+    let answer = ask(network, mirror, provider, "index.json")?;
+    let index: Index = answer.map_or(Ok(Index::default()), |answer| answer.json())?;
+    Ok((index.versions.keys())
+        .filter_map(|version| version.parse().ok())
+        .collect())
+}
+
+pub(super) fn offer(
+    network: &Network<'_>,
+    mirror: &str,
+    provider: &ProviderAddr,
+    version: &Version,
+    platform: &Platform,
+) -> Result<Option<Offer>> {
+    let Some(answer) = ask(network, mirror, provider, &format!("{version}.json"))? else {
+        return Ok(None);
+    };
+    let Some(archive) = answer
+        .json::<Release>()?
+        .archives
+        .remove(&platform.to_string())
+    else {
+        return Ok(None);
+    };
+    let claimed = archive.hashes.unwrap_or_default();
+    let assurance = if claimed.is_empty() {
+        "unauthenticated"
+    } else {
+        "verified checksum"
+    };
+    Ok(Some(Offer {
+        payload: Payload::Remote(join(&answer.url, &archive.url)?),
+        claimed,
+        vouched: Vec::new(),
+        assurance: assurance.to_owned(),
+    }))
+}

@@ -1,0 +1,254 @@
+use std::process::Command;
+
+use serde_json::json;
+
+use super::server::{Reply, Server};
+use super::{Home, assert_has, tar_gz, zip};
+use crate::files;
+
+const MODULES: &str = "project/.terraform/modules";
+
+/// Publishes `acme/net/aws`, whose `main.tf` holds the version. Gives its address.
+pub fn publish(server: &Server, versions: &[&str]) -> String {
+    let listed: Vec<_> = versions
+        .iter()
+        .map(|version| json!({"version": version}))
+        .collect();
+    server.serve(
+        "/m/acme/net/aws/versions",
+        json!({"modules": [{"versions": listed}]}).to_string(),
+    );
+    for version in versions {
+        let (base, content) = (format!("/m/acme/net/aws/{version}"), format!("# {version}"));
+        server.route(
+            &format!("{base}/download"),
+            [Reply::Head(204, "x-terraform-get: ./a.tgz".into())],
+        );
+        server.serve(
+            &format!("{base}/a.tgz"),
+            tar_gz(&[("main.tf", &content), ("sub/main.tf", "")]),
+        );
+    }
+    format!("{}/acme/net/aws", server.host)
+}
+
+fn main_tf(home: &Home, dir: &str) -> String {
+    home.read(&format!("{}/{dir}/main.tf", home.project))
+}
+
+#[test]
+fn versions_are_chosen_kept_and_upgraded() {
+    let server = Server::start();
+    let (home, source) = (
+        server.home(),
+        publish(&server, &["1.0.0", "v1.1.0", "2.0.0-rc1"]),
+    );
+    let get = |version, upgrade| {
+        let dirs = home.get(&[("a", &source, version)], upgrade)?;
+        Ok::<_, String>(main_tf(&home, &dirs[0]))
+    };
+    assert_eq!(get("< 1.1", false).unwrap(), "# 1.0.0");
+    assert_eq!(get("", false).unwrap(), "# 1.0.0");
+    assert_eq!(get("", true).unwrap(), "# v1.1.0");
+    assert_eq!(get("2.0.0-rc1", false).unwrap(), "# 2.0.0-rc1");
+    assert_has(get("> 3", false).unwrap_err(), "The latest is 2.0.0-rc1");
+    assert_eq!(main_tf(&home, ".terraform/modules/a"), "# 2.0.0-rc1");
+}
+
+#[test]
+fn a_module_called_a_hundred_times_is_fetched_once() {
+    let server = Server::start();
+    let (mut home, source) = (server.home(), publish(&server, &["1.0.0"]));
+    let (keys, sub): (Vec<_>, _) = (
+        (0..100).map(|n| format!("m{n}")).collect(),
+        format!("{source}//sub"),
+    );
+    let mut calls: Vec<_> = keys
+        .iter()
+        .map(|key| (key.as_str(), source.as_str(), "1.0.0"))
+        .collect();
+    calls.extend([("m0.local", "./sub", ""), ("m0.local.deep", &sub, "1.0.0")]);
+    let dirs = home.get(&calls, false).unwrap();
+    assert_eq!(
+        dirs[100..],
+        [
+            ".terraform/modules/m0/sub",
+            ".terraform/modules/m0.local.deep/sub"
+        ]
+    );
+    // Discovery, the versions, the location and the archive.
+    assert_eq!(server.requests().len(), 4);
+
+    std::fs::write(home.path(&format!("{MODULES}/m0/main.tf")), "edited").unwrap();
+    home.project = "second";
+    let dirs = home.get(&calls, false).unwrap();
+    assert_eq!(
+        (main_tf(&home, &dirs[0]).as_str(), server.requests().len()),
+        ("# 1.0.0", 0)
+    );
+    assert_has(
+        home.get(&[calls[0], ("m0.out", "../m1", "")], false)
+            .unwrap_err(),
+        "outside the package",
+    );
+}
+
+#[test]
+fn a_damaged_module_in_the_cache_is_fetched_again() {
+    let server = Server::start();
+    let (mut home, source) = (server.home(), publish(&server, &["1.0.0"]));
+    home.get(&[("a", &source, "1.0.0")], false).unwrap();
+    let entry = files::names_in(&home.path(".cache/orogen/modules-v1")).remove(0);
+    home.write(
+        &format!(".cache/orogen/modules-v1/{entry}/files/main.tf"),
+        "",
+    );
+    home.project = "second";
+    let dirs = home.get(&[("a", &source, "1.0.0")], false).unwrap();
+    assert_eq!(main_tf(&home, &dirs[0]), "# 1.0.0");
+}
+
+#[test]
+fn archives_and_pages_lead_to_a_module() {
+    let server = Server::start();
+    let (home, url) = (server.home(), format!("https://{}", server.host));
+    server.serve("/a.zip", zip(&[("repo-1/x/main.tf", "x")]));
+    server.serve("/plain", tar_gz(&[("main.tf", "x")]));
+    server.route(
+        "/header",
+        [Reply::Head(200, "x-terraform-get: /a.zip//repo-1".into())],
+    );
+    server.serve(
+        "/page",
+        format!(r#"<meta name="terraform-get" content="{url}/header//x">"#),
+    );
+    for (index, source) in [
+        "a.zip//*/x",
+        "plain?archive=tar.gz&key=1",
+        "header//x",
+        "page",
+    ]
+    .iter()
+    .enumerate()
+    {
+        let dirs = home
+            .get(
+                &[(&format!("m{index}"), &format!("{url}/{source}"), "")],
+                false,
+            )
+            .unwrap();
+        assert_eq!(main_tf(&home, &dirs[0]), "x", "{source}");
+    }
+    assert!(
+        server
+            .requests()
+            .iter()
+            .any(|head| head.starts_with("get /plain?key=1 "))
+    );
+
+    home.write(".netrc", "machine 127.0.0.1 login me password pass");
+    home.get(&[("private", &format!("{url}/a.zip"), "")], false)
+        .unwrap();
+    assert_has(&server.requests()[0], "authorization: basic bwu6cgfzcw==");
+}
+
+#[test]
+fn bad_packages_leave_nothing_behind() {
+    let server = Server::start();
+    let (home, url) = (server.home(), format!("http://me:s3cret@{}", server.host));
+    server.serve("/out.zip", zip(&[("main.tf", ""), ("../x", "")]));
+    server.serve("/ok.zip", zip(&[("main.tf", "")]));
+    server.route("/cut.zip", [Reply::Cut(zip(&[("main.tf", "")]), 0)]);
+    server.route(
+        "/local",
+        [Reply::Head(
+            200,
+            format!("x-terraform-get: file://{}", home.path("").display()),
+        )],
+    );
+    for (source, expected) in [
+        (format!("{url}/out.zip"), "outside its folder"),
+        (format!("{url}/cut.zip"), "cut short"),
+        (format!("{url}/none.zip?key=s3cret"), "404"),
+        (format!("{url}/ok.zip//missing"), "no folder \"missing\""),
+        (
+            format!("{url}/ok.zip?checksum=sha256:{}", "0".repeat(64)),
+            "not the one in the source",
+        ),
+        (format!("{url}/local"), "may not name files"),
+        (format!("{url}/a.tar.xz"), "supported archive"),
+        (format!("s3::{url}/a.zip"), "\"s3\" are not supported"),
+        (
+            format!("git::{url}/a.git?ref=--upload-pack=x"),
+            "cannot start with a dash",
+        ),
+        (
+            "git::ssh://-oProxyCommand=x/a.git".into(),
+            "cannot start with a dash",
+        ),
+        (
+            format!("{}/acme/none/aws", server.host),
+            "does not have acme/none/aws",
+        ),
+    ] {
+        let message = home.get(&[("a", &source, "")], false).unwrap_err();
+        assert_has(&message, expected);
+        assert!(!(message + &home.said()).contains("s3cret"), "{source}");
+        assert_eq!(files::names_in(&home.path(MODULES)), [""; 0]);
+    }
+}
+
+#[test]
+#[ignore = "needs git: cargo xtask interop"]
+fn git_sources_take_branches_tags_commits_and_folders() {
+    let home = Home::new();
+    let git = |arguments: &str| {
+        let mut command = Command::new("git");
+        command.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+        let output = command
+            .args(arguments.split(' '))
+            .current_dir(home.path("repo"))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    home.write("repo/sub/main.tf", "one");
+    for line in [
+        "init -b main",
+        "add .",
+        "commit -m one",
+        "tag -a v1 -m v1",
+        "branch feature/x",
+    ] {
+        git(line);
+    }
+    let commit = git("rev-parse HEAD");
+    home.write("repo/sub/main.tf", "two");
+    git("commit -am two");
+
+    let source = |query: &str| format!("git::file://{}//sub{query}", home.path("repo").display());
+    for (query, expected) in [
+        ("".to_owned(), "two"),
+        ("?ref=v1".to_owned(), "one"),
+        ("?depth=1&ref=feature%2Fx".to_owned(), "one"),
+        (format!("?ref={}", commit.trim()), "one"),
+        (format!("?ref={}", &commit[..8]), "one"),
+    ] {
+        let dirs = home.get(&[("a", &source(&query), "")], false).unwrap();
+        assert_eq!(main_tf(&home, &dirs[0]), expected, "{query}");
+    }
+    assert_has(
+        home.get(&[("a", &source("?ref=v9"), "")], false)
+            .unwrap_err(),
+        "v9",
+    );
+    assert_eq!(main_tf(&home, ".terraform/modules/a/sub"), "one");
+
+    let missing = format!("git::http://me:s3cret@{}/none.git", Server::start().host);
+    let message = home.get(&[("a", &missing, "")], false).unwrap_err();
+    assert!(
+        message.contains("`git clone` failed") && !message.contains("s3cret"),
+        "{message}"
+    );
+}

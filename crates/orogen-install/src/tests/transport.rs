@@ -1,0 +1,216 @@
+use std::os::unix::fs::PermissionsExt;
+
+use super::registries::with_release;
+use super::server::{PROXIED_HOST, Reply, Server, archive_path};
+use super::{Home, assert_has};
+
+const VERSIONS: &str = "/p/acme/toy/versions";
+
+fn heads_with(server: &Server, part: &str) -> Vec<String> {
+    let mut heads = server.requests();
+    heads.retain(|head| head.contains(part));
+    heads
+}
+
+#[test]
+fn a_download_that_keeps_being_cut_is_resumed() {
+    let (server, home, provider) = with_release();
+    let archive = server.body(&archive_path());
+    let tries = archive.len().div_ceil(40);
+    server.route(&archive_path(), [Reply::Cut(archive, 40)]);
+    home.init(&[(&provider, "")], false).unwrap();
+    assert_eq!(heads_with(&server, "range: bytes=").len(), tries - 1);
+}
+
+#[test]
+fn a_later_run_resumes_and_survives_a_bad_start() {
+    for is_sound in [true, false] {
+        let (server, home, provider) = with_release();
+        let archive = server.body(&archive_path());
+        let start = if is_sound {
+            archive.clone()
+        } else {
+            vec![0; archive.len()]
+        };
+        server.route(
+            &archive_path(),
+            [Reply::Cut(start, 50), Reply::Cut(archive.clone(), 0)],
+        );
+        let message = home.init(&[(&provider, "")], false).unwrap_err();
+        assert_has(&message, ".zip?signature=*** was cut short");
+        assert!(!home.path("project").exists());
+
+        server.requests();
+        server.serve(&archive_path(), archive);
+        home.init(&[(&provider, "")], false).unwrap();
+        let heads = heads_with(&server, ".zip");
+        assert_has(&heads[0], "range: bytes=50-");
+        assert_eq!(heads.len(), if is_sound { 1 } else { 2 });
+    }
+}
+
+#[test]
+fn passing_faults_are_retried_as_often_as_is_set() {
+    for (retries, succeeds) in [("1", false), ("2", true)] {
+        let (server, mut home, provider) = with_release();
+        home.set("TF_REGISTRY_DISCOVERY_RETRY", retries);
+        let busy = |status| Reply::Head(status, "retry-after: 0".into());
+        server.route(
+            VERSIONS,
+            [busy(503), busy(429), Reply::Body(server.body(VERSIONS))],
+        );
+        assert_eq!(home.init(&[(&provider, "")], false).is_ok(), succeeds);
+    }
+}
+
+#[test]
+fn a_silent_registry_times_out() {
+    let (server, mut home, provider) = with_release();
+    home.set("TF_REGISTRY_CLIENT_TIMEOUT", "1");
+    home.set("TF_REGISTRY_DISCOVERY_RETRY", "0");
+    server.route("/.well-known/terraform.json", [Reply::Silence]);
+    assert_has(
+        home.init(&[(&provider, "")], false).unwrap_err(),
+        "raise TF_REGISTRY_CLIENT_TIMEOUT",
+    );
+}
+
+#[test]
+fn a_token_goes_only_to_its_registry() {
+    let (server, home, provider) = with_release();
+    let elsewhere = Server::start();
+    elsewhere.serve("/moved", server.body(VERSIONS));
+    server.route(
+        VERSIONS,
+        [Reply::Head(
+            302,
+            format!("location: https://{}/moved", elsewhere.host),
+        )],
+    );
+    let both = home.read("ca.pem") + &elsewhere.home().read("ca.pem");
+    home.write("ca.pem", both);
+    home.configure(&format!(
+        r#"credentials "{}" {{ token = "s3cret" }}"#,
+        server.host
+    ));
+    home.init(&[(&provider, "")], false).unwrap();
+    for head in server.requests() {
+        assert_eq!(
+            head.contains("bearer s3cret"),
+            !head.starts_with("get /files/"),
+            "{head}"
+        );
+    }
+    let heads = elsewhere.requests();
+    assert!(heads.len() == 1 && !heads[0].contains("authorization"));
+    assert!(!home.said().contains("s3cret"));
+
+    server.route(VERSIONS, [Reply::Head(401, "x: y".into())]);
+    let message = home.init(&[(&provider, "")], true).unwrap_err();
+    assert!(message.contains("TF_TOKEN_") && !message.contains("s3cret"));
+}
+
+#[test]
+fn a_credentials_helper_is_asked() {
+    let (server, home, provider) = with_release();
+    let helper = ".terraform.d/plugins/terraform-credentials-vault";
+    home.write(
+        helper,
+        "#!/bin/sh\necho \"{\\\"token\\\": \\\"$1-$2-$3\\\"}\"",
+    );
+    std::fs::set_permissions(home.path(helper), PermissionsExt::from_mode(0o755)).unwrap();
+    home.configure(r#"credentials_helper "vault" { args = ["a"] }"#);
+    home.init(&[(&provider, "")], false).unwrap();
+    assert_has(
+        &server.requests()[0],
+        &format!("bearer a-get-{}", server.host),
+    );
+}
+
+#[test]
+fn insecure_servers_and_redirects_are_refused() {
+    let (server, mut home, provider) = with_release();
+    server.route(
+        VERSIONS,
+        [Reply::Head(
+            302,
+            format!("location: http://{}/x", server.host),
+        )],
+    );
+    assert_has(
+        home.init(&[(&provider, "")], false).unwrap_err(),
+        "not secure",
+    );
+    server.route(
+        VERSIONS,
+        [Reply::Head(302, format!("location: {VERSIONS}"))],
+    );
+    assert_has(
+        home.init(&[(&provider, "")], false).unwrap_err(),
+        "too many times",
+    );
+
+    home.write("ca.pem", Server::start().home().read("ca.pem"));
+    home.set("TF_REGISTRY_DISCOVERY_RETRY", "0");
+    assert_has(
+        home.init(&[(&provider, "")], false).unwrap_err(),
+        "invalid peer certificate",
+    );
+}
+
+#[test]
+fn proxies_are_used_by_scheme() {
+    let (server, mut home, provider) = with_release();
+    let proxied = format!("{PROXIED_HOST}/acme/toy");
+    home.set("https_proxy", &format!("http://user:pass@{}", server.host));
+    home.init(&[(&provider, "")], false).unwrap();
+    assert_eq!(heads_with(&server, "connect "), [""; 0]);
+    home.init(&[(&proxied, "")], false).unwrap();
+    let heads = server.requests();
+    assert!(
+        heads[0].starts_with("connect registry.invalid:443")
+            && heads[0].contains("proxy-authorization: basic")
+    );
+
+    let mut home = Home::new();
+    home.set("HTTP_PROXY", &server.host);
+    home.set("no_proxy", "example.com, .internal");
+    home.configure(&format!(r#"host "{PROXIED_HOST}" {{ services = {{ "providers.v1" = "http://{PROXIED_HOST}/p/" }} }}"#));
+    home.init(&[(&proxied, "")], false).unwrap();
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|head| head.starts_with("get http://registry.invalid/"))
+    );
+}
+
+#[test]
+fn no_proxy_covers_domains_networks_and_ports() {
+    let home = |list: &str| -> crate::Environment {
+        [("https_proxy", "http://proxy.invalid"), ("no_proxy", list)]
+            .into_iter()
+            .collect()
+    };
+    for (list, url, is_direct) in [
+        ("example.com", "https://a.example.com", true),
+        ("example.com", "https://example.com", true),
+        ("example.com", "https://notexample.com", false),
+        ("x, *.Example.com", "https://a.example.com", true),
+        (".example.com", "https://example.com", false),
+        ("example.com:8443", "https://example.com:8443", true),
+        ("example.com:8443", "https://example.com", false),
+        ("10.0.0.0/8", "https://10.1.2.3", true),
+        ("10.0.0.0/8", "https://11.1.2.3", false),
+        ("fd00::1", "https://[fd00::1]", true),
+        ("*", "https://example.com", true),
+        ("", "https://localhost", true),
+        ("", "https://example.com", false),
+        ("", "http://example.com", true),
+    ] {
+        let proxy = crate::net::proxy::Proxies::new(&home(list))
+            .unwrap()
+            .choose(&url.parse().unwrap());
+        assert_eq!(proxy.is_none(), is_direct, "{url} with {list}");
+    }
+}
