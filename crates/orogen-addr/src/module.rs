@@ -75,10 +75,7 @@ impl ModuleInstance {
     }
 
     pub fn child(&self, name: impl Into<Name>, key: InstanceKey) -> Self {
-        let step = ModuleStep {
-            name: name.into(),
-            key,
-        };
+        let step = ModuleStep { name: name.into(), key };
         self.0.iter().cloned().chain([step]).collect()
     }
 
@@ -102,10 +99,7 @@ impl Ord for ModuleInstance {
         if Arc::ptr_eq(&self.0, &other.0) {
             return Ordering::Equal;
         }
-        self.0
-            .len()
-            .cmp(&other.0.len())
-            .then_with(|| self.0.cmp(&other.0))
+        self.0.len().cmp(&other.0.len()).then_with(|| self.0.cmp(&other.0))
     }
 }
 

@@ -70,10 +70,8 @@ fn take_key(rest: &mut &str) -> Result<InstanceKey> {
         *rest = after;
         return take_string(rest).map(InstanceKey::Name);
     }
-    let (digits, after) = rest.split_at(
-        rest.find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(rest.len()),
-    );
+    let (digits, after) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
     *rest = after;
     digits.parse().map(InstanceKey::Index).or_else(|_| {
         fail("a key is a whole number or a string in double quotes; in a shell, put single quotes around the whole address")
@@ -118,9 +116,7 @@ fn take_escape(rest: &mut &str) -> Result<char> {
         'U' => 8,
         _ => 0,
     };
-    let code = rest
-        .get(..length)
-        .and_then(|hex| u32::from_str_radix(hex, 16).ok());
+    let code = rest.get(..length).and_then(|hex| u32::from_str_radix(hex, 16).ok());
     let Some(c) = code.and_then(char::from_u32) else {
         return fail("a key has an unknown escape after a backslash");
     };
@@ -142,10 +138,7 @@ fn split_module(mut steps: &[Step]) -> Result<(ModuleInstance, &[Step])> {
             return fail("\"module\" must be followed by the name of a module call");
         };
         let (key, rest) = split_key(rest);
-        path.push(ModuleStep {
-            name: name.clone(),
-            key,
-        });
+        path.push(ModuleStep { name: name.clone(), key });
         steps = rest;
     }
     Ok((path.into_iter().collect(), steps))
@@ -163,18 +156,10 @@ impl Target {
         let [Step::Name(type_name), Step::Name(name), rest @ ..] = steps else {
             return fail("a resource is written TYPE.NAME");
         };
-        let resource = Resource {
-            mode,
-            type_name: type_name.clone(),
-            name: name.clone(),
-        };
+        let resource = Resource { mode, type_name: type_name.clone(), name: name.clone() };
         match split_key(rest) {
             (InstanceKey::None, []) => Ok(Self::Resource(ResourceAddr { module, resource })),
-            (key, []) => Ok(Self::Instance(InstanceAddr {
-                module,
-                resource,
-                key,
-            })),
+            (key, []) => Ok(Self::Instance(InstanceAddr { module, resource, key })),
             _ => fail("only an instance key may follow a resource's name"),
         }
     }
@@ -240,11 +225,11 @@ impl ProviderConfigAddr {
         let steps = split_steps(text)?;
         let (module, steps) = split_module(&steps)?;
         let (provider, rest) = match steps {
-            [
-                Step::Name(word),
-                Step::Key(InstanceKey::Name(source)),
-                rest @ ..,
-            ] if word == "provider" => (source.parse()?, rest),
+            [Step::Name(word), Step::Key(InstanceKey::Name(source)), rest @ ..]
+                if word == "provider" =>
+            {
+                (source.parse()?, rest)
+            }
             [Step::Name(word), Step::Name(name), rest @ ..] if word == "provider" => {
                 (ProviderAddr::implied(name), rest)
             }
@@ -255,14 +240,7 @@ impl ProviderConfigAddr {
             _ => (None, rest),
         };
         match split_key(rest) {
-            (key, []) => Ok((
-                Self {
-                    module: module.path(),
-                    provider,
-                    alias,
-                },
-                key,
-            )),
+            (key, []) => Ok((Self { module: module.path(), provider, alias }, key)),
             _ => fail("only an alias and a key may follow a provider's source"),
         }
     }

@@ -21,11 +21,7 @@ impl ProviderAddr {
 
     /// The provider of `terraform_data` and `terraform_remote_state`.
     pub fn built_in() -> Self {
-        Self {
-            host: "terraform.io".into(),
-            namespace: "builtin".into(),
-            name: "terraform".into(),
-        }
+        Self { host: "terraform.io".into(), namespace: "builtin".into(), name: "terraform".into() }
     }
 
     /// The provider meant by a local name that `required_providers` does not list.
@@ -45,10 +41,7 @@ impl ProviderAddr {
     }
 
     pub fn with_host(&self, host: &str) -> Self {
-        Self {
-            host: host.into(),
-            ..self.clone()
-        }
+        Self { host: host.into(), ..self.clone() }
     }
 
     /// The same provider in the other tool's default registry, if this one is in either.
@@ -86,28 +79,18 @@ impl FromStr for ProviderAddr {
             [namespace, name] => (Self::DEFAULT_HOST, namespace, name),
             [host, namespace, name] => (host, namespace, name),
             _ => {
-                return Err(AddressError::new(
-                    "a provider is written [HOST/]NAMESPACE/NAME",
-                ));
+                return Err(AddressError::new("a provider is written [HOST/]NAMESPACE/NAME"));
             }
         };
         // States from before providers had namespaces use "-".
-        let namespace = if namespace == "-" {
-            "-".into()
-        } else {
-            part("namespace", namespace)?
-        };
+        let namespace = if namespace == "-" { "-".into() } else { part("namespace", namespace)? };
         let name = part("name", name)?;
         if name.starts_with("terraform-") {
             return Err(AddressError::new(
                 "a provider's name does not start with \"terraform-\": leave out \"terraform-provider-\"",
             ));
         }
-        Ok(Self {
-            host: host_name(host)?,
-            namespace,
-            name,
-        })
+        Ok(Self { host: host_name(host)?, namespace, name })
     }
 }
 
@@ -122,9 +105,7 @@ fn part(what: &str, text: &str) -> Result<Name, AddressError> {
 }
 
 fn host_name(text: &str) -> Result<Name, AddressError> {
-    let (name, port) = text
-        .split_once(':')
-        .map_or((text, None), |(name, port)| (name, Some(port)));
+    let (name, port) = text.split_once(':').map_or((text, None), |(name, port)| (name, Some(port)));
     let is_label =
         |label: &str| !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-');
     match port.map(str::parse::<u16>) {
@@ -144,9 +125,7 @@ pub struct LocalProvider {
 impl fmt::Display for LocalProvider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
-        self.alias
-            .iter()
-            .try_for_each(|alias| write!(f, ".{alias}"))
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
     }
 }
 
@@ -162,8 +141,6 @@ impl fmt::Display for ProviderConfigAddr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dot = if self.module.is_root() { "" } else { "." };
         write!(f, "{}{dot}provider[\"{}\"]", self.module, self.provider)?;
-        self.alias
-            .iter()
-            .try_for_each(|alias| write!(f, ".{alias}"))
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
     }
 }

@@ -33,9 +33,7 @@ pub struct Resource {
 impl Resource {
     /// The local name of the provider that serves this type unless the block names another.
     pub fn implied_provider(&self) -> &str {
-        self.type_name
-            .split_once('_')
-            .map_or(&self.type_name, |(prefix, _)| prefix)
+        self.type_name.split_once('_').map_or(&self.type_name, |(prefix, _)| prefix)
     }
 }
 
@@ -71,18 +69,11 @@ pub struct ResourceAddr {
 
 impl ResourceAddr {
     pub fn instance(&self, key: InstanceKey) -> InstanceAddr {
-        InstanceAddr {
-            module: self.module.clone(),
-            resource: self.resource.clone(),
-            key,
-        }
+        InstanceAddr { module: self.module.clone(), resource: self.resource.clone(), key }
     }
 
     pub fn config(&self) -> ConfigResource {
-        ConfigResource {
-            module: self.module.path(),
-            resource: self.resource.clone(),
-        }
+        ConfigResource { module: self.module.path(), resource: self.resource.clone() }
     }
 }
 
@@ -103,17 +94,11 @@ pub struct InstanceAddr {
 
 impl InstanceAddr {
     pub fn resource_addr(&self) -> ResourceAddr {
-        ResourceAddr {
-            module: self.module.clone(),
-            resource: self.resource.clone(),
-        }
+        ResourceAddr { module: self.module.clone(), resource: self.resource.clone() }
     }
 
     pub fn config(&self) -> ConfigResource {
-        ConfigResource {
-            module: self.module.path(),
-            resource: self.resource.clone(),
-        }
+        ConfigResource { module: self.module.path(), resource: self.resource.clone() }
     }
 }
 

@@ -18,22 +18,14 @@ fn addresses_print_as_they_were_written() {
 
 #[test]
 fn malformed_addresses_are_refused() {
-    for text in [
-        "", "a", "a.b.c", "a.b[x]", "a.b[-1]", "a.b[\"x]", "a.b[0", "module", "data.a",
-    ] {
+    for text in ["", "a", "a.b.c", "a.b[x]", "a.b[-1]", "a.b[\"x]", "a.b[0", "module", "data.a"] {
         assert!(text.parse::<Target>().is_err(), "{text}");
     }
 }
 
 #[test]
 fn instances_sort_by_depth_mode_and_key() {
-    let sorted = [
-        "data.z.z",
-        "a.a[2]",
-        "a.a[10]",
-        "module.z.a.a",
-        "module.a.module.a.a.a",
-    ];
+    let sorted = ["data.z.z", "a.a[2]", "a.a[10]", "module.z.a.a", "module.a.module.a.a.a"];
     assert!(sorted.map(instance).is_sorted());
 }
 
@@ -50,10 +42,7 @@ fn only_the_last_step_of_a_module_target_stands_for_all_instances() {
 #[test]
 fn provider_sources_are_normalised() {
     let read = |text: &str| text.parse::<ProviderAddr>().map(|addr| addr.to_string());
-    assert_eq!(
-        read("Acme/Cloud").unwrap(),
-        "registry.opentofu.org/acme/cloud"
-    );
+    assert_eq!(read("Acme/Cloud").unwrap(), "registry.opentofu.org/acme/cloud");
     assert_eq!(read("Example.com:443/a/b").unwrap(), "example.com/a/b");
     assert!(read("a/b/c/d").is_err());
     assert!(read("a/terraform-provider-b").is_err());
@@ -63,8 +52,5 @@ fn provider_sources_are_normalised() {
 fn provider_configurations_keep_their_alias_and_key() {
     let text = r#"module.m.provider["example.com/a/b"].east"#;
     let (addr, key) = ProviderConfigAddr::parse_instance(&format!("{text}[\"k\"]")).unwrap();
-    assert_eq!(
-        (addr.to_string().as_str(), key),
-        (text, InstanceKey::Name("k".into()))
-    );
+    assert_eq!((addr.to_string().as_str(), key), (text, InstanceKey::Name("k".into())));
 }

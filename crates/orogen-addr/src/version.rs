@@ -22,11 +22,7 @@ pub struct Version {
 
 impl Version {
     pub fn new(major: u64, minor: u64, patch: u64) -> Self {
-        Self {
-            numbers: vec![major, minor, patch],
-            prerelease: Name::new(),
-            build: Name::new(),
-        }
+        Self { numbers: vec![major, minor, patch], prerelease: Name::new(), build: Name::new() }
     }
 
     pub fn major(&self) -> u64 {
@@ -53,11 +49,7 @@ impl Version {
             numbers.pop();
         }
         numbers.resize(numbers.len().max(3), 0);
-        let version = Self {
-            numbers,
-            prerelease: prerelease.into(),
-            build: build.into(),
-        };
+        let version = Self { numbers, prerelease: prerelease.into(), build: build.into() };
         Some((version, written))
     }
 
@@ -102,8 +94,7 @@ fn split_labels(text: &str, mark: char) -> Option<(&str, &str)> {
 
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.precedence(other)
-            .then_with(|| self.build.cmp(&other.build))
+        self.precedence(other).then_with(|| self.build.cmp(&other.build))
     }
 }
 
@@ -125,9 +116,7 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
         Self::read(text).map(|(version, _)| version).ok_or_else(|| {
-            AddressError::new(format!(
-                "{text:?} is not a version such as 1.2.3 or 1.2.3-beta1"
-            ))
+            AddressError::new(format!("{text:?} is not a version such as 1.2.3 or 1.2.3-beta1"))
         })
     }
 }
@@ -249,9 +238,7 @@ impl Constraints {
 
     fn read(text: &str, for_provider: bool) -> Result<Self, AddressError> {
         let terms = text.split(',').map(|term| Term::read(term, for_provider));
-        Ok(Self {
-            terms: terms.collect::<Result<_, _>>()?,
-        })
+        Ok(Self { terms: terms.collect::<Result<_, _>>()? })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -370,16 +357,7 @@ mod tests {
 
     #[test]
     fn malformed_constraints_are_refused() {
-        for text in [
-            "",
-            "1.x",
-            "^1.2",
-            "=> 1",
-            ">= 1 < 2",
-            "1,",
-            "1.0-",
-            "99999999999999999999",
-        ] {
+        for text in ["", "1.x", "^1.2", "=> 1", ">= 1 < 2", "1,", "1.0-", "99999999999999999999"] {
             assert!(Constraints::from_str(text).is_err(), "{text}");
         }
         for text in ["v1.0", "1.2.3.4"] {

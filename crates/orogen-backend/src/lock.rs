@@ -46,10 +46,7 @@ impl LockInfo {
     fn describe(&self) -> String {
         let age = self.created.parse::<jiff::Timestamp>().map(|created| {
             let seconds = jiff::Timestamp::now().duration_since(created).as_secs();
-            format!(
-                " ({:#} ago)",
-                jiff::SignedDuration::from_secs(seconds.max(0))
-            )
+            format!(" ({:#} ago)", jiff::SignedDuration::from_secs(seconds.max(0)))
         });
         format!(
             "Lock Info:\n  ID:        {}\n  Path:      {}\n  Operation: {}\n  Who:       {}\n  \

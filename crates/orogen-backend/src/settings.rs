@@ -68,10 +68,7 @@ impl Settings {
         let types = kind.arguments();
         let types = types.as_object().into_iter().flat_map(|types| types.iter());
         let unset = types.map(|(name, ty)| (name.clone(), Value::null(ty.clone())));
-        Self {
-            kind,
-            arguments: Value::object(unset),
-        }
+        Self { kind, arguments: Value::object(unset) }
     }
 
     /// The backend of a configuration that names none.
@@ -111,9 +108,7 @@ impl Settings {
         };
         let Some(current) = self.arguments.get(name) else {
             let names = self.names().collect::<Vec<_>>().join(", ");
-            return Err(invalid(&format!(
-                "does not exist. Its settings are: {names}"
-            )));
+            return Err(invalid(&format!("does not exist. Its settings are: {names}")));
         };
         let value = (value.without_marks_deep().convert(current.ty()))
             .map_err(|error| invalid(&format!("has the wrong type: {error}")))?;
@@ -121,9 +116,7 @@ impl Settings {
             return Err(invalid("must be known before anything is planned"));
         }
         if value.as_str() == Some("") {
-            return Err(invalid(
-                "must not be empty. Leave it out to use the default",
-            ));
+            return Err(invalid("must not be empty. Leave it out to use the default"));
         }
         self.arguments = self.arguments.with_entry(name, value);
         Ok(())

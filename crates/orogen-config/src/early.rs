@@ -73,10 +73,7 @@ impl<'a> Early<'a> {
     }
 
     pub(crate) fn child(&'a self, call: &'a ModuleCall, module: &'a Module) -> Self {
-        Self {
-            caller: Some((self, call)),
-            ..Self::new(self.surroundings, module)
-        }
+        Self { caller: Some((self, call)), ..Self::new(self.surroundings, module) }
     }
 
     /// This module and those that call it, innermost first.
@@ -105,9 +102,8 @@ impl<'a> Early<'a> {
 
     /// Every reference must have a value, even one in a branch that is not taken.
     fn check(&self, references: &[Traversal], user: Option<Span>) -> Result<(), Diagnostics> {
-        let failures = references
-            .iter()
-            .filter_map(|reference| self.value_for(reference, user).err());
+        let failures =
+            references.iter().filter_map(|reference| self.value_for(reference, user).err());
         let mut errors: Diagnostics = failures.flatten().collect();
         errors.dedup();
         errors.into_result(())
@@ -133,17 +129,8 @@ impl<'a> Early<'a> {
         let wrong = |summary: &str, detail: String| {
             Failure::Reference(Diagnostic::error(summary, detail).at(reference.span()))
         };
-        let Surroundings {
-            workspace,
-            original_dir,
-            ..
-        } = self.surroundings;
-        let Module {
-            variables,
-            locals,
-            dir,
-            ..
-        } = self.module;
+        let Surroundings { workspace, original_dir, .. } = self.surroundings;
+        let Module { variables, locals, dir, .. } = self.module;
         match (reference.root.as_str(), reference.attr(0).map(Name::as_str)) {
             ("var", Some(name)) => {
                 let detail = || {
@@ -152,9 +139,8 @@ impl<'a> Early<'a> {
                         did_you_mean(name, variables.keys())
                     )
                 };
-                let variable = variables
-                    .get(name)
-                    .ok_or_else(|| wrong("Undefined variable", detail()))?;
+                let variable =
+                    variables.get(name).ok_or_else(|| wrong("Undefined variable", detail()))?;
                 remembered(&self.variables, &variable.name, || self.variable(variable))
             }
             ("local", Some(name)) => {
@@ -164,16 +150,12 @@ impl<'a> Early<'a> {
                         did_you_mean(name, locals.keys())
                     )
                 };
-                self.local(
-                    locals
-                        .get(name)
-                        .ok_or_else(|| wrong("Undefined local", detail()))?,
-                )
+                self.local(locals.get(name).ok_or_else(|| wrong("Undefined local", detail()))?)
             }
             ("path", Some("module")) => Ok(Value::string(dir.as_str())),
-            ("path", Some("root")) => Ok(Value::string(
-                self.ancestry().last().map_or(".", |root| &root.dir),
-            )),
+            ("path", Some("root")) => {
+                Ok(Value::string(self.ancestry().last().map_or(".", |root| &root.dir)))
+            }
             ("path", Some("cwd")) => Ok(Value::string(original_dir)),
             ("terraform" | "tofu", Some("workspace")) => Ok(Value::string(workspace)),
             _ => Err(wrong(
@@ -190,10 +172,9 @@ impl<'a> Early<'a> {
         let given = match self.caller {
             None => self.surroundings.variables.value(variable)?,
             Some((caller, call)) => match call.arguments.get(&variable.name) {
-                Some(Argument { value, .. }) => Some(Given {
-                    value: caller.evaluate(value)?,
-                    span: Some(value.span()),
-                }),
+                Some(Argument { value, .. }) => {
+                    Some(Given { value: caller.evaluate(value)?, span: Some(value.span()) })
+                }
                 None if variable.default.is_some() => None,
                 None => {
                     let detail = format!(
@@ -211,10 +192,9 @@ impl<'a> Early<'a> {
         };
         let span = given.as_ref().and_then(|given| given.span);
         let mut value = variable.finalize(given.map(|given| given.value), span)?;
-        for (is_set, mark) in [
-            (variable.sensitive, Marks::SENSITIVE),
-            (variable.ephemeral, Marks::EPHEMERAL),
-        ] {
+        for (is_set, mark) in
+            [(variable.sensitive, Marks::SENSITIVE), (variable.ephemeral, Marks::EPHEMERAL)]
+        {
             if is_set {
                 value = value.with_marks(mark);
             }
@@ -229,9 +209,7 @@ impl<'a> Early<'a> {
                 "Circular reference",
                 format!("local.{} is defined in terms of itself.", local.name),
             );
-            let links = chain[start..]
-                .iter()
-                .zip(chain[start + 1..].iter().chain([&local.name]));
+            let links = chain[start..].iter().zip(chain[start + 1..].iter().chain([&local.name]));
             return Err(Failure::Reference(links.fold(
                 error.at(local.span),
                 |error, (user, used)| {

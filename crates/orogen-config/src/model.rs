@@ -26,9 +26,7 @@ pub struct Config {
 impl Config {
     /// The module at `path` below this one.
     pub fn descendant(&self, path: &ModulePath) -> Option<&Config> {
-        path.names()
-            .iter()
-            .try_fold(self, |config, name| config.children.get(name))
+        path.names().iter().try_fold(self, |config, name| config.children.get(name))
     }
 
     /// This module and all below it, callers first.
@@ -71,10 +69,7 @@ impl Module {
     /// The provider that a local name means in this module.
     pub fn provider_for(&self, local_name: &str) -> ProviderAddr {
         let required = self.required_providers.get(local_name);
-        required.map_or_else(
-            || ProviderAddr::implied(local_name),
-            |required| required.addr.clone(),
-        )
+        required.map_or_else(|| ProviderAddr::implied(local_name), |required| required.addr.clone())
     }
 }
 
@@ -175,13 +170,8 @@ pub struct ResourceBlock {
 impl ResourceBlock {
     /// The provider configuration that the block names, or the one that its type implies.
     pub fn local_provider(&self) -> LocalProvider {
-        let implied = || LocalProvider {
-            name: self.addr.implied_provider().into(),
-            alias: None,
-        };
-        self.provider
-            .as_ref()
-            .map_or_else(implied, |provider| provider.local.clone())
+        let implied = || LocalProvider { name: self.addr.implied_provider().into(), alias: None };
+        self.provider.as_ref().map_or_else(implied, |provider| provider.local.clone())
     }
 }
 

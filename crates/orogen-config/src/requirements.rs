@@ -22,8 +22,7 @@ impl Config {
     /// The requirements of this module and all below it.
     pub fn provider_requirements(&self) -> ProviderRequirements {
         let mut all = ProviderRequirements::new();
-        self.walk()
-            .for_each(|config| config.add_requirements(&mut all));
+        self.walk().for_each(|config| config.add_requirements(&mut all));
         all
     }
 
@@ -45,10 +44,7 @@ impl Config {
             );
         }
         add_blocks(all, module.providers.values(), module, &self.path);
-        let of_resources = module
-            .resources
-            .values()
-            .map(|resource| resource.local_provider().name);
+        let of_resources = module.resources.values().map(|resource| resource.local_provider().name);
         let undeclared = module.imports.iter().filter(|import| {
             import.block.module.is_root() && !module.resources.contains_key(&import.block.resource)
         });
@@ -78,10 +74,7 @@ fn add_blocks<'a>(
     path: &ModulePath,
 ) {
     for block in blocks {
-        let version = block
-            .version
-            .as_ref()
-            .map(|(constraints, span)| (constraints, *span));
+        let version = block.version.as_ref().map(|(constraints, span)| (constraints, *span));
         add(all, module.provider_for(&block.local.name), version, path);
     }
 }

@@ -36,15 +36,8 @@ pub fn read_variable_file(
     let mut diagnostics = Diagnostics::new();
     let body = parse_file(sources, path, bytes, &mut diagnostics);
     if body.as_native().is_some() {
-        let declarations = Schema {
-            blocks: &[("variable", &["name"])],
-            ..Schema::EMPTY
-        };
-        for block in body
-            .partial_content(&declarations, &mut Diagnostics::new())
-            .0
-            .blocks
-        {
+        let declarations = Schema { blocks: &[("variable", &["name"])], ..Schema::EMPTY };
+        for block in body.partial_content(&declarations, &mut Diagnostics::new()).0.blocks {
             let detail = format!(
                 "Declare variables in a .tf file. Here, only give a value: {} = VALUE.",
                 block.labels[0]
@@ -59,12 +52,8 @@ pub fn read_variable_file(
         return Err(diagnostics);
     }
     let assignments = body.just_attributes(&mut diagnostics).into_iter();
-    let raw = assignments.map(|found| {
-        (
-            found.name.text,
-            RawValue::Expression(Expression::compile(&found.expr)),
-        )
-    });
+    let raw = assignments
+        .map(|found| (found.name.text, RawValue::Expression(Expression::compile(&found.expr))));
     diagnostics.into_result(raw.collect())
 }
 
@@ -72,36 +61,28 @@ impl Variable {
     /// Reads a value that was given for this variable. Text is taken as it is if the variable has no type or a
     /// primitive one, and is otherwise an expression.
     pub fn read(&self, raw: &RawValue, sources: &Sources) -> Result<Given, Diagnostics> {
-        let is_literal = self
-            .constraint
-            .as_ref()
-            .is_none_or(|constraint| constraint.ty().is_primitive());
+        let is_literal =
+            self.constraint.as_ref().is_none_or(|constraint| constraint.ty().is_primitive());
         let (value, span) = match raw {
             RawValue::Text(text) if is_literal => (Ok(Value::string(text.as_str())), None),
             RawValue::Text(text) => {
                 let parsed =
                     parse_expression(sources, &format!("<value for var.{}>", self.name), text);
-                (
-                    parsed.and_then(|expr| Expression::compile(&expr).constant()),
-                    None,
-                )
+                (parsed.and_then(|expr| Expression::compile(&expr).constant()), None)
             }
             RawValue::Expression(expression) => (expression.constant(), Some(expression.span())),
         };
-        value
-            .map(|value| Given { value, span })
-            .map_err(|mut errors| {
-                let place = span.map_or_else(String::new, |span| {
-                    format!("on {} ", sources.describe(span))
-                });
-                let mut fault = format!("{place}is not a constant expression");
-                if self.is_secret() {
-                    fault.push_str(". It is not shown, because it may be secret");
-                    errors = Diagnostics::new();
-                }
-                errors.push(self.invalid(&fault));
-                errors
-            })
+        value.map(|value| Given { value, span }).map_err(|mut errors| {
+            let place =
+                span.map_or_else(String::new, |span| format!("on {} ", sources.describe(span)));
+            let mut fault = format!("{place}is not a constant expression");
+            if self.is_secret() {
+                fault.push_str(". It is not shown, because it may be secret");
+                errors = Diagnostics::new();
+            }
+            errors.push(self.invalid(&fault));
+            errors
+        })
     }
 
     /// The value that the module sees, without the variable's own marks: the default when none is given or
@@ -119,15 +100,12 @@ impl Variable {
         let at = at.filter(|_| !self.is_secret() || given.is_null());
         let value = self.convert(&given).map_err(|reason| {
             let error = self.invalid(&format!("does not fit its type: {reason}"));
-            at.into_iter().fold(error, |error, span| {
-                error.with_related(span, "the value is given here")
-            })
+            at.into_iter()
+                .fold(error, |error, span| error.with_related(span, "the value is given here"))
         })?;
         if value.is_null() && !self.nullable {
-            let error = || {
-                self.invalid("is null, and it has nullable = false")
-                    .at(at.unwrap_or(self.span))
-            };
+            let error =
+                || self.invalid("is null, and it has nullable = false").at(at.unwrap_or(self.span));
             return self.default.clone().ok_or_else(error);
         }
         Ok(value)
@@ -194,14 +172,10 @@ fn find_ignored_attributes(expr: &Expr, ty: &Type, warnings: &mut Diagnostics) {
             }
         }
         (ExprKind::Object(items), Type::Map(element)) => {
-            items
-                .iter()
-                .for_each(|item| find_ignored_attributes(&item.value, element, warnings));
+            items.iter().for_each(|item| find_ignored_attributes(&item.value, element, warnings));
         }
         (ExprKind::Tuple(items), Type::List(element) | Type::Set(element)) => {
-            items
-                .iter()
-                .for_each(|item| find_ignored_attributes(item, element, warnings));
+            items.iter().for_each(|item| find_ignored_attributes(item, element, warnings));
         }
         (ExprKind::Tuple(items), Type::Tuple(tuple)) => {
             for (item, ty) in items.iter().zip(tuple.elements()) {

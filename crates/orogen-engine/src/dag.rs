@@ -35,9 +35,7 @@ pub(crate) struct Dag {
 
 impl Dag {
     pub fn with_nodes(count: usize) -> Self {
-        Self {
-            inputs: vec![Vec::new(); count],
-        }
+        Self { inputs: vec![Vec::new(); count] }
     }
 
     pub fn len(&self) -> usize {
@@ -80,11 +78,7 @@ impl Dag {
         let mut pending: Vec<_> = from.into_iter().collect();
         while let Some(node) = pending.pop() {
             if !std::mem::replace(&mut reached[node], true) {
-                pending.extend(
-                    self.inputs[node]
-                        .iter()
-                        .filter(|&&input| follow(node, input)),
-                );
+                pending.extend(self.inputs[node].iter().filter(|&&input| follow(node, input)));
             }
         }
         reached
@@ -156,10 +150,7 @@ impl Dag {
             }
             None
         };
-        (0..self.len())
-            .filter(|&node| is_knot(node))
-            .filter_map(cycle_through)
-            .collect()
+        (0..self.len()).filter(|&node| is_knot(node)).filter_map(cycle_through).collect()
     }
 
     /// Visits each node once all that it waits for has succeeded, with at most `width` running.
@@ -170,11 +161,7 @@ impl Dag {
         let mut ready: VecDeque<_> = (0..self.len()).filter(|&node| waiting[node] == 0).collect();
         let mut running = FuturesUnordered::new();
         loop {
-            let next = if running.len() < width {
-                ready.pop_front()
-            } else {
-                None
-            };
+            let next = if running.len() < width { ready.pop_front() } else { None };
             let (node, outcome) = match next.map(|node| (node, visit(node))) {
                 Some((node, Task::Done(outcome))) => (node, outcome),
                 Some((node, Task::Running(work))) => {
@@ -202,9 +189,7 @@ mod tests {
 
     fn dag(nodes: usize, edges: &[(NodeId, NodeId)]) -> Dag {
         let mut dag = Dag::with_nodes(nodes);
-        edges
-            .iter()
-            .for_each(|&(first, then)| dag.order(first, then));
+        edges.iter().for_each(|&(first, then)| dag.order(first, then));
         dag
     }
 

@@ -67,16 +67,9 @@ impl<'a> Engine<'a> {
     /// The error holds all that validation would report.
     pub fn new(setup: Setup<'a>, state: &State) -> Result<Self, Diagnostics> {
         let mut needed = configured_providers(setup.config);
-        let stored: BTreeSet<_> = state
-            .resources
-            .values()
-            .map(|r| &r.provider.provider)
-            .collect();
+        let stored: BTreeSet<_> = state.resources.values().map(|r| &r.provider.provider).collect();
         let mut recorded_as = BTreeMap::new();
-        for addr in needed
-            .iter()
-            .filter(|addr| addr.host == ProviderAddr::DEFAULT_HOST)
-        {
+        for addr in needed.iter().filter(|addr| addr.host == ProviderAddr::DEFAULT_HOST) {
             let twin = addr.with_host(ProviderAddr::TERRAFORM_HOST);
             let is_new = !stored.contains(addr);
             let came_from_terraform =
@@ -96,19 +89,8 @@ impl<'a> Engine<'a> {
             schemas.insert(twin.clone(), schemas[addr].clone());
         }
         let idle = RefCell::default();
-        let engine = Self {
-            setup,
-            program,
-            schemas,
-            compiled,
-            recorded_as,
-            idle,
-        };
-        if engine.compiled.has_errors() {
-            Err(engine.validate())
-        } else {
-            Ok(engine)
-        }
+        let engine = Self { setup, program, schemas, compiled, recorded_as, idle };
+        if engine.compiled.has_errors() { Err(engine.validate()) } else { Ok(engine) }
     }
 
     /// Has an entry for each provider of the configuration, the state and any plan made here.
@@ -130,12 +112,7 @@ impl<'a> Engine<'a> {
             return Ok(provider.clone());
         }
         let provider = self.setup.providers.start(addr).await?;
-        Ok(self
-            .idle
-            .borrow_mut()
-            .entry(addr.clone())
-            .or_insert(provider)
-            .clone())
+        Ok(self.idle.borrow_mut().entry(addr.clone()).or_insert(provider).clone())
     }
 
     /// A process that is the caller's alone, to configure.
@@ -154,19 +131,10 @@ impl<'a> Engine<'a> {
 fn configured_providers(config: &Config) -> BTreeSet<ProviderAddr> {
     let mut seen = FxHashSet::default();
     let mut providers = BTreeSet::new();
-    for module in config
-        .walk()
-        .map(|config| &config.module)
-        .filter(|m| seen.insert(Arc::as_ptr(m)))
+    for module in config.walk().map(|config| &config.module).filter(|m| seen.insert(Arc::as_ptr(m)))
     {
-        let resources = module
-            .resources
-            .values()
-            .map(|block| (&block.provider, &block.addr));
-        let imports = module
-            .imports
-            .iter()
-            .filter(|import| import.block.module.is_root());
+        let resources = module.resources.values().map(|block| (&block.provider, &block.addr));
+        let imports = module.imports.iter().filter(|import| import.block.module.is_root());
         let imports =
             imports.filter(|import| !module.resources.contains_key(&import.block.resource));
         let users =
@@ -175,18 +143,8 @@ fn configured_providers(config: &Config) -> BTreeSet<ProviderAddr> {
             .extend(users.map(|(written, addr)| {
                 crate::program::provider_of(module, written.as_ref(), addr)
             }));
-        providers.extend(
-            module
-                .required_providers
-                .values()
-                .map(|required| required.addr.clone()),
-        );
-        providers.extend(
-            module
-                .providers
-                .keys()
-                .map(|local| module.provider_for(&local.name)),
-        );
+        providers.extend(module.required_providers.values().map(|required| required.addr.clone()));
+        providers.extend(module.providers.keys().map(|local| module.provider_for(&local.name)));
     }
     providers
 }

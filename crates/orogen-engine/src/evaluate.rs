@@ -62,9 +62,7 @@ fn seed(walk: &Walk<'_>, node: NodeId, item: &ResourceItem<'_>, basis: Basis<'_>
     all(walk.live_frames(site).iter().map(|frame| match basis {
         Basis::Plan(plan) => walk.seed_from_plan(frame, slot, item, plan),
         Basis::State(state)
-            if state
-                .resources
-                .contains_key(&frame.resource_addr(&item.block.addr)) =>
+            if state.resources.contains_key(&frame.resource_addr(&item.block.addr)) =>
         {
             walk.seed_from_state(frame, slot, item, state)
         }

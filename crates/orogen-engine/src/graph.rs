@@ -35,10 +35,8 @@ impl Engine<'_> {
     pub fn graph(&self) -> DependencyGraph {
         let program = &self.program;
         let is_provider = |node| program.provider_item(node).is_some();
-        let is_shown = program.dag.reach(
-            program.nodes().filter(|&node| !is_provider(node)),
-            |_, _| true,
-        );
+        let is_shown =
+            program.dag.reach(program.nodes().filter(|&node| !is_provider(node)), |_, _| true);
         let shown: Vec<_> = program.nodes().filter(|&node| is_shown[node]).collect();
         let describe = |&node: &usize| {
             let mut dependencies: Vec<_> = program
@@ -54,9 +52,7 @@ impl Engine<'_> {
                 dependencies,
             }
         };
-        DependencyGraph {
-            nodes: shown.iter().map(describe).collect(),
-        }
+        DependencyGraph { nodes: shown.iter().map(describe).collect() }
     }
 }
 

@@ -51,11 +51,7 @@ impl Overrides {
 
 fn is_keyless(target: &Target) -> bool {
     !matches!(target, Target::Instance(_))
-        && target
-            .module()
-            .steps()
-            .iter()
-            .all(|step| step.key.is_none())
+        && target.module().steps().iter().all(|step| step.key.is_none())
 }
 
 fn values_for<'o>(
@@ -65,10 +61,7 @@ fn values_for<'o>(
     let is_match = |target: &Target| {
         target.contains(addr) || is_keyless(target) && target.touches(&addr.config())
     };
-    overrides
-        .iter()
-        .rfind(|(target, _)| is_match(target))
-        .map(|(_, values)| values.as_ref())
+    overrides.iter().rfind(|(target, _)| is_match(target)).map(|(_, values)| values.as_ref())
 }
 
 impl Engine<'_> {
@@ -103,14 +96,10 @@ impl Engine<'_> {
             (None, Some(client)) => return client.clone(),
             (Some(values), _) => values,
             (None, None) => mock.and_then(|mock| {
-                mock.defaults
-                    .get(&(addr.resource.mode, addr.resource.type_name.clone()))
+                mock.defaults.get(&(addr.resource.mode, addr.resource.type_name.clone()))
             }),
         };
-        Arc::new(StandIn {
-            schema: schema.clone(),
-            values: values.cloned(),
-        })
+        Arc::new(StandIn { schema: schema.clone(), values: values.cloned() })
     }
 }
 
@@ -182,10 +171,7 @@ impl Provider for StandIn {
     }
 
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
-        Answer::of(Applied {
-            object: request.planned.clone(),
-            legacy_type_system: true,
-        })
+        Answer::of(Applied { object: request.planned.clone(), legacy_type_system: true })
     }
 
     async fn import(&self, _: &str, _: &ImportKey) -> Answer<Vec<Imported>> {
@@ -202,13 +188,7 @@ impl Provider for StandIn {
 
     async fn open_ephemeral(&self, _: &str, config: &Value) -> Answer<Opened> {
         self.invent(config)
-            .map(|value| Opened {
-                value,
-                lease: Lease {
-                    private: Vec::new(),
-                    renew_at: None,
-                },
-            })
+            .map(|value| Opened { value, lease: Lease { private: Vec::new(), renew_at: None } })
             .into()
     }
 

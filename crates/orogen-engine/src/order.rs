@@ -42,10 +42,7 @@ pub(crate) type Preference = (NodeId, NodeId);
 /// depend on the very object that is to outlive what it serves.
 pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Preference> {
     let mut preferences = Vec::new();
-    if operations
-        .iter()
-        .all(|operation| operation.kind == Kind::Apply)
-    {
+    if operations.iter().all(|operation| operation.kind == Kind::Apply) {
         return preferences;
     }
     order_replacements(dag, operations);
@@ -58,11 +55,7 @@ pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Pref
             DestroyLate => (&[Destroy, DestroyLate], &[Apply]),
         };
         let own = operation.addr.config();
-        for dependency in operation
-            .dependencies
-            .iter()
-            .filter(|&dependency| *dependency != own)
-        {
+        for dependency in operation.dependencies.iter().filter(|&dependency| *dependency != own) {
             let module = (dependency.module == own.module).then(|| operation.addr.module.clone());
             let Some(kinds) = groups.0.get_mut(&(dependency.clone(), module)) else {
                 continue;
@@ -86,12 +79,9 @@ pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Pref
 }
 
 fn order_replacements(dag: &mut Dag, operations: &[Operation<'_>]) {
-    let applies = operations
-        .iter()
-        .filter(|operation| operation.kind == Kind::Apply);
-    let applies: FxHashMap<_, _> = applies
-        .map(|operation| (operation.addr, operation.node))
-        .collect();
+    let applies = operations.iter().filter(|operation| operation.kind == Kind::Apply);
+    let applies: FxHashMap<_, _> =
+        applies.map(|operation| (operation.addr, operation.node)).collect();
     for destroy in operations {
         match (destroy.kind, applies.get(destroy.addr)) {
             (Kind::Destroy, Some(&apply)) => dag.order(destroy.node, apply),
@@ -108,9 +98,7 @@ pub(crate) fn yield_to_cycles(dag: &mut Dag, mut preferences: Vec<Preference>) {
     }
     let component = dag.components();
     preferences.retain(|&(first, then)| component[first] == component[then]);
-    preferences
-        .iter()
-        .for_each(|&(first, then)| dag.unorder(first, then));
+    preferences.iter().for_each(|&(first, then)| dag.unorder(first, then));
     for (first, then) in preferences {
         if !dag.reach([first], |_, input| component[input] == component[first])[then] {
             dag.order(first, then);
@@ -131,22 +119,10 @@ struct Group<'o> {
 impl<'o> Groups<'o> {
     fn new(operations: &[Operation<'o>]) -> Self {
         let mut groups = Self(FxHashMap::default());
-        for &Operation {
-            node,
-            kind,
-            addr,
-            provider,
-            ..
-        } in operations
-        {
+        for &Operation { node, kind, addr, provider, .. } in operations {
             for module in [None, Some(addr.module.clone())] {
                 let kinds = groups.0.entry((addr.config(), module)).or_default();
-                let empty = Group {
-                    members: Vec::new(),
-                    provider,
-                    gate: None,
-                    end: None,
-                };
+                let empty = Group { members: Vec::new(), provider, gate: None, end: None };
                 kinds.entry(kind).or_insert(empty).members.push(node);
             }
         }
@@ -159,9 +135,7 @@ impl Group<'_> {
     fn gate(&mut self, dag: &mut Dag) -> NodeId {
         *self.gate.get_or_insert_with(|| {
             let gate = dag.add_node();
-            self.members
-                .iter()
-                .for_each(|&member| dag.order(gate, member));
+            self.members.iter().for_each(|&member| dag.order(gate, member));
             gate
         })
     }
@@ -170,9 +144,7 @@ impl Group<'_> {
     fn end(&mut self, dag: &mut Dag) -> NodeId {
         *self.end.get_or_insert_with(|| {
             let end = dag.add_node();
-            self.members
-                .iter()
-                .for_each(|&member| dag.order(member, end));
+            self.members.iter().for_each(|&member| dag.order(member, end));
             end
         })
     }
@@ -254,9 +226,6 @@ mod tests {
             .into_iter()
             .for_each(|(first, then)| dag.order(first, then));
         yield_to_cycles(&mut dag, vec![(1, 2), (2, 0), (2, 3)]);
-        assert_eq!(
-            (dag.inputs(0), dag.inputs(2), dag.inputs(3)),
-            (&[][..], &[1][..], &[2][..])
-        );
+        assert_eq!((dag.inputs(0), dag.inputs(2), dag.inputs(3)), (&[][..], &[1][..], &[2][..]));
     }
 }

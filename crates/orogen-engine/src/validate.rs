@@ -44,35 +44,19 @@ impl<'v> Validator<'v> {
     fn new(walk: &'v Walk<'v>) -> Self {
         let program = walk.program;
         let mut first_site = vec![Program::ROOT; program.units.len()];
-        program
-            .sites
-            .iter()
-            .enumerate()
-            .rev()
-            .for_each(|(id, site)| first_site[site.unit] = id);
+        program.sites.iter().enumerate().rev().for_each(|(id, site)| first_site[site.unit] = id);
         let mut is_used = vec![false; program.dag.len()];
-        let links = program
-            .resources()
-            .filter_map(|(node, _)| program.provider_link(node));
+        let links = program.resources().filter_map(|(node, _)| program.provider_link(node));
         links.for_each(|link| is_used[link.node] = true);
-        Self {
-            walk,
-            first_site,
-            is_used,
-        }
+        Self { walk, first_site, is_used }
     }
 
     fn start_providers(&self) -> Outcome {
-        let Walk {
-            program, engine, ..
-        } = self.walk;
+        let Walk { program, engine, .. } = self.walk;
         let used = program.nodes().filter(|&node| self.is_used[node]);
-        let addrs: std::collections::BTreeSet<_> = used
-            .filter_map(|node| Some(&program.provider_item(node)?.addr))
-            .collect();
-        let started = block_on(join_all(
-            addrs.into_iter().map(|addr| engine.idle_provider(addr)),
-        ));
+        let addrs: std::collections::BTreeSet<_> =
+            used.filter_map(|node| Some(&program.provider_item(node)?.addr)).collect();
+        let started = block_on(join_all(addrs.into_iter().map(|addr| engine.idle_provider(addr))));
         all(started
             .into_iter()
             .map(|client| self.walk.report(client.map(drop).map_err(diagnostic))))
@@ -115,9 +99,7 @@ impl<'v> Validator<'v> {
 
     fn has_sound_call(&self, site: SiteId) -> bool {
         let program = self.walk.program;
-        program.sites[site]
-            .caller
-            .is_none_or(|(parent, slot)| !program.unit(parent).broken[slot])
+        program.sites[site].caller.is_none_or(|(parent, slot)| !program.unit(parent).broken[slot])
     }
 
     async fn provider(&self, node: NodeId, item: &ProviderItem<'_>, frame: &Frame) -> Outcome {
@@ -126,79 +108,45 @@ impl<'v> Validator<'v> {
         let Some(block) = item.block.filter(|block| !block.is_empty) else {
             return Ok(());
         };
-        let env = Env {
-            each: &Each::Unknown,
-            ..walk.env(frame)
-        };
+        let env = Env { each: &Each::Unknown, ..walk.env(frame) };
         let settings = walk.provider_settings(item, env)?;
         block
             .for_each
             .iter()
             .try_for_each(|for_each| env.for_each(for_each, Keys::Names).map(drop))?;
         let describe = |problem| walk.provider_problem(node, item, problem);
-        let client = walk.report(
-            walk.engine
-                .idle_provider(&item.addr)
-                .await
-                .map_err(describe),
-        )?;
+        let client = walk.report(walk.engine.idle_provider(&item.addr).await.map_err(describe))?;
         walk.problems(client.validate_config(&settings).await.problems, describe)
     }
 
     async fn resource(&self, node: NodeId, item: &ResourceItem<'_>, frame: &Frame) -> Outcome {
         let walk = self.walk;
-        let declared = Declared {
-            env: Env {
-                each: &Each::Unknown,
-                ..walk.env(frame)
-            },
-            node,
-            item,
-        };
+        let declared =
+            Declared { env: Env { each: &Each::Unknown, ..walk.env(frame) }, node, item };
         let this = Value::unknown(item.schema.block.implied_type().clone());
         _ = declared.env.expand(&item.block.repetition);
         _ = declared.preconditions();
         _ = declared.postconditions(&this);
         for provisioner in &item.provisioners {
-            _ = self.provisioner(
-                provisioner,
-                Env {
-                    this: Some(&this),
-                    ..declared.env
-                },
-            );
+            _ = self.provisioner(provisioner, Env { this: Some(&this), ..declared.env });
         }
         let config = declared.config()?.without_marks_deep();
         let describe = |problem: Problem| {
-            let span = problem
-                .path
-                .as_ref()
-                .and_then(|path| item.config.span_of(path));
-            diagnostic(problem)
-                .at(span.unwrap_or(item.block.span))
-                .with_address(declared.addr())
+            let span = problem.path.as_ref().and_then(|path| item.config.span_of(path));
+            diagnostic(problem).at(span.unwrap_or(item.block.span)).with_address(declared.addr())
         };
-        let client = walk.report(
-            walk.engine
-                .idle_provider(&item.provider)
-                .await
-                .map_err(describe),
-        )?;
+        let client =
+            walk.report(walk.engine.idle_provider(&item.provider).await.map_err(describe))?;
         walk.problems(
-            client
-                .validate_resource(item.mode(), &item.block.addr.type_name, &config)
-                .await,
+            client.validate_resource(item.mode(), &item.block.addr.type_name, &config).await,
             describe,
         )
     }
 
     fn provisioner(&self, item: &ProvisionerItem<'_>, env: Env<'_>) -> Outcome {
-        item.connection
-            .iter()
-            .for_each(|connection| _ = env.block(connection));
+        item.connection.iter().for_each(|connection| _ = env.block(connection));
         let config = env.block(&item.config)?.without_marks_deep();
         let problems = self.walk.engine.setup.provisioners[&item.block.type_name].validate(&config);
-        self.walk
-            .problems(problems, |problem| item.describe(problem))
+        self.walk.problems(problems, |problem| item.describe(problem))
     }
 }

@@ -2,33 +2,22 @@
 
 /// Every record has as many fields as the first. The error quotes nothing from the text.
 pub(crate) fn parse(text: &str) -> Result<Vec<Vec<String>>, String> {
-    let text = text
-        .strip_suffix('\r')
-        .unwrap_or(text)
-        .replace("\r\n", "\n");
+    let text = text.strip_suffix('\r').unwrap_or(text).replace("\r\n", "\n");
     let mut records: Vec<Vec<String>> = Vec::new();
     let mut rest = text.trim_start_matches('\n');
     while !rest.is_empty() {
         let start = text.len() - rest.len();
         let at_line = |problem: &str| {
-            format!(
-                "the record on line {} {problem}",
-                text[..start].matches('\n').count() + 1
-            )
+            format!("the record on line {} {problem}", text[..start].matches('\n').count() + 1)
         };
         let mut record = vec![field(&mut rest).map_err(at_line)?];
         while let Some(after) = rest.strip_prefix(',') {
             rest = after;
             record.push(field(&mut rest).map_err(at_line)?);
         }
-        if let Some(header) = records
-            .first()
-            .filter(|header| header.len() != record.len())
-        {
+        if let Some(header) = records.first().filter(|header| header.len() != record.len()) {
             let (found, wanted) = (record.len(), header.len());
-            return Err(at_line(&format!(
-                "has {found} fields, but the header has {wanted}"
-            )));
+            return Err(at_line(&format!("has {found} fields, but the header has {wanted}")));
         }
         records.push(record);
         rest = rest.trim_start_matches('\n');
@@ -42,9 +31,7 @@ fn field(rest: &mut &str) -> Result<String, &'static str> {
         // A doubled quote reads as one quoted piece right after another.
         while let Some(inside) = rest.strip_prefix('"') {
             let piece;
-            (piece, *rest) = inside
-                .split_once('"')
-                .ok_or("has a quote that is never closed")?;
+            (piece, *rest) = inside.split_once('"').ok_or("has a quote that is never closed")?;
             field.extend([piece, if rest.starts_with('"') { "\"" } else { "" }]);
         }
     } else {

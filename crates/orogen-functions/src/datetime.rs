@@ -42,17 +42,12 @@ struct Reader<'a>(&'a str);
 
 impl<'a> Reader<'a> {
     fn eat(&mut self, any_of: &[char]) -> bool {
-        self.0
-            .strip_prefix(any_of)
-            .map(|rest| self.0 = rest)
-            .is_some()
+        self.0.strip_prefix(any_of).map(|rest| self.0 = rest).is_some()
     }
 
     fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
         let taken;
-        (taken, self.0) = self
-            .0
-            .split_at(self.0.find(|c| !wanted(c)).unwrap_or(self.0.len()));
+        (taken, self.0) = self.0.split_at(self.0.find(|c| !wanted(c)).unwrap_or(self.0.len()));
         taken
     }
 
@@ -63,10 +58,7 @@ impl<'a> Reader<'a> {
     /// A field of `least` to two digits, no greater than `most`.
     fn field(&mut self, least: usize, most: i64) -> Option<i64> {
         let digits = self.digits();
-        digits
-            .parse()
-            .ok()
-            .filter(|&value| (least..=2).contains(&digits.len()) && value <= most)
+        digits.parse().ok().filter(|&value| (least..=2).contains(&digits.len()) && value <= most)
     }
 
     fn field_after(&mut self, separator: char, least: usize, most: i64) -> Option<i64> {
@@ -89,10 +81,7 @@ impl Timestamp {
         let width = if yaml { 1 } else { 2 };
         let mut reader = Reader(text);
         let mut civil = Civil {
-            year: Some(reader.digits())
-                .filter(|year| year.len() == 4)?
-                .parse()
-                .ok()?,
+            year: Some(reader.digits()).filter(|year| year.len() == 4)?.parse().ok()?,
             month: reader.field_after('-', width, 12)?,
             day: reader.field_after('-', width, 31)?,
             ..Civil::default()
@@ -115,10 +104,7 @@ impl Timestamp {
             }
         }
         let seconds = civil.seconds_since_1970() - offset_minutes * 60;
-        let parsed = Self {
-            unix_nanos: i128::from(seconds) * NANOS + nanos,
-            offset_minutes,
-        };
+        let parsed = Self { unix_nanos: i128::from(seconds) * NANOS + nanos, offset_minutes };
         // A date that does not exist comes back as another.
         let back = parsed.civil();
         (reader.0.is_empty() && (back.month, back.day) == (civil.month, civil.day))
@@ -138,10 +124,8 @@ impl Timestamp {
         // Years are counted from March, which puts the leap day last.
         let days = self.local_seconds().div_euclid(86_400) + DAYS_BEFORE_1970;
         let seconds = self.local_seconds().rem_euclid(86_400);
-        let (era, in_era) = (
-            days.div_euclid(DAYS_IN_400_YEARS),
-            days.rem_euclid(DAYS_IN_400_YEARS),
-        );
+        let (era, in_era) =
+            (days.div_euclid(DAYS_IN_400_YEARS), days.rem_euclid(DAYS_IN_400_YEARS));
         let year = (in_era - in_era / 1460 + in_era / 36_524 - in_era / 146_096) / 365;
         let in_year = in_era - (365 * year + year / 4 - year / 100);
         let month = (5 * in_year + 2) / 153;
@@ -179,34 +163,17 @@ impl From<SystemTime> for Timestamp {
             Ok(after) => after.as_nanos() as i128,
             Err(before) => -(before.duration().as_nanos() as i128),
         };
-        Self {
-            unix_nanos,
-            offset_minutes: 0,
-        }
+        Self { unix_nanos, offset_minutes: 0 }
     }
 }
 
 /// RFC 3339, in whole seconds.
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Civil {
-            year,
-            month,
-            day,
-            hour,
-            minute,
-            second,
-        } = self.civil();
+        let Civil { year, month, day, hour, minute, second } = self.civil();
         let (sign, year) = (if year < 0 { "-" } else { "" }, year.abs());
-        let zone = if self.offset_minutes == 0 {
-            "Z".into()
-        } else {
-            self.offset(":")
-        };
-        write!(
-            f,
-            "{sign}{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{zone}"
-        )
+        let zone = if self.offset_minutes == 0 { "Z".into() } else { self.offset(":") };
+        write!(f, "{sign}{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{zone}")
     }
 }
 
@@ -221,11 +188,7 @@ pub(crate) fn parse_duration(text: &str) -> Option<i64> {
     let mut total = 0i128;
     loop {
         let whole = reader.digits();
-        let fraction = if reader.eat(&['.']) {
-            reader.digits()
-        } else {
-            ""
-        };
+        let fraction = if reader.eat(&['.']) { reader.digits() } else { "" };
         let unit: i128 = match reader.take_while(|c| c != '.' && !c.is_ascii_digit()) {
             _ if whole.is_empty() && fraction.is_empty() => return None,
             "ns" => 1,
@@ -236,11 +199,7 @@ pub(crate) fn parse_duration(text: &str) -> Option<i64> {
             "h" => 3600 * NANOS,
             _ => return None,
         };
-        let whole: u64 = if whole.is_empty() {
-            0
-        } else {
-            whole.parse().ok()?
-        };
+        let whole: u64 = if whole.is_empty() { 0 } else { whole.parse().ok()? };
         total = total.checked_add(i128::from(whole) * unit + fraction_of(fraction, unit))?;
         if reader.0.is_empty() {
             return i64::try_from(sign * total).ok();
@@ -252,9 +211,7 @@ pub(crate) fn parse_duration(text: &str) -> Option<i64> {
 fn fraction_of(digits: &str, unit: i128) -> i128 {
     let (mut numerator, mut scale) = (0i64, 1.0);
     for digit in digits.bytes() {
-        let more = numerator
-            .checked_mul(10)
-            .and_then(|n| n.checked_add((digit - b'0').into()));
+        let more = numerator.checked_mul(10).and_then(|n| n.checked_add((digit - b'0').into()));
         let Some(more) = more else { break };
         (numerator, scale) = (more, scale * 10.0);
     }

@@ -23,27 +23,17 @@ pub struct CallError {
 impl CallError {
     /// A failure of the call as a whole. `message` must not quote an argument.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            argument: None,
-            message: message.into(),
-            detail: None,
-        }
+        Self { argument: None, message: message.into(), detail: None }
     }
 
     /// A fault in one argument. `message` must not quote it.
     pub fn at(argument: usize, message: impl Into<String>) -> Self {
-        Self {
-            argument: Some(argument),
-            ..Self::new(message)
-        }
+        Self { argument: Some(argument), ..Self::new(message) }
     }
 
     /// Adds text that may quote the arguments. It is dropped if one of them is marked.
     pub fn showing(self, detail: impl Display) -> Self {
-        Self {
-            detail: Some(detail.to_string()),
-            ..self
-        }
+        Self { detail: Some(detail.to_string()), ..self }
     }
 
     pub(crate) fn quoting(self, text: &str) -> Self {
@@ -55,18 +45,12 @@ impl CallError {
 
     /// Drops what [`showing`](Self::showing) added, if the arguments hold secrets.
     pub fn redacted_if(self, has_secrets: bool) -> Self {
-        Self {
-            detail: self.detail.filter(|_| !has_secrets),
-            ..self
-        }
+        Self { detail: self.detail.filter(|_| !has_secrets), ..self }
     }
 
     /// The argument's type is not among those that `wanted` names.
     pub(crate) fn wrong_type(argument: usize, wanted: &str, found: &Value) -> Self {
-        Self::at(
-            argument,
-            format!("expected {wanted}, but this is of type {}", found.ty()),
-        )
+        Self::at(argument, format!("expected {wanted}, but this is of type {}", found.ty()))
     }
 }
 

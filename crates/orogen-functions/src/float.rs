@@ -7,16 +7,9 @@ use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
 /// Splits a finite, non-zero number into a fraction in [0.5, 1) and a power of two.
 fn split(x: f64) -> (f64, i64) {
-    let (x, shift) = if x.is_subnormal() {
-        (x * 2f64.powi(52), 52)
-    } else {
-        (x, 0)
-    };
+    let (x, shift) = if x.is_subnormal() { (x * 2f64.powi(52), 52) } else { (x, 0) };
     let exponent = (x.to_bits() >> 52 & 0x7ff) as i64 - 1022 - shift;
-    (
-        f64::from_bits(x.to_bits() & !(0x7ff << 52) | 1022 << 52),
-        exponent,
-    )
+    (f64::from_bits(x.to_bits() & !(0x7ff << 52) | 1022 << 52), exponent)
 }
 
 /// `x` times a power of two, rounded once.
@@ -65,9 +58,7 @@ fn exp(x: f64) -> f64 {
     let k = (x * LOG2_E).round_ties_even();
     let reduced = (-k).mul_add(LN2_LOW, (-k).mul_add(LN2_HIGH, x)) / 16.0;
     let factorials = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
-    let series = factorials
-        .iter()
-        .fold(1.0 / 40320.0, |sum: f64, n| sum.mul_add(reduced, 1.0 / n));
+    let series = factorials.iter().fold(1.0 / 40320.0, |sum: f64, n| sum.mul_add(reduced, 1.0 / n));
     let less_one = (0..3).fold(reduced * series, |y, _| y * (y + 2.0));
     scale(less_one.mul_add(less_one + 2.0, 1.0), k as i64)
 }
@@ -79,24 +70,13 @@ pub(crate) fn pow(base: f64, power: f64) -> f64 {
     {
         return base.powf(power);
     } else if power.abs() == 0.5 {
-        return if power > 0.0 {
-            base.sqrt()
-        } else {
-            1.0 / base.sqrt()
-        };
+        return if power > 0.0 { base.sqrt() } else { 1.0 / base.sqrt() };
     }
     if fraction > 0.5 {
         (whole, fraction) = (whole + 1.0, fraction - 1.0);
     }
     // Square and multiply, with the powers of two kept apart so that nothing overflows early.
-    let (mut result, mut twos) = (
-        if fraction == 0.0 {
-            1.0
-        } else {
-            exp(fraction * ln(base))
-        },
-        0,
-    );
+    let (mut result, mut twos) = (if fraction == 0.0 { 1.0 } else { exp(fraction * ln(base)) }, 0);
     let (mut square, mut square_twos) = split(base);
     let mut remaining = whole as u64;
     while remaining != 0 {
@@ -112,9 +92,5 @@ pub(crate) fn pow(base: f64, power: f64) -> f64 {
         (square, square_twos) = (next, 2 * square_twos + carry);
         remaining >>= 1;
     }
-    if power < 0.0 {
-        scale(1.0 / result, -twos)
-    } else {
-        scale(result, twos)
-    }
+    if power < 0.0 { scale(1.0 / result, -twos) } else { scale(result, twos) }
 }

@@ -51,16 +51,9 @@ impl Function {
         let body = (self.body.as_ref())
             .ok_or_else(|| CallError::new("this function can only be called from an expression"))?;
         self.signature.prepare(arguments)?.run(|arguments| {
-            let inferred = self
-                .infer
-                .map(|infer| infer(&arguments.values))
-                .transpose()?;
+            let inferred = self.infer.map(|infer| infer(&arguments.values)).transpose()?;
             let result_type = inferred.as_ref().unwrap_or(&self.signature.result);
-            let call = Call {
-                args: &arguments.values,
-                result_type,
-                host,
-            };
+            let call = Call { args: &arguments.values, result_type, host };
             let must_wait = self.impure && matches!(host.phase(), Phase::Validate | Phase::Plan);
             let result = if arguments.blocked_by_unknown || must_wait {
                 call.unknown()
@@ -68,21 +61,13 @@ impl Function {
                 body(&call)
             }?;
             check_string_size(result.as_str().map_or(0, str::len))?;
-            Ok(if self.may_be_null {
-                result
-            } else {
-                result.not_null()
-            })
+            Ok(if self.may_be_null { result } else { result.not_null() })
         })
     }
 
     /// Starts a declaration, which [`returns`](Self::returns) ends.
     pub(crate) fn new(name: &'static str, description: &'static str) -> Self {
-        let signature = Signature {
-            params: Vec::new(),
-            variadic: None,
-            result: Type::Dynamic,
-        };
+        let signature = Signature { params: Vec::new(), variadic: None, result: Type::Dynamic };
         Self {
             name,
             description,
@@ -106,26 +91,17 @@ impl Function {
 
     /// Checks the arguments, which may be unknown, and works out the result's type from them.
     pub(crate) fn inferring(self, infer: Inference) -> Self {
-        Self {
-            infer: Some(infer),
-            ..self
-        }
+        Self { infer: Some(infer), ..self }
     }
 
     pub(crate) fn impure(self) -> Self {
-        Self {
-            impure: true,
-            ..self
-        }
+        Self { impure: true, ..self }
     }
 
     /// An unknown result is not refined as not null. Plans differ if we know more than the
     /// references do, so this is also set on a few functions that never give null.
     pub(crate) fn may_be_null(self) -> Self {
-        Self {
-            may_be_null: true,
-            ..self
-        }
+        Self { may_be_null: true, ..self }
     }
 
     pub(crate) fn returns(
@@ -134,10 +110,7 @@ impl Function {
         body: impl Fn(&Call<'_>) -> Outcome + Send + Sync + 'static,
     ) -> Self {
         self.signature.result = result;
-        Self {
-            body: Some(Box::new(body)),
-            ..self
-        }
+        Self { body: Some(Box::new(body)), ..self }
     }
 
     pub(crate) fn left_to_evaluator(mut self, result: Type) -> Self {
@@ -160,10 +133,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn number(&self, index: usize) -> Number {
-        self.args[index]
-            .as_number()
-            .cloned()
-            .unwrap_or(Number::ZERO)
+        self.args[index].as_number().cloned().unwrap_or(Number::ZERO)
     }
 
     pub fn integer(&self, index: usize) -> Outcome<i64> {

@@ -14,10 +14,7 @@ type Outcome<T> = Result<T, &'static str>;
 
 enum Piece {
     Star,
-    One {
-        negated: bool,
-        ranges: Vec<(char, char)>,
-    },
+    One { negated: bool, ranges: Vec<(char, char)> },
 }
 
 enum Segment {
@@ -39,15 +36,10 @@ pub(crate) fn find(host: &dyn Host, pattern: &str) -> Outcome<BTreeSet<String>> 
         if let Some(Segment::AnyFolders) = segments.last() {
             segments.push(Segment::Wildcard(vec![Piece::Star]));
         }
-        let mut to_visit = vec![(
-            String::from(if pattern.starts_with('/') { "/" } else { "" }),
-            0,
-        )];
+        let mut to_visit = vec![(String::from(if pattern.starts_with('/') { "/" } else { "" }), 0)];
         while let Some((path, depth)) = to_visit.pop() {
             let mut entries = || {
-                let names = host
-                    .list(Path::new(&paths::clean(&path)))
-                    .unwrap_or_default();
+                let names = host.list(Path::new(&paths::clean(&path))).unwrap_or_default();
                 entries_seen += names.len();
                 (entries_seen <= MAX_GLOB_ENTRIES)
                     .then_some(names)
@@ -86,8 +78,7 @@ fn expand_braces(pattern: &str) -> Outcome<Vec<String>> {
             cuts @ [open, .., close] => {
                 let (before, after) = (&pattern[..*open], &pattern[close + 1..]);
                 to_expand.extend(
-                    cuts.windows(2)
-                        .map(|at| [before, &pattern[at[0] + 1..at[1]], after].concat()),
+                    cuts.windows(2).map(|at| [before, &pattern[at[0] + 1..at[1]], after].concat()),
                 );
             }
             _ => done.push(pattern),
@@ -119,11 +110,7 @@ fn first_alternatives(pattern: &str) -> Outcome<Vec<usize>> {
             _ => {}
         }
     }
-    if depth == 0 {
-        Ok(cuts)
-    } else {
-        Err("a `{` is never closed")
-    }
+    if depth == 0 { Ok(cuts) } else { Err("a `{` is never closed") }
 }
 
 fn segment(text: &str) -> Outcome<Segment> {
@@ -136,34 +123,21 @@ fn segment(text: &str) -> Outcome<Segment> {
         is_name &= !matches!(c, '*' | '?' | '[');
         pieces.push(match c {
             '*' => Piece::Star,
-            '?' => Piece::One {
-                negated: true,
-                ranges: Vec::new(),
-            },
+            '?' => Piece::One { negated: true, ranges: Vec::new() },
             '[' => class(&mut chars).ok_or("a `[` is never closed, or holds nothing")?,
             _ => {
-                let literal = if c == '\\' {
-                    chars.next().ok_or("a `\\` escapes nothing")?
-                } else {
-                    c
-                };
+                let literal =
+                    if c == '\\' { chars.next().ok_or("a `\\` escapes nothing")? } else { c };
                 // In a name without wildcards, a backslash before an ordinary character stays.
                 if c == '\\' && !"*?[]{}".contains(literal) {
                     name.push(c);
                 }
                 name.push(literal);
-                Piece::One {
-                    negated: false,
-                    ranges: vec![(literal, literal)],
-                }
+                Piece::One { negated: false, ranges: vec![(literal, literal)] }
             }
         });
     }
-    Ok(if is_name {
-        Segment::Name(name)
-    } else {
-        Segment::Wildcard(pieces)
-    })
+    Ok(if is_name { Segment::Name(name) } else { Segment::Wildcard(pieces) })
 }
 
 fn class(chars: &mut std::iter::Peekable<std::str::Chars<'_>>) -> Option<Piece> {

@@ -49,26 +49,16 @@ pub struct DiskHost {
 impl DiskHost {
     /// Works in the process's working folder.
     pub fn new(phase: Phase) -> Self {
-        Self {
-            phase,
-            plan_timestamp: None,
-            folder: PathBuf::new(),
-        }
+        Self { phase, plan_timestamp: None, folder: PathBuf::new() }
     }
 
     pub fn with_plan_timestamp(self, time: SystemTime) -> Self {
-        Self {
-            plan_timestamp: Some(time),
-            ..self
-        }
+        Self { plan_timestamp: Some(time), ..self }
     }
 
     /// Resolves relative paths against `folder` instead.
     pub fn in_folder(self, folder: impl Into<PathBuf>) -> Self {
-        Self {
-            folder: folder.into(),
-            ..self
-        }
+        Self { folder: folder.into(), ..self }
     }
 }
 

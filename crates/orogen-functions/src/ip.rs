@@ -25,16 +25,12 @@ pub(crate) fn low_bits(count: u32) -> u128 {
 }
 
 fn field(text: &str, radix: u32, most: u32) -> Option<u32> {
-    u32::from_str_radix(text, radix)
-        .ok()
-        .filter(|&value| value <= most && !text.starts_with('+'))
+    u32::from_str_radix(text, radix).ok().filter(|&value| value <= most && !text.starts_with('+'))
 }
 
 fn parse_v4(text: &str) -> Option<u32> {
     let mut fields = text.split('.');
-    let bits = (0..4).try_fold(0, |bits, _| {
-        Some(bits << 8 | field(fields.next()?, 10, 255)?)
-    })?;
+    let bits = (0..4).try_fold(0, |bits, _| Some(bits << 8 | field(fields.next()?, 10, 255)?))?;
     fields.next().is_none().then_some(bits)
 }
 
@@ -62,34 +58,21 @@ fn parse_v6(text: &str) -> Option<u128> {
             [head, vec![0; zeros], tail].concat()
         }
     };
-    Some(
-        groups
-            .into_iter()
-            .fold(0, |bits, group| bits << 16 | u128::from(group)),
-    )
+    Some(groups.into_iter().fold(0, |bits, group| bits << 16 | u128::from(group)))
 }
 
 impl Address {
     pub fn parse(text: &str) -> Option<Self> {
         Some(match parse_v4(text) {
-            Some(bits) => Self {
-                bits: bits.into(),
-                width: 32,
-            },
-            None => Self {
-                bits: parse_v6(text)?,
-                width: 128,
-            },
+            Some(bits) => Self { bits: bits.into(), width: 32 },
+            None => Self { bits: parse_v6(text)?, width: 128 },
         })
     }
 
     /// An IPv4 address embedded as `::ffff:a.b.c.d` is that IPv4 address.
     pub fn unmapped(self) -> Self {
         if self.bits >> 32 == 0xffff {
-            Self {
-                bits: self.bits & low_bits(32),
-                width: 32,
-            }
+            Self { bits: self.bits & low_bits(32), width: 32 }
         } else {
             self
         }
@@ -116,18 +99,12 @@ impl Prefix {
 
     /// Another address of the same family.
     pub fn address(&self, bits: u128) -> Address {
-        Address {
-            bits,
-            width: self.first.width,
-        }
+        Address { bits, width: self.first.width }
     }
 
     pub fn unmapped(self) -> Self {
         let first = self.first.unmapped();
-        Self {
-            first,
-            length: self.length.saturating_sub(self.first.width - first.width),
-        }
+        Self { first, length: self.length.saturating_sub(self.first.width - first.width) }
     }
 }
 

@@ -23,10 +23,7 @@ fn check_least_size(value: &Value, bytes: &mut usize) -> Outcome<()> {
     *bytes +=
         1 + value.as_str().map_or(0, str::len) + keys.iter().map(|key| key.len()).sum::<usize>();
     check_string_size(*bytes)?;
-    value
-        .children()
-        .iter()
-        .try_for_each(|child| check_least_size(child, bytes))
+    value.children().iter().try_for_each(|child| check_least_size(child, bytes))
 }
 
 /// The references ignore everything from a closing bracket that follows the whole value, so files

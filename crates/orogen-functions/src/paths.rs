@@ -37,11 +37,7 @@ pub(crate) fn clean(path: &str) -> String {
 
 /// Appends `tail`, even if it is absolute, and cleans the result.
 pub(crate) fn join(head: &str, tail: &str) -> String {
-    if head.is_empty() {
-        clean(tail)
-    } else {
-        clean(&format!("{head}/{tail}"))
-    }
+    if head.is_empty() { clean(tail) } else { clean(&format!("{head}/{tail}")) }
 }
 
 pub(crate) fn base_name(path: &str) -> &str {
@@ -54,18 +50,12 @@ pub(crate) fn base_name(path: &str) -> &str {
 }
 
 pub(crate) fn parent(path: &str) -> String {
-    native(clean(
-        &path[..path.rfind(is_separator).map_or(0, |last| last + 1)],
-    ))
+    native(clean(&path[..path.rfind(is_separator).map_or(0, |last| last + 1)]))
 }
 
 /// With the platform's own separator.
 pub(crate) fn native(path: String) -> String {
-    if cfg!(windows) {
-        path.replace('/', "\\")
-    } else {
-        path
-    }
+    if cfg!(windows) { path.replace('/', "\\") } else { path }
 }
 
 /// The way from one clean path to another, both absolute or both relative.

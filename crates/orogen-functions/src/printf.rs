@@ -45,10 +45,7 @@ pub(crate) fn render(template: &str, values: &[Value]) -> Outcome<String> {
         (previous, highest) = (verb.argument, highest.max(verb.argument));
     }
     if highest < values.len() {
-        return Err(CallError::at(
-            highest + 1,
-            "the format has no verb for this value",
-        ));
+        return Err(CallError::at(highest + 1, "the format has no verb for this value"));
     }
     Ok(out + rest)
 }
@@ -61,11 +58,7 @@ fn take_while<'a>(rest: &mut &'a str, wanted: fn(char) -> bool) -> &'a str {
 
 fn take_number(rest: &mut &str) -> usize {
     let digits = take_while(rest, |c| c.is_ascii_digit());
-    if digits.is_empty() {
-        0
-    } else {
-        digits.parse().unwrap_or(usize::MAX)
-    }
+    if digits.is_empty() { 0 } else { digits.parse().unwrap_or(usize::MAX) }
 }
 
 impl<'a> Verb<'a> {
@@ -77,25 +70,13 @@ impl<'a> Verb<'a> {
             *rest = after;
             take_number(rest)
         });
-        if let Some(mut inside) = rest
-            .strip_prefix('[')
-            .filter(|inside| !inside.starts_with('0'))
-        {
+        if let Some(mut inside) = rest.strip_prefix('[').filter(|inside| !inside.starts_with('0')) {
             argument = take_number(&mut inside);
             *rest = inside.strip_prefix(']')?;
         }
-        let letter = rest
-            .chars()
-            .next()
-            .filter(|c| c.is_ascii_alphabetic() && argument > 0)?;
+        let letter = rest.chars().next().filter(|c| c.is_ascii_alphabetic() && argument > 0)?;
         *rest = &rest[1..];
-        Some(Self {
-            flags,
-            width,
-            precision,
-            argument,
-            letter,
-        })
+        Some(Self { flags, width, precision, argument, letter })
     }
 
     fn has(&self, flag: char) -> bool {
@@ -118,9 +99,7 @@ impl<'a> Verb<'a> {
             CallError::at(self.argument, format!("its verb needs {what}"))
                 .showing(format!("%{}", self.letter))
         };
-        let value = value
-            .convert(&wanted)
-            .map_err(|_| unsuitable(&format!("a {wanted}")))?;
+        let value = value.convert(&wanted).map_err(|_| unsuitable(&format!("a {wanted}")))?;
         Ok(match (self.letter, value.view()) {
             ('v', View::String(text)) if !self.has('#') => self.pad_text(text),
             ('v', View::Number(number)) if !self.has('#') => {
@@ -130,9 +109,9 @@ impl<'a> Verb<'a> {
             ('s', View::String(text)) => self.pad_text(self.shorten(text)),
             ('q', View::String(text)) => self.pad_text(&json::encode(&self.shorten(text).into())?),
             ('e' | 'E' | 'f' | 'g' | 'G', View::Number(number)) => self.real(number),
-            (_, View::Number(number)) => self
-                .whole(number)
-                .ok_or_else(|| unsuitable("a whole number"))?,
+            (_, View::Number(number)) => {
+                self.whole(number).ok_or_else(|| unsuitable("a whole number"))?
+            }
             (_, View::Bool(value)) => value.to_string(),
             _ => return Err(unsuitable("a value that is not null")),
         })
@@ -151,20 +130,12 @@ impl<'a> Verb<'a> {
         }
         let missing = self.width.saturating_sub(unicode::grapheme_count(text));
         let padding = if self.has('0') { "0" } else { " " }.repeat(missing);
-        if self.has('-') {
-            [text, &padding]
-        } else {
-            [&padding, text]
-        }
-        .concat()
+        if self.has('-') { [text, &padding] } else { [&padding, text] }.concat()
     }
 
     fn sign(&self, negative: bool) -> &'static str {
         let signs = [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")];
-        signs
-            .into_iter()
-            .find(|(applies, _)| *applies)
-            .map_or("", |(_, sign)| sign)
+        signs.into_iter().find(|(applies, _)| *applies).map_or("", |(_, sign)| sign)
     }
 
     fn pad_number(&self, lead: &str, digits: &str, with_zeros: bool) -> String {
@@ -191,11 +162,7 @@ impl<'a> Verb<'a> {
             'X' => ("0X", format!("{magnitude:X}")),
             _ => ("", magnitude.to_string()),
         };
-        let lead = [
-            self.sign(negative),
-            if self.has('#') { base_mark } else { "" },
-        ]
-        .concat();
+        let lead = [self.sign(negative), if self.has('#') { base_mark } else { "" }].concat();
         let zeros = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len()));
         Some(self.pad_number(
             &lead,

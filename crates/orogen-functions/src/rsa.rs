@@ -38,27 +38,14 @@ impl PrivateKey {
             },
             _ => None,
         };
-        let key = key
-            .filter(|key| key.exponent.len() <= key.modulus.len())
-            .ok_or(NOT_RSA)?;
-        KEY_BYTES
-            .contains(&key.modulus.len())
-            .then_some(key)
-            .ok_or("must have 1024 to 16384 bits")
+        let key = key.filter(|key| key.exponent.len() <= key.modulus.len()).ok_or(NOT_RSA)?;
+        KEY_BYTES.contains(&key.modulus.len()).then_some(key).ok_or("must have 1024 to 16384 bits")
     }
 
     fn new(modulus: &[u8], exponent: &[u8]) -> Self {
-        let significant = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .copied()
-                .skip_while(|&byte| byte == 0)
-                .collect()
-        };
-        Self {
-            modulus: significant(modulus),
-            exponent: significant(exponent),
-        }
+        let significant =
+            |bytes: &[u8]| bytes.iter().copied().skip_while(|&byte| byte == 0).collect();
+        Self { modulus: significant(modulus), exponent: significant(exponent) }
     }
 
     pub fn decrypt(&self, ciphertext: &[u8]) -> Option<Vec<u8>> {
@@ -69,11 +56,7 @@ impl PrivateKey {
         }
         let ring = ConstDivisor::new(modulus);
         // The padding's leading zero byte is not among a number's bytes.
-        let padded = ring
-            .reduce(ciphertext)
-            .pow(&exponent)
-            .residue()
-            .to_be_bytes();
+        let padded = ring.reduce(ciphertext).pow(&exponent).residue().to_be_bytes();
         let end = padded.iter().position(|&byte| byte == 0)?;
         (padded.len() + 1 == self.modulus.len() && padded[0] == 2 && end > 8)
             .then(|| padded[end + 1..].to_vec())
@@ -81,19 +64,13 @@ impl PrivateKey {
 }
 
 fn big_endian(bytes: &[u8]) -> usize {
-    bytes
-        .iter()
-        .fold(0, |number, &byte| number << 8 | usize::from(byte))
+    bytes.iter().fold(0, |number, &byte| number << 8 | usize::from(byte))
 }
 
 /// The contents of the first `N` items of a DER sequence.
 fn der_sequence<const N: usize>(mut der: &[u8]) -> Option<[&[u8]; N]> {
     let mut items = der_item(&mut der)?;
-    (0..N)
-        .map(|_| der_item(&mut items))
-        .collect::<Option<Vec<_>>>()?
-        .try_into()
-        .ok()
+    (0..N).map(|_| der_item(&mut items)).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 fn der_item<'a>(der: &mut &'a [u8]) -> Option<&'a [u8]> {
@@ -120,11 +97,7 @@ fn ssh_strings<'a, const N: usize>(bytes: &mut &'a [u8]) -> Option<[&'a [u8]; N]
         let length = big_endian(bytes.split_off(..4)?);
         bytes.split_off(..length)
     };
-    (0..N)
-        .map(|_| next())
-        .collect::<Option<Vec<_>>>()?
-        .try_into()
-        .ok()
+    (0..N).map(|_| next()).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// Reads what follows the cipher's name.

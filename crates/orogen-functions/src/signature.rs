@@ -32,31 +32,19 @@ impl Param {
     }
 
     pub fn or_null(self) -> Self {
-        Self {
-            allow_null: true,
-            ..self
-        }
+        Self { allow_null: true, ..self }
     }
 
     pub fn or_unknown(self) -> Self {
-        Self {
-            allow_unknown: true,
-            ..self
-        }
+        Self { allow_unknown: true, ..self }
     }
 
     pub fn or_dynamic(self) -> Self {
-        Self {
-            allow_dynamic: true,
-            ..self
-        }
+        Self { allow_dynamic: true, ..self }
     }
 
     pub fn or_marked(self) -> Self {
-        Self {
-            allow_marked: true,
-            ..self
-        }
+        Self { allow_marked: true, ..self }
     }
 }
 
@@ -93,10 +81,9 @@ impl Signature {
     pub fn check_count(&self, given: usize) -> Result<(), CallError> {
         let wanted = self.params.len();
         match self.params.get(given) {
-            Some(missing) => Err(CallError::new(format!(
-                "the argument \"{}\" is missing",
-                missing.name
-            ))),
+            Some(missing) => {
+                Err(CallError::new(format!("the argument \"{}\" is missing", missing.name)))
+            }
             None if given > wanted && self.variadic.is_none() => {
                 let plural = if wanted == 1 { "" } else { "s" };
                 Err(CallError::at(
@@ -132,12 +119,7 @@ impl Signature {
                 *value = value.without_marks_deep();
             }
         }
-        Ok(Arguments {
-            values,
-            marks,
-            blocked_by_unknown,
-            blocked_by_dynamic,
-        })
+        Ok(Arguments { values, marks, blocked_by_unknown, blocked_by_dynamic })
     }
 
     /// Prepares the arguments, runs `body` on them unless an unknown blocks it, and marks the result.
@@ -146,11 +128,10 @@ impl Signature {
         values: Vec<Value>,
         body: impl FnOnce(&[Value]) -> Result<Value, CallError>,
     ) -> Result<Value, CallError> {
-        self.prepare(values)?
-            .run(|arguments| match arguments.blocked_by_unknown {
-                true => Ok(Value::unknown(self.result.clone())),
-                false => body(&arguments.values),
-            })
+        self.prepare(values)?.run(|arguments| match arguments.blocked_by_unknown {
+            true => Ok(Value::unknown(self.result.clone())),
+            false => body(&arguments.values),
+        })
     }
 }
 
@@ -160,17 +141,11 @@ impl Arguments {
         &self,
         body: impl FnOnce(&Self) -> Result<Value, CallError>,
     ) -> Result<Value, CallError> {
-        let result = if self.blocked_by_dynamic {
-            Ok(Value::DYNAMIC)
-        } else {
-            body(self)
-        };
-        result
-            .map(|value| value.with_marks(self.marks))
-            .map_err(|error| {
-                error.redacted_if(
-                    !self.marks.is_empty() || self.values.iter().any(Value::contains_marks),
-                )
-            })
+        let result = if self.blocked_by_dynamic { Ok(Value::DYNAMIC) } else { body(self) };
+        result.map(|value| value.with_marks(self.marks)).map_err(|error| {
+            error.redacted_if(
+                !self.marks.is_empty() || self.values.iter().any(Value::contains_marks),
+            )
+        })
     }
 }

@@ -51,11 +51,7 @@ fn has_newer_case(c: char) -> bool {
 }
 
 pub(crate) fn lower(c: char) -> char {
-    if has_newer_case(c) {
-        c
-    } else {
-        c.to_lowercase().next().unwrap_or(c)
-    }
+    if has_newer_case(c) { c } else { c.to_lowercase().next().unwrap_or(c) }
 }
 
 pub(crate) fn upper(c: char) -> char {

@@ -22,21 +22,13 @@ pub(crate) struct Limits {
 }
 
 /// The largest provider known unpacks to about 1 GiB.
-pub(crate) const LIMITS: Limits = Limits {
-    bytes: 4 << 30,
-    entries: 200_000,
-};
+pub(crate) const LIMITS: Limits = Limits { bytes: 4 << 30, entries: 200_000 };
 
 /// Unpacks into the new folder `into`, which the caller discards on failure.
 pub(crate) fn unpack(archive: &Path, format: Format, into: &Path, limits: Limits) -> Result<()> {
     let file = BufReader::new(File::open(archive).doing("open", archive)?);
     fs::create_dir(into).doing("create", into)?;
-    let mut unpacker = Unpacker {
-        root: into,
-        limits,
-        left: limits,
-        links: Vec::new(),
-    };
+    let mut unpacker = Unpacker { root: into, limits, left: limits, links: Vec::new() };
     match format {
         Format::Zip => unpacker.zip(file)?,
         Format::Tar => unpacker.tar(file)?,
@@ -116,10 +108,7 @@ impl Unpacker<'_> {
             fail!("The archive's entry {name:?} would be written outside its folder.");
         }
         let Limits { bytes, entries } = self.limits;
-        self.left = match (
-            self.left.bytes.checked_sub(size),
-            self.left.entries.checked_sub(1),
-        ) {
+        self.left = match (self.left.bytes.checked_sub(size), self.left.entries.checked_sub(1)) {
             (Some(bytes), Some(entries)) => Limits { bytes, entries },
             (None, _) => fail!("The archive unpacks to more than {} MiB.", bytes >> 20),
             (_, None) => fail!("The archive has more than {entries} entries."),
@@ -132,9 +121,7 @@ impl Unpacker<'_> {
             let path = self.root.join(files::clean(name));
             let mut parents = path.ancestors().skip(1).take_while(|up| *up != self.root);
             // With no link above it, and `..` only at its start, a link leads where its text says.
-            let mut parts = target
-                .split('/')
-                .skip_while(|part| matches!(*part, ".." | "."));
+            let mut parts = target.split('/').skip_while(|part| matches!(*part, ".." | "."));
             if parents.any(Path::is_symlink)
                 || parts.any(|part| part == "..")
                 || target.starts_with('/')
@@ -153,11 +140,7 @@ fn write_file(path: &Path, name: &str, mode: u32, size: u64, content: impl Read)
     files::make_parent(path)?;
     files::remove(path)?;
     let mode = if mode & 0o111 == 0 { 0o644 } else { 0o755 };
-    let file = File::options()
-        .write(true)
-        .create_new(true)
-        .mode(mode)
-        .open(path);
+    let file = File::options().write(true).create_new(true).mode(mode).open(path);
     let mut file = BufWriter::with_capacity(1 << 18, file.doing("create", path)?);
     if intact(io::copy(&mut content.take(size + 1), &mut file))? != size {
         fail!("The archive's entry {name:?} does not have the size that it states.");

@@ -20,8 +20,7 @@ impl Environment {
     }
 
     pub(crate) fn is_on(&self, name: &str) -> bool {
-        self.get(name)
-            .is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        self.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

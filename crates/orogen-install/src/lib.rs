@@ -47,12 +47,7 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(workdir: &'a Workdir, settings: &'a Settings, progress: &'a dyn Progress) -> Self {
-        Self {
-            workdir,
-            settings,
-            progress,
-            network: Network::new(settings, progress),
-        }
+        Self { workdir, settings, progress, network: Network::new(settings, progress) }
     }
 }
 

@@ -19,9 +19,7 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -
         std::iter::from_fn(take).collect::<Vec<_>>()
     };
     let mut results = thread::scope(|scope| {
-        let others: Vec<_> = (1..items.len().min(THREADS))
-            .map(|_| scope.spawn(work))
-            .collect();
+        let others: Vec<_> = (1..items.len().min(THREADS)).map(|_| scope.spawn(work)).collect();
         let mut results = work();
         for other in others {
             results.extend(other.join().unwrap_or_else(|why| panic::resume_unwind(why)));

@@ -15,10 +15,7 @@ pub struct Workdir {
 impl Workdir {
     /// A relative `data_dir` is taken from `root`. An empty `root` is the current folder.
     pub fn new(root: impl Into<PathBuf>, data_dir: impl Into<PathBuf>) -> Self {
-        Self {
-            root: root.into(),
-            data_dir: data_dir.into(),
-        }
+        Self { root: root.into(), data_dir: data_dir.into() }
     }
 
     pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {

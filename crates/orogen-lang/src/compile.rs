@@ -54,11 +54,9 @@ impl<'a> Compiler<'a> {
             ExprKind::String(text) => Kind::Literal(Value::string(text.clone())),
             ExprKind::Number(digits) => match Number::parse(digits) {
                 Ok(number) => Kind::Literal(number.into()),
-                Err(error) => invalid(
-                    "Invalid number",
-                    format!("This cannot be used: {error}."),
-                    span,
-                ),
+                Err(error) => {
+                    invalid("Invalid number", format!("This cannot be used: {error}."), span)
+                }
             },
             ExprKind::Interpolation(inner) | ExprKind::Parens(inner) => {
                 return self.inner(inner, span);
@@ -75,11 +73,7 @@ impl<'a> Compiler<'a> {
             ExprKind::Template(parts) => Kind::Template(self.nodes(parts)),
             ExprKind::Tuple(items) => tuple(self.nodes(items)),
             ExprKind::Object(items) => object(items.iter().map(|item| self.item(item)).collect()),
-            ExprKind::Conditional {
-                condition,
-                then,
-                otherwise,
-            } => Kind::Conditional(Box::new(
+            ExprKind::Conditional { condition, then, otherwise } => Kind::Conditional(Box::new(
                 [condition, then, otherwise].map(|part| self.node(part)),
             )),
             ExprKind::Unary { op, operand } => Kind::Unary(*op, Box::new(self.node(operand))),
@@ -87,9 +81,7 @@ impl<'a> Compiler<'a> {
                 let first = Box::new(self.node(first));
                 Kind::Binary(
                     first,
-                    rest.iter()
-                        .map(|(op, operand)| (*op, self.node(operand)))
-                        .collect(),
+                    rest.iter().map(|(op, operand)| (*op, self.node(operand))).collect(),
                 )
             }
         };
@@ -99,14 +91,7 @@ impl<'a> Compiler<'a> {
     /// What stands inside brackets or quotes. Faults of its whole value are shown at them.
     fn inner(&mut self, inner: &Expr, span: Span) -> Node {
         let node = self.node(inner);
-        Node {
-            span: if node.as_literal().is_some() {
-                span
-            } else {
-                node.span
-            },
-            ..node
-        }
+        Node { span: if node.as_literal().is_some() { span } else { node.span }, ..node }
     }
 
     fn item(&mut self, item: &syntax::ObjectItem) -> Item {
@@ -117,11 +102,7 @@ impl<'a> Compiler<'a> {
                 // It still counts as a reference.
                 self.node(&item.key);
                 let detail = "Put this key in parentheses if it is a reference, or in quotes if it is a name with dots in it.";
-                assemble(
-                    invalid("Ambiguous attribute key", detail, span),
-                    span,
-                    Inputs::NONE,
-                )
+                assemble(invalid("Ambiguous attribute key", detail, span), span, Inputs::NONE)
             }
             None => self.node(&item.key),
         };
@@ -154,11 +135,7 @@ impl<'a> Compiler<'a> {
 
     /// A local, or a reference that takes the constant steps off the front of `steps`.
     fn variable(&mut self, name: &Str, span: Span, steps: &mut &[syntax::Step]) -> Node {
-        if let Some(slot) = self
-            .locals
-            .iter()
-            .rposition(|local| local.as_ref() == Some(name))
-        {
+        if let Some(slot) = self.locals.iter().rposition(|local| local.as_ref() == Some(name)) {
             return Node {
                 kind: Kind::Local(slot, name.clone()),
                 span,
@@ -166,10 +143,7 @@ impl<'a> Compiler<'a> {
             };
         }
         let reference = Traversal {
-            root: Name {
-                text: name.clone(),
-                span,
-            },
+            root: Name { text: name.clone(), span },
             steps: steps.iter().map_while(syntax::Step::as_selector).collect(),
         };
         let (constant, rest) = steps.split_at(reference.steps.len());
@@ -180,11 +154,7 @@ impl<'a> Compiler<'a> {
                 constant.iter().map(|step| self.step(step)).collect(),
             ),
             span: reference.span(),
-            inputs: if (self.varies)(name) {
-                Inputs::INSTANCE
-            } else {
-                Inputs::NONE
-            },
+            inputs: if (self.varies)(name) { Inputs::INSTANCE } else { Inputs::NONE },
         };
         self.references.push(reference);
         node
@@ -203,16 +173,12 @@ impl<'a> Compiler<'a> {
                 StepKind::Splat(steps)
             }
         };
-        Step {
-            kind,
-            span: step.span,
-        }
+        Step { kind, span: step.span }
     }
 
     fn for_loop(&mut self, each: &syntax::For, span: Span) -> Node {
         let mut collection = self.node(&each.collection);
-        self.locals
-            .extend([each.key_var.clone(), Some(each.value_var.clone())]);
+        self.locals.extend([each.key_var.clone(), Some(each.value_var.clone())]);
         let level = self.level();
         let mut inputs = collection.inputs;
         let mut body = |expr: &Expr| {
@@ -226,18 +192,8 @@ impl<'a> Compiler<'a> {
         let condition = each.condition.as_ref().map(&mut body);
         self.locals.truncate(self.locals.len() - 2);
         hoist(&mut collection, inputs.innermost());
-        let each = For {
-            collection,
-            key,
-            value,
-            condition,
-            group: each.group,
-        };
-        Node {
-            kind: Kind::For(Box::new(each)),
-            span,
-            inputs,
-        }
+        let each = For { collection, key, value, condition, group: each.group };
+        Node { kind: Kind::For(Box::new(each)), span, inputs }
     }
 
     fn call(&mut self, call: &syntax::Call, span: Span) -> Node {
@@ -270,10 +226,7 @@ impl<'a> Compiler<'a> {
             callee,
             args: self.nodes(&call.args),
             expand_last: call.expand_last,
-            close: Span {
-                start: call.args_span.end.saturating_sub(1),
-                ..call.args_span
-            },
+            close: Span { start: call.args_span.end.saturating_sub(1), ..call.args_span },
         };
         assemble(Kind::Call(Box::new(call)), span, own_inputs)
     }
@@ -290,9 +243,7 @@ impl<'a> Compiler<'a> {
 }
 
 fn invalid(summary: &str, detail: impl Into<String>, span: Span) -> Kind {
-    Kind::Invalid(Diagnostics::from(
-        Diagnostic::error(summary, detail).at(span),
-    ))
+    Kind::Invalid(Diagnostics::from(Diagnostic::error(summary, detail).at(span)))
 }
 
 /// A node whose inputs are its own and its children's. Children that change less often are hoisted.
@@ -313,48 +264,32 @@ fn hoist(node: &mut Node, level: usize) {
             | Kind::Hoisted(..)
     );
     if !trivial && node.inputs.innermost() < level {
-        let inner = Node {
-            kind: std::mem::replace(&mut node.kind, Kind::Literal(Value::NULL)),
-            ..*node
-        };
+        let inner =
+            Node { kind: std::mem::replace(&mut node.kind, Kind::Literal(Value::NULL)), ..*node };
         node.kind = Kind::Hoisted(HoistId::fresh(), Box::new(inner));
     }
 }
 
 fn traverse(base: Node, steps: Vec<Step>) -> Node {
     match steps.last().map(|last| base.span.to(last.span)) {
-        Some(span) => assemble(
-            Kind::Traverse(Box::new(base), steps.into()),
-            span,
-            Inputs::NONE,
-        ),
+        Some(span) => assemble(Kind::Traverse(Box::new(base), steps.into()), span, Inputs::NONE),
         None => base,
     }
 }
 
 fn tuple(items: Box<[Node]>) -> Kind {
-    let values: Option<Vec<Value>> = items
-        .iter()
-        .map(|item| item.as_literal().cloned())
-        .collect();
-    values.map_or(Kind::Tuple(items), |values| {
-        Kind::Literal(Value::tuple(values))
-    })
+    let values: Option<Vec<Value>> = items.iter().map(|item| item.as_literal().cloned()).collect();
+    values.map_or(Kind::Tuple(items), |values| Kind::Literal(Value::tuple(values)))
 }
 
 fn object(items: Box<[Item]>) -> Kind {
     let mut seen = FxHashSet::default();
     let entries = items.iter().map(|item| {
-        let key = item
-            .key
-            .as_literal()?
-            .as_string()
-            .filter(|key| !item.unique || seen.insert(*key))?;
+        let key =
+            item.key.as_literal()?.as_string().filter(|key| !item.unique || seen.insert(*key))?;
         Some((key.clone(), item.value.as_literal()?.clone()))
     });
     let entries: Option<Vec<_>> = entries.collect();
     drop(seen);
-    entries.map_or(Kind::Object(items), |entries| {
-        Kind::Literal(Value::object(entries))
-    })
+    entries.map_or(Kind::Object(items), |entries| Kind::Literal(Value::object(entries)))
 }

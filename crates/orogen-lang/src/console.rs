@@ -8,19 +8,13 @@ use crate::{Context, Expression};
 /// The value of `expr` as people read it, or for `type(x)` the type of `x`.
 pub fn answer(expr: &Expr, context: &Context<'_>) -> Result<String, Diagnostics> {
     let Some(argument) = type_argument(expr) else {
-        return Expression::compile(expr)
-            .evaluate(context)
-            .map(|value| value.to_string());
+        return Expression::compile(expr).evaluate(context).map(|value| value.to_string());
     };
     if type_argument(argument).is_some() {
         return answer(argument, context).map(|_| "type".to_owned());
     }
     let mut out = String::new();
-    write_type(
-        &mut out,
-        Expression::compile(argument).evaluate(context)?.ty(),
-        0,
-    );
+    write_type(&mut out, Expression::compile(argument).evaluate(context)?.ty(), 0);
     Ok(out)
 }
 

@@ -21,20 +21,14 @@ pub struct TypeConstraint {
 impl TypeConstraint {
     /// A constraint with no defaults.
     pub fn new(ty: Type) -> TypeConstraint {
-        TypeConstraint {
-            ty,
-            defaults: Arc::default(),
-        }
+        TypeConstraint { ty, defaults: Arc::default() }
     }
 
     /// Reads a type such as `map(object({ size = optional(number, 2) }))`, in JSON from a string.
     pub fn parse(expr: &Expr) -> Result<TypeConstraint, Diagnostics> {
         let mut reader = Reader::default();
         let (ty, defaults) = reader.constraint(&expr.as_native()?);
-        reader.errors.into_result(TypeConstraint {
-            ty,
-            defaults: Arc::new(defaults),
-        })
+        reader.errors.into_result(TypeConstraint { ty, defaults: Arc::new(defaults) })
     }
 
     pub fn ty(&self) -> &Type {
@@ -56,8 +50,7 @@ struct Reader {
 
 impl Reader {
     fn invalid(&mut self, detail: impl Into<String>, span: Span) -> Constraint {
-        self.errors
-            .push(Diagnostic::error("Invalid type specification", detail).at(span));
+        self.errors.push(Diagnostic::error("Invalid type specification", detail).at(span));
         (Type::Dynamic, Defaults::None)
     }
 
@@ -93,18 +86,13 @@ impl Reader {
             let detail = match name {
                 "optional" => "Only an attribute of an object type can be optional.".to_owned(),
                 _ if KEYWORDS.contains(&name) => format!("Write {name} without parentheses."),
-                _ => format!(
-                    "There is no type {name:?}.{}",
-                    did_you_mean(name, CONSTRUCTORS)
-                ),
+                _ => format!("There is no type {name:?}.{}", did_you_mean(name, CONSTRUCTORS)),
             };
             return self.invalid(detail, call.name.span);
         }
         let [argument] = &call.args[..] else {
-            return self.invalid(
-                usage(name),
-                call.args.get(1).map_or(call.args_span, |extra| extra.span),
-            );
+            return self
+                .invalid(usage(name), call.args.get(1).map_or(call.args_span, |extra| extra.span));
         };
         let collection = match (name, argument.as_list(), argument.as_map()) {
             ("list", ..) => Type::list,
@@ -117,11 +105,7 @@ impl Reader {
                 let any = defaults.iter().any(|inner| *inner != Defaults::None);
                 return (
                     Type::tuple(types),
-                    if any {
-                        Defaults::Tuple(defaults)
-                    } else {
-                        Defaults::None
-                    },
+                    if any { Defaults::Tuple(defaults) } else { Defaults::None },
                 );
             }
             _ => return self.invalid(usage(name), argument.span),
@@ -135,10 +119,7 @@ impl Reader {
     fn object(&mut self, items: &[ObjectItem]) -> Constraint {
         let (mut attributes, mut defaults) = (BTreeMap::new(), BTreeMap::new());
         for ObjectItem { key, value } in items {
-            let Some(name) = key
-                .as_keyword()
-                .map(|name| text::normalize(Str::from(name)))
-            else {
+            let Some(name) = key.as_keyword().map(|name| text::normalize(Str::from(name))) else {
                 self.invalid(
                     "Write the name of an attribute as a plain word, without quotes.",
                     key.span,
@@ -174,30 +155,16 @@ impl Reader {
             attributes.insert(name, (ty, optional));
         }
         let ty = Type::object_with_optional(
-            attributes
-                .into_iter()
-                .map(|(name, (ty, optional))| (name, ty, optional)),
+            attributes.into_iter().map(|(name, (ty, optional))| (name, ty, optional)),
         );
-        (
-            ty,
-            if defaults.is_empty() {
-                Defaults::None
-            } else {
-                Defaults::Object(defaults)
-            },
-        )
+        (ty, if defaults.is_empty() { Defaults::None } else { Defaults::Object(defaults) })
     }
 
     fn default_value(&mut self, expr: &Expr, ty: &Type) -> Option<Value> {
-        let converted = self
-            .errors
-            .ok(crate::constant(expr))?
-            .convert(ty)
-            .map_err(|error| {
-                let detail = format!("This default does not have the attribute's type: {error}.");
-                Diagnostic::error("Invalid default value for optional attribute", detail)
-                    .at(expr.span)
-            });
+        let converted = self.errors.ok(crate::constant(expr))?.convert(ty).map_err(|error| {
+            let detail = format!("This default does not have the attribute's type: {error}.");
+            Diagnostic::error("Invalid default value for optional attribute", detail).at(expr.span)
+        });
         self.errors.ok(converted)
     }
 }

@@ -24,9 +24,7 @@ pub trait Scope {
         name: &ProviderFunctionRef,
     ) -> Result<Rc<dyn ProviderFunction>, Diagnostics> {
         let detail = format!("{name} comes from a provider, and providers cannot be called here.");
-        Err(Diagnostic::error("Provider function not available", detail)
-            .at(name.span)
-            .into())
+        Err(Diagnostic::error("Provider function not available", detail).at(name.span).into())
     }
 }
 
@@ -42,19 +40,11 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(scope: &'a dyn Scope, host: &'a dyn Host, sources: &'a Sources) -> Self {
-        Context {
-            scope,
-            host,
-            sources,
-            memo: None,
-        }
+        Context { scope, host, sources, memo: None }
     }
 
     pub fn with_memo(self, memo: &'a Memo) -> Self {
-        Context {
-            memo: Some(memo),
-            ..self
-        }
+        Context { memo: Some(memo), ..self }
     }
 }
 

@@ -45,9 +45,7 @@ impl ProviderFunctionRef {
 impl fmt::Display for ProviderFunctionRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "provider::{}::", self.provider)?;
-        self.alias
-            .iter()
-            .try_for_each(|alias| write!(f, "{alias}::"))?;
+        self.alias.iter().try_for_each(|alias| write!(f, "{alias}::"))?;
         f.write_str(&self.function)
     }
 }

@@ -24,16 +24,13 @@ pub fn decode_tfvars(text: &str) -> Result<Value, String> {
         .into_iter()
         .filter_map(|a| Some((a.name.text, errors.ok(crate::constant(&a.expr))?)));
     let object = Value::object(entries);
-    errors
-        .into_result(object)
-        .map_err(|errors| crate::eval::first_error(&errors, &sources))
+    errors.into_result(object).map_err(|errors| crate::eval::first_error(&errors, &sources))
 }
 
 /// An object or map as the text of a `.tfvars` file.
 pub fn encode_tfvars(value: &Value) -> Result<String, String> {
-    let entries = value
-        .as_entries()
-        .ok_or("expected an object, with an attribute for each variable")?;
+    let entries =
+        value.as_entries().ok_or("expected an object, with an attribute for each variable")?;
     if let Some(name) = entries.keys().iter().find(|name| !is_identifier(name)) {
         return Err(format!("{name:?} is not a valid name for a variable"));
     }
@@ -78,21 +75,10 @@ fn write_entries(out: &mut String, entries: Entries<'_>, indent: usize) -> Resul
     for (key, value) in entries {
         let mut text = String::new();
         write_value(&mut text, value, indent)?;
-        lines.push((
-            if is_identifier(key) {
-                key.to_string()
-            } else {
-                quote(key)
-            },
-            text,
-        ));
+        lines.push((if is_identifier(key) { key.to_string() } else { quote(key) }, text));
     }
     for run in lines.chunk_by(|a, b| !a.1.contains('\n') && !b.1.contains('\n')) {
-        let width = run
-            .iter()
-            .map(|(key, _)| text::width(key))
-            .max()
-            .unwrap_or(0);
+        let width = run.iter().map(|(key, _)| text::width(key)).max().unwrap_or(0);
         for (key, value) in run {
             let padding = " ".repeat(width - text::width(key));
             out.push_str(&format!("{:indent$}{key}{padding} = {value}\n", ""));

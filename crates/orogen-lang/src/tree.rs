@@ -102,11 +102,7 @@ impl Inputs {
     pub const ALWAYS: Inputs = Inputs(1 << 63);
 
     pub const fn level(level: usize) -> Inputs {
-        if level < 63 {
-            Inputs(1 << level)
-        } else {
-            Inputs::ALWAYS
-        }
+        if level < 63 { Inputs(1 << level) } else { Inputs::ALWAYS }
     }
 
     pub fn and(self, other: Inputs) -> Inputs {
@@ -141,11 +137,7 @@ impl HoistId {
 
 impl Node {
     pub fn literal(value: Value, span: Span) -> Node {
-        Node {
-            kind: Kind::Literal(value),
-            span,
-            inputs: Inputs::NONE,
-        }
+        Node { kind: Kind::Literal(value), span, inputs: Inputs::NONE }
     }
 
     pub fn as_literal(&self) -> Option<&Value> {

@@ -41,18 +41,10 @@ impl CacheEntry {
         let package = Sha256::new()
             .chain_update(package_hash)
             .chain_update([0])
-            .chain_update(
-                executable
-                    .file_name()
-                    .unwrap_or_default()
-                    .as_encoded_bytes(),
-            )
+            .chain_update(executable.file_name().unwrap_or_default().as_encoded_bytes())
             .finalize();
         let folder = cache.join("schemas-v1").join(hex(&package));
-        Self {
-            file: folder.join(hex(environment)),
-            folder,
-        }
+        Self { file: folder.join(hex(environment)), folder }
     }
 
     pub fn load(&self) -> Option<RawSchemas> {
@@ -80,8 +72,5 @@ impl CacheEntry {
 }
 
 fn hex(digest: &[u8]) -> String {
-    digest[..16]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    digest[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -63,10 +63,7 @@ impl Channel {
             .build()
             .expect("all parts are given");
         let headers = head.headers_mut();
-        headers.insert(
-            header::CONTENT_TYPE,
-            HeaderValue::from_static("application/grpc"),
-        );
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
         headers.insert(header::TE, HeaderValue::from_static("trailers"));
 
         let (response, mut body) = self.0.ready().await?.send_request(head, false)?;

@@ -13,10 +13,7 @@ pub(crate) fn encode(value: &Value, ty: &Type) -> Result<Option<wire::DynamicVal
         let detail = format!("A value does not fit the provider's schema: {error}.");
         Problem::error("Cannot send a value to the provider", detail)
     })?;
-    Ok(Some(wire::DynamicValue {
-        msgpack: bytes.into(),
-        ..wire::DynamicValue::default()
-    }))
+    Ok(Some(wire::DynamicValue { msgpack: bytes.into(), ..wire::DynamicValue::default() }))
 }
 
 /// A value that was left out is null.
@@ -27,9 +24,7 @@ pub(crate) fn decode(value: Option<wire::DynamicValue>, ty: &Type) -> Result<Val
         _ => Ok(Value::null(ty.clone())),
     };
     decoded.map_err(|error| {
-        provider_fault(format!(
-            "returned a value that does not fit its schema: {error}"
-        ))
+        provider_fault(format!("returned a value that does not fit its schema: {error}"))
     })
 }
 
@@ -95,10 +90,8 @@ pub(crate) fn path(path: wire::AttributePath) -> Path {
 }
 
 pub(crate) fn time(time: wire::Timestamp) -> Option<SystemTime> {
-    let since_epoch = Duration::new(
-        time.seconds.try_into().ok()?,
-        time.nanos.try_into().unwrap_or(0),
-    );
+    let since_epoch =
+        Duration::new(time.seconds.try_into().ok()?, time.nanos.try_into().unwrap_or(0));
     SystemTime::UNIX_EPOCH.checked_add(since_epoch)
 }
 
@@ -122,18 +115,13 @@ pub(crate) fn answer<T>(
     deferred: Option<wire::Deferred>,
     value: impl FnOnce() -> Result<T, Problem>,
 ) -> Answer<T> {
-    let mut answer = Answer {
-        value: None,
-        problems: problems(diagnostics),
-    };
+    let mut answer = Answer { value: None, problems: problems(diagnostics) };
     if deferred.is_some() {
         let clause = "deferred this step, although orogen did not allow that";
         answer.problems.push(provider_fault(clause.into()));
     }
     if !answer.has_errors() {
-        answer.value = value()
-            .map_err(|problem| answer.problems.push(problem))
-            .ok();
+        answer.value = value().map_err(|problem| answer.problems.push(problem)).ok();
     }
     answer
 }

@@ -53,10 +53,7 @@ impl Plugins {
         let environment = Environment::new(std::env::vars_os());
         let running = reattach::from(&environment)?;
         let fingerprint = environment.fingerprint();
-        let host = Arc::new(Host {
-            environment,
-            supervisor: Supervisor::default(),
-        });
+        let host = Arc::new(Host { environment, supervisor: Supervisor::default() });
         let installed = installed.into_iter().map(|it| {
             let entry = (cache.zip(it.hash))
                 .map(|(cache, hash)| CacheEntry::new(cache, &hash, &it.executable, &fingerprint));
@@ -67,11 +64,7 @@ impl Plugins {
             let package = Package::new(addr.clone(), source, host.clone(), entry);
             (addr, Arc::new(package))
         });
-        Ok(Self {
-            built_in: Arc::new(built_in),
-            packages: packages.collect(),
-            host,
-        })
+        Ok(Self { built_in: Arc::new(built_in), packages: packages.collect(), host })
     }
 
     /// Starts a provider and loads its schemas in the background, for a later call to find ready.

@@ -130,20 +130,13 @@ impl Package {
             result => result.map_err(|error| self.no_schemas(&error))?,
         };
         fresh.was_asked_for_schemas = true;
-        Ok(RawSchemas {
-            protocol: fresh.process.protocol as u32,
-            schemas,
-            identities,
-        })
+        Ok(RawSchemas { protocol: fresh.process.protocol as u32, schemas, identities })
     }
 
     fn no_schemas(&self, reason: &dyn std::fmt::Display) -> Problem {
         Problem::error(
             "Cannot load the provider's schemas",
-            format!(
-                "The provider {} gave no schemas: {reason}",
-                self.addr.short()
-            ),
+            format!("The provider {} gave no schemas: {reason}", self.addr.short()),
         )
     }
 
@@ -166,10 +159,7 @@ impl Package {
                 let detail = format!("The provider {} did not start: {reason}", addr.short());
                 Problem::error("Provider failed to start", detail)
             })?;
-            Ok(Fresh {
-                process: Arc::new(process),
-                was_asked_for_schemas: false,
-            })
+            Ok(Fresh { process: Arc::new(process), was_asked_for_schemas: false })
         }))
     }
 }

@@ -165,10 +165,8 @@ fn block(wire: wire::Block, protocol: Protocol, depth: usize) -> Decoded<Arc<Blo
         };
         Ok((wire.name, nested))
     });
-    let mut block = Block::new(
-        attributes.collect::<Decoded<Vec<_>>>()?,
-        blocks.collect::<Decoded<Vec<_>>>()?,
-    );
+    let mut block =
+        Block::new(attributes.collect::<Decoded<Vec<_>>>()?, blocks.collect::<Decoded<Vec<_>>>()?);
     block.description = description(wire.description, wire.markdown);
     block.deprecated = wire.deprecated;
     Ok(Arc::new(block))
@@ -182,10 +180,7 @@ fn attribute(bytes: Bytes, protocol: Protocol, depth: usize) -> Decoded<(String,
     };
     let typed = match nested {
         Some(nested) => {
-            let inner = wire::Block {
-                attributes: nested.attributes,
-                ..wire::Block::default()
-            };
+            let inner = wire::Block { attributes: nested.attributes, ..wire::Block::default() };
             Attribute::nested(nesting(nested.nesting)?, block(inner, protocol, depth + 1)?)
         }
         None => Attribute::new(decode_type(wire.type_json)?),
@@ -225,11 +220,7 @@ fn function(wire: wire::Function) -> Decoded<FunctionSchema> {
         })
     };
     Ok(FunctionSchema {
-        parameters: wire
-            .parameters
-            .into_iter()
-            .map(parameter)
-            .collect::<Decoded<_>>()?,
+        parameters: wire.parameters.into_iter().map(parameter).collect::<Decoded<_>>()?,
         variadic: wire.variadic.map(parameter).transpose()?,
         return_type: decode_type(wire.result.unwrap_or_default().type_json)?,
         summary: wire.summary,
@@ -239,8 +230,5 @@ fn function(wire: wire::Function) -> Decoded<FunctionSchema> {
 }
 
 fn description(text: String, markdown: bool) -> Description {
-    Description {
-        text: text.into(),
-        markdown,
-    }
+    Description { text: text.into(), markdown }
 }

@@ -23,10 +23,7 @@ impl Problem {
     }
 
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self {
-            severity: Severity::Warning,
-            ..Self::error(summary, detail)
-        }
+        Self { severity: Severity::Warning, ..Self::error(summary, detail) }
     }
 
     /// Points at an attribute of the outermost block.
@@ -53,17 +50,11 @@ pub struct Answer<T> {
 
 impl<T> Answer<T> {
     pub fn of(value: T) -> Self {
-        Self {
-            value: Some(value),
-            problems: Vec::new(),
-        }
+        Self { value: Some(value), problems: Vec::new() }
     }
 
     pub fn failed(problem: Problem) -> Self {
-        Self {
-            value: None,
-            problems: vec![problem],
-        }
+        Self { value: None, problems: vec![problem] }
     }
 
     pub fn has_errors(&self) -> bool {

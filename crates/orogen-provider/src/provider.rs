@@ -80,11 +80,7 @@ pub struct Remote {
 
 impl From<Value> for Remote {
     fn from(value: Value) -> Self {
-        Self {
-            value,
-            private: Vec::new(),
-            identity: None,
-        }
+        Self { value, private: Vec::new(), identity: None }
     }
 }
 
@@ -175,9 +171,6 @@ pub struct FunctionFailure {
 
 impl From<Problem> for FunctionFailure {
     fn from(problem: Problem) -> Self {
-        Self {
-            message: format!("{}: {}", problem.summary, problem.detail),
-            argument: None,
-        }
+        Self { message: format!("{}: {}", problem.summary, problem.detail), argument: None }
     }
 }

@@ -61,11 +61,7 @@ pub fn connection_schema() -> Arc<Block> {
     const NUMBERS: &[&str] = &["port", "proxy_port", "bastion_port"];
     const BOOLS: &[&str] = &["agent", "https", "insecure", "use_ntlm"];
     static SCHEMA: LazyLock<Arc<Block>> = LazyLock::new(|| {
-        let groups = [
-            (STRINGS, Type::String),
-            (NUMBERS, Type::Number),
-            (BOOLS, Type::Bool),
-        ];
+        let groups = [(STRINGS, Type::String), (NUMBERS, Type::Number), (BOOLS, Type::Bool)];
         let optional = groups.iter().flat_map(|(names, ty)| {
             (names.iter()).map(|name| (*name, Attribute::optional(ty.clone())))
         });

@@ -31,11 +31,7 @@ pub struct ResourceSchema {
 
 impl From<Block> for ResourceSchema {
     fn from(block: Block) -> Self {
-        Self {
-            version: 0,
-            block: Arc::new(block),
-            identity: None,
-        }
+        Self { version: 0, block: Arc::new(block), identity: None }
     }
 }
 

@@ -42,9 +42,7 @@ impl Job for File {
             Some((path, _)) => connection.upload_file(destination, &path).await,
             None => {
                 let content = text(config, "content").unwrap_or_default();
-                connection
-                    .upload_text(destination, content.as_bytes())
-                    .await
+                connection.upload_text(destination, content.as_bytes()).await
             }
         };
         uploaded.map_err(|error| failed(format!("The copy to {destination} failed: {error}.")))

@@ -57,9 +57,7 @@ fn run_until_stopped<J: Job>(
     mut stopped: watch::Receiver<bool>,
 ) -> Result<(), Problem> {
     J::validate(config)?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(not_started)?;
     let result = runtime.block_on(async {
         tokio::select! {
@@ -113,10 +111,7 @@ impl<J: Job> Provisioner for Runner<J> {
                 Event::Ended(result) => return result.err().into_iter().collect(),
             }
         }
-        vec![Problem::error(
-            "Provisioner failed",
-            "It ended without a result.",
-        )]
+        vec![Problem::error("Provisioner failed", "It ended without a result.")]
     }
 
     fn stop(&self) {

@@ -16,14 +16,8 @@ use orogen_provider::Provisioners;
 pub fn provisioners() -> Provisioners {
     [
         ("file".into(), job::provisioner::<file::File>()),
-        (
-            "local-exec".into(),
-            job::provisioner::<local_exec::LocalExec>(),
-        ),
-        (
-            "remote-exec".into(),
-            job::provisioner::<remote_exec::RemoteExec>(),
-        ),
+        ("local-exec".into(), job::provisioner::<local_exec::LocalExec>()),
+        ("remote-exec".into(), job::provisioner::<remote_exec::RemoteExec>()),
     ]
     .into()
 }

@@ -11,11 +11,7 @@ use tokio::process::Command;
 use crate::job::{Job, Printer, elements, text};
 use crate::transcript::Transcript;
 
-const SHELL: [&str; 2] = if cfg!(windows) {
-    ["cmd", "/C"]
-} else {
-    ["/bin/sh", "-c"]
-};
+const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
 
 pub(crate) struct LocalExec;
 
@@ -90,10 +86,7 @@ fn announcement(words: &[&str]) -> String {
 async fn execute(mut command: Command, printer: Printer) -> io::Result<(ExitStatus, String)> {
     // One pipe for both streams keeps their order.
     let (mut reader, writer) = io::pipe()?;
-    command
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer);
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     let mut child = command.kill_on_drop(true).spawn()?;
     drop(command);
 

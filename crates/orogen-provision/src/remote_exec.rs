@@ -39,15 +39,11 @@ impl Job for RemoteExec {
                 // A file that was already there keeps its mode through an upload.
                 command = format!("chmod u+x {quoted} && {quoted}");
             }
-            connection
-                .upload_script(&path, &script)
-                .await
-                .map_err(|error| {
-                    let detail = format!(
-                        "The copy to {path} failed: {error}. \"script_path\" sets the place."
-                    );
-                    Problem::error("Cannot upload the script", detail)
-                })?;
+            connection.upload_script(&path, &script).await.map_err(|error| {
+                let detail =
+                    format!("The copy to {path} failed: {error}. \"script_path\" sets the place.");
+                Problem::error("Cannot upload the script", detail)
+            })?;
 
             let mut transcript = Transcript::new(printer.clone());
             let outcome = connection.run(&command, &mut transcript).await;
@@ -66,9 +62,8 @@ impl Job for RemoteExec {
 fn scripts(config: &Value) -> Result<Vec<Vec<u8>>, Problem> {
     let invalid = |detail| Problem::error("Invalid remote-exec provisioner", detail);
     let strings = |name: &str, values: &[Value]| -> Result<Vec<String>, Problem> {
-        let texts = values
-            .iter()
-            .map(|it| Some(it.as_str().filter(|it| !it.is_empty())?.to_owned()));
+        let texts =
+            values.iter().map(|it| Some(it.as_str().filter(|it| !it.is_empty())?.to_owned()));
         (texts.collect::<Option<_>>())
             .ok_or_else(|| invalid(format!("{name:?} has a null or empty string. Remove it.")))
     };

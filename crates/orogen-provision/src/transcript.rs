@@ -17,19 +17,13 @@ pub(crate) struct Transcript {
 
 impl Transcript {
     pub fn new(printer: Printer) -> Self {
-        Self {
-            printer,
-            line: Vec::new(),
-            after_return: false,
-            kept: VecDeque::new(),
-        }
+        Self { printer, line: Vec::new(), after_return: false, kept: VecDeque::new() }
     }
 
     /// A carriage return ends a line too, as progress bars print nothing else.
     pub fn feed(&mut self, chunk: &[u8]) {
         self.kept.extend(chunk);
-        self.kept
-            .drain(..self.kept.len().saturating_sub(KEPT_BYTES));
+        self.kept.drain(..self.kept.len().saturating_sub(KEPT_BYTES));
         for &byte in chunk {
             match byte {
                 b'\n' | b'\r' if self.after_return => {}
@@ -55,8 +49,7 @@ impl Transcript {
     }
 
     fn end_line(&mut self) {
-        self.printer
-            .print(String::from_utf8_lossy(&self.line).trim_end());
+        self.printer.print(String::from_utf8_lossy(&self.line).trim_end());
         self.line.clear();
     }
 }

@@ -12,9 +12,7 @@ pub(crate) fn provider_schema<'a>(
     schemas: &'a Schemas,
     provider: &ProviderAddr,
 ) -> Option<&'a Arc<dyn ProviderSchema>> {
-    schemas
-        .get(provider)
-        .or_else(|| schemas.get(&provider.twin()?))
+    schemas.get(provider).or_else(|| schemas.get(&provider.twin()?))
 }
 
 pub(crate) fn resource_schema(
@@ -39,22 +37,17 @@ pub(crate) fn decode(object: &Object, schema: Option<&ResourceSchema>) -> Decode
     let fits_schema = typed.is_some();
     let value = typed.unwrap_or_else(|| match &object.attributes {
         Attributes::Json(text) => json::decode_plain(text.as_bytes()).unwrap_or(Value::NULL),
-        Attributes::Flat(flat) => Value::object(
-            flat.iter()
-                .map(|(key, value)| (key.as_str(), value.as_str().into())),
-        ),
+        Attributes::Flat(flat) => {
+            Value::object(flat.iter().map(|(key, value)| (key.as_str(), value.as_str().into())))
+        }
     });
-    let by_schema = schema
-        .map(|schema| schema.block.sensitive_paths(&value))
-        .unwrap_or_default();
+    let by_schema = schema.map(|schema| schema.block.sensitive_paths(&value)).unwrap_or_default();
     let paths = object.sensitive_paths.iter().chain(&by_schema);
     let value = if fits_schema {
         value.with_marks_at(paths, Marks::SENSITIVE)
     } else {
         // A path may not lead where it once did, so the whole attribute is hidden.
-        let attributes: Vec<_> = paths
-            .map(|path| path.iter().take(1).cloned().collect())
-            .collect();
+        let attributes: Vec<_> = paths.map(|path| path.iter().take(1).cloned().collect()).collect();
         value.with_marks_at(&attributes, Marks::SENSITIVE)
     };
     Decoded { value, fits_schema }

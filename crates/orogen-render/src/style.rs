@@ -47,10 +47,7 @@ const RESET: &str = "\x1b[0m";
 
 impl Style {
     /// What a pipe gets.
-    pub const PLAIN: Style = Style {
-        color: false,
-        width: 78,
-    };
+    pub const PLAIN: Style = Style { color: false, width: 78 };
 
     /// `text` in `ink`, if colour is on.
     pub fn paint(self, ink: Ink, text: impl fmt::Display) -> impl fmt::Display {

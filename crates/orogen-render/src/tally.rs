@@ -41,14 +41,7 @@ impl Counts {
 
     /// What follows `Plan: `.
     pub(crate) fn planned(self) -> String {
-        self.sentence([
-            "to import",
-            "to add",
-            "to change",
-            "to destroy",
-            "to forget",
-        ])
-        .to_string()
+        self.sentence(["to import", "to add", "to change", "to destroy", "to forget"]).to_string()
     }
 
     pub(crate) fn done(self, mode: PlanMode) -> String {
@@ -70,11 +63,7 @@ impl Counts {
             if self.import > 0 {
                 write!(f, "{} {import}, ", self.import)?;
             }
-            write!(
-                f,
-                "{} {add}, {} {change}, {} {remove}",
-                self.add, self.change, self.remove
-            )?;
+            write!(f, "{} {add}, {} {change}, {} {remove}", self.add, self.change, self.remove)?;
             if self.forget > 0 {
                 write!(f, ", {} {forget}", self.forget)?;
             }

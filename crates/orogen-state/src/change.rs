@@ -71,12 +71,9 @@ impl State {
     pub fn apply(&mut self, change: &StateChange) {
         match change {
             StateChange::Started { .. } => {}
-            StateChange::Instance {
-                addr,
-                provider,
-                instance,
-                ..
-            } => self.set_instance(addr, instance.clone(), provider),
+            StateChange::Instance { addr, provider, instance, .. } => {
+                self.set_instance(addr, instance.clone(), provider)
+            }
             StateChange::Output { name, output } => {
                 match output {
                     Some(output) => self.outputs.insert(name.clone(), output.clone()),
@@ -118,10 +115,7 @@ impl State {
         for name in self.outputs.keys().chain(added) {
             let output = other.outputs.get(name);
             if self.outputs.get(name) != output {
-                changes.push(StateChange::Output {
-                    name: name.clone(),
-                    output: output.cloned(),
-                });
+                changes.push(StateChange::Output { name: name.clone(), output: output.cloned() });
             }
         }
         changes

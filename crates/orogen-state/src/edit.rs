@@ -111,10 +111,7 @@ impl State {
                 from: Target::Module(addr.module.clone()),
                 to: Target::Module(module.clone()),
             });
-            let moved = ResourceAddr {
-                module,
-                resource: addr.resource.clone(),
-            };
+            let moved = ResourceAddr { module, resource: addr.resource.clone() };
             resources.push((moved, resource.clone()));
         }
         moves.dedup();
@@ -147,9 +144,7 @@ impl State {
         destination: &State,
     ) -> Result<Planned, MoveError> {
         let source = self.resources.get(&from.resource_addr());
-        let (source, instance) = source
-            .zip(self.instance(&from))
-            .ok_or(MoveError::NoSource)?;
+        let (source, instance) = source.zip(self.instance(&from)).ok_or(MoveError::NoSource)?;
         check_alike(&from.resource, &to.resource)?;
         if destination.instance(&to).is_some() {
             return Err(MoveError::Occupied(Target::Instance(to)));
@@ -171,10 +166,7 @@ impl State {
         let is_stale = |dependency: &ConfigResource| {
             moved.touches(dependency) && (names_a_call || !matches!(moved, Target::Module(_)))
         };
-        let instances = self
-            .resources
-            .values_mut()
-            .flat_map(|r| r.instances.values_mut());
+        let instances = self.resources.values_mut().flat_map(|r| r.instances.values_mut());
         for object in instances.filter_map(|instance| instance.current.as_mut()) {
             if object.dependencies.iter().any(is_stale) {
                 Arc::make_mut(object).dependencies = Arc::default();
@@ -219,12 +211,7 @@ mod tests {
         });
         let mut state = State::default();
         for addr in START.split(' ') {
-            state.set_object(
-                &addr.parse().unwrap(),
-                None,
-                Some(object.clone()),
-                &provider,
-            );
+            state.set_object(&addr.parse().unwrap(), None, Some(object.clone()), &provider);
         }
         state
     }
@@ -248,12 +235,7 @@ mod tests {
             ("a_b.one", "a_b.many[2]", "one", "many[2]"),
             ("a_b.many[1]", "a_b.name", "many[1]", "name"),
             ("module.n", "module.z[1]", "module.n", "module.z[1]"),
-            (
-                "module.n",
-                "module.n.module.q",
-                "module.n",
-                "module.n.module.q",
-            ),
+            ("module.n", "module.n.module.q", "module.n", "module.n.module.q"),
         ] {
             assert_eq!(list(&moved(from, to).unwrap()), START.replace(old, new));
         }
@@ -268,11 +250,7 @@ mod tests {
             ("module.n", "module.m[0]", occupied("module.m[0]")),
             ("a_b.many", "a_b.one", occupied("a_b.one")),
             ("a_b.one", "a_b.many[1]", occupied("a_b.many[1]")),
-            (
-                "a_b.many",
-                "a_b.x[0]",
-                MoveError::OtherKind("a whole resource"),
-            ),
+            ("a_b.many", "a_b.x[0]", MoveError::OtherKind("a whole resource")),
             ("a_b.one", "a_c.one", MoveError::OtherType),
             ("a_b.one", "data.a_b.one", MoveError::OtherMode),
         ] {

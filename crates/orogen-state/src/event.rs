@@ -35,7 +35,9 @@ pub enum Event<'a> {
         failed: bool,
     },
     /// An ephemeral resource whose configuration is not known until apply.
-    Deferred { addr: &'a InstanceAddr },
+    Deferred {
+        addr: &'a InstanceAddr,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -48,10 +48,7 @@ impl State {
     }
 
     pub fn instance(&self, addr: &InstanceAddr) -> Option<&InstanceState> {
-        self.resources
-            .get(&addr.resource_addr())?
-            .instances
-            .get(&addr.key)
+        self.resources.get(&addr.resource_addr())?.instances.get(&addr.key)
     }
 
     /// The current object of an instance, or one that is deposed.
@@ -122,11 +119,7 @@ impl State {
 
 impl ResourceState {
     pub fn new(provider: ProviderConfigAddr) -> Self {
-        Self {
-            provider,
-            instances: BTreeMap::new(),
-            extra: Extra::default(),
-        }
+        Self { provider, instances: BTreeMap::new(), extra: Extra::default() }
     }
 }
 
@@ -160,12 +153,7 @@ impl InstanceState {
 
 impl OutputState {
     pub fn new(value: Value, sensitive: bool) -> Self {
-        Self {
-            value,
-            sensitive,
-            deprecated: None,
-            extra: Extra::default(),
-        }
+        Self { value, sensitive, deprecated: None, extra: Extra::default() }
     }
 }
 

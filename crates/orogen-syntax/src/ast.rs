@@ -289,20 +289,10 @@ impl Expr {
             }
             ExprKind::For(each) | ExprKind::TemplateFor(each) => {
                 visit(&each.collection);
-                each.key
-                    .iter()
-                    .chain([&each.value])
-                    .chain(&each.condition)
-                    .for_each(visit);
+                each.key.iter().chain([&each.value]).chain(&each.condition).for_each(visit);
             }
-            ExprKind::Conditional {
-                condition,
-                then,
-                otherwise,
-            } => {
-                [condition, then, otherwise]
-                    .into_iter()
-                    .for_each(|part| visit(part));
+            ExprKind::Conditional { condition, then, otherwise } => {
+                [condition, then, otherwise].into_iter().for_each(|part| visit(part));
             }
             ExprKind::Binary { first, rest } => {
                 visit(first);

@@ -15,15 +15,10 @@ pub(crate) fn stray<'a>(
         if token.kind == Kind::QuotedNewline {
             let detail = "A string in quotes must end on the line where it starts. \
                 Add the closing quote, or write \\n, or use a heredoc.";
-            return Some((
-                token,
-                Diagnostic::error("Invalid multi-line string", detail),
-            ));
+            return Some((token, Diagnostic::error("Invalid multi-line string", detail)));
         }
-        let character = text[token.range()]
-            .chars()
-            .next()
-            .filter(|_| token.kind == Kind::Invalid)?;
+        let character =
+            text[token.range()].chars().next().filter(|_| token.kind == Kind::Invalid)?;
         if previous.replace((character, token.end)) == Some((character, token.start))
             && !character.is_ascii()
         {
@@ -40,12 +35,7 @@ pub(crate) fn stray<'a>(
             '&' | '|' | '^' | '~' => count(3) <= 4,
             _ => true,
         };
-        is_news.then(|| {
-            (
-                token,
-                Diagnostic::error("Invalid character", explain(character)),
-            )
-        })
+        is_news.then(|| (token, Diagnostic::error("Invalid character", explain(character))))
     })
 }
 

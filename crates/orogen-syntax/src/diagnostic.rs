@@ -160,22 +160,14 @@ impl Diagnostics {
     /// Drops exact repeats, wherever they are, and keeps the order of the rest.
     pub fn dedup(&mut self) {
         let mut seen = FxHashSet::default();
-        let is_first: Vec<bool> = self
-            .0
-            .iter()
-            .map(|diagnostic| seen.insert(diagnostic))
-            .collect();
+        let is_first: Vec<bool> = self.0.iter().map(|diagnostic| seen.insert(diagnostic)).collect();
         let mut is_first = is_first.into_iter();
         self.0.retain(|_| is_first.next().unwrap_or(true));
     }
 
     /// `value` if there is no error (warnings are dropped), and otherwise everything.
     pub fn into_result<T>(self, value: T) -> Result<T, Diagnostics> {
-        if self.has_errors() {
-            Err(self)
-        } else {
-            Ok(value)
-        }
+        if self.has_errors() { Err(self) } else { Ok(value) }
     }
 }
 

@@ -13,10 +13,8 @@ const PLACEHOLDER: char = '?';
 
 pub(crate) fn check_size(name: &str, size: usize) -> Result<(), Diagnostic> {
     if size > MAX_FILE_SIZE {
-        let detail = format!(
-            "{name} is larger than the limit of {} MiB. Split it up.",
-            MAX_FILE_SIZE >> 20
-        );
+        let detail =
+            format!("{name} is larger than the limit of {} MiB. Split it up.", MAX_FILE_SIZE >> 20);
         return Err(Diagnostic::error("File is too large", detail));
     }
     Ok(())
@@ -36,11 +34,7 @@ pub(crate) fn decode(
             "{name} is saved as UTF-16, which Windows PowerShell writes for \">\" and Out-File. Save it as UTF-8: \
              in PowerShell, write it with Set-Content -Encoding utf8; in an editor, choose UTF-8 under Save As."
         );
-        let span = Span {
-            file: sources.add(name, text),
-            start: 0,
-            end: 0,
-        };
+        let span = Span { file: sources.add(name, text), start: 0, end: 0 };
         return Err(Diagnostic::error("Invalid character encoding", detail).at(span));
     }
     let mut text = String::with_capacity(bytes.len());
@@ -60,37 +54,22 @@ pub(crate) fn decode(
     }
     let (file, source) = sources.insert(name.into(), text.into());
     let Some(&start) = bad_offsets.first() else {
-        return Ok((
-            source,
-            Span {
-                file,
-                start: 0,
-                end: 0,
-            },
-        ));
+        return Ok((source, Span { file, start: 0, end: 0 }));
     };
     let (guess, label) = if looks_double_byte(bytes) {
-        (
-            "GBK or Big5, or another East Asian code page (\"ANSI\" in Notepad)",
-            "GBK",
-        )
+        ("GBK or Big5, or another East Asian code page (\"ANSI\" in Notepad)", "GBK")
     } else {
-        (
-            "Windows-1252 or Latin-1 (\"ANSI\" in Notepad)",
-            "WINDOWS-1252",
-        )
+        ("Windows-1252 or Latin-1 (\"ANSI\" in Notepad)", "WINDOWS-1252")
     };
     let detail = format!(
         "{name} is not UTF-8. It looks like {guess}. Save it as UTF-8 in your editor, \
          or convert it with a command like: iconv -f {label} -t UTF-8"
     );
-    Err(
-        Diagnostic::error("Invalid character encoding", detail).at(Span {
-            file,
-            start,
-            end: start + 1,
-        }),
-    )
+    Err(Diagnostic::error("Invalid character encoding", detail).at(Span {
+        file,
+        start,
+        end: start + 1,
+    }))
 }
 
 /// Where lines end in a bare carriage return, the first comment would swallow the rest of the file, and a plan
@@ -112,13 +91,7 @@ fn from_utf16(bytes: &[u8]) -> Option<String> {
         _ => return None,
     };
     Some(String::from_utf16_lossy(
-        &bytes
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(unit)
-            .collect::<Vec<_>>(),
+        &bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>(),
     ))
 }
 

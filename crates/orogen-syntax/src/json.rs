@@ -83,14 +83,12 @@ impl<'a> Reader<'a> {
             return Err(parser::too_deep(self.span(start, start)));
         }
         let kind = match first {
-            Some(b'{') => ExprKind::Object(
-                self.sequence(b'}', |reader| reader.property(depth + 1))?
-                    .into(),
-            ),
-            Some(b'[') => ExprKind::Tuple(
-                self.sequence(b']', |reader| reader.value(depth + 1))?
-                    .into(),
-            ),
+            Some(b'{') => {
+                ExprKind::Object(self.sequence(b'}', |reader| reader.property(depth + 1))?.into())
+            }
+            Some(b'[') => {
+                ExprKind::Tuple(self.sequence(b']', |reader| reader.value(depth + 1))?.into())
+            }
             Some(b'"') => self.string(depth)?,
             _ => self.scalar()?,
         };
@@ -116,10 +114,9 @@ impl<'a> Reader<'a> {
                         char::from(close)
                     )));
                 } else if self.peek() == Some(close) {
-                    return Err(self.error(
-                        comma,
-                        "JSON allows no comma after the last item. Remove it.",
-                    ));
+                    return Err(
+                        self.error(comma, "JSON allows no comma after the last item. Remove it.")
+                    );
                 }
             }
             items.push(item(self)?);
@@ -137,10 +134,7 @@ impl<'a> Reader<'a> {
         if !self.eat(b':') {
             return Err(self.unexpected("A colon must follow the name of a property."));
         }
-        Ok(ObjectItem {
-            key,
-            value: self.value(depth)?,
-        })
+        Ok(ObjectItem { key, value: self.value(depth)? })
     }
 
     fn scalar(&mut self) -> Result<ExprKind, Diagnostic> {
@@ -171,10 +165,8 @@ impl<'a> Reader<'a> {
         let mut text = EcoString::new();
         loop {
             let rest = self.rest();
-            let plain = rest
-                .bytes()
-                .take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' '))
-                .count();
+            let plain =
+                rest.bytes().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count();
             text.push_str(&rest[..plain]);
             self.at += plain + 1;
             match rest.as_bytes().get(plain) {
@@ -197,19 +189,14 @@ impl<'a> Reader<'a> {
         } else {
             Ok(Expr::new(ExprKind::String(text.clone()), inside))
         };
-        Ok(ExprKind::JsonString(Arc::new(JsonString {
-            text,
-            template,
-        })))
+        Ok(ExprKind::JsonString(Arc::new(JsonString { text, template })))
     }
 
     /// What follows a backslash. Half a surrogate pair becomes the replacement character.
     fn escape(&mut self) -> Option<char> {
         let code_unit = |text: &str| {
-            let digits = text
-                .strip_prefix('u')?
-                .get(..4)
-                .filter(|digits| !digits.starts_with('+'))?;
+            let digits =
+                text.strip_prefix('u')?.get(..4).filter(|digits| !digits.starts_with('+'))?;
             u16::from_str_radix(digits, 16).ok()
         };
         let rest = self.rest();

@@ -105,8 +105,7 @@ fn identifier_length(text: &str) -> usize {
     if !text.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first)) {
         return 0;
     }
-    text.find(|next| next != '-' && !unicode_ident::is_xid_continue(next))
-        .unwrap_or(text.len())
+    text.find(|next| next != '-' && !unicode_ident::is_xid_continue(next)).unwrap_or(text.len())
 }
 
 /// Takes any run of digits, dots and exponents that does not end in a dot, so `1.2.3` is one bad number.
@@ -159,11 +158,7 @@ struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     fn run(text: &'a str, mode: Mode<'a>) -> Vec<Token> {
-        let at = if text.starts_with(BYTE_ORDER_MARK) {
-            BYTE_ORDER_MARK.len()
-        } else {
-            0
-        };
+        let at = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         let tokens = Vec::with_capacity(text.len() / 6 + 1);
         let mut lexer = Lexer {
             text,
@@ -190,17 +185,12 @@ impl<'a> Lexer<'a> {
     }
 
     fn emit(&mut self, kind: Kind, length: usize) {
-        self.tokens.push(Token {
-            kind,
-            start: self.at as u32,
-            end: (self.at + length) as u32,
-        });
+        self.tokens.push(Token { kind, start: self.at as u32, end: (self.at + length) as u32 });
         self.at += length;
     }
 
     fn enter(&mut self, mode: Mode<'a>) {
-        self.outer_modes
-            .push(std::mem::replace(&mut self.mode, mode));
+        self.outer_modes.push(std::mem::replace(&mut self.mode, mode));
     }
 
     fn leave(&mut self) {
@@ -211,22 +201,17 @@ impl<'a> Lexer<'a> {
         let rest = self.rest();
         let (kind, length) = match rest.as_bytes() {
             [b' ' | b'\t', ..] => {
-                self.at += rest
-                    .bytes()
-                    .take_while(|byte| matches!(byte, b' ' | b'\t'))
-                    .count();
+                self.at += rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
                 return;
             }
             [b'\n', ..] => (Kind::Newline, 1),
             [b'\r', b'\n', ..] => (Kind::Newline, 2),
-            [b'#', ..] | [b'/', b'/', ..] => (
-                Kind::Comment,
-                rest.find('\n').map_or(rest.len(), |at| at + 1),
-            ),
-            [b'/', b'*', ..] if self.last_comment_end.is_some_and(|end| end >= self.at + 2) => (
-                Kind::Comment,
-                rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
-            ),
+            [b'#', ..] | [b'/', b'/', ..] => {
+                (Kind::Comment, rest.find('\n').map_or(rest.len(), |at| at + 1))
+            }
+            [b'/', b'*', ..] if self.last_comment_end.is_some_and(|end| end >= self.at + 2) => {
+                (Kind::Comment, rest[2..].find("*/").map_or(rest.len(), |at| at + 4))
+            }
             bytes @ [b'0'..=b'9', ..] => (Kind::Number, number_length(bytes)),
             [b'"', ..] => {
                 self.enter(Mode::Quoted);
@@ -255,9 +240,7 @@ impl<'a> Lexer<'a> {
             self.leave();
             return Kind::CloseSequence;
         }
-        self.mode = Mode::Code {
-            braces: braces.saturating_sub(1),
-        };
+        self.mode = Mode::Code { braces: braces.saturating_sub(1) };
         Kind::CloseBrace
     }
 
@@ -269,9 +252,7 @@ impl<'a> Lexer<'a> {
         if end == start || newline == 0 {
             return None;
         }
-        self.enter(Mode::Heredoc {
-            marker: &rest[start..end],
-        });
+        self.enter(Mode::Heredoc { marker: &rest[start..end] });
         Some((Kind::OpenHeredoc, end + newline))
     }
 
@@ -300,10 +281,7 @@ impl<'a> Lexer<'a> {
             bytes @ [b'\r' | b'\n', ..] => {
                 self.emit(
                     Kind::QuotedNewline,
-                    bytes
-                        .iter()
-                        .take_while(|byte| matches!(byte, b'\r' | b'\n'))
-                        .count(),
+                    bytes.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count(),
                 );
             }
             bytes => self.emit(Kind::QuotedText, text_length(bytes, true)),
@@ -320,14 +298,8 @@ impl<'a> Lexer<'a> {
         if length + newline == 0 {
             // At a carriage return that ends no line the references give up: a heredoc is refused, and the
             // rest of a template file is taken as it is.
-            return self.emit(
-                if marker.is_some() {
-                    Kind::Invalid
-                } else {
-                    Kind::RawText
-                },
-                rest.len(),
-            );
+            return self
+                .emit(if marker.is_some() { Kind::Invalid } else { Kind::RawText }, rest.len());
         }
         if newline > 0
             && marker == Some(rest[..length].trim())

@@ -13,23 +13,14 @@ impl Outline {
             if let Ok(root) = json::parse(text, Span::default()) {
                 outline.add_json(&root, &mut Vec::new());
             }
-        } else if [".tf", ".tofu", ".hcl", ".tfvars"]
-            .iter()
-            .any(|ending| name.ends_with(ending))
-        {
-            for block in parser::file(text, Span::default(), &mut Diagnostics::new())
-                .items()
-                .blocks
+        } else if [".tf", ".tofu", ".hcl", ".tfvars"].iter().any(|ending| name.ends_with(ending)) {
+            for block in parser::file(text, Span::default(), &mut Diagnostics::new()).items().blocks
             {
-                let labels: String = block
-                    .labels
-                    .iter()
-                    .map(|label| format!(" {:?}", label.as_str()))
-                    .collect();
-                outline.0.push((
-                    block.header.to(block.body.span()),
-                    format!("{}{labels}", block.kind),
-                ));
+                let labels: String =
+                    block.labels.iter().map(|label| format!(" {:?}", label.as_str())).collect();
+                outline
+                    .0
+                    .push((block.header.to(block.body.span()), format!("{}{labels}", block.kind)));
             }
         }
         outline
@@ -45,11 +36,7 @@ impl Outline {
         if path.len() > labels {
             return self.0.push((value.span, path.join(".")));
         }
-        value
-            .as_list()
-            .unwrap_or_default()
-            .iter()
-            .for_each(|element| self.add_json(element, path));
+        value.as_list().unwrap_or_default().iter().for_each(|element| self.add_json(element, path));
         for item in value.as_map().unwrap_or_default() {
             path.push(item.key.as_string().map_or("", |key| key));
             self.add_json(&item.value, path);
@@ -58,9 +45,8 @@ impl Outline {
     }
 
     pub fn describe(&self, byte: u32) -> Option<&str> {
-        let (span, description) = self
-            .0
-            .get(self.0.partition_point(|(span, _)| span.end <= byte))?;
+        let (span, description) =
+            self.0.get(self.0.partition_point(|(span, _)| span.end <= byte))?;
         (span.start <= byte).then_some(description)
     }
 }

@@ -16,13 +16,9 @@ pub fn parse_file(
     diagnostics: &mut Diagnostics,
 ) -> Body {
     if name.ends_with(".json") {
-        return diagnostics
-            .ok(parse_json_file(sources, name, bytes))
-            .unwrap_or_default();
+        return diagnostics.ok(parse_json_file(sources, name, bytes)).unwrap_or_default();
     }
-    parse_native_file(sources, name, bytes, diagnostics)
-        .map(|(_, body)| body)
-        .unwrap_or_default()
+    parse_native_file(sources, name, bytes, diagnostics).map(|(_, body)| body).unwrap_or_default()
 }
 
 pub(crate) fn parse_native_file(
@@ -69,20 +65,13 @@ pub fn parse_traversal(
     let expr = parse_expression(sources, name, text)?;
     let detail =
         "Write names joined by dots, with any index as a number or a quoted string in brackets.";
-    expr.as_traversal().ok_or_else(|| {
-        Diagnostic::error("Invalid reference", detail)
-            .at(expr.span)
-            .into()
-    })
+    expr.as_traversal()
+        .ok_or_else(|| Diagnostic::error("Invalid reference", detail).at(expr.span).into())
 }
 
 fn register(sources: &Sources, name: &str, text: &str) -> Result<Span, Diagnostic> {
     check_size(name, text.len())?;
-    Ok(Span {
-        file: sources.add(name, text),
-        start: 0,
-        end: 0,
-    })
+    Ok(Span { file: sources.add(name, text), start: 0, end: 0 })
 }
 
 impl Expr {
@@ -90,13 +79,9 @@ impl Expr {
     /// written in JSON: `"list(string)"`. Any other expression is given back as it is.
     pub fn as_native(&self) -> Result<Expr, Diagnostics> {
         match &self.kind {
-            ExprKind::JsonString(string) => parser::expression(
-                &string.text,
-                Span {
-                    start: self.span.start + 1,
-                    ..self.span
-                },
-            ),
+            ExprKind::JsonString(string) => {
+                parser::expression(&string.text, Span { start: self.span.start + 1, ..self.span })
+            }
             _ => Ok(self.clone()),
         }
     }
@@ -106,13 +91,6 @@ impl Expr {
         let ExprKind::String(text) = &self.kind else {
             return None;
         };
-        parser::expression(
-            text,
-            Span {
-                start: self.span.start + 1,
-                ..self.span
-            },
-        )
-        .ok()
+        parser::expression(text, Span { start: self.span.start + 1, ..self.span }).ok()
     }
 }

@@ -21,10 +21,7 @@ pub struct Span {
 impl Span {
     /// From the start of `self` to the end of `other`.
     pub fn to(self, other: Span) -> Span {
-        Span {
-            end: other.end.max(self.start),
-            ..self
-        }
+        Span { end: other.end.max(self.start), ..self }
     }
 
     pub fn contains(self, other: Span) -> bool {
@@ -32,17 +29,11 @@ impl Span {
     }
 
     pub(crate) fn first_byte(self) -> Span {
-        Span {
-            end: self.end.min(self.start + 1),
-            ..self
-        }
+        Span { end: self.end.min(self.start + 1), ..self }
     }
 
     pub(crate) fn last_byte(self) -> Span {
-        Span {
-            start: self.start.max(self.end.saturating_sub(1)),
-            ..self
-        }
+        Span { start: self.start.max(self.end.saturating_sub(1)), ..self }
     }
 }
 
@@ -84,27 +75,18 @@ impl Source {
         let end = self.text.floor_char_boundary(byte as usize);
         let before = &self.text[starts[line - 1] as usize..end];
         let column = before.trim_start_matches('\u{feff}').chars().count() + 1;
-        Position {
-            line: line as u32,
-            column: column as u32,
-            byte,
-        }
+        Position { line: line as u32, column: column as u32, byte }
     }
 
     /// The offset at which a line starts, and its text without the line ending.
     pub fn line(&self, line: u32) -> Option<(u32, &str)> {
         let start = *self.line_starts().get(line.checked_sub(1)? as usize)?;
-        Some((
-            start,
-            self.text[start as usize..].lines().next().unwrap_or(""),
-        ))
+        Some((start, self.text[start as usize..].lines().next().unwrap_or("")))
     }
 
     /// The top-level block around `byte`, such as `resource "a" "b"`.
     pub fn block_context(&self, byte: u32) -> Option<&str> {
-        self.outline
-            .get_or_init(|| Outline::of(&self.name, &self.text))
-            .describe(byte)
+        self.outline.get_or_init(|| Outline::of(&self.name, &self.text)).describe(byte)
     }
 
     fn line_starts(&self) -> &[u32] {
@@ -129,12 +111,8 @@ impl Sources {
     }
 
     pub(crate) fn insert(&self, name: EcoString, text: Arc<str>) -> (FileId, Arc<Source>) {
-        let source = Arc::new(Source {
-            name,
-            text,
-            line_starts: OnceLock::new(),
-            outline: OnceLock::new(),
-        });
+        let source =
+            Arc::new(Source { name, text, line_starts: OnceLock::new(), outline: OnceLock::new() });
         let mut files = self.0.write().unwrap_or_else(PoisonError::into_inner);
         files.push(Arc::clone(&source));
         (FileId(files.len() as u32), source)
@@ -153,11 +131,7 @@ impl Sources {
     /// `main.tf line 3`, for use inside a sentence.
     pub fn describe(&self, span: Span) -> String {
         match self.get(span.file) {
-            Some(source) => format!(
-                "{} line {}",
-                source.name(),
-                source.position(span.start).line
-            ),
+            Some(source) => format!("{} line {}", source.name(), source.position(span.start).line),
             None => "an unknown place".to_owned(),
         }
     }
@@ -170,9 +144,7 @@ mod tests {
     #[test]
     fn positions_count_characters_and_survive_any_offset() {
         let sources = Sources::new();
-        let source = sources
-            .get(sources.add("a.tf", "\u{feff}a\r\n名字 = 1\n"))
-            .unwrap();
+        let source = sources.get(sources.add("a.tf", "\u{feff}a\r\n名字 = 1\n")).unwrap();
         let at = |byte| (source.position(byte).line, source.position(byte).column);
         assert_eq!(
             [at(3), at(6), at(7), at(13), at(999)],

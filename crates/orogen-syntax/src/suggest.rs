@@ -30,9 +30,8 @@ pub fn did_you_mean<S: AsRef<str>>(
     wanted: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> String {
-    nearest_name(wanted, candidates).map_or_else(String::new, |name| {
-        format!(" Did you mean \"{}\"?", name.as_ref())
-    })
+    nearest_name(wanted, candidates)
+        .map_or_else(String::new, |name| format!(" Did you mean \"{}\"?", name.as_ref()))
 }
 
 /// Insertions, deletions, replacements and swaps of neighbours each cost one.
@@ -44,9 +43,8 @@ fn edit_distance(a: &[char], b: &[char]) -> usize {
         (before_previous, previous, row) = (previous, row, before_previous);
         row[0] = i + 1;
         for j in 0..b.len() {
-            let mut best = (previous[j] + usize::from(a[i] != b[j]))
-                .min(previous[j + 1] + 1)
-                .min(row[j] + 1);
+            let mut best =
+                (previous[j] + usize::from(a[i] != b[j])).min(previous[j + 1] + 1).min(row[j] + 1);
             if i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j] {
                 best = best.min(before_previous[j - 1] + 1);
             }

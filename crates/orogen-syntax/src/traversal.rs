@@ -35,9 +35,7 @@ pub enum Key {
 
 impl Traversal {
     pub fn span(&self) -> Span {
-        self.steps
-            .last()
-            .map_or(self.root.span, |last| self.root.span.to(last.span))
+        self.steps.last().map_or(self.root.span, |last| self.root.span.to(last.span))
     }
 
     /// The name of step `index`, if that step is of the form `.name`.
@@ -82,10 +80,7 @@ impl Step {
             },
             StepKind::Splat(_) => return None,
         };
-        Some(Selector {
-            key,
-            span: self.span,
-        })
+        Some(Selector { key, span: self.span })
     }
 }
 
@@ -110,17 +105,11 @@ impl Expr {
         match &self.kind {
             ExprKind::Traversal { base, steps } => {
                 let steps = steps.iter().map(Step::as_selector).collect::<Option<_>>()?;
-                Some(Traversal {
-                    root: base.as_traversal()?.root,
-                    steps,
-                })
+                Some(Traversal { root: base.as_traversal()?.root, steps })
             }
             ExprKind::JsonString(_) => self.as_native().ok()?.as_traversal(),
             _ => Some(Traversal {
-                root: Name {
-                    text: self.as_keyword()?.into(),
-                    span: self.span,
-                },
+                root: Name { text: self.as_keyword()?.into(), span: self.span },
                 steps: Vec::new(),
             }),
         }
@@ -142,21 +131,13 @@ fn collect_references<'a>(expr: &'a Expr, bound: &mut Vec<&'a str>, found: &mut 
     match &base.kind {
         ExprKind::Variable(name) if bound.contains(&name.as_str()) => {}
         ExprKind::Variable(name) => found.push(Traversal {
-            root: Name {
-                text: name.clone(),
-                span: base.span,
-            },
+            root: Name { text: name.clone(), span: base.span },
             steps: steps.iter().map_while(Step::as_selector).collect(),
         }),
         ExprKind::For(each) | ExprKind::TemplateFor(each) => {
             collect_references(&each.collection, bound, found);
             let outer = bound.len();
-            bound.extend(
-                each.key_var
-                    .iter()
-                    .chain([&each.value_var])
-                    .map(EcoString::as_str),
-            );
+            bound.extend(each.key_var.iter().chain([&each.value_var]).map(EcoString::as_str));
             for part in each.key.iter().chain([&each.value]).chain(&each.condition) {
                 collect_references(part, bound, found);
             }

@@ -84,15 +84,11 @@ pub fn serve_if_launched() {
 pub fn install(mirror: &Path, flavor: Flavor, log: Option<&Path>) -> io::Result<PathBuf> {
     let os = std::env::consts::OS.replace("macos", "darwin");
     let arch = (std::env::consts::ARCH.replace("x86_64", "amd64")).replace("aarch64", "arm64");
-    let folder = mirror.join(format!(
-        "registry.opentofu.org/hashicorp/test/1.0.0/{os}_{arch}"
-    ));
+    let folder = mirror.join(format!("registry.opentofu.org/hashicorp/test/1.0.0/{os}_{arch}"));
     fs::create_dir_all(&folder)?;
 
     let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
-    let log = log.map_or(String::new(), |log| {
-        format!(" {LOG_VARIABLE}={}", quote(log))
-    });
+    let log = log.map_or(String::new(), |log| format!(" {LOG_VARIABLE}={}", quote(log)));
     let program = quote(&std::env::current_exe()?);
     let script = format!("#!/bin/sh\nexport {FLAVOR_VARIABLE}={flavor:?}{log}\nexec {program}\n");
     let path = folder.join("terraform-provider-test_v1.0.0");

@@ -38,10 +38,7 @@ pub(crate) fn text<'a>(object: &'a Value, name: &str) -> &'a str {
 }
 
 pub(crate) fn attribute_path(name: &str) -> wire::AttributePath {
-    let step = wire::PathStep {
-        attribute: Some(name.into()),
-        ..wire::PathStep::default()
-    };
+    let step = wire::PathStep { attribute: Some(name.into()), ..wire::PathStep::default() };
     wire::AttributePath { steps: vec![step] }
 }
 
@@ -117,9 +114,7 @@ impl Objects {
             return Ok(planned.clone());
         }
         let name = text(planned, "name");
-        let revision = prior
-            .get("revision")
-            .and_then(|it| it.as_number()?.to_usize());
+        let revision = prior.get("revision").and_then(|it| it.as_number()?.to_usize());
         let object = planned.transform(&mut |path, value| match last_name(path) {
             _ if value.is_known() => value,
             "revision" => Value::number(revision.unwrap_or(0) + 1),
@@ -140,13 +135,7 @@ fn last_name(path: &Path) -> &str {
 
 pub(crate) fn plan(prior: &Value, proposed: &Value, is_old_sdk: bool) -> Value {
     let planned = proposed.transform(&mut |path, value| match last_name(path) {
-        _ if matches!(
-            path.first().and_then(PathStep::name),
-            Some("tags" | "extra")
-        ) =>
-        {
-            value
-        }
+        _ if matches!(path.first().and_then(PathStep::name), Some("tags" | "extra")) => value,
         "token" => Value::null(Type::String),
         _ if !value.is_null() => value,
         "id" => Value::unknown(Type::String),

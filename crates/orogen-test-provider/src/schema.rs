@@ -28,10 +28,7 @@ impl Schemas {
         let optional = |name| (name, Attribute::optional(Type::String));
         let computed = |name| (name, Attribute::computed(Type::String));
         let defaulted = |name| {
-            let attribute = Attribute {
-                computed: true,
-                ..Attribute::optional(Type::Number)
-            };
+            let attribute = Attribute { computed: true, ..Attribute::optional(Type::Number) };
             (name, attribute)
         };
         let with = |(name, mut attribute): (_, Attribute), set: fn(&mut Attribute)| {
@@ -39,12 +36,7 @@ impl Schemas {
             (name, attribute)
         };
 
-        let note = [
-            name(),
-            computed("id"),
-            optional("content"),
-            optional("fault"),
-        ];
+        let note = [name(), computed("id"), optional("content"), optional("fault")];
         let mut object = note.to_vec();
         object.extend([
             defaulted("size"),
@@ -78,10 +70,8 @@ impl Schemas {
     }
 
     pub fn response(&self, flavor: Flavor) -> wire::SchemaResponse {
-        let schema = |version, it| wire::Schema {
-            version,
-            block: Some(block(it, flavor.protocol())),
-        };
+        let schema =
+            |version, it| wire::Schema { version, block: Some(block(it, flavor.protocol())) };
         let entry =
             |name: &str, version, it| (name.into(), schema(version, it).encode_to_vec().into());
         let parameter = |name: &str, ty| wire::Parameter {
@@ -90,13 +80,8 @@ impl Schemas {
             ..wire::Parameter::default()
         };
         let repeat = wire::Function {
-            parameters: vec![
-                parameter("text", &Type::String),
-                parameter("count", &Type::Number),
-            ],
-            result: Some(wire::FunctionResult {
-                type_json: type_json(&Type::String),
-            }),
+            parameters: vec![parameter("text", &Type::String), parameter("count", &Type::Number)],
+            result: Some(wire::FunctionResult { type_json: type_json(&Type::String) }),
             ..wire::Function::default()
         };
         wire::SchemaResponse {
@@ -136,15 +121,12 @@ fn type_json(ty: &Type) -> Bytes {
 }
 
 fn block(schema: &Block, protocol: Protocol) -> wire::Block {
-    let blocks = schema
-        .blocks()
-        .iter()
-        .map(|(name, nested)| wire::NestedBlock {
-            name: name.into(),
-            block: Some(block(&nested.block, protocol)),
-            nesting: nesting(nested.nesting),
-            ..wire::NestedBlock::default()
-        });
+    let blocks = schema.blocks().iter().map(|(name, nested)| wire::NestedBlock {
+        name: name.into(),
+        block: Some(block(&nested.block, protocol)),
+        nesting: nesting(nested.nesting),
+        ..wire::NestedBlock::default()
+    });
     wire::Block {
         attributes: (schema.attributes().iter())
             .map(|(name, it)| attribute(name, it, protocol))
@@ -157,11 +139,7 @@ fn block(schema: &Block, protocol: Protocol) -> wire::Block {
 fn attribute(name: &str, schema: &Attribute, protocol: Protocol) -> Bytes {
     let common = wire::Attribute {
         name: name.into(),
-        type_json: if schema.nested.is_some() {
-            Bytes::new()
-        } else {
-            type_json(&schema.ty)
-        },
+        type_json: if schema.nested.is_some() { Bytes::new() } else { type_json(&schema.ty) },
         required: schema.required,
         optional: schema.optional,
         computed: schema.computed,

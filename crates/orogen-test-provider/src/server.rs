@@ -34,9 +34,7 @@ pub(crate) fn serve(flavor: Flavor) -> Outcome<Infallible> {
         service: Service::new(flavor),
         tls: client_certificate.as_deref().map(Tls::new).transpose()?,
     });
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     runtime.block_on(async {
         // Like every plugin, it leaves Ctrl-C to the engine.
         let _interrupts = signal(SignalKind::interrupt())?;
@@ -60,18 +58,13 @@ pub(crate) fn serve(flavor: Flavor) -> Outcome<Infallible> {
 fn socket_path() -> PathBuf {
     let folder = std::env::var_os("PLUGIN_UNIX_SOCKET_DIR");
     let name = format!("plugin{}", std::process::id());
-    folder
-        .map_or_else(std::env::temp_dir, PathBuf::from)
-        .join(name)
+    folder.map_or_else(std::env::temp_dir, PathBuf::from).join(name)
 }
 
 impl Server {
     fn announce(&self, address: &str) {
         let certificate = self.tls.as_ref().map_or("", |tls| &tls.announcement);
-        println!(
-            "1|{}|{address}|grpc|{certificate}",
-            self.flavor.protocol() as u32
-        );
+        println!("1|{}|{address}|grpc|{certificate}", self.flavor.protocol() as u32);
     }
 
     async fn accept(self: Arc<Self>, socket: impl AsyncRead + AsyncWrite + Unpin) -> Outcome<()> {

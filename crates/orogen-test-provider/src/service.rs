@@ -21,17 +21,11 @@ pub(crate) struct Service {
 }
 
 fn decode(value: Option<DynamicValue>, ty: &Type) -> Outcome<Value> {
-    Ok(msgpack::decode(
-        &value.ok_or("a value is missing")?.msgpack,
-        ty,
-    )?)
+    Ok(msgpack::decode(&value.ok_or("a value is missing")?.msgpack, ty)?)
 }
 
 fn encode(value: &Value, ty: &Type) -> Outcome<Option<DynamicValue>> {
-    Ok(Some(DynamicValue {
-        msgpack: msgpack::encode(value, ty)?.into(),
-        json: Bytes::new(),
-    }))
+    Ok(Some(DynamicValue { msgpack: msgpack::encode(value, ty)?.into(), json: Bytes::new() }))
 }
 
 impl Service {
@@ -49,10 +43,8 @@ impl Service {
     }
 
     pub fn has(&self, method: Method) -> bool {
-        let is_recent = matches!(
-            method,
-            Method::IdentitySchemas | Method::UpgradeIdentity | Method::Move
-        );
+        let is_recent =
+            matches!(method, Method::IdentitySchemas | Method::UpgradeIdentity | Method::Move);
         !(is_recent && self.is_old())
     }
 
@@ -105,37 +97,22 @@ impl Service {
         let Some(name) = name.filter(|_| type_name == OBJECT && !self.is_old()) else {
             return Ok(None);
         };
-        let data = encode(
-            &Value::object([("name", name.clone())]),
-            &self.schemas.identity,
-        )?;
+        let data = encode(&Value::object([("name", name.clone())]), &self.schemas.identity)?;
         Ok(Some(wire::Identity { data }))
     }
 
     fn configure(&self, request: wire::ConfigureRequest) -> Outcome<()> {
         let config = decode(request.config, self.schemas.provider.implied_type())?;
-        let folder = config
-            .get("folder")
-            .and_then(Value::as_str)
-            .unwrap_or("objects");
+        let folder = config.get("folder").and_then(Value::as_str).unwrap_or("objects");
         let first_time = self.objects.folder.set(folder.into());
         Ok(first_time.map_err(|_| "the provider was configured twice")?)
     }
 
     fn validate(&self, request: wire::ConfigRequest) -> Outcome<wire::Diagnostics> {
-        let config = decode(
-            request.config,
-            self.block(&request.type_name)?.implied_type(),
-        )?;
-        let allows_write_only = request
-            .capabilities
-            .is_some_and(|it| it.write_only_attributes);
+        let config = decode(request.config, self.block(&request.type_name)?.implied_type())?;
+        let allows_write_only = request.capabilities.is_some_and(|it| it.write_only_attributes);
         let diagnostics = if !allows_write_only && !text(&config, "token").is_empty() {
-            diagnostic(
-                wire::SEVERITY_ERROR,
-                "The engine has no write-only attributes",
-                "token",
-            )
+            diagnostic(wire::SEVERITY_ERROR, "The engine has no write-only attributes", "token")
         } else {
             self.objects.fault("validate", &config)?.diagnostics
         };
@@ -148,9 +125,8 @@ impl Service {
         let object = json::decode_lenient(stored, block.implied_type())?;
         let blocks = block.blocks().iter();
         let lacking = blocks.filter(|(name, _)| object.get(name).is_some_and(Value::is_null));
-        Ok(lacking.fold(object.clone(), |it, (name, nested)| {
-            it.with_entry(name, nested.empty_value())
-        }))
+        Ok(lacking
+            .fold(object.clone(), |it, (name, nested)| it.with_entry(name, nested.empty_value())))
     }
 
     fn upgrade(&self, request: wire::UpgradeRequest) -> Outcome<wire::ValueResponse> {
@@ -250,10 +226,7 @@ impl Service {
             type_name: request.type_name,
             private: Vec::new(),
         };
-        Ok(wire::ImportResponse {
-            resources: vec![resource],
-            ..wire::ImportResponse::default()
-        })
+        Ok(wire::ImportResponse { resources: vec![resource], ..wire::ImportResponse::default() })
     }
 
     fn move_state(&self, request: wire::MoveRequest) -> Outcome<wire::MoveResponse> {
@@ -272,9 +245,7 @@ impl Service {
 
     fn read_data(&self, request: wire::ReadDataRequest) -> Outcome<wire::ReadDataResponse> {
         let ty = self.schemas.data.implied_type();
-        let object = self
-            .objects
-            .load(text(&decode(request.config, ty)?, "name"), ty)?;
+        let object = self.objects.load(text(&decode(request.config, ty)?, "name"), ty)?;
         let mut response = wire::ReadDataResponse::default();
         if object.is_null() {
             response.diagnostics = diagnostic(wire::SEVERITY_ERROR, "No such object", "name");
@@ -284,10 +255,7 @@ impl Service {
     }
 
     fn note_lease(&self, name: &[u8], step: &str) -> Outcome<()> {
-        Ok(append_line(
-            &self.objects.file(str::from_utf8(name)?, "lease")?,
-            step,
-        )?)
+        Ok(append_line(&self.objects.file(str::from_utf8(name)?, "lease")?, step)?)
     }
 
     fn open(&self, request: wire::ConfigRequest) -> Outcome<wire::OpenResponse> {
@@ -295,15 +263,9 @@ impl Service {
         let config = decode(request.config, ty)?;
         let name = text(&config, "name");
         self.note_lease(name.as_bytes(), "open")?;
-        let long_ago = wire::Timestamp {
-            seconds: 1,
-            nanos: 0,
-        };
+        let long_ago = wire::Timestamp { seconds: 1, nanos: 0 };
         Ok(wire::OpenResponse {
-            result: encode(
-                &config.with_entry("value", format!("leased-{name}").into()),
-                ty,
-            )?,
+            result: encode(&config.with_entry("value", format!("leased-{name}").into()), ty)?,
             renew_at: (config.get("renew") == Some(&Value::TRUE)).then_some(long_ago),
             private: name.into(),
             ..wire::OpenResponse::default()
@@ -312,10 +274,7 @@ impl Service {
 
     fn renew(&self, request: wire::LeaseRequest) -> Outcome<wire::RenewResponse> {
         self.note_lease(&request.private, "renew")?;
-        Ok(wire::RenewResponse {
-            private: request.private,
-            ..wire::RenewResponse::default()
-        })
+        Ok(wire::RenewResponse { private: request.private, ..wire::RenewResponse::default() })
     }
 
     fn close(&self, request: wire::LeaseRequest) -> Outcome<()> {
@@ -327,10 +286,7 @@ impl Service {
         let text = decode(arguments.next(), &Type::String)?;
         let count = decode(arguments.next(), &Type::Number)?;
         let mut response = wire::CallResponse::default();
-        match text
-            .as_str()
-            .zip(count.as_number().and_then(|it| it.to_usize()))
-        {
+        match text.as_str().zip(count.as_number().and_then(|it| it.to_usize())) {
             Some((text, count)) => {
                 response.result = encode(&text.repeat(count).into(), &Type::String)?
             }

@@ -29,10 +29,7 @@ impl Hash for Collection {
 impl Collection {
     pub fn view(&self) -> View<'_> {
         let keys = self.keys.as_deref().unwrap_or_default();
-        let entries = Entries {
-            keys,
-            values: &self.items,
-        };
+        let entries = Entries { keys, values: &self.items };
         match self.ty {
             Type::List(_) => View::List(&self.items),
             Type::Set(_) => View::Set(&self.items),
@@ -93,10 +90,8 @@ impl<'a> IntoIterator for Entries<'a> {
 pub(crate) fn sorted_entries<K: Into<Str>, V>(
     entries: impl IntoIterator<Item = (K, V)>,
 ) -> (Arc<[Str]>, Vec<V>) {
-    let mut entries: Vec<_> = entries
-        .into_iter()
-        .map(|(key, value)| (text::normalize(key.into()), value))
-        .collect();
+    let mut entries: Vec<_> =
+        entries.into_iter().map(|(key, value)| (text::normalize(key.into()), value)).collect();
     if !entries.is_sorted_by(|a, b| a.0 < b.0) {
         entries.reverse();
         entries.sort_by(|a, b| a.0.cmp(&b.0));
@@ -155,12 +150,7 @@ impl Value {
     /// if the values have it.
     pub fn object_like(shape: &Arc<ObjectType>, mut values: Vec<Value>) -> Value {
         values.truncate(shape.len());
-        values.extend(
-            shape.types()[values.len()..]
-                .iter()
-                .cloned()
-                .map(Value::null),
-        );
+        values.extend(shape.types()[values.len()..].iter().cloned().map(Value::null));
         let mut ty = Type::Object(shape.clone());
         if ty.has_optional() || !values.iter().map(Value::ty).eq(shape.types()) {
             ty = shape.with_types(values.iter().map(|value| value.ty().clone()));
@@ -170,10 +160,7 @@ impl Value {
 
     /// Whether `items` can be the elements of one list, set or map as they are.
     pub fn have_one_type<'a>(items: impl IntoIterator<Item = &'a Value>) -> bool {
-        let mut types = items
-            .into_iter()
-            .map(Value::ty)
-            .filter(|ty| !ty.is_dynamic());
+        let mut types = items.into_iter().map(Value::ty).filter(|ty| !ty.is_dynamic());
         types.next().is_none_or(|first| types.all(|ty| ty == first))
     }
 

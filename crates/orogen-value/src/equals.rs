@@ -9,9 +9,7 @@ impl Value {
     pub fn equals(&self, other: &Value) -> Value {
         let marks = self.deep_marks() | other.deep_marks();
         let answer = self.known_equal(other);
-        answer
-            .map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::bool)
-            .with_marks(marks)
+        answer.map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::bool).with_marks(marks)
     }
 
     /// The answer of [`equals`](Self::equals) if it is known. Marks are ignored.
@@ -37,9 +35,7 @@ impl Value {
             _ => {
                 let pairs = self.children().iter().zip(other.children());
                 let mut answers = pairs.map(|(a, b)| a.known_equal(b));
-                answers
-                    .find(|answer| *answer != Some(true))
-                    .unwrap_or(Some(true))
+                answers.find(|answer| *answer != Some(true)).unwrap_or(Some(true))
             }
         }
     }

@@ -82,8 +82,7 @@ impl Value {
 
     /// The marks at all depths. Takes constant time.
     pub fn deep_marks(&self) -> Marks {
-        self.collection()
-            .map_or(self.marks, |c| self.marks | c.holds_marks)
+        self.collection().map_or(self.marks, |c| self.marks | c.holds_marks)
     }
 
     /// Whether the value itself has a mark.
@@ -147,9 +146,7 @@ impl Value {
             if value.is_marked() {
                 found.push((path.clone(), value.marks));
             }
-            value
-                .collection()
-                .is_some_and(|c| !c.holds_marks.is_empty())
+            value.collection().is_some_and(|c| !c.holds_marks.is_empty())
         });
         found
     }
@@ -157,20 +154,12 @@ impl Value {
     /// The paths of the values that have `mark`.
     pub fn paths_marked(&self, mark: Marks) -> Vec<Path> {
         let paths = self.marked_paths().into_iter();
-        paths
-            .filter(|(_, marks)| marks.contains(mark))
-            .map(|(path, _)| path)
-            .collect()
+        paths.filter(|(_, marks)| marks.contains(mark)).map(|(path, _)| path).collect()
     }
 
     /// Adds marks at paths, ignoring those that lead nowhere. A path into a set marks the set.
     pub fn with_marked_paths(&self, paths: &[MarkedPath]) -> Value {
-        self.mark_along(
-            paths
-                .iter()
-                .map(|(path, marks)| (path.steps(), *marks))
-                .collect(),
-        )
+        self.mark_along(paths.iter().map(|(path, marks)| (path.steps(), *marks)).collect())
     }
 
     /// [`with_marked_paths`](Self::with_marked_paths), with the same marks for each path.
@@ -179,12 +168,7 @@ impl Value {
         paths: impl IntoIterator<Item = &'a Path>,
         marks: Marks,
     ) -> Value {
-        self.mark_along(
-            paths
-                .into_iter()
-                .map(|path| (path.steps(), marks))
-                .collect(),
-        )
+        self.mark_along(paths.into_iter().map(|path| (path.steps(), marks)).collect())
     }
 
     fn mark_along(&self, paths: Vec<(&[PathStep], Marks)>) -> Value {

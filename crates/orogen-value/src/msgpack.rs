@@ -92,16 +92,10 @@ impl Writer {
         let mut prefix = refinements.prefix.clone();
         if prefix.len() > MAX_PREFIX_BYTES {
             let start = &prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES - 1)];
-            prefix = Value::unknown(Type::String)
-                .with_prefix(start)
-                .refinements()
-                .prefix
-                .clone();
+            prefix = Value::unknown(Type::String).with_prefix(start).refinements().prefix.clone();
         }
         if !prefix.is_empty() {
-            field(PREFIX, &|out| {
-                out.value(&prefix.clone().into(), &Type::String)
-            });
+            field(PREFIX, &|out| out.value(&prefix.clone().into(), &Type::String));
         }
         for (key, bound) in [(MIN, &refinements.min), (MAX, &refinements.max)] {
             if let Some(bound) = bound {
@@ -110,10 +104,7 @@ impl Writer {
             }
         }
         let min_length = Some(refinements.min_length).filter(|length| *length > 0);
-        for (key, length) in [
-            (MIN_LENGTH, min_length),
-            (MAX_LENGTH, refinements.max_length),
-        ] {
+        for (key, length) in [(MIN_LENGTH, min_length), (MAX_LENGTH, refinements.max_length)] {
             if let Some(length) = length {
                 field(key, &|out| out.number(&length.into()));
             }
@@ -147,16 +138,11 @@ fn malformed(what: &str) -> PathError {
 
 impl<'a> Reader<'a> {
     fn take(&mut self, count: usize) -> Result<&'a [u8], PathError> {
-        self.0
-            .split_off(..count)
-            .ok_or_else(|| malformed("ends too early"))
+        self.0.split_off(..count).ok_or_else(|| malformed("ends too early"))
     }
 
     fn unsigned(&mut self, bytes: usize) -> Result<u64, PathError> {
-        Ok(self
-            .take(bytes)?
-            .iter()
-            .fold(0, |value, byte| (value << 8) | u64::from(*byte)))
+        Ok(self.take(bytes)?.iter().fold(0, |value, byte| (value << 8) | u64::from(*byte)))
     }
 
     fn length(&mut self, bytes: usize) -> Result<usize, PathError> {
@@ -168,11 +154,8 @@ impl<'a> Reader<'a> {
         let byte = self.take(1)?[0];
         // The markers of one family are consecutive, and each doubles the width of the one before.
         let width = |narrowest: Marker| 1usize << (byte - narrowest.to_u8());
-        let float = |float| {
-            Number::from_f64(float)
-                .map(Item::Number)
-                .ok_or_else(|| malformed("holds NaN"))
-        };
+        let float =
+            |float| Number::from_f64(float).map(Item::Number).ok_or_else(|| malformed("holds NaN"));
         Ok(match M::from_u8(byte) {
             M::Null => Item::Nil,
             M::True => Item::Bool(true),
@@ -274,10 +257,7 @@ impl<'a> Reader<'a> {
                     let name = text(self.bytes()?);
                     let (index, ty) = builder.find(&name)?;
                     let item = self.value(ty, depth + 1);
-                    builder.set(
-                        index,
-                        item.map_err(|e| e.within(PathStep::Attr((*name).into())))?,
-                    );
+                    builder.set(index, item.map_err(|e| e.within(PathStep::Attr((*name).into())))?);
                 }
                 Ok(builder.finish())
             }
@@ -321,15 +301,10 @@ impl<'a> Reader<'a> {
     }
 
     fn bound(&mut self, depth: usize) -> Option<Bound> {
-        let pair = self
-            .value(&Type::tuple([Type::Number, Type::Bool]), depth)
-            .ok()?;
+        let pair = self.value(&Type::tuple([Type::Number, Type::Bool]), depth).ok()?;
         let [value, inclusive] = pair.children() else {
             return None;
         };
-        Some(Bound {
-            value: value.as_number()?.clone(),
-            inclusive: inclusive.as_bool()?,
-        })
+        Some(Bound { value: value.as_number()?.clone(), inclusive: inclusive.as_bool()? })
     }
 }

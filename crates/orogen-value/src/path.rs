@@ -28,8 +28,7 @@ impl PathStep {
     /// The child of `value` that this step names, without the marks of `value`. Attributes and
     /// string keys stand for each other.
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
-        self.child_index(value)
-            .map(|index| &value.children()[index])
+        self.child_index(value).map(|index| &value.children()[index])
     }
 
     /// The name of an attribute, or a key that is a string.
@@ -43,10 +42,9 @@ impl PathStep {
     pub(crate) fn child_index(&self, value: &Value) -> Option<usize> {
         match (value.view(), self) {
             (View::Map(entries) | View::Object(entries), _) => entries.index_of(self.name()?),
-            (View::List(items) | View::Tuple(items), PathStep::Key(key)) => key
-                .as_number()?
-                .to_usize()
-                .filter(|index| *index < items.len()),
+            (View::List(items) | View::Tuple(items), PathStep::Key(key)) => {
+                key.as_number()?.to_usize().filter(|index| *index < items.len())
+            }
             (View::Set(members), PathStep::Key(key)) => members.iter().position(|m| m == key),
             _ => None,
         }
@@ -160,10 +158,7 @@ impl fmt::Debug for Path {
 impl PathError {
     /// An error about the value itself.
     pub fn new(message: impl Into<String>) -> PathError {
-        PathError {
-            path: Path::new(),
-            message: message.into(),
-        }
+        PathError { path: Path::new(), message: message.into() }
     }
 
     /// The same error, seen from the value one `step` further out.

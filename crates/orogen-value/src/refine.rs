@@ -43,19 +43,12 @@ static UNREFINED: Refinements = Refinements {
 
 impl Bound {
     pub fn inclusive(value: impl Into<Number>) -> Bound {
-        Bound {
-            value: value.into(),
-            inclusive: true,
-        }
+        Bound { value: value.into(), inclusive: true }
     }
 
     /// Whether `number` lies on the `outside` of this bound.
     fn excludes(&self, number: &Number, outside: Ordering) -> bool {
-        if *number == self.value {
-            !self.inclusive
-        } else {
-            number.compare(&self.value) == outside
-        }
+        if *number == self.value { !self.inclusive } else { number.compare(&self.value) == outside }
     }
 }
 
@@ -66,13 +59,8 @@ impl Refinements {
             View::Null => self.not_null,
             View::String(string) => !string.starts_with(self.prefix.as_str()),
             View::Number(number) => {
-                self.min
-                    .as_ref()
-                    .is_some_and(|min| min.excludes(number, Ordering::Less))
-                    || self
-                        .max
-                        .as_ref()
-                        .is_some_and(|max| max.excludes(number, Ordering::Greater))
+                self.min.as_ref().is_some_and(|min| min.excludes(number, Ordering::Less))
+                    || self.max.as_ref().is_some_and(|max| max.excludes(number, Ordering::Greater))
             }
             View::List(_) | View::Set(_) | View::Map(_) => {
                 let (min, max) = known.length_bounds();
@@ -85,32 +73,16 @@ impl Refinements {
 
     /// Only the refinements that apply to `ty`.
     fn for_type(self, ty: &Type) -> Refinements {
-        let Refinements {
-            not_null,
-            prefix,
-            min,
-            max,
-            min_length,
-            max_length,
-        } = self;
-        let base = Refinements {
-            not_null,
-            ..Refinements::default()
-        };
+        let Refinements { not_null, prefix, min, max, min_length, max_length } = self;
+        let base = Refinements { not_null, ..Refinements::default() };
         let finite = |bound: &Bound| !bound.value.is_infinite();
         match ty {
             Type::Dynamic => Refinements::default(),
             Type::String => Refinements { prefix, ..base },
-            Type::Number => Refinements {
-                min: min.filter(finite),
-                max: max.filter(finite),
-                ..base
-            },
-            _ if ty.is_collection() => Refinements {
-                min_length,
-                max_length,
-                ..base
-            },
+            Type::Number => {
+                Refinements { min: min.filter(finite), max: max.filter(finite), ..base }
+            }
+            _ if ty.is_collection() => Refinements { min_length, max_length, ..base },
             _ => base,
         }
     }
@@ -129,11 +101,7 @@ impl Refinements {
             (Type::Map(_), 0) => Some(Arc::default()),
             _ => return None,
         };
-        Some(Value::uniform(
-            ty,
-            keys,
-            vec![Value::unknown(ty.element()?.clone()); length],
-        ))
+        Some(Value::uniform(ty, keys, vec![Value::unknown(ty.element()?.clone()); length]))
     }
 }
 
@@ -182,11 +150,7 @@ impl Value {
 
     /// Whether the value is not null and cannot turn out to be.
     pub fn is_definitely_not_null(&self) -> bool {
-        if self.is_known() {
-            !self.is_null()
-        } else {
-            self.refinements().not_null
-        }
+        if self.is_known() { !self.is_null() } else { self.refinements().not_null }
     }
 
     /// The least and the greatest number of children that the value can turn out to have.
@@ -220,14 +184,10 @@ impl Value {
     /// The range of a number, known or not. `None` is no bound.
     pub fn number_bounds(&self) -> (Option<Bound>, Option<Bound>) {
         match self.as_number() {
-            Some(number) => (
-                Some(Bound::inclusive(number.clone())),
-                Some(Bound::inclusive(number.clone())),
-            ),
-            None => (
-                self.refinements().min.clone(),
-                self.refinements().max.clone(),
-            ),
+            Some(number) => {
+                (Some(Bound::inclusive(number.clone())), Some(Bound::inclusive(number.clone())))
+            }
+            None => (self.refinements().min.clone(), self.refinements().max.clone()),
         }
     }
 }

@@ -22,10 +22,8 @@ pub(crate) fn arrange(members: &mut Vec<Value>) -> Marks {
         members.sort_by(compare_primitives);
         members.dedup_by(|a, b| a.is_known() && a == b && is_negative(a) == is_negative(b));
     } else {
-        let mut keyed: Vec<(String, Value)> = members
-            .drain(..)
-            .map(|member| (sort_key(&member), member))
-            .collect();
+        let mut keyed: Vec<(String, Value)> =
+            members.drain(..).map(|member| (sort_key(&member), member)).collect();
         keyed.sort_by(|a, b| (rank(&a.1), &a.0).cmp(&(rank(&b.1), &b.0)));
         // The key rounds numbers, so members that share one may still differ.
         for run in keyed.chunk_by(|a, b| a.0 == b.0) {
@@ -52,9 +50,9 @@ fn is_negative(member: &Value) -> bool {
 fn compare_primitives(a: &Value, b: &Value) -> Ordering {
     match (a.view(), b.view()) {
         (View::String(a), View::String(b)) => a.cmp(b),
-        (View::Number(a), View::Number(b)) => a
-            .compare(b)
-            .then(b.is_sign_negative().cmp(&a.is_sign_negative())),
+        (View::Number(a), View::Number(b)) => {
+            a.compare(b).then(b.is_sign_negative().cmp(&a.is_sign_negative()))
+        }
         (View::Bool(a), View::Bool(b)) => a.cmp(&b),
         _ => rank(a).cmp(&rank(b)),
     }

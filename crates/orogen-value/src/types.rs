@@ -56,11 +56,7 @@ impl ObjectType {
         ObjectType {
             has_dynamic: types.iter().any(Type::has_dynamic),
             has_optional: any_optional || types.iter().any(Type::has_optional),
-            optional: if any_optional {
-                optional.into()
-            } else {
-                Box::default()
-            },
+            optional: if any_optional { optional.into() } else { Box::default() },
             names,
             types,
         }
@@ -145,11 +141,7 @@ impl Type {
     ) -> Type {
         let (names, rest) = sorted_entries(attributes.into_iter().map(|(k, t, o)| (k, (t, o))));
         let (types, optional): (Vec<_>, Vec<_>) = rest.into_iter().unzip();
-        Type::Object(Arc::new(ObjectType::from_sorted(
-            names,
-            types.into(),
-            &optional,
-        )))
+        Type::Object(Arc::new(ObjectType::from_sorted(names, types.into(), &optional)))
     }
 
     pub fn is_dynamic(&self) -> bool {
@@ -297,8 +289,7 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.keyword())?;
-        self.element()
-            .map_or(Ok(()), |element| write!(f, " of {element}"))
+        self.element().map_or(Ok(()), |element| write!(f, " of {element}"))
     }
 }
 

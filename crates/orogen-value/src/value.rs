@@ -50,18 +50,11 @@ impl Value {
     pub const FALSE: Value = Value::bool(false);
 
     pub(crate) const fn of(kind: Kind) -> Value {
-        Value {
-            marks: Marks::NONE,
-            kind,
-        }
+        Value { marks: Marks::NONE, kind }
     }
 
     pub fn null(ty: Type) -> Value {
-        Value::of(Kind::Null(if ty.has_optional() {
-            ty.without_optional()
-        } else {
-            ty
-        }))
+        Value::of(Kind::Null(if ty.has_optional() { ty.without_optional() } else { ty }))
     }
 
     pub fn unknown(ty: Type) -> Value {
@@ -125,8 +118,7 @@ impl Value {
 
     /// Whether nothing is unknown at any depth. Takes constant time.
     pub fn is_wholly_known(&self) -> bool {
-        self.collection()
-            .map_or(self.is_known(), |c| !c.holds_unknown)
+        self.collection().map_or(self.is_known(), |c| !c.holds_unknown)
     }
 
     pub fn as_bool(&self) -> Option<bool> {
@@ -177,26 +169,22 @@ impl Value {
 
     /// The values directly inside this one, in order; none unless it is a known collection.
     pub fn children(&self) -> &[Value] {
-        self.collection()
-            .map_or(&[], |collection| &collection.items)
+        self.collection().map_or(&[], |collection| &collection.items)
     }
 
     /// Each child with the key that `for` gives it: an index, a name, or in a set the child itself.
     pub fn keyed_children(&self) -> impl ExactSizeIterator<Item = (Value, &Value)> {
         let view = self.view();
-        self.children()
-            .iter()
-            .enumerate()
-            .map(move |(index, child)| {
-                let key = match view {
-                    View::Map(entries) | View::Object(entries) => {
-                        Value::of(Kind::String(entries.keys()[index].clone()))
-                    }
-                    View::Set(_) => child.clone(),
-                    _ => Value::number(index),
-                };
-                (key, child)
-            })
+        self.children().iter().enumerate().map(move |(index, child)| {
+            let key = match view {
+                View::Map(entries) | View::Object(entries) => {
+                    Value::of(Kind::String(entries.keys()[index].clone()))
+                }
+                View::Set(_) => child.clone(),
+                _ => Value::number(index),
+            };
+            (key, child)
+        })
     }
 
     /// How many collections deep the value goes. Takes constant time.

@@ -22,16 +22,11 @@ pub(crate) fn conformed<'a>(
 
 /// The constraint on the child at `index` of a value that conforms to `constraint`.
 pub(crate) fn child_constraint(constraint: &Type, index: usize) -> &Type {
-    constraint
-        .element()
-        .or(constraint.members().get(index))
-        .unwrap_or(&Type::Dynamic)
+    constraint.element().or(constraint.members().get(index)).unwrap_or(&Type::Dynamic)
 }
 
 pub(crate) fn too_deep() -> PathError {
-    PathError::new(format!(
-        "the value is nested more than {MAX_DEPTH} levels deep"
-    ))
+    PathError::new(format!("the value is nested more than {MAX_DEPTH} levels deep"))
 }
 
 /// The list, set or tuple of type `ty` that was read as `items`.
@@ -75,10 +70,7 @@ pub(crate) struct ObjectBuilder<'a> {
 
 impl<'a> ObjectBuilder<'a> {
     pub fn new(ty: &'a Arc<ObjectType>) -> Self {
-        ObjectBuilder {
-            ty,
-            values: Vec::with_capacity(ty.len()),
-        }
+        ObjectBuilder { ty, values: Vec::with_capacity(ty.len()) }
     }
 
     /// The position and type of an attribute.

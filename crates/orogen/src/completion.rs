@@ -13,19 +13,14 @@ use crate::flags::{DisplayFlags, is_switch};
 /// The text before the cursor, if a shell is asking.
 pub fn requested_line() -> Option<String> {
     let line = env::var("COMP_LINE").ok().filter(|line| !line.is_empty())?;
-    let point = env::var("COMP_POINT")
-        .ok()
-        .and_then(|point| point.parse().ok());
+    let point = env::var("COMP_POINT").ok().and_then(|point| point.parse().ok());
     Some(line.chars().take(point.unwrap_or(usize::MAX)).collect())
 }
 
 pub fn answer(line: &str, cx: &Context) -> Outcome {
     let (finished, partial) = line.rsplit_once(' ').unwrap_or((line, ""));
-    let words: Vec<_> = finished
-        .split_whitespace()
-        .skip(1)
-        .filter(|word| !word.starts_with('-'))
-        .collect();
+    let words: Vec<_> =
+        finished.split_whitespace().skip(1).filter(|word| !word.starts_with('-')).collect();
     let command = (1..=words.len().min(2))
         .rev()
         .find_map(|length| Command::named(&words[..length].join(" ")));
@@ -37,10 +32,7 @@ pub fn answer(line: &str, cx: &Context) -> Outcome {
         None if subcommands.is_empty() => (partial, paths(partial)),
         None => (partial, subcommands.into_iter().map(String::from).collect()),
     };
-    for candidate in candidates
-        .iter()
-        .filter(|candidate| candidate.starts_with(partial))
-    {
+    for candidate in candidates.iter().filter(|candidate| candidate.starts_with(partial)) {
         cx.terminal.print_line(candidate);
     }
     Ok(Exit::SUCCESS)
@@ -55,17 +47,9 @@ fn flags(command: Option<&Command>) -> Vec<String> {
         .get_arguments()
         .filter(|flag| !flag.is_hide_set())
         .filter_map(|flag| {
-            Some(format!(
-                "-{}{}",
-                flag.get_long()?,
-                if is_switch(flag) { "" } else { "=" }
-            ))
+            Some(format!("-{}{}", flag.get_long()?, if is_switch(flag) { "" } else { "=" }))
         })
-        .chain(
-            DisplayFlags::HELP
-                .iter()
-                .map(|(flag, _)| (*flag).to_owned()),
-        )
+        .chain(DisplayFlags::HELP.iter().map(|(flag, _)| (*flag).to_owned()))
         .collect();
     flags.sort();
     flags
@@ -73,10 +57,7 @@ fn flags(command: Option<&Command>) -> Vec<String> {
 
 fn paths(partial: &str) -> Vec<String> {
     let folder = &partial[..partial.rfind('/').map_or(0, |slash| slash + 1)];
-    let entries = fs::read_dir(Path::new(".").join(folder))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries
         .map(|entry| {
             let slash = if entry.path().is_dir() { "/" } else { "" };
@@ -97,11 +78,7 @@ pub fn set_installed(install: bool, cx: &Context) -> Outcome {
     let bash = format!("complete -C {program} orogen");
     let zsh = format!("autoload -U +X bashcompinit && bashcompinit && {bash}");
     let fish = format!("complete -f -c orogen -a \"(env COMP_LINE=(commandline -cp) {program})\"");
-    let mut shells = vec![
-        (".bashrc", bash),
-        (".zshrc", zsh),
-        (".config/fish/config.fish", fish),
-    ];
+    let mut shells = vec![(".bashrc", bash), (".zshrc", zsh), (".config/fish/config.fish", fish)];
     shells.retain(|(file, _)| home.join(file).exists());
     if shells.is_empty() {
         return Err(failure("None of ~/.bashrc, ~/.zshrc and ~/.config/fish/config.fish exists. Create the one for your shell.".into()).into());
@@ -110,22 +87,15 @@ pub fn set_installed(install: bool, cx: &Context) -> Outcome {
         let path = home.join(file);
         let cannot = |error| failure(format!("{}: {error}.", path.display()));
         let old = fs::read_to_string(&path).map_err(cannot)?;
-        let mut new: String = old
-            .split_inclusive('\n')
-            .filter(|it| it.trim_end() != line)
-            .collect();
+        let mut new: String =
+            old.split_inclusive('\n').filter(|it| it.trim_end() != line).collect();
         if install {
-            let gap = if new.is_empty() || new.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            };
+            let gap = if new.is_empty() || new.ends_with('\n') { "" } else { "\n" };
             new += &format!("{gap}{line}\n");
         }
         if new != old {
             fs::write(&path, new).map_err(cannot)?;
-            cx.terminal
-                .print_line(&format!("Updated {}. Start a new shell.", path.display()));
+            cx.terminal.print_line(&format!("Updated {}. Start a new shell.", path.display()));
         }
     }
     Ok(Exit::SUCCESS)

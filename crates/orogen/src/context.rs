@@ -93,21 +93,14 @@ impl Context {
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
-        self.held_warnings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend(diagnostics);
+        self.held_warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(diagnostics);
         Ok(())
     }
 
     /// The held warnings followed by `diagnostics`, without repeats.
     pub fn with_held_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
-        let mut all = std::mem::take(
-            &mut *self
-                .held_warnings
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-        );
+        let mut all =
+            std::mem::take(&mut *self.held_warnings.lock().unwrap_or_else(PoisonError::into_inner));
         all.extend(diagnostics);
         all.dedup();
         all
@@ -126,9 +119,7 @@ impl Context {
                 .for_each(|diagnostic| stream.diagnostic(&printer, diagnostic));
         }
         if self.display.compact_warnings && !diagnostics.has_errors() {
-            return self.show(Severity::Warning, |out| {
-                printer.write_compact(out, &diagnostics)
-            });
+            return self.show(Severity::Warning, |out| printer.write_compact(out, &diagnostics));
         }
         if self.display.consolidate_warnings {
             diagnostics = consolidate(&diagnostics, Severity::Warning);

@@ -11,10 +11,7 @@ const GLOBAL_FLAGS: &[(&str, &str)] = &[
     ("-chdir=FOLDER", "Work in this folder."),
     ("-help", "Show this help, or a command's."),
     ("-version", "Show the version."),
-    (
-        "-install-autocomplete",
-        "Set up completion in bash, zsh and fish.",
-    ),
+    ("-install-autocomplete", "Set up completion in bash, zsh and fish."),
     ("-uninstall-autocomplete", "Remove it again."),
 ];
 
@@ -36,35 +33,19 @@ pub fn of_command(command: &Command) -> String {
         .filter(|it| !it.is_hide_set())
         .partition(|it| it.is_positional());
     for argument in &arguments {
-        let more = if matches!(argument.get_action(), ArgAction::Append) {
-            "..."
-        } else {
-            ""
-        };
-        let (open, close) = if argument.is_required_set() {
-            ("", "")
-        } else {
-            ("[", "]")
-        };
+        let more = if matches!(argument.get_action(), ArgAction::Append) { "..." } else { "" };
+        let (open, close) = if argument.is_required_set() { ("", "") } else { ("[", "]") };
         text += &format!(" {open}{}{more}{close}", value_name(argument));
     }
     text.push('\n');
     let about = definition.get_long_about().or(definition.get_about());
-    for paragraph in about
-        .map(ToString::to_string)
-        .unwrap_or_default()
-        .split("\n\n")
-    {
+    for paragraph in about.map(ToString::to_string).unwrap_or_default().split("\n\n") {
         text += "\n  ";
         wrap(&mut text, &sentence(paragraph), 2);
     }
     list_commands(&mut text, command.name);
-    let rows = |items: &[&Arg]| {
-        items
-            .iter()
-            .map(|it| (label(it), description(it)))
-            .collect::<Vec<_>>()
-    };
+    let rows =
+        |items: &[&Arg]| items.iter().map(|it| (label(it), description(it))).collect::<Vec<_>>();
     table(&mut text, "Arguments", &rows(&arguments));
     flags.sort_by_key(|flag| flag.get_long());
     table(&mut text, "Flags", &rows(&flags));
@@ -116,11 +97,7 @@ fn description(flag: &Arg) -> String {
 
 /// clap drops the last full stop of a doc comment.
 fn sentence(text: &str) -> String {
-    if text.is_empty() || text.ends_with(['.', ':']) {
-        text.to_owned()
-    } else {
-        format!("{text}.")
-    }
+    if text.is_empty() || text.ends_with(['.', ':']) { text.to_owned() } else { format!("{text}.") }
 }
 
 fn table(text: &mut String, title: &str, rows: &[(impl AsRef<str>, impl AsRef<str>)]) {

@@ -47,10 +47,7 @@ impl Invocation {
         display.take_from(&mut words.clone())?;
 
         let mut invocation = Self::default();
-        let leading = words
-            .iter()
-            .take_while(|word| word.starts_with('-'))
-            .count();
+        let leading = words.iter().take_while(|word| word.starts_with('-')).count();
         let mut rest = words.split_off(leading);
         words.retain(|word| !invocation.take_global(word));
         if invocation.chdir.as_deref() == Some("") {
@@ -106,10 +103,7 @@ impl Invocation {
         }
         if let Some(folder) = &self.chdir {
             env::set_current_dir(folder).map_err(|error| {
-                Diagnostic::error(
-                    "Cannot use the -chdir folder",
-                    format!("{folder}: {error}."),
-                )
+                Diagnostic::error("Cannot use the -chdir folder", format!("{folder}: {error}."))
             })?;
         }
         let name = self.command.as_str();
@@ -139,23 +133,14 @@ impl Invocation {
 fn words_in_variable(name: &str) -> Result<Vec<String>, Diagnostic> {
     let text = env::var(name).unwrap_or_default();
     shlex::split(&text).ok_or_else(|| {
-        usage_error(format!(
-            "The environment variable {name} has a quote that is never closed."
-        ))
+        usage_error(format!("The environment variable {name} has a quote that is never closed."))
     })
 }
 
 fn no_such_command(group: &str, word: &str) -> Diagnostic {
-    let prefix = if group.is_empty() {
-        String::new()
-    } else {
-        format!("{group} ")
-    };
+    let prefix = if group.is_empty() { String::new() } else { format!("{group} ") };
     let name = format!("{prefix}{word}");
-    if let Some((_, advice)) = commands::UNSUPPORTED
-        .iter()
-        .find(|(refused, _)| *refused == name)
-    {
+    if let Some((_, advice)) = commands::UNSUPPORTED.iter().find(|(refused, _)| *refused == name) {
         return Diagnostic::error(format!("The command {name:?} is not supported"), *advice);
     }
     let guess = nearest_name(word, commands::words_after(group))

@@ -17,34 +17,21 @@ use tracing::{Event, Metadata};
 use crate::context::setting;
 
 pub fn start() -> Result<(), Diagnostic> {
-    let choice = |name| {
-        setting(name)
-            .or_else(|| setting("TF_LOG"))
-            .map(|it| it.to_uppercase())
-    };
+    let choice = |name| setting(name).or_else(|| setting("TF_LOG")).map(|it| it.to_uppercase());
     let (core, provider) = (choice("TF_LOG_CORE"), choice("TF_LOG_PROVIDER"));
     if core.is_none() && provider.is_none() {
         return Ok(());
     }
     let sink: Box<dyn Write + Send> = match setting("TF_LOG_PATH") {
         None => Box::new(io::stderr()),
-        Some(path) => Box::new(
-            File::options()
-                .create(true)
-                .append(true)
-                .open(&path)
-                .map_err(|error| {
-                    Diagnostic::error(
-                        "Cannot open the log",
-                        format!("TF_LOG_PATH is {path}: {error}."),
-                    )
-                })?,
-        ),
+        Some(path) => {
+            Box::new(File::options().create(true).append(true).open(&path).map_err(|error| {
+                Diagnostic::error("Cannot open the log", format!("TF_LOG_PATH is {path}: {error}."))
+            })?)
+        }
     };
     let log = Log {
-        json: [&core, &provider]
-            .iter()
-            .any(|it| it.as_deref() == Some("JSON")),
+        json: [&core, &provider].iter().any(|it| it.as_deref() == Some("JSON")),
         core: level(core.as_deref()),
         provider: level(provider.as_deref()),
         sink: Mutex::new(sink),

@@ -80,9 +80,8 @@ impl<'a> Project<'a> {
             return Err(root_warnings);
         }
         let early = loader.early(&root);
-        let stores = Stores::new(cx, &root, &|expr: &Expr| {
-            early.evaluate(&Expression::compile(expr))
-        })?;
+        let stores =
+            Stores::new(cx, &root, &|expr: &Expr| early.evaluate(&Expression::compile(expr)))?;
         let toolkit = Toolkit::start(cx, stores.remote_states())?;
         let config = toolkit.installed.load(cx, &loader, dir)?;
         toolkit.installed.check_lock(&config)?;
@@ -92,15 +91,7 @@ impl<'a> Project<'a> {
             modules: read.modules,
             lock_file: toolkit.installed.lock_text(),
         };
-        Ok((
-            Self {
-                config: Box::leak(Box::new(config)),
-                toolkit,
-                snapshot,
-                root_warnings,
-            },
-            stores,
-        ))
+        Ok((Self { config: Box::leak(Box::new(config)), toolkit, snapshot, root_warnings }, stores))
     }
 
     /// The configuration that a saved plan holds, with the providers that it was made with.
@@ -110,9 +101,7 @@ impl<'a> Project<'a> {
         stores: &Stores,
     ) -> Result<Self, Diagnostics> {
         let toolkit = Toolkit::start(cx, stores.remote_states())?;
-        toolkit
-            .installed
-            .check_unchanged(cx, saved.snapshot.lock_file.as_deref())?;
+        toolkit.installed.check_unchanged(cx, saved.snapshot.lock_file.as_deref())?;
         let config = Box::leak(Box::new(saved_config::load(cx, saved)?));
         Ok(Self {
             config,
@@ -156,13 +145,8 @@ impl<'a> Toolkit<'a> {
         state: &State,
         execution: Execution<'e>,
     ) -> Result<Engine<'e>, Diagnostics> {
-        self.providers.require(
-            self.cx,
-            config
-                .provider_requirements()
-                .keys()
-                .chain(providers_of(state)),
-        )?;
+        self.providers
+            .require(self.cx, config.provider_requirements().keys().chain(providers_of(state)))?;
         let setup = Setup {
             config,
             sources: &self.cx.sources,
@@ -198,9 +182,7 @@ fn deprecation_filter(wanted: Deprecations, config: &Config) -> impl Fn(&ModuleP
                 |child: &&Config| child.source.starts_with("./") || child.source.starts_with("../");
             path.names()
                 .iter()
-                .try_fold(config, |parent, name| {
-                    parent.children.get(name).filter(is_local)
-                })
+                .try_fold(config, |parent, name| parent.children.get(name).filter(is_local))
                 .is_some()
         }
     }
@@ -208,30 +190,13 @@ fn deprecation_filter(wanted: Deprecations, config: &Config) -> impl Fn(&ModuleP
 
 /// Those of `inputs` that a plan does not hold.
 pub fn ephemeral_inputs(inputs: &Inputs, module: &Module) -> Inputs {
-    let is_ephemeral = |name| {
-        module
-            .variables
-            .get(name)
-            .is_some_and(|variable| variable.ephemeral)
-    };
+    let is_ephemeral = |name| module.variables.get(name).is_some_and(|variable| variable.ephemeral);
     let ephemeral = inputs.iter().filter(|(name, _)| is_ephemeral(*name));
-    ephemeral
-        .map(|(name, input)| (name.clone(), input.clone()))
-        .collect()
+    ephemeral.map(|(name, input)| (name.clone(), input.clone())).collect()
 }
 
 /// The values that are given for `module`'s variables, as the engine takes them.
 pub fn inputs(variables: &Variables<'_>, module: &Module) -> Result<Inputs, Diagnostics> {
     let given = variables.for_module(module)?.into_iter();
-    Ok(given
-        .map(|(name, given)| {
-            (
-                name,
-                Input {
-                    value: given.value,
-                    span: given.span,
-                },
-            )
-        })
-        .collect())
+    Ok(given.map(|(name, given)| (name, Input { value: given.value, span: given.span })).collect())
 }

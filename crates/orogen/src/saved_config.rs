@@ -18,10 +18,8 @@ impl RootVariables for Planned<'_> {
 
 /// Loads it as it was, whatever has become of the files. Its warnings were shown when it was planned.
 pub fn load(cx: &Context, saved: &SavedPlan) -> Result<Config, Diagnostics> {
-    let snapshot = Snapshot {
-        files: saved.snapshot.files.clone(),
-        modules: saved.snapshot.modules.clone(),
-    };
+    let snapshot =
+        Snapshot { files: saved.snapshot.files.clone(), modules: saved.snapshot.modules.clone() };
     let surroundings = Surroundings {
         sources: &cx.sources,
         host: &DiskHost::new(Phase::Apply),

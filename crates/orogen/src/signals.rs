@@ -16,10 +16,7 @@ pub struct Watch {
 pub fn watch(handler: impl Fn() + Send + Sync + 'static) -> Watch {
     static LISTENING: Once = Once::new();
     let handler: Arc<Handler> = Arc::new(handler);
-    HANDLERS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .push(Arc::downgrade(&handler));
+    HANDLERS.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&handler));
     LISTENING.call_once(|| {
         if let Err(error) = listen() {
             tracing::warn!("signals will end the process at once: {error}");
@@ -45,9 +42,7 @@ fn listen() -> std::io::Result<()> {
 
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
     let listener = std::thread::Builder::new().name("signals".into());
-    listener
-        .spawn(move || signals.forever().for_each(|_| deliver()))
-        .map(drop)
+    listener.spawn(move || signals.forever().for_each(|_| deliver())).map(drop)
 }
 
 #[cfg(not(unix))]

@@ -44,10 +44,7 @@ impl Terminal {
         let width = size.map_or(Style::PLAIN.width, |(width, _)| width.0.into());
         Self {
             style: Style { color, width },
-            stdout: Arc::new(Mutex::new(Stdout {
-                buffer,
-                failure: None,
-            })),
+            stdout: Arc::new(Mutex::new(Stdout { buffer, failure: None })),
         }
     }
 
@@ -77,10 +74,7 @@ impl Terminal {
     /// Flushes, and tells why output was lost, unless its reader simply left.
     pub fn close(&self) -> Option<io::Error> {
         self.flush();
-        self.stdout()
-            .failure
-            .take()
-            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+        self.stdout().failure.take().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
     }
 
     pub fn bold(&self, text: &str) -> String {
@@ -110,28 +104,19 @@ impl Terminal {
         self.flush();
         let secret = question.secret;
         std::thread::spawn(move || sender.send(read_answer(secret)));
-        let answer = answers
-            .recv()
-            .unwrap_or_else(|error| Err(io::Error::other(error)));
+        let answer = answers.recv().unwrap_or_else(|error| Err(io::Error::other(error)));
         self.print("\n");
         answer.map_err(|error| {
             Diagnostic::error(
                 "No answer",
-                format!(
-                    "The question \"{}\" was not answered: {error}.",
-                    question.title.trim()
-                ),
+                format!("The question \"{}\" was not answered: {error}.", question.title.trim()),
             )
         })
     }
 
     /// Whether the answer is exactly `yes`.
     pub fn confirm(&self, title: &str, description: &str) -> Result<bool, Diagnostic> {
-        Ok(self.ask(&Question {
-            title,
-            description,
-            secret: false,
-        })? == "yes")
+        Ok(self.ask(&Question { title, description, secret: false })? == "yes")
     }
 
     fn stdout(&self) -> MutexGuard<'_, Stdout> {

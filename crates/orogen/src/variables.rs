@@ -82,10 +82,7 @@ impl<'a> Variables<'a> {
             }
         };
         let names = Disk.list(folder).unwrap_or_default();
-        let mut files: Vec<_> = names
-            .iter()
-            .filter_map(|name| Some((rank(name)?, name)))
-            .collect();
+        let mut files: Vec<_> = names.iter().filter_map(|name| Some((rank(name)?, name))).collect();
         files.sort();
         let mut diagnostics = Diagnostics::new();
         for (_, name) in files {
@@ -128,9 +125,7 @@ impl<'a> Variables<'a> {
     }
 
     fn assign(&self, name: &str, raw: RawValue, origin: Origin) {
-        self.assigned
-            .borrow_mut()
-            .insert(name.into(), Assignment { raw, origin });
+        self.assigned.borrow_mut().insert(name.into(), Assignment { raw, origin });
     }
 
     /// The values for `module`'s variables, after asking for those that are required and not set.
@@ -160,11 +155,8 @@ impl<'a> Variables<'a> {
         const SUMMARY: &str = "Value for undeclared variable";
         let mut diagnostics = Diagnostics::new();
         let mut in_files = 0;
-        for (name, assignment) in self
-            .assigned
-            .borrow()
-            .iter()
-            .filter(|(name, _)| !module.variables.contains_key(*name))
+        for (name, assignment) in
+            self.assigned.borrow().iter().filter(|(name, _)| !module.variables.contains_key(*name))
         {
             let detail = |source: &str| {
                 let guess = did_you_mean(name, module.variables.keys());
@@ -190,10 +182,7 @@ impl<'a> Variables<'a> {
                 "Variable files set {} more that the root module does not declare.",
                 in_files - MAX_UNDECLARED_WARNINGS
             );
-            diagnostics.push(Diagnostic::warning(
-                "Values for undeclared variables",
-                detail,
-            ));
+            diagnostics.push(Diagnostic::warning("Values for undeclared variables", detail));
         }
         diagnostics
     }
@@ -215,11 +204,7 @@ impl<'a> Variables<'a> {
 impl RootVariables for Variables<'_> {
     fn value(&self, variable: &Variable) -> Result<Option<Given>, Diagnostics> {
         if variable.sensitive || variable.ephemeral {
-            for (_, span) in self
-                .written
-                .iter()
-                .filter(|(name, _)| *name == variable.name)
-            {
+            for (_, span) in self.written.iter().filter(|(name, _)| *name == variable.name) {
                 self.cx.conceal(*span);
             }
         }
@@ -229,9 +214,6 @@ impl RootVariables for Variables<'_> {
             self.ask_for(variable);
         }
         let assigned = self.assigned.borrow();
-        assigned
-            .get(&variable.name)
-            .map(|it| variable.read(&it.raw, &self.cx.sources))
-            .transpose()
+        assigned.get(&variable.name).map(|it| variable.read(&it.raw, &self.cx.sources)).transpose()
     }
 }

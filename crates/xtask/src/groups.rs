@@ -91,10 +91,7 @@ pub const GROUPS: &[Group] = &[
         about: "the real kubernetes provider, over protocol 6, against an API server",
         package: "orogen",
         filter: "kubernetes::",
-        needs: &[
-            Need::Provider("hashicorp/kubernetes", "3.1.0"),
-            Need::Kubernetes,
-        ],
+        needs: &[Need::Provider("hashicorp/kubernetes", "3.1.0"), Need::Kubernetes],
         in_ci: true,
     },
     Group {

@@ -165,14 +165,7 @@ fn create(prefix: &Path, packages: &[&str]) -> Result {
         remove(prefix)?;
     }
     let mut micromamba = Command::new("micromamba");
-    micromamba.args([
-        "create",
-        "--quiet",
-        "--yes",
-        "--channel",
-        "conda-forge",
-        "--prefix",
-    ]);
+    micromamba.args(["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"]);
     run(micromamba.arg(prefix).args(packages))
 }
 
@@ -194,7 +187,5 @@ fn cli_config(mirrors: &[PathBuf]) -> String {
 fn apt(arguments: &[&str]) -> Result {
     let mut command = Command::new(if is_root() { "env" } else { "sudo" });
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
-    run(command
-        .args(["-o", "DPkg::Lock::Timeout=600"])
-        .args(arguments))
+    run(command.args(["-o", "DPkg::Lock::Timeout=600"]).args(arguments))
 }

@@ -76,9 +76,8 @@ fn interop(groups: &[&Group], flags: &[&str]) -> Result {
         println!("\n=== {}: {}", group.name, group.about);
         let started = Instant::now();
         let result = prepare_and_run(&lab, group, flags);
-        let outcome = result
-            .as_ref()
-            .map_or_else(|error| format!("FAILED: {error}"), |()| "ok".into());
+        let outcome =
+            result.as_ref().map_or_else(|error| format!("FAILED: {error}"), |()| "ok".into());
         let seconds = started.elapsed().as_secs();
         summary += &format!("\n{:12} {seconds:5} s  {outcome}", group.name);
         failed |= result.is_err();
@@ -109,13 +108,8 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
     let servers = Servers::start(group.needs, settings, scratch.path())?;
 
     let mut tests = cargo_test(group);
-    tests
-        .args(["--offline", "--", "--ignored", group.filter])
-        .args(flags);
-    let mut tests = servers
-        .configure(&mut tests)
-        .stdout(Stdio::piped())
-        .spawn()?;
+    tests.args(["--offline", "--", "--ignored", group.filter]).args(flags);
+    let mut tests = servers.configure(&mut tests).stdout(Stdio::piped()).spawn()?;
     let mut passed = 0;
     for line in BufReader::new(tests.stdout.take().ok_or("no output")?).split(b'\n') {
         let line = String::from_utf8_lossy(&line?).into_owned();

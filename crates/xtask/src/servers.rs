@@ -21,11 +21,7 @@ pub struct Servers {
 
 impl Servers {
     pub fn start(needs: &[Need], settings: Settings, dir: &Path) -> Result<Self> {
-        let mut servers = Self {
-            dir: dir.to_owned(),
-            settings,
-            children: Vec::new(),
-        };
+        let mut servers = Self { dir: dir.to_owned(), settings, children: Vec::new() };
         if needs.contains(&Need::Moto) {
             servers.start_moto()?;
         }
@@ -51,18 +47,11 @@ impl Servers {
             ("MOTO_IAM_LOAD_MANAGED_POLICIES", "true".into()),
             ("MOTO_PORT", "25000".into()),
         ]);
-        self.launch(
-            "moto_server -H 127.0.0.1 -p 25000",
-            &format!("curl -fs {url}/moto-api/"),
-        )
+        self.launch("moto_server -H 127.0.0.1 -p 25000", &format!("curl -fs {url}/moto-api/"))
     }
 
     fn start_kubernetes(&mut self) -> Result {
-        let (url, etcd, token) = (
-            "https://127.0.0.1:26443",
-            "http://127.0.0.1:2379",
-            "testing",
-        );
+        let (url, etcd, token) = ("https://127.0.0.1:26443", "http://127.0.0.1:2379", "testing");
         self.settings.extend([
             ("LAB_KUBE_HOST", url.into()),
             ("LAB_KUBE_CA", self.dir.join("tls.crt").into()),
@@ -112,13 +101,8 @@ impl Servers {
     fn command(&self, line: &str) -> Command {
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().unwrap_or_default());
-        self.configure(&mut command)
-            .args(words)
-            .current_dir(&self.dir);
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        self.configure(&mut command).args(words).current_dir(&self.dir);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         command
     }
 

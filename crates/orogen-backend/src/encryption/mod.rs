@@ -150,10 +150,7 @@ impl Cipher {
             if !self.methods.is_empty() && !self.methods.iter().any(is_plain) {
                 return Err(CipherError::NotEncrypted);
             }
-            return Ok(Opened {
-                plain: bytes.into(),
-                by_fallback: self.encrypts(),
-            });
+            return Ok(Opened { plain: bytes.into(), by_fallback: self.encrypts() });
         };
         if envelope.encryption_version != VERSION {
             return Err(CipherError::Version(envelope.encryption_version));
@@ -179,10 +176,7 @@ impl Cipher {
                 .and_then(|key| key.open_in_place(nonce, Aad::from(aad), &mut plain).ok());
             if let Some(length) = opened.map(|opened| opened.len()) {
                 plain.truncate(length);
-                return Ok(Opened {
-                    plain: plain.into(),
-                    by_fallback: index > 0,
-                });
+                return Ok(Opened { plain: plain.into(), by_fallback: index > 0 });
             }
             failure = CipherError::WrongKey;
         }

@@ -57,11 +57,7 @@ impl Pbkdf2 {
 
 impl KeyProvider {
     pub fn new(settings: Pbkdf2) -> Self {
-        Self {
-            settings,
-            new_recipe: OnceLock::new(),
-            keys: Mutex::default(),
-        }
+        Self { settings, new_recipe: OnceLock::new(), keys: Mutex::default() }
     }
 
     pub fn key_length(&self) -> usize {

@@ -96,10 +96,7 @@ impl Journal {
         files::create_folder_of(path)?;
         // Where the file system has no locks, a running apply merely looks like a dead one.
         let file = files::replace(path, &bytes, |file| file.try_lock().or(Ok(())))?;
-        Ok(Self {
-            file: Arc::new(file),
-            broken: false,
-        })
+        Ok(Self { file: Arc::new(file), broken: false })
     }
 
     /// Once this returns, `line` survives the process, though not yet the machine.

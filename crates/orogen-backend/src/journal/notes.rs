@@ -36,19 +36,13 @@ impl Notes {
 
     pub fn follow(&mut self, change: &StateChange) {
         match change {
-            StateChange::Started {
-                addr,
-                deposed,
-                action,
-            } => {
+            StateChange::Started { addr, deposed, action } => {
                 let key = (addr.clone(), deposed.clone().into());
                 self.0.insert(key, Note::InFlight(*action));
             }
-            StateChange::Instance {
-                addr,
-                settled: Some(slot),
-                ..
-            } => drop(self.0.remove(&(addr.clone(), slot.clone()))),
+            StateChange::Instance { addr, settled: Some(slot), .. } => {
+                drop(self.0.remove(&(addr.clone(), slot.clone())))
+            }
             _ => {}
         }
     }

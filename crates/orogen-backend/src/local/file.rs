@@ -31,13 +31,7 @@ struct Lock {
 
 impl StateOnDisk {
     pub fn new(input: PathBuf, output: PathBuf, backup: Option<PathBuf>) -> Self {
-        Self {
-            input,
-            output,
-            backup,
-            lock: None,
-            expected: None,
-        }
+        Self { input, output, backup, lock: None, expected: None }
     }
 
     fn info_path(&self) -> PathBuf {
@@ -212,10 +206,7 @@ impl Storage for StateOnDisk {
 
     fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError> {
         self.take_lock()?;
-        let info = LockInfo {
-            path: self.output.display().to_string(),
-            ..info.clone()
-        };
+        let info = LockInfo { path: self.output.display().to_string(), ..info.clone() };
         let path = self.info_path();
         let written = files::remove(&path)
             .and_then(|()| files::create_private(&path))

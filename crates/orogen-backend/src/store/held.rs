@@ -81,12 +81,7 @@ pub fn encode(file: &StateFile, cipher: &Cipher) -> Result<Vec<u8>, String> {
 }
 
 pub fn mark(file: &StateFile, checksum: u32, complete: bool) -> Mark {
-    Mark {
-        lineage: file.lineage.clone(),
-        serial: file.serial,
-        checksum,
-        complete,
-    }
+    Mark { lineage: file.lineage.clone(), serial: file.serial, checksum, complete }
 }
 
 impl Held {
@@ -202,10 +197,7 @@ pub fn rescue(file: &StateFile, reason: &str, options: &StoreOptions) -> Diagnos
                 .into()
         }
     };
-    Diagnostic::error(
-        SAVE_FAILED,
-        format!("It was not stored: {reason}.\n\n{advice}"),
-    )
+    Diagnostic::error(SAVE_FAILED, format!("It was not stored: {reason}.\n\n{advice}"))
 }
 
 /// Never replaces an earlier rescue, which may be the only record of its objects.

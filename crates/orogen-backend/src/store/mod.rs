@@ -28,10 +28,7 @@ pub enum Access {
     /// Opening takes no lock and changes nothing. This is also `-lock=false`.
     Unlocked,
     /// `operation` is shown to those who find the state locked.
-    Locked {
-        operation: &'static str,
-        timeout: Duration,
-    },
+    Locked { operation: &'static str, timeout: Duration },
 }
 
 pub struct StoreOptions {
@@ -109,11 +106,7 @@ impl Store {
                 )
             })?;
         }
-        Ok(Self {
-            shared,
-            snapshots: Mutex::default(),
-            warnings,
-        })
+        Ok(Self { shared, snapshots: Mutex::default(), warnings })
     }
 
     /// The state as it was read or last saved, with anything recovered. `None` if there has never been one.

@@ -134,9 +134,9 @@ impl Progress {
 
     fn keep_leftover(&self) -> io::Result<()> {
         match &self.journal {
-            JournalFile::Leftover {
-                keep_as: Some(copy),
-            } => std::fs::copy(&self.path, copy).map(drop),
+            JournalFile::Leftover { keep_as: Some(copy) } => {
+                std::fs::copy(&self.path, copy).map(drop)
+            }
             _ => Ok(()),
         }
     }

@@ -61,9 +61,7 @@ pub fn recover(
         JournalFile::Idle
     } else {
         let keep = contents.damaged || (moved_on && !contents.changes.is_empty());
-        JournalFile::Leftover {
-            keep_as: keep.then_some(copy),
-        }
+        JournalFile::Leftover { keep_as: keep.then_some(copy) }
     };
     Ok((Progress::new(path, journal, contents.notes), warnings))
 }
@@ -78,10 +76,7 @@ fn replay(contents: &Contents, held: &mut Held) -> bool {
     }
     // Each change says how an instance ended up, so those that are stored already do no harm.
     let mut state = held.stored.state.clone();
-    contents
-        .changes
-        .iter()
-        .for_each(|change| state.apply(change));
+    contents.changes.iter().for_each(|change| state.apply(change));
     if !state.same_content(&held.stored.state) {
         if !held.exists {
             Arc::make_mut(&mut held.stored).lineage = mark.lineage.clone();

@@ -14,10 +14,7 @@ use orogen_syntax::Diagnostic;
 
 pub const STATE: &str = "terraform.tfstate";
 pub const JOURNAL: &str = ".terraform.tfstate.journal";
-pub const LOCKED: Access = Access::Locked {
-    operation: "test",
-    timeout: Duration::ZERO,
-};
+pub const LOCKED: Access = Access::Locked { operation: "test", timeout: Duration::ZERO };
 
 /// A working folder. Snapshots are off unless `interval` is changed, so dropping a store in the
 /// middle of an apply leaves what `kill -9` would.
@@ -92,11 +89,7 @@ fn addr(name: &str) -> InstanceAddr {
 }
 
 pub fn started(name: &str) -> StateChange {
-    StateChange::Started {
-        addr: addr(name),
-        deposed: None,
-        action: Action::Create,
-    }
+    StateChange::Started { addr: addr(name), deposed: None, action: Action::Create }
 }
 
 pub fn created(name: &str) -> StateChange {

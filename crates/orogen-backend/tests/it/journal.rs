@@ -127,10 +127,7 @@ fn a_snapshot_follows_the_last_change_and_later_ones_replay_over_it() {
     let store = folder.open();
     apply(&store, &[], [created("a")]);
     let start = Instant::now();
-    while !matches!(
-        StateFile::decode(folder.read(STATE).as_bytes()),
-        Ok(Some(_))
-    ) {
+    while !matches!(StateFile::decode(folder.read(STATE).as_bytes()), Ok(Some(_))) {
         assert!(start.elapsed().as_secs() < 60, "no snapshot was stored");
         std::thread::sleep(Duration::from_millis(10));
     }

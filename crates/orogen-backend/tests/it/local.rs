@@ -47,10 +47,7 @@ fn a_lock_excludes_and_names_its_holder_through_saves_and_reads() {
 #[test]
 fn waiting_runs_take_turns_and_lose_nothing() {
     let folder = Folder::new();
-    let patient = Access::Locked {
-        operation: "test",
-        timeout: Duration::from_secs(120),
-    };
+    let patient = Access::Locked { operation: "test", timeout: Duration::from_secs(120) };
     std::thread::scope(|scope| {
         for number in 0..8 {
             let folder = &folder;

@@ -11,9 +11,7 @@ use crate::AddressStep;
 impl Decoder {
     /// Accepts a reference or a keyword in quotes, as early versions of the language needed them.
     pub(super) fn unquoted(&mut self, expr: &Expr) -> Expr {
-        let Some(inner) = expr
-            .without_quotes()
-            .filter(|inner| inner.as_traversal().is_some())
+        let Some(inner) = expr.without_quotes().filter(|inner| inner.as_traversal().is_some())
         else {
             return expr.clone();
         };
@@ -51,10 +49,9 @@ impl Decoder {
                 Key::String(name) => Some(Step::Key(InstanceKey::Name(
                     Value::string(name.clone()).as_string()?.clone(),
                 ))),
-                Key::Number(digits) => digits
-                    .parse()
-                    .ok()
-                    .map(|index| Step::Key(InstanceKey::Index(index))),
+                Key::Number(digits) => {
+                    digits.parse().ok().map(|index| Step::Key(InstanceKey::Index(index)))
+                }
                 Key::Bool(_) | Key::Null => None,
             };
             steps.push(step.or_else(|| {
@@ -96,17 +93,11 @@ pub(super) fn address_steps(expr: &Expr) -> Option<Vec<AddressStep>> {
         StepKind::Index(key) => Some(AddressStep::Index(Expression::compile(key))),
         StepKind::Splat(_) => None,
     });
-    std::iter::once(Some(AddressStep::Attribute(root.clone())))
-        .chain(steps)
-        .collect()
+    std::iter::once(Some(AddressStep::Attribute(root.clone()))).chain(steps).collect()
 }
 
 /// Whether any module or resource in the address has an instance key.
 pub(crate) fn has_keys(target: &Target) -> bool {
     matches!(target, Target::Instance(_))
-        || target
-            .module()
-            .steps()
-            .iter()
-            .any(|step| !step.key.is_none())
+        || target.module().steps().iter().any(|step| !step.key.is_none())
 }

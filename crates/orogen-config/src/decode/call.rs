@@ -12,12 +12,7 @@ use crate::{Argument, ModuleCall, PassedProvider};
 const CALL: Schema = Schema {
     required: &["source"],
     optional: &["count", "depends_on", "for_each", "providers", "version"],
-    blocks: &[
-        ("_", &[]),
-        ("lifecycle", &[]),
-        ("locals", &[]),
-        ("provider", &["type"]),
-    ],
+    blocks: &[("_", &[]), ("lifecycle", &[]), ("locals", &[]), ("provider", &["type"])],
 };
 
 impl Decoder {
@@ -25,14 +20,8 @@ impl Decoder {
         let block = &declaration.block;
         let (content, rest) = self.read(declaration, &CALL);
         self.reserved(&content, &["locals", "provider"]);
-        let lifecycle = self.nested(
-            &content,
-            "lifecycle",
-            &Schema {
-                optional: &["enabled"],
-                ..Schema::EMPTY
-            },
-        );
+        let lifecycle =
+            self.nested(&content, "lifecycle", &Schema { optional: &["enabled"], ..Schema::EMPTY });
         Some(ModuleCall {
             name: self.name(&block.labels[0], "module name"),
             span: block.header,
@@ -52,9 +41,7 @@ impl Decoder {
         };
         let detail =
             "Write providers as a plain map, such as { aws = aws.east }. It cannot be computed.";
-        let items = expr
-            .as_map()
-            .or_else(|| self.refuse(expr.span, "Invalid expression", detail));
+        let items = expr.as_map().or_else(|| self.refuse(expr.span, "Invalid expression", detail));
         let mut passed: Vec<PassedProvider> = Vec::new();
         for item in items.unwrap_or_default() {
             let (Some(child), Some(in_parent)) =
@@ -65,9 +52,8 @@ impl Decoder {
             if child.key.is_some() {
                 let detail = "Only the right side can have an instance key: the module receives one instance.";
                 self.error(child.span, "Invalid module provider configuration", detail);
-            } else if let Some(first) = passed
-                .iter()
-                .find(|earlier| earlier.in_child == child.local)
+            } else if let Some(first) =
+                passed.iter().find(|earlier| earlier.in_child == child.local)
             {
                 self.duplicate(
                     &format!("provider address {}", child.local),
@@ -88,13 +74,7 @@ impl Decoder {
 
 pub(crate) fn arguments(attributes: Vec<Attribute>) -> BTreeMap<Name, Argument> {
     let argument = |Attribute { name, expr }| {
-        (
-            name.text,
-            Argument {
-                name_span: name.span,
-                value: Expression::compile(&expr),
-            },
-        )
+        (name.text, Argument { name_span: name.span, value: Expression::compile(&expr) })
     };
     attributes.into_iter().map(argument).collect()
 }

@@ -14,10 +14,7 @@ pub(crate) struct Declaration {
 
 impl Declaration {
     pub fn new(block: Block) -> Self {
-        Self {
-            block,
-            overrides: Vec::new(),
-        }
+        Self { block, overrides: Vec::new() }
     }
 }
 
@@ -26,11 +23,7 @@ impl Decoder {
     pub(super) fn read(&mut self, declaration: &Declaration, schema: &Schema) -> (Content, Body) {
         let (mut content, mut rest) = self.read_with_escape(&declaration.block.body, schema);
         let optional = [schema.required, schema.optional].concat();
-        let lenient = Schema {
-            required: &[],
-            optional: &optional,
-            ..*schema
-        };
+        let lenient = Schema { required: &[], optional: &optional, ..*schema };
         for block in &declaration.overrides {
             let (changes, other) = self.read_with_escape(&block.body, &lenient);
             content = self.overridden(content, changes);
@@ -54,21 +47,12 @@ impl Decoder {
         changes.attributes.retain(|attribute| {
             attribute.name.text != "providers" || attribute.expr.as_map() != Some(&[])
         });
-        for block in changes
-            .blocks
-            .iter_mut()
-            .filter(|block| block.kind.text == "lifecycle")
-        {
-            let earlier = base
-                .blocks_of("lifecycle")
-                .next()
-                .map(|earlier| earlier.body.clone());
+        for block in changes.blocks.iter_mut().filter(|block| block.kind.text == "lifecycle") {
+            let earlier = base.blocks_of("lifecycle").next().map(|earlier| earlier.body.clone());
             block.body = self.overridden_lifecycle(&earlier.unwrap_or_default(), &block.body);
         }
-        base.attributes
-            .retain(|attribute| changes.attribute(&attribute.name).is_none());
-        base.blocks
-            .retain(|block| changes.blocks_of(&block.kind).next().is_none());
+        base.attributes.retain(|attribute| changes.attribute(&attribute.name).is_none());
+        base.blocks.retain(|block| changes.blocks_of(&block.kind).next().is_none());
         base.attributes.extend(changes.attributes);
         base.blocks.extend(changes.blocks);
         base
@@ -80,30 +64,18 @@ impl Decoder {
             optional: &["enabled", "replace_triggered_by"],
             blocks: &[("precondition", &[]), ("postcondition", &[])],
         };
-        const IGNORE: Schema = Schema {
-            optional: &["ignore_changes"],
-            ..Schema::EMPTY
-        };
+        const IGNORE: Schema = Schema { optional: &["ignore_changes"], ..Schema::EMPTY };
         let (mut fixed, changes) = changes.partial_content(&FIXED, &mut self.diagnostics);
         self.refuse_fixed_parts(&mut fixed);
-        fixed
-            .attributes
-            .iter()
-            .for_each(|attribute| self.has_no_effect(attribute));
+        fixed.attributes.iter().for_each(|attribute| self.has_no_effect(attribute));
 
         // In the references, neither `all` nor a list can be taken back by an override.
         let (ignored, others) = changes.partial_content(&IGNORE, &mut self.diagnostics);
-        let ignores_all = base
-            .items()
-            .expr("ignore_changes")
-            .and_then(Expr::as_keyword)
-            == Some("all");
+        let ignores_all =
+            base.items().expr("ignore_changes").and_then(Expr::as_keyword) == Some("all");
         match ignored.attributes.first() {
             Some(list)
-                if list
-                    .expr
-                    .as_list()
-                    .is_some_and(|paths| ignores_all || paths.is_empty()) =>
+                if list.expr.as_list().is_some_and(|paths| ignores_all || paths.is_empty()) =>
             {
                 self.has_no_effect(list);
                 base.overridden_by(&others)
@@ -129,14 +101,10 @@ impl Decoder {
                 "depends_on cannot be changed in an override file.",
             );
         }
-        changes
-            .attributes
-            .retain(|attribute| attribute.name.text != "depends_on");
+        changes.attributes.retain(|attribute| attribute.name.text != "depends_on");
         changes.blocks.retain(|block| {
-            let is_condition = matches!(
-                block.kind.as_str(),
-                "validation" | "precondition" | "postcondition"
-            );
+            let is_condition =
+                matches!(block.kind.as_str(), "validation" | "precondition" | "postcondition");
             if is_condition {
                 self.not_in_override(block);
             }

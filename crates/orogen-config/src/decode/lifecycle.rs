@@ -34,20 +34,10 @@ impl Decoder {
             .filter(|other| other.name.span.file == chosen.name.span.file)
             .collect();
         if let [first, .., last] = &rivals[..] {
-            let summary = format!(
-                "Invalid combination of \"{}\" and \"{}\"",
-                first.name, last.name
-            );
-            let span = rivals
-                .iter()
-                .map(|rival| rival.name.span)
-                .min()
-                .unwrap_or(first.name.span);
-            self.error(
-                span,
-                summary,
-                "A block can have only one of count, for_each and enabled.",
-            );
+            let summary =
+                format!("Invalid combination of \"{}\" and \"{}\"", first.name, last.name);
+            let span = rivals.iter().map(|rival| rival.name.span).min().unwrap_or(first.name.span);
+            self.error(span, summary, "A block can have only one of count, for_each and enabled.");
         }
         let expression = Expression::compile(&chosen.expr);
         match chosen.name.as_str() {
@@ -63,10 +53,7 @@ impl Decoder {
             create_before_destroy: self.flag(content, "create_before_destroy"),
             prevent_destroy: self.flag(content, "prevent_destroy").unwrap_or(false),
             ignore_changes: self.ignore_changes(content),
-            replace_triggered_by: triggers
-                .iter()
-                .filter_map(|expr| self.trigger(expr))
-                .collect(),
+            replace_triggered_by: triggers.iter().filter_map(|expr| self.trigger(expr)).collect(),
         }
     }
 
@@ -78,10 +65,7 @@ impl Decoder {
             return IgnoreChanges::All;
         }
         let elements = expr.as_list().unwrap_or_default();
-        if elements
-            .iter()
-            .any(|element| element.as_string().is_some_and(|text| text == "*"))
-        {
+        if elements.iter().any(|element| element.as_string().is_some_and(|text| text == "*")) {
             self.error(
                 expr.span,
                 "Invalid ignore_changes wildcard",
@@ -115,26 +99,18 @@ impl Decoder {
         let Some(mut steps) = address_steps(&expr).filter(|_| starts_with_resource) else {
             let detail =
                 "Write only the reference, with no function, splat or other expression around it.";
-            self.later
-                .push(Diagnostic::error(INVALID_TRIGGER, detail).at(expr.span));
+            self.later.push(Diagnostic::error(INVALID_TRIGGER, detail).at(expr.span));
             return None;
         };
         let steps: Vec<AddressStep> = steps.split_off(length);
-        Some(Trigger {
-            resource,
-            steps,
-            span: expr.span,
-        })
+        Some(Trigger { resource, steps, span: expr.span })
     }
 }
 
 /// `count.index` or `each.key`
 pub(super) fn is_instance_key(reference: &Traversal) -> bool {
     let attribute = reference.attr(0).map(|name| name.as_str());
-    matches!(
-        (reference.root.as_str(), attribute),
-        ("count", Some("index")) | ("each", Some("key"))
-    )
+    matches!((reference.root.as_str(), attribute), ("count", Some("index")) | ("each", Some("key")))
 }
 
 /// The resource that a reference starts with, and how many names that takes.
@@ -158,11 +134,7 @@ fn resource_of(reference: &Traversal) -> Option<(Resource, usize)> {
         }
     };
     Some((
-        Resource {
-            mode,
-            type_name: reference.attr(0)?.clone(),
-            name: reference.attr(1)?.clone(),
-        },
+        Resource { mode, type_name: reference.attr(0)?.clone(), name: reference.attr(1)?.clone() },
         3,
     ))
 }

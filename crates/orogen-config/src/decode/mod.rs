@@ -35,8 +35,7 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub fn error(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
-        self.diagnostics
-            .push(Diagnostic::error(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
     }
 
     /// Runs checks whose errors do not stand in the way of installing.
@@ -59,8 +58,7 @@ impl Decoder {
     }
 
     pub fn warning(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
-        self.diagnostics
-            .push(Diagnostic::warning(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
     }
 
     pub fn duplicate(&mut self, what: &str, span: Span, first: Span) {
@@ -68,8 +66,7 @@ impl Decoder {
             format!("Duplicate {what}"),
             "There can be only one. Remove or rename the other.",
         );
-        self.diagnostics
-            .push(error.at(span).with_related(first, "the first is here"));
+        self.diagnostics.push(error.at(span).with_related(first, "the first is here"));
     }
 
     /// The block of a kind that may be written once.
@@ -109,11 +106,7 @@ impl Decoder {
     }
 
     fn constant_of(&mut self, expr: &Expr, ty: &Type) -> Option<Value> {
-        let value = self
-            .constant(expr)?
-            .convert(ty)
-            .ok()
-            .filter(|value| !value.is_null());
+        let value = self.constant(expr)?.convert(ty).ok().filter(|value| !value.is_null());
         value.or_else(|| {
             self.refuse(
                 expr.span,
@@ -125,15 +118,12 @@ impl Decoder {
 
     /// An argument that is a constant string, if it is set.
     pub fn text(&mut self, content: &Content, name: &str) -> Option<String> {
-        self.constant_of(content.expr(name)?, &Type::String)?
-            .as_str()
-            .map(str::to_owned)
+        self.constant_of(content.expr(name)?, &Type::String)?.as_str().map(str::to_owned)
     }
 
     /// An argument that is a constant bool, if it is set.
     pub fn flag(&mut self, content: &Content, name: &str) -> Option<bool> {
-        self.constant_of(content.expr(name)?, &Type::Bool)?
-            .as_bool()
+        self.constant_of(content.expr(name)?, &Type::Bool)?.as_bool()
     }
 
     /// An argument that is one of a few bare words, if it is set.
@@ -144,9 +134,7 @@ impl Decoder {
         choices: &[(&str, T)],
     ) -> Option<T> {
         let expr = self.unquoted(content.expr(name)?);
-        let chosen = choices
-            .iter()
-            .find(|(word, _)| expr.as_keyword() == Some(word));
+        let chosen = choices.iter().find(|(word, _)| expr.as_keyword() == Some(word));
         chosen.map(|(_, value)| *value).or_else(|| {
             let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
             self.refuse(
@@ -170,26 +158,17 @@ impl Decoder {
 
     /// The blocks of one kind that hold a `condition` and an `error_message`.
     pub fn conditions(&mut self, content: &Content, kind: &str) -> Vec<Condition> {
-        content
-            .blocks_of(kind)
-            .filter_map(|block| self.condition(block))
-            .collect()
+        content.blocks_of(kind).filter_map(|block| self.condition(block)).collect()
     }
 
     fn condition(&mut self, block: &Block) -> Option<Condition> {
-        const SCHEMA: Schema = Schema {
-            required: &["condition", "error_message"],
-            ..Schema::EMPTY
-        };
+        const SCHEMA: Schema =
+            Schema { required: &["condition", "error_message"], ..Schema::EMPTY };
         let content = block.body.content(&SCHEMA, &mut self.diagnostics);
         let condition = expression(&content, "condition")?;
         if condition.references().is_empty() {
             let detail = "This condition refers to nothing, so it checks nothing. Use the value that it is about.";
-            self.error(
-                condition.span(),
-                format!("Invalid {} expression", block.kind),
-                detail,
-            );
+            self.error(condition.span(), format!("Invalid {} expression", block.kind), detail);
         }
         Some(Condition {
             span: block.header,

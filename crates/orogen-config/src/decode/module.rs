@@ -45,22 +45,12 @@ pub(crate) fn module(
     files: Vec<ParsedFile>,
     syntax_errors: Diagnostics,
 ) -> (Module, Diagnostics) {
-    let mut decoder = Decoder {
-        diagnostics: syntax_errors,
-        ..Decoder::default()
-    };
-    let mut module = Module {
-        dir: dir.to_owned(),
-        ..Module::default()
-    };
+    let mut decoder = Decoder { diagnostics: syntax_errors, ..Decoder::default() };
+    let mut module = Module { dir: dir.to_owned(), ..Module::default() };
     let mut gathered = Gathered::default();
     let mut override_settings = Vec::new();
     for file in files {
-        let blocks = file
-            .body
-            .content(&FILE, &mut decoder.diagnostics)
-            .blocks
-            .into_iter();
+        let blocks = file.body.content(&FILE, &mut decoder.diagnostics).blocks.into_iter();
         let (settings, blocks): (Vec<_>, Vec<_>) =
             blocks.partition(|block| block.kind.text == "terraform");
         blocks
@@ -85,14 +75,7 @@ pub(crate) fn module(
     decoder.declarations(gathered, &mut module);
     module.errors_after_install = decoder.later;
     // A module for another version of the language may be wrong in many ways that do not matter.
-    (
-        module,
-        if unmet.is_empty() {
-            decoder.diagnostics
-        } else {
-            unmet
-        },
-    )
+    (module, if unmet.is_empty() { decoder.diagnostics } else { unmet })
 }
 
 /// The blocks that can be decoded only when all files have been seen.
@@ -126,30 +109,18 @@ impl Decoder {
             "check" => {
                 let (check, data) = self.check(&block);
                 if let Some(data) = data {
-                    self.declare(
-                        gathered.resources.entry(address(Mode::Data, &data)),
-                        data,
-                        false,
-                    );
+                    self.declare(gathered.resources.entry(address(Mode::Data, &data)), data, false);
                 }
                 if let Some(first) = module.checks.insert(label(0), check) {
-                    self.duplicate(
-                        &format!("check \"{}\"", first.name),
-                        block.header,
-                        first.span,
-                    );
+                    self.duplicate(&format!("check \"{}\"", first.name), block.header, first.span);
                 }
             }
-            "resource" => self.declare(
-                gathered.resources.entry(resource(Mode::Managed)),
-                block,
-                is_override,
-            ),
-            "data" => self.declare(
-                gathered.resources.entry(resource(Mode::Data)),
-                block,
-                is_override,
-            ),
+            "resource" => {
+                self.declare(gathered.resources.entry(resource(Mode::Managed)), block, is_override)
+            }
+            "data" => {
+                self.declare(gathered.resources.entry(resource(Mode::Data)), block, is_override)
+            }
             "ephemeral" => self.declare(
                 gathered.resources.entry(resource(Mode::Ephemeral)),
                 block,
@@ -186,9 +157,7 @@ impl Decoder {
             block
                 .labels
                 .iter()
-                .fold(block.kind.to_string(), |title, label| {
-                    format!("{title} \"{label}\"")
-                })
+                .fold(block.kind.to_string(), |title, label| format!("{title} \"{label}\""))
         };
         match (entry, is_override) {
             (Entry::Vacant(entry), false) => drop(entry.insert(Declaration::new(block))),
@@ -206,10 +175,7 @@ impl Decoder {
     }
 
     fn local(&mut self, attribute: &Attribute, is_override: bool, module: &mut Module) {
-        let (name, span) = (
-            self.name(&attribute.name, "local value name"),
-            attribute.span(),
-        );
+        let (name, span) = (self.name(&attribute.name, "local value name"), attribute.span());
         match (module.locals.get(&name), is_override) {
             (Some(first), false) => {
                 self.duplicate(&format!("local value \"{name}\""), span, first.span)
@@ -217,21 +183,14 @@ impl Decoder {
             (None, true) => self.nothing_to_override(&format!("local value \"{name}\""), span),
             _ => drop(module.locals.insert(
                 name.clone(),
-                Local {
-                    name,
-                    span,
-                    value: Expression::compile(&attribute.expr),
-                },
+                Local { name, span, value: Expression::compile(&attribute.expr) },
             )),
         }
     }
 
     fn declarations(&mut self, gathered: Gathered, module: &mut Module) {
         module.variables.extend(
-            gathered
-                .variables
-                .into_iter()
-                .map(|(name, found)| (name, self.variable(&found))),
+            gathered.variables.into_iter().map(|(name, found)| (name, self.variable(&found))),
         );
         module.outputs.extend(
             gathered
@@ -240,25 +199,17 @@ impl Decoder {
                 .filter_map(|(name, found)| Some((name, self.output(&found)?))),
         );
         module.calls.extend(
-            gathered
-                .calls
-                .into_iter()
-                .filter_map(|(name, found)| Some((name, self.call(&found)?))),
+            gathered.calls.into_iter().filter_map(|(name, found)| Some((name, self.call(&found)?))),
         );
         for (addr, found) in gathered.resources {
             let resource = self.resource(addr.mode, &found);
             module.resources.insert(addr, resource);
         }
         for (local, found) in gathered.providers {
-            module
-                .providers
-                .insert(local.clone(), self.provider(local, &found));
+            module.providers.insert(local.clone(), self.provider(local, &found));
         }
         for check in module.checks.values() {
-            if let Some(data) = check
-                .data
-                .as_ref()
-                .and_then(|addr| module.resources.get_mut(addr))
+            if let Some(data) = check.data.as_ref().and_then(|addr| module.resources.get_mut(addr))
             {
                 data.check = Some(check.name.clone());
             }

@@ -11,21 +11,13 @@ use crate::{AddressStep, ProviderBlock, ProviderRef, RequiredProvider};
 
 const PROVIDER: Schema = Schema {
     required: &[],
-    optional: &[
-        "alias",
-        "count",
-        "depends_on",
-        "for_each",
-        "source",
-        "version",
-    ],
+    optional: &["alias", "count", "depends_on", "for_each", "source", "version"],
     blocks: &[("_", &[]), ("lifecycle", &[]), ("locals", &[])],
 };
 
 /// Whether `name`, in lower case, could name a provider.
 pub(crate) fn is_local_name(name: &str) -> bool {
-    name.split('-')
-        .all(|word| !word.is_empty() && word.chars().all(char::is_alphanumeric))
+    name.split('-').all(|word| !word.is_empty() && word.chars().all(char::is_alphanumeric))
 }
 
 impl Decoder {
@@ -50,48 +42,30 @@ impl Decoder {
 
     /// The name and alias that a block declares.
     pub fn local_provider(&mut self, block: &Block) -> LocalProvider {
-        const ALIAS: Schema = Schema {
-            optional: &["alias"],
-            ..Schema::EMPTY
-        };
+        const ALIAS: Schema = Schema { optional: &["alias"], ..Schema::EMPTY };
         let name = block.labels[0].text.clone();
         self.check_local_name(&name, block.header);
         let (content, _) = block.body.partial_content(&ALIAS, &mut self.diagnostics);
         let alias = self.text(&content, "alias").map(Name::from);
         if let Some(alias) = alias.as_ref().filter(|alias| !is_identifier(alias)) {
             let span = content.expr("alias").map_or(block.header, |expr| expr.span);
-            self.name(
-                &orogen_syntax::Name {
-                    text: alias.clone(),
-                    span,
-                },
-                "provider alias",
-            );
+            self.name(&orogen_syntax::Name { text: alias.clone(), span }, "provider alias");
         }
         LocalProvider { name, alias }
     }
 
     pub fn provider(&mut self, local: LocalProvider, declaration: &Declaration) -> ProviderBlock {
         let (content, body) = self.read(declaration, &PROVIDER);
-        self.reserved(
-            &content,
-            &["count", "depends_on", "lifecycle", "locals", "source"],
-        );
+        self.reserved(&content, &["count", "depends_on", "lifecycle", "locals", "source"]);
         let original = declaration.block.body.items();
         let for_each = expression(&original, "for_each");
         let overriding = content
             .attribute("for_each")
             .filter(|found| Some(*found) != original.attribute("for_each"));
-        overriding
-            .iter()
-            .for_each(|attribute| self.has_no_effect(attribute));
+        overriding.iter().for_each(|attribute| self.has_no_effect(attribute));
         if let Some(for_each) = for_each.as_ref().filter(|_| local.alias.is_none()) {
             let detail = "A provider's default configuration has exactly one instance. Add an alias to this block.";
-            self.error(
-                for_each.span(),
-                "Alias required when using \"for_each\"",
-                detail,
-            );
+            self.error(for_each.span(), "Alias required when using \"for_each\"", detail);
         }
         let version = content.expr("version").and_then(|expr| {
             let summary = "Version constraints inside provider configuration blocks are deprecated";
@@ -103,14 +77,7 @@ impl Decoder {
             Some((self.provider_constraints(expr)?, expr.span))
         });
         let is_empty = version.is_none() && body.items().is_empty();
-        ProviderBlock {
-            local,
-            span: declaration.block.header,
-            body,
-            for_each,
-            version,
-            is_empty,
-        }
+        ProviderBlock { local, span: declaration.block.header, body, for_each, version, is_empty }
     }
 
     pub(super) fn provider_ref(&mut self, expr: &Expr) -> Option<ProviderRef> {
@@ -126,19 +93,12 @@ impl Decoder {
             _ => {
                 let detail =
                     "Write NAME, NAME.ALIAS or NAME.ALIAS[KEY]. Only the key can be computed.";
-                return self.refuse(
-                    expr.span,
-                    "Invalid provider configuration reference",
-                    detail,
-                );
+                return self.refuse(expr.span, "Invalid provider configuration reference", detail);
             }
         };
         self.check_local_name(name, expr.span);
         Some(ProviderRef {
-            local: LocalProvider {
-                name: name.clone(),
-                alias,
-            },
+            local: LocalProvider { name: name.clone(), alias },
             key,
             span: expr.span,
         })
@@ -156,12 +116,8 @@ impl Decoder {
             span: expr.span,
         };
         if let Some(items) = expr.as_map() {
-            items
-                .iter()
-                .for_each(|item| self.requirement_item(name, item, &mut required));
-        } else if Expression::compile(expr)
-            .constant()
-            .is_ok_and(|value| value.ty().is_primitive())
+            items.iter().for_each(|item| self.requirement_item(name, item, &mut required));
+        } else if Expression::compile(expr).constant().is_ok_and(|value| value.ty().is_primitive())
         {
             required.constraints = self.provider_constraints(expr).unwrap_or_default();
         } else {
@@ -175,29 +131,22 @@ impl Decoder {
 
     fn requirement_item(&mut self, name: &str, item: &ObjectItem, required: &mut RequiredProvider) {
         let value = &item.value;
-        match item
-            .bare_key()
-            .or_else(|| item.key.as_string().map(|key| key.as_str()))
-        {
-            Some("source") => match self
-                .strictly_text(value, "Invalid source")
-                .map(|source| source.parse())
-            {
-                Some(Ok(addr)) => required.addr = addr,
-                Some(Err(reason)) => {
-                    self.error(
-                        value.span,
-                        "Invalid provider source string",
-                        format!("This cannot be read: {reason}."),
-                    );
+        match item.bare_key().or_else(|| item.key.as_string().map(|key| key.as_str())) {
+            Some("source") => {
+                match self.strictly_text(value, "Invalid source").map(|source| source.parse()) {
+                    Some(Ok(addr)) => required.addr = addr,
+                    Some(Err(reason)) => {
+                        self.error(
+                            value.span,
+                            "Invalid provider source string",
+                            format!("This cannot be read: {reason}."),
+                        );
+                    }
+                    None => {}
                 }
-                None => {}
-            },
+            }
             Some("version") => {
-                if self
-                    .strictly_text(value, "Invalid version constraint")
-                    .is_some()
-                {
+                if self.strictly_text(value, "Invalid version constraint").is_some() {
                     required.constraints = self.provider_constraints(value).unwrap_or_default();
                 }
             }
@@ -218,11 +167,7 @@ impl Decoder {
             .ok()
             .and_then(|value| value.as_str().map(str::to_owned));
         text.or_else(|| {
-            self.refuse(
-                expr.span,
-                summary,
-                "This must be a constant string, in quotes.",
-            )
+            self.refuse(expr.span, summary, "This must be a constant string, in quotes.")
         })
     }
 
@@ -250,11 +195,7 @@ impl Decoder {
 
     fn provider_constraints(&mut self, expr: &Expr) -> Option<Constraints> {
         let text = self.constraint_text(expr)?;
-        self.diagnostics.ok(super::constraints(
-            &text,
-            expr.span,
-            Constraints::parse_provider,
-        ))
+        self.diagnostics.ok(super::constraints(&text, expr.span, Constraints::parse_provider))
     }
 
     /// Nothing for a null, which sets no constraint.

@@ -15,10 +15,7 @@ const PROVISIONER: Schema = Schema {
 impl Decoder {
     pub(super) fn provisioner(&mut self, block: &Block) -> Provisioner {
         let type_name = &block.labels[0];
-        if matches!(
-            type_name.as_str(),
-            "chef" | "habitat" | "puppet" | "salt-masterless"
-        ) {
+        if matches!(type_name.as_str(), "chef" | "habitat" | "puppet" | "salt-masterless") {
             let summary = format!("The \"{type_name}\" provisioner has been removed");
             self.error(
                 type_name.span,
@@ -28,19 +25,14 @@ impl Decoder {
         }
         let (content, body) = self.read(&Declaration::new(block.clone()), &PROVISIONER);
         self.reserved(&content, &["lifecycle"]);
-        let when = self.choice(
-            &content,
-            "when",
-            &[("create", When::Create), ("destroy", When::Destroy)],
-        );
+        let when =
+            self.choice(&content, "when", &[("create", When::Create), ("destroy", When::Destroy)]);
         let on_failure = self.choice(
             &content,
             "on_failure",
             &[("continue", OnFailure::Continue), ("fail", OnFailure::Fail)],
         );
-        let connection = self
-            .single(&content, "connection")
-            .map(|block| block.body.clone());
+        let connection = self.single(&content, "connection").map(|block| block.body.clone());
         if when == Some(When::Destroy) {
             std::iter::once(&body)
                 .chain(&connection)
@@ -58,17 +50,12 @@ impl Decoder {
 
     pub(super) fn check_destroy_time_references(&mut self, body: &Body) {
         let outlives_configuration = |reference: &Traversal| {
-            matches!(
-                reference.root.as_str(),
-                "self" | "path" | "terraform" | "tofu"
-            ) || is_instance_key(reference)
+            matches!(reference.root.as_str(), "self" | "path" | "terraform" | "tofu")
+                || is_instance_key(reference)
         };
         for attribute in body.items().attributes {
-            if let Some(reference) = attribute
-                .expr
-                .references()
-                .iter()
-                .find(|found| !outlives_configuration(found))
+            if let Some(reference) =
+                attribute.expr.references().iter().find(|found| !outlives_configuration(found))
             {
                 let detail = format!(
                     "{reference} may be gone by the time that this object is destroyed. A destroy-time provisioner and \

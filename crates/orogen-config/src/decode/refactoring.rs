@@ -20,13 +20,9 @@ fn mode_of(target: &Target) -> Option<Mode> {
 impl Decoder {
     pub(super) fn moved(&mut self, block: &Block) -> Option<Moved> {
         const SUMMARY: &str = "Invalid \"moved\" addresses";
-        let content = block.body.content(
-            &Schema {
-                required: &["from", "to"],
-                ..Schema::EMPTY
-            },
-            &mut self.diagnostics,
-        );
+        let content = block
+            .body
+            .content(&Schema { required: &["from", "to"], ..Schema::EMPTY }, &mut self.diagnostics);
         let (Some(from), Some(to)) = (self.address(&content, "from"), self.address(&content, "to"))
         else {
             return self.refuse(
@@ -50,39 +46,22 @@ impl Decoder {
                 "from and to must both be resources, or both be modules.",
             );
         }
-        Some(Moved {
-            from,
-            to,
-            span: block.header,
-        })
+        Some(Moved { from, to, span: block.header })
     }
 
     pub(super) fn removed(&mut self, block: &Block) -> Option<Removed> {
         const REMOVED: Schema = Schema {
             required: &["from"],
             optional: &[],
-            blocks: &[
-                ("connection", &[]),
-                ("lifecycle", &[]),
-                ("provisioner", &["type"]),
-            ],
+            blocks: &[("connection", &[]), ("lifecycle", &[]), ("provisioner", &["type"])],
         };
         let content = block.body.content(&REMOVED, &mut self.diagnostics);
-        let lifecycle = self.nested(
-            &content,
-            "lifecycle",
-            &Schema {
-                optional: &["destroy"],
-                ..Schema::EMPTY
-            },
-        );
-        let provisioners: Vec<_> = content
-            .blocks_of("provisioner")
-            .map(|block| self.provisioner(block))
-            .collect();
-        for provisioner in provisioners
-            .iter()
-            .filter(|provisioner| provisioner.when != When::Destroy)
+        let lifecycle =
+            self.nested(&content, "lifecycle", &Schema { optional: &["destroy"], ..Schema::EMPTY });
+        let provisioners: Vec<_> =
+            content.blocks_of("provisioner").map(|block| self.provisioner(block)).collect();
+        for provisioner in
+            provisioners.iter().filter(|provisioner| provisioner.when != When::Destroy)
         {
             self.error(
                 provisioner.span,
@@ -90,12 +69,8 @@ impl Decoder {
                 "Here it must have when = destroy.",
             );
         }
-        let connection = self
-            .single(&content, "connection")
-            .map(|block| block.body.clone());
-        connection
-            .iter()
-            .for_each(|body| self.check_destroy_time_references(body));
+        let connection = self.single(&content, "connection").map(|block| block.body.clone());
+        connection.iter().for_each(|body| self.check_destroy_time_references(body));
         let destroy = self.flag(&lifecycle, "destroy");
         let from = self.removed_target(&content)?;
 
@@ -108,11 +83,7 @@ impl Decoder {
         } else if lifecycle.expr("destroy").is_none() {
             let detail = "The objects will be forgotten, not destroyed. Say so with lifecycle { destroy = false }, \
                 or set it to true.";
-            self.warning(
-                block.header,
-                "Missing lifecycle from the removed block",
-                detail,
-            );
+            self.warning(block.header, "Missing lifecycle from the removed block", detail);
         } else if destroy == Some(false) && !provisioners.is_empty() {
             let summary = "Removed block provisioners will not be executed";
             self.warning(
@@ -190,9 +161,7 @@ impl Decoder {
                 "An import needs an id or an identity.",
             ),
         };
-        let provider = content
-            .expr("provider")
-            .and_then(|expr| self.provider_ref(expr));
+        let provider = content.expr("provider").and_then(|expr| self.provider_ref(expr));
         let to = self.diagnostics.ok(content.expr("to")?.as_native())?;
         let (steps, target) = self.import_address(&to)?;
         if let Some(provider) = provider.as_ref().filter(|_| !target.module.is_root()) {
@@ -201,8 +170,7 @@ impl Decoder {
         }
         if target.resource.mode != Mode::Managed {
             let detail = "Only the object of a resource block can be imported.";
-            self.later
-                .push(Diagnostic::error("Invalid import address", detail).at(block.header));
+            self.later.push(Diagnostic::error("Invalid import address", detail).at(block.header));
         }
         let import = Import {
             span: block.header,
@@ -231,11 +199,9 @@ impl Decoder {
         let shape = Target::from_steps(&steps.iter().map(any_key).collect::<Vec<_>>());
         match shape.and_then(orogen_addr::InstanceAddr::try_from) {
             Ok(addr) => Some((steps, addr.config())),
-            Err(reason) => self.refuse(
-                to.span,
-                SUMMARY,
-                format!("This cannot be imported to: {reason}."),
-            ),
+            Err(reason) => {
+                self.refuse(to.span, SUMMARY, format!("This cannot be imported to: {reason}."))
+            }
         }
     }
 }

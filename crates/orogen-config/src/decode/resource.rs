@@ -32,25 +32,17 @@ const LIFECYCLE: Schema = Schema {
         "prevent_destroy",
         "replace_triggered_by",
     ],
-    blocks: &[
-        ("precondition", &[]),
-        ("postcondition", &[]),
-        ("action_trigger", &[]),
-    ],
+    blocks: &[("precondition", &[]), ("postcondition", &[]), ("action_trigger", &[])],
 };
 
 impl Decoder {
     pub(super) fn resource(&mut self, mode: Mode, declaration: &Declaration) -> ResourceBlock {
         let block = &declaration.block;
-        let (content, body) = self.read(
-            declaration,
-            if mode == Mode::Data { &DATA } else { &RESOURCE },
-        );
+        let (content, body) =
+            self.read(declaration, if mode == Mode::Data { &DATA } else { &RESOURCE });
         self.reserved(&content, &["locals"]);
         let lifecycle = self.nested(&content, "lifecycle", &LIFECYCLE);
-        lifecycle
-            .blocks_of("action_trigger")
-            .for_each(|block| self.unsupported(block));
+        lifecycle.blocks_of("action_trigger").for_each(|block| self.unsupported(block));
         let mut resource = ResourceBlock {
             addr: Resource {
                 mode,
@@ -61,9 +53,7 @@ impl Decoder {
             type_span: block.labels[0].span,
             body,
             repetition: self.repetition(&content, &lifecycle),
-            provider: content
-                .expr("provider")
-                .and_then(|expr| self.provider_ref(expr)),
+            provider: content.expr("provider").and_then(|expr| self.provider_ref(expr)),
             depends_on: self.traversals(&content, "depends_on"),
             preconditions: self.conditions(&lifecycle, "precondition"),
             postconditions: self.conditions(&lifecycle, "postcondition"),
@@ -77,73 +67,43 @@ impl Decoder {
             return resource;
         }
         resource.lifecycle = self.lifecycle(&lifecycle);
-        resource.provisioners = content
-            .blocks_of("provisioner")
-            .map(|block| self.provisioner(block))
-            .collect();
-        resource.connection = self
-            .single(&content, "connection")
-            .map(|block| block.body.clone());
-        if resource
-            .provisioners
-            .iter()
-            .any(|provisioner| provisioner.when == When::Destroy)
-        {
-            resource
-                .connection
-                .iter()
-                .for_each(|body| self.check_destroy_time_references(body));
+        resource.provisioners =
+            content.blocks_of("provisioner").map(|block| self.provisioner(block)).collect();
+        resource.connection = self.single(&content, "connection").map(|block| block.body.clone());
+        if resource.provisioners.iter().any(|provisioner| provisioner.when == When::Destroy) {
+            resource.connection.iter().for_each(|body| self.check_destroy_time_references(body));
         }
         resource
     }
 
     fn refuse_managed_parts(&mut self, block: &Block, content: &Content, lifecycle: &Content) {
-        let whole_lifecycle = content
-            .blocks_of("lifecycle")
-            .next()
-            .filter(|_| block.kind.text == "ephemeral");
+        let whole_lifecycle =
+            content.blocks_of("lifecycle").next().filter(|_| block.kind.text == "ephemeral");
         let settings = lifecycle
             .attributes
             .iter()
             .map(|attribute| &attribute.name)
             .filter(|name| name.text != "enabled");
-        let settings = settings.map(|name| {
-            (
-                name,
-                whole_lifecycle.map_or(name.span, |lifecycle| lifecycle.header),
-            )
-        });
-        let blocks = content
-            .blocks_of("connection")
-            .chain(content.blocks_of("provisioner"));
+        let settings = settings
+            .map(|name| (name, whole_lifecycle.map_or(name.span, |lifecycle| lifecycle.header)));
+        let blocks = content.blocks_of("connection").chain(content.blocks_of("provisioner"));
         for (name, span) in settings.chain(blocks.map(|block| (&block.kind, block.header))) {
             let detail = format!(
                 "\"{name}\" is only for resource blocks, whose objects are created and destroyed."
             );
-            self.error(
-                span,
-                format!("Invalid setting in {} block", block.kind),
-                detail,
-            );
+            self.error(span, format!("Invalid setting in {} block", block.kind), detail);
         }
     }
 
     /// The check, and the data block that is scoped to it.
     pub(super) fn check(&mut self, block: &Block) -> (Check, Option<Block>) {
-        const CHECK: Schema = Schema {
-            blocks: &[("assert", &[]), ("data", &["type", "name"])],
-            ..Schema::EMPTY
-        };
+        const CHECK: Schema =
+            Schema { blocks: &[("assert", &[]), ("data", &["type", "name"])], ..Schema::EMPTY };
         let content = block.body.content(&CHECK, &mut self.diagnostics);
         let name = self.name(&block.labels[0], "check name");
-        let data = self
-            .single(&content, "data")
-            .map(|block| self.scoped_data(block));
+        let data = self.single(&content, "data").map(|block| self.scoped_data(block));
         let asserts = self.conditions(&content, "assert");
-        if asserts
-            .iter()
-            .all(|assert| assert.condition.references().is_empty())
-        {
+        if asserts.iter().all(|assert| assert.condition.references().is_empty()) {
             self.error(
                 block.header,
                 "Zero assert blocks",
@@ -176,17 +136,10 @@ impl Decoder {
                 format!("A data block in a check cannot have {name}."),
             );
         }
-        Block {
-            body,
-            ..block.clone()
-        }
+        Block { body, ..block.clone() }
     }
 }
 
 pub(super) fn address(mode: Mode, block: &Block) -> Resource {
-    Resource {
-        mode,
-        type_name: block.labels[0].text.clone(),
-        name: block.labels[1].text.clone(),
-    }
+    Resource { mode, type_name: block.labels[0].text.clone(), name: block.labels[1].text.clone() }
 }

@@ -37,8 +37,7 @@ impl Decoder {
         for block in blocks {
             let content = block.body.content(&SETTINGS, &mut self.diagnostics);
             self.language(&content);
-            all.attributes
-                .extend(content.attribute("required_version").cloned());
+            all.attributes.extend(content.attribute("required_version").cloned());
             all.blocks.extend(content.blocks);
         }
         all.blocks_of("cloud")
@@ -54,10 +53,9 @@ impl Decoder {
             });
         }
         if let Some(block) = self.single(&all, "encryption") {
-            let encryption = module.encryption.get_or_insert(Encryption {
-                span: block.header,
-                bodies: Vec::new(),
-            });
+            let encryption = module
+                .encryption
+                .get_or_insert(Encryption { span: block.header, bodies: Vec::new() });
             encryption.bodies.push(block.body.clone());
         }
         if !is_override {
@@ -65,10 +63,9 @@ impl Decoder {
         }
         for block in all.blocks_of("required_providers") {
             for attribute in block.body.just_attributes(&mut self.diagnostics) {
-                module.required_providers.insert(
-                    attribute.name.text.clone(),
-                    self.required_provider(&attribute),
-                );
+                module
+                    .required_providers
+                    .insert(attribute.name.text.clone(), self.required_provider(&attribute));
             }
         }
         let mut metas = BTreeMap::new();
@@ -84,9 +81,8 @@ impl Decoder {
     }
 
     fn language(&mut self, content: &Content) {
-        if let Some(edition) = content
-            .expr("language")
-            .filter(|edition| edition.as_keyword() != Some("TF2021"))
+        if let Some(edition) =
+            content.expr("language").filter(|edition| edition.as_keyword() != Some("TF2021"))
         {
             self.error(
                 edition.span,
@@ -108,10 +104,7 @@ impl Decoder {
         for attribute in block.body.just_attributes(&mut self.diagnostics) {
             self.constant(&attribute.expr);
         }
-        ProviderMeta {
-            span: block.header,
-            body: block.body.clone(),
-        }
+        ProviderMeta { span: block.header, body: block.body.clone() }
     }
 
     /// An error for each constraint that admits none of the compatible versions.
@@ -157,10 +150,6 @@ impl Decoder {
             _ => "A provisioner on a terraform_data resource can often do the same.",
         };
         let detail = format!("orogen does not support {} blocks. {advice}", block.kind);
-        self.error(
-            block.header,
-            format!("Unsupported {} block", block.kind),
-            detail,
-        );
+        self.error(block.header, format!("Unsupported {} block", block.kind), detail);
     }
 }

@@ -24,14 +24,7 @@ const VARIABLE: Schema = Schema {
 
 const OUTPUT: Schema = Schema {
     required: &["value"],
-    optional: &[
-        "depends_on",
-        "deprecated",
-        "description",
-        "ephemeral",
-        "sensitive",
-        "type",
-    ],
+    optional: &["depends_on", "deprecated", "description", "ephemeral", "sensitive", "type"],
     blocks: &[("precondition", &[]), ("postcondition", &[])],
 };
 
@@ -74,9 +67,7 @@ impl Decoder {
         self.set_arguments(&mut variable, &content, block.header);
         self.fit_default(
             &mut variable,
-            content
-                .expr("default")
-                .map_or(block.header, |default| default.span),
+            content.expr("default").map_or(block.header, |default| default.span),
         );
         for block in overrides {
             let mut changes = block.body.content(&VARIABLE, &mut self.diagnostics);
@@ -89,19 +80,11 @@ impl Decoder {
     }
 
     fn set_arguments(&mut self, variable: &mut Variable, content: &Content, header: Span) {
-        variable.description = self
-            .text(content, "description")
-            .or(variable.description.take());
-        variable.deprecated = self
-            .deprecation(content, header)
-            .or(variable.deprecated.take());
+        variable.description = self.text(content, "description").or(variable.description.take());
+        variable.deprecated = self.deprecation(content, header).or(variable.deprecated.take());
         variable.nullable = self.flag(content, "nullable").unwrap_or(variable.nullable);
-        variable.sensitive = self
-            .flag(content, "sensitive")
-            .unwrap_or(variable.sensitive);
-        variable.ephemeral = self
-            .flag(content, "ephemeral")
-            .unwrap_or(variable.ephemeral);
+        variable.sensitive = self.flag(content, "sensitive").unwrap_or(variable.sensitive);
+        variable.ephemeral = self.flag(content, "ephemeral").unwrap_or(variable.ephemeral);
         variable.constant = self.flag(content, "const").unwrap_or(variable.constant);
         if let Some(expr) = content.expr("type") {
             variable.constraint = self.type_constraint(expr);
@@ -115,22 +98,17 @@ impl Decoder {
     fn fit_default(&mut self, variable: &mut Variable, span: Span) {
         const SUMMARY: &str = "Invalid default value for variable";
         variable.default =
-            variable
-                .default
-                .take()
-                .and_then(|default| match variable.convert(&default) {
-                    Err(reason) => self.refuse(
-                        span,
-                        SUMMARY,
-                        format!("The default does not fit the variable's type: {reason}."),
-                    ),
-                    Ok(value) if value.is_null() && !variable.nullable => self.refuse(
-                        span,
-                        SUMMARY,
-                        "With nullable = false, the default cannot be null.",
-                    ),
-                    Ok(value) => Some(value),
-                });
+            variable.default.take().and_then(|default| match variable.convert(&default) {
+                Err(reason) => self.refuse(
+                    span,
+                    SUMMARY,
+                    format!("The default does not fit the variable's type: {reason}."),
+                ),
+                Ok(value) if value.is_null() && !variable.nullable => {
+                    self.refuse(span, SUMMARY, "With nullable = false, the default cannot be null.")
+                }
+                Ok(value) => Some(value),
+            });
     }
 
     fn check_variable(&mut self, variable: &Variable) {
@@ -190,13 +168,7 @@ impl Decoder {
     pub(super) fn output(&mut self, declaration: &Declaration) -> Option<Output> {
         let block = &declaration.block;
         let (content, rest) = self.read(declaration, &OUTPUT);
-        rest.content(
-            &Schema {
-                required: &[],
-                ..OUTPUT
-            },
-            &mut self.diagnostics,
-        );
+        rest.content(&Schema { required: &[], ..OUTPUT }, &mut self.diagnostics);
         for block in content.blocks_of("postcondition") {
             self.error(
                 block.kind.span,
@@ -208,9 +180,7 @@ impl Decoder {
             name: self.name(&block.labels[0], "output name"),
             span: block.header,
             description: self.text(&content, "description"),
-            constraint: content
-                .expr("type")
-                .and_then(|expr| self.type_constraint(expr)),
+            constraint: content.expr("type").and_then(|expr| self.type_constraint(expr)),
             sensitive: self.flag(&content, "sensitive").unwrap_or(false),
             ephemeral: self.flag(&content, "ephemeral").unwrap_or(false),
             deprecated: content

@@ -9,10 +9,7 @@ use crate::decode::is_local_name;
 use crate::{Config, Module, ModuleCall, PassedProvider, ProviderRef, Repetition};
 
 pub(super) fn tree(root: &Config, sources: &Sources, diagnostics: &mut Diagnostics) {
-    let mut checker = Checker {
-        sources,
-        diagnostics,
-    };
+    let mut checker = Checker { sources, diagnostics };
     checker.import_providers(&root.module);
     checker.module(root, None);
 }
@@ -32,13 +29,11 @@ struct Caller<'a> {
 
 impl Checker<'_> {
     fn error(&mut self, span: Span, summary: &str, detail: impl Into<String>) {
-        self.diagnostics
-            .push(Diagnostic::error(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
     }
 
     fn warning(&mut self, span: Span, summary: &str, detail: impl Into<String>) {
-        self.diagnostics
-            .push(Diagnostic::warning(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
     }
 
     fn module(&mut self, config: &Config, caller: Option<Caller>) {
@@ -54,21 +49,11 @@ impl Checker<'_> {
             let Some(child) = config.children.get(&call.name) else {
                 continue;
             };
-            let own = call
-                .repetition
-                .expression()
-                .map(|expression| expression.span());
+            let own = call.repetition.expression().map(|expression| expression.span());
             let repeated_at = own
                 .or(call.depends_on.first().map(|first| first.span()))
                 .or(caller.and_then(|it| it.repeated_at));
-            self.module(
-                child,
-                Some(Caller {
-                    module,
-                    call,
-                    repeated_at,
-                }),
-            );
+            self.module(child, Some(Caller { module, call, repeated_at }));
         }
         if let Some(caller) = caller {
             self.root_only_blocks(module);
@@ -110,13 +95,8 @@ impl Checker<'_> {
 
     fn instance_key(&mut self, module: &Module, ProviderRef { local, key, span }: &ProviderRef) {
         const SUMMARY: &str = "Invalid provider instance";
-        match (
-            module
-                .providers
-                .get(local)
-                .is_some_and(|provider| provider.for_each.is_some()),
-            key,
-        ) {
+        match (module.providers.get(local).is_some_and(|provider| provider.for_each.is_some()), key)
+        {
             (true, None) => self.error(
                 *span,
                 SUMMARY,
@@ -139,15 +119,11 @@ impl Checker<'_> {
         repetition: &Repetition,
     ) {
         let words = |span| {
-            self.sources
-                .snippet(span)
-                .map(|text| text.split_whitespace().collect::<String>())
+            self.sources.snippet(span).map(|text| text.split_whitespace().collect::<String>())
         };
         if let Repetition::ForEach(own) = repetition
-            && let Some(providers) = module
-                .providers
-                .get(&provider.local)
-                .and_then(|block| block.for_each.as_ref())
+            && let Some(providers) =
+                module.providers.get(&provider.local).and_then(|block| block.for_each.as_ref())
             && !own.references().is_empty()
             && words(own.span()) == words(providers.span())
         {
@@ -156,11 +132,7 @@ impl Checker<'_> {
                  objects. Let the provider keep a key for one apply longer than this block does.",
                 provider.local
             );
-            self.warning(
-                own.span(),
-                "Provider configuration for_each matches its user's",
-                detail,
-            );
+            self.warning(own.span(), "Provider configuration for_each matches its user's", detail);
         }
     }
 
@@ -170,10 +142,8 @@ impl Checker<'_> {
             return;
         }
         let implied = ProviderAddr::implied(name);
-        for (other, required) in module
-            .required_providers
-            .iter()
-            .filter(|(_, required)| required.addr == implied)
+        for (other, required) in
+            module.required_providers.iter().filter(|(_, required)| required.addr == implied)
         {
             let detail = format!(
                 "A resource uses this provider as \"{name}\". To use this entry, give it provider = {other}."
@@ -257,19 +227,12 @@ impl Checker<'_> {
         let Config { module, path, .. } = config;
         for (name, required) in &module.required_providers {
             for alias in &required.aliases {
-                let local = LocalProvider {
-                    name: name.clone(),
-                    alias: Some(alias.clone()),
-                };
+                let local = LocalProvider { name: name.clone(), alias: Some(alias.clone()) };
                 if !is_passed(caller.call, &local) && !is_configured(module, &local) {
                     let detail = format!(
                         "{path} needs a configuration for {local}. Add it: providers = {{ {local} = ... }}."
                     );
-                    self.error(
-                        caller.call.span,
-                        "Missing required provider configuration",
-                        detail,
-                    );
+                    self.error(caller.call.span, "Missing required provider configuration", detail);
                 }
             }
         }
@@ -286,28 +249,19 @@ impl Checker<'_> {
         parent: &Module,
         passed: &PassedProvider,
     ) {
-        let PassedProvider {
-            in_child: local,
-            in_child_span: span,
-            in_parent,
-        } = passed;
+        let PassedProvider { in_child: local, in_child_span: span, in_parent } = passed;
         if is_configured(module, local) {
             let detail = format!(
                 "{path} has its own provider block for {local}, so none can be passed for it."
             );
             return self.error(*span, "Cannot override provider configuration", detail);
         }
-        let (wanted, given) = (
-            module.provider_for(&local.name),
-            parent.provider_for(&in_parent.local.name),
-        );
+        let (wanted, given) =
+            (module.provider_for(&local.name), parent.provider_for(&in_parent.local.name));
         let required = module.required_providers.get(&local.name);
         let is_declared = module.providers.contains_key(local)
             || required.is_some_and(|required| {
-                local
-                    .alias
-                    .as_ref()
-                    .is_none_or(|alias| required.aliases.contains(alias))
+                local.alias.as_ref().is_none_or(|alias| required.aliases.contains(alias))
             });
         if !is_declared {
             const SUMMARY: &str = "Reference to undefined provider";
@@ -349,16 +303,11 @@ impl Checker<'_> {
 }
 
 fn is_configured(module: &Module, local: &LocalProvider) -> bool {
-    module
-        .providers
-        .get(local)
-        .is_some_and(|provider| !provider.is_empty)
+    module.providers.get(local).is_some_and(|provider| !provider.is_empty)
 }
 
 fn is_passed(call: &ModuleCall, local: &LocalProvider) -> bool {
-    call.providers
-        .iter()
-        .any(|passed| passed.in_child == *local)
+    call.providers.iter().any(|passed| passed.in_child == *local)
 }
 
 /// In a project from Terraform, one module may spell out the host that another leaves implied.

@@ -33,9 +33,7 @@ impl Files for Disk {
     /// Stops just past the size that the parser refuses.
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        File::open(path)?
-            .take(MAX_FILE_SIZE as u64 + 1)
-            .read_to_end(&mut bytes)?;
+        File::open(path)?.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }
@@ -53,21 +51,13 @@ pub struct Snapshot {
 impl Files for Snapshot {
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let prefix = join(dir, "");
-        let inside = self
-            .files
-            .range(prefix.clone()..)
-            .map_while(|(path, _)| path.strip_prefix(&prefix));
-        Ok(inside
-            .filter(|name| !name.contains('/'))
-            .map(str::to_owned)
-            .collect())
+        let inside =
+            self.files.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix));
+        Ok(inside.filter(|name| !name.contains('/')).map(str::to_owned).collect())
     }
 
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        self.files
-            .get(path)
-            .cloned()
-            .ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.files.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 }
 
@@ -77,12 +67,7 @@ impl Resolver for &Snapshot {
             Diagnostic::error("Module missing from the saved plan", "Make the plan again.")
                 .at(request.span)
         };
-        Ok(Some(
-            self.modules
-                .get(&request.path.to_string())
-                .ok_or_else(missing)?
-                .clone(),
-        ))
+        Ok(Some(self.modules.get(&request.path.to_string()).ok_or_else(missing)?.clone()))
     }
 }
 
@@ -96,10 +81,8 @@ pub(super) fn join(dir: &str, name: &str) -> String {
 /// Endings of files, each with the one that takes its place when both are there.
 pub(super) type Endings = [(&'static str, &'static str); 2];
 pub(super) const MODULE_ENDINGS: Endings = [(".tf", ".tofu"), (".tf.json", ".tofu.json")];
-pub(super) const TEST_ENDINGS: Endings = [
-    (".tftest.hcl", ".tofutest.hcl"),
-    (".tftest.json", ".tofutest.json"),
-];
+pub(super) const TEST_ENDINGS: Endings =
+    [(".tftest.hcl", ".tofutest.hcl"), (".tftest.json", ".tofutest.json")];
 
 pub(super) struct Selected<'a> {
     pub name: &'a str,
@@ -109,11 +92,8 @@ pub(super) struct Selected<'a> {
 
 /// The files to read, sorted by name.
 pub(super) fn select<'a>(names: &'a [String], endings: &Endings) -> Vec<Selected<'a>> {
-    let names: BTreeSet<&str> = names
-        .iter()
-        .map(String::as_str)
-        .filter(|name| !name.starts_with('.'))
-        .collect();
+    let names: BTreeSet<&str> =
+        names.iter().map(String::as_str).filter(|name| !name.starts_with('.')).collect();
     let stem_of = |name: &'a str| {
         endings.iter().find_map(|(ending, preferred)| {
             let is_replaced = |stem: &&str| names.contains(format!("{stem}{preferred}").as_str());
@@ -121,13 +101,5 @@ pub(super) fn select<'a>(names: &'a [String], endings: &Endings) -> Vec<Selected
                 .or_else(|| name.strip_suffix(ending).filter(|stem| !is_replaced(stem)))
         })
     };
-    names
-        .iter()
-        .filter_map(|name| {
-            Some(Selected {
-                name,
-                stem: stem_of(name)?,
-            })
-        })
-        .collect()
+    names.iter().filter_map(|name| Some(Selected { name, stem: stem_of(name)? })).collect()
 }

@@ -32,12 +32,7 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(files: &'a dyn Files, surroundings: Surroundings<'a>) -> Self {
-        Self {
-            files,
-            surroundings,
-            modules: RefCell::default(),
-            snapshot: RefCell::default(),
-        }
+        Self { files, surroundings, modules: RefCell::default(), snapshot: RefCell::default() }
     }
 
     /// The module in `dir` and all that it calls. After an error, it holds whatever could be loaded.
@@ -48,10 +43,7 @@ impl<'a> Loader<'a> {
     /// The module in `dir` alone, with nothing evaluated: enough to find the backend and the variables.
     pub fn module(&self, dir: &str) -> (Arc<Module>, Diagnostics) {
         let mut modules = self.modules.borrow_mut();
-        modules
-            .entry(dir.to_owned())
-            .or_insert_with(|| self.read_module(dir))
-            .clone()
+        modules.entry(dir.to_owned()).or_insert_with(|| self.read_module(dir)).clone()
     }
 
     /// The scope in which to evaluate the backend and the encryption settings of a root module.
@@ -146,20 +138,13 @@ impl<'a> Loader<'a> {
 
     fn read_module(&self, dir: &str) -> (Arc<Module>, Diagnostics) {
         let mut diagnostics = Diagnostics::new();
-        let names = self
-            .files
-            .list(dir)
-            .map_err(|error| unreadable("module folder", dir, &error));
+        let names = self.files.list(dir).map_err(|error| unreadable("module folder", dir, &error));
         let names = diagnostics.ok(names).unwrap_or_default();
         let mut files = Vec::new();
         for file in select(&names, &MODULE_ENDINGS) {
             let path = join(dir, file.name);
             let is_override = file.stem == "override" || file.stem.ends_with("_override");
-            files.push(ParsedFile {
-                body: self.parse(&path, &mut diagnostics),
-                path,
-                is_override,
-            });
+            files.push(ParsedFile { body: self.parse(&path, &mut diagnostics), path, is_override });
         }
         files.sort_by_key(|file| file.is_override);
         let (module, mut diagnostics) = decode::module(dir, files, diagnostics);
@@ -168,25 +153,16 @@ impl<'a> Loader<'a> {
     }
 
     fn parse(&self, path: &str, diagnostics: &mut Diagnostics) -> Body {
-        let bytes = self
-            .files
-            .read(path)
-            .map_err(|error| unreadable("file", path, &error));
+        let bytes = self.files.read(path).map_err(|error| unreadable("file", path, &error));
         let Some(bytes) = diagnostics.ok(bytes) else {
             return Body::default();
         };
         let body = parse_file(self.surroundings.sources, path, &bytes, diagnostics);
-        self.snapshot
-            .borrow_mut()
-            .files
-            .insert(path.to_owned(), bytes);
+        self.snapshot.borrow_mut().files.insert(path.to_owned(), bytes);
         body
     }
 }
 
 fn unreadable(what: &str, path: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(
-        format!("Unreadable {what}"),
-        format!("{path} cannot be read: {error}."),
-    )
+    Diagnostic::error(format!("Unreadable {what}"), format!("{path} cannot be read: {error}."))
 }

@@ -33,9 +33,7 @@ pub struct LocalModules;
 
 impl Resolver for LocalModules {
     fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics> {
-        let ModuleRequest {
-            source, caller_dir, ..
-        } = request;
+        let ModuleRequest { source, caller_dir, .. } = request;
         if !(source.starts_with("./") || source.starts_with("../")) || !request.version.is_empty() {
             let detail =
                 "Only a local path can be used here: it starts with ./ or ../, and has no version.";

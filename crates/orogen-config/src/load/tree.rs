@@ -40,29 +40,17 @@ impl<'a> Tree<'a> {
     }
 
     pub fn load(mut self, dir: &str) -> (Config, Diagnostics) {
-        let mut config = Config {
-            module: self.module(dir),
-            ..Config::default()
-        };
+        let mut config = Config { module: self.module(dir), ..Config::default() };
         if self.resolver.is_installing() || !self.diagnostics.has_errors() {
-            config.children = self.children(
-                &config.path,
-                &config.module,
-                &self.loader.early(&config.module),
-            );
+            config.children =
+                self.children(&config.path, &config.module, &self.loader.early(&config.module));
         }
         if !self.diagnostics.has_errors() {
-            checks::tree(
-                &config,
-                self.loader.surroundings.sources,
-                &mut self.diagnostics,
-            );
+            checks::tree(&config, self.loader.surroundings.sources, &mut self.diagnostics);
         }
         if !self.diagnostics.has_errors() && !self.resolver.is_installing() {
             self.diagnostics.extend(
-                config
-                    .walk()
-                    .flat_map(|config| config.module.errors_after_install.clone()),
+                config.walk().flat_map(|config| config.module.errors_after_install.clone()),
             );
         }
         self.diagnostics.dedup();
@@ -83,13 +71,9 @@ impl<'a> Tree<'a> {
         module: &Module,
         scope: &Early,
     ) -> BTreeMap<Name, Config> {
-        for for_each in module
-            .providers
-            .values()
-            .filter_map(|provider| provider.for_each.as_ref())
+        for for_each in module.providers.values().filter_map(|provider| provider.for_each.as_ref())
         {
-            self.diagnostics
-                .ok(check_provider_instances(for_each, scope));
+            self.diagnostics.ok(check_provider_instances(for_each, scope));
         }
         let child = |call: &ModuleCall| {
             Some((
@@ -115,10 +99,8 @@ impl<'a> Tree<'a> {
                     .into()
             })
         });
-        let version = call
-            .version
-            .as_ref()
-            .map_or(Ok(None), |expression| version(expression, scope));
+        let version =
+            call.version.as_ref().map_or(Ok(None), |expression| version(expression, scope));
         let (source, version) = (self.diagnostics.ok(source), self.diagnostics.ok(version));
         let (source, (version, constraints)) = (source?, version?.unzip());
         let request = ModuleRequest {
@@ -135,24 +117,13 @@ impl<'a> Tree<'a> {
             let detail = format!(
                 "{path} is the folder {dir}, which is among its own callers, so the calls would never end."
             );
-            self.diagnostics
-                .push(Diagnostic::error("Module calls itself", detail).at(call.span));
+            self.diagnostics.push(Diagnostic::error("Module calls itself", detail).at(call.span));
             return None;
         }
         let module = self.module(&dir);
-        self.loader
-            .snapshot
-            .borrow_mut()
-            .modules
-            .insert(request.path.to_string(), dir);
+        self.loader.snapshot.borrow_mut().modules.insert(request.path.to_string(), dir);
         let children = self.children(&path, &module, &scope.child(call, &module));
-        Some(Config {
-            path,
-            module,
-            children,
-            source,
-            version,
-        })
+        Some(Config { path, module, children, source, version })
     }
 
     /// Counts a call against the limits. Once one is passed, no more calls are followed.
@@ -168,8 +139,7 @@ impl<'a> Tree<'a> {
         let detail = format!(
             "A configuration can have {MAX_MODULE_CALLS} module calls, nested at most {MAX_MODULE_DEPTH} deep."
         );
-        self.diagnostics
-            .push(Diagnostic::error("Too many module calls", detail).at(call.span));
+        self.diagnostics.push(Diagnostic::error("Too many module calls", detail).at(call.span));
         None
     }
 }
@@ -186,11 +156,7 @@ fn public_value(expression: &Expression, name: &str, scope: &Early) -> Result<Va
     let detail = format!(
         "The value of {name} is {fault}. It must be known before planning, and is shown and stored."
     );
-    Err(
-        Diagnostic::error(format!("Invalid {name} argument"), detail)
-            .at(expression.span())
-            .into(),
-    )
+    Err(Diagnostic::error(format!("Invalid {name} argument"), detail).at(expression.span()).into())
 }
 
 /// Nothing for a null.

@@ -22,10 +22,7 @@ const MOCK_PROVIDER: Schema = Schema {
 
 impl Decoder {
     pub(super) fn mock_provider(&mut self, block: &Block) -> MockProvider {
-        const DEFAULTS: Schema = Schema {
-            optional: &["defaults"],
-            ..Schema::EMPTY
-        };
+        const DEFAULTS: Schema = Schema { optional: &["defaults"], ..Schema::EMPTY };
         let header = block.header;
         let content = block.body.content(&MOCK_PROVIDER, &mut self.diagnostics);
         let (mut defaults, mut seen) = (BTreeMap::new(), BTreeMap::new());
@@ -42,8 +39,7 @@ impl Decoder {
                 let content = block.body.content(&DEFAULTS, &mut self.diagnostics);
                 defaults.insert(
                     key,
-                    self.object(&content, "defaults")
-                        .unwrap_or_else(Value::empty_object),
+                    self.object(&content, "defaults").unwrap_or_else(Value::empty_object),
                 );
             }
         }
@@ -59,11 +55,7 @@ impl Decoder {
     pub(super) fn overrides(&mut self, content: &Content) -> Vec<Override> {
         let mut overrides = Vec::new();
         let mut seen = BTreeMap::new();
-        for block in content
-            .blocks
-            .iter()
-            .filter(|block| block.kind.starts_with("override_"))
-        {
+        for block in content.blocks.iter().filter(|block| block.kind.starts_with("override_")) {
             let Some(found) = self.one_override(block) else {
                 continue;
             };
@@ -80,17 +72,10 @@ impl Decoder {
     fn one_override(&mut self, block: &Block) -> Option<Override> {
         let is_module = block.kind.text == "override_module";
         let values_name = if is_module { "outputs" } else { "values" };
-        let schema = Schema {
-            required: &["target"],
-            optional: &[values_name],
-            blocks: &[],
-        };
+        let schema = Schema { required: &["target"], optional: &[values_name], blocks: &[] };
         let content = block.body.content(&schema, &mut self.diagnostics);
         let values = self.object(&content, values_name);
-        let (target, span) = (
-            self.address(&content, "target")?,
-            content.expr("target")?.span,
-        );
+        let (target, span) = (self.address(&content, "target")?, content.expr("target")?.span);
         if has_keys(&target) {
             return self.refuse(
                 span,
@@ -102,11 +87,7 @@ impl Decoder {
             let detail = "override_module is for modules, and override_resource and override_data are for resources.";
             return self.refuse(span, "Invalid override target", detail);
         }
-        Some(Override {
-            target,
-            values,
-            span,
-        })
+        Some(Override { target, values, span })
     }
 
     /// An argument that is a constant object, if it is set.
@@ -114,11 +95,7 @@ impl Decoder {
         let expr = content.expr(name)?;
         let value = Some(self.constant(expr)?).filter(|value| value.as_entries().is_some());
         value.or_else(|| {
-            self.refuse(
-                expr.span,
-                "Object expected",
-                format!("Write {name} = {{ NAME = VALUE }}."),
-            )
+            self.refuse(expr.span, "Object expected", format!("Write {name} = {{ NAME = VALUE }}."))
         })
     }
 }

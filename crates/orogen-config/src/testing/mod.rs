@@ -48,29 +48,21 @@ pub(crate) fn file(
 ) -> TestFile {
     let mut decoder = Decoder::default();
     let content = body.content(&FILE, &mut decoder.diagnostics);
-    let install_path = stem
-        .split('/')
-        .fold(ModulePath::root().child("test"), |path, part| {
-            path.child(part)
-        });
+    let install_path =
+        stem.split('/').fold(ModulePath::root().child("test"), |path, part| path.child(part));
     let mut file = TestFile {
         path,
         variables: decoder.test_variables(&content),
         providers: BTreeMap::new(),
         mock_providers: BTreeMap::new(),
         overrides: decoder.overrides(&content),
-        runs: content
-            .blocks_of("run")
-            .map(|block| decoder.run(block, &install_path))
-            .collect(),
+        runs: content.blocks_of("run").map(|block| decoder.run(block, &install_path)).collect(),
     };
     // Of two blocks for one provider the references take the last, and a mock before a real one.
     for block in content.blocks_of("provider") {
         let local = decoder.local_provider(block);
-        file.providers.insert(
-            local.clone(),
-            decoder.provider(local, &Declaration::new(block.clone())),
-        );
+        file.providers
+            .insert(local.clone(), decoder.provider(local, &Declaration::new(block.clone())));
     }
     for block in content.blocks_of("mock_provider") {
         let mock = decoder.mock_provider(block);
@@ -79,9 +71,7 @@ pub(crate) fn file(
     if !is_installing {
         decoder.diagnostics.extend(decoder.later);
     }
-    decoder
-        .diagnostics
-        .sort_by_key(|diagnostic| diagnostic.span);
+    decoder.diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     diagnostics.extend(decoder.diagnostics);
     file
 }
@@ -123,17 +113,11 @@ impl Decoder {
     }
 
     fn run_options(&mut self, run: &Content) -> RunOptions {
-        const OPTIONS: Schema = Schema {
-            optional: &["mode", "refresh", "replace", "target"],
-            ..Schema::EMPTY
-        };
+        const OPTIONS: Schema =
+            Schema { optional: &["mode", "refresh", "replace", "target"], ..Schema::EMPTY };
         let content = self.nested(run, "plan_options", &OPTIONS);
         let refresh_only = self
-            .choice(
-                &content,
-                "mode",
-                &[("normal", false), ("refresh-only", true)],
-            )
+            .choice(&content, "mode", &[("normal", false), ("refresh-only", true)])
             .unwrap_or(false);
         let refresh = self.flag(&content, "refresh").unwrap_or(true);
         if let Some(expr) = content.expr("refresh").filter(|_| refresh_only && !refresh) {
@@ -143,10 +127,8 @@ impl Decoder {
                 "refresh = false leaves nothing for refresh-only to do.",
             );
         }
-        let (replace, targets) = (
-            self.traversals(&content, "replace"),
-            self.traversals(&content, "target"),
-        );
+        let (replace, targets) =
+            (self.traversals(&content, "replace"), self.traversals(&content, "target"));
         RunOptions {
             refresh_only,
             refresh,
@@ -173,11 +155,8 @@ impl Decoder {
     }
 
     fn run_module(&mut self, block: &Block, install_path: ModulePath) -> Option<RunModule> {
-        const MODULE: Schema = Schema {
-            required: &["source"],
-            optional: &["version"],
-            blocks: &[],
-        };
+        const MODULE: Schema =
+            Schema { required: &["source"], optional: &["version"], blocks: &[] };
         let content = block.body.content(&MODULE, &mut self.diagnostics);
         let version_span = content.expr("version").map(|expr| expr.span);
         let version = self.text(&content, "version").zip(version_span);

@@ -4,10 +4,7 @@ use super::{Project, assert_errors_at};
 
 #[test]
 fn variables() {
-    assert_errors_at(
-        "variable count {} | variable \"1a\" {} | variable enabled {}",
-        "1 2",
-    );
+    assert_errors_at("variable count {} | variable \"1a\" {} | variable enabled {}", "1 2");
     assert_errors_at(
         "variable a { | description = 1 | sensitive = \"true\" | nullable = null | ephemeral = \"x\" | }",
         "4 5",
@@ -41,10 +38,7 @@ fn duplicates() {
         "locals { a = 1 } | locals { a = 1 } | resource a b {} | data a b {} | resource a b {}",
         "2 5",
     );
-    assert_errors_at(
-        "provider a {} | provider a { alias = \"b\" } | provider a {}",
-        "3",
-    );
+    assert_errors_at("provider a {} | provider a { alias = \"b\" } | provider a {}", "3");
     assert_errors_at(
         "terraform { | backend local {} | } | terraform { | backend local {} | }",
         "5",
@@ -61,10 +55,7 @@ fn resources() {
         "data a b { | lifecycle { | enabled = true | prevent_destroy = true | } | }",
         "4",
     );
-    assert_errors_at(
-        "ephemeral a b { | provisioner x {} | connection {} | }",
-        "2 3",
-    );
+    assert_errors_at("ephemeral a b { | provisioner x {} | connection {} | }", "2 3");
     assert_errors_at(
         "resource a b { provider = a.b.c } | resource a c { provider = a[0] } | resource a d { provider = A }",
         "1 2 3",
@@ -74,10 +65,7 @@ fn resources() {
 #[test]
 fn lifecycles() {
     let resource = |lifecycle| format!("resource a b {{ | lifecycle {{ | {lifecycle} | }} | }}");
-    assert_errors_at(
-        &resource("prevent_destroy = var.a | ignore_changes = [\"*\"]"),
-        "3 4",
-    );
+    assert_errors_at(&resource("prevent_destroy = var.a | ignore_changes = [\"*\"]"), "3 4");
     let triggers = "replace_triggered_by = [ | a.b[each.value], | data.a.b, | \"a.b\", | a.b[count.index + 1].x, | a.b[a.c.id], | ]";
     assert_errors_at(&resource(triggers), "4 6 8");
 }
@@ -112,38 +100,26 @@ fn refactoring() {
         "removed { from = data.a.b } | removed { from = module.a[0] } | removed { from = a.b }",
         "1 2",
     );
-    assert_errors_at(
-        "import { to = a.b } | import { | to = module.a | id = 1 | }",
-        "1 3",
-    );
+    assert_errors_at("import { to = a.b } | import { | to = module.a | id = 1 | }", "1 3");
     assert_errors_at(&"import { | to = a.b[0] | id = 1 | } | ".repeat(2), "5");
     assert_errors_at(&"import { | to = a.b[var.x] | id = 1 | } | ".repeat(2), "");
 }
 
 #[test]
 fn checks() {
-    assert_errors_at(
-        "check a { | data a b { | count = 1 | lifecycle {} | } | }",
-        "1 3 4",
-    );
+    assert_errors_at("check a { | data a b { | count = 1 | lifecycle {} | } | }", "1 3 4");
 }
 
 #[test]
 fn overrides() {
     let text = "variable v { type = number } | resource a b {} | --- override.tf | variable v { default = \"x\" } | output o {} \
         | provider a {} | provider a { alias = \"x\" } | resource a b { depends_on = [a.c] } | moved {}";
-    assert_errors_at(
-        text,
-        "override.tf:1 override.tf:2 override.tf:4 override.tf:5 override.tf:6",
-    );
+    assert_errors_at(text, "override.tf:1 override.tf:2 override.tf:4 override.tf:5 override.tf:6");
 }
 
 #[test]
 fn a_version_that_is_not_ours_hides_other_errors() {
-    assert_errors_at(
-        "terraform { required_version = \"> 5\" } | new_kind {}",
-        "1",
-    );
+    assert_errors_at("terraform { required_version = \"> 5\" } | new_kind {}", "1");
     assert_errors_at(
         "terraform { required_version = \"~> 1.15.0\" } | terraform { required_version = \"< 1.12\" }",
         "",
@@ -158,12 +134,8 @@ fn a_version_that_is_not_ours_hides_other_errors() {
 #[test]
 fn missing_features_are_refused_by_name() {
     let text = "action a b {} | list a b {} | terraform { | cloud {} | } | resource a b { | lifecycle { | action_trigger {} | } | }";
-    let summaries: Vec<_> = Project::new(text)
-        .load()
-        .1
-        .iter()
-        .map(|error| error.summary.clone())
-        .collect();
+    let summaries: Vec<_> =
+        Project::new(text).load().1.iter().map(|error| error.summary.clone()).collect();
     assert_eq!(
         summaries,
         ["action", "list", "cloud", "action_trigger"]

@@ -36,10 +36,7 @@ impl Project {
         };
         let files = text.split("\n--- ").filter_map(file).collect();
         Self {
-            files: Snapshot {
-                files,
-                ..Snapshot::default()
-            },
+            files: Snapshot { files, ..Snapshot::default() },
             sources: Sources::new(),
             flags: Vec::new(),
         }
@@ -72,10 +69,7 @@ impl Project {
         let mut places: Vec<(String, u32)> = Vec::new();
         for span in diagnostics.errors().map(|error| error.span.unwrap()) {
             let source = self.sources.get(span.file).unwrap();
-            places.push((
-                format!("{}:", source.name()),
-                source.position(span.start).line,
-            ));
+            places.push((format!("{}:", source.name()), source.position(span.start).line));
         }
         places.sort();
         places.dedup();

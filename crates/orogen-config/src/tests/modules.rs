@@ -2,14 +2,7 @@ use super::Project;
 use crate::{AddressStep, IgnoreChanges, Repetition, ResourceBlock};
 
 fn only_resource(project: &Project) -> ResourceBlock {
-    project
-        .config()
-        .module
-        .resources
-        .values()
-        .next()
-        .unwrap()
-        .clone()
+    project.config().module.resources.values().next().unwrap().clone()
 }
 
 #[test]
@@ -41,11 +34,7 @@ fn an_override_changes_a_lifecycle_argument_by_argument() {
     );
     assert_eq!(resource.preconditions.len(), 1);
     assert_eq!(
-        resource
-            .provisioners
-            .iter()
-            .map(|it| it.type_name.as_str())
-            .collect::<Vec<_>>(),
+        resource.provisioners.iter().map(|it| it.type_name.as_str()).collect::<Vec<_>>(),
         ["two"]
     );
     let written = resource
@@ -76,10 +65,7 @@ fn json_writes_references_as_plain_strings() {
     let resource = only_resource(&project);
     let provider = resource.provider.unwrap();
     assert_eq!(
-        (
-            provider.local.to_string(),
-            project.text_of(&provider.key.unwrap())
-        ),
+        (provider.local.to_string(), project.text_of(&provider.key.unwrap())),
         ("a.b".into(), "each.key".into())
     );
     assert_eq!(resource.depends_on[0].to_string(), "a.c");
@@ -96,14 +82,8 @@ fn json_writes_references_as_plain_strings() {
 #[test]
 fn quoted_references_work_with_a_warning() {
     let (config, diagnostics) = Project::new("resource a b { depends_on = [\"a.c\"] }").load();
-    assert_eq!(
-        config.module.resources.values().next().unwrap().depends_on[0].to_string(),
-        "a.c"
-    );
-    assert_eq!(
-        (diagnostics.warnings().count(), diagnostics.has_errors()),
-        (1, false)
-    );
+    assert_eq!(config.module.resources.values().next().unwrap().depends_on[0].to_string(), "a.c");
+    assert_eq!((diagnostics.warnings().count(), diagnostics.has_errors()), (1, false));
 }
 
 #[test]
@@ -113,14 +93,7 @@ fn typed_outputs_and_const_variables_are_read() {
     )
     .config();
     assert!(config.module.variables["a"].constant);
-    assert!(
-        config.module.outputs["b"]
-            .constraint
-            .as_ref()
-            .unwrap()
-            .ty()
-            .is_collection()
-    );
+    assert!(config.module.outputs["b"].constraint.as_ref().unwrap().ty().is_collection());
 }
 
 #[test]
@@ -134,10 +107,7 @@ fn an_override_that_the_reference_drops_is_dropped_with_a_warning() {
         matches!(resource.repetition, Repetition::Single)
             && resource.lifecycle.replace_triggered_by.is_empty()
     );
-    assert!(matches!(
-        resource.lifecycle.ignore_changes,
-        IgnoreChanges::All
-    ));
+    assert!(matches!(resource.lifecycle.ignore_changes, IgnoreChanges::All));
     assert_eq!(project.load().1.warnings().count(), 3);
 }
 

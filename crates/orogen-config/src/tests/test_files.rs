@@ -12,38 +12,18 @@ fn runs_mocks_and_modules_are_read() {
     project.with_loader(|loader| {
         let (files, diagnostics) = loader.test_files(".", "tests");
         assert!(diagnostics.is_empty(), "{diagnostics}");
-        let [mocked, tests] = &files[..] else {
-            panic!("{files:?}")
-        };
+        let [mocked, tests] = &files[..] else { panic!("{files:?}") };
         assert_eq!(
             (mocked.path.as_str(), mocked.overrides[0].target.to_string()),
             ("b.tofutest.hcl", "module.m".into())
         );
-        assert_eq!(
-            mocked
-                .mock_providers
-                .values()
-                .next()
-                .unwrap()
-                .defaults
-                .len(),
-            1
-        );
+        assert_eq!(mocked.mock_providers.values().next().unwrap().defaults.len(), 1);
 
-        let [second, first] = &tests.runs[..] else {
-            panic!("{tests:?}")
-        };
-        assert_eq!(
-            (second.command, first.command),
-            (RunCommand::Plan, RunCommand::Apply)
-        );
+        let [second, first] = &tests.runs[..] else { panic!("{tests:?}") };
+        assert_eq!((second.command, first.command), (RunCommand::Plan, RunCommand::Apply));
         assert_eq!(first.options.targets[0].to_string(), "module.m");
         assert_eq!(
-            second
-                .expect_failures
-                .iter()
-                .map(|it| it.address.as_str())
-                .collect::<Vec<_>>(),
+            second.expect_failures.iter().map(|it| it.address.as_str()).collect::<Vec<_>>(),
             ["var.v", "a_t.r[0]"]
         );
         assert_eq!(
@@ -62,8 +42,5 @@ fn mistakes_are_reported() {
          | override_resource { target = a.b[0] } | override_module { target = a.b } | test {}",
     );
     let (_, diagnostics) = project.with_loader(|loader| loader.test_files(".", "tests"));
-    assert_eq!(
-        project.places(&diagnostics).replace("t.tftest.hcl:", ""),
-        "1 2 4 5 6 7"
-    );
+    assert_eq!(project.places(&diagnostics).replace("t.tftest.hcl:", ""), "1 2 4 5 6 7");
 }

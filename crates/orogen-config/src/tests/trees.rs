@@ -6,10 +6,7 @@ use super::{Project, assert_errors_at};
 use crate::{Config, LocalModules, ModuleRequest, Resolver};
 
 fn folders(config: &Config) -> Vec<String> {
-    config
-        .walk()
-        .map(|config| format!("{} {}", config.path, config.module.dir))
-        .collect()
+    config.walk().map(|config| format!("{} {}", config.path, config.module.dir)).collect()
 }
 
 #[test]
@@ -18,10 +15,7 @@ fn a_folder_is_loaded_once() {
         "module a { source = \"./m\" } | module b { source = \"./x/../m/\" } | --- m/main.tf | ",
     )
     .config();
-    assert!(Arc::ptr_eq(
-        &config.children["a"].module,
-        &config.children["b"].module
-    ));
+    assert!(Arc::ptr_eq(&config.children["a"].module, &config.children["b"].module));
 }
 
 #[test]
@@ -40,11 +34,7 @@ fn sources_come_from_variables_through_calls_and_a_snapshot_gives_the_same_tree(
         loader.snapshot()
     });
     assert_eq!(
-        folders(
-            &project
-                .with_loader(|loader| loader.load(".", &mut &project.files))
-                .0
-        ),
+        folders(&project.with_loader(|loader| loader.load(".", &mut &project.files)).0),
         expected
     );
 }
@@ -78,10 +68,7 @@ fn endless_and_huge_trees_are_refused() {
     );
     let level = |n: usize| format!(" | --- {n}/a.tf | module a {{ source = \"../{}\" }}", n + 1);
     assert_errors_at(
-        &format!(
-            "module a {{ source = \"./1\" }}{}",
-            (1..200).map(level).collect::<String>()
-        ),
+        &format!("module a {{ source = \"./1\" }}{}", (1..200).map(level).collect::<String>()),
         "100/a.tf:1",
     );
 }
@@ -143,10 +130,7 @@ fn requirements_cover_declared_and_implied_providers() {
         .iter()
         .map(|(addr, all)| format!("{} {}", addr.short(), all.len()))
         .collect();
-    assert_eq!(
-        found,
-        ["hashicorp/b 1", "hashicorp/c 0", "hashicorp/d 0", "x/y 1"]
-    );
+    assert_eq!(found, ["hashicorp/b 1", "hashicorp/c 0", "hashicorp/d 0", "x/y 1"]);
 }
 
 #[test]

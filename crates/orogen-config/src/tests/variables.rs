@@ -7,9 +7,7 @@ use crate::{RawValue, read_variable_file};
 fn value_of(arguments: &str, raw: Option<RawValue>) -> Result<Value, Diagnostics> {
     let project = Project::new(&format!("variable v {{ | {arguments} | }}"));
     let variable = &project.config().module.variables["v"];
-    let given = raw
-        .map(|raw| variable.read(&raw, &project.sources))
-        .transpose()?;
+    let given = raw.map(|raw| variable.read(&raw, &project.sources)).transpose()?;
     Ok(variable.finalize(given.map(|given| given.value), None)?)
 }
 
@@ -20,36 +18,19 @@ fn flag(text: &str) -> Option<RawValue> {
 #[test]
 fn text_is_an_expression_only_for_complex_types() {
     assert_eq!(value_of("", flag("[1]")).unwrap(), Value::string("[1]"));
-    assert_eq!(
-        value_of("type = bool", flag("true")).unwrap(),
-        Value::bool(true)
-    );
-    assert_eq!(
-        value_of("type = any", flag("[true]")).unwrap(),
-        Value::tuple([Value::bool(true)])
-    );
+    assert_eq!(value_of("type = bool", flag("true")).unwrap(), Value::bool(true));
+    assert_eq!(value_of("type = any", flag("[true]")).unwrap(), Value::tuple([Value::bool(true)]));
     assert!(value_of("type = list(string)", flag("[a]")).is_err());
 }
 
 #[test]
 fn defaults_fill_in() {
+    assert_eq!(value_of("type = string | default = 1", None).unwrap(), Value::string("1"));
     assert_eq!(
-        value_of("type = string | default = 1", None).unwrap(),
-        Value::string("1")
-    );
-    assert_eq!(
-        value_of(
-            "type = any | default = true | nullable = false",
-            flag("null")
-        )
-        .unwrap(),
+        value_of("type = any | default = true | nullable = false", flag("null")).unwrap(),
         Value::bool(true)
     );
-    assert!(
-        value_of("type = any | default = true", flag("null"))
-            .unwrap()
-            .is_null()
-    );
+    assert!(value_of("type = any | default = true", flag("null")).unwrap().is_null());
     let filled = value_of("type = object({ a = optional(bool, true) })", flag("{}")).unwrap();
     assert_eq!(filled.get("a"), Some(&Value::bool(true)));
     assert!(value_of("", None).is_err());
@@ -68,9 +49,7 @@ fn errors_show_nothing_of_a_sensitive_value() {
 fn variable_files_hold_only_assignments() {
     let project = Project::new("");
     let read = |path, text: &str| read_variable_file(&project.sources, path, text.as_bytes());
-    let (_, raw) = read("a.tfvars.json", r#"{"//": 1, "v": "${x}"}"#)
-        .unwrap()
-        .remove(0);
+    let (_, raw) = read("a.tfvars.json", r#"{"//": 1, "v": "${x}"}"#).unwrap().remove(0);
     assert_eq!(value_of("", Some(raw)).unwrap(), Value::string("${x}"));
     assert_eq!(
         project.places(&read("a.tfvars", "a = 1\nvariable \"b\" {}\n").unwrap_err()),

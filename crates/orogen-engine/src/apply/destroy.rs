@@ -15,11 +15,7 @@ use crate::walk::{Each, Env, Frame};
 
 impl Applier<'_> {
     pub(super) async fn destroy(&self, step: &Step<'_>, provider: NodeId) -> Outcome {
-        let Step {
-            change,
-            block,
-            deposed,
-        } = step;
+        let Step { change, block, deposed } = step;
         let addr = &change.addr;
         let Some(object) = self.state.borrow().object(addr, deposed.as_ref()).cloned() else {
             return Ok(());
@@ -77,14 +73,9 @@ impl Applier<'_> {
             config: &null,
             meta: handle.meta,
         };
-        let Answer {
-            value: applied,
-            problems,
-        } = handle.client.apply(request).await;
+        let Answer { value: applied, problems } = handle.client.apply(request).await;
         let mut outcome = handle.problems(problems);
-        let left = applied
-            .map(|applied| applied.object)
-            .filter(|left| !left.value.is_null());
+        let left = applied.map(|applied| applied.object).filter(|left| !left.value.is_null());
         if outcome.is_ok() && left.is_some() {
             outcome = Err(handle.provider_fault(
                 "Provider returned invalid result object after apply",
@@ -92,25 +83,17 @@ impl Applier<'_> {
             ));
         }
         let left = left.and_then(|left| {
-            let value = handle.mark(
-                &left.value.unknown_as_null(),
-                &change.before.paths_marked(Marks::SENSITIVE),
-            );
-            handle
-                .encode(&Live::of(object, Remote { value, ..left }))
-                .ok()
+            let value = handle
+                .mark(&left.value.unknown_as_null(), &change.before.paths_marked(Marks::SENSITIVE));
+            handle.encode(&Live::of(object, Remote { value, ..left })).ok()
         });
-        let stored = self.update(
-            addr,
-            &handle.provider.addr,
-            Some(deposed.clone().into()),
-            |instance| {
+        let stored =
+            self.update(addr, &handle.provider.addr, Some(deposed.clone().into()), |instance| {
                 // After an error, no answer means that nothing changed.
                 if outcome.is_ok() || left.is_some() {
                     instance.set_object(deposed.as_ref(), left);
                 }
-            },
-        );
+            });
         stored.await.and(outcome)
     }
 
@@ -120,26 +103,18 @@ impl Applier<'_> {
         if handle.item.is_some_and(|item| item.provisioners.is_empty()) {
             return Ok(());
         }
-        let (site, provisioners) = match (
-            program.find_resource(&addr.config()),
-            program.removal(&addr.config()),
-        ) {
-            (Some((node, item)), _) => (program.place(node).0, &item.provisioners[..]),
-            (None, Some(removal)) => (removal.site, removal.provisioners),
-            (None, None) => return Ok(()),
-        };
+        let (site, provisioners) =
+            match (program.find_resource(&addr.config()), program.removal(&addr.config())) {
+                (Some((node, item)), _) => (program.place(node).0, &item.provisioners[..]),
+                (None, Some(removal)) => (removal.site, removal.provisioners),
+                (None, None) => return Ok(()),
+            };
         // The module instance may be gone, but these provisioners refer to nothing in it.
         let frame = Frame::new(program, site, addr.module.clone(), None);
-        let env = Env {
-            each: &Each::of_key(&addr.key),
-            this: Some(this),
-            ..self.walk.env(&frame)
-        };
+        let env = Env { each: &Each::of_key(&addr.key), this: Some(this), ..self.walk.env(&frame) };
         self.provision(
             addr,
-            provisioners
-                .iter()
-                .filter(|item| matches!(item.block.when, When::Destroy)),
+            provisioners.iter().filter(|item| matches!(item.block.when, When::Destroy)),
             env,
         )
         .await
@@ -147,30 +122,13 @@ impl Applier<'_> {
 
     pub(super) async fn forget(&self, change: &ResourceChange) -> Outcome {
         let observer = self.walk.engine.setup.observer;
-        let (addr, deposed, activity, id) = (
-            &change.addr,
-            change.deposed.as_ref(),
-            Activity::Forget,
-            id_of(&change.before),
-        );
-        observer.event(Event::Started {
-            addr,
-            deposed,
-            activity,
-            id,
-        });
+        let (addr, deposed, activity, id) =
+            (&change.addr, change.deposed.as_ref(), Activity::Forget, id_of(&change.before));
+        observer.event(Event::Started { addr, deposed, activity, id });
         let outcome = self
-            .update(addr, &change.provider, None, |instance| {
-                instance.set_object(deposed, None)
-            })
+            .update(addr, &change.provider, None, |instance| instance.set_object(deposed, None))
             .await;
-        observer.event(Event::Ended {
-            addr,
-            deposed,
-            activity,
-            id,
-            failed: outcome.is_err(),
-        });
+        observer.event(Event::Ended { addr, deposed, activity, id, failed: outcome.is_err() });
         outcome
     }
 }

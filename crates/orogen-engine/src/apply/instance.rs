@@ -21,14 +21,9 @@ const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after a
 impl Applier<'_> {
     pub(super) async fn apply_instance(&self, step: &Step<'_>, creates_first: bool) -> Outcome {
         let (change, (node, item)) = (step.change, step.block.ok_or(Failed)?);
-        let group = self
-            .groups
-            .borrow()
-            .get(&change.addr.resource_addr())
-            .cloned();
-        let Some((group, each)) = group
-            .as_ref()
-            .and_then(|group| Some((group, group.find(&change.addr.key)?)))
+        let group = self.groups.borrow().get(&change.addr.resource_addr()).cloned();
+        let Some((group, each)) =
+            group.as_ref().and_then(|group| Some((group, group.find(&change.addr.key)?)))
         else {
             let detail = format!(
                 "{} was planned, but count, for_each or enabled now leaves it out. Plan again.",
@@ -52,10 +47,8 @@ impl Applier<'_> {
     async fn read(&self, declared: Declared<'_>) -> Outcome<Value> {
         let handle = declared.handle()?;
         let config = known_config(declared, &handle)?;
-        let value = declared
-            .read(&handle, &config)
-            .await?
-            .unwrap_or_else(|| handle.unread(&config));
+        let value =
+            declared.read(&handle, &config).await?.unwrap_or_else(|| handle.unread(&config));
         let object = handle.encode(&Live::new(value.unknown_as_null().into()))?;
         self.update(&handle.addr, &handle.provider.addr, None, |instance| {
             instance.current = Some(object)
@@ -79,19 +72,10 @@ impl Applier<'_> {
             .filter(|_| approved.action == Action::Update);
         let prior = stored.map(|object| {
             let (value, identity) = (approved.before.clone(), approved.before_identity.clone());
-            Live::of(
-                object,
-                Remote {
-                    value,
-                    private: object.private.clone(),
-                    identity,
-                },
-            )
+            Live::of(object, Remote { value, private: object.private.clone(), identity })
         });
         let config = known_config(declared, &handle)?;
-        let change = handle
-            .diff(&config, prior.as_ref(), Replacing::default())
-            .await?;
+        let change = handle.diff(&config, prior.as_ref(), Replacing::default()).await?;
         hold_to_plan(&handle, approved, &change)?;
         if self.walk.is_stopping() {
             return Err(Failed);
@@ -115,10 +99,7 @@ impl Applier<'_> {
             tainted: prior.is_none() && outcome.is_err(),
             dependencies: self.walk.program.dependencies(declared.node).clone(),
             create_before_destroy: creates_first || approved.action == Action::CreateThenDelete,
-            extra: prior
-                .as_ref()
-                .map(|prior| prior.extra.clone())
-                .unwrap_or_default(),
+            extra: prior.as_ref().map(|prior| prior.extra.clone()).unwrap_or_default(),
             ..Live::new(remote)
         });
         let outcome = match made {
@@ -126,16 +107,10 @@ impl Applier<'_> {
                 .settle(step, declared, &handle, made, prior.is_none())
                 .await
                 .and_then(|value| outcome.map(|()| value)),
-            None => self
-                .update(addr, provider, Some(Slot::Current), |_| {})
-                .await
-                .and(Err(Failed)),
+            None => self.update(addr, provider, Some(Slot::Current), |_| {}).await.and(Err(Failed)),
         };
         activity.inspect(|&activity| {
-            handle.ended(
-                activity,
-                outcome.as_ref().map(Some).map_err(|&failed| failed),
-            )
+            handle.ended(activity, outcome.as_ref().map(Some).map_err(|&failed| failed))
         });
         outcome
     }
@@ -180,18 +155,12 @@ impl Applier<'_> {
                 .provision(
                     &handle.addr,
                     provisioners,
-                    Env {
-                        this: Some(&live.value),
-                        ..declared.env
-                    },
+                    Env { this: Some(&live.value), ..declared.env },
                 )
                 .await;
             live.tainted = outcome.is_err();
         }
-        store(&live, Some(Slot::Current))
-            .await
-            .and(outcome)
-            .map(|()| live.value)
+        store(&live, Some(Slot::Current)).await.and(outcome).map(|()| live.value)
     }
 }
 
@@ -216,10 +185,8 @@ fn hold_to_plan(
             "It planned an update, and now asks for a replacement",
         ));
     }
-    let (approved, planned) = (
-        approved.after.without_marks_deep(),
-        change.after.without_marks_deep(),
-    );
+    let (approved, planned) =
+        (approved.after.without_marks_deep(), change.after.without_marks_deep());
     all(check_compatible(&handle.schema.block, &approved, &planned).into_iter().map(|breach| {
         let detail = format!(
             "The change is not the one that was approved: {breach}. Either something that the configuration reads, such as \
@@ -237,19 +204,10 @@ async fn call_provider(
     config: &Value,
     prior: Option<&Live>,
 ) -> (Option<Remote>, Outcome) {
-    let (before, after) = (
-        change.before.without_marks_deep(),
-        change.after.without_marks_deep(),
-    );
+    let (before, after) = (change.before.without_marks_deep(), change.after.without_marks_deep());
     if let Some(prior) = prior.filter(|_| before.known_equal(&after) == Some(true)) {
         // At most the marks differ, and a provider never sees those.
-        return (
-            Some(Remote {
-                value: change.after.clone(),
-                ..prior.remote()
-            }),
-            Ok(()),
-        );
+        return (Some(Remote { value: change.after.clone(), ..prior.remote() }), Ok(()));
     }
     let planned = Remote {
         value: after,
@@ -264,32 +222,22 @@ async fn call_provider(
         config: &config,
         meta: handle.meta,
     };
-    let Answer {
-        value: applied,
-        problems,
-    } = handle.client.apply(request).await;
+    let Answer { value: applied, problems } = handle.client.apply(request).await;
     let mut outcome = handle.problems(problems);
-    let Some(Applied {
-        object,
-        legacy_type_system,
-    }) = applied.filter(|applied| !applied.object.value.is_null())
+    let Some(Applied { object, legacy_type_system }) =
+        applied.filter(|applied| !applied.object.value.is_null())
     else {
         let outcome = outcome.and_then(|()| {
             Err(handle.provider_fault(INCONSISTENT_RESULT, "It reported success, but no object"))
         });
         return (
-            prior.map(|prior| Remote {
-                value: prior.value.clone(),
-                ..prior.remote()
-            }),
+            prior.map(|prior| Remote { value: prior.value.clone(), ..prior.remote() }),
             outcome,
         );
     };
     if outcome.is_ok() && !object.value.is_wholly_known() {
-        outcome = Err(handle.provider_fault(
-            INCONSISTENT_RESULT,
-            "Some of the object's values are still unknown",
-        ));
+        outcome = Err(handle
+            .provider_fault(INCONSISTENT_RESULT, "Some of the object's values are still unknown"));
     }
     let value = object.value.unknown_as_null();
     if outcome.is_ok() && !legacy_type_system {

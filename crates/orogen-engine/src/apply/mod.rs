@@ -57,10 +57,7 @@ impl Engine<'_> {
             state: RefCell::new(state),
             groups: RefCell::default(),
         };
-        if applier
-            .recorded(block_on(recorder.begin(&plan.prior_state)))
-            .is_ok()
-        {
+        if applier.recorded(block_on(recorder.begin(&plan.prior_state))).is_ok() {
             applier.run();
         }
         applier.finish()
@@ -74,31 +71,16 @@ impl Engine<'_> {
                 "Planning ended with errors. Mend them and plan again.",
             ));
         }
-        let planned = plan.variables.iter().map(|(name, value)| {
-            (
-                name.clone(),
-                Input {
-                    value: value.clone(),
-                    span: None,
-                },
-            )
-        });
-        let inputs: Inputs = ephemeral.clone().into_iter().chain(planned).collect();
-        for name in plan
-            .ephemeral_variables
+        let planned = plan
+            .variables
             .iter()
-            .filter(|name| !inputs.contains_key(*name))
-        {
+            .map(|(name, value)| (name.clone(), Input { value: value.clone(), span: None }));
+        let inputs: Inputs = ephemeral.clone().into_iter().chain(planned).collect();
+        for name in plan.ephemeral_variables.iter().filter(|name| !inputs.contains_key(*name)) {
             let detail = format!(
                 "The ephemeral variable \"{name}\" was set for the plan, which does not store it. Set it again."
             );
-            let span = self
-                .setup
-                .config
-                .module
-                .variables
-                .get(name)
-                .map(|variable| variable.span);
+            let span = self.setup.config.module.variables.get(name).map(|variable| variable.span);
             diagnostics.push(Diagnostic::error("No value for required variable", detail).at(span));
         }
         diagnostics.into_result(inputs)
@@ -120,16 +102,10 @@ impl Applier<'_> {
     fn run(&self) {
         let (walk, schedule) = (&self.walk, self.schedule);
         self.announce_imports();
-        let deleted = self
-            .plan
-            .outputs
-            .iter()
-            .filter(|(_, change)| change.action == Action::Delete);
+        let deleted =
+            self.plan.outputs.iter().filter(|(_, change)| change.action == Action::Delete);
         if all(deleted.map(|(name, _)| {
-            block_on(self.record(StateChange::Output {
-                name: name.clone(),
-                output: None,
-            }))
+            block_on(self.record(StateChange::Output { name: name.clone(), output: None }))
         }))
         .is_err()
         {
@@ -137,9 +113,7 @@ impl Applier<'_> {
         }
         let is_needed = walk
             .program
-            .needed_for(schedule.needs().chain(self.goals()), |node| {
-                schedule.applies_any(node)
-            });
+            .needed_for(schedule.needs().chain(self.goals()), |node| schedule.applies_any(node));
         walk.run(&schedule.dag, |node| match schedule.role(node) {
             _ if schedule.is_skipped(node) => Task::Done(Err(Failed)),
             Role::Static(node) => self.visit(*node, is_needed[*node]),
@@ -163,23 +137,20 @@ impl Applier<'_> {
             .filter(|change| change.action == Action::Open)
             .map(|change| change.addr.config())
             .collect();
-        program
-            .nodes()
-            .filter(move |&node| match program.item(node) {
-                Item::Output(output) if program.place(node).0 == Program::ROOT => {
-                    plan.outputs.get(&output.name).is_some_and(|change| {
-                        change.action != Action::Delete
-                            && !(change.after.is_wholly_known() && output.preconditions.is_empty())
-                    })
-                }
-                Item::Variable(variable) => is_whole && !variable.validations.is_empty(),
-                Item::Check(_) => is_whole,
-                Item::Resource(item) => {
-                    item.mode() == Mode::Ephemeral
-                        && opened.contains(&program.block_addr(node, item))
-                }
-                _ => false,
-            })
+        program.nodes().filter(move |&node| match program.item(node) {
+            Item::Output(output) if program.place(node).0 == Program::ROOT => {
+                plan.outputs.get(&output.name).is_some_and(|change| {
+                    change.action != Action::Delete
+                        && !(change.after.is_wholly_known() && output.preconditions.is_empty())
+                })
+            }
+            Item::Variable(variable) => is_whole && !variable.validations.is_empty(),
+            Item::Check(_) => is_whole,
+            Item::Resource(item) => {
+                item.mode() == Mode::Ephemeral && opened.contains(&program.block_addr(node, item))
+            }
+            _ => false,
+        })
     }
 
     fn visit(&self, node: NodeId, is_needed: bool) -> Task<'_> {
@@ -208,23 +179,16 @@ impl Applier<'_> {
             .map(|frame| walk.seed_from_plan(frame, slot, item, self.plan)))?;
         if self.schedule.applies_any(node) {
             let groups = Group::expand_all(walk, node, item)?;
-            self.groups.borrow_mut().extend(
-                groups
-                    .into_iter()
-                    .map(|group| (group.addr.clone(), Rc::new(group))),
-            );
+            self.groups
+                .borrow_mut()
+                .extend(groups.into_iter().map(|group| (group.addr.clone(), Rc::new(group))));
         }
         Ok(())
     }
 
     async fn root_output(&self, slot: usize, output: &Output) -> Outcome {
         let root = self.walk.root();
-        if self
-            .plan
-            .outputs
-            .get(&output.name)
-            .is_none_or(|change| change.after.is_wholly_known())
-        {
+        if self.plan.outputs.get(&output.name).is_none_or(|change| change.after.is_wholly_known()) {
             return self.walk.output_preconditions(&root, output);
         }
         self.walk.output(&root, slot, output)?;
@@ -233,11 +197,7 @@ impl Applier<'_> {
             &root.value(slot).ok_or(Failed)?,
             self.plan.prior_state.outputs.get(&output.name),
         );
-        self.record(StateChange::Output {
-            name: output.name.clone(),
-            output: stored,
-        })
-        .await
+        self.record(StateChange::Output { name: output.name.clone(), output: stored }).await
     }
 
     /// Imported objects are in the prior state already; this only tells of them.
@@ -250,19 +210,8 @@ impl Applier<'_> {
                 None => continue,
             };
             let (addr, activity) = (&change.addr, Activity::Import);
-            observer.event(Event::Started {
-                addr,
-                deposed: None,
-                activity,
-                id,
-            });
-            observer.event(Event::Ended {
-                addr,
-                deposed: None,
-                activity,
-                id,
-                failed: false,
-            });
+            observer.event(Event::Started { addr, deposed: None, activity, id });
+            observer.event(Event::Ended { addr, deposed: None, activity, id, failed: false });
         }
     }
 
@@ -275,8 +224,7 @@ impl Applier<'_> {
     fn recorded(&self, result: Result<(), RecordError>) -> Outcome {
         result.map_err(|RecordError(detail)| {
             self.walk.halt();
-            self.walk
-                .fail(Diagnostic::error("Cannot record progress", detail))
+            self.walk.fail(Diagnostic::error("Cannot record progress", detail))
         })
     }
 
@@ -288,12 +236,7 @@ impl Applier<'_> {
         settled: Option<orogen_state::Slot>,
         edit: impl FnOnce(&mut InstanceState),
     ) -> Outcome {
-        let mut instance = self
-            .state
-            .borrow()
-            .instance(addr)
-            .cloned()
-            .unwrap_or_default();
+        let mut instance = self.state.borrow().instance(addr).cloned().unwrap_or_default();
         edit(&mut instance);
         self.record(StateChange::Instance {
             addr: addr.clone(),
@@ -313,10 +256,7 @@ impl Applier<'_> {
         state.checks = self.walk.checks.take().results(self.walk.program);
         if !(plan.targets.is_empty() && plan.excludes.is_empty()) {
             let detail = "With -target or -exclude, some changes and outputs may be left undone. Run a plan without them to see.";
-            diagnostics.push(Diagnostic::warning(
-                "Applied changes may be incomplete",
-                detail,
-            ));
+            diagnostics.push(Diagnostic::warning("Applied changes may be incomplete", detail));
             diagnostics.extend(self.schedule.skipped());
         }
         (state, diagnostics)
@@ -325,24 +265,14 @@ impl Applier<'_> {
 
 /// A destroy forgets the data sources that it covers, unless a surviving object depends on them.
 fn drop_unused_data(state: &mut State, plan: &Plan) {
-    let objects = state
-        .instances()
-        .flat_map(|(_, _, instance)| instance.objects());
-    let needed: FxHashSet<_> = objects
-        .flat_map(|(_, object)| object.dependencies.iter())
-        .cloned()
-        .collect();
+    let objects = state.instances().flat_map(|(_, _, instance)| instance.objects());
+    let needed: FxHashSet<_> =
+        objects.flat_map(|(_, object)| object.dependencies.iter()).cloned().collect();
     let is_unused = |addr: &InstanceAddr| {
         addr.resource.mode != Mode::Managed
             && is_named(&plan.targets, &plan.excludes, addr)
             && !needed.contains(&addr.config())
     };
-    let unused: Vec<_> = state
-        .instances()
-        .map(|(addr, ..)| addr)
-        .filter(is_unused)
-        .collect();
-    unused
-        .iter()
-        .for_each(|addr| _ = state.remove_instance(addr));
+    let unused: Vec<_> = state.instances().map(|(addr, ..)| addr).filter(is_unused).collect();
+    unused.iter().for_each(|addr| _ = state.remove_instance(addr));
 }

@@ -30,9 +30,8 @@ impl Applier<'_> {
                 .map_or(Ok(Value::NULL), |connection| env.block(connection))?;
             let problems = self.run_provisioner(addr, item, &config, &connection).await;
             if matches!(item.block.on_failure, OnFailure::Fail) || self.walk.is_stopping() {
-                self.walk.problems(problems, |problem| {
-                    item.describe(problem).with_address(addr)
-                })?;
+                self.walk
+                    .problems(problems, |problem| item.describe(problem).with_address(addr))?;
             }
         }
         Ok(())
@@ -47,13 +46,8 @@ impl Applier<'_> {
     ) -> Vec<Problem> {
         let setup = &self.walk.engine.setup;
         let (observer, provisioner) = (setup.observer, item.block.type_name.as_str());
-        let show = |line: &str| {
-            observer.event(Event::ProvisionerOutput {
-                addr,
-                provisioner,
-                line,
-            })
-        };
+        let show =
+            |line: &str| observer.event(Event::ProvisionerOutput { addr, provisioner, line });
         let marks = config.deep_marks();
         let hidden = match (marks.is_sensitive(), marks.is_ephemeral()) {
             (true, _) => Some("(output suppressed due to sensitive value in config)"),
@@ -68,13 +62,9 @@ impl Applier<'_> {
             }
         };
         let (config, connection) = (config.without_marks_deep(), connection.without_marks_deep());
-        let mut problems = setup.provisioners[provisioner]
-            .run(&config, &connection, &output)
-            .await;
+        let mut problems = setup.provisioners[provisioner].run(&config, &connection, &output).await;
         if let Some(notice) = hidden {
-            problems
-                .iter_mut()
-                .for_each(|problem| problem.detail = notice.into());
+            problems.iter_mut().for_each(|problem| problem.detail = notice.into());
         }
         observer.event(Event::ProvisionerEnded {
             addr,

@@ -78,11 +78,8 @@ impl<'s> Schedule<'s> {
         if plan.mode != PlanMode::Destroy {
             schedule.skip_untargeted(program, &plan.targets);
         }
-        let cycles = schedule
-            .dag
-            .cycles()
-            .into_iter()
-            .map(|cycle| schedule.explain(program, &cycle));
+        let cycles =
+            schedule.dag.cycles().into_iter().map(|cycle| schedule.explain(program, &cycle));
         cycles.collect::<Diagnostics>().into_result(schedule)
     }
 
@@ -96,17 +93,12 @@ impl<'s> Schedule<'s> {
 
     /// Warns of the changes that will be left undone.
     pub fn skipped(&self) -> Option<Diagnostic> {
-        let skipped = self
-            .roles
-            .iter()
-            .zip(&self.is_skipped)
-            .filter(|(_, is_skipped)| **is_skipped);
+        let skipped =
+            self.roles.iter().zip(&self.is_skipped).filter(|(_, is_skipped)| **is_skipped);
         let changes = skipped
             .filter_map(|(role, _)| role.change())
             .filter(|change| change.action != Action::NoOp);
-        let mut lines: Vec<_> = changes
-            .map(|change| format!("\n  {}", change.addr))
-            .collect();
+        let mut lines: Vec<_> = changes.map(|change| format!("\n  {}", change.addr)).collect();
         lines.dedup();
         let detail = format!(
             "No target has to wait for these changes, so all or part of each is left for a later run:{}",
@@ -130,9 +122,7 @@ impl<'s> Schedule<'s> {
                     .item(*node)
                     .as_resource()
                     .is_some_and(|item| target.touches(&program.block_addr(*node, item))),
-                _ => role
-                    .change()
-                    .is_some_and(|change| target.contains(&change.addr)),
+                _ => role.change().is_some_and(|change| target.contains(&change.addr)),
             })
         };
         let is_wanted = self.dag.reach(self.nodes_where(is_targeted), |_, _| true);
@@ -171,12 +161,7 @@ impl<'s> Schedule<'s> {
         block: Option<(NodeId, &'s ResourceItem<'s>)>,
         operations: &mut Vec<Operation<'s>>,
     ) -> Result<(), Diagnostic> {
-        let ResourceChange {
-            addr,
-            provider,
-            action,
-            ..
-        } = change;
+        let ResourceChange { addr, provider, action, .. } = change;
         let (applies, destroys) = match action {
             Action::Create | Action::Update | Action::Read => (true, false),
             Action::DeleteThenCreate | Action::CreateThenDelete => (true, true),
@@ -198,12 +183,8 @@ impl<'s> Schedule<'s> {
         };
         let stored = plan.prior_state.instance(addr);
         // The current object's dependencies are the newest, so they speak for deposed ones too.
-        let object = stored.and_then(|stored| {
-            stored
-                .current
-                .as_ref()
-                .or(stored.object(change.deposed.as_ref()))
-        });
+        let object = stored
+            .and_then(|stored| stored.current.as_ref().or(stored.object(change.deposed.as_ref())));
         let dependencies: Option<&[ConfigResource]> = object.map(|object| &*object.dependencies);
         if applies {
             let (resource, _) = block.ok_or_else(|| {
@@ -212,17 +193,8 @@ impl<'s> Schedule<'s> {
                     format!("{addr} is not in the plan's configuration. Plan again."),
                 )
             })?;
-            let node = self.add(Role::Apply(Step {
-                change,
-                block,
-                deposed: deposed.clone(),
-            }));
-            self.applies
-                .entry(resource)
-                .or_default()
-                .entry(&addr.key)
-                .or_default()
-                .push(node);
+            let node = self.add(Role::Apply(Step { change, block, deposed: deposed.clone() }));
+            self.applies.entry(resource).or_default().entry(&addr.key).or_default().push(node);
             let dependencies = dependencies.unwrap_or_else(|| program.dependencies(resource));
             operations.extend((*action != Action::NoOp).then_some(Operation {
                 node,
@@ -237,20 +209,9 @@ impl<'s> Schedule<'s> {
                 || *action == Action::Delete
                     && object.is_some_and(|object| object.create_before_destroy);
             let served_by = program.stored_provider(&addr.resource_addr(), provider)?;
-            let node = self.add(Role::Destroy(
-                Step {
-                    change,
-                    block,
-                    deposed,
-                },
-                served_by,
-            ));
+            let node = self.add(Role::Destroy(Step { change, block, deposed }, served_by));
             self.dag.order(served_by, node);
-            let kind = if is_late {
-                Kind::DestroyLate
-            } else {
-                Kind::Destroy
-            };
+            let kind = if is_late { Kind::DestroyLate } else { Kind::Destroy };
             operations.push(Operation {
                 node,
                 kind,
@@ -300,13 +261,10 @@ impl<'s> Schedule<'s> {
             return Vec::new();
         }
         let changed = self.dag.add_node();
-        let changes = operations
-            .iter()
-            .filter(|operation| operation.addr.resource.mode == Mode::Managed);
+        let changes =
+            operations.iter().filter(|operation| operation.addr.resource.mode == Mode::Managed);
         changes.for_each(|operation| self.dag.order(operation.node, changed));
-        checks
-            .iter()
-            .for_each(|&check| self.dag.order(changed, check));
+        checks.iter().for_each(|&check| self.dag.order(changed, check));
         checks.into_iter().map(|check| (changed, check)).collect()
     }
 
@@ -319,9 +277,6 @@ impl<'s> Schedule<'s> {
         });
         let detail = "Each of these must wait for the next, given the dependencies in the configuration and in state. \
             Make part of the change first, with -target.";
-        Diagnostic::error(
-            format!("Cycle: {}", labels.collect::<Vec<_>>().join(", ")),
-            detail,
-        )
+        Diagnostic::error(format!("Cycle: {}", labels.collect::<Vec<_>>().join(", ")), detail)
     }
 }

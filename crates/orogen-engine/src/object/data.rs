@@ -34,26 +34,15 @@ impl Declared<'_> {
         let plain = config.without_marks_deep();
         handle.validate(&plain).await?;
         handle.started(Activity::Read, None);
-        let answer = handle
-            .client
-            .read_data(handle.type_name(), &plain, handle.meta)
-            .await;
+        let answer = handle.client.read_data(handle.type_name(), &plain, handle.meta).await;
         if self.item.block.check.is_some() && answer.has_errors() {
-            let soften = |problem| Problem {
-                severity: Severity::Warning,
-                ..problem
-            };
+            let soften = |problem| Problem { severity: Severity::Warning, ..problem };
             handle.problems(answer.problems.into_iter().map(soften).collect())?;
             handle.ended(Activity::Read, Err(Failed));
             return Ok(None);
         }
-        let value = handle
-            .answer(answer)
-            .and_then(|value| handle.result(&value, config));
-        handle.ended(
-            Activity::Read,
-            value.as_ref().map(Some).map_err(|&failed| failed),
-        );
+        let value = handle.answer(answer).and_then(|value| handle.result(&value, config));
+        handle.ended(Activity::Read, value.as_ref().map(Some).map_err(|&failed| failed));
         value.map(Some)
     }
 
@@ -63,10 +52,8 @@ impl Declared<'_> {
         let client = &handle.client;
         handle.validate(&plain).await?;
         handle.started(Activity::Open, None);
-        let Answer {
-            value: opened,
-            problems,
-        } = client.open_ephemeral(handle.type_name(), &plain).await;
+        let Answer { value: opened, problems } =
+            client.open_ephemeral(handle.type_name(), &plain).await;
         let value = opened.map(|opened| {
             handle.walk.hold(OpenLease {
                 addr: handle.addr.clone(),
@@ -78,10 +65,7 @@ impl Declared<'_> {
         let value = handle
             .answer(Answer { value, problems })
             .and_then(|value| handle.result(&value, config));
-        handle.ended(
-            Activity::Open,
-            value.as_ref().map(|_| None).map_err(|&failed| failed),
-        );
+        handle.ended(Activity::Open, value.as_ref().map(|_| None).map_err(|&failed| failed));
         let value = value?.with_marks(Marks::EPHEMERAL);
         self.publish(value.clone());
         self.postconditions(&value)

@@ -39,9 +39,7 @@ impl Handle<'_> {
         }
         if let Some(current) = current.filter(|current| !current.tainted) {
             let nothing = IgnoreChanges::Paths(Vec::new());
-            let ignored = self
-                .item
-                .map_or(&nothing, |item| &item.block.lifecycle.ignore_changes);
+            let ignored = self.item.map_or(&nothing, |item| &item.block.lifecycle.ignore_changes);
             let wanted = ignore::in_config(ignored, &self.schema.block, &current.value, written);
             let prior = current.remote();
             let mut planned = self.plan(&prior, &wanted.without_marks_deep()).await?;
@@ -56,11 +54,7 @@ impl Handle<'_> {
                 self.finish(&mut change, planned.object, &kept);
                 let marked = |value: &Value| value.paths_marked(Marks::SENSITIVE);
                 let is_same = is_same && marked(&change.before) == marked(&change.after);
-                change.action = if is_same {
-                    Action::NoOp
-                } else {
-                    Action::Update
-                };
+                change.action = if is_same { Action::NoOp } else { Action::Update };
                 return Ok(change);
             }
             why_replace = Some(match replacing.is_forced {
@@ -72,15 +66,7 @@ impl Handle<'_> {
         }
 
         // A new object is made from the configuration as written, with nothing ignored.
-        let planned = self
-            .plan(
-                &Remote {
-                    private,
-                    ..self.null().into()
-                },
-                &config,
-            )
-            .await?;
+        let planned = self.plan(&Remote { private, ..self.null().into() }, &config).await?;
         let unmarked = planned.object.value.clone();
         self.finish(&mut change, planned.object, &sensitive);
         if why_replace.is_some() {
@@ -143,11 +129,7 @@ impl Handle<'_> {
                 }
             };
             // A write-only attribute is null on both sides, and only the provider can tell.
-            let is_write_only = self
-                .schema
-                .block
-                .attribute_at(path)
-                .is_some_and(|a| a.write_only);
+            let is_write_only = self.schema.block.attribute_at(path).is_some_and(|a| a.write_only);
             if (is_changed || is_write_only) && !changed.contains(path) {
                 changed.push(path.clone());
             }
@@ -198,11 +180,7 @@ fn listing_rank(path: &Path) -> i64 {
     const CRC: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_GO_ISO);
     let mut digest = CRC.digest();
     for step in path.iter() {
-        digest.update(if let PathStep::Attr(name) = step {
-            name.as_bytes()
-        } else {
-            b"#"
-        });
+        digest.update(if let PathStep::Attr(name) = step { name.as_bytes() } else { b"#" });
     }
     digest.finalize().cast_signed()
 }

@@ -37,18 +37,13 @@ impl Group {
         item: &ResourceItem<'_>,
     ) -> Outcome<Vec<Self>> {
         let frames = walk.live_frames(walk.program.place(node).0);
-        let groups: Vec<_> = frames
-            .into_iter()
-            .map(|frame| Self::expand(walk, frame, item))
-            .collect();
+        let groups: Vec<_> =
+            frames.into_iter().map(|frame| Self::expand(walk, frame, item)).collect();
         groups.into_iter().collect()
     }
 
     pub fn find(&self, key: &InstanceKey) -> Option<&Each> {
-        let at = self
-            .instances
-            .binary_search_by(|each| each.key().cmp(key))
-            .ok()?;
+        let at = self.instances.binary_search_by(|each| each.key().cmp(key)).ok()?;
         Some(&self.instances[at])
     }
 
@@ -59,15 +54,7 @@ impl Group {
         item: &'d ResourceItem<'d>,
         each: &'d Each,
     ) -> Declared<'d> {
-        Declared {
-            env: Env {
-                each,
-                memo: Some(&self.memo),
-                ..walk.env(&self.frame)
-            },
-            node,
-            item,
-        }
+        Declared { env: Env { each, memo: Some(&self.memo), ..walk.env(&self.frame) }, node, item }
     }
 }
 
@@ -76,15 +63,10 @@ impl Walk<'_> {
     pub async fn open_all(&self, node: NodeId, item: &ResourceItem<'_>) -> Outcome {
         let groups = Group::expand_all(self, node, item)?;
         groups.iter().for_each(|group| {
-            group
-                .frame
-                .set_instances(self.program.place(node).1, BTreeMap::new())
+            group.frame.set_instances(self.program.place(node).1, BTreeMap::new())
         });
         let instances = groups.iter().flat_map(|group| {
-            group
-                .instances
-                .iter()
-                .map(|each| group.declared(self, node, item, each))
+            group.instances.iter().map(|each| group.declared(self, node, item, each))
         });
         self.all_limited(
             instances

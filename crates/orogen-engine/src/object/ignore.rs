@@ -17,14 +17,8 @@ pub(super) fn in_config(
         // A configuration cannot set what only the provider may.
         IgnoreChanges::All => prior.transform(&mut |path, value| {
             let is_own = matches!(path.last(), Some(PathStep::Attr(_)))
-                && schema
-                    .attribute_at(path)
-                    .is_some_and(|a| a.computed && !a.optional);
-            if is_own {
-                Value::null(value.ty().clone())
-            } else {
-                value
-            }
+                && schema.attribute_at(path).is_some_and(|a| a.computed && !a.optional);
+            if is_own { Value::null(value.ty().clone()) } else { value }
         }),
         IgnoreChanges::Paths(_) => in_plan(ignored, prior, config),
     }
@@ -73,14 +67,8 @@ fn restore_entry(key: &str, element: &Type, was: &Value, is: &Value) -> Option<V
     if is.is_unknown() {
         return None;
     }
-    let others = is
-        .as_entries()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| *name != key);
-    let mut entries: Vec<_> = others
-        .map(|(name, value)| (name.as_str(), value.clone()))
-        .collect();
+    let others = is.as_entries().into_iter().flatten().filter(|(name, _)| *name != key);
+    let mut entries: Vec<_> = others.map(|(name, value)| (name.as_str(), value.clone())).collect();
     if let Some(entry) = was.get(key) {
         entries.push((key, entry.convert(element).ok()?.with_marks(was.marks())));
     }

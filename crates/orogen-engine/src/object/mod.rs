@@ -56,10 +56,7 @@ impl<'h> Handle<'h> {
     ) -> Self {
         let program = walk.program;
         let meta = block.and_then(|(node, item)| {
-            program
-                .unit(program.place(node).0)
-                .provider_metas
-                .get(&item.provider)
+            program.unit(program.place(node).0).provider_metas.get(&item.provider)
         });
         let client = walk.engine.client_for(&addr, &schema, &provider);
         Self {
@@ -84,10 +81,8 @@ impl<'h> Handle<'h> {
         deposed: Option<&DeposedKey>,
     ) -> Outcome<Self> {
         let span = block.map(|(_, item)| item.block.span);
-        let provider = walk.report(
-            walk.served_by(provider, provider_key, addr)
-                .map_err(|error| error.at(span)),
-        )?;
+        let provider = walk
+            .report(walk.served_by(provider, provider_key, addr).map_err(|error| error.at(span)))?;
         let schema = resource_schema(
             &walk.engine.schemas,
             &provider.addr.provider,
@@ -107,10 +102,7 @@ impl<'h> Handle<'h> {
 
     fn span_of(&self, path: Option<&Path>) -> Option<Span> {
         let item = self.item?;
-        Some(
-            path.and_then(|path| item.config.span_of(path))
-                .unwrap_or(item.block.span),
-        )
+        Some(path.and_then(|path| item.config.span_of(path)).unwrap_or(item.block.span))
     }
 
     pub fn describe(&self, problem: Problem) -> Diagnostic {
@@ -119,13 +111,11 @@ impl<'h> Handle<'h> {
     }
 
     pub fn fail(&self, summary: &str, detail: impl Into<String>) -> Failed {
-        self.walk
-            .fail(self.describe(Problem::error(summary, detail)))
+        self.walk.fail(self.describe(Problem::error(summary, detail)))
     }
 
     pub fn problems(&self, problems: Vec<Problem>) -> Outcome {
-        self.walk
-            .problems(problems, |problem| self.describe(problem))
+        self.walk.problems(problems, |problem| self.describe(problem))
     }
 
     pub fn answer<T>(&self, answer: Answer<T>) -> Outcome<T> {
@@ -149,9 +139,8 @@ impl<'h> Handle<'h> {
     }
 
     pub fn breaches(&self, summary: &str, breaches: Vec<Breach>) -> Outcome {
-        let faults = breaches
-            .iter()
-            .map(|breach| Err(self.provider_fault(summary, &breach.to_string())));
+        let faults =
+            breaches.iter().map(|breach| Err(self.provider_fault(summary, &breach.to_string())));
         crate::walk::all(faults)
     }
 
@@ -206,9 +195,7 @@ impl<'h> Handle<'h> {
     /// Has the provider check an unmarked configuration.
     pub async fn validate(&self, config: &Value) -> Outcome {
         self.problems(
-            self.client
-                .validate_resource(self.addr.resource.mode, self.type_name(), config)
-                .await,
+            self.client.validate_resource(self.addr.resource.mode, self.type_name(), config).await,
         )
     }
 
@@ -218,9 +205,8 @@ impl<'h> Handle<'h> {
 }
 
 fn public_attribute<'v>(value: &'v Value, name: &'static str) -> Option<(&'static str, &'v str)> {
-    let attribute = value
-        .get(name)
-        .filter(|attribute| !value.is_marked() && !attribute.is_marked())?;
+    let attribute =
+        value.get(name).filter(|attribute| !value.is_marked() && !attribute.is_marked())?;
     Some((name, attribute.as_str().filter(|text| !text.is_empty())?))
 }
 
@@ -235,18 +221,13 @@ pub(crate) fn id_or_name_of(value: &Value) -> Option<(&'static str, &str)> {
 impl<'d> Declared<'d> {
     pub fn addr(&self) -> InstanceAddr {
         let (module, resource) = (self.env.frame.addr.clone(), self.item.block.addr.clone());
-        InstanceAddr {
-            module,
-            resource,
-            key: self.env.each.key(),
-        }
+        InstanceAddr { module, resource, key: self.env.each.key() }
     }
 
     pub fn handle(&self) -> Outcome<Handle<'d>> {
         let (walk, addr) = (self.env.walk, self.addr());
-        let provider = self
-            .env
-            .served(walk.program.provider_link(self.node).ok_or(Failed)?, &addr)?;
+        let provider =
+            self.env.served(walk.program.provider_link(self.node).ok_or(Failed)?, &addr)?;
         Ok(Handle::new(
             walk,
             addr,
@@ -259,32 +240,19 @@ impl<'d> Declared<'d> {
     /// Makes the instance's value visible to what refers to it.
     pub fn publish(&self, value: Value) {
         let (_, slot) = self.env.walk.program.place(self.node);
-        self.env
-            .frame
-            .set_instance(slot, self.env.each.key(), value);
+        self.env.frame.set_instance(slot, self.env.each.key(), value);
     }
 
     pub fn preconditions(&self) -> Outcome {
         let block = self.item.block;
-        let stage = Stage::Precondition {
-            postconditions_follow: !block.postconditions.is_empty(),
-        };
+        let stage = Stage::Precondition { postconditions_follow: !block.postconditions.is_empty() };
         self.check(self.env, &block.preconditions, stage)
     }
 
     pub fn postconditions(&self, this: &Value) -> Outcome {
         let block = self.item.block;
-        let stage = Stage::Postcondition {
-            follows_preconditions: !block.preconditions.is_empty(),
-        };
-        self.check(
-            Env {
-                this: Some(this),
-                ..self.env
-            },
-            &block.postconditions,
-            stage,
-        )
+        let stage = Stage::Postcondition { follows_preconditions: !block.preconditions.is_empty() };
+        self.check(Env { this: Some(this), ..self.env }, &block.postconditions, stage)
     }
 
     fn check(
@@ -304,12 +272,7 @@ impl<'d> Declared<'d> {
             Strictness::Error if block.check.is_some() => Strictness::Warning,
             strictness => strictness,
         };
-        env.check(Rules {
-            conditions,
-            stage,
-            strictness,
-            subject: &subject,
-        })
+        env.check(Rules { conditions, stage, strictness, subject: &subject })
     }
 
     /// The block's arguments, with their marks.
@@ -320,16 +283,11 @@ impl<'d> Declared<'d> {
         }
         let schema = &self.item.schema.block;
         let is_write_only = |path: &Path| {
-            (1..=path.len()).any(|end| {
-                schema
-                    .attribute_at(&path[..end])
-                    .is_some_and(|a| a.write_only)
-            })
+            (1..=path.len())
+                .any(|end| schema.attribute_at(&path[..end]).is_some_and(|a| a.write_only))
         };
-        let stored = config
-            .paths_marked(Marks::EPHEMERAL)
-            .into_iter()
-            .filter(|path| !is_write_only(path));
+        let stored =
+            config.paths_marked(Marks::EPHEMERAL).into_iter().filter(|path| !is_write_only(path));
         crate::walk::all(stored.map(|path| {
             let detail = format!("{path} is stored in plans and state, so it cannot be ephemeral. Only write-only arguments can.");
             let span = self.item.config.span_of(&path).unwrap_or(self.item.block.span);

@@ -28,13 +28,7 @@ pub(crate) struct Live {
 
 impl Live {
     /// An object that state has never held.
-    pub fn new(
-        Remote {
-            value,
-            private,
-            identity,
-        }: Remote,
-    ) -> Self {
+    pub fn new(Remote { value, private, identity }: Remote) -> Self {
         let (dependencies, extra) = Default::default();
         Self {
             value,
@@ -77,7 +71,9 @@ pub(crate) fn mark(schema: &ResourceSchema, value: &Value, sensitive: &[Path]) -
 /// Reads an object without its provider's help, which is exact if the schema has not changed.
 pub(crate) fn decode(object: &Object, schema: &ResourceSchema) -> Result<Value, Diagnostic> {
     let value = object.attributes.decode(schema.block.implied_type()).map_err(|error| {
-        let detail = format!("The stored object does not fit its provider's schema: {error}. A refresh upgrades it.");
+        let detail = format!(
+            "The stored object does not fit its provider's schema: {error}. A refresh upgrades it."
+        );
         Diagnostic::error("Cannot read stored object", detail)
     })?;
     Ok(mark(schema, &value, &object.sensitive_paths))
@@ -100,25 +96,16 @@ impl Handle<'_> {
                 self.addr,
                 self.provider.addr.provider.short()
             );
-            return Err(self.fail(
-                "Resource instance managed by newer provider version",
-                detail,
-            ));
+            return Err(self.fail("Resource instance managed by newer provider version", detail));
         }
         let client = &self.client;
         let value = self.answer(
-            client
-                .upgrade_state(self.type_name(), stored, as_stored(&object.attributes))
-                .await,
+            client.upgrade_state(self.type_name(), stored, as_stored(&object.attributes)).await,
         )?;
         let identity = self.upgrade_identity(object.identity.as_ref()).await?;
         Ok(self.revive(
             object,
-            Remote {
-                value,
-                private: object.private.clone(),
-                identity,
-            },
+            Remote { value, private: object.private.clone(), identity },
             &object.sensitive_paths,
         ))
     }
@@ -133,9 +120,7 @@ impl Handle<'_> {
         }
         let client = &self.client;
         self.answer(
-            client
-                .upgrade_identity(self.type_name(), stored.schema_version, &stored.json)
-                .await,
+            client.upgrade_identity(self.type_name(), stored.schema_version, &stored.json).await,
         )
         .map(Some)
     }
@@ -171,48 +156,28 @@ impl Handle<'_> {
     /// Asks what the object is now. Gives nothing if it is gone.
     pub async fn refresh(&self, live: &Live) -> Outcome<Option<Live>> {
         self.started(Activity::Refresh, id_of(&live.value));
-        let answer = self
-            .client
-            .read(self.type_name(), &live.remote(), self.meta)
-            .await;
-        let refreshed = self.answer(answer).and_then(
-            |Remote {
-                 value,
-                 private,
-                 identity,
-             }| {
-                if !value.is_wholly_known() {
-                    return Err(self.provider_fault(
-                        "Provider produced invalid object",
-                        "A refresh gave unknown values",
-                    ));
-                }
-                let value = normalize_legacy(&self.schema.block, &value);
-                let value = self.mark(&value, &live.value.paths_marked(Marks::SENSITIVE));
-                Ok(Live {
-                    value,
-                    private,
-                    identity,
-                    ..live.clone()
-                })
-            },
-        );
+        let answer = self.client.read(self.type_name(), &live.remote(), self.meta).await;
+        let refreshed = self.answer(answer).and_then(|Remote { value, private, identity }| {
+            if !value.is_wholly_known() {
+                return Err(self.provider_fault(
+                    "Provider produced invalid object",
+                    "A refresh gave unknown values",
+                ));
+            }
+            let value = normalize_legacy(&self.schema.block, &value);
+            let value = self.mark(&value, &live.value.paths_marked(Marks::SENSITIVE));
+            Ok(Live { value, private, identity, ..live.clone() })
+        });
         self.ended(
             Activity::Refresh,
-            refreshed
-                .as_ref()
-                .map(|live| Some(&live.value))
-                .map_err(|&failed| failed),
+            refreshed.as_ref().map(|live| Some(&live.value)).map_err(|&failed| failed),
         );
         Ok(Some(refreshed?).filter(|live| !live.value.is_null()))
     }
 
     pub fn encode(&self, live: &Live) -> Outcome<Arc<Object>> {
         let unstorable = |error| {
-            self.fail(
-                "Cannot store object",
-                format!("State cannot hold this object: {error}."),
-            )
+            self.fail("Cannot store object", format!("State cannot hold this object: {error}."))
         };
         let value = live.value.without_marks_deep();
         let attributes =
@@ -221,10 +186,7 @@ impl Handle<'_> {
             (Some(identity), Some(schema)) if !identity.is_null() => {
                 let json = json::encode(&identity.unknown_as_null(), schema.block.implied_type())
                     .map_err(unstorable)?;
-                Some(Identity {
-                    schema_version: schema.version,
-                    json: json.into(),
-                })
+                Some(Identity { schema_version: schema.version, json: json.into() })
             }
             _ => None,
         };

@@ -20,12 +20,7 @@ use crate::program::{Item, Program, ResourceItem};
 use crate::walk::{Strictness, Walk, all};
 
 pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
-    let mut walk = Walk::new(
-        request.engine,
-        Phase::Plan,
-        request.inputs,
-        Some(request.timestamp),
-    );
+    let mut walk = Walk::new(request.engine, Phase::Plan, request.inputs, Some(request.timestamp));
     walk.strictness = Strictness::Warning;
     if request.options.skip_refresh || request.state.resources.is_empty() {
         return Destroyer::new(request, walk).run();
@@ -33,25 +28,13 @@ pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
     let planner = Planner::new(request, Purpose::BeforeDestroy).run();
     let (refreshed, mut diagnostics) = (planner.refreshed.take(), planner.walk.take_diagnostics());
     if diagnostics.has_errors() {
-        return (
-            Plan {
-                errored: true,
-                ..request.empty_plan(refreshed)
-            },
-            diagnostics,
-        );
+        return (Plan { errored: true, ..request.empty_plan(refreshed) }, diagnostics);
     }
     // A provider whose settings turn out the same need not start again.
     walk.providers.swap(&planner.walk.providers);
-    let (plan, found) = Destroyer::new(
-        Request {
-            state: &refreshed,
-            moves: &Moves::default(),
-            ..request
-        },
-        walk,
-    )
-    .run();
+    let (plan, found) =
+        Destroyer::new(Request { state: &refreshed, moves: &Moves::default(), ..request }, walk)
+            .run();
     diagnostics.extend(found);
     diagnostics.dedup();
     (plan, diagnostics)
@@ -88,10 +71,7 @@ impl<'d> Destroyer<'d> {
         let doomed = select(state, self.request.options);
         let mut dag = program.dag.clone();
         let mut by_provider = BTreeMap::<_, Vec<_>>::new();
-        for doomed in doomed
-            .iter()
-            .filter(|doomed| doomed.addr.resource.mode == Mode::Managed)
-        {
+        for doomed in doomed.iter().filter(|doomed| doomed.addr.resource.mode == Mode::Managed) {
             let block = program.find_resource(&doomed.addr.config());
             let provider = match block.and_then(|(node, _)| program.provider_link(node)) {
                 Some(link) => Ok(link.node),
@@ -100,10 +80,7 @@ impl<'d> Destroyer<'d> {
                     .report(program.stored_provider(&doomed.addr.resource_addr(), doomed.provider)),
             };
             provider.into_iter().for_each(|provider| {
-                by_provider
-                    .entry(provider)
-                    .or_default()
-                    .push((doomed, block))
+                by_provider.entry(provider).or_default().push((doomed, block))
             });
         }
         let batches: Vec<_> = by_provider.into_iter().collect();
@@ -117,37 +94,24 @@ impl<'d> Destroyer<'d> {
             .variables
             .values()
             .map(|&slot| program.node(Program::ROOT, slot));
-        let is_needed = program.needed_for(
-            batches
-                .iter()
-                .map(|(provider, _)| *provider)
-                .chain(variables),
-            |_| false,
-        );
-        self.walk
-            .run(&dag, |node| match node.checked_sub(program.dag.len()) {
-                Some(index) => {
-                    let (provider, batch) = &batches[index];
-                    Task::run(
-                        self.walk.all_limited(
-                            batch
-                                .iter()
-                                .map(|&(doomed, block)| self.instance(*provider, doomed, block)),
-                        ),
-                    )
-                }
-                None if is_needed[node] => self.visit(node),
-                None => Task::NOTHING,
-            });
+        let is_needed = program
+            .needed_for(batches.iter().map(|(provider, _)| *provider).chain(variables), |_| false);
+        self.walk.run(&dag, |node| match node.checked_sub(program.dag.len()) {
+            Some(index) => {
+                let (provider, batch) = &batches[index];
+                Task::run(self.walk.all_limited(
+                    batch.iter().map(|&(doomed, block)| self.instance(*provider, doomed, block)),
+                ))
+            }
+            None if is_needed[node] => self.visit(node),
+            None => Task::NOTHING,
+        });
         let diagnostics = self.walk.take_diagnostics();
         let plan = Plan {
             changes: sorted(self.changes.take()),
-            outputs: (state
-                .outputs
-                .iter()
-                .filter(|_| !self.request.options.is_partial()))
-            .map(|(name, stored)| (name.clone(), deletion(stored)))
-            .collect(),
+            outputs: (state.outputs.iter().filter(|_| !self.request.options.is_partial()))
+                .map(|(name, stored)| (name.clone(), deletion(stored)))
+                .collect(),
             errored: diagnostics.has_errors(),
             ..self.request.empty_plan(self.upgraded.take())
         };
@@ -209,15 +173,9 @@ impl<'d> Destroyer<'d> {
 fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<Doomed<'s>> {
     let doomed = state.instances().map(|(addr, resource, instance)| {
         let objects = instance.objects().filter(|_| options.is_partial());
-        let dependencies = objects
-            .flat_map(|(_, object)| object.dependencies.iter().cloned())
-            .collect();
-        Doomed {
-            addr,
-            provider: &resource.provider,
-            instance,
-            dependencies,
-        }
+        let dependencies =
+            objects.flat_map(|(_, object)| object.dependencies.iter().cloned()).collect();
+        Doomed { addr, provider: &resource.provider, instance, dependencies }
     });
     let doomed: Vec<_> = doomed.collect();
     if !options.is_partial() {
@@ -225,23 +183,13 @@ fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<Doomed<'s>> {
     }
     let mut dag = Dag::with_nodes(doomed.len());
     let operations: Vec<_> = (doomed.iter().enumerate())
-        .map(
-            |(
-                node,
-                Doomed {
-                    addr,
-                    provider,
-                    dependencies,
-                    ..
-                },
-            )| Operation {
-                node,
-                kind: Kind::Destroy,
-                addr,
-                provider,
-                dependencies,
-            },
-        )
+        .map(|(node, Doomed { addr, provider, dependencies, .. })| Operation {
+            node,
+            kind: Kind::Destroy,
+            addr,
+            provider,
+            dependencies,
+        })
         .collect();
     order::add_edges(&mut dag, &operations);
     let named = |is_wanted| {

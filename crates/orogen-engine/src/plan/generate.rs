@@ -74,11 +74,7 @@ impl Planner<'_> {
         let mut body = String::new();
         write_body(&mut body, &handle.schema.block, &live.value, true);
         let planned = match self.read_back(&handle, env, &body) {
-            Ok(config) => {
-                handle
-                    .diff(&config, Some(&live), Replacing::default())
-                    .await
-            }
+            Ok(config) => handle.diff(&config, Some(&live), Replacing::default()).await,
             Err(failed) => Err(failed),
         };
         // The text is worth having even if the provider refuses it: the user mends it by hand.
@@ -99,11 +95,7 @@ impl Planner<'_> {
         let generated_config = Some(formatted(block));
         self.propose(
             None,
-            ResourceChange {
-                importing: Some(wanted.key.clone()),
-                generated_config,
-                ..change
-            },
+            ResourceChange { importing: Some(wanted.key.clone()), generated_config, ..change },
         );
         outcome
     }
@@ -126,10 +118,7 @@ impl Planner<'_> {
 
 fn formatted(text: String) -> String {
     let bytes = orogen_syntax::format(&Sources::new(), "generated", text.as_bytes());
-    bytes
-        .ok()
-        .and_then(|bytes| String::from_utf8(bytes).ok())
-        .unwrap_or(text)
+    bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(text)
 }
 
 fn write_body(out: &mut String, schema: &Block, object: &Value, is_top: bool) {
@@ -152,10 +141,7 @@ fn write_body(out: &mut String, schema: &Block, object: &Value, is_top: bool) {
             continue;
         }
         for (label, object) in members(nested.nesting, value) {
-            *out += &format!(
-                "{name} {}{{\n",
-                label.map(|label| label + " ").unwrap_or_default()
-            );
+            *out += &format!("{name} {}{{\n", label.map(|label| label + " ").unwrap_or_default());
             write_body(out, &nested.block, object, false);
             *out += "}\n";
         }
@@ -166,23 +152,15 @@ fn write_body(out: &mut String, schema: &Block, object: &Value, is_top: bool) {
 fn members(nesting: Nesting, value: &Value) -> Vec<(Option<String>, &Value)> {
     match (nesting, value.as_entries()) {
         (Nesting::Single | Nesting::Group, _) => vec![(None, value)],
-        (_, Some(entries)) => entries
-            .iter()
-            .map(|(key, object)| (Some(text::quote(key)), object))
-            .collect(),
-        (_, None) => value
-            .children()
-            .iter()
-            .map(|object| (None, object))
-            .collect(),
+        (_, Some(entries)) => {
+            entries.iter().map(|(key, object)| (Some(text::quote(key)), object)).collect()
+        }
+        (_, None) => value.children().iter().map(|object| (None, object)).collect(),
     }
 }
 
 fn write_attribute(out: &mut String, attribute: &Attribute, value: &Value) {
-    let Some(nested) = attribute
-        .nested
-        .as_ref()
-        .filter(|_| !value.is_null() && !value.is_marked())
+    let Some(nested) = attribute.nested.as_ref().filter(|_| !value.is_null() && !value.is_marked())
     else {
         *out += &literal(attribute, value);
         return;
@@ -203,9 +181,7 @@ fn write_attribute(out: &mut String, attribute: &Attribute, value: &Value) {
 
 fn literal(attribute: &Attribute, value: &Value) -> String {
     let encode = |value: &Value| encode_expr(value).unwrap_or_else(|_| "null".into());
-    let document = value
-        .as_str()
-        .and_then(|text| json::decode_plain(text).ok());
+    let document = value.as_str().and_then(|text| json::decode_plain(text).ok());
     match document {
         _ if attribute.write_only => "null # write-only".into(),
         _ if attribute.sensitive || value.contains_marks() => "null # sensitive".into(),

@@ -47,10 +47,7 @@ impl Imports {
     }
 
     fn add(&mut self, addr: &InstanceAddr, wanted: Wanted) -> Option<Wanted> {
-        self.0
-            .entry(addr.resource_addr())
-            .or_default()
-            .insert(addr.key.clone(), wanted)
+        self.0.entry(addr.resource_addr()).or_default().insert(addr.key.clone(), wanted)
     }
 }
 
@@ -72,22 +69,13 @@ impl Engine<'_> {
             ))
         } else {
             state.object(addr, None).map(|_| {
-                (
-                    "Resource already managed",
-                    "already has an object. Remove it from state first.",
-                )
+                ("Resource already managed", "already has an object. Remove it from state first.")
             })
         };
         if let Some((summary, detail)) = refusal {
-            return (
-                None,
-                Diagnostic::error(summary, format!("{addr} {detail}")).into(),
-            );
+            return (None, Diagnostic::error(summary, format!("{addr} {detail}")).into());
         }
-        let options = PlanOptions {
-            skip_refresh: true,
-            ..PlanOptions::default()
-        };
+        let options = PlanOptions { skip_refresh: true, ..PlanOptions::default() };
         let request = Request {
             engine: self,
             state,
@@ -97,14 +85,10 @@ impl Engine<'_> {
             timestamp: now(),
         };
         let planner = Planner::new(request, Purpose::Import);
-        planner.imports.borrow_mut().add(
-            addr,
-            Wanted {
-                key: Importing::Id(id.into()),
-                span: None,
-                is_declared: false,
-            },
-        );
+        planner
+            .imports
+            .borrow_mut()
+            .add(addr, Wanted { key: Importing::Id(id.into()), span: None, is_declared: false });
         let (plan, diagnostics) = planner.run().finish();
         ((!plan.errored).then_some(plan.prior_state), diagnostics)
     }
@@ -122,10 +106,8 @@ impl Planner<'_> {
             if let Item::Import(import) = item
                 && self.follows_import_blocks()
                 && program.find_resource(&import.block).is_none()
-                && let Ok(link) = self.walk.report(
-                    self.generator(import)
-                        .map_err(|error| error.at(import.span)),
-                )
+                && let Ok(link) =
+                    self.walk.report(self.generator(import).map_err(|error| error.at(import.span)))
             {
                 dag.order(link.node, program.node(Program::ROOT, slot));
             }
@@ -146,22 +128,14 @@ impl Planner<'_> {
         for each in &instances {
             let env = Env { each, ..env };
             let (addr, key) = (destination(env, import), import_key(env, &import.by));
-            let (addr, wanted) = (
-                addr?,
-                Wanted {
-                    key: key?,
-                    span: Some(import.span),
-                    is_declared: is_generated,
-                },
-            );
+            let (addr, wanted) =
+                (addr?, Wanted { key: key?, span: Some(import.span), is_declared: is_generated });
             if let Some(earlier) = self.imports.borrow_mut().add(&addr, wanted.clone()) {
                 let mut error = Diagnostic::error(
                     "Duplicate import",
                     format!("{addr} is imported twice. Keep one import."),
                 );
-                error
-                    .related
-                    .extend(earlier.span.map(|span| (span, "the other import".into())));
+                error.related.extend(earlier.span.map(|span| (span, "the other import".into())));
                 return Err(self.walk.fail(error.at(import.span)));
             }
             if is_generated {
@@ -174,17 +148,14 @@ impl Planner<'_> {
     pub(super) async fn import(&self, handle: &Handle<'_>, wanted: &Wanted) -> Outcome<Live> {
         let (key, id) = match &wanted.key {
             Importing::Id(id) => (ImportKey::Id(id.clone()), Some(("id", id.as_str()))),
-            Importing::Identity(identity) => (
-                ImportKey::Identity(identity_for(handle, identity, wanted.span)?),
-                None,
-            ),
+            Importing::Identity(identity) => {
+                (ImportKey::Identity(identity_for(handle, identity, wanted.span)?), None)
+            }
         };
         handle.started(Activity::PrepareImport, id);
         let found = handle.answer(handle.client.import(handle.type_name(), &key).await);
-        handle.ended(
-            Activity::PrepareImport,
-            found.as_ref().map(|_| None).map_err(|&failed| failed),
-        );
+        handle
+            .ended(Activity::PrepareImport, found.as_ref().map(|_| None).map_err(|&failed| failed));
         let missing = || {
             let detail = format!(
                 "The provider finds no such object for {}. Check the id, and the provider's region or account.",
@@ -205,10 +176,7 @@ impl Planner<'_> {
             .map(|found| found.object)
             .filter(|object| !object.value.is_null())
             .ok_or_else(missing)?;
-        let live = Live::new(Remote {
-            value: handle.mark(&object.value, &[]),
-            ..object
-        });
+        let live = Live::new(Remote { value: handle.mark(&object.value, &[]), ..object });
         handle.refresh(&live).await?.ok_or_else(missing)
     }
 
@@ -216,8 +184,7 @@ impl Planner<'_> {
     pub(super) fn check_imports(&self) {
         let imports = self.imports.borrow();
         let unmet = imports.0.iter().flat_map(|(addr, keys)| {
-            keys.iter()
-                .map(|(key, wanted)| (addr.instance(key.clone()), wanted))
+            keys.iter().map(|(key, wanted)| (addr.instance(key.clone()), wanted))
         });
         let is_planned = |addr: &InstanceAddr| {
             self.walk
@@ -225,9 +192,8 @@ impl Planner<'_> {
                 .find_resource(&addr.config())
                 .is_some_and(|(node, _)| self.selection.nodes[node])
         };
-        let mut unmet: Vec<_> = unmet
-            .filter(|(addr, wanted)| !wanted.is_declared && is_planned(addr))
-            .collect();
+        let mut unmet: Vec<_> =
+            unmet.filter(|(addr, wanted)| !wanted.is_declared && is_planned(addr)).collect();
         unmet.sort_by(|a, b| a.0.cmp(&b.0));
         _ = all(unmet.into_iter().map(|(addr, wanted)| {
             let detail = format!("The configuration has no instance {addr}. Check the key against the block's count or for_each.");
@@ -253,11 +219,8 @@ fn public_value(env: Env<'_>, expression: &Expression, what: &str) -> Outcome<Va
 
 fn refuse(env: Env<'_>, span: Span, what: &str, fault: &str) -> Failed {
     env.walk.fail(
-        Diagnostic::error(
-            format!("Invalid import {what}"),
-            format!("An import's {what} {fault}."),
-        )
-        .at(span),
+        Diagnostic::error(format!("Invalid import {what}"), format!("An import's {what} {fault}."))
+            .at(span),
     )
 }
 
@@ -268,10 +231,7 @@ fn import_key(env: Env<'_>, by: &ImportBy) -> Outcome<Importing> {
         }
         ImportBy::Id(id) => {
             let value = public_value(env, id, "id")?.convert(&Type::String).ok();
-            let text = value
-                .as_ref()
-                .and_then(Value::as_str)
-                .filter(|text| !text.is_empty());
+            let text = value.as_ref().and_then(Value::as_str).filter(|text| !text.is_empty());
             text.map(|text| Importing::Id(text.into()))
                 .ok_or_else(|| refuse(env, id.span(), "id", "must be a string that is not empty"))
         }
@@ -283,25 +243,11 @@ fn destination(env: Env<'_>, import: &Import) -> Outcome<InstanceAddr> {
         AddressStep::Attribute(name) => Ok(Step::Name(name.clone())),
         AddressStep::Index(index) => instance_key(&public_value(env, index, "key")?)
             .map(Step::Key)
-            .ok_or_else(|| {
-                refuse(
-                    env,
-                    index.span(),
-                    "key",
-                    "must be a string or a whole number",
-                )
-            }),
+            .ok_or_else(|| refuse(env, index.span(), "key", "must be a string or a whole number")),
     });
     let addr =
         Target::from_steps(&steps.collect::<Outcome<Vec<_>>>()?).and_then(InstanceAddr::try_from);
-    addr.map_err(|error| {
-        refuse(
-            env,
-            import.to_span,
-            "address",
-            &format!("is wrong: {error}"),
-        )
-    })
+    addr.map_err(|error| refuse(env, import.to_span, "address", &format!("is wrong: {error}")))
 }
 
 fn identity_for(handle: &Handle<'_>, identity: &Value, span: Option<Span>) -> Outcome<Value> {
@@ -310,10 +256,7 @@ fn identity_for(handle: &Handle<'_>, identity: &Value, span: Option<Span>) -> Ou
             .block
             .coerce(identity)
             .map_err(|error| format!("The identity does not fit {}: {error}.", handle.type_name())),
-        None => Err(format!(
-            "{} has no identity. Import it by id.",
-            handle.type_name()
-        )),
+        None => Err(format!("{} has no identity. Import it by id.", handle.type_name())),
     };
     handle.walk.report(
         converted.map_err(|detail| Diagnostic::error("Invalid import identity", detail).at(span)),

@@ -20,18 +20,9 @@ impl Request<'_> {
             .moves
             .origin(&handle.addr)
             .filter(|origin| origin.resource.type_name != handle.type_name());
-        match (
-            origin,
-            self.state.resources.get(&handle.addr.resource_addr()),
-        ) {
+        match (origin, self.state.resources.get(&handle.addr.resource_addr())) {
             (Some(origin), Some(resource)) => {
-                handle
-                    .adopt(
-                        object,
-                        &resource.provider.provider,
-                        &origin.resource.type_name,
-                    )
-                    .await
+                handle.adopt(object, &resource.provider.provider, &origin.resource.type_name).await
             }
             _ => handle.upgrade(object).await,
         }
@@ -45,11 +36,7 @@ impl Planner<'_> {
             Some(object) => self.request.load(&handle, object).await?,
             None => None,
         };
-        let import = self
-            .imports
-            .borrow()
-            .wanted(&handle.addr)
-            .filter(|_| stored.is_none());
+        let import = self.imports.borrow().wanted(&handle.addr).filter(|_| stored.is_none());
         let mut current = match (&stored, &import) {
             (Some(stored), _) => self.refresh(&handle, stored).await?,
             (None, Some(import)) => Some(self.import(&handle, import).await?),
@@ -64,8 +51,7 @@ impl Planner<'_> {
                 current.dependencies = merged(&current.dependencies, dependencies);
             }
         }
-        self.refreshed_differs
-            .set(self.refreshed_differs.get() || current != stored);
+        self.refreshed_differs.set(self.refreshed_differs.get() || current != stored);
         if !self.plans_changes() {
             self.keep(&handle, current.as_ref())?;
             return self.leave_as_it_is(declared, current);
@@ -75,14 +61,7 @@ impl Planner<'_> {
         declared.preconditions()?;
         let is_forced = is_triggered || self.request.options.replace.contains(&handle.addr);
         let mut change = handle
-            .diff(
-                &declared.config()?,
-                current.as_ref(),
-                Replacing {
-                    is_forced,
-                    creates_first,
-                },
-            )
+            .diff(&declared.config()?, current.as_ref(), Replacing { is_forced, creates_first })
             .await?;
         if is_triggered {
             change.reason = Some(Reason::ReplaceByTriggers);
@@ -93,14 +72,9 @@ impl Planner<'_> {
         }
         self.keep(&handle, current.as_ref())?;
         if declared.item.is_trigger {
-            self.triggers
-                .borrow_mut()
-                .record(&change, stored.map(|stored| stored.value));
+            self.triggers.borrow_mut().record(&change, stored.map(|stored| stored.value));
         }
-        let (after, guarded) = (
-            handle.mark(&change.after, &[]),
-            guard(&handle, change.action),
-        );
+        let (after, guarded) = (handle.mark(&change.after, &[]), guard(&handle, change.action));
         if change.action == Action::CreateThenDelete
             && current.is_some_and(|current| !current.tainted)
         {
@@ -114,9 +88,7 @@ impl Planner<'_> {
 
     fn leave_as_it_is(&self, declared: Declared<'_>, current: Option<Live>) -> Outcome {
         let value = current.map(|current| current.value);
-        value
-            .iter()
-            .for_each(|value| declared.publish(value.clone()));
+        value.iter().for_each(|value| declared.publish(value.clone()));
         if self.purpose == Purpose::Import {
             return Ok(());
         }
@@ -134,11 +106,8 @@ impl Planner<'_> {
         handle: &Handle<'_>,
         stored: &Live,
     ) -> Outcome<Option<Live>> {
-        let current = if self.refreshes() {
-            handle.refresh(stored).await?
-        } else {
-            Some(stored.clone())
-        };
+        let current =
+            if self.refreshes() { handle.refresh(stored).await? } else { Some(stored.clone()) };
         let moved_from = self.request.moves.origin(&handle.addr).cloned();
         let action = match &current {
             _ if handle.deposed.is_some() => return Ok(current),
@@ -148,9 +117,7 @@ impl Planner<'_> {
             Some(_) if moved_from.is_some() && self.purpose == Purpose::Refresh => Action::NoOp,
             Some(_) => return Ok(current),
         };
-        let after = current
-            .as_ref()
-            .map_or_else(|| handle.null(), |current| current.value.clone());
+        let after = current.as_ref().map_or_else(|| handle.null(), |current| current.value.clone());
         self.drift.borrow_mut().push(ResourceChange {
             moved_from,
             ..handle.change(action, stored.value.clone(), after)
@@ -177,23 +144,18 @@ impl Planner<'_> {
         {
             let detail = "This provisioner does not run for an old object that create_before_destroy has set aside.";
             let warning = Diagnostic::warning("Destroy provisioner will be skipped", detail);
-            self.walk
-                .note(warning.at(provisioner.span).with_address(&handle.addr));
+            self.walk.note(warning.at(provisioner.span).with_address(&handle.addr));
         }
     }
 }
 
 /// Holds an action to `prevent_destroy`.
 pub(super) fn guard(handle: &Handle<'_>, action: Action) -> Outcome {
-    let destroys = matches!(
-        action,
-        Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete
-    );
+    let destroys =
+        matches!(action, Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete);
     if !destroys
         || handle.deposed.is_some()
-        || !handle
-            .item
-            .is_some_and(|item| item.block.lifecycle.prevent_destroy)
+        || !handle.item.is_some_and(|item| item.block.lifecycle.prevent_destroy)
     {
         return Ok(());
     }

@@ -97,9 +97,7 @@ impl Engine<'_> {
     fn missing_inputs(&self, inputs: &Inputs) -> Diagnostics {
         let variables = self.setup.config.module.variables.values();
         let unset = variables.filter(|variable| !inputs.contains_key(&variable.name));
-        unset
-            .filter_map(|variable| variable.finalize(None, None).err())
-            .collect()
+        unset.filter_map(|variable| variable.finalize(None, None).err()).collect()
     }
 }
 
@@ -123,11 +121,7 @@ impl Request<'_> {
     /// A plan of no changes to `prior_state`.
     fn empty_plan(&self, prior_state: State) -> Plan {
         let declared = &self.engine.setup.config.module.variables;
-        let value = |name| {
-            self.inputs
-                .get(name)
-                .map(|input| input.value.without_marks_deep())
-        };
+        let value = |name| self.inputs.get(name).map(|input| input.value.without_marks_deep());
         let (ephemeral, stored): (Vec<_>, Vec<_>) =
             declared.values().partition(|variable| variable.ephemeral);
         Plan {
@@ -141,11 +135,7 @@ impl Request<'_> {
                 })
                 .collect(),
             ephemeral_variables: (ephemeral.into_iter().map(|variable| variable.name.clone()))
-                .filter(|name| {
-                    self.inputs
-                        .get(name)
-                        .is_some_and(|input| !input.value.is_null())
-                })
+                .filter(|name| self.inputs.get(name).is_some_and(|input| !input.value.is_null()))
                 .collect(),
             targets: self.options.targets.clone(),
             excludes: self.options.excludes.clone(),
@@ -202,12 +192,8 @@ struct Planner<'p> {
 impl<'p> Planner<'p> {
     fn new(request: Request<'p>, purpose: Purpose) -> Self {
         let program = &request.engine.program;
-        let mut walk = Walk::new(
-            request.engine,
-            Phase::Plan,
-            request.inputs,
-            Some(request.timestamp),
-        );
+        let mut walk =
+            Walk::new(request.engine, Phase::Plan, request.inputs, Some(request.timestamp));
         if purpose != Purpose::Changes {
             walk.strictness = Strictness::Warning;
         }
@@ -256,14 +242,13 @@ impl<'p> Planner<'p> {
             .filter(|&node| self.selection.nodes.get(node).is_none_or(|&is_in| is_in));
         let is_needed = dag.reach(selected, |_, _| true);
         if !self.walk.has_errors() {
-            self.walk
-                .run(&dag, |node| match node.checked_sub(program.dag.len()) {
-                    _ if !is_needed[node] => Task::NOTHING,
-                    Some(index) => {
-                        Task::run(self.unconfigured_orphans(orphans[index].0, &orphans[index].1))
-                    }
-                    None => self.visit(node),
-                });
+            self.walk.run(&dag, |node| match node.checked_sub(program.dag.len()) {
+                _ if !is_needed[node] => Task::NOTHING,
+                Some(index) => {
+                    Task::run(self.unconfigured_orphans(orphans[index].0, &orphans[index].1))
+                }
+                None => self.visit(node),
+            });
         }
         if !self.walk.has_errors() && !self.walk.is_stopping() {
             self.check_imports();
@@ -293,11 +278,7 @@ impl<'p> Planner<'p> {
     fn propose(&self, node: Option<NodeId>, mut change: ResourceChange) {
         change.moved_from = self.request.moves.origin(&change.addr).cloned();
         if let Some(node) = node.filter(|_| !matches!(change.action, Action::NoOp | Action::Open)) {
-            self.pending
-                .borrow_mut()
-                .entry(node)
-                .or_default()
-                .insert(change.addr.module.clone());
+            self.pending.borrow_mut().entry(node).or_default().insert(change.addr.module.clone());
         }
         self.changes.borrow_mut().push(change);
     }

@@ -35,25 +35,21 @@ impl Planner<'_> {
                     None => Reason::DeleteBecauseNoResourceConfig,
                 };
                 orphans.extend(
-                    instance
-                        .objects()
-                        .filter(|_| self.request.options.names(&addr))
-                        .map(|(deposed, object)| Orphan {
+                    instance.objects().filter(|_| self.request.options.names(&addr)).map(
+                        |(deposed, object)| Orphan {
                             addr: addr.clone(),
                             deposed,
                             object,
                             reason: deposed.is_none().then_some(reason),
-                        }),
+                        },
+                    ),
                 );
             }
             if addr.resource.mode != Mode::Managed {
-                orphans
-                    .iter()
-                    .for_each(|orphan| self.drop_unmanaged(orphan));
+                orphans.iter().for_each(|orphan| self.drop_unmanaged(orphan));
             } else if !orphans.is_empty()
-                && let Ok(provider) = self
-                    .walk
-                    .report(self.walk.program.stored_provider(addr, &resource.provider))
+                && let Ok(provider) =
+                    self.walk.report(self.walk.program.stored_provider(addr, &resource.provider))
             {
                 by_provider.entry(provider).or_default().extend(orphans);
             }
@@ -70,9 +66,7 @@ impl Planner<'_> {
         provider: NodeId,
         orphans: &[Orphan<'_>],
     ) -> Outcome {
-        let plans = orphans
-            .iter()
-            .map(async |orphan| self.orphan(provider, None, orphan).await);
+        let plans = orphans.iter().map(async |orphan| self.orphan(provider, None, orphan).await);
         self.walk.all_limited(plans).await
     }
 
@@ -96,36 +90,21 @@ impl Planner<'_> {
         block: Option<(NodeId, &ResourceItem<'_>)>,
         orphan: &Orphan<'_>,
     ) -> Outcome {
-        let Orphan {
-            addr,
-            deposed,
-            object,
-            reason,
-        } = orphan;
-        let handle = Handle::of_stored(
-            &self.walk,
-            provider,
-            &object.provider_key,
-            block,
-            addr,
-            *deposed,
-        )?;
+        let Orphan { addr, deposed, object, reason } = orphan;
+        let handle =
+            Handle::of_stored(&self.walk, provider, &object.provider_key, block, addr, *deposed)?;
         let stored = self.request.load(&handle, object).await?;
         let current = match &stored {
             Some(stored) => self.refresh(&handle, stored).await?,
             None => None,
         };
         self.keep(&handle, current.as_ref())?;
-        self.refreshed_differs
-            .set(self.refreshed_differs.get() || current != stored);
+        self.refreshed_differs.set(self.refreshed_differs.get() || current != stored);
         if !self.plans_changes() {
             return Ok(());
         }
-        let is_kept = self
-            .walk
-            .program
-            .removal(&addr.config())
-            .is_some_and(|removal| !removal.block.destroy);
+        let is_kept =
+            self.walk.program.removal(&addr.config()).is_some_and(|removal| !removal.block.destroy);
         let change = match current {
             None if deposed.is_some() => handle.change(Action::NoOp, Value::NULL, Value::NULL),
             None => return Ok(()),
@@ -139,13 +118,7 @@ impl Planner<'_> {
             self.warn_of_skipped_provisioners(&handle);
         }
         let guarded = guard(&handle, change.action);
-        self.propose(
-            block.map(|(node, _)| node),
-            ResourceChange {
-                reason: *reason,
-                ..change
-            },
-        );
+        self.propose(block.map(|(node, _)| node), ResourceChange { reason: *reason, ..change });
         guarded
     }
 }

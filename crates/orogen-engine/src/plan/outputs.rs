@@ -18,9 +18,7 @@ pub(crate) fn stored_output(
         value: value.without_marks_deep().unknown_as_null(),
         sensitive: output.sensitive,
         deprecated: output.deprecated.clone(),
-        extra: earlier
-            .map(|earlier| earlier.extra.clone())
-            .unwrap_or_default(),
+        extra: earlier.map(|earlier| earlier.extra.clone()).unwrap_or_default(),
     })
 }
 
@@ -59,15 +57,9 @@ impl Planner<'_> {
             };
         }
         let sensitive = output.sensitive || stored.is_some_and(|stored| stored.sensitive);
-        self.outputs.borrow_mut().insert(
-            output.name.clone(),
-            OutputChange {
-                action,
-                before,
-                after,
-                sensitive,
-            },
-        );
+        self.outputs
+            .borrow_mut()
+            .insert(output.name.clone(), OutputChange { action, before, after, sensitive });
         Ok(())
     }
 

@@ -38,24 +38,15 @@ impl Planner<'_> {
                 .for_each(|frame| search.add(frame, slot, None));
         }
         let slots = &walk.program.unit(Program::ROOT).names.outputs;
-        for (name, _) in self
-            .outputs
-            .borrow()
-            .iter()
-            .filter(|(_, change)| change.action != Action::NoOp)
+        for (name, _) in
+            self.outputs.borrow().iter().filter(|(_, change)| change.action != Action::NoOp)
         {
-            slots
-                .get(name.as_str())
-                .inspect(|&&slot| search.add(&walk.root(), slot, None));
+            slots.get(name.as_str()).inspect(|&&slot| search.add(&walk.root(), slot, None));
         }
         while let Some((frame, slot, within)) = search.pending.pop() {
             search.look_into(&frame, slot, within);
         }
-        search
-            .found
-            .into_iter()
-            .map(|((addr, _), path)| (addr, path))
-            .collect()
+        search.found.into_iter().map(|((addr, _), path)| (addr, path)).collect()
     }
 }
 
@@ -82,10 +73,7 @@ impl Search<'_> {
         let is_within = |found: &&Use| {
             !found.is_depends_on && within.is_none_or(|span| span.contains(found.span))
         };
-        unit.uses[slot]
-            .iter()
-            .filter(is_within)
-            .for_each(|found| self.follow(frame, found));
+        unit.uses[slot].iter().filter(is_within).for_each(|found| self.follow(frame, found));
     }
 
     fn follow(&mut self, frame: &Rc<Frame>, found: &Use) {
@@ -97,14 +85,10 @@ impl Search<'_> {
                 let outputs: Vec<_> = outputs
                     .filter(|&&slot| found.part == Part::Whole || found.part == Part::Output(slot))
                     .collect();
-                for called in self
-                    .walk
-                    .called_frames(frame, found.slot, <[_]>::to_vec)
-                    .unwrap_or_default()
+                for called in
+                    self.walk.called_frames(frame, found.slot, <[_]>::to_vec).unwrap_or_default()
                 {
-                    outputs
-                        .iter()
-                        .for_each(|&&slot| self.add(&called, slot, None));
+                    outputs.iter().for_each(|&&slot| self.add(&called, slot, None));
                 }
             }
             _ => self.add(frame, found.slot, None),
@@ -112,20 +96,13 @@ impl Search<'_> {
     }
 
     fn resource(&mut self, frame: &Rc<Frame>, item: &ResourceItem<'_>, found: &Use) {
-        let key = if let Part::Instance(key) = &found.part {
-            key.clone()
-        } else {
-            InstanceKey::None
-        };
+        let key =
+            if let Part::Instance(key) = &found.part { key.clone() } else { InstanceKey::None };
         let addr = frame.resource_addr(&item.block.addr).instance(key);
-        self.found
-            .insert((addr, found.path.to_string()), found.path.clone());
+        self.found.insert((addr, found.path.to_string()), found.path.clone());
         match found.path.first().and_then(PathStep::name) {
             Some(name) if item.schema.block.attributes().contains_key(name) => {
-                let written = item
-                    .config
-                    .attributes()
-                    .find(|(written, _)| *written == name);
+                let written = item.config.attributes().find(|(written, _)| *written == name);
                 written.inspect(|(_, value)| self.add(frame, found.slot, Some(value.span())));
             }
             _ => self.add(frame, found.slot, None),

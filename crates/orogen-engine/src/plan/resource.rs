@@ -34,10 +34,7 @@ impl Planner<'_> {
         }
         let blocked = self.blocked(node, item);
         let declared = groups.iter().flat_map(|group| {
-            group
-                .instances
-                .iter()
-                .map(|each| group.declared(walk, node, item, each))
+            group.instances.iter().map(|each| group.declared(walk, node, item, each))
         });
         let declared = declared.filter(|declared| self.selection.admits(node, &declared.addr()));
         let declared = declared.map(async |declared| {
@@ -52,27 +49,17 @@ impl Planner<'_> {
             .left_over(node, item, &groups)
             .into_iter()
             .map(|orphan| self.configured_orphan(node, item, orphan));
-        walk.all_limited(declared.map(Either::Left).chain(orphans.map(Either::Right)))
-            .await
+        walk.all_limited(declared.map(Either::Left).chain(orphans.map(Either::Right))).await
     }
 
     /// Instances that this plan passes over keep their stored values.
     fn prepare(&self, node: NodeId, item: &ResourceItem<'_>, group: &Group) -> Outcome {
-        let Group {
-            addr,
-            frame,
-            instances,
-            ..
-        } = group;
+        let Group { addr, frame, instances, .. } = group;
         let is_passed_over =
             |key: &InstanceKey| !self.selection.admits(node, &addr.instance(key.clone()));
-        let values = self
-            .walk
-            .stored_values(addr, item, self.request.state, is_passed_over)?;
-        let is_repeated = matches!(
-            item.block.repetition,
-            Repetition::Count(_) | Repetition::ForEach(_)
-        );
+        let values = self.walk.stored_values(addr, item, self.request.state, is_passed_over)?;
+        let is_repeated =
+            matches!(item.block.repetition, Repetition::Count(_) | Repetition::ForEach(_));
         // The `import` command plans nothing, so it cannot tell how many objects there are to be.
         if !(self.purpose == Purpose::Import && item.mode() == Mode::Managed && is_repeated) {
             frame.set_instances(self.walk.program.place(node).1, values);
@@ -83,16 +70,9 @@ impl Planner<'_> {
                 .borrow_mut()
                 .extend(instances.iter().map(|each| addr.instance(each.key())));
         }
-        if is_repeated
-            && self
-                .request
-                .options
-                .replace
-                .contains(&addr.instance(InstanceKey::None))
-        {
-            let example = instances
-                .first()
-                .map(|each| format!(", such as {}", addr.instance(each.key())));
+        if is_repeated && self.request.options.replace.contains(&addr.instance(InstanceKey::None)) {
+            let example =
+                instances.first().map(|each| format!(", such as {}", addr.instance(each.key())));
             let detail = format!(
                 "-replace={addr} replaces nothing. Name one instance{}.",
                 example.unwrap_or_default()
@@ -115,10 +95,8 @@ impl Planner<'_> {
         let Some(stored) = self.stored.get(&node) else {
             return Vec::new();
         };
-        let groups: FxHashMap<_, _> = groups
-            .iter()
-            .map(|group| (&group.frame.addr, group))
-            .collect();
+        let groups: FxHashMap<_, _> =
+            groups.iter().map(|group| (&group.frame.addr, group)).collect();
         let mut orphans = Vec::new();
         for &(addr, resource) in stored {
             let group = groups.get(&addr.module);
@@ -175,25 +153,14 @@ impl Planner<'_> {
             Some(_) => None,
             None => declared.read(&handle, &config).await?,
         };
-        self.keep(
-            &handle,
-            read.clone()
-                .map(|value| Live::new(Remote::from(value)))
-                .as_ref(),
-        )?;
+        self.keep(&handle, read.clone().map(|value| Live::new(Remote::from(value))).as_ref())?;
         let value = read.unwrap_or_else(|| handle.unread(&config));
         // A check looks at the world again once the changes are made.
-        let reason = deferral.or(declared
-            .item
-            .block
-            .check
-            .as_ref()
-            .map(|_| Reason::ReadBecauseCheckNested));
+        let reason =
+            deferral.or(declared.item.block.check.as_ref().map(|_| Reason::ReadBecauseCheckNested));
         if reason.is_some() && self.plans_changes() {
             let after = if deferral.is_some() {
-                value
-                    .without_marks_deep()
-                    .with_marked_paths(&config.marked_paths())
+                value.without_marks_deep().with_marked_paths(&config.marked_paths())
             } else {
                 value.clone()
             };

@@ -35,22 +35,14 @@ impl<'s> Selection<'s> {
         let mut is_named = vec![false; dag.len()];
         if !options.is_partial() {
             let nodes = dag.reach(
-                program
-                    .nodes()
-                    .filter(|&node| program.provider_item(node).is_none()),
+                program.nodes().filter(|&node| program.provider_item(node).is_none()),
                 |_, _| true,
             );
-            return Self {
-                options,
-                is_named,
-                nodes,
-            };
+            return Self { options, is_named, nodes };
         }
         let touched_by = |targets: &[Target]| -> Vec<NodeId> {
             let is_touched = |node, item| {
-                targets
-                    .iter()
-                    .any(|target| target.touches(&program.block_addr(node, item)))
+                targets.iter().any(|target| target.touches(&program.block_addr(node, item)))
             };
             program
                 .resources()
@@ -64,10 +56,7 @@ impl<'s> Selection<'s> {
             let dependents = dag.reversed();
             let excluded = touched_by(&options.excludes);
             let mut is_out = dependents.reach(
-                excluded
-                    .iter()
-                    .flat_map(|&node| dependents.inputs(node))
-                    .copied(),
+                excluded.iter().flat_map(|&node| dependents.inputs(node)).copied(),
                 |_, _| true,
             );
             for (node, item) in program.resources() {
@@ -77,27 +66,16 @@ impl<'s> Selection<'s> {
                     .iter()
                     .any(|target| covers_all(target) && target.touches(&block));
             }
-            program
-                .resources()
-                .map(|(node, _)| node)
-                .filter(|&node| !is_out[node])
-                .collect()
+            program.resources().map(|(node, _)| node).filter(|&node| !is_out[node]).collect()
         };
         roots.iter().for_each(|&node| is_named[node] = true);
         let selected = dag.reach(roots.iter().copied(), |_, _| true);
         // An output follows the resources that it is made from, if it is made from those alone.
-        let outputs = program
-            .root_outputs()
-            .map(|(node, _)| node)
-            .filter(|&node| {
-                let sources = program.upstream_resources(node);
-                !sources.is_empty() && sources.iter().all(|&source| selected[source])
-            });
-        Self {
-            options,
-            is_named,
-            nodes: dag.reach(roots.into_iter().chain(outputs), |_, _| true),
-        }
+        let outputs = program.root_outputs().map(|(node, _)| node).filter(|&node| {
+            let sources = program.upstream_resources(node);
+            !sources.is_empty() && sources.iter().all(|&source| selected[source])
+        });
+        Self { options, is_named, nodes: dag.reach(roots.into_iter().chain(outputs), |_, _| true) }
     }
 
     pub fn admits(&self, node: NodeId, addr: &InstanceAddr) -> bool {
@@ -107,9 +85,5 @@ impl<'s> Selection<'s> {
 
 fn covers_all(target: &Target) -> bool {
     !matches!(target, Target::Instance(_))
-        && target
-            .module()
-            .steps()
-            .iter()
-            .all(|step| step.key.is_none())
+        && target.module().steps().iter().all(|step| step.key.is_none())
 }

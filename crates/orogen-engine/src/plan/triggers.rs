@@ -38,10 +38,9 @@ impl Triggers {
         };
         let planned = self.0.entry(change.addr.resource_addr()).or_default();
         planned.any_changes |= before.is_some();
-        planned.instances.insert(
-            change.addr.key.clone(),
-            before.map(|before| (before, change.after.clone())),
-        );
+        planned
+            .instances
+            .insert(change.addr.key.clone(), before.map(|before| (before, change.after.clone())));
     }
 }
 
@@ -58,9 +57,9 @@ impl Planner<'_> {
     fn fires(&self, declared: Declared<'_>, trigger: &Trigger) -> Outcome<bool> {
         let steps = trigger.steps.iter().map(|step| match step {
             AddressStep::Attribute(name) => Ok(PathStep::Attr(name.clone())),
-            AddressStep::Index(index) => Ok(PathStep::Key(
-                declared.env.evaluate(index)?.without_marks_deep(),
-            )),
+            AddressStep::Index(index) => {
+                Ok(PathStep::Key(declared.env.evaluate(index)?.without_marks_deep()))
+            }
         });
         let steps = steps.collect::<Outcome<Vec<_>>>()?;
         let (key, path) = match &steps[..] {

@@ -34,16 +34,10 @@ impl Program<'_> {
                     }
                     widest = std::cmp::max_by_key(widest, &nodes[input], |set| set.len());
                 }
-                nodes[node] = if widest.len() == found.len() {
-                    widest.clone()
-                } else {
-                    found.into()
-                };
+                nodes[node] =
+                    if widest.len() == found.len() { widest.clone() } else { found.into() };
             }
-            Upstream {
-                nodes,
-                addresses: vec![OnceCell::new(); self.dag.len()],
-            }
+            Upstream { nodes, addresses: vec![OnceCell::new(); self.dag.len()] }
         })
     }
 
@@ -55,11 +49,8 @@ impl Program<'_> {
     pub fn dependencies(&self, node: NodeId) -> &Arc<[ConfigResource]> {
         self.upstream().addresses[node].get_or_init(|| {
             let address = |&node| Some(self.block_addr(node, self.item(node).as_resource()?));
-            let mut all: Vec<_> = self
-                .upstream_resources(node)
-                .iter()
-                .filter_map(address)
-                .collect();
+            let mut all: Vec<_> =
+                self.upstream_resources(node).iter().filter_map(address).collect();
             all.sort_by_cached_key(ConfigResource::to_string);
             all.into()
         })
@@ -81,14 +72,12 @@ impl Program<'_> {
         goals: impl IntoIterator<Item = NodeId>,
         is_changing: impl Fn(NodeId) -> bool,
     ) -> Vec<bool> {
-        self.dag.reach(goals, |node, input| {
-            match (self.item(node), self.item(input)) {
-                (_, Item::Import(_)) => false,
-                (_, Item::Call(_)) => true,
-                (Item::Close, _) => false,
-                (Item::Resource(item), _) => item.mode() == Mode::Ephemeral || is_changing(node),
-                _ => true,
-            }
+        self.dag.reach(goals, |node, input| match (self.item(node), self.item(input)) {
+            (_, Item::Import(_)) => false,
+            (_, Item::Call(_)) => true,
+            (Item::Close, _) => false,
+            (Item::Resource(item), _) => item.mode() == Mode::Ephemeral || is_changing(node),
+            _ => true,
         })
     }
 
@@ -100,18 +89,14 @@ impl Program<'_> {
         if item.has_conditions() {
             blockers.extend(self.upstream_resources(node));
         } else {
-            let direct = self.unit(site).uses[slot]
-                .iter()
-                .map(|found| self.node(site, found.slot));
+            let direct = self.unit(site).uses[slot].iter().map(|found| self.node(site, found.slot));
             blockers.extend(direct);
             let callers =
                 std::iter::successors(Some((site, slot)), |(site, _)| self.sites[*site].caller);
             callers.for_each(|(site, slot)| self.add_explicit(site, slot, &mut blockers));
         }
         blockers.retain(|&node| {
-            self.item(node)
-                .as_resource()
-                .is_some_and(|r| r.mode() == Mode::Managed)
+            self.item(node).as_resource().is_some_and(|r| r.mode() == Mode::Managed)
         });
         blockers.sort_unstable();
         blockers.dedup();
@@ -120,9 +105,7 @@ impl Program<'_> {
 
     fn add_explicit(&self, site: SiteId, slot: Slot, resources: &mut Vec<NodeId>) {
         let mut edges = Vec::new();
-        let explicit = self.unit(site).uses[slot]
-            .iter()
-            .filter(|found| found.is_depends_on);
+        let explicit = self.unit(site).uses[slot].iter().filter(|found| found.is_depends_on);
         explicit.for_each(|found| self.add_edges(site, found, &mut edges));
         for edge in edges {
             if self.is_resource(edge.to) {

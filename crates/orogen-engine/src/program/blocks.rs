@@ -27,13 +27,7 @@ impl Collector<'_, '_> {
                 self.depends_on(&output.depends_on);
             }
             Item::Check(check) => {
-                self.conditions(
-                    &check.asserts,
-                    Place {
-                        check: Some(&check.name),
-                        ..nowhere
-                    },
-                );
+                self.conditions(&check.asserts, Place { check: Some(&check.name), ..nowhere });
             }
             Item::Import(import) => self.import(import),
             Item::Call(item) => self.module_call(item),
@@ -41,13 +35,7 @@ impl Collector<'_, '_> {
             Item::Provider(item) => {
                 let for_each = item.block.and_then(|block| block.for_each.as_ref());
                 for_each.inspect(|for_each| self.expression(for_each, nowhere));
-                self.body(
-                    &item.config,
-                    Place {
-                        each: for_each.is_some(),
-                        ..nowhere
-                    },
-                );
+                self.body(&item.config, Place { each: for_each.is_some(), ..nowhere });
             }
         }
         if !matches!(self.unit.items[slot], Item::Call(_)) {
@@ -58,19 +46,12 @@ impl Collector<'_, '_> {
     fn uses_of(&self, slot: Slot, name: &str) -> Diagnostics {
         let detail = format!("{name} cannot be worked out from its own value.");
         let own = self.uses.iter().filter(|found| found.slot == slot);
-        own.map(|found| Diagnostic::error("Self-reference", &detail).at(found.span))
-            .collect()
+        own.map(|found| Diagnostic::error("Self-reference", &detail).at(found.span)).collect()
     }
 
     fn import(&mut self, import: &Import) {
-        let place = Place {
-            each: import.for_each.is_some(),
-            ..Place::default()
-        };
-        import
-            .for_each
-            .iter()
-            .for_each(|for_each| self.expression(for_each, Place::default()));
+        let place = Place { each: import.for_each.is_some(), ..Place::default() };
+        import.for_each.iter().for_each(|for_each| self.expression(for_each, Place::default()));
         let (ImportBy::Id(key) | ImportBy::Identity(key)) = &import.by;
         self.expression(key, place);
         self.indexes(&import.to, place);
@@ -98,8 +79,7 @@ impl Collector<'_, '_> {
                 self.diagnostics.push(error.at(argument.name_span));
                 continue;
             };
-            self.diagnostics
-                .extend(variable.ignored_attributes(argument.value.syntax()));
+            self.diagnostics.extend(variable.ignored_attributes(argument.value.syntax()));
             if let Some(advice) = &variable.deprecated
                 && called.warns_of_deprecations
             {
@@ -107,8 +87,7 @@ impl Collector<'_, '_> {
                 let warning = Diagnostic::warning("Deprecated variable", detail);
                 self.diagnostics.push(warning.at(argument.value.span()));
             }
-            self.arguments
-                .insert(called.names.variables[name.as_str()], uses);
+            self.arguments.insert(called.names.variables[name.as_str()], uses);
         }
         for (name, variable) in &called.module.variables {
             if variable.default.is_none() && !call.arguments.contains_key(name) {
@@ -123,11 +102,7 @@ impl Collector<'_, '_> {
         self.repetition(&call.repetition);
         self.depends_on(&call.depends_on);
         for passed in &call.providers {
-            passed
-                .in_parent
-                .key
-                .iter()
-                .for_each(|key| self.expression(key, place));
+            passed.in_parent.key.iter().for_each(|key| self.expression(key, place));
         }
     }
 
@@ -139,11 +114,7 @@ impl Collector<'_, '_> {
         self.conditions(&block.preconditions, place);
         self.self_references = self.uses_of(slot, &block.addr.to_string());
         self.depends_on(&block.depends_on);
-        if let Some(key) = block
-            .provider
-            .as_ref()
-            .and_then(|provider| provider.key.as_ref())
-        {
+        if let Some(key) = block.provider.as_ref().and_then(|provider| provider.key.as_ref()) {
             self.expression(key, place);
         }
         for trigger in &block.lifecycle.replace_triggered_by {
@@ -156,17 +127,11 @@ impl Collector<'_, '_> {
             // The type is unknown, so every attribute would be reported as well.
             return;
         }
-        let with_self = Place {
-            this: Some(&item.schema.block),
-            ..place
-        };
+        let with_self = Place { this: Some(&item.schema.block), ..place };
         self.conditions(&block.postconditions, with_self);
         for provisioner in &item.provisioners {
             self.body(&provisioner.config, with_self);
-            provisioner
-                .connection
-                .iter()
-                .for_each(|body| self.body(body, with_self));
+            provisioner.connection.iter().for_each(|body| self.body(body, with_self));
         }
         if let IgnoreChanges::Paths(paths) = &block.lifecycle.ignore_changes {
             paths.iter().for_each(|path| self.ignored_path(item, path));
@@ -176,8 +141,7 @@ impl Collector<'_, '_> {
     fn trigger(&mut self, trigger: &Trigger) -> Result<(), Diagnostic> {
         let resource = &trigger.resource;
         let slot =
-            self.unit
-                .declared_resource(resource.mode, &resource.type_name, &resource.name)?;
+            self.unit.declared_resource(resource.mode, &resource.type_name, &resource.name)?;
         let (path, span) = (Default::default(), trigger.span);
         let key = match trigger.steps.first() {
             Some(AddressStep::Index(index)) => {
@@ -186,32 +150,19 @@ impl Collector<'_, '_> {
             _ => None,
         };
         let part = key.map_or(Part::Whole, Part::Instance);
-        self.uses.push(Use {
-            slot,
-            part,
-            path,
-            span,
-            is_depends_on: false,
-        });
-        let Some(item) = self.unit.items[slot]
-            .as_resource()
-            .filter(|_| !self.unit.broken[slot])
+        self.uses.push(Use { slot, part, path, span, is_depends_on: false });
+        let Some(item) = self.unit.items[slot].as_resource().filter(|_| !self.unit.broken[slot])
         else {
             return Ok(());
         };
-        let is_repeated = matches!(
-            item.block.repetition,
-            Repetition::Count(_) | Repetition::ForEach(_)
-        );
+        let is_repeated =
+            matches!(item.block.repetition, Repetition::Count(_) | Repetition::ForEach(_));
         let steps = trigger.steps.iter().map(|step| match step {
             AddressStep::Attribute(name) => PathStep::Attr(name.clone()),
             AddressStep::Index(index) => PathStep::Key(index.constant().unwrap_or(Value::DYNAMIC)),
         });
         let is_keyed = is_repeated && matches!(trigger.steps.first(), Some(AddressStep::Index(_)));
-        check_attributes(
-            &item.schema.block,
-            &steps.skip(usize::from(is_keyed)).collect::<Vec<_>>(),
-        )
+        check_attributes(&item.schema.block, &steps.skip(usize::from(is_keyed)).collect::<Vec<_>>())
     }
 
     fn ignored_path(&mut self, item: &ResourceItem<'_>, traversal: &Traversal) {
@@ -219,10 +170,7 @@ impl Collector<'_, '_> {
         let schema = &item.schema.block;
         if let Err(error) = check_attributes(schema, &path) {
             self.diagnostics.push(error.at(traversal.span()));
-        } else if schema
-            .attribute_at(&path)
-            .is_some_and(|a| a.computed && !a.optional)
-        {
+        } else if schema.attribute_at(&path).is_some_and(|a| a.computed && !a.optional) {
             let detail = "Only the provider sets this attribute, so ignoring it changes nothing.";
             let warning = Diagnostic::warning("Redundant ignore_changes element", detail);
             self.diagnostics.push(warning.at(traversal.span()));

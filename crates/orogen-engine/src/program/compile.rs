@@ -35,13 +35,8 @@ impl<'a> Compiler<'_, 'a> {
         for (slot, is_broken) in broken.iter_mut().enumerate() {
             let mut collector = Collector::new(&unit, self.units);
             collector.item(slot);
-            let Collector {
-                uses: found,
-                arguments,
-                self_references,
-                mut diagnostics,
-                ..
-            } = collector;
+            let Collector { uses: found, arguments, self_references, mut diagnostics, .. } =
+                collector;
             uses.push(found);
             *is_broken |= diagnostics.has_errors();
             match &mut unit.items[slot] {
@@ -86,23 +81,14 @@ impl<'a> Compiler<'_, 'a> {
             add(Item::Check(check));
         }
         for ((name, call), &unit) in module.calls.iter().zip(called) {
-            let item = CallItem {
-                call,
-                unit,
-                arguments: FxHashMap::default(),
-            };
+            let item = CallItem { call, unit, arguments: FxHashMap::default() };
             names.calls.insert(name, add(Item::Call(item)));
         }
         for (addr, block) in &module.resources {
             let reported = self.diagnostics.len();
             let slot = add(Item::Resource(Box::new(self.resource(module, block))));
-            names
-                .resources
-                .insert((addr.mode, &addr.type_name, &addr.name), slot);
-            if self.diagnostics[reported..]
-                .iter()
-                .any(Diagnostic::is_error)
-            {
+            names.resources.insert((addr.mode, &addr.type_name, &addr.name), slot);
+            if self.diagnostics[reported..].iter().any(Diagnostic::is_error) {
                 broken_slots.push(slot);
             }
         }
@@ -117,10 +103,7 @@ impl<'a> Compiler<'_, 'a> {
         }
         for required in module.required_providers.values().filter(|_| is_root) {
             providers.extend(
-                required
-                    .aliases
-                    .iter()
-                    .map(|alias| add(self.expected_provider(required, alias))),
+                required.aliases.iter().map(|alias| add(self.expected_provider(required, alias))),
             );
         }
         if is_root {
@@ -131,15 +114,10 @@ impl<'a> Compiler<'_, 'a> {
                     Diagnostic::error("Ephemeral output not allowed", detail).at(output.span),
                 );
             }
-            module
-                .imports
-                .iter()
-                .for_each(|import| _ = add(Item::Import(import)));
+            module.imports.iter().for_each(|import| _ = add(Item::Import(import)));
         }
         let mut broken = vec![false; items.len()];
-        broken_slots
-            .into_iter()
-            .for_each(|slot| broken[slot] = true);
+        broken_slots.into_iter().for_each(|slot| broken[slot] = true);
         let removed = (module.removed.iter())
             .map(|removed| self.provisioners(&removed.provisioners, removed.connection.as_ref()))
             .collect();
@@ -168,21 +146,13 @@ impl<'a> Compiler<'_, 'a> {
 
     fn resource(&mut self, module: &Module, block: &'a ResourceBlock) -> ResourceItem<'a> {
         let provider = super::provider_of(module, block.provider.as_ref(), &block.addr);
-        let found = resource_schema(
-            self.schemas,
-            &provider,
-            block.addr.mode,
-            &block.addr.type_name,
-        );
+        let found =
+            resource_schema(self.schemas, &provider, block.addr.mode, &block.addr.type_name);
         let (schema, config) = match found {
             Ok(schema) => (schema.clone(), self.body(&block.body, &schema.block)),
             Err(error) => {
                 self.diagnostics.push(error.at(block.type_span));
-                let schema = ResourceSchema {
-                    version: 0,
-                    block: Arc::default(),
-                    identity: None,
-                };
+                let schema = ResourceSchema { version: 0, block: Arc::default(), identity: None };
                 let config = self.body(&Body::default(), &schema.block);
                 (Arc::new(schema), config)
             }
@@ -206,12 +176,8 @@ impl<'a> Compiler<'_, 'a> {
     ) -> Vec<ProvisionerItem<'a>> {
         let compile = |block: &'a Provisioner| {
             let Some(provisioner) = self.setup.provisioners.get(&block.type_name) else {
-                let known: Vec<_> = self
-                    .setup
-                    .provisioners
-                    .keys()
-                    .map(|name| name.as_str())
-                    .collect();
+                let known: Vec<_> =
+                    self.setup.provisioners.keys().map(|name| name.as_str()).collect();
                 let detail = format!(
                     "There is no provisioner \"{}\". The provisioners are {}.",
                     block.type_name,
@@ -239,11 +205,7 @@ impl<'a> Compiler<'_, 'a> {
         addr: ProviderAddr,
         block: Option<&'a ProviderBlock>,
     ) -> Box<ProviderItem<'a>> {
-        let schema = self
-            .schemas
-            .get(&addr)
-            .map(|schema| schema.provider())
-            .unwrap_or_default();
+        let schema = self.schemas.get(&addr).map(|schema| schema.provider()).unwrap_or_default();
         let body = block.map(|block| block.body.clone()).unwrap_or_default();
         let (config, mut faults) = CompiledBlock::compile(&body, &schema);
         for fault in faults.iter_mut().filter(|_| block.is_none()) {
@@ -251,13 +213,7 @@ impl<'a> Compiler<'_, 'a> {
             fault.detail += &format!(" Add a provider block for {} that sets it.", addr.short());
         }
         let alias = block.and_then(|block| block.local.alias.clone());
-        Box::new(ProviderItem {
-            block,
-            addr,
-            alias,
-            config,
-            faults,
-        })
+        Box::new(ProviderItem { block, addr, alias, config, faults })
     }
 
     /// A configuration that a caller should pass. Its module is valid on its own, but cannot be planned.
@@ -281,10 +237,7 @@ impl<'a> Compiler<'_, 'a> {
                 continue;
             };
             let Some(schema) = schema.provider_meta() else {
-                let detail = format!(
-                    "{} takes no provider_meta. Remove this block.",
-                    addr.short()
-                );
+                let detail = format!("{} takes no provider_meta. Remove this block.", addr.short());
                 self.diagnostics
                     .push(Diagnostic::error("Unsupported provider_meta", detail).at(meta.span));
                 continue;
@@ -303,30 +256,21 @@ pub(crate) fn resource_schema(
     type_name: &str,
 ) -> Result<Arc<ResourceSchema>, Diagnostic> {
     let schema = schemas.get(provider);
-    schema
-        .and_then(|schema| schema.resource(mode, type_name))
-        .ok_or_else(|| {
-            let other = if mode == Mode::Managed {
-                Mode::Data
-            } else {
-                Mode::Managed
-            };
-            let hint = match schema {
-                Some(schema) if schema.resource(other, type_name).is_some() => {
-                    format!(" It has a {} of that name.", kind_name(other))
-                }
-                Some(schema) => did_you_mean(type_name, schema.type_names(mode)),
-                None => String::new(),
-            };
-            let kind = kind_name(mode);
-            Diagnostic::error(
-                format!("Invalid {kind}"),
-                format!(
-                    "The provider {} has no {kind} \"{type_name}\".{hint}",
-                    provider.short()
-                ),
-            )
-        })
+    schema.and_then(|schema| schema.resource(mode, type_name)).ok_or_else(|| {
+        let other = if mode == Mode::Managed { Mode::Data } else { Mode::Managed };
+        let hint = match schema {
+            Some(schema) if schema.resource(other, type_name).is_some() => {
+                format!(" It has a {} of that name.", kind_name(other))
+            }
+            Some(schema) => did_you_mean(type_name, schema.type_names(mode)),
+            None => String::new(),
+        };
+        let kind = kind_name(mode);
+        Diagnostic::error(
+            format!("Invalid {kind}"),
+            format!("The provider {} has no {kind} \"{type_name}\".{hint}", provider.short()),
+        )
+    })
 }
 
 fn kind_name(mode: Mode) -> &'static str {

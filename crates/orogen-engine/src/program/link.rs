@@ -7,11 +7,7 @@ use super::{Edge, Item, Part, Program, SiteId, Unit, Use};
 use crate::dag::{Dag, NodeId};
 
 fn edge(to: NodeId, span: Option<Span>) -> Edge {
-    Edge {
-        to,
-        key: InstanceKey::None,
-        span,
-    }
+    Edge { to, key: InstanceKey::None, span }
 }
 
 impl Program<'_> {
@@ -40,9 +36,7 @@ impl Program<'_> {
         if let Some((parent, call)) = self.sites[site].caller {
             edges.push(edge(self.node(parent, call), None));
         }
-        unit.uses[slot]
-            .iter()
-            .for_each(|found| self.add_edges(site, found, &mut edges));
+        unit.uses[slot].iter().for_each(|found| self.add_edges(site, found, &mut edges));
         match &unit.items[slot] {
             Item::Close => {
                 for (slot, item) in unit.items.iter().enumerate() {
@@ -74,11 +68,7 @@ impl Program<'_> {
         let span = Some(found.span);
         match (&found.part, self.sites[site].children.get(&found.slot)) {
             (Part::Instance(key), _) => {
-                edges.push(Edge {
-                    to: self.node(site, found.slot),
-                    key: key.clone(),
-                    span,
-                });
+                edges.push(Edge { to: self.node(site, found.slot), key: key.clone(), span });
             }
             (Part::Output(slot), Some(&child)) => edges.push(edge(self.node(child, *slot), span)),
             (_, Some(&child)) => {
@@ -98,9 +88,7 @@ impl Program<'_> {
             for (i, &node) in cycle.iter().enumerate() {
                 let next = (i + 1) % cycle.len();
                 let edge = self.edges[node].iter().find(|edge| edge.to == cycle[next]);
-                let span = edge
-                    .and_then(|edge| edge.span)
-                    .or(self.item(cycle[next]).span());
+                let span = edge.and_then(|edge| edge.span).or(self.item(cycle[next]).span());
                 let place = span.map(|span| format!(", on {}", sources.describe(span)));
                 let place = place.unwrap_or_default();
                 detail += &format!("  {} needs {}{place}\n", labels[i], labels[next]);

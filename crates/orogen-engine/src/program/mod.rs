@@ -76,9 +76,7 @@ impl<'a> Program<'a> {
             sites: Vec::new(),
         };
         builder.add_site(setup.config);
-        let Builder {
-            units, mut sites, ..
-        } = builder;
+        let Builder { units, mut sites, .. } = builder;
         let mut site_of = Vec::new();
         for (id, site) in sites.iter_mut().enumerate() {
             site.base = site_of.len();
@@ -125,8 +123,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (NodeId, &ResourceItem<'a>)> {
-        self.nodes()
-            .filter_map(|node| Some((node, self.item(node).as_resource()?)))
+        self.nodes().filter_map(|node| Some((node, self.item(node).as_resource()?)))
     }
 
     pub fn root_outputs(&self) -> impl Iterator<Item = (NodeId, &'a orogen_config::Output)> {
@@ -161,10 +158,7 @@ impl<'a> Program<'a> {
 
     pub fn block_addr(&self, node: NodeId, item: &ResourceItem<'_>) -> ConfigResource {
         let module = self.sites[self.site_of[node]].path.clone();
-        ConfigResource {
-            module,
-            resource: item.block.addr.clone(),
-        }
+        ConfigResource { module, resource: item.block.addr.clone() }
     }
 
     /// The node as a user would write it.
@@ -174,10 +168,7 @@ impl<'a> Program<'a> {
             Item::Close if path.is_root() => return "root".into(),
             Item::Close => return format!("{path} (all of it)"),
             Item::Provider(_) => {
-                return self
-                    .provider_addr(node)
-                    .map(|a| a.to_string())
-                    .unwrap_or_default();
+                return self.provider_addr(node).map(|a| a.to_string()).unwrap_or_default();
             }
             Item::Variable(variable) => format!("var.{}", variable.name),
             Item::Local(local) => format!("local.{}", local.name),
@@ -187,11 +178,7 @@ impl<'a> Program<'a> {
             Item::Call(item) => format!("module.{}", item.call.name),
             Item::Resource(item) => item.block.addr.to_string(),
         };
-        if path.is_root() {
-            own
-        } else {
-            format!("{path}.{own}")
-        }
+        if path.is_root() { own } else { format!("{path}.{own}") }
     }
 }
 
@@ -209,37 +196,21 @@ impl<'a> Builder<'_, 'a> {
     fn add_site(&mut self, config: &'a Config) -> SiteId {
         let id = self.sites.len();
         let (path, children) = (config.path.clone(), FxHashMap::default());
-        self.sites.push(Site {
-            path,
-            unit: 0,
-            caller: None,
-            children,
-            base: 0,
-        });
-        let children: Vec<_> = config
-            .children
-            .values()
-            .map(|child| self.add_site(child))
-            .collect();
-        let called: Vec<_> = children
-            .iter()
-            .map(|&child| self.sites[child].unit)
-            .collect();
+        self.sites.push(Site { path, unit: 0, caller: None, children, base: 0 });
+        let children: Vec<_> = config.children.values().map(|child| self.add_site(child)).collect();
+        let called: Vec<_> = children.iter().map(|&child| self.sites[child].unit).collect();
         let module = &*config.module;
-        let unit = *self
-            .compiled
-            .entry((module, called))
-            .or_insert_with_key(|(_, called)| {
-                let mut compiler = Compiler {
-                    schemas: self.schemas,
-                    setup: self.setup,
-                    units: &self.units,
-                    diagnostics: self.diagnostics,
-                };
-                let unit = compiler.unit(config, called);
-                self.units.push(unit);
-                self.units.len() - 1
-            });
+        let unit = *self.compiled.entry((module, called)).or_insert_with_key(|(_, called)| {
+            let mut compiler = Compiler {
+                schemas: self.schemas,
+                setup: self.setup,
+                units: &self.units,
+                diagnostics: self.diagnostics,
+            };
+            let unit = compiler.unit(config, called);
+            self.units.push(unit);
+            self.units.len() - 1
+        });
         self.sites[id].unit = unit;
         for (name, child) in config.children.keys().zip(children) {
             let slot = self.units[unit].names.calls[name.as_str()];

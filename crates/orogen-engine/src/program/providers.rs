@@ -47,9 +47,7 @@ impl<'a> Program<'a> {
         written: Option<&'a ProviderRef>,
     ) -> Result<ProviderLink<'a>, Diagnostic> {
         let alias = written.and_then(|written| written.local.alias.as_ref());
-        let key = written
-            .and_then(|written| written.key.as_ref())
-            .map(KeySource::Resource);
+        let key = written.and_then(|written| written.key.as_ref()).map(KeySource::Resource);
         let Some(link) = self.look_up(site, provider, alias, key) else {
             let name =
                 written.map_or_else(|| provider.short(), |written| written.local.to_string());
@@ -62,10 +60,7 @@ impl<'a> Program<'a> {
             ));
         };
         let block = self.provider_item(link.node).and_then(|item| item.block);
-        let detail = match (
-            block.is_some_and(|block| block.for_each.is_some()),
-            link.key,
-        ) {
+        let detail = match (block.is_some_and(|block| block.for_each.is_some()), link.key) {
             (true, None) => "This provider has for_each, so add the key of one instance: [KEY].",
             (false, Some(_)) => "This provider has no for_each, so remove the key in brackets.",
             _ => return Ok(link),
@@ -91,15 +86,8 @@ impl<'a> Program<'a> {
             && own.is_none_or(|node| is_stand_in(node) == Some(true))
             && let Some(passed) = item.call.providers.iter().find(|p| is_wanted(&p.in_child))
         {
-            let ProviderRef {
-                local,
-                key: passed_key,
-                ..
-            } = &passed.in_parent;
-            let key = passed_key
-                .as_ref()
-                .map(|key| KeySource::Call(site, key))
-                .or(key);
+            let ProviderRef { local, key: passed_key, .. } = &passed.in_parent;
+            let key = passed_key.as_ref().map(|key| KeySource::Call(site, key)).or(key);
             let provider = self.unit(parent).module.provider_for(&local.name);
             return self.look_up(parent, &provider, local.alias.as_ref(), key);
         }
@@ -118,14 +106,10 @@ impl<'a> Program<'a> {
         provider: &ProviderAddr,
         alias: Option<&Name>,
     ) -> Option<NodeId> {
-        self.unit(site)
-            .providers
-            .iter()
-            .map(|&slot| self.node(site, slot))
-            .find(|&node| {
-                self.provider_item(node)
-                    .is_some_and(|item| item.addr == *provider && item.alias.as_ref() == alias)
-            })
+        self.unit(site).providers.iter().map(|&slot| self.node(site, slot)).find(|&node| {
+            self.provider_item(node)
+                .is_some_and(|item| item.addr == *provider && item.alias.as_ref() == alias)
+        })
     }
 
     /// The configuration that state names for a resource. A state from Terraform names its twin.
@@ -136,21 +120,15 @@ impl<'a> Program<'a> {
     ) -> Result<NodeId, Diagnostic> {
         // Never an inherited one: any other than the one that made an object may reach another account.
         let find = |provider: &ProviderAddr| {
-            self.declared_provider(
-                self.find_site(&stored.module)?,
-                provider,
-                stored.alias.as_ref(),
-            )
+            self.declared_provider(self.find_site(&stored.module)?, provider, stored.alias.as_ref())
         };
-        find(&stored.provider)
-            .or_else(|| find(&stored.provider.twin()?))
-            .ok_or_else(|| {
-                let detail = format!(
-                    "{user} was made by {stored}, which is not in the configuration any more. \
+        find(&stored.provider).or_else(|| find(&stored.provider.twin()?)).ok_or_else(|| {
+            let detail = format!(
+                "{user} was made by {stored}, which is not in the configuration any more. \
                  Put that provider block back until its objects have been destroyed."
-                );
-                Diagnostic::error("Provider configuration not present", detail)
-            })
+            );
+            Diagnostic::error("Provider configuration not present", detail)
+        })
     }
 
     pub fn provider_item(&self, node: NodeId) -> Option<&ProviderItem<'a>> {
@@ -163,11 +141,7 @@ impl<'a> Program<'a> {
     pub fn provider_addr(&self, node: NodeId) -> Option<ProviderConfigAddr> {
         let item = self.provider_item(node)?;
         let module = self.sites[self.place(node).0].path.clone();
-        Some(ProviderConfigAddr {
-            module,
-            provider: item.addr.clone(),
-            alias: item.alias.clone(),
-        })
+        Some(ProviderConfigAddr { module, provider: item.addr.clone(), alias: item.alias.clone() })
     }
 }
 

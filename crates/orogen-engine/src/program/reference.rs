@@ -60,8 +60,7 @@ pub(crate) fn instance_key(value: &Value) -> Option<InstanceKey> {
 impl Unit<'_> {
     /// Also gives the number of steps that went into naming the subject.
     pub fn resolve(&self, traversal: &Traversal) -> Result<(Subject, usize), Diagnostic> {
-        self.find(traversal)
-            .map_err(|error| error.at(traversal.span()))
+        self.find(traversal).map_err(|error| error.at(traversal.span()))
     }
 
     fn find(&self, traversal: &Traversal) -> Result<(Subject, usize), Diagnostic> {
@@ -77,9 +76,7 @@ impl Unit<'_> {
             return Err(incomplete(root));
         };
         let declared = |kind: &str, slots: &rustc_hash::FxHashMap<&str, Slot>| {
-            let slot = slots
-                .get(name)
-                .ok_or_else(|| undeclared(kind, name, slots.keys()))?;
+            let slot = slots.get(name).ok_or_else(|| undeclared(kind, name, slots.keys()))?;
             Ok((Item(*slot), 1))
         };
         let fixed = |choices: &[(&str, Subject)]| match choices.iter().find(|(n, _)| *n == name) {
@@ -114,15 +111,9 @@ impl Unit<'_> {
         name: &str,
     ) -> Result<Slot, Diagnostic> {
         self.find_resource(mode, type_name, name).ok_or_else(|| {
-            let wanted = Resource {
-                mode,
-                type_name: type_name.into(),
-                name: name.into(),
-            };
+            let wanted = Resource { mode, type_name: type_name.into(), name: name.into() };
             let declared = self.module.resources.keys();
-            let namesake = declared
-                .clone()
-                .find(|r| r.type_name == type_name && r.name == name);
+            let namesake = declared.clone().find(|r| r.type_name == type_name && r.name == name);
             let hint = match namesake {
                 Some(other) => format!(" Did you mean \"{other}\"?"),
                 None => did_you_mean(&wanted.to_string(), declared.map(Resource::to_string)),
@@ -140,10 +131,7 @@ fn undeclared<'n>(kind: &str, name: &str, known: impl Iterator<Item = &'n &'n st
     known.sort();
     Diagnostic::error(
         format!("Reference to undeclared {kind}"),
-        format!(
-            "This module declares no {kind} named \"{name}\".{}",
-            did_you_mean(name, known)
-        ),
+        format!("This module declares no {kind} named \"{name}\".{}", did_you_mean(name, known)),
     )
 }
 
@@ -162,10 +150,7 @@ fn incomplete(root: &str) -> Diagnostic {
 }
 
 fn no_such_member(root: &str, name: &str, members: &[(&str, Subject)]) -> Diagnostic {
-    let members: Vec<_> = members
-        .iter()
-        .map(|(member, _)| format!("{root}.{member}"))
-        .collect();
+    let members: Vec<_> = members.iter().map(|(member, _)| format!("{root}.{member}")).collect();
     Diagnostic::error(
         format!("Invalid \"{root}\" attribute"),
         format!("There is no {root}.{name}, only {}.", members.join(", ")),

@@ -23,11 +23,7 @@ impl<'a> Program<'a> {
                 .removed
                 .iter()
                 .zip(&unit.removed)
-                .map(move |(block, provisioners)| Removal {
-                    site,
-                    block,
-                    provisioners,
-                })
+                .map(move |(block, provisioners)| Removal { site, block, provisioners })
         });
         let closeness = |removal: &Removal<'_, '_>| {
             let rest = &names[self.sites[removal.site].path.names().len()..];

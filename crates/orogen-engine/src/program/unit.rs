@@ -161,10 +161,7 @@ impl ResourceItem<'_> {
 
 impl ProvisionerItem<'_> {
     pub fn describe(&self, problem: Problem) -> Diagnostic {
-        let span = problem
-            .path
-            .as_ref()
-            .and_then(|path| self.config.span_of(path));
+        let span = problem.path.as_ref().and_then(|path| self.config.span_of(path));
         crate::engine::diagnostic(problem).at(span.unwrap_or(self.block.span))
     }
 }

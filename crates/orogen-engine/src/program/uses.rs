@@ -57,16 +57,11 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 
     pub fn expression(&mut self, expression: &Expression, place: Place<'_>) {
-        expression
-            .references()
-            .iter()
-            .for_each(|traversal| self.add(traversal, place, false));
+        expression.references().iter().for_each(|traversal| self.add(traversal, place, false));
     }
 
     pub fn body(&mut self, body: &CompiledBlock, place: Place<'_>) {
-        body.references()
-            .iter()
-            .for_each(|traversal| self.add(traversal, place, false));
+        body.references().iter().for_each(|traversal| self.add(traversal, place, false));
     }
 
     pub fn conditions(&mut self, conditions: &[Condition], place: Place<'_>) {
@@ -77,15 +72,11 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 
     pub fn repetition(&mut self, repetition: &Repetition) {
-        repetition
-            .expression()
-            .inspect(|expression| self.expression(expression, Place::default()));
+        repetition.expression().inspect(|expression| self.expression(expression, Place::default()));
     }
 
     pub fn depends_on(&mut self, traversals: &[Traversal]) {
-        traversals
-            .iter()
-            .for_each(|traversal| self.add(traversal, Place::default(), true));
+        traversals.iter().for_each(|traversal| self.add(traversal, Place::default(), true));
     }
 
     fn add(&mut self, traversal: &Traversal, place: Place<'_>, is_depends_on: bool) {
@@ -127,13 +118,7 @@ impl<'c, 'a> Collector<'c, 'a> {
             ));
         }
         let path = steps_from(traversal, used).into();
-        Ok(Some(Use {
-            slot,
-            part,
-            path,
-            span: traversal.span(),
-            is_depends_on,
-        }))
+        Ok(Some(Use { slot, part, path, span: traversal.span(), is_depends_on }))
     }
 
     fn resource(
@@ -143,12 +128,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         named: usize,
         place: Place<'_>,
     ) -> Result<(Part, usize), Diagnostic> {
-        let ResourceBlock {
-            addr,
-            repetition,
-            check,
-            ..
-        } = item.block;
+        let ResourceBlock { addr, repetition, check, .. } = item.block;
         if let Some(check) = check.as_ref().filter(|&check| Some(check) != place.check) {
             return Err(Diagnostic::error(
                 "Reference to scoped resource",
@@ -181,24 +161,12 @@ impl<'c, 'a> Collector<'c, 'a> {
         let used = named + usize::from(is_keyed);
         let steps = steps_from(traversal, used);
         check_attributes(&item.schema.block, &steps)?;
-        if item
-            .schema
-            .block
-            .attribute_at(&steps)
-            .is_some_and(|attribute| attribute.deprecated)
-        {
+        if item.schema.block.attribute_at(&steps).is_some_and(|attribute| attribute.deprecated) {
             let detail = format!("The provider has deprecated this attribute of {addr}.");
             self.warn("Deprecated attribute", detail, traversal.span());
         }
         let key = key_at(traversal, named).unwrap_or(InstanceKey::None);
-        Ok((
-            if key.is_none() {
-                Part::Whole
-            } else {
-                Part::Instance(key)
-            },
-            used,
-        ))
+        Ok((if key.is_none() { Part::Whole } else { Part::Instance(key) }, used))
     }
 
     fn call(
@@ -209,52 +177,36 @@ impl<'c, 'a> Collector<'c, 'a> {
     ) -> Result<(Part, usize), Diagnostic> {
         let is_keyed = key_at(traversal, named).is_some();
         let used = named + usize::from(is_keyed);
-        let is_repeated = matches!(
-            item.call.repetition,
-            Repetition::Count(_) | Repetition::ForEach(_)
-        );
+        let is_repeated =
+            matches!(item.call.repetition, Repetition::Count(_) | Repetition::ForEach(_));
         let called = &self.units[item.unit];
         let name = name_at(traversal, used).filter(|_| is_keyed == is_repeated);
         let Some((name, &slot)) = name.and_then(|name| called.names.outputs.get_key_value(name))
         else {
             return Ok((Part::Whole, used));
         };
-        if let Item::Output(orogen_config::Output {
-            deprecated: Some(advice),
-            ..
-        }) = &called.items[slot]
+        if let Item::Output(orogen_config::Output { deprecated: Some(advice), .. }) =
+            &called.items[slot]
             && called.warns_of_deprecations
         {
             let detail = format!("Output \"{name}\" of this module is deprecated: {advice}");
-            self.warn(
-                "Value derived from a deprecated source",
-                detail,
-                traversal.span(),
-            );
+            self.warn("Value derived from a deprecated source", detail, traversal.span());
         }
         Ok((Part::Output(slot), used + 1))
     }
 
     fn warn(&mut self, summary: &str, detail: String, span: Span) {
-        self.diagnostics
-            .push(Diagnostic::warning(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
     }
 }
 
 pub(crate) fn out_of_place(subject: Subject) -> Diagnostic {
     let (name, detail) = match subject {
-        Subject::CountIndex => (
-            "count",
-            "count.index exists only inside a block that sets count.",
-        ),
-        Subject::SelfObject => (
-            "self",
-            "self exists only in provisioner, connection and postcondition blocks.",
-        ),
-        _ => (
-            "each",
-            "each.key and each.value exist only inside a block that sets for_each.",
-        ),
+        Subject::CountIndex => ("count", "count.index exists only inside a block that sets count."),
+        Subject::SelfObject => {
+            ("self", "self exists only in provisioner, connection and postcondition blocks.")
+        }
+        _ => ("each", "each.key and each.value exist only inside a block that sets for_each."),
     };
     Diagnostic::error(format!("Reference to \"{name}\" out of place"), detail)
 }
@@ -290,10 +242,7 @@ fn cannot_step_into(ty: &Type, step: &PathStep) -> Diagnostic {
         PathStep::Attr(_) => "Unsupported attribute",
         PathStep::Key(_) => "Invalid index",
     };
-    Diagnostic::error(
-        summary,
-        format!("A value of type {} has no {step}.{advice}", ty.keyword()),
-    )
+    Diagnostic::error(summary, format!("A value of type {} has no {step}.{advice}", ty.keyword()))
 }
 
 impl super::Program<'_> {

@@ -38,9 +38,8 @@ impl Checks {
     /// Starts from what the plan found.
     pub fn resume(results: &[CheckResult]) -> Self {
         let mut checks = Self::default();
-        for result in results
-            .iter()
-            .filter(|r| r.status != CheckStatus::Unknown || !r.instances.is_empty())
+        for result in
+            results.iter().filter(|r| r.status != CheckStatus::Unknown || !r.instances.is_empty())
         {
             checks.expanded(result.subject.clone());
             for instance in &result.instances {
@@ -57,60 +56,32 @@ impl Checks {
     pub fn record(&mut self, subject: CheckSubject, stage: Stage, mut result: CheckInstance) {
         let instances = self.subjects.entry(subject).or_default();
         let key = (result.module.clone(), result.key.clone());
-        if let (
-            Stage::Postcondition {
-                follows_preconditions: true,
-            },
-            Some(earlier),
-        ) = (stage, instances.remove(&key))
+        if let (Stage::Postcondition { follows_preconditions: true }, Some(earlier)) =
+            (stage, instances.remove(&key))
         {
             result.status = result.status.max(earlier.result.status);
             result.messages.splice(..0, earlier.result.messages);
         }
-        let awaits_postconditions = matches!(
-            stage,
-            Stage::Precondition {
-                postconditions_follow: true
-            }
-        );
-        instances.insert(
-            key,
-            Recorded {
-                result,
-                awaits_postconditions,
-            },
-        );
+        let awaits_postconditions =
+            matches!(stage, Stage::Precondition { postconditions_follow: true });
+        instances.insert(key, Recorded { result, awaits_postconditions });
     }
 
     /// One result for everything in the configuration that has conditions.
     pub fn results(mut self, program: &Program<'_>) -> Vec<CheckResult> {
         let result = |subject: CheckSubject| {
             let recorded = self.subjects.remove(&subject);
-            let floor = if recorded.is_some() {
-                CheckStatus::Pass
-            } else {
-                CheckStatus::Unknown
-            };
+            let floor = if recorded.is_some() { CheckStatus::Pass } else { CheckStatus::Unknown };
             let instances: Vec<_> = recorded
                 .into_iter()
                 .flat_map(BTreeMap::into_values)
                 .map(Recorded::finish)
                 .collect();
-            let status = instances
-                .iter()
-                .map(|instance| instance.status)
-                .fold(floor, Ord::max);
-            CheckResult {
-                subject,
-                status,
-                instances,
-            }
+            let status = instances.iter().map(|instance| instance.status).fold(floor, Ord::max);
+            CheckResult { subject, status, instances }
         };
-        let mut results: Vec<_> = program
-            .nodes()
-            .filter_map(|node| subject_of(program, node))
-            .map(result)
-            .collect();
+        let mut results: Vec<_> =
+            program.nodes().filter_map(|node| subject_of(program, node)).map(result).collect();
         results.sort_by(|a, b| a.subject.cmp(&b.subject));
         results
     }

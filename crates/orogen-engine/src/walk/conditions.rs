@@ -53,12 +53,8 @@ impl Env<'_> {
         }
         let subject = (rules.subject)(self.frame.addr.path());
         let (module, key) = (self.frame.addr.clone(), self.each.key());
-        let mut result = CheckInstance {
-            module,
-            key,
-            status: CheckStatus::Pass,
-            messages: Vec::new(),
-        };
+        let mut result =
+            CheckInstance { module, key, status: CheckStatus::Pass, messages: Vec::new() };
         for condition in rules.conditions {
             let status = match self.verdict(condition) {
                 Err(Failed) => CheckStatus::Error,
@@ -74,10 +70,7 @@ impl Env<'_> {
             result.status = result.status.max(status);
         }
         let status = result.status;
-        self.walk
-            .checks
-            .borrow_mut()
-            .record(subject, rules.stage, result);
+        self.walk.checks.borrow_mut().record(subject, rules.stage, result);
         match (status, rules.strictness) {
             (CheckStatus::Error, _) | (CheckStatus::Fail, Strictness::Error) => Err(Failed),
             _ => Ok(()),
@@ -91,11 +84,8 @@ impl Env<'_> {
         let refuse = |summary: &str, detail: &str, span| {
             self.walk.fail(Diagnostic::error(summary, detail).at(span))
         };
-        let holds = holds?
-            .convert(&Type::Bool)
-            .ok()
-            .filter(|holds| !holds.is_null())
-            .ok_or_else(|| {
+        let holds =
+            holds?.convert(&Type::Bool).ok().filter(|holds| !holds.is_null()).ok_or_else(|| {
                 refuse(
                     "Invalid condition result",
                     "A condition must be true or false.",
@@ -106,17 +96,16 @@ impl Env<'_> {
         if holds.as_bool() != Some(false) {
             return Ok((holds.as_bool(), String::new()));
         }
-        let message = message
-            .convert(&Type::String)
-            .ok()
-            .filter(|text| !text.is_null())
-            .ok_or_else(|| {
-                refuse(
-                    "Invalid error message",
-                    "error_message must be a string.",
-                    condition.error_message.span(),
-                )
-            })?;
+        let message =
+            message.convert(&Type::String).ok().filter(|text| !text.is_null()).ok_or_else(
+                || {
+                    refuse(
+                        "Invalid error message",
+                        "error_message must be a string.",
+                        condition.error_message.span(),
+                    )
+                },
+            )?;
         Ok((Some(false), shown(&message)))
     }
 
@@ -143,9 +132,9 @@ impl Env<'_> {
         let mut diagnostic = Diagnostic::new(severity, summary, message).with_address(address);
         diagnostic.values = condition.condition.involved_values(&self.context(self));
         self.walk.note(match rules.stage {
-            Stage::Validation(given) => diagnostic
-                .at(given)
-                .with_related(span, "the rule that it breaks"),
+            Stage::Validation(given) => {
+                diagnostic.at(given).with_related(span, "the rule that it breaks")
+            }
             _ => diagnostic.at(span),
         });
     }
@@ -170,11 +159,7 @@ impl Walk<'_> {
         let outcome = self.env(frame).check(Rules {
             conditions: &check.asserts,
             stage: Stage::Assertion,
-            strictness: if is_validating {
-                Strictness::Silent
-            } else {
-                Strictness::Warning
-            },
+            strictness: if is_validating { Strictness::Silent } else { Strictness::Warning },
             subject: &|path| CheckSubject::Check(path, check.name.clone()),
         });
         if is_validating {

@@ -86,11 +86,8 @@ impl Env<'_> {
         instances_of: impl Fn(&Value) -> Result<Vec<Each>, Refusal>,
     ) -> Outcome<Vec<Each>> {
         let value = self.evaluate(expression)?;
-        let instances = if value.is_null() {
-            invalid("cannot be null.")
-        } else {
-            instances_of(&value)
-        };
+        let instances =
+            if value.is_null() { invalid("cannot be null.") } else { instances_of(&value) };
         let walk = self.walk;
         let reason = match instances {
             Ok(_) | Err(Refusal::Unknown) if walk.phase == Phase::Validate => return Ok(vec![Each::Unknown]),
@@ -123,10 +120,7 @@ fn too_many() -> String {
 
 fn counted(value: &Value) -> Result<Vec<Each>, Refusal> {
     let Ok(count) = value.convert(&Type::Number) else {
-        return invalid(format!(
-            "must be a whole number, not a {}.",
-            value.ty().keyword()
-        ));
+        return invalid(format!("must be a whole number, not a {}.", value.ty().keyword()));
     };
     let count = count.as_number().ok_or(Refusal::Unknown)?;
     if !count.is_integer() || count.signum() < 0 {
@@ -148,17 +142,9 @@ fn switched(value: &Value) -> Result<Vec<Each>, Refusal> {
         return invalid("cannot be sensitive, since a plan shows whether the object exists.");
     }
     let Ok(enabled) = value.convert(&Type::Bool) else {
-        return invalid(format!(
-            "must be true or false, not a {}.",
-            value.ty().keyword()
-        ));
+        return invalid(format!("must be true or false, not a {}.", value.ty().keyword()));
     };
-    Ok(Vec::from_iter(
-        enabled
-            .as_bool()
-            .ok_or(Refusal::Unknown)?
-            .then_some(Each::Single),
-    ))
+    Ok(Vec::from_iter(enabled.as_bool().ok_or(Refusal::Unknown)?.then_some(Each::Single)))
 }
 
 fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
@@ -180,10 +166,7 @@ fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
             );
         }
         ty => {
-            return invalid(format!(
-                "must be a map or a set of strings, not a {}.",
-                ty.keyword()
-            ));
+            return invalid(format!("must be a map or a set of strings, not a {}.", ty.keyword()));
         }
     }
     let mut entries: Vec<_> = match value.view() {
@@ -194,14 +177,9 @@ fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
         }
         View::Set([first, ..]) if keys == Keys::Names && first.as_str().is_none() => {
             let found = first.ty().keyword();
-            return invalid(format!(
-                "must be a map or a set of strings, not a set of {found}."
-            ));
+            return invalid(format!("must be a map or a set of strings, not a set of {found}."));
         }
-        _ => value
-            .keyed_children()
-            .map(|(key, value)| Each::Entry(key, value.clone()))
-            .collect(),
+        _ => value.keyed_children().map(|(key, value)| Each::Entry(key, value.clone())).collect(),
     };
     entries.sort_by_key(Each::key);
     Ok(entries)
@@ -232,11 +210,7 @@ impl Walk<'_> {
         let (first, memo) = (frames.len(), Rc::default());
         frames.extend(instances.into_iter().map(|each| {
             let addr = frame.addr.child(item.call.name.clone(), each.key());
-            let caller = Caller {
-                frame: frame.clone(),
-                each,
-                memo: Rc::clone(&memo),
-            };
+            let caller = Caller { frame: frame.clone(), each, memo: Rc::clone(&memo) };
             let mut called = Frame::new(self.program, site, addr, Some(caller));
             called.stand_in = self.engine.setup.overrides.module_outputs(&called.addr);
             Rc::new(called)

@@ -58,28 +58,15 @@ impl Frame {
         caller: Option<Caller>,
     ) -> Self {
         let cells = RefCell::new(vec![Cell::default(); program.unit(site).items.len()]);
-        Self {
-            site,
-            addr,
-            caller,
-            stand_in: None,
-            cells,
-        }
+        Self { site, addr, caller, stand_in: None, cells }
     }
 
     pub fn key(&self) -> InstanceKey {
-        self.addr
-            .steps()
-            .last()
-            .map(|step| step.key.clone())
-            .unwrap_or_default()
+        self.addr.steps().last().map(|step| step.key.clone()).unwrap_or_default()
     }
 
     pub fn resource_addr(&self, resource: &Resource) -> ResourceAddr {
-        ResourceAddr {
-            module: self.addr.clone(),
-            resource: resource.clone(),
-        }
+        ResourceAddr { module: self.addr.clone(), resource: resource.clone() }
     }
 
     pub fn value(&self, slot: Slot) -> Option<Value> {
@@ -91,10 +78,7 @@ impl Frame {
     }
 
     pub fn set_instances(&self, slot: Slot, instances: BTreeMap<InstanceKey, Value>) {
-        self.cells.borrow_mut()[slot] = Cell {
-            value: None,
-            parts: Parts::Instances(instances),
-        };
+        self.cells.borrow_mut()[slot] = Cell { value: None, parts: Parts::Instances(instances) };
     }
 
     pub fn set_instance(&self, slot: Slot, key: InstanceKey, value: Value) {
@@ -119,17 +103,11 @@ impl Frame {
         let Parts::Instances(instances) = &cell.parts else {
             return None;
         };
-        let instances = instances
-            .iter()
-            .map(|(key, value)| (key.clone(), value.clone()));
+        let instances = instances.iter().map(|(key, value)| (key.clone(), value.clone()));
         Some(
             cell.value
                 .get_or_insert_with(|| {
-                    join(
-                        &item.block.repetition,
-                        instances,
-                        item.schema.block.implied_type(),
-                    )
+                    join(&item.block.repetition, instances, item.schema.block.implied_type())
                 })
                 .clone(),
         )
@@ -157,10 +135,9 @@ pub(super) fn join(
 ) -> Value {
     let keyless = |(key, value): (InstanceKey, Value)| key.is_none().then_some(value);
     match repetition {
-        Repetition::Single => instances
-            .next()
-            .and_then(keyless)
-            .unwrap_or_else(|| Value::unknown(ty.clone())),
+        Repetition::Single => {
+            instances.next().and_then(keyless).unwrap_or_else(|| Value::unknown(ty.clone()))
+        }
         Repetition::Enabled(_) => instances.next().and_then(keyless).unwrap_or(Value::NULL),
         Repetition::ForEach(_) => Value::object(instances.filter_map(|(key, value)| match key {
             InstanceKey::Name(name) => Some((name, value)),
@@ -173,9 +150,8 @@ pub(super) fn join(
                     continue;
                 };
                 // Targeting can leave gaps. An absurd index can only come from an edited state.
-                if let Some(index) = usize::try_from(index)
-                    .ok()
-                    .filter(|&i| i < super::MAX_INSTANCES)
+                if let Some(index) =
+                    usize::try_from(index).ok().filter(|&i| i < super::MAX_INSTANCES)
                 {
                     elements.resize(index, Value::unknown(ty.clone()));
                     elements.push(value);

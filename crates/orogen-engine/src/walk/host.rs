@@ -14,11 +14,7 @@ pub(super) struct PhasedHost<'a> {
 
 impl<'a> PhasedHost<'a> {
     pub fn new(files: &'a dyn Host, phase: Phase, planned_at: Option<jiff::Timestamp>) -> Self {
-        Self {
-            files,
-            phase,
-            planned_at: planned_at.map(SystemTime::from),
-        }
+        Self { files, phase, planned_at: planned_at.map(SystemTime::from) }
     }
 }
 

@@ -47,9 +47,7 @@ impl Walk<'_> {
                 added.await;
                 continue;
             };
-            let wait = renew_at
-                .duration_since(SystemTime::now())
-                .unwrap_or_default();
+            let wait = renew_at.duration_since(SystemTime::now()).unwrap_or_default();
             future::or(added, Delay::new(wait.max(SHORTEST_RENEWAL))).await;
             if SystemTime::now() >= renew_at {
                 let open = self.leases.open.borrow()[index].clone();
@@ -59,37 +57,20 @@ impl Walk<'_> {
         }
     }
 
-    async fn renew(
-        &self,
-        OpenLease {
-            addr,
-            client,
-            lease,
-        }: OpenLease,
-    ) -> Lease {
+    async fn renew(&self, OpenLease { addr, client, lease }: OpenLease) -> Lease {
         let mut renewed = None;
         self.tend(&addr, Activity::Renew, async {
-            let answer = client
-                .renew_ephemeral(&addr.resource.type_name, &lease.private)
-                .await;
+            let answer = client.renew_ephemeral(&addr.resource.type_name, &lease.private).await;
             renewed = answer.value;
             answer.problems
         })
         .await;
-        renewed.unwrap_or(Lease {
-            renew_at: None,
-            ..lease
-        })
+        renewed.unwrap_or(Lease { renew_at: None, ..lease })
     }
 
     /// Last opened, first closed: a later one may have been made with an earlier one.
     pub(super) async fn close_leases(&self) {
-        for OpenLease {
-            addr,
-            client,
-            lease,
-        } in self.leases.open.take().into_iter().rev()
-        {
+        for OpenLease { addr, client, lease } in self.leases.open.take().into_iter().rev() {
             let closing = client.close_ephemeral(&addr.resource.type_name, &lease.private);
             self.tend(&addr, Activity::Close, closing).await;
         }
@@ -102,21 +83,9 @@ impl Walk<'_> {
         call: impl Future<Output = Vec<Problem>>,
     ) {
         let observer = self.engine.setup.observer;
-        observer.event(Event::Started {
-            addr,
-            deposed: None,
-            activity,
-            id: None,
-        });
-        let failed = self
-            .problems(call.await, |problem| diagnostic(problem).with_address(addr))
-            .is_err();
-        observer.event(Event::Ended {
-            addr,
-            deposed: None,
-            activity,
-            id: None,
-            failed,
-        });
+        observer.event(Event::Started { addr, deposed: None, activity, id: None });
+        let failed =
+            self.problems(call.await, |problem| diagnostic(problem).with_address(addr)).is_err();
+        observer.event(Event::Ended { addr, deposed: None, activity, id: None, failed });
     }
 }

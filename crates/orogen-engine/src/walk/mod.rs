@@ -66,9 +66,7 @@ impl<'w> Walk<'w> {
     ) -> Self {
         let program = &engine.program;
         let frames = vec![RefCell::<Vec<_>>::default(); program.sites.len()];
-        frames[Program::ROOT]
-            .borrow_mut()
-            .push(Rc::new(Frame::root(program)));
+        frames[Program::ROOT].borrow_mut().push(Rc::new(Frame::root(program)));
         Self {
             engine,
             program,
@@ -109,28 +107,17 @@ impl<'w> Walk<'w> {
     pub fn run<'t>(&self, dag: &Dag, mut visit: impl FnMut(NodeId) -> Task<'t>) {
         let width = self.engine.setup.parallelism.saturating_add(SPARE_WIDTH);
         let visit = |node| {
-            if self.is_stopping() {
-                Task::Done(Err(Failed))
-            } else {
-                visit(node)
-            }
+            if self.is_stopping() { Task::Done(Err(Failed)) } else { visit(node) }
         };
         let stop_when_asked = async {
             self.engine.setup.interrupt.raised().await;
-            self.engine
-                .setup
-                .provisioners
-                .values()
-                .for_each(|provisioner| provisioner.stop());
+            self.engine.setup.provisioners.values().for_each(|provisioner| provisioner.stop());
             self.stop_providers().await;
             future::pending().await
         };
         block_on(async {
-            future::or(
-                dag.run(width, visit),
-                future::or(stop_when_asked, self.renew_leases()),
-            )
-            .await;
+            future::or(dag.run(width, visit), future::or(stop_when_asked, self.renew_leases()))
+                .await;
             self.close_leases().await;
         });
     }
@@ -161,11 +148,7 @@ impl<'w> Walk<'w> {
     /// Does the work for one instance, within the limit on parallelism.
     pub async fn limited(&self, work: impl Future<Output = Outcome>) -> Outcome {
         let _permit = self.permits.acquire().await;
-        if self.is_stopping() {
-            Err(Failed)
-        } else {
-            work.await
-        }
+        if self.is_stopping() { Err(Failed) } else { work.await }
     }
 
     /// Does the work for many instances. One that fails does not stop the others.
@@ -208,14 +191,8 @@ impl<'w> Walk<'w> {
         problems: Vec<Problem>,
         describe: impl Fn(Problem) -> Diagnostic,
     ) -> Outcome {
-        let outcome = if problems.iter().any(Problem::is_error) {
-            Err(Failed)
-        } else {
-            Ok(())
-        };
-        self.diagnostics
-            .borrow_mut()
-            .extend(problems.into_iter().map(describe));
+        let outcome = if problems.iter().any(Problem::is_error) { Err(Failed) } else { Ok(()) };
+        self.diagnostics.borrow_mut().extend(problems.into_iter().map(describe));
         outcome
     }
 

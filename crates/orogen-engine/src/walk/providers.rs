@@ -46,19 +46,15 @@ impl Walk<'_> {
         };
         let mut addr = self.program.provider_addr(node).ok_or(Failed)?;
         addr.provider = self.engine.recorded_addr(&addr.provider);
-        let empty = Configuration {
-            addr,
-            instances: BTreeMap::new(),
-        };
+        let empty = Configuration { addr, instances: BTreeMap::new() };
         self.providers.borrow_mut().0.entry(node).or_insert(empty);
         let env = self.env(&frame);
         let instances = match item.block.and_then(|block| block.for_each.as_ref()) {
             Some(for_each) => env.for_each(for_each, Keys::Names)?,
             None => vec![Each::Single],
         };
-        let starts = instances
-            .iter()
-            .map(|each| self.configure_instance(node, item, Env { each, ..env }));
+        let starts =
+            instances.iter().map(|each| self.configure_instance(node, item, Env { each, ..env }));
         all(join_all(starts).await)
     }
 
@@ -74,26 +70,13 @@ impl Walk<'_> {
         }
         let settings = self.provider_settings(item, env)?;
         let is_reusable = |kept: &Configuration| {
-            kept.instances
-                .get(&env.each.key())
-                .is_some_and(|(given, _)| *given == settings)
+            kept.instances.get(&env.each.key()).is_some_and(|(given, _)| *given == settings)
         };
-        if self
-            .providers
-            .borrow()
-            .0
-            .get(&node)
-            .is_some_and(is_reusable)
-        {
+        if self.providers.borrow().0.get(&node).is_some_and(is_reusable) {
             return Ok(());
         }
         let describe = |problem| self.provider_problem(node, item, problem);
-        let client = self.report(
-            self.engine
-                .take_provider(&item.addr)
-                .await
-                .map_err(describe),
-        )?;
+        let client = self.report(self.engine.take_provider(&item.addr).await.map_err(describe))?;
         self.keep(node, env.each.key(), settings.clone(), Some(client.clone()));
         self.problems(client.validate_config(&settings).await.problems, describe)?;
         self.problems(client.configure(&settings).await, describe)
@@ -113,12 +96,8 @@ impl Walk<'_> {
         problem: Problem,
     ) -> Diagnostic {
         let header = item.block.map(|block| block.span);
-        let span = header
-            .and(problem.path.as_ref())
-            .and_then(|path| item.config.span_of(path));
-        diagnostic(problem)
-            .at(span.or(header))
-            .with_address(self.program.label(node))
+        let span = header.and(problem.path.as_ref()).and_then(|path| item.config.span_of(path));
+        diagnostic(problem).at(span.or(header)).with_address(self.program.label(node))
     }
 
     fn keep(
@@ -151,9 +130,8 @@ impl Walk<'_> {
         let providers = self.providers.borrow();
         let found = providers.0.get(&node).and_then(|configuration| {
             let instances = &configuration.instances;
-            let (key, (_, client)) = instances
-                .get_key_value(key)
-                .or(instances.get_key_value(&InstanceKey::None))?;
+            let (key, (_, client)) =
+                instances.get_key_value(key).or(instances.get_key_value(&InstanceKey::None))?;
             Some(Served {
                 node,
                 client: client.clone(),
@@ -177,9 +155,7 @@ impl Walk<'_> {
         module: &Module,
         name: &ProviderFunctionRef,
     ) -> Result<Rc<dyn ProviderFunction>, Diagnostic> {
-        let ProviderFunctionRef {
-            provider, function, ..
-        } = name;
+        let ProviderFunctionRef { provider, function, .. } = name;
         let Some(required) = module.required_providers.get(provider) else {
             let hint = did_you_mean(provider, module.required_providers.keys());
             let detail = format!(
@@ -210,20 +186,13 @@ impl Walk<'_> {
             variadic: declared.variadic.as_ref().map(parameter),
             result: declared.return_type.clone(),
         };
-        Ok(Rc::new(RemoteFunction {
-            client,
-            name: function.clone(),
-            signature,
-        }))
+        Ok(Rc::new(RemoteFunction { client, name: function.clone(), signature }))
     }
 
     fn running(&self, addr: &ProviderAddr) -> Option<Arc<dyn Provider>> {
         let providers = self.providers.borrow();
-        let is_wanted = |node| {
-            self.program
-                .provider_item(node)
-                .is_some_and(|item| item.addr == *addr)
-        };
+        let is_wanted =
+            |node| self.program.provider_item(node).is_some_and(|item| item.addr == *addr);
         let mut candidates = providers.0.iter().filter(|(node, _)| is_wanted(**node));
         candidates.find_map(|(_, kept)| kept.instances.values().next()?.1.clone())
     }
@@ -234,9 +203,7 @@ impl Env<'_> {
     pub fn served(&self, link: ProviderLink<'_>, user: &InstanceAddr) -> Outcome<Served> {
         let (env, expression) = match link.key {
             None => {
-                return self
-                    .walk
-                    .report(self.walk.served_by(link.node, &InstanceKey::None, user));
+                return self.walk.report(self.walk.served_by(link.node, &InstanceKey::None, user));
             }
             Some(KeySource::Resource(expression)) => (*self, expression),
             Some(KeySource::Call(site, expression)) => {
@@ -244,19 +211,11 @@ impl Env<'_> {
                     Some(&frame.caller.as_ref()?.frame)
                 });
                 let called = frames.find(|frame| frame.site == site);
-                (
-                    called
-                        .and_then(|frame| self.walk.caller_env(frame))
-                        .ok_or(Failed)?,
-                    expression,
-                )
+                (called.and_then(|frame| self.walk.caller_env(frame)).ok_or(Failed)?, expression)
             }
         };
-        let key = env
-            .evaluate(expression)?
-            .convert(&Type::String)
-            .ok()
-            .filter(|key| !key.is_marked());
+        let key =
+            env.evaluate(expression)?.convert(&Type::String).ok().filter(|key| !key.is_marked());
         let Some(key) = key.as_ref().and_then(instance_key) else {
             let detail = "A provider's key must be a string that is known while planning, and not sensitive.";
             return Err(self.walk.fail(
@@ -264,9 +223,7 @@ impl Env<'_> {
             ));
         };
         self.walk.report(
-            self.walk
-                .served_by(link.node, &key, user)
-                .map_err(|error| error.at(expression.span())),
+            self.walk.served_by(link.node, &key, user).map_err(|error| error.at(expression.span())),
         )
     }
 }

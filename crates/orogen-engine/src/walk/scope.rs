@@ -29,23 +29,13 @@ pub(crate) struct Env<'e> {
 
 impl<'w> Walk<'w> {
     pub fn env<'e>(&'e self, frame: &'e Frame) -> Env<'e> {
-        Env {
-            walk: self,
-            frame,
-            each: &Each::Single,
-            this: None,
-            memo: None,
-        }
+        Env { walk: self, frame, each: &Each::Single, this: None, memo: None }
     }
 
     /// Where the arguments of a module instance are evaluated.
     pub fn caller_env<'e>(&'e self, frame: &'e Frame) -> Option<Env<'e>> {
         let caller = frame.caller.as_ref()?;
-        Some(Env {
-            each: &caller.each,
-            memo: Some(&caller.memo),
-            ..self.env(&caller.frame)
-        })
+        Some(Env { each: &caller.each, memo: Some(&caller.memo), ..self.env(&caller.frame) })
     }
 
     /// The instances of one call, in the order of their keys.
@@ -85,12 +75,9 @@ impl Env<'_> {
     fn item(&self, slot: Slot, traversal: &Traversal, named: usize) -> (Value, usize) {
         let is_validating = self.walk.phase == Phase::Validate;
         match &self.walk.program.unit(self.frame.site).items[slot] {
-            Item::Variable(variable) if is_validating => (
-                self.frame
-                    .value(slot)
-                    .unwrap_or_else(|| unknown_variable(variable)),
-                0,
-            ),
+            Item::Variable(variable) if is_validating => {
+                (self.frame.value(slot).unwrap_or_else(|| unknown_variable(variable)), 0)
+            }
             Item::Resource(item) => self.resource(slot, item, key_at(traversal, named)),
             Item::Call(item) if is_validating => (self.unknown_call(item), 0),
             Item::Call(item) => self
@@ -109,11 +96,7 @@ impl Env<'_> {
         if let Some(instance) = key.and_then(|key| self.frame.instance(slot, &key)) {
             return (instance, 1);
         }
-        let marks = if item.mode() == Mode::Ephemeral {
-            Marks::EPHEMERAL
-        } else {
-            Marks::NONE
-        };
+        let marks = if item.mode() == Mode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
         let whole = self.frame.resource(slot, item);
         (whole.unwrap_or_else(|| Value::DYNAMIC.with_marks(marks)), 0)
     }
@@ -172,12 +155,7 @@ impl Env<'_> {
     }
 
     fn special(&self, subject: Subject) -> Option<Value> {
-        let Walk {
-            program,
-            engine,
-            phase,
-            ..
-        } = self.walk;
+        let Walk { program, engine, phase, .. } = self.walk;
         Some(match (subject, self.each) {
             (Subject::CountIndex, Each::Index(index)) => Value::number(Number::from(*index)),
             (Subject::CountIndex, Each::Unknown) => Value::unknown(Type::Number),
@@ -206,9 +184,8 @@ impl Scope for Env<'_> {
             let (value, used) = self.item(slot, traversal, named);
             return Ok((value, named + used));
         }
-        let value = self
-            .special(subject)
-            .ok_or_else(|| out_of_place(subject).at(traversal.span()))?;
+        let value =
+            self.special(subject).ok_or_else(|| out_of_place(subject).at(traversal.span()))?;
         Ok((value, named))
     }
 
@@ -217,10 +194,7 @@ impl Scope for Env<'_> {
         name: &ProviderFunctionRef,
     ) -> Result<Rc<dyn ProviderFunction>, Diagnostics> {
         let module = self.walk.program.unit(self.frame.site).module;
-        Ok(self
-            .walk
-            .provider_function(module, name)
-            .map_err(|error| error.at(name.span))?)
+        Ok(self.walk.provider_function(module, name).map_err(|error| error.at(name.span))?)
     }
 }
 
@@ -230,9 +204,6 @@ pub(super) fn variable_marks(variable: &Variable) -> Marks {
 }
 
 pub(super) fn unknown_variable(variable: &Variable) -> Value {
-    let ty = variable
-        .constraint
-        .as_ref()
-        .map_or(Type::Dynamic, |c| c.ty().without_optional());
+    let ty = variable.constraint.as_ref().map_or(Type::Dynamic, |c| c.ty().without_optional());
     Value::unknown(ty).with_marks(variable_marks(variable))
 }

@@ -39,20 +39,15 @@ impl Walk<'_> {
             .filter(|change| change.deposed.is_none())
             .map(|change| (&change.addr.key, change))
             .collect();
-        let mut values = self.stored_values(&addr, item, &plan.prior_state, |key| {
-            !planned.contains_key(key)
-        })?;
-        values.extend(
-            planned
-                .into_iter()
-                .filter_map(|(key, change)| match change.action {
-                    Action::Delete | Action::Forget if plan.mode == PlanMode::Destroy => {
-                        Some((key.clone(), change.before.clone()))
-                    }
-                    Action::Delete | Action::Forget => None,
-                    _ => Some((key.clone(), mark(&item.schema, &change.after, &[]))),
-                }),
-        );
+        let mut values =
+            self.stored_values(&addr, item, &plan.prior_state, |key| !planned.contains_key(key))?;
+        values.extend(planned.into_iter().filter_map(|(key, change)| match change.action {
+            Action::Delete | Action::Forget if plan.mode == PlanMode::Destroy => {
+                Some((key.clone(), change.before.clone()))
+            }
+            Action::Delete | Action::Forget => None,
+            _ => Some((key.clone(), mark(&item.schema, &change.after, &[]))),
+        }));
         frame.set_instances(slot, values);
         Ok(())
     }
@@ -64,11 +59,7 @@ impl Walk<'_> {
         state: &State,
         is_wanted: impl Fn(&InstanceKey) -> bool,
     ) -> Outcome<BTreeMap<InstanceKey, Value>> {
-        let stored = state
-            .resources
-            .get(addr)
-            .into_iter()
-            .flat_map(|resource| &resource.instances);
+        let stored = state.resources.get(addr).into_iter().flat_map(|resource| &resource.instances);
         stored
             .filter(|(key, _)| is_wanted(key))
             .filter_map(|(key, instance)| Some((key, instance.current.as_ref()?)))

@@ -47,10 +47,9 @@ impl Walk<'_> {
             (self.caller_env(frame), self.program.caller(frame.site))
         {
             return match item.call.arguments.get(&variable.name) {
-                Some(argument) => Ok((
-                    Some(env.evaluate(&argument.value)?),
-                    Some(argument.value.span()),
-                )),
+                Some(argument) => {
+                    Ok((Some(env.evaluate(&argument.value)?), Some(argument.value.span())))
+                }
                 None => Ok((None, None)),
             };
         }
@@ -106,20 +105,12 @@ impl Walk<'_> {
         }
         if has_ephemeral(&value) && !output.ephemeral {
             let detail = "This output holds an ephemeral value. Only a child module's output with ephemeral = true may.";
-            return Err(refuse(
-                "Ephemeral value not allowed",
-                detail,
-                output.value.span(),
-            ));
+            return Err(refuse("Ephemeral value not allowed", detail, output.value.span()));
         }
         let is_stored = frame.addr.is_root() && self.phase != Phase::Console;
         if is_stored && !output.sensitive && value.deep_marks().is_sensitive() {
             let detail = "This output holds a sensitive value. To show that this is meant, add sensitive = true to it.";
-            return Err(refuse(
-                "Output refers to sensitive values",
-                detail,
-                output.span,
-            ));
+            return Err(refuse("Output refers to sensitive values", detail, output.span));
         }
         Ok(value)
     }

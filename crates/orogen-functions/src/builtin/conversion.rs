@@ -14,26 +14,12 @@ pub(super) fn functions() -> Vec<Function> {
         converting("tobool", "Converts a value to a bool.", Type::Bool),
         converting("tonumber", "Converts a value to a number.", Type::Number),
         converting("tostring", "Converts a value to a string.", Type::String),
-        converting(
-            "tolist",
-            "Converts a value to a list.",
-            Type::list(Type::Dynamic),
-        ),
-        converting(
-            "toset",
-            "Converts a value to a set.",
-            Type::set(Type::Dynamic),
-        ),
-        converting(
-            "tomap",
-            "Converts a value to a map.",
-            Type::map(Type::Dynamic),
-        ),
+        converting("tolist", "Converts a value to a list.", Type::list(Type::Dynamic)),
+        converting("toset", "Converts a value to a set.", Type::set(Type::Dynamic)),
+        converting("tomap", "Converts a value to a map.", Type::map(Type::Dynamic)),
         on_marks("sensitive", "Marks a value so that it is never shown.")
             .may_be_null()
-            .returns(Type::Dynamic, |call| {
-                Ok(call[0].clone().with_marks(Marks::SENSITIVE))
-            }),
+            .returns(Type::Dynamic, |call| Ok(call[0].clone().with_marks(Marks::SENSITIVE))),
         on_marks(
             "nonsensitive",
             "Takes the sensitive mark off a value, but not off values inside it.",
@@ -43,23 +29,15 @@ pub(super) fn functions() -> Vec<Function> {
             let (value, marks) = call[0].clone().unmark();
             Ok(value.with_marks(marks.without(Marks::SENSITIVE)))
         }),
-        on_marks(
-            "issensitive",
-            "Whether the value itself is marked sensitive.",
-        )
-        .returns(Type::Bool, |call| {
-            if call[0].is_known() {
-                Ok(call[0].is_sensitive().into())
-            } else {
-                call.unknown()
-            }
-        }),
-        on_marks(
-            "ephemeralasnull",
-            "The value with null in place of each ephemeral part.",
-        )
-        .may_be_null()
-        .returns(Type::Dynamic, |call| Ok(ephemeral_as_null(&call[0]))),
+        on_marks("issensitive", "Whether the value itself is marked sensitive.").returns(
+            Type::Bool,
+            |call| {
+                if call[0].is_known() { Ok(call[0].is_sensitive().into()) } else { call.unknown() }
+            },
+        ),
+        on_marks("ephemeralasnull", "The value with null in place of each ephemeral part.")
+            .may_be_null()
+            .returns(Type::Dynamic, |call| Ok(ephemeral_as_null(&call[0]))),
     ]
 }
 
@@ -74,19 +52,11 @@ fn convert(call: &Call) -> Outcome {
     let converted = call[0].convert(call.result_type).map_err(|error| {
         CallError::at(
             0,
-            format!(
-                "cannot convert {} to {}",
-                call[0].ty(),
-                call.result_type.keyword()
-            ),
+            format!("cannot convert {} to {}", call[0].ty(), call.result_type.keyword()),
         )
         .showing(error)
     });
-    if call[0].is_known() {
-        converted
-    } else {
-        converted.and(call.unknown())
-    }
+    if call[0].is_known() { converted } else { converted.and(call.unknown()) }
 }
 
 fn ephemeral_as_null(value: &Value) -> Value {

@@ -25,30 +25,14 @@ pub(super) fn functions() -> Vec<Function> {
         of_string::<Sha1>("sha1", "The SHA-1 of a string, in hexadecimal.", hex),
         of_string::<Sha256>("sha256", "The SHA-256 of a string, in hexadecimal.", hex),
         of_string::<Sha512>("sha512", "The SHA-512 of a string, in hexadecimal.", hex),
-        of_string::<Sha256>(
-            "base64sha256",
-            "The SHA-256 of a string, in Base64.",
-            encode_base64,
-        ),
-        of_string::<Sha512>(
-            "base64sha512",
-            "The SHA-512 of a string, in Base64.",
-            encode_base64,
-        ),
+        of_string::<Sha256>("base64sha256", "The SHA-256 of a string, in Base64.", encode_base64),
+        of_string::<Sha512>("base64sha512", "The SHA-512 of a string, in Base64.", encode_base64),
         of_file::<Md5>("filemd5", "The MD5 of a file, in hexadecimal.", hex),
         of_file::<Sha1>("filesha1", "The SHA-1 of a file, in hexadecimal.", hex),
         of_file::<Sha256>("filesha256", "The SHA-256 of a file, in hexadecimal.", hex),
         of_file::<Sha512>("filesha512", "The SHA-512 of a file, in hexadecimal.", hex),
-        of_file::<Sha256>(
-            "filebase64sha256",
-            "The SHA-256 of a file, in Base64.",
-            encode_base64,
-        ),
-        of_file::<Sha512>(
-            "filebase64sha512",
-            "The SHA-512 of a file, in Base64.",
-            encode_base64,
-        ),
+        of_file::<Sha256>("filebase64sha256", "The SHA-256 of a file, in Base64.", encode_base64),
+        of_file::<Sha512>("filebase64sha512", "The SHA-512 of a file, in Base64.", encode_base64),
         Function::new(
             "bcrypt",
             "A salted bcrypt hash of a string, with an optional cost; each call gives another.",
@@ -77,9 +61,7 @@ pub(super) fn functions() -> Vec<Function> {
 
 fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 fn of_string<D: Digest>(
@@ -89,9 +71,7 @@ fn of_string<D: Digest>(
 ) -> Function {
     Function::new(name, description)
         .takes([string("str")])
-        .returns(Type::String, move |call| {
-            Ok(spell(&D::digest(call.str(0))).into())
-        })
+        .returns(Type::String, move |call| Ok(spell(&D::digest(call.str(0))).into()))
 }
 
 fn of_file<D: Digest + io::Write>(
@@ -99,15 +79,13 @@ fn of_file<D: Digest + io::Write>(
     description: &'static str,
     spell: fn(&[u8]) -> String,
 ) -> Function {
-    Function::new(name, description)
-        .takes([string("path")])
-        .returns(Type::String, move |call| {
-            let mut hasher = D::new();
-            files::read_with(call.host, call.str(0), |file: &mut dyn Read| {
-                io::copy(file, &mut hasher)
-            })?;
-            Ok(spell(&hasher.finalize()).into())
-        })
+    Function::new(name, description).takes([string("path")]).returns(Type::String, move |call| {
+        let mut hasher = D::new();
+        files::read_with(call.host, call.str(0), |file: &mut dyn Read| {
+            io::copy(file, &mut hasher)
+        })?;
+        Ok(spell(&hasher.finalize()).into())
+    })
 }
 
 fn bcrypt(call: &Call) -> Outcome {
@@ -117,19 +95,13 @@ fn bcrypt(call: &Call) -> Outcome {
             ..4 => BCRYPT_DEFAULT_COST,
             cost if cost <= MAX_BCRYPT_COST.into() => cost as u32,
             _ => {
-                return Err(CallError::at(
-                    1,
-                    format!("the cost may be at most {MAX_BCRYPT_COST}"),
-                ));
+                return Err(CallError::at(1, format!("the cost may be at most {MAX_BCRYPT_COST}")));
             }
         },
         _ => return Err(CallError::at(2, "the function takes at most 2 arguments")),
     };
     if call.str(0).len() > BCRYPT_MAX_BYTES {
-        return Err(CallError::at(
-            0,
-            format!("bcrypt hashes at most {BCRYPT_MAX_BYTES} bytes"),
-        ));
+        return Err(CallError::at(0, format!("bcrypt hashes at most {BCRYPT_MAX_BYTES} bytes")));
     }
     let hash = bcrypt::hash_with_result(call.str(0), cost)
         .map_err(|error| CallError::new("hashing failed").showing(error))?;
@@ -144,24 +116,17 @@ fn uuidv5(call: &Call) -> Outcome {
         "x500" => Uuid::NAMESPACE_X500,
         // The references take any pair of characters for the braces around a UUID.
         other => (other.get(1..37).filter(|_| other.len() == 38))
-            .map_or_else(
-                || Uuid::try_parse(&other.to_ascii_lowercase()),
-                Uuid::try_parse,
-            )
+            .map_or_else(|| Uuid::try_parse(&other.to_ascii_lowercase()), Uuid::try_parse)
             .map_err(|_| {
                 CallError::at(0, "the namespace must be dns, url, oid, x500 or a UUID")
                     .quoting(other)
             })?,
     };
-    let hash = Sha1::new_with_prefix(namespace)
-        .chain_update(call.str(1))
-        .finalize();
-    Ok(
-        uuid::Builder::from_sha1_bytes(std::array::from_fn(|at| hash[at]))
-            .into_uuid()
-            .to_string()
-            .into(),
-    )
+    let hash = Sha1::new_with_prefix(namespace).chain_update(call.str(1)).finalize();
+    Ok(uuid::Builder::from_sha1_bytes(std::array::from_fn(|at| hash[at]))
+        .into_uuid()
+        .to_string()
+        .into())
 }
 
 fn rsadecrypt(call: &Call) -> Outcome {

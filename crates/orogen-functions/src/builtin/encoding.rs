@@ -11,51 +11,33 @@ use crate::error::{Outcome, check_element_count, check_string_size};
 use crate::function::Call;
 use crate::{CallError, Function, csv, gzip, json, yaml};
 
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &alphabet::STANDARD,
-    PAD.with_decode_allow_trailing_bits(true),
-);
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
         Function::new("base64encode", "The Base64 of a string's UTF-8 bytes.")
             .takes([string("str")])
-            .returns(Type::String, |call| {
-                Ok(encode_base64(call.str(0).as_bytes()).into())
-            }),
+            .returns(Type::String, |call| Ok(encode_base64(call.str(0).as_bytes()).into())),
         Function::new("base64decode", "The UTF-8 string that some Base64 holds.")
             .takes([string("str").or_marked()])
             .returns(Type::String, |call| {
                 Ok(utf8(base64_argument(call)?)?.with_marks(call[0].marks()))
             }),
-        Function::new(
-            "base64gzip",
-            "Compresses a string with gzip and encodes that as Base64.",
-        )
-        .takes([string("str")])
-        .returns(Type::String, |call| {
-            Ok(encode_base64(&gzip::compress(call.str(0).as_bytes())).into())
-        }),
-        Function::new(
-            "base64gunzip",
-            "Decodes Base64 and unpacks the gzip data in it.",
-        )
-        .takes([string("str").or_marked()])
-        .returns(Type::String, base64gunzip),
-        Function::new(
-            "textencodebase64",
-            "The Base64 of a string in a named character encoding.",
-        )
-        .takes([string("string"), string("encoding")])
-        .returns(Type::String, |call| {
-            match charset(call)?.encode(call.str(0)) {
+        Function::new("base64gzip", "Compresses a string with gzip and encodes that as Base64.")
+            .takes([string("str")])
+            .returns(Type::String, |call| {
+                Ok(encode_base64(&gzip::compress(call.str(0).as_bytes())).into())
+            }),
+        Function::new("base64gunzip", "Decodes Base64 and unpacks the gzip data in it.")
+            .takes([string("str").or_marked()])
+            .returns(Type::String, base64gunzip),
+        Function::new("textencodebase64", "The Base64 of a string in a named character encoding.")
+            .takes([string("string"), string("encoding")])
+            .returns(Type::String, |call| match charset(call)?.encode(call.str(0)) {
                 Some(bytes) => Ok(encode_base64(&bytes).into()),
-                None => Err(CallError::at(
-                    0,
-                    "the encoding lacks one of the string's characters",
-                )),
-            }
-        }),
+                None => Err(CallError::at(0, "the encoding lacks one of the string's characters")),
+            }),
         Function::new(
             "textdecodebase64",
             "The string that some Base64 holds in a named character encoding.",
@@ -100,12 +82,9 @@ pub(super) fn functions() -> Vec<Function> {
             .takes([string("src")])
             .may_be_null()
             .returns(Type::Dynamic, |call| yaml::decode(call.str(0))),
-        Function::new(
-            "csvdecode",
-            "The rows of CSV with a header line, as a list of objects.",
-        )
-        .takes([string("str")])
-        .returns(Type::Dynamic, csvdecode),
+        Function::new("csvdecode", "The rows of CSV with a header line, as a list of objects.")
+            .takes([string("str")])
+            .returns(Type::Dynamic, csvdecode),
     ]
 }
 
@@ -126,10 +105,7 @@ pub(super) fn base64_argument(call: &Call) -> Outcome<Vec<u8>> {
 
 pub(super) fn utf8(bytes: Vec<u8>) -> Outcome {
     (String::from_utf8(bytes).map(Value::from)).map_err(|_| {
-        CallError::at(
-            0,
-            "the decoded bytes are not UTF-8, so a string cannot hold them",
-        )
+        CallError::at(0, "the decoded bytes are not UTF-8, so a string cannot hold them")
     })
 }
 
@@ -144,11 +120,8 @@ fn base64gunzip(call: &Call) -> Outcome {
 
 fn charset(call: &Call) -> Outcome<Charset> {
     Charset::named(call.str(1)).ok_or_else(|| {
-        CallError::at(
-            1,
-            "expected the IANA name of a supported encoding, such as UTF-16LE or GBK",
-        )
-        .quoting(call.str(1))
+        CallError::at(1, "expected the IANA name of a supported encoding, such as UTF-16LE or GBK")
+            .quoting(call.str(1))
     })
 }
 
@@ -196,26 +169,17 @@ fn jsondecode_type(args: &[Value]) -> Outcome<Type> {
         Some('"') => Ok(Type::String),
         Some('t' | 'f') => Ok(Type::Bool),
         Some('-' | '.' | '0'..='9') => Ok(Type::Number),
-        Some(_) => Err(CallError::at(
-            0,
-            "JSON cannot start the way this string does",
-        )),
+        Some(_) => Err(CallError::at(0, "JSON cannot start the way this string does")),
     }
 }
 
 fn csvdecode(call: &Call) -> Outcome {
     check_element_count(call.str(0).matches([',', '\n']).count())?;
-    let mut records = csv::parse(call.str(0))
-        .map_err(|why| CallError::at(0, why))?
-        .into_iter();
-    let header = records
-        .next()
-        .ok_or_else(|| CallError::at(0, "the CSV has no header line"))?;
+    let mut records = csv::parse(call.str(0)).map_err(|why| CallError::at(0, why))?.into_iter();
+    let header = records.next().ok_or_else(|| CallError::at(0, "the CSV has no header line"))?;
     let row_type = Type::object(header.iter().map(|name| (name.as_str(), Type::String)));
-    let shape = (row_type
-        .as_object()
-        .filter(|shape| shape.len() == header.len()))
-    .ok_or_else(|| CallError::at(0, "two columns have the same name"))?;
+    let shape = (row_type.as_object().filter(|shape| shape.len() == header.len()))
+        .ok_or_else(|| CallError::at(0, "two columns have the same name"))?;
     let mut columns: Vec<usize> = (0..header.len()).collect();
     columns.sort_by_cached_key(|&column| {
         orogen_value::text::normalize(header[column].as_str().into())
@@ -223,10 +187,7 @@ fn csvdecode(call: &Call) -> Outcome {
     let row = |record: Vec<String>| {
         Value::object_like(
             shape,
-            columns
-                .iter()
-                .map(|&column| record[column].as_str().into())
-                .collect(),
+            columns.iter().map(|&column| record[column].as_str().into()).collect(),
         )
     };
     Ok(Value::list(row_type.clone(), records.map(row)))

@@ -19,18 +19,12 @@ pub(super) fn functions() -> Vec<Function> {
     vec![
         on_path("abspath", "A path made absolute from the working folder.")
             .returns(Type::String, abspath),
-        on_path("basename", "The last part of a path.").returns(Type::String, |call| {
-            Ok(paths::base_name(call.str(0)).into())
-        }),
+        on_path("basename", "The last part of a path.")
+            .returns(Type::String, |call| Ok(paths::base_name(call.str(0)).into())),
         on_path("dirname", "A path without its last part.")
             .returns(Type::String, |call| Ok(paths::parent(call.str(0)).into())),
-        on_path(
-            "pathexpand",
-            "A path with the home folder in place of a leading ~.",
-        )
-        .returns(Type::String, |call| {
-            expand_home(call.host, call.str(0)).map(Value::from)
-        }),
+        on_path("pathexpand", "A path with the home folder in place of a leading ~.")
+            .returns(Type::String, |call| expand_home(call.host, call.str(0)).map(Value::from)),
         on_file("file", "The text of a UTF-8 file.").returns(Type::String, |call| {
             Ok(Value::from(read_text_file(call.host, call.str(0))?).with_marks(call[0].marks()))
         }),
@@ -39,12 +33,9 @@ pub(super) fn functions() -> Vec<Function> {
                 .with_marks(call[0].marks()))
         }),
         on_file("fileexists", "Whether there is a file at a path.").returns(Type::Bool, fileexists),
-        on_file(
-            "fileset",
-            "The files under a folder whose relative paths match a pattern.",
-        )
-        .takes([string("pattern").or_marked()])
-        .returns(Type::set(Type::String), fileset),
+        on_file("fileset", "The files under a folder whose relative paths match a pattern.")
+            .takes([string("pattern").or_marked()])
+            .returns(Type::set(Type::String), fileset),
     ]
 }
 
@@ -67,10 +58,7 @@ pub fn read_text_file(host: &dyn Host, path: &str) -> Result<String, CallError> 
 
 fn read(host: &dyn Host, path: &str) -> Outcome<Vec<u8>> {
     let mut bytes = Vec::new();
-    read_with(host, path, |file| {
-        file.take(MAX_STRING_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)
-    })?;
+    read_with(host, path, |file| file.take(MAX_STRING_BYTES as u64 + 1).read_to_end(&mut bytes))?;
     check_string_size(bytes.len())?;
     Ok(bytes)
 }
@@ -81,8 +69,7 @@ pub(super) fn read_with<T>(
     read: impl FnOnce(&mut dyn Read) -> io::Result<T>,
 ) -> Outcome<T> {
     let file = host.open(Path::new(&locate(host, path)?));
-    file.and_then(|mut file| read(&mut file))
-        .map_err(|error| unreadable(&error, path))
+    file.and_then(|mut file| read(&mut file)).map_err(|error| unreadable(&error, path))
 }
 
 fn unreadable(error: &io::Error, path: &str) -> CallError {
@@ -102,11 +89,8 @@ fn expand_home(host: &dyn Host, path: &str) -> Outcome<String> {
         return Ok(path.into());
     };
     if !rest.is_empty() && !rest.starts_with(|c| is_separator(c) || c == '\\') {
-        return Err(CallError::at(
-            0,
-            "only the current user's home folder can be expanded, as ~/",
-        )
-        .quoting(path));
+        return Err(CallError::at(0, "only the current user's home folder can be expanded, as ~/")
+            .quoting(path));
     }
     let home = host
         .home_dir()
@@ -134,7 +118,7 @@ fn fileexists(call: &Call) -> Outcome {
         }
         Ok(FileKind::Other) => {
             return Err(
-                CallError::at(0, "this is a device, pipe or socket, not a file").quoting(path),
+                CallError::at(0, "this is a device, pipe or socket, not a file").quoting(path)
             );
         }
         Err(error) if error.kind() == ErrorKind::NotFound => false,
@@ -149,10 +133,7 @@ fn fileset(call: &Call) -> Outcome {
         .map_err(|why| CallError::at(1, format!("the pattern cannot be used: {why}")))?;
     let mut files = Vec::new();
     for path in found.iter().filter(|path| !path.is_empty()) {
-        if call
-            .host
-            .file_kind(Path::new(path))
-            .map_err(|error| unreadable(&error, path))?
+        if call.host.file_kind(Path::new(path)).map_err(|error| unreadable(&error, path))?
             == FileKind::File
         {
             files.push(Value::from(paths::relative(&folder, path)));

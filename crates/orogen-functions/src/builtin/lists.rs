@@ -18,76 +18,54 @@ pub(super) fn functions() -> Vec<Function> {
         )
         .takes([any("value").or_unknown().or_dynamic().or_marked()])
         .returns(Type::Number, length),
-        Function::new(
-            "element",
-            "The element at an index, which wraps around at either end.",
-        )
-        .takes([any("list").or_marked(), number("index")])
-        .inferring(element_type)
-        .may_be_null()
-        .returns(Type::Dynamic, |call| {
-            let index = wrapped_index(call.args, call.items(0).len())?;
-            Ok(call.items(0)[index].clone().with_marks(call[0].marks()))
-        }),
+        Function::new("element", "The element at an index, which wraps around at either end.")
+            .takes([any("list").or_marked(), number("index")])
+            .inferring(element_type)
+            .may_be_null()
+            .returns(Type::Dynamic, |call| {
+                let index = wrapped_index(call.args, call.items(0).len())?;
+                Ok(call.items(0)[index].clone().with_marks(call[0].marks()))
+            }),
         Function::new(
             "slice",
             "The elements from a start index up to, but not including, an end index.",
         )
-        .takes([
-            any("list").or_marked(),
-            number("start_index"),
-            number("end_index"),
-        ])
+        .takes([any("list").or_marked(), number("start_index"), number("end_index")])
         .inferring(slice_type)
         .returns(Type::Dynamic, |call| {
             let range = slice_range(call.args)?.unwrap_or_default();
-            Ok(call
-                .sequence(call.items(0)[range].iter().cloned())
-                .with_marks(call[0].marks()))
+            Ok(call.sequence(call.items(0)[range].iter().cloned()).with_marks(call[0].marks()))
         }),
-        Function::new(
-            "one",
-            "The only element of a list or set, or null if it is empty.",
-        )
-        .takes([any("list")])
-        .inferring(one_type)
-        .may_be_null()
-        .returns(Type::Dynamic, |call| match call.items(0) {
-            _ if call[0].length().is_unknown() => call.unknown(),
-            [] => Ok(Value::null(call.result_type.clone())),
-            [only] => Ok(only.clone()),
-            _ => Err(more_than_one()),
-        }),
-        Function::new(
-            "compact",
-            "A list of strings without its empty and null elements.",
-        )
-        .takes([list_of("list", Type::String)])
-        .returns(Type::list(Type::String), |call| {
-            keeping(call, |item| {
-                item.as_str().is_some_and(|text| !text.is_empty())
+        Function::new("one", "The only element of a list or set, or null if it is empty.")
+            .takes([any("list")])
+            .inferring(one_type)
+            .may_be_null()
+            .returns(Type::Dynamic, |call| match call.items(0) {
+                _ if call[0].length().is_unknown() => call.unknown(),
+                [] => Ok(Value::null(call.result_type.clone())),
+                [only] => Ok(only.clone()),
+                _ => Err(more_than_one()),
+            }),
+        Function::new("compact", "A list of strings without its empty and null elements.")
+            .takes([list_of("list", Type::String)])
+            .returns(Type::list(Type::String), |call| {
+                keeping(call, |item| item.as_str().is_some_and(|text| !text.is_empty()))
+            }),
+        Function::new("distinct", "A list with only the first of each repeated element.")
+            .takes([list_of("list", Type::Dynamic)])
+            .inferring(|args| Ok(args[0].ty().clone()))
+            .returns(Type::list(Type::Dynamic), |call| {
+                let mut seen = FxHashSet::default();
+                keeping(call, |item| seen.insert(item))
+            }),
+        Function::new("coalesce", "The first argument that is neither null nor an empty string.")
+            .takes_any_number_of(anything("vals"))
+            .inferring(|args| {
+                orogen_value::unify(args.iter().map(Value::ty)).ok_or_else(|| {
+                    CallError::new("it needs one or more arguments that share a type")
+                })
             })
-        }),
-        Function::new(
-            "distinct",
-            "A list with only the first of each repeated element.",
-        )
-        .takes([list_of("list", Type::Dynamic)])
-        .inferring(|args| Ok(args[0].ty().clone()))
-        .returns(Type::list(Type::Dynamic), |call| {
-            let mut seen = FxHashSet::default();
-            keeping(call, |item| seen.insert(item))
-        }),
-        Function::new(
-            "coalesce",
-            "The first argument that is neither null nor an empty string.",
-        )
-        .takes_any_number_of(anything("vals"))
-        .inferring(|args| {
-            orogen_value::unify(args.iter().map(Value::ty))
-                .ok_or_else(|| CallError::new("it needs one or more arguments that share a type"))
-        })
-        .returns(Type::Dynamic, coalesce),
+            .returns(Type::Dynamic, coalesce),
         Function::new("coalescelist", "The first of the lists that is not empty.")
             .takes_any_number_of(anything("vals"))
             .inferring(coalescelist_type)
@@ -97,9 +75,7 @@ pub(super) fn functions() -> Vec<Function> {
                 }) {
                     Some(list) if list.is_unknown() => call.unknown(),
                     Some(list) => Ok(list.clone()),
-                    None => Err(CallError::new(
-                        "it needs at least one list that is not empty",
-                    )),
+                    None => Err(CallError::new("it needs at least one list that is not empty")),
                 }
             }),
     ]
@@ -126,8 +102,7 @@ fn length(call: &Call) -> Outcome {
         (View::String(text), _) => unicode::grapheme_count(text).into(),
         (_, Type::String) => {
             let least = unicode::grapheme_count(&value.refinements().prefix);
-            call.unknown()?
-                .refine(|refinements| refinements.min = Some(Bound::inclusive(least)))
+            call.unknown()?.refine(|refinements| refinements.min = Some(Bound::inclusive(least)))
         }
         _ => value.length(),
     };
@@ -136,9 +111,7 @@ fn length(call: &Call) -> Outcome {
 
 fn wrapped_index(args: &[Value], length: usize) -> Outcome<usize> {
     let index = integer(args, 1)?.checked_rem_euclid(length as i64);
-    index
-        .map(|index| index as usize)
-        .ok_or_else(|| CallError::at(0, "the list is empty"))
+    index.map(|index| index as usize).ok_or_else(|| CallError::at(0, "the list is empty"))
 }
 
 fn element_type(args: &[Value]) -> Outcome<Type> {
@@ -152,24 +125,16 @@ fn element_type(args: &[Value]) -> Outcome<Type> {
 
 /// Checks the ends that are known, and gives the range if both are.
 fn slice_range(args: &[Value]) -> Outcome<Option<Range<usize>>> {
-    let length = args[0]
-        .length()
-        .as_number()
-        .and_then(|length| length.to_usize());
+    let length = args[0].length().as_number().and_then(|length| length.to_usize());
     let length = length.filter(|_| args[0].is_known() || args[0].ty().as_tuple().is_some());
     let end = |index: usize| {
         if args[index].is_unknown() {
             return Ok(None);
         }
         let end = usize::try_from(integer(args, index)?).ok();
-        end.filter(|&end| length.is_none_or(|length| end <= length))
-            .map(Some)
-            .ok_or_else(|| {
-                CallError::at(
-                    index,
-                    "the index must be from zero to the length of the list",
-                )
-            })
+        end.filter(|&end| length.is_none_or(|length| end <= length)).map(Some).ok_or_else(|| {
+            CallError::at(index, "the index must be from zero to the length of the list")
+        })
     };
     match end(1)?.zip(end(2)?) {
         Some((start, end)) if start > end => Err(CallError::at(1, "the start is after the end")),

@@ -16,48 +16,34 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("keys", "The keys of a map or object, in order.")
             .takes([any("inputMap").or_unknown().or_marked()])
             .returns(Type::Dynamic, keys),
-        Function::new(
-            "values",
-            "The values of a map or object, in the order of their keys.",
-        )
-        .takes([any("mapping").or_marked()])
-        .inferring(|args| match args[0].ty() {
-            Type::Map(element) => Ok(Type::List(element.clone())),
-            Type::Object(_) if args[0].is_known() => Ok(Type::Dynamic),
-            Type::Object(object) => Ok(Type::tuple(object.types().iter().cloned())),
-            _ => Err(not_mapping(0, &args[0])),
-        })
-        .returns(Type::Dynamic, |call| {
-            Ok(call
-                .sequence(call.items(0).iter().cloned())
-                .with_marks(call[0].marks()))
-        }),
-        Function::new(
-            "lookup",
-            "The value under a key, or a default if the key is absent.",
-        )
-        .takes([any("inputMap").or_marked(), string("key").or_marked()])
-        .takes_any_number_of(anything("default").or_marked())
-        .inferring(lookup_type)
-        .may_be_null()
-        .returns(Type::Dynamic, lookup),
+        Function::new("values", "The values of a map or object, in the order of their keys.")
+            .takes([any("mapping").or_marked()])
+            .inferring(|args| match args[0].ty() {
+                Type::Map(element) => Ok(Type::List(element.clone())),
+                Type::Object(_) if args[0].is_known() => Ok(Type::Dynamic),
+                Type::Object(object) => Ok(Type::tuple(object.types().iter().cloned())),
+                _ => Err(not_mapping(0, &args[0])),
+            })
+            .returns(Type::Dynamic, |call| {
+                Ok(call.sequence(call.items(0).iter().cloned()).with_marks(call[0].marks()))
+            }),
+        Function::new("lookup", "The value under a key, or a default if the key is absent.")
+            .takes([any("inputMap").or_marked(), string("key").or_marked()])
+            .takes_any_number_of(anything("default").or_marked())
+            .inferring(lookup_type)
+            .may_be_null()
+            .returns(Type::Dynamic, lookup),
         Function::new(
             "merge",
             "Combines maps and objects; of two values under one key, the later wins.",
         )
         .takes_any_number_of(anything("maps").or_marked())
         .returns(Type::Dynamic, merge),
-        Function::new(
-            "transpose",
-            "Swaps the keys and the listed strings of a map of lists.",
-        )
-        .takes([Param::new("values", lists_by_name.clone())])
-        .returns(lists_by_name, transpose),
+        Function::new("transpose", "Swaps the keys and the listed strings of a map of lists.")
+            .takes([Param::new("values", lists_by_name.clone())])
+            .returns(lists_by_name, transpose),
         Function::new("zipmap", "Pairs a list of keys with a list of values.")
-            .takes([
-                list_of("keys", Type::String).or_marked(),
-                any("values").or_marked(),
-            ])
+            .takes([list_of("keys", Type::String).or_marked(), any("values").or_marked()])
             .inferring(zipmap_type)
             .returns(Type::Dynamic, zipmap),
     ]
@@ -70,10 +56,9 @@ fn not_mapping(index: usize, value: &Value) -> CallError {
 fn keys(call: &Call) -> Outcome {
     let keys = match (call[0].ty(), call[0].as_entries()) {
         (Type::Object(object), _) => Value::tuple(object.names().iter().cloned().map(Value::from)),
-        (_, Some(entries)) => Value::list(
-            Type::String,
-            entries.keys().iter().cloned().map(Value::from),
-        ),
+        (_, Some(entries)) => {
+            Value::list(Type::String, entries.keys().iter().cloned().map(Value::from))
+        }
         (Type::Map(_), None) => Value::unknown(Type::list(Type::String)),
         _ => return Err(not_mapping(0, &call[0])),
     };
@@ -96,15 +81,11 @@ fn lookup_type(args: &[Value]) -> Outcome<Type> {
     }
     match (args[0].ty(), args[1].as_str(), args.get(2)) {
         (Type::Object(_), None, _) => Ok(Type::Dynamic),
-        (Type::Object(object), Some(key), default) => object
-            .get(key)
-            .or(default.map(Value::ty))
-            .cloned()
-            .ok_or_else(|| missing_key(key)),
+        (Type::Object(object), Some(key), default) => {
+            object.get(key).or(default.map(Value::ty)).cloned().ok_or_else(|| missing_key(key))
+        }
         (Type::Map(element), _, default) => {
-            default
-                .map(|default| default_as(default, element))
-                .transpose()?;
+            default.map(|default| default_as(default, element)).transpose()?;
             Ok(Type::clone(element))
         }
         _ => Err(not_mapping(0, &args[0])),
@@ -121,39 +102,21 @@ fn lookup(call: &Call) -> Outcome {
 }
 
 fn merge(call: &Call) -> Outcome {
-    let typed = call
-        .args
-        .iter()
-        .take_while(|map| !map.ty().is_dynamic())
-        .count();
-    if let Some(index) = call.args[..typed]
-        .iter()
-        .position(|map| !map.ty().is_mapping())
-    {
+    let typed = call.args.iter().take_while(|map| !map.ty().is_dynamic()).count();
+    if let Some(index) = call.args[..typed].iter().position(|map| !map.ty().is_mapping()) {
         return Err(not_mapping(index, &call[index]));
     } else if call.args.get(typed).is_some() && call.args.iter().any(Value::is_unknown) {
         return Ok(Value::DYNAMIC);
     }
-    let shared_type = call
-        .args
-        .first()
-        .map(Value::ty)
-        .filter(|&ty| call.args.iter().all(|map| map.ty() == ty));
+    let shared_type =
+        call.args.first().map(Value::ty).filter(|&ty| call.args.iter().all(|map| map.ty() == ty));
     if call.args.iter().any(Value::is_unknown) {
         return Ok(Value::unknown(
-            shared_type
-                .cloned()
-                .or_else(|| merged_type(call.args))
-                .unwrap_or(Type::Dynamic),
+            shared_type.cloned().or_else(|| merged_type(call.args)).unwrap_or(Type::Dynamic),
         ));
     }
     let (mut entries, mut marks) = (Vec::new(), Marks::NONE);
-    for (index, map) in call
-        .args
-        .iter()
-        .enumerate()
-        .filter(|(_, map)| !map.is_null())
-    {
+    for (index, map) in call.args.iter().enumerate().filter(|(_, map)| !map.is_null()) {
         marks |= map.marks();
         match (map.as_entries(), map.as_slice()) {
             (Some(own), _) => {
@@ -180,9 +143,7 @@ fn merged_type(maps: &[Value]) -> Option<Type> {
                 attributes.extend(object.iter().map(|(name, ty)| (name.clone(), ty.clone())))
             }
             None => attributes.extend(
-                map.as_entries()?
-                    .iter()
-                    .map(|(key, value)| (key.clone(), value.ty().clone())),
+                map.as_entries()?.iter().map(|(key, value)| (key.clone(), value.ty().clone())),
             ),
         }
     }
@@ -197,15 +158,11 @@ fn transpose(call: &Call) -> Outcome {
     for (key, list) in call[0].keyed_children() {
         let null = || CallError::at(0, "no list, and no string in one, may be null");
         for item in list.as_slice().ok_or_else(null)? {
-            keys_by_item
-                .entry(item.as_str().ok_or_else(null)?)
-                .or_default()
-                .push(key.clone());
+            keys_by_item.entry(item.as_str().ok_or_else(null)?).or_default().push(key.clone());
         }
     }
-    let lists = keys_by_item
-        .into_iter()
-        .map(|(item, keys)| (item, Value::list(Type::String, keys)));
+    let lists =
+        keys_by_item.into_iter().map(|(item, keys)| (item, Value::list(Type::String, keys)));
     Ok(Value::map(Type::list(Type::String), lists))
 }
 
@@ -215,11 +172,8 @@ fn zipmap_keys(keys: &Value, wanted: usize) -> Outcome<Vec<Str>> {
         return Err(CallError::new("there must be as many keys as values")
             .showing(format!("{given} and {wanted}")));
     }
-    let key = |key: &Value| {
-        key.as_string()
-            .cloned()
-            .ok_or_else(|| CallError::at(0, "a key is null"))
-    };
+    let key =
+        |key: &Value| key.as_string().cloned().ok_or_else(|| CallError::at(0, "a key is null"));
     keys.children().iter().map(key).collect()
 }
 
@@ -227,9 +181,7 @@ fn zipmap_type(args: &[Value]) -> Outcome<Type> {
     match (args[1].ty(), args[1].ty().as_tuple()) {
         (Type::List(element), _) => Ok(Type::Map(element.clone())),
         (_, Some(types)) if args[0].is_wholly_known() && args[1].is_unknown() => Ok(Type::object(
-            zipmap_keys(&args[0], types.len())?
-                .into_iter()
-                .zip(types.iter().cloned()),
+            zipmap_keys(&args[0], types.len())?.into_iter().zip(types.iter().cloned()),
         )),
         (_, Some(_)) => Ok(Type::Dynamic),
         _ => Err(not_indexed(1, &args[1])),
@@ -240,9 +192,8 @@ fn zipmap(call: &Call) -> Outcome {
     if !call[0].is_wholly_known() {
         return Ok(call.unknown()?.with_marks(outer_marks(call.args)));
     }
-    let entries = zipmap_keys(&call[0], call.items(1).len())?
-        .into_iter()
-        .zip(call.items(1).iter().cloned());
+    let entries =
+        zipmap_keys(&call[0], call.items(1).len())?.into_iter().zip(call.items(1).iter().cloned());
     let zipped = match call.result_type.element() {
         Some(element) => Value::map(element.clone(), entries),
         None => Value::object(entries),

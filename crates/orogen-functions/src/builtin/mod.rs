@@ -48,12 +48,8 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
     functions
 });
 
-static BY_NAME: LazyLock<FxHashMap<&str, &Function>> = LazyLock::new(|| {
-    all()
-        .iter()
-        .map(|function| (function.name(), function))
-        .collect()
-});
+static BY_NAME: LazyLock<FxHashMap<&str, &Function>> =
+    LazyLock::new(|| all().iter().map(|function| (function.name(), function)).collect());
 
 /// Every built-in function, sorted by name.
 pub fn all() -> &'static [Function] {
@@ -62,9 +58,7 @@ pub fn all() -> &'static [Function] {
 
 /// The built-in function of this name, which may start with `core::`.
 pub fn lookup(name: &str) -> Option<&'static Function> {
-    BY_NAME
-        .get(name.strip_prefix("core::").unwrap_or(name))
-        .copied()
+    BY_NAME.get(name.strip_prefix("core::").unwrap_or(name)).copied()
 }
 
 fn evaluated() -> Vec<Function> {
@@ -72,24 +66,15 @@ fn evaluated() -> Vec<Function> {
         Function::new("can", "Whether the expression evaluates without an error.")
             .takes([any("expression")])
             .left_to_evaluator(Type::Bool),
-        Function::new(
-            "try",
-            "The value of the first expression that evaluates without an error.",
-        )
-        .takes_any_number_of(any("expressions"))
-        .left_to_evaluator(Type::Dynamic),
-        Function::new(
-            "templatefile",
-            "Renders a template file with the given variables.",
-        )
-        .takes([string("path").or_marked(), any("vars")])
-        .left_to_evaluator(Type::Dynamic),
-        Function::new(
-            "templatestring",
-            "Renders a string as a template with the given variables.",
-        )
-        .takes([string("data").or_marked(), any("vars").or_marked()])
-        .left_to_evaluator(Type::Dynamic),
+        Function::new("try", "The value of the first expression that evaluates without an error.")
+            .takes_any_number_of(any("expressions"))
+            .left_to_evaluator(Type::Dynamic),
+        Function::new("templatefile", "Renders a template file with the given variables.")
+            .takes([string("path").or_marked(), any("vars")])
+            .left_to_evaluator(Type::Dynamic),
+        Function::new("templatestring", "Renders a string as a template with the given variables.")
+            .takes([string("data").or_marked(), any("vars").or_marked()])
+            .left_to_evaluator(Type::Dynamic),
     ]
 }
 
@@ -116,7 +101,5 @@ fn list_of(name: &str, element: Type) -> Param {
 
 /// The marks on the values themselves, without those inside them.
 fn outer_marks(values: &[Value]) -> Marks {
-    values
-        .iter()
-        .fold(Marks::NONE, |marks, value| marks | value.marks())
+    values.iter().fold(Marks::NONE, |marks, value| marks | value.marks())
 }

@@ -16,18 +16,12 @@ pub(super) fn functions() -> Vec<Function> {
         )
         .takes([string("prefix"), number("hostnum")])
         .returns(Type::String, cidrhost),
-        Function::new(
-            "cidrnetmask",
-            "The netmask of an IPv4 prefix, in dotted form.",
-        )
-        .takes([string("prefix")])
-        .returns(Type::String, cidrnetmask),
-        Function::new(
-            "cidrsubnet",
-            "A numbered subnet of a prefix, longer by some bits.",
-        )
-        .takes([string("prefix"), number("newbits"), number("netnum")])
-        .returns(Type::String, cidrsubnet),
+        Function::new("cidrnetmask", "The netmask of an IPv4 prefix, in dotted form.")
+            .takes([string("prefix")])
+            .returns(Type::String, cidrnetmask),
+        Function::new("cidrsubnet", "A numbered subnet of a prefix, longer by some bits.")
+            .takes([string("prefix"), number("newbits"), number("netnum")])
+            .returns(Type::String, cidrsubnet),
         Function::new(
             "cidrsubnets",
             "Consecutive subnets of a prefix, each longer by its own number of bits.",
@@ -39,10 +33,7 @@ pub(super) fn functions() -> Vec<Function> {
             "cidrcontains",
             "Whether a prefix holds an address or the whole of another prefix.",
         )
-        .takes([
-            string("containing_prefix"),
-            string("contained_ip_or_prefix"),
-        ])
+        .takes([string("containing_prefix"), string("contained_ip_or_prefix")])
         .may_be_null()
         .returns(Type::Bool, cidrcontains),
     ]
@@ -50,11 +41,8 @@ pub(super) fn functions() -> Vec<Function> {
 
 fn prefix(call: &Call, index: usize) -> Outcome<Prefix> {
     Prefix::parse(call.str(index)).ok_or_else(|| {
-        CallError::at(
-            index,
-            "this is not a prefix in CIDR form, such as 10.0.0.0/16",
-        )
-        .quoting(call.str(index))
+        CallError::at(index, "this is not a prefix in CIDR form, such as 10.0.0.0/16")
+            .quoting(call.str(index))
     })
 }
 
@@ -71,17 +59,11 @@ fn position(call: &Call, index: usize) -> Outcome<(bool, Option<u128>)> {
 fn cidrhost(call: &Call) -> Outcome {
     let prefix = prefix(call, 0)?;
     let (from_end, offset) = position(call, 1)?;
-    let offset = offset
-        .filter(|&offset| offset <= prefix.host_mask())
-        .ok_or_else(|| {
-            CallError::at(1, "the prefix has no host with this number")
-                .showing(format!("{} in {prefix}", call.number(1)))
-        })?;
-    let bits = if from_end {
-        prefix.last().bits - offset
-    } else {
-        prefix.first.bits + offset
-    };
+    let offset = offset.filter(|&offset| offset <= prefix.host_mask()).ok_or_else(|| {
+        CallError::at(1, "the prefix has no host with this number")
+            .showing(format!("{} in {prefix}", call.number(1)))
+    })?;
+    let bits = if from_end { prefix.last().bits - offset } else { prefix.first.bits + offset };
     Ok(prefix.address(bits).to_string().into())
 }
 
@@ -90,20 +72,15 @@ fn cidrnetmask(call: &Call) -> Outcome {
     if prefix.first.unmapped().width != 32 {
         return Err(CallError::at(0, "only an IPv4 prefix has a netmask"));
     }
-    Ok(prefix
-        .address(low_bits(prefix.first.width) ^ prefix.host_mask())
-        .to_string()
-        .into())
+    Ok(prefix.address(low_bits(prefix.first.width) ^ prefix.host_mask()).to_string().into())
 }
 
 fn extended_length(prefix: &Prefix, new_bits: i64, index: usize) -> Outcome<u32> {
     let length = u32::try_from(new_bits.saturating_add(prefix.length.into())).ok();
-    length
-        .filter(|&length| length <= prefix.first.width)
-        .ok_or_else(|| {
-            CallError::at(index, "the new prefix length does not fit the address")
-                .showing(format!("{prefix} plus {new_bits} bits"))
-        })
+    length.filter(|&length| length <= prefix.first.width).ok_or_else(|| {
+        CallError::at(index, "the new prefix length does not fit the address")
+            .showing(format!("{prefix} plus {new_bits} bits"))
+    })
 }
 
 fn cidrsubnet(call: &Call) -> Outcome {
@@ -117,7 +94,7 @@ fn cidrsubnet(call: &Call) -> Outcome {
         _ => {
             let detail = format!("{} in {new_bits} bits", call.number(2));
             return Err(
-                CallError::at(2, "the new bits cannot hold this subnet number").showing(detail),
+                CallError::at(2, "the new bits cannot hold this subnet number").showing(detail)
             );
         }
     };
@@ -143,23 +120,13 @@ fn cidrsubnets(call: &Call) -> Outcome {
         }
         let length = extended_length(&whole, new_bits, index)?;
         let host_mask = low_bits(whole.first.width - length);
-        let start = free
-            .and_then(|free| free.checked_add(host_mask))
-            .map(|end| end & !host_mask);
-        let start = start
-            .filter(|&start| start <= whole.last().bits)
-            .ok_or_else(|| {
-                CallError::at(index, "the prefix has no room left for this subnet")
-                    .showing(format!("a /{length} in {whole}"))
-            })?;
+        let start = free.and_then(|free| free.checked_add(host_mask)).map(|end| end & !host_mask);
+        let start = start.filter(|&start| start <= whole.last().bits).ok_or_else(|| {
+            CallError::at(index, "the prefix has no room left for this subnet")
+                .showing(format!("a /{length} in {whole}"))
+        })?;
         free = (start | host_mask).checked_add(1);
-        subnets.push(Value::from(
-            Prefix {
-                first: whole.address(start),
-                length,
-            }
-            .to_string(),
-        ));
+        subnets.push(Value::from(Prefix { first: whole.address(start), length }.to_string()));
     }
     Ok(call.sequence(subnets))
 }
@@ -167,10 +134,7 @@ fn cidrsubnets(call: &Call) -> Outcome {
 fn cidrcontains(call: &Call) -> Outcome {
     let outer = prefix(call, 0)?.unmapped();
     let inner = match Address::parse(call.str(1)) {
-        Some(first) => Prefix {
-            first,
-            length: first.width,
-        },
+        Some(first) => Prefix { first, length: first.width },
         None => Prefix::parse(call.str(1)).ok_or_else(|| {
             CallError::at(1, "this is neither an IP address nor a prefix").quoting(call.str(1))
         })?,

@@ -42,16 +42,13 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("min", "The least of the numbers.")
             .takes_any_number_of(number("numbers"))
             .returns(Type::Number, |call| extreme(call, Ordering::Less)),
-        Function::new(
-            "parseint",
-            "Reads a whole number written in a base from 2 to 62.",
-        )
-        .takes([any("number"), number("base")])
-        .inferring(|args| match args[0].ty() {
-            Type::String => Ok(Type::Number),
-            _ => Err(CallError::wrong_type(0, "a string", &args[0])),
-        })
-        .returns(Type::Dynamic, parseint),
+        Function::new("parseint", "Reads a whole number written in a base from 2 to 62.")
+            .takes([any("number"), number("base")])
+            .inferring(|args| match args[0].ty() {
+                Type::String => Ok(Type::Number),
+                _ => Err(CallError::wrong_type(0, "a string", &args[0])),
+            })
+            .returns(Type::Dynamic, parseint),
         Function::new(
             "range",
             "A list of numbers from an optional start, up to a limit, by an optional step.",
@@ -67,10 +64,9 @@ pub(super) fn functions() -> Vec<Function> {
 
 fn in_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
     let operand = |index| match call.number(index) {
-        exact if exact.to_f64().is_infinite() && !exact.is_infinite() => Err(CallError::at(
-            index,
-            "the number is too large for 64-bit floating point",
-        )),
+        exact if exact.to_f64().is_infinite() && !exact.is_infinite() => {
+            Err(CallError::at(index, "the number is too large for 64-bit floating point"))
+        }
         exact => Ok(exact.to_f64()),
     };
     Number::from_f64(operation(operand(0)?, operand(1)?))
@@ -80,13 +76,7 @@ fn in_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
 
 fn extreme(call: &Call, wanted: Ordering) -> Outcome {
     (call.args.iter().filter_map(Value::as_number))
-        .reduce(|best, next| {
-            if next.compare(best) == wanted {
-                next
-            } else {
-                best
-            }
-        })
+        .reduce(|best, next| if next.compare(best) == wanted { next } else { best })
         .map(|best| best.clone().into())
         .ok_or_else(|| CallError::new("it needs at least one number"))
 }
@@ -111,9 +101,7 @@ fn parseint(call: &Call) -> Outcome {
             b'A'..=b'Z' | b'a'..=b'z' => digit.to_ascii_lowercase() - b'a' + 10,
             _ => base,
         };
-        (value < base)
-            .then(|| magnitude * base + value)
-            .ok_or_else(invalid)
+        (value < base).then(|| magnitude * base + value).ok_or_else(invalid)
     })?;
     Ok(Number::from_be_bytes(text.starts_with('-'), &magnitude.to_be_bytes())?.into())
 }
@@ -128,11 +116,7 @@ fn range(call: &Call) -> Outcome {
         3 => call.number(2),
         _ => Number::from(if limit.compare(&next).is_lt() { -1 } else { 1 }),
     };
-    let toward_limit = if step.signum() < 0 {
-        Ordering::Greater
-    } else {
-        Ordering::Less
-    };
+    let toward_limit = if step.signum() < 0 { Ordering::Greater } else { Ordering::Less };
     if next.compare(&limit) == toward_limit.reverse() {
         return Err(CallError::at(2, "the step leads away from the limit"));
     }
@@ -156,16 +140,9 @@ fn sum(call: &Call) -> Outcome {
         return call.unknown();
     }
     let mut numbers = call.items(0).iter().map(|item| {
-        (item
-            .convert(&Type::Number)
-            .ok()
-            .and_then(|item| item.as_number().cloned()))
-        .ok_or_else(|| CallError::at(0, "every element must be a number"))
+        (item.convert(&Type::Number).ok().and_then(|item| item.as_number().cloned()))
+            .ok_or_else(|| CallError::at(0, "every element must be a number"))
     });
-    let first = numbers
-        .next()
-        .ok_or_else(|| CallError::at(0, "an empty list has no sum"))??;
-    numbers
-        .try_fold(first, |total, next| Ok(total.add(&next?)?))
-        .map(Value::number)
+    let first = numbers.next().ok_or_else(|| CallError::at(0, "an empty list has no sum"))??;
+    numbers.try_fold(first, |total, next| Ok(total.add(&next?)?)).map(Value::number)
 }

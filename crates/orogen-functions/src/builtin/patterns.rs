@@ -13,13 +13,10 @@ use crate::{CallError, Function};
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
-        Function::new(
-            "regex",
-            "The first match of a regular expression, or its capture groups.",
-        )
-        .takes([string("pattern"), string("string")])
-        .inferring(match_type)
-        .returns(Type::Dynamic, regex),
+        Function::new("regex", "The first match of a regular expression, or its capture groups.")
+            .takes([string("pattern"), string("string")])
+            .inferring(match_type)
+            .returns(Type::Dynamic, regex),
         Function::new(
             "regexall",
             "Every match of a regular expression, or the capture groups of each.",
@@ -37,12 +34,8 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn compile(source: &str, argument: usize) -> Outcome<Rc<Pattern>> {
-    Pattern::get(source).map_err(|why| {
-        CallError::at(
-            argument,
-            format!("the regular expression is invalid: {why}"),
-        )
-    })
+    Pattern::get(source)
+        .map_err(|why| CallError::at(argument, format!("the regular expression is invalid: {why}")))
 }
 
 fn match_type(args: &[Value]) -> Outcome<Type> {
@@ -53,12 +46,9 @@ fn match_type(args: &[Value]) -> Outcome<Type> {
     match groups.iter().flatten().count() {
         0 if groups.is_empty() => Ok(Type::String),
         0 => Ok(Type::tuple(vec![Type::String; groups.len()])),
-        named if named == groups.len() => Ok(Type::object(
-            groups
-                .iter()
-                .flatten()
-                .map(|name| (name.as_str(), Type::String)),
-        )),
+        named if named == groups.len() => {
+            Ok(Type::object(groups.iter().flatten().map(|name| (name.as_str(), Type::String))))
+        }
         _ => Err(CallError::at(
             0,
             "name all capture groups or none; (?:...) groups without capturing",
@@ -67,22 +57,15 @@ fn match_type(args: &[Value]) -> Outcome<Type> {
 }
 
 fn match_value(pattern: &Pattern, found: &Captures) -> Value {
-    let group = |number| {
-        found
-            .get(number)
-            .map_or(Value::null(Type::String), |group| group.as_str().into())
-    };
+    let group =
+        |number| found.get(number).map_or(Value::null(Type::String), |group| group.as_str().into());
     let names = &pattern.group_names;
     match names.first() {
         None => group(0),
         Some(None) => Value::tuple((1..=names.len()).map(group)),
-        Some(Some(_)) => Value::object(
-            names
-                .iter()
-                .flatten()
-                .map(String::as_str)
-                .zip((1..).map(group)),
-        ),
+        Some(Some(_)) => {
+            Value::object(names.iter().flatten().map(String::as_str).zip((1..).map(group)))
+        }
     }
 }
 
@@ -107,10 +90,7 @@ fn regexall(call: &Call) -> Outcome {
 
 fn replace(call: &Call) -> Outcome {
     let (text, search, replacement) = (call.str(0), call.str(1), call.str(2));
-    let Some(source) = search
-        .strip_prefix('/')
-        .and_then(|rest| rest.strip_suffix('/'))
-    else {
+    let Some(source) = search.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
         let growth = replacement.len().saturating_sub(search.len());
         check_string_size(text.matches(search).count().saturating_mul(growth))?;
         return Ok(text.replace(search, replacement).into());

@@ -11,22 +11,16 @@ use crate::{CallError, Function};
 pub(super) fn functions() -> Vec<Function> {
     vec![
         Function::new("chunklist", "Cuts a list into lists of a given size.")
-            .takes([
-                list_of("list", Type::Dynamic).or_marked(),
-                number("size").or_marked(),
-            ])
+            .takes([list_of("list", Type::Dynamic).or_marked(), number("size").or_marked()])
             .inferring(|args| Ok(Type::list(args[0].ty().clone())))
             .returns(Type::list(Type::list(Type::Dynamic)), chunklist),
         Function::new("concat", "Joins lists end to end.")
             .takes_any_number_of(any("seqs").or_marked())
             .inferring(concat_type)
             .returns(Type::Dynamic, concat),
-        Function::new(
-            "flatten",
-            "Replaces nested lists, at any depth, with their elements.",
-        )
-        .takes([any("list").or_marked()])
-        .returns(Type::Dynamic, flatten),
+        Function::new("flatten", "Replaces nested lists, at any depth, with their elements.")
+            .takes([any("list").or_marked()])
+            .returns(Type::Dynamic, flatten),
         Function::new("reverse", "The elements in reverse order.")
             .takes([any("list").or_marked()])
             .inferring(|args| match (args[0].ty(), args[0].ty().as_tuple()) {
@@ -35,16 +29,11 @@ pub(super) fn functions() -> Vec<Function> {
                 _ => Err(CallError::wrong_type(0, "a list, set or tuple", &args[0])),
             })
             .returns(Type::Dynamic, |call| {
-                Ok(call
-                    .sequence(call.items(0).iter().rev().cloned())
-                    .with_marks(call[0].marks()))
+                Ok(call.sequence(call.items(0).iter().rev().cloned()).with_marks(call[0].marks()))
             }),
-        Function::new(
-            "sort",
-            "A list of strings in the order of their code points.",
-        )
-        .takes([list_of("list", Type::String).or_unknown()])
-        .returns(Type::list(Type::String), sort),
+        Function::new("sort", "A list of strings in the order of their code points.")
+            .takes([list_of("list", Type::String).or_unknown()])
+            .returns(Type::list(Type::String), sort),
     ]
 }
 
@@ -55,10 +44,8 @@ fn chunklist(call: &Call) -> Outcome {
         Err(_) => return Err(CallError::at(1, "it must not be negative")),
     };
     let element = call[0].ty().element().unwrap_or(&Type::Dynamic);
-    let chunks = call
-        .items(0)
-        .chunks(size)
-        .map(|chunk| Value::list(element.clone(), chunk.iter().cloned()));
+    let chunks =
+        call.items(0).chunks(size).map(|chunk| Value::list(element.clone(), chunk.iter().cloned()));
     Ok(call.sequence(chunks).with_marks(outer_marks(call.args)))
 }
 
@@ -82,15 +69,9 @@ fn concat_type(args: &[Value]) -> Outcome<Type> {
         // The elements will tell.
         return Ok(Type::Dynamic);
     }
-    Ok(Type::tuple(args.iter().flat_map(|list| {
-        match list.ty().as_tuple() {
-            Some(types) => types.to_vec(),
-            None => list
-                .children()
-                .iter()
-                .map(|item| item.ty().clone())
-                .collect(),
-        }
+    Ok(Type::tuple(args.iter().flat_map(|list| match list.ty().as_tuple() {
+        Some(types) => types.to_vec(),
+        None => list.children().iter().map(|item| item.ty().clone()).collect(),
     })))
 }
 
@@ -109,11 +90,7 @@ fn concat(call: &Call) -> Outcome {
 fn flatten(call: &Call) -> Outcome {
     if !call[0].ty().is_sequence() {
         let error = CallError::wrong_type(0, "a list, set or tuple", &call[0]);
-        return if call[0].is_wholly_known() {
-            Err(error)
-        } else {
-            call.unknown()
-        };
+        return if call[0].is_wholly_known() { Err(error) } else { call.unknown() };
     }
     let (mut items, mut marks, mut is_known) = (Vec::new(), Marks::NONE, true);
     let mut to_visit = vec![&call[0]];
@@ -132,20 +109,13 @@ fn flatten(call: &Call) -> Outcome {
             is_known = false;
         }
     }
-    Ok(if is_known {
-        Value::tuple(items)
-    } else {
-        Value::DYNAMIC
-    }
-    .with_marks(marks))
+    Ok(if is_known { Value::tuple(items) } else { Value::DYNAMIC }.with_marks(marks))
 }
 
 fn sort(call: &Call) -> Outcome {
     if !call[0].is_wholly_known() {
         let bounds = call[0].length_bounds();
-        return Ok(call
-            .unknown()?
-            .refine(|known| (known.min_length, known.max_length) = bounds));
+        return Ok(call.unknown()?.refine(|known| (known.min_length, known.max_length) = bounds));
     }
     if let Some(position) = call.items(0).iter().position(Value::is_null) {
         return Err(CallError::at(0, format!("element {position} is null")));

@@ -14,34 +14,25 @@ pub(super) fn functions() -> Vec<Function> {
         Function::new("alltrue", "Whether every element is true.")
             .takes([list_of("list", Type::Bool)])
             .returns(Type::Bool, |call| {
-                match call
-                    .items(0)
-                    .iter()
-                    .find(|item| item.as_bool() != Some(true))
-                {
+                match call.items(0).iter().find(|item| item.as_bool() != Some(true)) {
                     Some(item) if item.is_unknown() => call.unknown(),
                     other => Ok(other.is_none().into()),
                 }
             }),
         Function::new("anytrue", "Whether some element is true.")
             .takes([list_of("list", Type::Bool)])
-            .returns(Type::Bool, |call| {
-                match call.items(0).contains(&Value::TRUE) {
-                    false if !call[0].is_wholly_known() => call.unknown(),
-                    found => Ok(found.into()),
-                }
+            .returns(Type::Bool, |call| match call.items(0).contains(&Value::TRUE) {
+                false if !call[0].is_wholly_known() => call.unknown(),
+                found => Ok(found.into()),
             }),
         Function::new("contains", "Whether a list or set holds a value.")
             .takes([any("list"), any("value")])
             .inferring(|_| Ok(Type::Bool))
             .returns(Type::Dynamic, contains),
-        Function::new(
-            "index",
-            "The index of the first element that equals a value.",
-        )
-        .takes([any("list"), any("value")])
-        .inferring(|_| Ok(Type::Number))
-        .returns(Type::Dynamic, index),
+        Function::new("index", "The index of the first element that equals a value.")
+            .takes([any("list"), any("value")])
+            .inferring(|_| Ok(Type::Number))
+            .returns(Type::Dynamic, index),
         Function::new(
             "matchkeys",
             "The values whose keys, at the same index, are in the search set.",
@@ -73,11 +64,7 @@ fn contains(call: &Call) -> Outcome {
             answer => undecided |= answer.is_none(),
         }
     }
-    if undecided {
-        call.unknown()
-    } else {
-        Ok(Value::FALSE)
-    }
+    if undecided { call.unknown() } else { Ok(Value::FALSE) }
 }
 
 fn index(call: &Call) -> Outcome {
@@ -115,11 +102,7 @@ fn matchkeys(call: &Call) -> Outcome {
     } else if !call[0].is_wholly_known() || !keys.is_wholly_known() {
         return call.unknown();
     }
-    let known_head = search
-        .children()
-        .iter()
-        .take_while(|key| key.is_wholly_known())
-        .count();
+    let known_head = search.children().iter().take_while(|key| key.is_wholly_known()).count();
     let (known, rest) = search.children().split_at(known_head);
     let known: FxHashSet<&Value> = known.iter().collect();
     let mut matched = Vec::new();

@@ -23,28 +23,19 @@ pub(super) fn functions() -> Vec<Function> {
             .returns(any_set(), |call| {
                 Ok(call.sequence(unified(call)?.iter().flat_map(Value::children).cloned()))
             }),
-        Function::new(
-            "setintersection",
-            "The elements that are in all of the sets.",
-        )
-        .takes([set("first_set")])
-        .takes_any_number_of(set("other_sets"))
-        .inferring(shared_set_type)
-        .returns(any_set(), |call| filter_first(call, true)),
-        Function::new(
-            "setsubtract",
-            "The elements of the first set that are not in the second.",
-        )
-        .takes([set("a"), set("b")])
-        .inferring(shared_set_type)
-        .returns(any_set(), |call| filter_first(call, false)),
-        Function::new(
-            "setproduct",
-            "Every combination of one element from each list or set.",
-        )
-        .takes_any_number_of(any("sets").or_unknown().or_marked())
-        .inferring(product_type)
-        .returns(Type::Dynamic, setproduct),
+        Function::new("setintersection", "The elements that are in all of the sets.")
+            .takes([set("first_set")])
+            .takes_any_number_of(set("other_sets"))
+            .inferring(shared_set_type)
+            .returns(any_set(), |call| filter_first(call, true)),
+        Function::new("setsubtract", "The elements of the first set that are not in the second.")
+            .takes([set("a"), set("b")])
+            .inferring(shared_set_type)
+            .returns(any_set(), |call| filter_first(call, false)),
+        Function::new("setproduct", "Every combination of one element from each list or set.")
+            .takes_any_number_of(any("sets").or_unknown().or_marked())
+            .inferring(product_type)
+            .returns(Type::Dynamic, setproduct),
     ]
 }
 
@@ -52,19 +43,10 @@ fn shared_set_type(args: &[Value]) -> Outcome<Type> {
     let has_say = |set: &&Value| {
         set.is_unknown() || !set.children().is_empty() || set.ty().element() != Some(&Type::Dynamic)
     };
-    let mut elements = args
-        .iter()
-        .filter(has_say)
-        .filter_map(|set| set.ty().element())
-        .peekable();
-    let element = if elements.peek().is_some() {
-        orogen_value::unify(elements)
-    } else {
-        Some(Type::Dynamic)
-    };
-    element
-        .map(Type::set)
-        .ok_or_else(|| CallError::new("the sets' elements must share a type"))
+    let mut elements = args.iter().filter(has_say).filter_map(|set| set.ty().element()).peekable();
+    let element =
+        if elements.peek().is_some() { orogen_value::unify(elements) } else { Some(Type::Dynamic) };
+    element.map(Type::set).ok_or_else(|| CallError::new("the sets' elements must share a type"))
 }
 
 fn converted(value: &Value, ty: &Type, index: usize) -> Outcome {
@@ -106,40 +88,20 @@ fn product_type(args: &[Value]) -> Outcome<Type> {
             .ok_or_else(|| CallError::at(index, "the elements must share a type")),
         _ => Err(CallError::wrong_type(index, "a list, set or tuple", factor)),
     };
-    let row = Type::tuple(
-        args.iter()
-            .enumerate()
-            .map(element)
-            .collect::<Outcome<Vec<_>>>()?,
-    );
-    let has_set = args
-        .iter()
-        .any(|factor| matches!(factor.ty(), Type::Set(_)));
-    Ok(if has_set {
-        Type::set(row)
-    } else {
-        Type::list(row)
-    })
+    let row = Type::tuple(args.iter().enumerate().map(element).collect::<Outcome<Vec<_>>>()?);
+    let has_set = args.iter().any(|factor| matches!(factor.ty(), Type::Set(_)));
+    Ok(if has_set { Type::set(row) } else { Type::list(row) })
 }
 
 fn setproduct(call: &Call) -> Outcome {
     let marks = outer_marks(call.args);
-    if call
-        .args
-        .iter()
-        .any(|factor| factor.is_unknown() || factor.length().is_unknown())
-    {
+    if call.args.iter().any(|factor| factor.is_unknown() || factor.length().is_unknown()) {
         return Ok(unknown_product(call)?.with_marks(marks));
     }
-    let rows = call.args.iter().fold(1usize, |rows, factor| {
-        rows.saturating_mul(factor.children().len())
-    });
+    let rows =
+        call.args.iter().fold(1usize, |rows, factor| rows.saturating_mul(factor.children().len()));
     check_element_count(rows.saturating_mul(call.args.len()))?;
-    let types = call
-        .result_type
-        .element()
-        .and_then(Type::as_tuple)
-        .unwrap_or_default();
+    let types = call.result_type.element().and_then(Type::as_tuple).unwrap_or_default();
     let mut factors: Vec<Vec<Value>> = Vec::new();
     for (index, (factor, ty)) in call.args.iter().zip(types).enumerate() {
         factors.push(
@@ -159,9 +121,7 @@ fn setproduct(call: &Call) -> Outcome {
     });
     let combinations: Vec<Value> = combinations.collect();
     if !Value::have_one_type(&combinations) {
-        return Err(CallError::new(
-            "the elements of each list must share a type",
-        ));
+        return Err(CallError::new("the elements of each list must share a type"));
     }
     Ok(call.sequence(combinations).with_marks(marks))
 }
@@ -171,10 +131,7 @@ fn unknown_product(call: &Call) -> Outcome {
         if factor.is_known() && factor.length().is_unknown() {
             return None;
         }
-        let most = factor
-            .length_bounds()
-            .1
-            .filter(|&most| most <= MAX_BOUNDED_FACTOR)?;
+        let most = factor.length_bounds().1.filter(|&most| most <= MAX_BOUNDED_FACTOR)?;
         Some(product * most).filter(|&product| product <= MAX_BOUNDED_PRODUCT)
     });
     Ok(call.unknown()?.refine(|known| {

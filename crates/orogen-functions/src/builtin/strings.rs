@@ -9,38 +9,22 @@ use crate::{CallError, Function, printf, unicode};
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
-        mapping(
-            "chomp",
-            "The string without the line breaks at its end.",
-            |text| text.trim_end_matches(['\r', '\n']).into(),
-        ),
+        mapping("chomp", "The string without the line breaks at its end.", |text| {
+            text.trim_end_matches(['\r', '\n']).into()
+        }),
         mapping("lower", "The string in lower case.", |text| {
             text.chars().map(unicode::lower).collect()
         }),
         mapping("upper", "The string in upper case.", |text| {
             text.chars().map(unicode::upper).collect()
         }),
-        mapping(
-            "title",
-            "The string with a capital at the start of each word.",
-            title,
-        ),
-        mapping(
-            "strrev",
-            "The string's characters in reverse order.",
-            |text| {
-                unicode::graphemes(text)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .rev()
-                    .collect()
-            },
-        ),
-        mapping(
-            "trimspace",
-            "The string without white space at either end.",
-            |text| text.trim().into(),
-        ),
+        mapping("title", "The string with a capital at the start of each word.", title),
+        mapping("strrev", "The string's characters in reverse order.", |text| {
+            unicode::graphemes(text).collect::<Vec<_>>().into_iter().rev().collect()
+        }),
+        mapping("trimspace", "The string without white space at either end.", |text| {
+            text.trim().into()
+        }),
         trimming(
             "trim",
             "Removes the given characters from both ends of a string.",
@@ -64,34 +48,24 @@ pub(super) fn functions() -> Vec<Function> {
             .returns(Type::Bool, startswith),
         Function::new("endswith", "Whether a string ends with another.")
             .takes([string("str"), string("suffix")])
-            .returns(Type::Bool, |call| {
-                Ok(call.str(0).ends_with(call.str(1)).into())
-            }),
+            .returns(Type::Bool, |call| Ok(call.str(0).ends_with(call.str(1)).into())),
         Function::new("strcontains", "Whether a string holds another.")
             .takes([string("str"), string("substr")])
             .may_be_null()
-            .returns(Type::Bool, |call| {
-                Ok(call.str(0).contains(call.str(1)).into())
-            }),
-        Function::new(
-            "substr",
-            "Part of a string, by offset and length in characters.",
-        )
-        .takes([string("str"), number("offset"), number("length")])
-        .returns(Type::String, substr),
+            .returns(Type::Bool, |call| Ok(call.str(0).contains(call.str(1)).into())),
+        Function::new("substr", "Part of a string, by offset and length in characters.")
+            .takes([string("str"), number("offset"), number("length")])
+            .returns(Type::String, substr),
         Function::new("indent", "Puts spaces before every line but the first.")
             .takes([number("spaces"), string("str")])
             .returns(Type::String, indent),
         Function::new("split", "Cuts a string at each separator.")
             .takes([string("separator"), string("str")])
             .returns(Type::list(Type::String), split),
-        Function::new(
-            "join",
-            "Joins lists of strings with a separator between the elements.",
-        )
-        .takes([string("separator")])
-        .takes_any_number_of(list_of("lists", Type::String))
-        .returns(Type::String, join),
+        Function::new("join", "Joins lists of strings with a separator between the elements.")
+            .takes([string("separator")])
+            .takes_any_number_of(list_of("lists", Type::String))
+            .returns(Type::String, join),
         Function::new(
             "format",
             "Fills the verbs of a format string, such as %s and %03d, with values.",
@@ -99,13 +73,10 @@ pub(super) fn functions() -> Vec<Function> {
         .takes([string("format")])
         .takes_any_number_of(anything("args"))
         .returns(Type::String, format),
-        Function::new(
-            "formatlist",
-            "Formats once for each position in the list arguments.",
-        )
-        .takes([string("format")])
-        .takes_any_number_of(anything("args"))
-        .returns(Type::list(Type::String), formatlist),
+        Function::new("formatlist", "Formats once for each position in the list arguments.")
+            .takes([string("format")])
+            .takes_any_number_of(anything("args"))
+            .returns(Type::list(Type::String), formatlist),
     ]
 }
 
@@ -130,22 +101,12 @@ fn trimming(
 
 fn title(text: &str) -> String {
     let ends_word = |c: char| {
-        if c.is_ascii() {
-            !c.is_ascii_alphanumeric() && c != '_'
-        } else {
-            c.is_whitespace()
-        }
+        if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() }
     };
     let before = std::iter::once(' ').chain(text.chars());
     text.chars()
         .zip(before)
-        .map(|(c, before)| {
-            if ends_word(before) {
-                unicode::title(c)
-            } else {
-                c
-            }
-        })
+        .map(|(c, before)| if ends_word(before) { unicode::title(c) } else { c })
         .collect()
 }
 
@@ -165,16 +126,9 @@ fn substr(call: &Call) -> Outcome {
         _ => unicode::grapheme_count(text).saturating_sub(offset.unsigned_abs() as usize),
     };
     // After a negative offset, the references take a length of zero as no limit.
-    let taken = if length < 0 || (length == 0 && offset < 0) {
-        usize::MAX
-    } else {
-        length as usize
-    };
-    Ok(unicode::graphemes(text)
-        .skip(skipped)
-        .take(taken)
-        .collect::<String>()
-        .into())
+    let taken =
+        if length < 0 || (length == 0 && offset < 0) { usize::MAX } else { length as usize };
+    Ok(unicode::graphemes(text).skip(skipped).take(taken).collect::<String>().into())
 }
 
 fn indent(call: &Call) -> Outcome {
@@ -183,16 +137,12 @@ fn indent(call: &Call) -> Outcome {
     let text = call.str(1);
     let added = text.matches('\n').count().max(1).saturating_mul(spaces);
     check_string_size(added.saturating_add(text.len()))?;
-    Ok(text
-        .replace('\n', &format!("\n{}", " ".repeat(spaces)))
-        .into())
+    Ok(text.replace('\n', &format!("\n{}", " ".repeat(spaces))).into())
 }
 
 fn split(call: &Call) -> Outcome {
     let (separator, text) = (call.str(0), call.str(1));
-    let parts = text
-        .split(separator)
-        .filter(|part| !separator.is_empty() || !part.is_empty());
+    let parts = text.split(separator).filter(|part| !separator.is_empty() || !part.is_empty());
     check_element_count(parts.clone().count())?;
     Ok(call.sequence(parts.map(Value::from)))
 }
@@ -253,12 +203,7 @@ fn formatlist(call: &Call) -> Outcome {
     for row in 0..rows.unwrap_or(1) {
         let cells: Vec<_> = values
             .iter()
-            .map(|value| {
-                value
-                    .as_slice()
-                    .map_or(value, |column| &column[row])
-                    .clone()
-            })
+            .map(|value| value.as_slice().map_or(value, |column| &column[row]).clone())
             .collect();
         lines.push(if cells.iter().all(Value::is_wholly_known) {
             let line = printf::render(call.str(0), &cells)?;

@@ -24,26 +24,16 @@ const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-const WEEKDAYS: [&str; 7] = [
-    "Sunday",
-    "Monday",
-    "Tuesday",
-    "Wednesday",
-    "Thursday",
-    "Friday",
-    "Saturday",
-];
+const WEEKDAYS: [&str; 7] =
+    ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
 pub(super) fn functions() -> Vec<Function> {
     vec![
         Function::new("timestamp", "The present time in UTC, as RFC 3339.")
             .impure()
             .returns(Type::String, |_| Ok(in_utc(SystemTime::now()))),
-        Function::new(
-            "plantimestamp",
-            "When the plan was made, in UTC, as RFC 3339.",
-        )
-        .returns(Type::String, plantimestamp),
+        Function::new("plantimestamp", "When the plan was made, in UTC, as RFC 3339.")
+            .returns(Type::String, plantimestamp),
         Function::new("timeadd", "A timestamp moved by a duration such as 1h30m.")
             .takes([string("timestamp"), string("duration")])
             .may_be_null()
@@ -54,18 +44,13 @@ pub(super) fn functions() -> Vec<Function> {
         )
         .takes([string("timestamp_a"), string("timestamp_b")])
         .returns(Type::Number, |call| {
-            let (a, b) = (
-                timestamp(call, 0, Dialect::Lenient)?,
-                timestamp(call, 1, Dialect::Lenient)?,
-            );
+            let (a, b) =
+                (timestamp(call, 0, Dialect::Lenient)?, timestamp(call, 1, Dialect::Lenient)?);
             Ok((a.unix_nanos.cmp(&b.unix_nanos) as i32).into())
         }),
-        Function::new(
-            "formatdate",
-            "Writes a timestamp in a format such as YYYY-MM-DD hh:mm.",
-        )
-        .takes([string("format"), string("time")])
-        .returns(Type::String, formatdate),
+        Function::new("formatdate", "Writes a timestamp in a format such as YYYY-MM-DD hh:mm.")
+            .takes([string("format"), string("time")])
+            .returns(Type::String, formatdate),
     ]
 }
 
@@ -83,11 +68,8 @@ fn plantimestamp(call: &Call) -> Outcome {
 
 fn timestamp(call: &Call, index: usize, dialect: Dialect) -> Outcome<Timestamp> {
     Timestamp::parse(call.str(index), dialect).ok_or_else(|| {
-        CallError::at(
-            index,
-            "this is not an RFC 3339 timestamp, such as 2024-01-31T09:00:00Z",
-        )
-        .quoting(call.str(index))
+        CallError::at(index, "this is not an RFC 3339 timestamp, such as 2024-01-31T09:00:00Z")
+            .quoting(call.str(index))
     })
 }
 
@@ -148,14 +130,7 @@ fn quoted_literal(text: &str) -> Option<&str> {
 }
 
 fn date_part(verb: &str, time: &Timestamp) -> Option<String> {
-    let Civil {
-        year,
-        month,
-        day,
-        hour,
-        minute,
-        second,
-    } = time.civil();
+    let Civil { year, month, day, hour, minute, second } = time.civil();
     let padded = |number: i64| format!("{number:0width$}", width = verb.len());
     let (month_name, weekday) = (MONTHS[month as usize - 1], WEEKDAYS[time.weekday()]);
     Some(match verb {

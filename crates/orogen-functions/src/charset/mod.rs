@@ -33,21 +33,11 @@ impl Charset {
     /// `None` if the encoding lacks one of the characters.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         match self {
-            Self::Utf16 {
-                big_endian,
-                with_mark,
-            } => {
-                let units = with_mark
-                    .then_some(0xfeff)
-                    .into_iter()
-                    .chain(text.encode_utf16());
+            Self::Utf16 { big_endian, with_mark } => {
+                let units = with_mark.then_some(0xfeff).into_iter().chain(text.encode_utf16());
                 Some(
                     units
-                        .flat_map(if big_endian {
-                            u16::to_be_bytes
-                        } else {
-                            u16::to_le_bytes
-                        })
+                        .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
                         .collect(),
                 )
             }
@@ -55,9 +45,8 @@ impl Charset {
             Self::Iso2022Jp => encode_iso_2022_jp(text),
             Self::Hz => encode_hz(text),
             _ => {
-                let bytes: FxHashMap<char, u8> = (0..=255)
-                    .filter_map(|byte| Some((self.char_of(byte)?, byte)))
-                    .collect();
+                let bytes: FxHashMap<char, u8> =
+                    (0..=255).filter_map(|byte| Some((self.char_of(byte)?, byte))).collect();
                 text.chars().map(|c| bytes.get(&c).copied()).collect()
             }
         }
@@ -66,21 +55,14 @@ impl Charset {
     /// `None` if some bytes mean nothing, or mean the replacement character.
     pub fn decode(self, bytes: &[u8]) -> Option<String> {
         let text = match self {
-            Self::Utf16 {
-                big_endian,
-                with_mark,
-            } => {
+            Self::Utf16 { big_endian, with_mark } => {
                 let (big_endian, bytes) = match bytes {
                     [0xfe, 0xff, rest @ ..] if with_mark => (true, rest),
                     [0xff, 0xfe, rest @ ..] if with_mark => (false, rest),
                     _ => (big_endian, bytes),
                 };
                 decode(
-                    if big_endian {
-                        encoding_rs::UTF_16BE
-                    } else {
-                        encoding_rs::UTF_16LE
-                    },
+                    if big_endian { encoding_rs::UTF_16BE } else { encoding_rs::UTF_16LE },
                     bytes,
                 )
             }
@@ -111,9 +93,7 @@ impl Charset {
 }
 
 fn decode(encoding: &'static Encoding, bytes: &[u8]) -> Option<String> {
-    encoding
-        .decode_without_bom_handling_and_without_replacement(bytes)
-        .map(Into::into)
+    encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into)
 }
 
 fn encode_exactly(encoding: &'static Encoding, text: &str) -> Option<Vec<u8>> {
@@ -126,9 +106,7 @@ type Codes = FxHashMap<String, Vec<u8>>;
 /// The two-byte `codes`, after `shift`, by what they decode to.
 fn codes_by_char(encoding: &'static Encoding, shift: &[u8], codes: RangeInclusive<u16>) -> Codes {
     let codes = codes.map(|code| [shift, &code.to_be_bytes()].concat());
-    codes
-        .filter_map(|code| Some((decode(encoding, &code)?, code)))
-        .collect()
+    codes.filter_map(|code| Some((decode(encoding, &code)?, code))).collect()
 }
 
 fn encode_multi_byte(encoding: &'static Encoding, text: &str) -> Option<Vec<u8>> {

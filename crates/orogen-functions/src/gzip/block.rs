@@ -4,9 +4,8 @@ use super::huffman::Code;
 use super::matcher::Token;
 
 const END_OF_BLOCK: usize = 256;
-const LENGTH_CODE_ORDER: [usize; 19] = [
-    16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15,
-];
+const LENGTH_CODE_ORDER: [usize; 19] =
+    [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
 /// A symbol and the raw bits that follow it.
 #[derive(Clone, Copy)]
@@ -18,22 +17,14 @@ struct Symbol {
 
 impl Symbol {
     fn plain(id: usize) -> Self {
-        Self {
-            id,
-            extra: 0,
-            extra_bits: 0,
-        }
+        Self { id, extra: 0, extra_bits: 0 }
     }
 
     /// Lengths and distances are small floating-point numbers with `precision` bits of mantissa.
     fn scaled(first_id: usize, value: usize, precision: u32) -> Self {
         let extra_bits = (value | 1).ilog2().saturating_sub(precision);
         let id = first_id + ((extra_bits as usize) << precision) + (value >> extra_bits);
-        Self {
-            id,
-            extra: value & ((1 << extra_bits) - 1),
-            extra_bits,
-        }
+        Self { id, extra: value & ((1 << extra_bits) - 1), extra_bits }
     }
 
     /// The token's symbol in the literal alphabet, and in the distance alphabet if it has one.
@@ -76,11 +67,7 @@ impl CodeTable {
                     _ => (16, 3, 6, 2),
                 };
                 let count = left.min(most);
-                runs.push(Symbol {
-                    id,
-                    extra: count - least,
-                    extra_bits,
-                });
+                runs.push(Symbol { id, extra: count - least, extra_bits });
                 left -= count;
             }
             runs.extend(std::iter::repeat_n(once, left));
@@ -89,15 +76,8 @@ impl CodeTable {
         for run in &runs {
             counts[run.id] += 1;
         }
-        let last_used = LENGTH_CODE_ORDER
-            .iter()
-            .rposition(|&id| counts[id] > 0)
-            .unwrap_or(0);
-        Self {
-            runs,
-            code: Code::optimal(&counts, 7),
-            listed_lengths: (last_used + 1).max(4),
-        }
+        let last_used = LENGTH_CODE_ORDER.iter().rposition(|&id| counts[id] > 0).unwrap_or(0);
+        Self { runs, code: Code::optimal(&counts, 7), listed_lengths: (last_used + 1).max(4) }
     }
 
     fn bits(&self) -> usize {
@@ -115,11 +95,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(out: Vec<u8>) -> Self {
-        Self {
-            out,
-            held: 0,
-            held_bits: 0,
-        }
+        Self { out, held: 0, held_bits: 0 }
     }
 
     /// Only whole after a stored block, which ends on a byte boundary.
@@ -148,12 +124,7 @@ impl Writer {
             }
         }
         for counts in [&mut literal_counts, &mut distance_counts] {
-            counts.truncate(
-                counts
-                    .iter()
-                    .rposition(|&count| count > 0)
-                    .map_or(0, |last| last + 1),
-            );
+            counts.truncate(counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1));
             if counts.is_empty() {
                 // A code needs a symbol, and this one is priced as if it occurred.
                 counts.push(1);
@@ -164,10 +135,7 @@ impl Writer {
         };
 
         let fixed = fixed_codes();
-        let dynamic = (
-            Code::optimal(&literal_counts, 15),
-            Code::optimal(&distance_counts, 15),
-        );
+        let dynamic = (Code::optimal(&literal_counts, 15), Code::optimal(&distance_counts, 15));
         let table = CodeTable::new(&dynamic.0, &dynamic.1);
         let (fixed_bits, dynamic_bits) = (cost(&fixed), cost(&dynamic) + table.bits());
         if let Some(source) = source
@@ -229,8 +197,5 @@ fn fixed_codes() -> (Code, Code) {
         256..280 => 7,
         _ => 8,
     };
-    (
-        Code::from_lengths((0..288).map(length).collect()),
-        Code::from_lengths(vec![5; 30]),
-    )
+    (Code::from_lengths((0..288).map(length).collect()), Code::from_lengths(vec![5; 30]))
 }

@@ -12,11 +12,7 @@ impl Code {
         let mut words = vec![0; lengths.len()];
         let mut next = 0u32;
         for length in 1..=15 {
-            for (word, _) in words
-                .iter_mut()
-                .zip(&lengths)
-                .filter(|(_, l)| **l == length)
-            {
+            for (word, _) in words.iter_mut().zip(&lengths).filter(|(_, l)| **l == length) {
                 *word = (next as u16).reverse_bits() >> (16 - length);
                 next += 1;
             }
@@ -40,22 +36,15 @@ impl Code {
         let mut rows: Vec<Vec<(usize, bool)>> = Vec::new();
         for _ in 0..max_length.min(symbols.len().saturating_sub(1)) {
             let below = rows.last().map_or(&[][..], Vec::as_slice);
-            let packages = below
-                .chunks_exact(2)
-                .map(|pair| (pair[0].0 + pair[1].0, false));
-            let mut row: Vec<_> = packages
-                .chain(symbols.iter().map(|&s| (counts[s], true)))
-                .collect();
+            let packages = below.chunks_exact(2).map(|pair| (pair[0].0 + pair[1].0, false));
+            let mut row: Vec<_> =
+                packages.chain(symbols.iter().map(|&s| (counts[s], true))).collect();
             row.sort();
             rows.push(row);
         }
         let mut taken = 2 * symbols.len().saturating_sub(1);
         for row in rows.iter().rev() {
-            let leaves = row
-                .iter()
-                .take(taken)
-                .filter(|(_, is_symbol)| *is_symbol)
-                .count();
+            let leaves = row.iter().take(taken).filter(|(_, is_symbol)| *is_symbol).count();
             for &symbol in &symbols[..leaves] {
                 lengths[symbol] += 1;
             }
@@ -66,10 +55,6 @@ impl Code {
 
     /// The bits that symbols with these counts take.
     pub fn cost(&self, counts: &[usize]) -> usize {
-        counts
-            .iter()
-            .zip(&self.lengths)
-            .map(|(count, &length)| count * usize::from(length))
-            .sum()
+        counts.iter().zip(&self.lengths).map(|(count, &length)| count * usize::from(length)).sum()
     }
 }

@@ -100,10 +100,7 @@ pub(super) fn tokenize(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>
             .flatten();
         let covered = match held {
             Some(Match { length, distance }) if found.is_none_or(|new| new.length <= length) => {
-                tokens.push(Token::Copy {
-                    length: length as u16,
-                    distance: distance as u16,
-                });
+                tokens.push(Token::Copy { length: length as u16, distance: distance as u16 });
                 let end = at - 1 + length;
                 for skipped in at + 1..end {
                     chains.insert(skipped);
@@ -120,10 +117,7 @@ pub(super) fn tokenize(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>
             }
         };
         if tokens.len() == TOKENS_PER_BLOCK {
-            emit(
-                &tokens,
-                (block_start >= buffer_start).then(|| &data[block_start..covered]),
-            );
+            emit(&tokens, (block_start >= buffer_start).then(|| &data[block_start..covered]));
             tokens.clear();
             block_start = covered;
         }
@@ -132,9 +126,6 @@ pub(super) fn tokenize(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>
         tokens.push(Token::Literal(data[at - 1]));
     }
     if !tokens.is_empty() {
-        emit(
-            &tokens,
-            (block_start >= buffer_start).then(|| &data[block_start..]),
-        );
+        emit(&tokens, (block_start >= buffer_start).then(|| &data[block_start..]));
     }
 }

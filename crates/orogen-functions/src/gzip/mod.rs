@@ -29,8 +29,6 @@ pub(crate) fn compress(data: &[u8]) -> Vec<u8> {
 /// Unpacks every member, but no more than `most` bytes.
 pub(crate) fn decompress(data: &[u8], most: usize) -> io::Result<Vec<u8>> {
     let mut out = Vec::new();
-    flate2::read::MultiGzDecoder::new(data)
-        .take(most as u64)
-        .read_to_end(&mut out)?;
+    flate2::read::MultiGzDecoder::new(data).take(most as u64).read_to_end(&mut out)?;
     Ok(out)
 }

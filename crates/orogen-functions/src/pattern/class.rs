@@ -13,11 +13,7 @@ const POSIX_CLASSES: [&str; 14] = [
 ];
 
 pub(super) fn spelled(c: char) -> String {
-    if c.is_ascii_alphanumeric() {
-        c.into()
-    } else {
-        format!(r"\x{{{:x}}}", u32::from(c))
-    }
+    if c.is_ascii_alphanumeric() { c.into() } else { format!(r"\x{{{:x}}}", u32::from(c)) }
 }
 
 /// Reads what follows a `[`.
@@ -32,10 +28,7 @@ pub(super) fn bracketed(rest: &mut &str) -> Parsed<String> {
 }
 
 fn member(rest: &mut &str) -> Parsed<String> {
-    if let Some((name, after)) = rest
-        .strip_prefix("[:")
-        .and_then(|text| text.split_once(":]"))
-    {
+    if let Some((name, after)) = rest.strip_prefix("[:").and_then(|text| text.split_once(":]")) {
         *rest = after;
         let is_known = POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name));
         return is_known.then(|| format!("[:{name}:]")).ok_or(UNKNOWN_CLASS);
@@ -47,22 +40,14 @@ fn member(rest: &mut &str) -> Parsed<String> {
         return Ok(class);
     }
     let low = member_char(rest)?;
-    let high = if !rest.starts_with("-]") && eat(rest, "-") {
-        member_char(rest)?
-    } else {
-        low
-    };
+    let high = if !rest.starts_with("-]") && eat(rest, "-") { member_char(rest)? } else { low };
     if high < low {
         return Err("a character range runs backwards");
     }
     // Surrogates are accepted, though no text holds one.
     let low = char::from_u32(low).unwrap_or('\u{e000}');
     let high = char::from_u32(high).unwrap_or('\u{d7ff}');
-    Ok(if low > high {
-        NOTHING.into()
-    } else {
-        format!("{}-{}", spelled(low), spelled(high))
-    })
+    Ok(if low > high { NOTHING.into() } else { format!("{}-{}", spelled(low), spelled(high)) })
 }
 
 fn member_char(rest: &mut &str) -> Parsed<u32> {
@@ -94,10 +79,7 @@ pub(super) fn escaped_class(rest: &mut &str) -> Parsed<Option<String>> {
         _ => return Ok(None),
     };
     *rest = after;
-    Ok(Some(format!(
-        "[{}{members}]",
-        if negated { "^" } else { "" }
-    )))
+    Ok(Some(format!("[{}{members}]", if negated { "^" } else { "" })))
 }
 
 /// General categories and scripts only: the `regex` crate knows more kinds of property.
@@ -121,11 +103,7 @@ pub(super) fn escaped_char(rest: &mut &str) -> Parsed<u32> {
     let (digits, after, radix) = if octal_digits > 1 || rest.starts_with('0') {
         (&rest[..octal_digits], &rest[octal_digits..], 8)
     } else if eat(rest, "x") {
-        let split = if eat(rest, "{") {
-            rest.split_once('}')
-        } else {
-            rest.split_at_checked(2)
-        };
+        let split = if eat(rest, "{") { rest.split_once('}') } else { rest.split_at_checked(2) };
         let (digits, after) = split.ok_or(BAD_ESCAPE)?;
         (digits, after, 16)
     } else {

@@ -80,14 +80,9 @@ impl Pattern {
 fn group_reference(text: &str) -> Option<(&str, &str)> {
     let braced = text.strip_prefix('{');
     let text = braced.unwrap_or(text);
-    let end = text
-        .find(|c| !crate::unicode::is_letter_or_digit(c) && c != '_')
-        .unwrap_or(text.len());
+    let end =
+        text.find(|c| !crate::unicode::is_letter_or_digit(c) && c != '_').unwrap_or(text.len());
     let (name, rest) = text.split_at(end);
-    let rest = if braced.is_some() {
-        rest.strip_prefix('}')?
-    } else {
-        rest
-    };
+    let rest = if braced.is_some() { rest.strip_prefix('}')? } else { rest };
     (!name.is_empty()).then_some((name, rest))
 }

@@ -46,10 +46,7 @@ struct Translator<'a> {
 
 /// Returns the new pattern, whose groups are all unnamed, and the groups' names.
 pub(super) fn translate(source: &str) -> Parsed<(String, Vec<Option<String>>)> {
-    let mut translator = Translator {
-        rest: source,
-        ..Translator::default()
-    };
+    let mut translator = Translator { rest: source, ..Translator::default() };
     let mut after_repetition = false;
     while !translator.rest.is_empty() {
         let repetition = translator.take_repetition();
@@ -67,9 +64,7 @@ pub(super) fn translate(source: &str) -> Parsed<(String, Vec<Option<String>>)> {
 }
 
 pub(super) fn eat(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix)
-        .map(|after| *rest = after)
-        .is_some()
+    rest.strip_prefix(prefix).map(|after| *rest = after).is_some()
 }
 
 pub(super) fn next_char(rest: &mut &str) -> Option<char> {
@@ -111,10 +106,7 @@ impl Translator<'_> {
     }
 
     fn repeat(&mut self, least: usize, most: Option<usize>) -> Parsed<()> {
-        let operand = self
-            .operand
-            .as_mut()
-            .ok_or("a repetition has nothing to repeat")?;
+        let operand = self.operand.as_mut().ok_or("a repetition has nothing to repeat")?;
         let count = most.unwrap_or(least.max(1));
         operand.copies = operand.copies.saturating_mul(count).max(1);
         if count < least {
@@ -136,11 +128,7 @@ impl Translator<'_> {
     }
 
     fn item(&mut self) -> Parsed<()> {
-        let Flags {
-            multi_line,
-            dot_matches_newline,
-            ..
-        } = self.flags;
+        let Flags { multi_line, dot_matches_newline, .. } = self.flags;
         match next_char(&mut self.rest).unwrap_or_default() {
             '(' => self.open_group()?,
             ')' => self.close_group()?,
@@ -162,15 +150,8 @@ impl Translator<'_> {
     }
 
     fn escape(&mut self) -> Parsed<()> {
-        let assertions = [
-            ("A", "(?:^)"),
-            ("z", "(?:$)"),
-            ("b", r"(?-u:\b)"),
-            ("B", r"(?-u:\B)"),
-        ];
-        if let Some((_, assertion)) = assertions
-            .iter()
-            .find(|(name, _)| eat(&mut self.rest, name))
+        let assertions = [("A", "(?:^)"), ("z", "(?:$)"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")];
+        if let Some((_, assertion)) = assertions.iter().find(|(name, _)| eat(&mut self.rest, name))
         {
             self.atom(assertion);
         } else if eat(&mut self.rest, "Q") {
@@ -194,16 +175,8 @@ impl Translator<'_> {
     }
 
     fn atom(&mut self, text: &str) {
-        self.operand = Some(Operand {
-            start: self.out.len(),
-            copies: 1,
-            is_repetition: false,
-        });
-        let (open, close) = if self.flags.ignore_case {
-            ("(?i:", ")")
-        } else {
-            ("", "")
-        };
+        self.operand = Some(Operand { start: self.out.len(), copies: 1, is_repetition: false });
+        let (open, close) = if self.flags.ignore_case { ("(?i:", ")") } else { ("", "") };
         self.out.extend([open, text, close]);
     }
 
@@ -229,11 +202,7 @@ impl Translator<'_> {
             return Ok(());
         };
         let outer_copies = std::mem::take(&mut self.copies);
-        self.open.push(OpenGroup {
-            start: self.out.len(),
-            outer_flags,
-            outer_copies,
-        });
+        self.open.push(OpenGroup { start: self.out.len(), outer_flags, outer_copies });
         self.out.push_str(opener);
         self.operand = None;
         Ok(())
@@ -265,11 +234,7 @@ impl Translator<'_> {
         let group = self.open.pop().ok_or("a `)` has no `(` before it")?;
         let copies = self.copies.max(1);
         self.out.push(')');
-        self.operand = Some(Operand {
-            start: group.start,
-            copies,
-            is_repetition: false,
-        });
+        self.operand = Some(Operand { start: group.start, copies, is_repetition: false });
         self.copies = copies.max(group.outer_copies);
         self.flags = group.outer_flags;
         Ok(())

@@ -15,10 +15,7 @@ type Step = Result<(), &'static str>;
 /// A collection whose end has not been read yet.
 enum Open {
     Sequence(Vec<Value>),
-    Mapping {
-        entries: Vec<(Str, Value)>,
-        key: Option<Str>,
-    },
+    Mapping { entries: Vec<(Str, Value)>, key: Option<Str> },
 }
 
 #[derive(Default)]
@@ -34,15 +31,10 @@ struct Builder {
 pub(crate) fn decode(text: &str) -> Outcome {
     let mut builder = Builder::default();
     for event in events::parse(text)? {
-        builder
-            .take(&event)
-            .map_err(|why| events::invalid(event.line, why))?;
+        builder.take(&event).map_err(|why| events::invalid(event.line, why))?;
     }
     builder.root.ok_or_else(|| {
-        CallError::at(
-            0,
-            "the YAML holds no document; write null or {} for an empty one",
-        )
+        CallError::at(0, "the YAML holds no document; write null or {} for an empty one")
     })
 }
 
@@ -52,15 +44,9 @@ impl Builder {
         match &event.kind {
             Kind::Scalar(text, style) => self.scalar(text, *style, tag, anchor),
             Kind::SequenceStart => self.start(Open::Sequence(Vec::new()), "seq", tag, anchor),
-            Kind::MappingStart => self.start(
-                Open::Mapping {
-                    entries: Vec::new(),
-                    key: None,
-                },
-                "map",
-                tag,
-                anchor,
-            ),
+            Kind::MappingStart => {
+                self.start(Open::Mapping { entries: Vec::new(), key: None }, "map", tag, anchor)
+            }
             Kind::End => match self.open.pop() {
                 Some((Open::Sequence(items), anchor)) => self.add(Value::tuple(items), anchor),
                 Some((Open::Mapping { entries, .. }, anchor)) => {
@@ -83,19 +69,10 @@ impl Builder {
 
     fn scalar(&mut self, text: &str, style: Style, tag: Option<&str>, anchor: usize) -> Step {
         let value = resolve(text, style, tag)?;
-        let Some((
-            Open::Mapping {
-                key: key @ None, ..
-            },
-            _,
-        )) = self.open.last_mut()
-        else {
+        let Some((Open::Mapping { key: key @ None, .. }, _)) = self.open.last_mut() else {
             return self.add(value, anchor);
         };
-        let name = value
-            .convert(&Type::String)
-            .ok()
-            .and_then(|name| name.as_string().cloned());
+        let name = value.convert(&Type::String).ok().and_then(|name| name.as_string().cloned());
         *key = Some(name.ok_or("a key is null; quote it if it is meant as text")?);
         Ok(())
     }
@@ -141,15 +118,8 @@ impl Builder {
 /// As in the references, merged entries replace those written before the `<<`. Of a list of
 /// mappings, YAML lets the earlier win.
 fn merge(entries: &mut Vec<(Str, Value)>, merged: &Value) -> Step {
-    for mapping in merged
-        .as_slice()
-        .unwrap_or(std::slice::from_ref(merged))
-        .iter()
-        .rev()
-    {
-        let own = mapping
-            .as_entries()
-            .ok_or("<< takes a mapping or a list of mappings")?;
+    for mapping in merged.as_slice().unwrap_or(std::slice::from_ref(merged)).iter().rev() {
+        let own = mapping.as_entries().ok_or("<< takes a mapping or a list of mappings")?;
         entries.extend(own.iter().map(|(key, value)| (key.clone(), value.clone())));
     }
     Ok(())

@@ -106,11 +106,7 @@ impl Writer {
             self.push(" ");
             return self.node(value, indent + 2);
         }
-        let indent = if value.ty().is_mapping() {
-            indent + 2
-        } else {
-            indent
-        };
+        let indent = if value.ty().is_mapping() { indent + 2 } else { indent };
         self.start_line(indent);
         self.node(value, indent)
     }
@@ -124,11 +120,7 @@ impl Writer {
     }
 
     fn literal_block(&mut self, text: &str, indent: usize) {
-        self.push(if text.starts_with(|c| c == ' ' || is_break(c)) {
-            "|2"
-        } else {
-            "|"
-        });
+        self.push(if text.starts_with(|c| c == ' ' || is_break(c)) { "|2" } else { "|" });
         self.push(match text.strip_suffix(is_break) {
             None => "-\n",
             Some(before) if before.is_empty() || before.ends_with(is_break) => "+\n",
@@ -168,13 +160,7 @@ impl Writer {
 fn escape(c: char) -> String {
     const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
     const NAMES: &str = "0abtnvfre\"\\N_LP";
-    match (
-        NAMED
-            .chars()
-            .zip(NAMES.chars())
-            .find(|&(named, _)| named == c),
-        u32::from(c),
-    ) {
+    match (NAMED.chars().zip(NAMES.chars()).find(|&(named, _)| named == c), u32::from(c)) {
         (Some((_, name)), _) => format!("\\{name}"),
         (None, code @ ..0x100) => format!("\\x{code:02X}"),
         (None, code @ ..0x1_0000) => format!("\\u{code:04X}"),

@@ -64,22 +64,16 @@ fn unsigned(text: &str) -> &str {
 fn number(text: &str) -> Result<Option<Value>, &'static str> {
     const TOO_LARGE: &str = "a number is too large; quote it if it is meant as text";
     for (mark, radix) in [("0x", 16), ("0o", 8)] {
-        if let Some(digits) = text
-            .strip_prefix(mark)
-            .filter(|digits| is_digits(digits, radix))
-        {
+        if let Some(digits) = text.strip_prefix(mark).filter(|digits| is_digits(digits, radix)) {
             return u64::from_str_radix(digits, radix)
                 .map(|whole| Some(whole.into()))
                 .or(Err(TOO_LARGE));
         }
     }
-    let (mantissa, exponent) = unsigned(text)
-        .split_once(['e', 'E'])
-        .unwrap_or((unsigned(text), "0"));
+    let (mantissa, exponent) =
+        unsigned(text).split_once(['e', 'E']).unwrap_or((unsigned(text), "0"));
     if is_digits(unsigned(exponent), 10) && is_digits(&mantissa.replacen('.', "", 1), 10) {
-        return Number::parse(text)
-            .map(|number| Some(number.into()))
-            .or(Err(TOO_LARGE));
+        return Number::parse(text).map(|number| Some(number.into())).or(Err(TOO_LARGE));
     }
     Ok(None)
 }
@@ -93,14 +87,7 @@ fn tagged_number(text: &str) -> Option<Value> {
             .find(|(known, _)| mark.eq_ignore_ascii_case(known))?
             .1;
         let magnitude = Number::from(u64::from_str_radix(digits, radix).ok()?);
-        return Some(
-            if text.starts_with('-') {
-                magnitude.negate()
-            } else {
-                magnitude
-            }
-            .into(),
-        );
+        return Some(if text.starts_with('-') { magnitude.negate() } else { magnitude }.into());
     };
     Some(decimal.into())
 }

@@ -19,10 +19,7 @@ fn a_typed_null_merges_as_nothing() {
 #[test]
 fn a_yaml_merge_key_takes_a_list_whose_first_mapping_wins() {
     let merged = call("yamldecode", &["<<: [{x: 1}, {x: 2, z: 3}]".into()]);
-    assert_eq!(
-        merged,
-        Ok(Value::object([("x", 1.into()), ("z", 3.into())]))
-    );
+    assert_eq!(merged, Ok(Value::object([("x", 1.into()), ("z", 3.into())])));
 }
 
 #[test]
@@ -37,10 +34,7 @@ fn no_address_is_given_outside_the_prefix() {
             .contains("cannot hold")
     );
     assert!(refusal("cidrhost", &["::/64".into(), beyond()]).contains("no host"));
-    assert_eq!(
-        call("cidrhost", &["::ffff:10.0.0.0/120".into(), 1.into()]),
-        Ok("10.0.0.1".into())
-    );
+    assert_eq!(call("cidrhost", &["::ffff:10.0.0.0/120".into(), 1.into()]), Ok("10.0.0.1".into()));
 }
 
 #[test]

@@ -18,13 +18,7 @@ fn folder_with(files: &[(&str, &[u8])]) -> (tempfile::TempDir, DiskHost) {
 
 #[test]
 fn fileset_descends_into_folders() {
-    let names = [
-        "t/f.txt",
-        "t/a/g.txt",
-        "t/a/b/h.tf",
-        "t/.hidden/i.txt",
-        "t/x[1]/k",
-    ];
+    let names = ["t/f.txt", "t/a/g.txt", "t/a/b/h.tf", "t/.hidden/i.txt", "t/x[1]/k"];
     let (_folder, host) = folder_with(&names.map(|name| (name, &b""[..])));
     let cases = [
         ("t", "*", "f.txt"),
@@ -57,13 +51,6 @@ fn file_keeps_bytes_and_names_other_encodings() {
         |name: &str| call_on(&host, "file", &[name.into()]).map_err(|error| error.to_string());
     assert_eq!(file("bom"), Ok("\u{feff}a\r\n".into()));
     assert!(file("wide").unwrap_err().contains("UTF-16"));
-    assert!(
-        file("gbk")
-            .unwrap_err()
-            .contains("line 2 of the file is not UTF-8")
-    );
-    assert_eq!(
-        call_on(&host, "filebase64", &["wide".into()]),
-        Ok("//5hAA==".into())
-    );
+    assert!(file("gbk").unwrap_err().contains("line 2 of the file is not UTF-8"));
+    assert_eq!(call_on(&host, "filebase64", &["wide".into()]), Ok("//5hAA==".into()));
 }

@@ -12,10 +12,7 @@ fn absurd_results_are_refused() {
         ("setproduct", vec![thousand.clone(); 40]),
         ("range", vec![i64::MAX.into()]),
         ("indent", vec![i64::MAX.into(), "a\nb".into()]),
-        (
-            "format",
-            vec!["%99999999999999999999999s".into(), "a".into()],
-        ),
+        ("format", vec!["%99999999999999999999999s".into(), "a".into()]),
         ("format", vec!["%.9999999999f".into(), 1.into()]),
         ("join", vec![megabyte.clone(), thousand]),
         ("replace", vec![megabyte.clone(), "x".into(), megabyte]),

@@ -9,10 +9,7 @@ use crate::{call, call_on, refusal};
 fn every_function_has_both_names() {
     assert_eq!(all().len(), 121);
     for function in all() {
-        for name in [
-            function.name().to_owned(),
-            format!("core::{}", function.name()),
-        ] {
+        for name in [function.name().to_owned(), format!("core::{}", function.name())] {
             assert!(std::ptr::eq(lookup(&name).unwrap(), function));
         }
     }
@@ -21,11 +18,9 @@ fn every_function_has_both_names() {
 
 #[test]
 fn impure_functions_wait_for_apply() {
-    for (name, arguments) in [
-        ("uuid", &[][..]),
-        ("timestamp", &[]),
-        ("bcrypt", &["a".into(), 4.into()]),
-    ] {
+    for (name, arguments) in
+        [("uuid", &[][..]), ("timestamp", &[]), ("bcrypt", &["a".into(), 4.into()])]
+    {
         assert!(lookup(name).unwrap().is_impure());
         for phase in [Phase::Validate, Phase::Plan] {
             assert_eq!(
@@ -41,15 +36,8 @@ fn impure_functions_wait_for_apply() {
 fn plantimestamp_comes_from_the_host() {
     let host = DiskHost::new(Phase::Plan)
         .with_plan_timestamp(UNIX_EPOCH + Duration::from_millis(1_709_251_199_900));
-    assert_eq!(
-        call_on(&host, "plantimestamp", &[]),
-        Ok("2024-02-29T23:59:59Z".into())
-    );
-    assert!(
-        call_on(&DiskHost::new(Phase::Validate), "plantimestamp", &[])
-            .unwrap()
-            .is_unknown()
-    );
+    assert_eq!(call_on(&host, "plantimestamp", &[]), Ok("2024-02-29T23:59:59Z".into()));
+    assert!(call_on(&DiskHost::new(Phase::Validate), "plantimestamp", &[]).unwrap().is_unknown());
 }
 
 #[test]
@@ -60,11 +48,7 @@ fn a_signature_converts_arguments_and_moves_marks() {
         result: Type::Bool,
     };
     let result = signature.call(
-        vec![
-            Value::from("2").with_marks(Marks::EPHEMERAL),
-            3.into(),
-            Value::NULL,
-        ],
+        vec![Value::from("2").with_marks(Marks::EPHEMERAL), 3.into(), Value::NULL],
         |arguments| {
             assert_eq!(arguments, [2.into(), "3".into(), Value::null(Type::String)]);
             Ok(Value::TRUE)
@@ -72,21 +56,12 @@ fn a_signature_converts_arguments_and_moves_marks() {
     );
     assert_eq!(result, Ok(Value::TRUE.with_marks(Marks::EPHEMERAL)));
 
-    let never_run = |arguments| {
-        signature
-            .call(arguments, |_| unreachable!())
-            .map_err(|error| error.argument)
-    };
-    assert_eq!(
-        never_run(vec![Value::DYNAMIC]),
-        Ok(Value::unknown(Type::Bool))
-    );
+    let never_run =
+        |arguments| signature.call(arguments, |_| unreachable!()).map_err(|error| error.argument);
+    assert_eq!(never_run(vec![Value::DYNAMIC]), Ok(Value::unknown(Type::Bool)));
     assert_eq!(never_run(vec![]), Err(None));
     assert_eq!(never_run(vec![Value::NULL]), Err(Some(0)));
-    assert_eq!(
-        never_run(vec![1.into(), "a".into(), Value::empty_tuple()]),
-        Err(Some(2))
-    );
+    assert_eq!(never_run(vec![1.into(), "a".into(), Value::empty_tuple()]), Err(Some(2)));
 }
 
 #[test]
@@ -100,16 +75,9 @@ fn ephemeralasnull_replaces_only_ephemeral_parts() {
         secret.clone(),
     ];
     let null = Value::null(Type::String);
-    let wanted = [
-        null.clone(),
-        Value::unknown(Type::Bool),
-        null.with_marks(Marks::SENSITIVE),
-        secret,
-    ];
-    assert_eq!(
-        call("ephemeralasnull", &[Value::tuple(given)]),
-        Ok(Value::tuple(wanted))
-    );
+    let wanted =
+        [null.clone(), Value::unknown(Type::Bool), null.with_marks(Marks::SENSITIVE), secret];
+    assert_eq!(call("ephemeralasnull", &[Value::tuple(given)]), Ok(Value::tuple(wanted)));
 }
 
 /// Each function, with every combination of up to three awkward arguments.
@@ -142,11 +110,7 @@ fn no_call_panics_or_shows_a_secret() {
                     Ok(value) => value.to_string(),
                     Err(error) => format!("{error:?}"),
                 };
-                assert!(
-                    !shown.contains("hunter2"),
-                    "{}({arguments:?}): {shown}",
-                    function.name()
-                );
+                assert!(!shown.contains("hunter2"), "{}({arguments:?}): {shown}", function.name());
             }
         }
     }

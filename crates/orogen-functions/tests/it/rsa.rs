@@ -13,10 +13,7 @@ const KEYS: [&str; 3] = [
 fn each_form_of_key_decrypts() {
     for key in KEYS {
         for key in [key.to_owned(), key.replace('\n', "\r\n")] {
-            assert_eq!(
-                call("rsadecrypt", &[CIPHERTEXT.into(), key.into()]),
-                Ok("pass 平".into())
-            );
+            assert_eq!(call("rsadecrypt", &[CIPHERTEXT.into(), key.into()]), Ok("pass 平".into()));
         }
     }
 }
@@ -36,9 +33,7 @@ fn a_key_that_is_cut_short_is_refused() {
     for key in KEYS {
         let lines: Vec<&str> = key.lines().collect();
         for kept in 1..lines.len() - 2 {
-            let cut = [&lines[..kept], &lines[lines.len() - 1..]]
-                .concat()
-                .join("\n");
+            let cut = [&lines[..kept], &lines[lines.len() - 1..]].concat().join("\n");
             let error = call("rsadecrypt", &[CIPHERTEXT.into(), cut.into()]).unwrap_err();
             assert_eq!(error.argument, Some(1));
         }

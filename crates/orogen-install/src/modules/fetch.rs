@@ -58,17 +58,13 @@ impl Address {
 
     /// The file or folder of this machine that it names.
     pub fn local_path(&self) -> Option<PathBuf> {
-        let url = Url::parse(&self.url)
-            .ok()
-            .filter(|_| self.method() == "file")?;
+        let url = Url::parse(&self.url).ok().filter(|_| self.method() == "file")?;
         url.to_file_path().ok()
     }
 }
 
 fn decode(text: &str) -> String {
-    percent_encoding::percent_decode_str(text)
-        .decode_utf8_lossy()
-        .into_owned()
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// Makes the folder `into`. Returns the folder in it that a referral names as the module's root.
@@ -88,10 +84,7 @@ pub(super) fn package(network: &Network<'_>, address: &Address, into: &Path) -> 
 pub(super) fn referred(source: &str) -> Result<(Address, String)> {
     let (address, subdir) = Address::read(source)?;
     if address.method() == "file" {
-        fail!(
-            "The server points to {}, but may not name files of this machine.",
-            redact(source)
-        );
+        fail!("The server points to {}, but may not name files of this machine.", redact(source));
     }
     Ok((address, subdir))
 }
@@ -133,9 +126,7 @@ fn verify(archive: &Path, checksum: &str) -> Result<()> {
     if expected.len() != 64 {
         fail!("Only SHA-256 is supported in a source's checksum: write checksum=sha256:HEX.");
     }
-    let found = File::open(archive)
-        .and_then(sha256)
-        .doing("read", archive)?;
+    let found = File::open(archive).and_then(sha256).doing("read", archive)?;
     if !found.eq_ignore_ascii_case(expected) {
         fail!(
             "The archive's checksum is {found}, not the one in the source, so it was not installed."
@@ -151,18 +142,11 @@ fn referral(network: &Network<'_>, url: &str) -> Result<String> {
     let answer = network.get(&asked, None)?;
     let page = String::from_utf8_lossy(&answer.body);
     let in_page = page.split("<meta").skip(1).find_map(|rest| {
-        let element = rest
-            .split('>')
-            .next()
-            .filter(|it| it.contains("terraform-get"))?;
+        let element = rest.split('>').next().filter(|it| it.contains("terraform-get"))?;
         let (_, quoted) = element.split_once("content=")?;
         Some(quoted.split(['"', '\'']).nth(1)?.replace("&amp;", "&"))
     });
-    match answer
-        .header("x-terraform-get")
-        .map(str::to_owned)
-        .or(in_page)
-    {
+    match answer.header("x-terraform-get").map(str::to_owned).or(in_page) {
         Some(source) => registry::absolute(&answer, source),
         None => fail!(
             "{} does not name a module. For a repository, put \"git::\" before it; for an archive without an extension, add \"?archive=zip\".",

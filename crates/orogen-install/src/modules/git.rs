@@ -34,32 +34,19 @@ pub(super) fn fetch(address: &Address, into: &Path) -> Result<()> {
     if !matches!(scheme, "https" | "http" | "ssh" | "git" | "file") {
         fail!("A git address starts with https://, http://, ssh://, git:// or file://.");
     }
-    if reference
-        .as_ref()
-        .is_some_and(|it| it.contains([':', '*']) || it.starts_with('+'))
-    {
+    if reference.as_ref().is_some_and(|it| it.contains([':', '*']) || it.starts_with('+')) {
         fail!("A git source's ref is the name of one branch, tag or commit.");
     }
-    if depth
-        .as_ref()
-        .is_some_and(|depth| depth.parse::<u32>().is_err())
-    {
+    if depth.as_ref().is_some_and(|depth| depth.parse::<u32>().is_err()) {
         fail!("A git source's depth is a whole number.");
     }
     fs::create_dir(into).doing("create", into)?;
-    let git = Git {
-        dir: into,
-        url: &url,
-        key: key.as_deref().map(key_file).transpose()?,
-    };
+    let git = Git { dir: into, url: &url, key: key.as_deref().map(key_file).transpose()? };
     let reference = reference.as_deref().unwrap_or("HEAD");
     git.run(&["init", "--quiet"])?;
     git.run(&["remote", "add", "--", "origin", &url])?;
     // No history is kept, so one commit does for any depth, when the server will give just one.
-    if git
-        .run(&["fetch", "--depth=1", "--", "origin", reference])
-        .is_ok()
-    {
+    if git.run(&["fetch", "--depth=1", "--", "origin", reference]).is_ok() {
         git.run(&["checkout", "FETCH_HEAD", "--"])?;
     } else {
         files::remove(&into.join(".git"))?;
@@ -89,10 +76,7 @@ struct Git<'a> {
 impl Git<'_> {
     fn run(&self, arguments: &[&str]) -> Result<()> {
         let mut command = Command::new("git");
-        command
-            .args(arguments)
-            .current_dir(self.dir)
-            .stdin(Stdio::null());
+        command.args(arguments).current_dir(self.dir).stdin(Stdio::null());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
@@ -102,29 +86,15 @@ impl Git<'_> {
             command.env("OROGEN_SSH_KEY", key.path());
         }
         let output = command.output().map_err(|cause| {
-            Error(format!(
-                "This module needs git, which cannot be run: {cause}."
-            ))
+            Error(format!("This module needs git, which cannot be run: {cause}."))
         })?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             let hide = |word: &str| {
-                if word.contains("://") {
-                    redact(word)
-                } else {
-                    word.to_owned()
-                }
+                if word.contains("://") { redact(word) } else { word.to_owned() }
             };
-            let said: String = said
-                .trim()
-                .split_inclusive([' ', '\n', '\''])
-                .map(hide)
-                .collect();
-            fail!(
-                "`git {}` failed for {}:\n{said}",
-                arguments[0],
-                redact(self.url)
-            );
+            let said: String = said.trim().split_inclusive([' ', '\n', '\'']).map(hide).collect();
+            fail!("`git {}` failed for {}:\n{said}", arguments[0], redact(self.url));
         }
         Ok(())
     }

@@ -102,9 +102,7 @@ impl<'a> ModuleInstaller<'a> {
         let callers = Vec::from_iter(callers);
         let placed = parallel::map(&callers, |(release, calls)| {
             let held = self.store.hold(release, &calls[0].key);
-            parallel::map(calls, |call| {
-                self.place(held.as_ref().map_err(Clone::clone)?, call)
-            })
+            parallel::map(calls, |call| self.place(held.as_ref().map_err(Clone::clone)?, call))
         });
         for ((release, calls), dirs) in callers.iter().zip(placed) {
             let version = release.version.as_ref().map(ToString::to_string);

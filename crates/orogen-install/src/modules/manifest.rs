@@ -51,10 +51,7 @@ impl Manifest {
     }
 
     pub(super) fn empty(workdir: &Workdir) -> Self {
-        Self {
-            workdir: workdir.clone(),
-            records: BTreeMap::new(),
-        }
+        Self { workdir: workdir.clone(), records: BTreeMap::new() }
     }
 
     fn path(&self) -> PathBuf {

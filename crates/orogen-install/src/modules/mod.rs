@@ -37,11 +37,6 @@ impl<'a> Call<'a> {
         if !version.is_empty() && !matches!(source, Source::Remote(Package::Registry { .. }, _)) {
             fail!("Only a module from a registry has versions. Remove the \"version\" argument.");
         }
-        Ok(Self {
-            key: path.names().join("."),
-            source,
-            version,
-            caller_dir,
-        })
+        Ok(Self { key: path.names().join("."), source, version, caller_dir })
     }
 }

@@ -12,10 +12,7 @@ use crate::net::{Answer, Network, join};
 pub(super) type Versions = BTreeMap<Version, String>;
 
 fn ask(network: &Network<'_>, host: &str, name: &str, path: &str) -> Result<Answer> {
-    let url = join(
-        &network.service(host, "modules.v1")?,
-        &format!("{name}/{path}"),
-    )?;
+    let url = join(&network.service(host, "modules.v1")?, &format!("{name}/{path}"))?;
     match network.find(&url, Some(host))? {
         Some(answer) => Ok(answer),
         None => fail!(
@@ -39,15 +36,8 @@ pub(super) fn versions(network: &Network<'_>, host: &str, name: &str) -> Result<
     }
 
     let listing: Listing = ask(network, host, name, "versions")?.json()?;
-    let releases = listing
-        .modules
-        .into_iter()
-        .take(1)
-        .flat_map(|it| it.versions)
-        .flatten();
-    Ok(releases
-        .filter_map(|it| Some((it.version.parse().ok()?, it.version)))
-        .collect())
+    let releases = listing.modules.into_iter().take(1).flat_map(|it| it.versions).flatten();
+    Ok(releases.filter_map(|it| Some((it.version.parse().ok()?, it.version))).collect())
 }
 
 /// A prerelease is chosen only when it is asked for exactly.
@@ -56,10 +46,7 @@ pub(super) fn newest(versions: &Versions, constraints: &Constraints) -> Result<V
         constraints.allows(version)
             && (!version.is_prerelease() || constraints.names_exactly(version))
     };
-    match (
-        versions.keys().rfind(is_allowed),
-        versions.keys().next_back(),
-    ) {
+    match (versions.keys().rfind(is_allowed), versions.keys().next_back()) {
         (Some(version), _) => Ok(version.clone()),
         (None, None) => fail!("The registry lists no version of this module."),
         (None, Some(latest)) if constraints.is_empty() => {
@@ -94,10 +81,7 @@ pub(super) fn location(
 
 /// A source that a server gave, taken from the address of its answer if it is relative.
 pub(super) fn absolute(answer: &Answer, location: String) -> Result<String> {
-    if ["/", "./", "../"]
-        .iter()
-        .any(|start| location.starts_with(start))
-    {
+    if ["/", "./", "../"].iter().any(|start| location.starts_with(start)) {
         return Ok(join(&answer.url, &location)?.into());
     }
     Ok(location)

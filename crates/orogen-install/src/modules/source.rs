@@ -41,10 +41,7 @@ impl Source {
             (
                 Self::Remote(Package::Registry { host, name }, subdir),
                 Self::Remote(
-                    Package::Registry {
-                        host: wanted_host,
-                        name: wanted_name,
-                    },
+                    Package::Registry { host: wanted_host, name: wanted_name },
                     wanted_subdir,
                 ),
             ) if host == ProviderAddr::TERRAFORM_HOST
@@ -113,18 +110,12 @@ fn registry_package(text: &str) -> Option<Package> {
     let is_name = |name: &&str| {
         (1..=64).contains(&name.len())
             && name.trim_matches(['-', '_']) == *name
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
     };
-    let is_system = rest[2]
-        .chars()
-        .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    let is_system = rest[2].chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
     let is_forge = host == "github.com" || host == "bitbucket.org";
-    (rest.iter().all(is_name) && is_system && !is_forge).then(|| Package::Registry {
-        host: host.to_string(),
-        name: rest.join("/"),
-    })
+    (rest.iter().all(is_name) && is_system && !is_forge)
+        .then(|| Package::Registry { host: host.to_string(), name: rest.join("/") })
 }
 
 impl Address {
@@ -149,18 +140,10 @@ impl Address {
             [scheme, "", ..] if scheme.strip_suffix(':').is_some_and(is_word) => {
                 (None, package.clone())
             }
-            [
-                host @ ("github.com" | "bitbucket.org"),
-                owner,
-                repository,
-                ..,
-            ] => {
+            [host @ ("github.com" | "bitbucket.org"), owner, repository, ..] => {
                 above = parts.get(3).copied().unwrap_or_default();
                 let repository = repository.strip_suffix(".git").unwrap_or(repository);
-                (
-                    Some("git"),
-                    format!("https://{host}/{owner}/{repository}.git{query}"),
-                )
+                (Some("git"), format!("https://{host}/{owner}/{repository}.git{query}"))
             }
             ["", _, ..] => (None, format!("file://{package}")),
             [host, ..] if host.ends_with(".amazonaws.com") => {
@@ -169,16 +152,10 @@ impl Address {
             [host, ..] if host.ends_with(".googleapis.com") => {
                 (Some("gcs"), format!("https://{package}"))
             }
-            _ => match path
-                .strip_prefix("git@")
-                .and_then(|rest| rest.split_once(':'))
-            {
+            _ => match path.strip_prefix("git@").and_then(|rest| rest.split_once(':')) {
                 Some((host, path)) => {
                     let path = path.trim_start_matches('/');
-                    (
-                        Some("git"),
-                        format!("ssh://git@{host}/{path}{}", sorted(query)),
-                    )
+                    (Some("git"), format!("ssh://git@{host}/{path}{}", sorted(query)))
                 }
                 None => fail!(
                     "{:?} is not a path, a registry address or a URL. A path starts with \"./\" or \"../\"; a registry address is [HOST/]NAMESPACE/NAME/SYSTEM.",
@@ -187,10 +164,7 @@ impl Address {
             },
         };
         let method = method.or(implied).map(str::to_owned);
-        Ok((
-            Self { method, url },
-            contained(&format!("{above}/{subdir}"))?,
-        ))
+        Ok((Self { method, url }, contained(&format!("{above}/{subdir}"))?))
     }
 }
 
@@ -198,10 +172,7 @@ fn sorted(query: &str) -> String {
     let Some(query) = query.strip_prefix('?') else {
         return String::new();
     };
-    let mut pairs: Vec<_> = query
-        .split('&')
-        .map(|pair| pair.replace('/', "%2F"))
-        .collect();
+    let mut pairs: Vec<_> = query.split('&').map(|pair| pair.replace('/', "%2F")).collect();
     pairs.sort();
     format!("?{}", pairs.join("&"))
 }
@@ -211,10 +182,7 @@ impl fmt::Display for Package {
         match self {
             Self::Registry { host, name } => write!(f, "{host}/{name}"),
             Self::Direct(Address { method: None, url }) => f.write_str(url),
-            Self::Direct(Address {
-                method: Some(method),
-                url,
-            }) => write!(f, "{method}::{url}"),
+            Self::Direct(Address { method: Some(method), url }) => write!(f, "{method}::{url}"),
         }
     }
 }

@@ -59,10 +59,7 @@ impl<'a> Store<'a> {
 
     /// An exact version that is already cached needs no network.
     pub fn select(&self, package: &Package, constraints: &Constraints) -> Result<Release> {
-        let release = |version| Release {
-            package: package.clone(),
-            version,
-        };
+        let release = |version| Release { package: package.clone(), version };
         let Package::Registry { host, name } = package else {
             return Ok(release(None));
         };
@@ -81,12 +78,7 @@ impl<'a> Store<'a> {
         if let Package::Direct(address) = &release.package
             && let Some(dir) = address.local_path().filter(|path| path.is_dir())
         {
-            return Ok(Held {
-                files: dir,
-                root: String::new(),
-                is_local: true,
-                _lock: None,
-            });
+            return Ok(Held { files: dir, root: String::new(), is_local: true, _lock: None });
         }
         let entry = self.entry(release)?;
         let lock = files::lock(&entry)?;
@@ -124,30 +116,19 @@ impl<'a> Store<'a> {
             return Ok(self.scratch()?.join(digest(&release.package.to_string())));
         };
         // A `host` block may lead the same address to another registry.
-        let service = settings
-            .services
-            .get(host)
-            .and_then(|all| all.get("modules.v1"));
-        let name = digest(&format!(
-            "{} {version} {}",
-            release.package,
-            service.map_or("", |url| url)
-        ));
+        let service = settings.services.get(host).and_then(|all| all.get("modules.v1"));
+        let name =
+            digest(&format!("{} {version} {}", release.package, service.map_or("", |url| url)));
         let cache = self.cache.get_or_init(|| {
             Some(settings.environment.cache_dir()?.join("modules-v1"))
                 .filter(|it| files::is_writable(it))
         });
-        Ok(cache
-            .as_deref()
-            .map_or_else(|| self.scratch(), Ok)?
-            .join(name))
+        Ok(cache.as_deref().map_or_else(|| self.scratch(), Ok)?.join(name))
     }
 
     fn scratch(&self) -> Result<&Path> {
         let make = || tempfile::tempdir().doing("write in", &std::env::temp_dir());
-        (self.scratch.get_or_init(make).as_ref())
-            .map(TempDir::path)
-            .map_err(Clone::clone)
+        (self.scratch.get_or_init(make).as_ref()).map(TempDir::path).map_err(Clone::clone)
     }
 
     fn fetch(&self, release: &Release, entry: &Path, caller: &str) -> Result<()> {
@@ -172,10 +153,7 @@ impl<'a> Store<'a> {
         let files = staged.path().join("files");
         files::make_parent(&files)?;
         let root = fetch::package(network, &address, &files)?;
-        files::write(
-            &staged.path().join("root"),
-            format!("{root}/{subdir}").as_bytes(),
-        )?;
+        files::write(&staged.path().join("root"), format!("{root}/{subdir}").as_bytes())?;
         files::write(&staged.path().join("seal"), self.seal(&files).as_bytes())?;
         staged.commit()
     }

@@ -13,10 +13,7 @@ use crate::{Environment, Platform, files};
 impl Network<'_> {
     /// From `TF_TOKEN_*` or a `credentials` block, or else from the credentials helper.
     pub(super) fn token(&self, host: &str) -> Result<Option<String>> {
-        match (
-            self.settings.tokens.get(host),
-            &self.settings.credentials_helper,
-        ) {
+        match (self.settings.tokens.get(host), &self.settings.credentials_helper) {
             (Some(token), _) => Ok(Some(token.trim().to_owned())),
             (None, Some((name, arguments))) => self.tokens.get(host.to_owned(), || {
                 ask_helper(&self.settings.environment, name, arguments, host)
@@ -49,11 +46,7 @@ fn ask_helper(
         fail!("The credentials helper {wanted} is not in ~/.terraform.d/plugins.");
     };
     let mut command = Command::new(&program);
-    let output = command
-        .args(arguments)
-        .args(["get", host])
-        .stdin(Stdio::null())
-        .output();
+    let output = command.args(arguments).args(["get", host]).stdin(Stdio::null()).output();
     let output = output.doing("run", &program)?;
     match serde_json::from_slice::<Credentials>(&output.stdout) {
         Ok(credentials) if output.status.success() => Ok(credentials.token),
@@ -67,9 +60,7 @@ fn ask_helper(
 /// The user and password that `.netrc` has for this very host.
 pub(super) fn netrc(environment: &Environment, url: &Url) -> Option<(String, String)> {
     let text = std::fs::read_to_string(environment.user_dir("NETRC", ".netrc")?).ok()?;
-    let lines = text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'));
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let host = url.host_str()?;
     let with_port = format!("{host}:{}", url.port_or_known_default()?);

@@ -78,9 +78,7 @@ impl Download<'_> {
             self.start_over()?;
         }
         let headers = response.headers();
-        let strong = headers
-            .get(ETAG)
-            .filter(|tag| !tag.as_bytes().starts_with(b"W/"));
+        let strong = headers.get(ETAG).filter(|tag| !tag.as_bytes().starts_with(b"W/"));
         self.validator = strong.or(headers.get(LAST_MODIFIED)).cloned();
 
         let total = (response.content_length()).map(|rest| rest.saturating_add(self.length));
@@ -96,9 +94,7 @@ impl Download<'_> {
             match read.map_err(|cause| cut_short(self.url, &cause))? {
                 0 => return Ok(()),
                 count => {
-                    self.file
-                        .write_all(&buffer[..count])
-                        .doing("write", self.path)?;
+                    self.file.write_all(&buffer[..count]).doing("write", self.path)?;
                     self.length += count as u64;
                 }
             }

@@ -81,9 +81,7 @@ impl<'a> Network<'a> {
                 headers: response.headers().clone(),
                 body: Vec::new(),
             };
-            let read = response
-                .take(LARGEST_ANSWER + 1)
-                .read_to_end(&mut answer.body);
+            let read = response.take(LARGEST_ANSWER + 1).read_to_end(&mut answer.body);
             if read.map_err(|cause| cut_short(url, &cause))? as u64 > LARGEST_ANSWER {
                 let (url, limit) = (shown(url), LARGEST_ANSWER >> 20);
                 return Err(Error(format!("The answer from {url} is over {limit} MiB.")).into());
@@ -144,7 +142,7 @@ impl<'a> Network<'a> {
             if url.scheme() == "https" && next.scheme() != "https" {
                 let (url, next) = (shown(&url), shown(&next));
                 return Err(
-                    Error(format!("{url} redirects to {next}, which is not secure.")).into(),
+                    Error(format!("{url} redirects to {next}, which is not secure.")).into()
                 );
             }
             url = next;
@@ -203,9 +201,7 @@ fn client(settings: &Settings) -> Result<Client> {
         .redirect(reqwest::redirect::Policy::none())
         .timeout(timeout)
         .proxy(Proxy::custom(move |url| proxies.choose(url)));
-    builder
-        .build()
-        .map_err(|cause| Error(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
+    builder.build().map_err(|cause| Error(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
 }
 
 fn successful(response: Response, url: &Url, host: Option<&str>) -> Result<Response, Failure> {
@@ -238,18 +234,12 @@ fn unreachable(url: &Url, cause: reqwest::Error) -> Failure {
         "Check the network, https_proxy and SSL_CERT_FILE, or use a mirror."
     };
     let cause = root_cause(&cause.without_url());
-    Failure::Passing(
-        Error(format!("Cannot reach {}: {cause}. {advice}", shown(url))),
-        None,
-    )
+    Failure::Passing(Error(format!("Cannot reach {}: {cause}. {advice}", shown(url))), None)
 }
 
 fn cut_short(url: &Url, cause: &std::io::Error) -> Failure {
     let (url, cause) = (shown(url), root_cause(cause));
-    Failure::Passing(
-        Error(format!("The download of {url} was cut short: {cause}.")),
-        None,
-    )
+    Failure::Passing(Error(format!("The download of {url} was cut short: {cause}.")), None)
 }
 
 fn root_cause(error: &dyn std::error::Error) -> String {

@@ -23,11 +23,7 @@ impl Proxies {
             let Some(address) = setting(name) else {
                 return Ok(None);
             };
-            let scheme = if address.contains("://") {
-                ""
-            } else {
-                "http://"
-            };
+            let scheme = if address.contains("://") { "" } else { "http://" };
             match Url::parse(&format!("{scheme}{address}")) {
                 Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h") => {
                     Ok(Some(url))
@@ -52,12 +48,7 @@ impl Proxies {
         if direct.any(|entry| covers(entry, host, port)) {
             return None;
         }
-        (if url.scheme() == "https" {
-            &self.https
-        } else {
-            &self.http
-        })
-        .clone()
+        (if url.scheme() == "https" { &self.https } else { &self.http }).clone()
     }
 }
 
@@ -65,9 +56,7 @@ impl Proxies {
 /// with a dot or `*.` before it, only those.
 fn covers(entry: &str, host: &str, port: u16) -> bool {
     if let Ok(network) = entry.parse::<IpNet>() {
-        return host
-            .parse::<IpAddr>()
-            .is_ok_and(|address| network.contains(&address));
+        return host.parse::<IpAddr>().is_ok_and(|address| network.contains(&address));
     }
     let name = entry.strip_suffix(&format!(":{port}")).unwrap_or(entry);
     let name = name.trim_start_matches('*').trim_matches(['[', ']']);

@@ -24,9 +24,7 @@ impl ProviderInstaller<'_> {
     ) -> Result<(), Diagnostics> {
         let mirrored = self.for_each(requirements, "mirror", |provider, requirement| {
             let source = Source::new(self.session, provider);
-            let locked = self
-                .select(provider, requirement, &source)?
-                .without_hashes();
+            let locked = self.select(provider, requirement, &source)?.without_hashes();
             let mut hashes = BTreeMap::new();
             for platform in platforms {
                 let hash = self.save(&source, provider, &locked, platform, dir)?;
@@ -52,10 +50,8 @@ impl ProviderInstaller<'_> {
             fail!("A mirror is made from registries, not from another local folder.");
         };
         let file = format!("{provider}/terraform-provider-{name}_{version}_{platform}.zip");
-        let (target, label) = (
-            dir.join(file),
-            format!("{} {version} for {platform}", provider.short()),
-        );
+        let (target, label) =
+            (dir.join(file), format!("{} {version} for {platform}", provider.short()));
         if !(self.hasher.archive(&target)).is_ok_and(|sum| offer.claimed.contains(&sum)) {
             let staged = Staged::beside(&target)?;
             self.session.network.download(url, &staged.path(), &label)?;
@@ -96,17 +92,11 @@ impl ProviderInstaller<'_> {
         for (version, release) in &releases {
             write_json(&dir.join(format!("{version}.json")), release)?;
         }
-        let versions = releases
-            .into_keys()
-            .map(|version| (version, Empty {}))
-            .collect();
+        let versions = releases.into_keys().map(|version| (version, Empty {})).collect();
         write_json(&dir.join("index.json"), &Index { versions })
     }
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    files::write(
-        path,
-        &serde_json::to_vec_pretty(value).doing("write", path)?,
-    )
+    files::write(path, &serde_json::to_vec_pretty(value).doing("write", path)?)
 }

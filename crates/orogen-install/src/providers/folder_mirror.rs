@@ -33,20 +33,13 @@ pub(crate) fn packages(mirror: &Path, provider: &ProviderAddr) -> Vec<Package> {
         if let (Ok(version), Ok(platform)) = (version.parse(), platform.parse())
             && path.metadata().is_ok_and(|it| it.is_file() == is_packed)
         {
-            found.push(Package {
-                version,
-                platform,
-                path,
-                is_packed,
-            });
+            found.push(Package { version, platform, path, is_packed });
         }
     };
     for dir in dirs {
         for name in files::names_in(&dir) {
             let (path, lower) = (dir.join(&name), name.to_lowercase());
-            let packed = lower
-                .strip_prefix(&prefix)
-                .and_then(|it| it.strip_suffix(".zip"));
+            let packed = lower.strip_prefix(&prefix).and_then(|it| it.strip_suffix(".zip"));
             match packed.and_then(|rest| rest.split_once('_')) {
                 Some((version, platform)) => add(version, platform, path, true),
                 None => (files::names_in(&path).iter())

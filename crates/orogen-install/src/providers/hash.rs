@@ -28,9 +28,7 @@ impl Hasher {
     pub fn new(environment: &Environment) -> Self {
         let cache = environment.cache_dir();
         let cache = cache.filter(|_| !environment.is_on("OROGEN_ALWAYS_REHASH"));
-        Self {
-            memory: cache.map(|dir| dir.join("hashes-v1")),
-        }
+        Self { memory: cache.map(|dir| dir.join("hashes-v1")) }
     }
 
     /// `zh:`, the SHA-256 of an archive.

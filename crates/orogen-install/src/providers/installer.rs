@@ -72,9 +72,7 @@ impl<'a> ProviderInstaller<'a> {
                 let offer = source.offer(&locked.version, platform)?;
                 (locked.hashes).extend(self.obtain(provider, &any, platform, &offer, None)?);
                 let (name, version, assurance) = (provider.short(), &any.version, offer.assurance);
-                self.say(format!(
-                    "- Retrieved {name} {version} for {platform} ({assurance})"
-                ));
+                self.say(format!("- Retrieved {name} {version} for {platform} ({assurance})"));
             }
             Ok(locked)
         })?;
@@ -95,10 +93,7 @@ impl<'a> ProviderInstaller<'a> {
                 let summary = format!("Cannot {verb} provider {}", provider.short());
                 Diagnostic::error(summary, error.to_string())
             };
-            Ok((
-                provider.clone(),
-                job(provider, requirement).map_err(failed)?,
-            ))
+            Ok((provider.clone(), job(provider, requirement).map_err(failed)?))
         });
         let mut diagnostics = Diagnostics::new();
         let keep = |result: Result<_, Diagnostic>| diagnostics.ok(result);
@@ -148,12 +143,7 @@ impl<'a> ProviderInstaller<'a> {
         let source = Source::new(self.session, provider);
         let mut locked = self.select(provider, requirement, &source)?;
         let (workdir, platform) = (self.session.workdir, Platform::current());
-        let target = package_dir(
-            &workdir.providers_dir(),
-            provider,
-            &locked.version,
-            &platform,
-        );
+        let target = package_dir(&workdir.providers_dir(), provider, &locked.version, &platform);
         let release = format!("{} v{}", provider.short(), locked.version);
         let is_pinned = !locked.hashes.is_empty();
 
@@ -165,10 +155,7 @@ impl<'a> ProviderInstaller<'a> {
             source.uses_network() || self.session.settings.plugin_cache_dir.is_some();
         if is_pinned && may_be_cached {
             let entry = self.store()?.entry(provider, &locked.version, &platform)?;
-            if let Some(hashes) = entry
-                .hashes(&self.hasher)
-                .filter(|it| locked.trusts(it.all()))
-            {
+            if let Some(hashes) = entry.hashes(&self.hasher).filter(|it| locked.trusts(it.all())) {
                 entry.place(&target, &self.hasher)?;
                 self.say(format!("- Using {release} from the shared cache directory"));
                 locked.hashes.insert(hashes.content);
@@ -199,10 +186,7 @@ impl<'a> ProviderInstaller<'a> {
     ) -> Result<Vec<String>> {
         let hashes = match &offer.payload {
             Payload::Folder(dir) => {
-                let hashes = Hashes {
-                    content: self.hasher.folder(dir)?,
-                    archive: None,
-                };
+                let hashes = Hashes { content: self.hasher.folder(dir)?, archive: None };
                 check(&hashes, offer, locked)?;
                 installed::executable(dir, provider)?;
                 target.map_or(Ok(()), |target| files::link(dir, target))?;
@@ -239,10 +223,8 @@ impl<'a> ProviderInstaller<'a> {
         if let Some(hashes) = entry.hashes(&self.hasher).filter(is_offered) {
             return check(&hashes, offer, locked).map(|()| hashes);
         }
-        let (partial, label) = (
-            entry.partial_path(),
-            format!("{} v{}", provider.short(), locked.version),
-        );
+        let (partial, label) =
+            (entry.partial_path(), format!("{} v{}", provider.short(), locked.version));
         // Only a checksum can show that what an earlier run left was the start of this archive.
         if offer.claimed.is_empty() {
             files::remove(&partial)?;
@@ -269,9 +251,7 @@ impl<'a> ProviderInstaller<'a> {
     ) -> Result<Hashes> {
         let sum = self.hasher.archive(archive)?;
         let cached = entry.hashes(&self.hasher);
-        if let Some(hashes) = cached
-            .clone()
-            .filter(|hashes| hashes.archive.as_ref() == Some(&sum))
+        if let Some(hashes) = cached.clone().filter(|hashes| hashes.archive.as_ref() == Some(&sum))
         {
             return check(&hashes, offer, locked).map(|()| hashes);
         }
@@ -282,10 +262,7 @@ impl<'a> ProviderInstaller<'a> {
         let staged = Staged::beside(&entry.dir)?;
         archive::unpack(archive, Format::Zip, &staged.path(), archive::LIMITS)?;
         installed::executable(&staged.path(), provider)?;
-        let hashes = Hashes {
-            content: self.hasher.folder(&staged.path())?,
-            archive: Some(sum),
-        };
+        let hashes = Hashes { content: self.hasher.folder(&staged.path())?, archive: Some(sum) };
         check(&hashes, offer, locked)?;
         // Other projects may link to what is there, so the same content is left in place.
         if cached.is_none_or(|cached| cached.content != hashes.content) {

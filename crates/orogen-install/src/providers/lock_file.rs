@@ -20,10 +20,7 @@ pub struct Locked {
 impl Locked {
     /// For learning the hashes of other platforms, where the locked ones cannot be the judge.
     pub(crate) fn without_hashes(&self) -> Self {
-        Self {
-            hashes: BTreeSet::new(),
-            ..self.clone()
-        }
+        Self { hashes: BTreeSet::new(), ..self.clone() }
     }
 
     /// Whether a package with any of these hashes is trusted. An entry without hashes trusts all.
@@ -56,10 +53,7 @@ impl LockFile {
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
-        let schema = Schema {
-            blocks: &[("provider", &["address"])],
-            ..Schema::EMPTY
-        };
+        let schema = Schema { blocks: &[("provider", &["address"])], ..Schema::EMPTY };
         let mut providers = BTreeMap::new();
         for block in body.content(&schema, &mut diagnostics).blocks {
             if let Some((provider, locked)) = read_entry(&block, &mut diagnostics)
@@ -69,10 +63,7 @@ impl LockFile {
             }
         }
         let is_from_terraform = (text.lines().next()).is_some_and(|it| it.contains("\"terraform "));
-        diagnostics.into_result(Self {
-            providers,
-            is_from_terraform,
-        })
+        diagnostics.into_result(Self { providers, is_from_terraform })
     }
 
     pub fn write(&self, workdir: &Workdir) -> Result<()> {
@@ -123,21 +114,13 @@ fn read_hash(text: &str) -> Result<String, &'static str> {
 }
 
 fn read_entry(block: &Block, diagnostics: &mut Diagnostics) -> Option<(ProviderAddr, Locked)> {
-    let schema = Schema {
-        required: &["version"],
-        optional: &["constraints", "hashes"],
-        blocks: &[],
-    };
+    let schema =
+        Schema { required: &["version"], optional: &["constraints", "hashes"], blocks: &[] };
     let content = block.body.content(&schema, diagnostics);
     let label = block.labels.first()?;
     let provider = (label.parse::<ProviderAddr>().ok())
         .filter(|provider| provider.to_string() == label.as_str() && !provider.is_built_in())
-        .ok_or_else(|| {
-            invalid(
-                "a provider is HOST/NAMESPACE/NAME in lower case",
-                label.span,
-            )
-        });
+        .ok_or_else(|| invalid("a provider is HOST/NAMESPACE/NAME in lower case", label.span));
     let provider = diagnostics.ok(provider);
     let version = diagnostics.ok(read_text(content.expr("version")?, str::parse));
     let constraints = (content.expr("constraints"))
@@ -149,26 +132,15 @@ fn read_entry(block: &Block, diagnostics: &mut Diagnostics) -> Option<(ProviderA
     let hashes = (hashes.unwrap_or_default().iter())
         .filter_map(|expr| diagnostics.ok(read_text(expr, read_hash)))
         .collect();
-    let locked = Locked {
-        version: version?,
-        constraints: constraints.unwrap_or_default(),
-        hashes,
-    };
+    let locked = Locked { version: version?, constraints: constraints.unwrap_or_default(), hashes };
     Some((provider?, locked))
 }
 
 /// Byte for byte as the references write it, so that a team using several tools sees no churn.
 impl fmt::Display for LockFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tool = if self.is_from_terraform {
-            "terraform"
-        } else {
-            "tofu"
-        };
-        writeln!(
-            f,
-            "# This file is maintained automatically by \"{tool} init\"."
-        )?;
+        let tool = if self.is_from_terraform { "terraform" } else { "tofu" };
+        writeln!(f, "# This file is maintained automatically by \"{tool} init\".")?;
         writeln!(f, "# Manual edits may be lost in future updates.")?;
         for (provider, locked) in &self.providers {
             writeln!(f, "\nprovider \"{provider}\" {{")?;

@@ -41,10 +41,7 @@ fn ask(
     let base = as_folder(parse_url(mirror)?);
     // A mirror's packages are not signed, so only TLS vouches for them.
     if base.scheme() != "https" {
-        fail!(
-            "The network mirror {} must have an https address.",
-            redact(mirror)
-        );
+        fail!("The network mirror {} must have an https address.", redact(mirror));
     }
     let host = base.authority().rsplit('@').next();
     network.find(&join(&base, &format!("./{provider}/{file}"))?, host)
@@ -57,9 +54,7 @@ pub(super) fn versions(
 ) -> Result<Vec<Version>> {
     let answer = ask(network, mirror, provider, "index.json")?;
     let index: Index = answer.map_or(Ok(Index::default()), |answer| answer.json())?;
-    Ok((index.versions.keys())
-        .filter_map(|version| version.parse().ok())
-        .collect())
+    Ok((index.versions.keys()).filter_map(|version| version.parse().ok()).collect())
 }
 
 pub(super) fn offer(
@@ -72,19 +67,11 @@ pub(super) fn offer(
     let Some(answer) = ask(network, mirror, provider, &format!("{version}.json"))? else {
         return Ok(None);
     };
-    let Some(archive) = answer
-        .json::<Release>()?
-        .archives
-        .remove(&platform.to_string())
-    else {
+    let Some(archive) = answer.json::<Release>()?.archives.remove(&platform.to_string()) else {
         return Ok(None);
     };
     let claimed = archive.hashes.unwrap_or_default();
-    let assurance = if claimed.is_empty() {
-        "unauthenticated"
-    } else {
-        "verified checksum"
-    };
+    let assurance = if claimed.is_empty() { "unauthenticated" } else { "verified checksum" };
     Ok(Some(Offer {
         payload: Payload::Remote(join(&answer.url, &archive.url)?),
         claimed,

@@ -25,10 +25,7 @@ impl Platform {
             "aarch64" => "arm64",
             other => other,
         };
-        Self {
-            os: os.to_owned(),
-            arch: arch.to_owned(),
-        }
+        Self { os: os.to_owned(), arch: arch.to_owned() }
     }
 }
 
@@ -38,10 +35,9 @@ impl FromStr for Platform {
     fn from_str(text: &str) -> Result<Self> {
         let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphanumeric);
         match text.split_once('_') {
-            Some((os, arch)) if is_word(os) && is_word(arch) => Ok(Self {
-                os: os.to_owned(),
-                arch: arch.to_owned(),
-            }),
+            Some((os, arch)) if is_word(os) && is_word(arch) => {
+                Ok(Self { os: os.to_owned(), arch: arch.to_owned() })
+            }
             _ => fail!("{text:?} is not a platform such as linux_amd64."),
         }
     }

@@ -43,16 +43,9 @@ struct SigningKey {
 }
 
 fn ask(session: &Session<'_>, provider: &ProviderAddr, path: &str) -> Result<Option<Answer>> {
-    let ProviderAddr {
-        host,
-        namespace,
-        name,
-    } = provider;
+    let ProviderAddr { host, namespace, name } = provider;
     let base = session.network.service(host, "providers.v1")?;
-    (session.network).find(
-        &join(&base, &format!("{namespace}/{name}/{path}"))?,
-        Some(host),
-    )
+    (session.network).find(&join(&base, &format!("{namespace}/{name}/{path}"))?, Some(host))
 }
 
 pub(super) fn versions(session: &Session<'_>, provider: &ProviderAddr) -> Result<Vec<Version>> {
@@ -75,12 +68,7 @@ pub(super) fn offer(
     version: &Version,
     Platform { os, arch }: &Platform,
 ) -> Result<Option<Offer>> {
-    let Some(answer) = ask(
-        session,
-        provider,
-        &format!("{version}/download/{os}/{arch}"),
-    )?
-    else {
+    let Some(answer) = ask(session, provider, &format!("{version}/download/{os}/{arch}"))? else {
         return Ok(None);
     };
     let download: Download = answer.json()?;
@@ -117,12 +105,7 @@ pub(super) fn offer(
 fn read_sum(line: &str) -> Option<(String, &str)> {
     let (sum, name) = line.trim().split_once(char::is_whitespace)?;
     let is_sum = sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_sum.then(|| {
-        (
-            format!("zh:{}", sum.to_lowercase()),
-            name.trim_start_matches([' ', '*']),
-        )
-    })
+    is_sum.then(|| (format!("zh:{}", sum.to_lowercase()), name.trim_start_matches([' ', '*'])))
 }
 
 fn authenticate(
@@ -133,11 +116,7 @@ fn authenticate(
     fetch: &dyn Fn(&str) -> Result<Vec<u8>>,
 ) -> Result<String> {
     let environment = &session.settings.environment;
-    let keys = download
-        .signing_keys
-        .iter()
-        .flat_map(|it| &it.gpg_public_keys)
-        .flatten();
+    let keys = download.signing_keys.iter().flat_map(|it| &it.gpg_public_keys).flatten();
     let keys: Vec<_> = keys.map(|key| key.ascii_armor.as_str()).collect();
     // OpenTofu's registry lists many providers whose authors have not given it a key.
     if keys.is_empty()

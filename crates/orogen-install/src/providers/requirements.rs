@@ -43,11 +43,7 @@ pub struct Requirements<'a> {
 impl<'a> Requirements<'a> {
     /// The `running` providers were started by the user, and are never required.
     pub fn new(lock: &'a LockFile, running: Vec<ProviderAddr>) -> Self {
-        Self {
-            lock,
-            running,
-            providers: BTreeMap::new(),
-        }
+        Self { lock, running, providers: BTreeMap::new() }
     }
 
     fn needs_no_package(&self, provider: &ProviderAddr) -> bool {

@@ -17,22 +17,14 @@ pub(crate) struct Signer {
 pub(crate) fn verify(document: &[u8], signature: &[u8], keys: &[&str]) -> Result<Signer> {
     let signatures = DetachedSignature::from_reader_many(signature).into_iter();
     let is_of_a_document = |it: &DetachedSignature| {
-        matches!(
-            it.signature.typ(),
-            Some(SignatureType::Binary | SignatureType::Text)
-        )
+        matches!(it.signature.typ(), Some(SignatureType::Binary | SignatureType::Text))
     };
     let signatures: Vec<_> = (signatures.flat_map(|(all, _)| all.map_while(Result::ok)))
         .filter(is_of_a_document)
         .collect();
-    let rings = keys
-        .iter()
-        .flat_map(|text| SignedPublicKey::from_string_many(text));
+    let rings = keys.iter().flat_map(|text| SignedPublicKey::from_string_many(text));
     for key in rings.flat_map(|(all, _)| all.map_while(Result::ok)) {
-        if let Some(signer) = signatures
-            .iter()
-            .find_map(|it| signed_by(&key, it, document))
-        {
+        if let Some(signer) = signatures.iter().find_map(|it| signed_by(&key, it, document)) {
             return Ok(signer);
         }
     }
@@ -62,10 +54,7 @@ fn signed_by(
         })?;
         has_expired |= is_past_expiry(subkey, subkey.signatures.iter());
     }
-    Some(Signer {
-        key_id: primary.legacy_key_id().to_string().to_uppercase(),
-        has_expired,
-    })
+    Some(Signer { key_id: primary.legacy_key_id().to_string().to_uppercase(), has_expired })
 }
 
 /// A key's lifetime is in the newest of the signatures that bind it.

@@ -51,11 +51,7 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(session: &'a Session<'a>, provider: &'a ProviderAddr) -> Self {
-        Self {
-            session,
-            provider,
-            locations: session.settings.locations(provider, session.workdir),
-        }
+        Self { session, provider, locations: session.settings.locations(provider, session.workdir) }
     }
 
     pub fn uses_network(&self) -> bool {
@@ -116,10 +112,7 @@ impl<'a> Source<'a> {
                 return Ok(offer);
             }
         }
-        fail!(
-            "There is no package of version {version} for {platform}. {}",
-            self.searched()
-        )
+        fail!("There is no package of version {version} for {platform}. {}", self.searched())
     }
 
     fn describe(&self, location: &Location) -> String {

@@ -43,10 +43,7 @@ impl Store {
         let providers = workdir.providers_dir();
         let dir = tempfile::tempdir_in(files::make_parent(&providers)?);
         let dir = dir.doing("write beside", &providers)?;
-        Ok(Self {
-            root: dir.path().to_owned(),
-            kind: Kind::Temporary { _dir: dir },
-        })
+        Ok(Self { root: dir.path().to_owned(), kind: Kind::Temporary { _dir: dir } })
     }
 
     /// Waits until no other run is working on the package.
@@ -92,10 +89,7 @@ impl Entry {
         let content = hasher.folder(&self.dir).ok()?;
         let origin = fs::read_to_string(self.origin_path()).unwrap_or_default();
         let archive = origin.strip_prefix(&format!("{content} "));
-        Some(Hashes {
-            archive: archive.map(str::to_owned),
-            content,
-        })
+        Some(Hashes { archive: archive.map(str::to_owned), content })
     }
 
     /// Notes which archive the verified package here came from.
@@ -111,9 +105,7 @@ impl Entry {
             return files::link(&self.dir, target);
         }
         let staged = Staged::beside(target)?;
-        files::copy_tree(&self.dir, &staged.path(), &|from, to| {
-            hasher.share(from, to)
-        })?;
+        files::copy_tree(&self.dir, &staged.path(), &|from, to| hasher.share(from, to))?;
         staged.commit()
     }
 

@@ -30,10 +30,7 @@ pub(super) struct Fault {
 
 impl Item {
     pub fn fault(&self, detail: impl Into<String>) -> Fault {
-        Fault {
-            line: self.line,
-            detail: detail.into(),
-        }
+        Fault { line: self.line, detail: detail.into() }
     }
 
     pub fn text(&self) -> Result<&str, Fault> {
@@ -74,10 +71,7 @@ impl Item {
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
-    let mut reader = Reader {
-        rest: text.trim_start_matches('\u{feff}'),
-        line: 1,
-    };
+    let mut reader = Reader { rest: text.trim_start_matches('\u{feff}'), line: 1 };
     let is_json = reader.eat('{');
     let items = reader.items(0)?;
     if (is_json && !reader.eat('}')) || reader.peek().is_some() {
@@ -93,10 +87,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn fault(&self, detail: &str) -> Fault {
-        Fault {
-            line: Line(self.line),
-            detail: detail.to_owned(),
-        }
+        Fault { line: Line(self.line), detail: detail.to_owned() }
     }
 
     fn advance(&mut self, length: usize) -> &'a str {

@@ -28,11 +28,7 @@ pub(crate) struct Method {
 
 impl Method {
     pub fn for_all(location: Location) -> Self {
-        Self {
-            location,
-            include: Vec::new(),
-            exclude: Vec::new(),
-        }
+        Self { location, include: Vec::new(), exclude: Vec::new() }
     }
 
     pub fn serves(&self, provider: &ProviderAddr) -> bool {
@@ -119,11 +115,7 @@ fn read_method(block: &Item) -> Result<Method, Fault> {
             )));
         }
     };
-    Ok(Method {
-        location,
-        include: patterns("include")?,
-        exclude: patterns("exclude")?,
-    })
+    Ok(Method { location, include: patterns("include")?, exclude: patterns("exclude")? })
 }
 
 /// The well-known folders that hold the provider, or its registry if none does.
@@ -136,11 +128,7 @@ pub(super) fn implied(
     dirs.extend(super::config_dir(environment).map(|dir| dir.join("plugins")));
     let shared = (environment.get("XDG_DATA_DIRS")).unwrap_or("/usr/local/share:/usr/share");
     let own = environment.user_dir("XDG_DATA_HOME", ".local/share");
-    for data in own
-        .iter()
-        .map(PathBuf::as_path)
-        .chain(shared.split(':').map(Path::new))
-    {
+    for data in own.iter().map(PathBuf::as_path).chain(shared.split(':').map(Path::new)) {
         dirs.extend(["opentofu/plugins", "terraform/plugins"].map(|name| data.join(name)));
     }
     dirs.retain(|dir| !folder_mirror::packages(dir, provider).is_empty());

@@ -47,10 +47,7 @@ impl Settings {
             Some(path) => vec![path],
             None => default_files(&environment),
         };
-        let mut settings = Self {
-            environment,
-            ..Self::default()
-        };
+        let mut settings = Self { environment, ..Self::default() };
         for path in paths {
             if let Err(detail) = settings.read_file(&path) {
                 diagnostics.push(Diagnostic::error("Invalid CLI configuration", detail));
@@ -192,24 +189,14 @@ fn host_key(host: &str) -> String {
 
 /// The folder of `credentials.tfrc.json` and the like.
 pub(crate) fn config_dir(environment: &Environment) -> Option<PathBuf> {
-    let classic = environment
-        .path("HOME")
-        .map(|home| home.join(".terraform.d"));
-    let xdg = environment
-        .path("XDG_CONFIG_HOME")
-        .map(|dir| dir.join("opentofu"));
-    [classic, xdg]
-        .into_iter()
-        .flatten()
-        .find(|dir| dir.exists())
+    let classic = environment.path("HOME").map(|home| home.join(".terraform.d"));
+    let xdg = environment.path("XDG_CONFIG_HOME").map(|dir| dir.join("opentofu"));
+    [classic, xdg].into_iter().flatten().find(|dir| dir.exists())
 }
 
 fn default_files(environment: &Environment) -> Vec<PathBuf> {
-    let places = [
-        ("HOME", ".tofurc"),
-        ("HOME", ".terraformrc"),
-        ("XDG_CONFIG_HOME", "opentofu/tofurc"),
-    ];
+    let places =
+        [("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")];
     let main = (places.into_iter())
         .filter_map(|(dir, name)| Some(environment.path(dir)?.join(name)))
         .find(|path| path.exists());
@@ -227,9 +214,7 @@ fn expand(text: &str, environment: &Environment) -> String {
     let mut pieces = text.split('$');
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let braced = piece
-            .strip_prefix('{')
-            .and_then(|rest| rest.split_once('}'));
+        let braced = piece.strip_prefix('{').and_then(|rest| rest.split_once('}'));
         let (name, rest) = braced.unwrap_or_else(|| {
             let rest = piece.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
             piece.split_at(piece.len() - rest.len())

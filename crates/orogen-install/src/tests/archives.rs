@@ -46,10 +46,7 @@ fn nothing_leaves_the_folder() {
 
 #[test]
 fn limits_hold() {
-    let limits = Limits {
-        bytes: 1 << 20,
-        entries: 2,
-    };
+    let limits = Limits { bytes: 1 << 20, entries: 2 };
     let half = "x".repeat(600 << 10);
     for result in in_both_formats(&[("a", &half), ("b", &half)], limits) {
         assert_has(result.err().unwrap(), "more than 1 MiB");
@@ -62,10 +59,7 @@ fn limits_hold() {
 #[test]
 fn a_cut_archive_is_refused() {
     let entries = [("main.tf", "content")];
-    for (bytes, format) in [
-        (zip(&entries), Format::Zip),
-        (tar_gz(&entries), Format::TarGz),
-    ] {
+    for (bytes, format) in [(zip(&entries), Format::Zip), (tar_gz(&entries), Format::TarGz)] {
         let result = unpacked(&bytes[..bytes.len() - 6], format, LIMITS);
         assert_has(result.err().unwrap(), "cannot be unpacked");
     }

@@ -15,11 +15,7 @@ fn the_manifest_is_written_as_the_references_write_it() {
     home.write("project/m/n/main.tf", "");
     std::os::unix::fs::symlink("m", home.path("project/link")).unwrap();
     assert_has(locate(&home, "./m/n", "").unwrap_err(), "not installed");
-    let calls = [
-        ("b", "./link", ""),
-        ("b.c", "./n", ""),
-        ("a", "./m/../m/n/", ""),
-    ];
+    let calls = [("b", "./link", ""), ("b.c", "./n", ""), ("a", "./m/../m/n/", "")];
     home.get(&calls, false).unwrap();
     assert_eq!(
         home.read("project/.terraform/modules/modules.json"),
@@ -27,14 +23,8 @@ fn the_manifest_is_written_as_the_references_write_it() {
     );
     assert_eq!(locate(&home, ".\\m\\n", "").unwrap(), "m/n");
     assert_has(locate(&home, "./m", "").unwrap_err(), "source has changed");
-    assert_has(
-        locate(&home, "./m/n", "1.0").unwrap_err(),
-        "Only a module from a registry",
-    );
-    assert_has(
-        home.get(&[("a", "./none", "")], false).unwrap_err(),
-        "cannot be read",
-    );
+    assert_has(locate(&home, "./m/n", "1.0").unwrap_err(), "Only a module from a registry");
+    assert_has(home.get(&[("a", "./none", "")], false).unwrap_err(), "cannot be read");
 }
 
 #[test]
@@ -43,19 +33,10 @@ fn what_the_references_recorded_is_recognised() {
     for (written, recorded) in [
         ("ns/nm/aws//sub/", "registry.opentofu.org/ns/nm/aws//sub"),
         ("ns/nm/aws", "registry.terraform.io/ns/nm/aws"),
-        (
-            "github.com/a/b//c?ref=x",
-            "git::https://github.com/a/b.git//c?ref=x",
-        ),
+        ("github.com/a/b//c?ref=x", "git::https://github.com/a/b.git//c?ref=x"),
         ("github.com/a/b/c/d", "git::https://github.com/a/b.git//c/d"),
-        (
-            "git@github.com:a/b.git//c?ref=x",
-            "git::ssh://git@github.com/a/b.git//c?ref=x",
-        ),
-        (
-            "git::git@example.com:a/b?ref=x&depth=1",
-            "git::ssh://git@example.com/a/b?depth=1&ref=x",
-        ),
+        ("git@github.com:a/b.git//c?ref=x", "git::ssh://git@github.com/a/b.git//c?ref=x"),
+        ("git::git@example.com:a/b?ref=x&depth=1", "git::ssh://git@example.com/a/b?depth=1&ref=x"),
         ("/srv/module", "file:///srv/module"),
     ] {
         let home = Home::new();
@@ -67,10 +48,7 @@ fn what_the_references_recorded_is_recognised() {
         assert!(locate(&home, "example.com/ns/nm/aws", "").is_err());
         if written.starts_with("ns") {
             assert!(locate(&home, written, "~> 1.1").is_ok());
-            assert_has(
-                locate(&home, written, ">= 2").unwrap_err(),
-                "1.2.0 is installed",
-            );
+            assert_has(locate(&home, written, ">= 2").unwrap_err(), "1.2.0 is installed");
         }
     }
 }

@@ -12,10 +12,7 @@ fn with_mirror(provider: &str, versions: &[&str]) -> Home {
     let home = Home::new();
     home.configure(r#"provider_installation { filesystem_mirror { path = "~/mirror" } }"#);
     for version in versions {
-        home.write(
-            &format!("mirror/{}", program_path(provider, version)),
-            version,
-        );
+        home.write(&format!("mirror/{}", program_path(provider, version)), version);
     }
     home
 }
@@ -36,16 +33,10 @@ provider "registry.opentofu.org/hashicorp/null" {{
 }}
 "#
     );
-    assert_eq!(
-        home.init(&[("null", "< 2"), ("null", ">= 1")], false),
-        Ok(expected)
-    );
+    assert_eq!(home.init(&[("null", "< 2"), ("null", ">= 1")], false), Ok(expected));
     home.init(&[("null", "")], false).unwrap();
     assert_eq!(home.program().unwrap(), "1.1.0");
-    assert_has(
-        home.init(&[("null", ">= 2")], false).unwrap_err(),
-        "init -upgrade",
-    );
+    assert_has(home.init(&[("null", ">= 2")], false).unwrap_err(), "init -upgrade");
     home.init(&[("null", "")], true).unwrap();
     assert_eq!(home.program().unwrap(), "2.0.0");
     assert!(!home.init(&[], false).unwrap().contains("provider"));
@@ -54,13 +45,8 @@ provider "registry.opentofu.org/hashicorp/null" {{
 #[test]
 fn conflicting_constraints_name_their_modules() {
     let home = with_mirror("null", &["1.0.0", "2.0.0"]);
-    let message = home
-        .init(&[("null", "< 2"), ("null", ">= 2")], false)
-        .unwrap_err();
-    assert_has(
-        message,
-        "\n  < 2.0.0 in module.m0\n  >= 2.0.0 in module.m1\n",
-    );
+    let message = home.init(&[("null", "< 2"), ("null", ">= 2")], false).unwrap_err();
+    assert_has(message, "\n  < 2.0.0 in module.m0\n  >= 2.0.0 in module.m1\n");
 }
 
 #[test]
@@ -68,10 +54,7 @@ fn a_packed_mirror_gives_a_folder_that_outlives_the_cache() {
     let mut home = with_mirror("null", &[]);
     let name = format!("terraform-provider-null_1.1.0_{}.zip", Platform::current());
     let archive = zip(&[("terraform-provider-null", "1.1.0")]);
-    home.write(
-        &format!("mirror/registry.opentofu.org/HashiCorp/null/{name}"),
-        archive,
-    );
+    home.write(&format!("mirror/registry.opentofu.org/HashiCorp/null/{name}"), archive);
     assert_has(home.init(&[("null", "")], false).unwrap(), HASH);
     files::remove(&home.path(".cache")).unwrap();
     assert_eq!(home.program().unwrap(), "1.1.0");
@@ -80,10 +63,7 @@ fn a_packed_mirror_gives_a_folder_that_outlives_the_cache() {
     home.write(".cache", "a file in the way");
     home.init(&[("null", "")], false).unwrap();
     assert_eq!(home.program().unwrap(), "1.1.0");
-    assert_eq!(
-        files::names_in(&home.path("without-cache/.terraform")),
-        ["providers"]
-    );
+    assert_eq!(files::names_in(&home.path("without-cache/.terraform")), ["providers"]);
 }
 
 #[test]
@@ -97,34 +77,22 @@ fn a_changed_package_is_neither_run_nor_installed() {
     // The same file, size and modification time: only the change time tells.
     let modified = program.metadata().unwrap().modified().unwrap();
     fs::write(&program, "b".repeat(2 << 20)).unwrap();
-    fs::File::open(&program)
-        .unwrap()
-        .set_modified(modified)
-        .unwrap();
+    fs::File::open(&program).unwrap().set_modified(modified).unwrap();
     assert_has(home.program().unwrap_err(), "none of the checksums");
-    assert_has(
-        home.init(&[("null", "")], false).unwrap_err(),
-        "not among those in the lock file",
-    );
+    assert_has(home.init(&[("null", "")], false).unwrap_err(), "not among those in the lock file");
     assert_eq!(home.read("project/.terraform.lock.hcl"), lock);
 }
 
 #[test]
 fn a_remembered_hash_is_used_unless_the_switch_is_on() {
     let mut home = with_mirror("null", &[]);
-    home.write(
-        &format!("mirror/{}", program_path("null", "1.0.0")),
-        "a".repeat(2 << 20),
-    );
+    home.write(&format!("mirror/{}", program_path("null", "1.0.0")), "a".repeat(2 << 20));
     home.init(&[("null", "")], false).unwrap();
     home.program().unwrap();
     let notes = files::names_in(&home.path(".cache/orogen/hashes-v1"));
     let note = format!(".cache/orogen/hashes-v1/{}", notes[0]);
     let text = home.read(&note);
-    home.write(
-        &note,
-        format!("{}{}", &text[..text.len() - 64], "0".repeat(64)),
-    );
+    home.write(&note, format!("{}{}", &text[..text.len() - 64], "0".repeat(64)));
     assert!(home.program().is_err());
     home.set("OROGEN_ALWAYS_REHASH", "1");
     assert!(home.program().is_ok());
@@ -134,14 +102,8 @@ fn a_remembered_hash_is_used_unless_the_switch_is_on() {
 fn a_project_from_terraform_keeps_its_host_version_and_header() {
     let theirs = "registry.terraform.io/hashicorp/null";
     let home = with_mirror(theirs, &["1.1.0", "1.2.0"]);
-    home.write(
-        &format!("mirror/{}", program_path("null", "1.1.0")),
-        "another build",
-    );
-    let lock = home
-        .init(&[(theirs, "1.1.0")], false)
-        .unwrap()
-        .replace("\"tofu ", "\"terraform ");
+    home.write(&format!("mirror/{}", program_path("null", "1.1.0")), "another build");
+    let lock = home.init(&[(theirs, "1.1.0")], false).unwrap().replace("\"tofu ", "\"terraform ");
     home.write("project/.terraform.lock.hcl", &lock);
     files::remove(&home.path("project/.terraform")).unwrap();
 
@@ -165,12 +127,7 @@ fn a_state_is_served_by_the_host_that_is_in_use() {
     ] {
         requirements.add_from_state(&address(provider));
     }
-    assert!(
-        requirements
-            .providers
-            .into_keys()
-            .eq(["a/b", "null"].map(address))
-    );
+    assert!(requirements.providers.into_keys().eq(["a/b", "null"].map(address)));
 }
 
 #[test]

@@ -54,10 +54,7 @@ impl Home {
         let dir = tempfile::tempdir().unwrap();
         let home = dir.path().to_str().unwrap().to_owned();
         Self {
-            variables: vec![
-                ("HOME".into(), home.clone()),
-                ("XDG_DATA_DIRS".into(), home),
-            ],
+            variables: vec![("HOME".into(), home.clone()), ("XDG_DATA_DIRS".into(), home)],
             dir,
             project: "project",
             said: Said::default(),
@@ -82,10 +79,7 @@ impl Home {
 
     /// Writes the CLI configuration, in which `~` stands for the home folder.
     fn configure(&self, text: &str) {
-        self.write(
-            ".tofurc",
-            text.replace('~', self.dir.path().to_str().unwrap()),
-        );
+        self.write(".tofurc", text.replace('~', self.dir.path().to_str().unwrap()));
     }
 
     fn workdir(&self) -> Workdir {
@@ -118,17 +112,10 @@ impl Home {
         let mut requirements = Requirements::new(&lock, Vec::new());
         for (index, (provider, constraints)) in required.iter().enumerate() {
             let constraints = Constraints::parse_provider(constraints).unwrap_or_default();
-            requirements.add(
-                &address(provider),
-                &constraints,
-                &format!("module.m{index}"),
-            );
+            requirements.add(&address(provider), &constraints, &format!("module.m{index}"));
         }
         let session = Session::new(&workdir, &settings, &self.said);
-        job(
-            &ProviderInstaller::new(&session, &lock, upgrade),
-            &requirements,
-        )
+        job(&ProviderInstaller::new(&session, &lock, upgrade), &requirements)
     }
 
     /// Installs providers, and gives the lock file that it wrote.
@@ -187,10 +174,7 @@ fn module_path(key: &str) -> ModulePath {
 /// Where the program of a provider is, under a folder in the unpacked layout.
 fn program_path(provider: &str, version: &str) -> String {
     let (provider, platform) = (address(provider), Platform::current());
-    format!(
-        "{provider}/{version}/{platform}/terraform-provider-{}",
-        provider.name
-    )
+    format!("{provider}/{version}/{platform}/terraform-provider-{}", provider.name)
 }
 
 /// A name such as `a -> b` makes a link.
@@ -234,9 +218,5 @@ fn tar_gz(entries: &[(&str, &str)]) -> Vec<u8> {
 
 #[track_caller]
 fn assert_has(text: impl AsRef<str>, part: &str) {
-    assert!(
-        text.as_ref().contains(part),
-        "no {part:?} in:\n{}",
-        text.as_ref()
-    );
+    assert!(text.as_ref().contains(part), "no {part:?} in:\n{}", text.as_ref());
 }

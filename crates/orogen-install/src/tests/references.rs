@@ -11,19 +11,9 @@ const LOCK_FILE: &str = ".terraform.lock.hcl";
 fn run(home: &Home, project: &str, line: &str) {
     let mut words = line.split(' ');
     let mut command = Command::new(words.next().unwrap());
-    command
-        .args(words)
-        .current_dir(home.path(project))
-        .envs(home.variables.clone());
-    let output = command
-        .env("TF_CLI_CONFIG_FILE", home.path(".tofurc"))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{line}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    command.args(words).current_dir(home.path(project)).envs(home.variables.clone());
+    let output = command.env("TF_CLI_CONFIG_FILE", home.path(".tofurc")).output().unwrap();
+    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
 }
 
 fn require(home: &Home, provider: &str) {
@@ -65,24 +55,16 @@ fn tofu_locks_and_mirrors_the_same() {
     let platforms = [Platform::current(), "plan9_mips".parse().unwrap()];
     let flags = format!("-platform={} -platform={}", platforms[0], platforms[1]);
     run(&home, "theirs", &format!("tofu providers lock {flags}"));
-    run(
-        &home,
-        "theirs",
-        &format!("tofu providers mirror {flags} mirror"),
-    );
+    run(&home, "theirs", &format!("tofu providers mirror {flags} mirror"));
     let lock = home.with_installer(&[(&provider, "~> 1, != 1.1")], false, |it, all| {
-        it.mirror(all, &platforms, &home.path("project/mirror"))
-            .unwrap();
+        it.mirror(all, &platforms, &home.path("project/mirror")).unwrap();
         it.lock(all, &platforms).unwrap()
     });
     assert_eq!(home.read(&format!("theirs/{LOCK_FILE}")), lock.to_string());
     let mirror = |project| {
         let dir = home.path(project).join("mirror").join(&provider);
         let read = |name| {
-            (
-                String::from_utf8_lossy(&std::fs::read(dir.join(&name)).unwrap()).into_owned(),
-                name,
-            )
+            (String::from_utf8_lossy(&std::fs::read(dir.join(&name)).unwrap()).into_owned(), name)
         };
         Vec::from_iter(files::names_in(&dir).into_iter().map(read))
     };

@@ -17,11 +17,7 @@ fn program(version: &str) -> Result<String, String> {
 }
 
 fn downloads(server: &Server) -> usize {
-    server
-        .requests()
-        .iter()
-        .filter(|head| head.contains(".zip"))
-        .count()
+    server.requests().iter().filter(|head| head.contains(".zip")).count()
 }
 
 #[test]
@@ -29,10 +25,7 @@ fn a_signed_release_is_locked_for_every_platform() {
     let (server, home, provider) = with_release();
     server.publish(&["1.0.0", "1.1.0", "1.2.0-beta1"]);
     let lock = home.init(&[(&provider, "~> 1.0")], false).unwrap();
-    assert_eq!(
-        (lock.matches("\"h1:").count(), lock.matches("\"zh:").count()),
-        (1, 3)
-    );
+    assert_eq!((lock.matches("\"h1:").count(), lock.matches("\"zh:").count()), (1, 3));
     assert_has(home.said(), "v1.1.0 (signed, key ID ");
     assert_eq!(home.program(), program("1.1.0"));
     home.init(&[(&provider, "1.2.0-beta1")], true).unwrap();
@@ -44,10 +37,8 @@ fn a_second_project_needs_no_network() {
     let (server, mut home, provider) = with_release();
     let lock = home.init(&[(&provider, "")], false).unwrap();
     // As if made on another platform: only the archives' hashes apply here.
-    let foreign: String = (lock
-        .split_inclusive('\n')
-        .filter(|line| !line.contains("h1:")))
-    .collect();
+    let foreign: String =
+        (lock.split_inclusive('\n').filter(|line| !line.contains("h1:"))).collect();
     server.requests();
     for (project, text) in [("same", &lock), ("foreign", &foreign)] {
         home.project = project;
@@ -76,20 +67,14 @@ fn concurrent_runs_download_once() {
         }
     });
     assert_eq!(downloads(&server), 1);
-    assert!(
-        home.path("shared")
-            .join(program_path(&provider, "1.0.0"))
-            .is_file()
-    );
+    assert!(home.path("shared").join(program_path(&provider, "1.0.0")).is_file());
 }
 
 #[test]
 fn a_damaged_cache_is_mended() {
     let (server, home, provider) = with_release();
     home.init(&[(&provider, "")], false).unwrap();
-    let cached = home
-        .path(".cache/orogen/providers-v1")
-        .join(program_path(&provider, "1.0.0"));
+    let cached = home.path(".cache/orogen/providers-v1").join(program_path(&provider, "1.0.0"));
     std::fs::write(cached, "damaged").unwrap();
     assert!(home.program().is_err());
     home.init(&[(&provider, "")], false).unwrap();
@@ -103,45 +88,22 @@ fn whatever_cannot_be_traced_to_the_signature_is_refused() {
     }
     type Tamper = fn(&Server);
     let cases: [(Tamper, &str); 8] = [
-        (
-            |it| it.serve(&archive_path(), forged()),
-            "does not have the checksum",
-        ),
-        (
-            |it| it.amend_download("shasum", json!(sha256(&forged()[..]).unwrap())),
-            "not the one in",
-        ),
-        (
-            |it| it.amend_download("filename", json!("manifest.json")),
-            "not the one in",
-        ),
+        (|it| it.serve(&archive_path(), forged()), "does not have the checksum"),
+        (|it| it.amend_download("shasum", json!(sha256(&forged()[..]).unwrap())), "not the one in"),
+        (|it| it.amend_download("filename", json!("manifest.json")), "not the one in"),
         (
             |it| {
-                it.serve(
-                    "/files/1.0.0.sums",
-                    [it.body("/files/1.0.0.sums"), b"\n".into()].concat(),
-                )
+                it.serve("/files/1.0.0.sums", [it.body("/files/1.0.0.sums"), b"\n".into()].concat())
             },
             "not signed",
         ),
         (
-            |it| {
-                it.serve(
-                    "/files/1.0.0.sig",
-                    sign(&signing_key(), &it.body("/files/1.0.0.sums")),
-                )
-            },
+            |it| it.serve("/files/1.0.0.sig", sign(&signing_key(), &it.body("/files/1.0.0.sums"))),
             "not signed",
         ),
         (|it| it.serve("/files/1.0.0.sig", "junk"), "not signed"),
-        (
-            |it| it.amend_download("signing_keys", json!({"gpg_public_keys": []})),
-            "not signed",
-        ),
-        (
-            |it| it.amend_download("protocols", json!(["4.0"])),
-            "speaks plugin protocol 4.0",
-        ),
+        (|it| it.amend_download("signing_keys", json!({"gpg_public_keys": []})), "not signed"),
+        (|it| it.amend_download("protocols", json!(["4.0"])), "speaks plugin protocol 4.0"),
     ];
     for (tamper, expected) in cases {
         let (server, home, provider) = with_release();
@@ -149,11 +111,7 @@ fn whatever_cannot_be_traced_to_the_signature_is_refused() {
         assert_has(home.init(&[(&provider, "")], false).unwrap_err(), expected);
         assert!(!home.path("project").exists());
         let cached = home.path(&format!(".cache/orogen/providers-v1/{provider}/1.0.0"));
-        assert!(
-            files::names_in(&cached)
-                .iter()
-                .all(|name| name.ends_with(".lock"))
-        );
+        assert!(files::names_in(&cached).iter().all(|name| name.ends_with(".lock")));
     }
 }
 
@@ -173,28 +131,20 @@ fn a_release_that_was_published_again_does_not_pass_the_lock_file() {
 fn only_the_default_registry_may_have_no_key() {
     let (server, mut home, _) = with_release();
     server.amend_download("signing_keys", json!({}));
-    let services = format!(
-        r#"services = {{ "providers.v1" = "http://{}/p/" }}"#,
-        server.host
-    );
+    let services = format!(r#"services = {{ "providers.v1" = "http://{}/p/" }}"#, server.host);
     home.configure(&format!(r#"host "registry.opentofu.org" {{ {services} }}"#));
     home.init(&[("acme/toy", "")], false).unwrap();
     assert_has(home.said(), "signature not checked");
     home.project = "strict";
     home.set("OPENTOFU_ENFORCE_GPG_VALIDATION", "true");
-    assert_has(
-        home.init(&[("acme/toy", "")], false).unwrap_err(),
-        "not signed",
-    );
+    assert_has(home.init(&[("acme/toy", "")], false).unwrap_err(), "not signed");
 }
 
 #[test]
 fn lock_adds_other_platforms_and_installs_nothing() {
     let (_server, home, provider) = with_release();
     let platforms = [Platform::current(), "plan9_mips".parse().unwrap()];
-    let lock = home.with_installer(&[(&provider, "")], false, |it, all| {
-        it.lock(all, &platforms)
-    });
+    let lock = home.with_installer(&[(&provider, "")], false, |it, all| it.lock(all, &platforms));
     assert_eq!(lock.unwrap().to_string().matches("\"h1:").count(), 2);
     assert!(!home.path("project").exists());
 }
@@ -205,18 +155,13 @@ pub fn serve_mirror(server: &Server, home: &Home) -> String {
     let mirrored = "mirrored.invalid/acme/toy";
     let (provider, dir) = (server.provider(), home.path("mirror"));
     let platforms = [Platform::current()];
-    home.with_installer(&[(&provider, "")], false, |it, all| {
-        it.mirror(all, &platforms, &dir)
-    })
-    .unwrap();
+    home.with_installer(&[(&provider, "")], false, |it, all| it.mirror(all, &platforms, &dir))
+        .unwrap();
     for name in files::names_in(&dir.join(&provider)) {
         let content = std::fs::read(dir.join(&provider).join(&name)).unwrap();
         server.serve(&format!("/mirror/{mirrored}/{name}"), content);
     }
-    let method = format!(
-        r#"network_mirror {{ url = "https://{}/mirror/" }}"#,
-        server.host
-    );
+    let method = format!(r#"network_mirror {{ url = "https://{}/mirror/" }}"#, server.host);
     home.configure(&format!("provider_installation {{ {method} }}"));
     server.requests();
     mirrored.to_owned()
@@ -228,30 +173,16 @@ fn a_mirror_that_was_built_serves_over_the_network() {
     let provider = serve_mirror(&server, &home);
     home.init(&[(&provider, "")], false).unwrap();
     assert_has(home.said(), "(verified checksum)");
-    assert!(
-        server
-            .requests()
-            .iter()
-            .all(|head| head.starts_with("get /mirror/"))
-    );
+    assert!(server.requests().iter().all(|head| head.starts_with("get /mirror/")));
 
     home.project = "other";
     files::remove(&home.path(".cache")).unwrap();
     let path = archive_path().replace("files", &format!("mirror/{provider}"));
-    server.route(
-        &path,
-        [Reply::Body(zip(&[("terraform-provider-toy", "forged")]))],
-    );
-    assert_has(
-        home.init(&[(&provider, "")], false).unwrap_err(),
-        "does not have the checksum",
-    );
+    server.route(&path, [Reply::Body(zip(&[("terraform-provider-toy", "forged")]))]);
+    assert_has(home.init(&[(&provider, "")], false).unwrap_err(), "does not have the checksum");
 
     home.configure(&home.read(".tofurc").replace("https", "http"));
-    assert_has(
-        home.init(&[(&provider, "")], false).unwrap_err(),
-        "must have an https address",
-    );
+    assert_has(home.init(&[(&provider, "")], false).unwrap_err(), "must have an https address");
 }
 
 #[test]
@@ -259,9 +190,6 @@ fn an_rsa_subkey_made_by_gnupg_is_accepted_past_its_expiry() {
     let key = include_str!("gnupg/key.asc");
     let signature = include_bytes!("gnupg/signature.asc");
     let signer = crate::providers::signature::verify(b"sums\n", signature, &["junk", key]).unwrap();
-    assert_eq!(
-        (signer.key_id.as_str(), signer.has_expired),
-        ("0186734970A64C8A", true)
-    );
+    assert_eq!((signer.key_id.as_str(), signer.has_expired), ("0186734970A64C8A", true));
     assert!(crate::providers::signature::verify(b"other\n", signature, &[key]).is_err());
 }

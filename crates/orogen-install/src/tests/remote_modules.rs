@@ -10,24 +10,17 @@ const MODULES: &str = "project/.terraform/modules";
 
 /// Publishes `acme/net/aws`, whose `main.tf` holds the version. Gives its address.
 pub fn publish(server: &Server, versions: &[&str]) -> String {
-    let listed: Vec<_> = versions
-        .iter()
-        .map(|version| json!({"version": version}))
-        .collect();
-    server.serve(
-        "/m/acme/net/aws/versions",
-        json!({"modules": [{"versions": listed}]}).to_string(),
-    );
+    let listed: Vec<_> = versions.iter().map(|version| json!({"version": version})).collect();
+    server
+        .serve("/m/acme/net/aws/versions", json!({"modules": [{"versions": listed}]}).to_string());
     for version in versions {
         let (base, content) = (format!("/m/acme/net/aws/{version}"), format!("# {version}"));
         server.route(
             &format!("{base}/download"),
             [Reply::Head(204, "x-terraform-get: ./a.tgz".into())],
         );
-        server.serve(
-            &format!("{base}/a.tgz"),
-            tar_gz(&[("main.tf", &content), ("sub/main.tf", "")]),
-        );
+        server
+            .serve(&format!("{base}/a.tgz"), tar_gz(&[("main.tf", &content), ("sub/main.tf", "")]));
     }
     format!("{}/acme/net/aws", server.host)
 }
@@ -39,10 +32,7 @@ fn main_tf(home: &Home, dir: &str) -> String {
 #[test]
 fn versions_are_chosen_kept_and_upgraded() {
     let server = Server::start();
-    let (home, source) = (
-        server.home(),
-        publish(&server, &["1.0.0", "v1.1.0", "2.0.0-rc1"]),
-    );
+    let (home, source) = (server.home(), publish(&server, &["1.0.0", "v1.1.0", "2.0.0-rc1"]));
     let get = |version, upgrade| {
         let dirs = home.get(&[("a", &source, version)], upgrade)?;
         Ok::<_, String>(main_tf(&home, &dirs[0]))
@@ -59,36 +49,22 @@ fn versions_are_chosen_kept_and_upgraded() {
 fn a_module_called_a_hundred_times_is_fetched_once() {
     let server = Server::start();
     let (mut home, source) = (server.home(), publish(&server, &["1.0.0"]));
-    let (keys, sub): (Vec<_>, _) = (
-        (0..100).map(|n| format!("m{n}")).collect(),
-        format!("{source}//sub"),
-    );
-    let mut calls: Vec<_> = keys
-        .iter()
-        .map(|key| (key.as_str(), source.as_str(), "1.0.0"))
-        .collect();
+    let (keys, sub): (Vec<_>, _) =
+        ((0..100).map(|n| format!("m{n}")).collect(), format!("{source}//sub"));
+    let mut calls: Vec<_> =
+        keys.iter().map(|key| (key.as_str(), source.as_str(), "1.0.0")).collect();
     calls.extend([("m0.local", "./sub", ""), ("m0.local.deep", &sub, "1.0.0")]);
     let dirs = home.get(&calls, false).unwrap();
-    assert_eq!(
-        dirs[100..],
-        [
-            ".terraform/modules/m0/sub",
-            ".terraform/modules/m0.local.deep/sub"
-        ]
-    );
+    assert_eq!(dirs[100..], [".terraform/modules/m0/sub", ".terraform/modules/m0.local.deep/sub"]);
     // Discovery, the versions, the location and the archive.
     assert_eq!(server.requests().len(), 4);
 
     std::fs::write(home.path(&format!("{MODULES}/m0/main.tf")), "edited").unwrap();
     home.project = "second";
     let dirs = home.get(&calls, false).unwrap();
-    assert_eq!(
-        (main_tf(&home, &dirs[0]).as_str(), server.requests().len()),
-        ("# 1.0.0", 0)
-    );
+    assert_eq!((main_tf(&home, &dirs[0]).as_str(), server.requests().len()), ("# 1.0.0", 0));
     assert_has(
-        home.get(&[calls[0], ("m0.out", "../m1", "")], false)
-            .unwrap_err(),
+        home.get(&[calls[0], ("m0.out", "../m1", "")], false).unwrap_err(),
         "outside the package",
     );
 }
@@ -99,10 +75,7 @@ fn a_damaged_module_in_the_cache_is_fetched_again() {
     let (mut home, source) = (server.home(), publish(&server, &["1.0.0"]));
     home.get(&[("a", &source, "1.0.0")], false).unwrap();
     let entry = files::names_in(&home.path(".cache/orogen/modules-v1")).remove(0);
-    home.write(
-        &format!(".cache/orogen/modules-v1/{entry}/files/main.tf"),
-        "",
-    );
+    home.write(&format!(".cache/orogen/modules-v1/{entry}/files/main.tf"), "");
     home.project = "second";
     let dirs = home.get(&[("a", &source, "1.0.0")], false).unwrap();
     assert_eq!(main_tf(&home, &dirs[0]), "# 1.0.0");
@@ -114,41 +87,19 @@ fn archives_and_pages_lead_to_a_module() {
     let (home, url) = (server.home(), format!("https://{}", server.host));
     server.serve("/a.zip", zip(&[("repo-1/x/main.tf", "x")]));
     server.serve("/plain", tar_gz(&[("main.tf", "x")]));
-    server.route(
-        "/header",
-        [Reply::Head(200, "x-terraform-get: /a.zip//repo-1".into())],
-    );
-    server.serve(
-        "/page",
-        format!(r#"<meta name="terraform-get" content="{url}/header//x">"#),
-    );
-    for (index, source) in [
-        "a.zip//*/x",
-        "plain?archive=tar.gz&key=1",
-        "header//x",
-        "page",
-    ]
-    .iter()
-    .enumerate()
+    server.route("/header", [Reply::Head(200, "x-terraform-get: /a.zip//repo-1".into())]);
+    server.serve("/page", format!(r#"<meta name="terraform-get" content="{url}/header//x">"#));
+    for (index, source) in
+        ["a.zip//*/x", "plain?archive=tar.gz&key=1", "header//x", "page"].iter().enumerate()
     {
-        let dirs = home
-            .get(
-                &[(&format!("m{index}"), &format!("{url}/{source}"), "")],
-                false,
-            )
-            .unwrap();
+        let dirs =
+            home.get(&[(&format!("m{index}"), &format!("{url}/{source}"), "")], false).unwrap();
         assert_eq!(main_tf(&home, &dirs[0]), "x", "{source}");
     }
-    assert!(
-        server
-            .requests()
-            .iter()
-            .any(|head| head.starts_with("get /plain?key=1 "))
-    );
+    assert!(server.requests().iter().any(|head| head.starts_with("get /plain?key=1 ")));
 
     home.write(".netrc", "machine 127.0.0.1 login me password pass");
-    home.get(&[("private", &format!("{url}/a.zip"), "")], false)
-        .unwrap();
+    home.get(&[("private", &format!("{url}/a.zip"), "")], false).unwrap();
     assert_has(&server.requests()[0], "authorization: basic bwu6cgfzcw==");
 }
 
@@ -161,35 +112,20 @@ fn bad_packages_leave_nothing_behind() {
     server.route("/cut.zip", [Reply::Cut(zip(&[("main.tf", "")]), 0)]);
     server.route(
         "/local",
-        [Reply::Head(
-            200,
-            format!("x-terraform-get: file://{}", home.path("").display()),
-        )],
+        [Reply::Head(200, format!("x-terraform-get: file://{}", home.path("").display()))],
     );
     for (source, expected) in [
         (format!("{url}/out.zip"), "outside its folder"),
         (format!("{url}/cut.zip"), "cut short"),
         (format!("{url}/none.zip?key=s3cret"), "404"),
         (format!("{url}/ok.zip//missing"), "no folder \"missing\""),
-        (
-            format!("{url}/ok.zip?checksum=sha256:{}", "0".repeat(64)),
-            "not the one in the source",
-        ),
+        (format!("{url}/ok.zip?checksum=sha256:{}", "0".repeat(64)), "not the one in the source"),
         (format!("{url}/local"), "may not name files"),
         (format!("{url}/a.tar.xz"), "supported archive"),
         (format!("s3::{url}/a.zip"), "\"s3\" are not supported"),
-        (
-            format!("git::{url}/a.git?ref=--upload-pack=x"),
-            "cannot start with a dash",
-        ),
-        (
-            "git::ssh://-oProxyCommand=x/a.git".into(),
-            "cannot start with a dash",
-        ),
-        (
-            format!("{}/acme/none/aws", server.host),
-            "does not have acme/none/aws",
-        ),
+        (format!("git::{url}/a.git?ref=--upload-pack=x"), "cannot start with a dash"),
+        ("git::ssh://-oProxyCommand=x/a.git".into(), "cannot start with a dash"),
+        (format!("{}/acme/none/aws", server.host), "does not have acme/none/aws"),
     ] {
         let message = home.get(&[("a", &source, "")], false).unwrap_err();
         assert_has(&message, expected);
@@ -205,22 +141,13 @@ fn git_sources_take_branches_tags_commits_and_folders() {
     let git = |arguments: &str| {
         let mut command = Command::new("git");
         command.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
-        let output = command
-            .args(arguments.split(' '))
-            .current_dir(home.path("repo"))
-            .output()
-            .unwrap();
+        let output =
+            command.args(arguments.split(' ')).current_dir(home.path("repo")).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     };
     home.write("repo/sub/main.tf", "one");
-    for line in [
-        "init -b main",
-        "add .",
-        "commit -m one",
-        "tag -a v1 -m v1",
-        "branch feature/x",
-    ] {
+    for line in ["init -b main", "add .", "commit -m one", "tag -a v1 -m v1", "branch feature/x"] {
         git(line);
     }
     let commit = git("rev-parse HEAD");
@@ -238,17 +165,10 @@ fn git_sources_take_branches_tags_commits_and_folders() {
         let dirs = home.get(&[("a", &source(&query), "")], false).unwrap();
         assert_eq!(main_tf(&home, &dirs[0]), expected, "{query}");
     }
-    assert_has(
-        home.get(&[("a", &source("?ref=v9"), "")], false)
-            .unwrap_err(),
-        "v9",
-    );
+    assert_has(home.get(&[("a", &source("?ref=v9"), "")], false).unwrap_err(), "v9");
     assert_eq!(main_tf(&home, ".terraform/modules/a/sub"), "one");
 
     let missing = format!("git::http://me:s3cret@{}/none.git", Server::start().host);
     let message = home.get(&[("a", &missing, "")], false).unwrap_err();
-    assert!(
-        message.contains("`git clone` failed") && !message.contains("s3cret"),
-        "{message}"
-    );
+    assert!(message.contains("`git clone` failed") && !message.contains("s3cret"), "{message}");
 }

@@ -62,10 +62,8 @@ impl Server {
         .with_safe_default_protocol_versions()
         .unwrap()
         .with_no_client_auth();
-        let tls = Arc::new(
-            tls.with_single_cert(vec![certificate.der().clone()], key.into())
-                .unwrap(),
-        );
+        let tls =
+            Arc::new(tls.with_single_cert(vec![certificate.der().clone()], key.into()).unwrap());
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
@@ -95,11 +93,7 @@ impl Server {
     }
 
     pub fn route(&self, path: &str, replies: impl Into<Vec<Reply>>) {
-        self.site
-            .lock()
-            .unwrap()
-            .routes
-            .insert(path.to_owned(), replies.into());
+        self.site.lock().unwrap().routes.insert(path.to_owned(), replies.into());
     }
 
     pub fn serve(&self, path: &str, body: impl Into<Vec<u8>>) {
@@ -126,16 +120,11 @@ impl Server {
     /// version and platform.
     pub fn publish(&self, versions: &[&str]) {
         let platforms = [Platform::current(), "plan9_mips".parse().unwrap()];
-        let listed = platforms
-            .clone()
-            .map(|it| json!({"os": it.os, "arch": it.arch}));
+        let listed = platforms.clone().map(|it| json!({"os": it.os, "arch": it.arch}));
         let release =
             |version| json!({"version": version, "protocols": ["5.0"], "platforms": listed});
         let releases: Vec<_> = versions.iter().map(release).collect();
-        self.serve(
-            "/p/acme/toy/versions",
-            json!({"versions": releases}).to_string(),
-        );
+        self.serve("/p/acme/toy/versions", json!({"versions": releases}).to_string());
         let key = SignedPublicKey::from(self.key.clone());
         let key = key.to_armored_string(Default::default()).unwrap();
         for version in versions {
@@ -158,10 +147,7 @@ impl Server {
                     download.to_string(),
                 );
             }
-            self.serve(
-                &format!("/files/{version}.sig"),
-                sign(&self.key, sums.as_bytes()),
-            );
+            self.serve(&format!("/files/{version}.sig"), sign(&self.key, sums.as_bytes()));
             self.serve(&format!("/files/{version}.sums"), sums);
         }
     }
@@ -178,18 +164,12 @@ impl Server {
 
 /// The path of the archive of 1.0.0 for this platform.
 pub fn archive_path() -> String {
-    format!(
-        "/files/terraform-provider-toy_1.0.0_{}.zip",
-        Platform::current()
-    )
+    format!("/files/terraform-provider-toy_1.0.0_{}.zip", Platform::current())
 }
 
 pub fn signing_key() -> SignedSecretKey {
     let mut parameters = SecretKeyParamsBuilder::default();
-    parameters
-        .key_type(KeyType::Ed25519Legacy)
-        .can_certify(true)
-        .can_sign(true);
+    parameters.key_type(KeyType::Ed25519Legacy).can_certify(true).can_sign(true);
     let parameters = parameters.primary_user_id("Acme".into()).build().unwrap();
     parameters.generate(rand::thread_rng()).unwrap()
 }
@@ -221,10 +201,9 @@ fn connection(
             stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
             connection(stream, site, tls)
         }
-        HANDSHAKE => answer(
-            StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream),
-            site,
-        ),
+        HANDSHAKE => {
+            answer(StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream), site)
+        }
         _ => answer(stream, site),
     }
 }
@@ -263,14 +242,7 @@ fn answer(mut stream: impl Read + Write, site: &Mutex<Site>) -> io::Result<()> {
         Reply::Head(status, header) => (*status, header.clone()),
         _ if start == 0 => (200, "content-type: application/json".into()),
         _ if start >= body.len() => (416, "x: y".into()),
-        _ => (
-            206,
-            format!(
-                "content-range: bytes {start}-{}/{}",
-                body.len() - 1,
-                body.len()
-            ),
-        ),
+        _ => (206, format!("content-range: bytes {start}-{}/{}", body.len() - 1, body.len())),
     };
     let rest = body.get(start..).unwrap_or_default();
     let length = rest.len();

@@ -22,42 +22,24 @@ fn methods_are_chosen_by_their_patterns() {
     for text in [native, json] {
         let (home, mirror) = (Home::new(), Location::Folder("/m".into()));
         home.configure(text);
-        assert_eq!(
-            locations(&home, "null"),
-            [mirror.clone(), Location::Registry]
-        );
+        assert_eq!(locations(&home, "null"), [mirror.clone(), Location::Registry]);
         assert_eq!(
             locations(&home, "registry.terraform.io/hashicorp/null"),
             locations(&home, "null")
         );
-        assert_eq!(
-            locations(&home, "other.example/hashicorp/null"),
-            [Location::Registry]
-        );
+        assert_eq!(locations(&home, "other.example/hashicorp/null"), [Location::Registry]);
         assert_eq!(locations(&home, "aws"), [Location::Registry]);
         assert_eq!(locations(&home, "example.com/a/b"), [mirror]);
-        assert_eq!(
-            home.settings().dev_overrides()[&address("me/mine")],
-            *"/dev/mine"
-        );
+        assert_eq!(home.settings().dev_overrides()[&address("me/mine")], *"/dev/mine");
     }
 }
 
 #[test]
 fn a_provider_in_an_implied_mirror_is_not_sought_in_its_registry() {
     let home = Home::new();
-    for dir in [
-        "project/terraform.d/plugins",
-        ".local/share/terraform/plugins",
-    ] {
-        home.write(
-            &format!("{dir}/{}", super::program_path("null", "1.0.0")),
-            "",
-        );
-        assert_eq!(
-            locations(&home, "null").pop(),
-            Some(Location::Folder(home.path(dir)))
-        );
+    for dir in ["project/terraform.d/plugins", ".local/share/terraform/plugins"] {
+        home.write(&format!("{dir}/{}", super::program_path("null", "1.0.0")), "");
+        assert_eq!(locations(&home, "null").pop(), Some(Location::Folder(home.path(dir))));
     }
     assert_eq!(locations(&home, "aws"), [Location::Registry]);
 }
@@ -75,11 +57,8 @@ fn files_and_variables_are_merged() {
     );
     home.set("TF_TOKEN_c__d_example", "3");
     let settings = home.settings();
-    let tokens: Vec<_> = settings
-        .tokens
-        .iter()
-        .map(|(host, token)| format!("{host}={token}"))
-        .collect();
+    let tokens: Vec<_> =
+        settings.tokens.iter().map(|(host, token)| format!("{host}={token}")).collect();
     assert_eq!(tokens, ["a.example=1", "b.example=2", "c-d.example=3"]);
     let expected = format!("{0}/a/{0}", home.dir.path().display());
     assert_eq!(settings.plugin_cache_dir, Some(expected.into()));
@@ -89,34 +68,17 @@ fn files_and_variables_are_merged() {
 fn faults_name_their_line_and_quote_no_token() {
     let deep = "a = [".repeat(10_000);
     for (text, expected) in [
-        (
-            "\ncredentials \"a\" { token = \"s3cret }",
-            "line 2: a string is not closed",
-        ),
-        (
-            "provider_installation {\n mirror {}\n}",
-            "line 2: \"mirror\" is none of",
-        ),
-        (
-            "provider_installation { filesystem_mirror {} }",
-            "needs \"path\"",
-        ),
-        (
-            "provider_installation { direct { include = [\"*/a/b\"] } }",
-            "not a pattern",
-        ),
-        (
-            "provider_installation {}\nprovider_installation {}",
-            "only one",
-        ),
+        ("\ncredentials \"a\" { token = \"s3cret }", "line 2: a string is not closed"),
+        ("provider_installation {\n mirror {}\n}", "line 2: \"mirror\" is none of"),
+        ("provider_installation { filesystem_mirror {} }", "needs \"path\""),
+        ("provider_installation { direct { include = [\"*/a/b\"] } }", "not a pattern"),
+        ("provider_installation {}\nprovider_installation {}", "only one"),
         ("host \"a\" {", "closing brace"),
         (&deep, "line 1"),
     ] {
         let home = Home::new();
         home.configure(text);
-        let message = Settings::load(home.variables.into_iter().collect())
-            .1
-            .to_string();
+        let message = Settings::load(home.variables.into_iter().collect()).1.to_string();
         assert_has(&message, expected);
         assert!(!message.contains("s3cret"));
     }

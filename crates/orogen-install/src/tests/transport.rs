@@ -27,15 +27,8 @@ fn a_later_run_resumes_and_survives_a_bad_start() {
     for is_sound in [true, false] {
         let (server, home, provider) = with_release();
         let archive = server.body(&archive_path());
-        let start = if is_sound {
-            archive.clone()
-        } else {
-            vec![0; archive.len()]
-        };
-        server.route(
-            &archive_path(),
-            [Reply::Cut(start, 50), Reply::Cut(archive.clone(), 0)],
-        );
+        let start = if is_sound { archive.clone() } else { vec![0; archive.len()] };
+        server.route(&archive_path(), [Reply::Cut(start, 50), Reply::Cut(archive.clone(), 0)]);
         let message = home.init(&[(&provider, "")], false).unwrap_err();
         assert_has(&message, ".zip?signature=*** was cut short");
         assert!(!home.path("project").exists());
@@ -55,10 +48,7 @@ fn passing_faults_are_retried_as_often_as_is_set() {
         let (server, mut home, provider) = with_release();
         home.set("TF_REGISTRY_DISCOVERY_RETRY", retries);
         let busy = |status| Reply::Head(status, "retry-after: 0".into());
-        server.route(
-            VERSIONS,
-            [busy(503), busy(429), Reply::Body(server.body(VERSIONS))],
-        );
+        server.route(VERSIONS, [busy(503), busy(429), Reply::Body(server.body(VERSIONS))]);
         assert_eq!(home.init(&[(&provider, "")], false).is_ok(), succeeds);
     }
 }
@@ -80,26 +70,14 @@ fn a_token_goes_only_to_its_registry() {
     let (server, home, provider) = with_release();
     let elsewhere = Server::start();
     elsewhere.serve("/moved", server.body(VERSIONS));
-    server.route(
-        VERSIONS,
-        [Reply::Head(
-            302,
-            format!("location: https://{}/moved", elsewhere.host),
-        )],
-    );
+    server
+        .route(VERSIONS, [Reply::Head(302, format!("location: https://{}/moved", elsewhere.host))]);
     let both = home.read("ca.pem") + &elsewhere.home().read("ca.pem");
     home.write("ca.pem", both);
-    home.configure(&format!(
-        r#"credentials "{}" {{ token = "s3cret" }}"#,
-        server.host
-    ));
+    home.configure(&format!(r#"credentials "{}" {{ token = "s3cret" }}"#, server.host));
     home.init(&[(&provider, "")], false).unwrap();
     for head in server.requests() {
-        assert_eq!(
-            head.contains("bearer s3cret"),
-            !head.starts_with("get /files/"),
-            "{head}"
-        );
+        assert_eq!(head.contains("bearer s3cret"), !head.starts_with("get /files/"), "{head}");
     }
     let heads = elsewhere.requests();
     assert!(heads.len() == 1 && !heads[0].contains("authorization"));
@@ -114,48 +92,24 @@ fn a_token_goes_only_to_its_registry() {
 fn a_credentials_helper_is_asked() {
     let (server, home, provider) = with_release();
     let helper = ".terraform.d/plugins/terraform-credentials-vault";
-    home.write(
-        helper,
-        "#!/bin/sh\necho \"{\\\"token\\\": \\\"$1-$2-$3\\\"}\"",
-    );
+    home.write(helper, "#!/bin/sh\necho \"{\\\"token\\\": \\\"$1-$2-$3\\\"}\"");
     std::fs::set_permissions(home.path(helper), PermissionsExt::from_mode(0o755)).unwrap();
     home.configure(r#"credentials_helper "vault" { args = ["a"] }"#);
     home.init(&[(&provider, "")], false).unwrap();
-    assert_has(
-        &server.requests()[0],
-        &format!("bearer a-get-{}", server.host),
-    );
+    assert_has(&server.requests()[0], &format!("bearer a-get-{}", server.host));
 }
 
 #[test]
 fn insecure_servers_and_redirects_are_refused() {
     let (server, mut home, provider) = with_release();
-    server.route(
-        VERSIONS,
-        [Reply::Head(
-            302,
-            format!("location: http://{}/x", server.host),
-        )],
-    );
-    assert_has(
-        home.init(&[(&provider, "")], false).unwrap_err(),
-        "not secure",
-    );
-    server.route(
-        VERSIONS,
-        [Reply::Head(302, format!("location: {VERSIONS}"))],
-    );
-    assert_has(
-        home.init(&[(&provider, "")], false).unwrap_err(),
-        "too many times",
-    );
+    server.route(VERSIONS, [Reply::Head(302, format!("location: http://{}/x", server.host))]);
+    assert_has(home.init(&[(&provider, "")], false).unwrap_err(), "not secure");
+    server.route(VERSIONS, [Reply::Head(302, format!("location: {VERSIONS}"))]);
+    assert_has(home.init(&[(&provider, "")], false).unwrap_err(), "too many times");
 
     home.write("ca.pem", Server::start().home().read("ca.pem"));
     home.set("TF_REGISTRY_DISCOVERY_RETRY", "0");
-    assert_has(
-        home.init(&[(&provider, "")], false).unwrap_err(),
-        "invalid peer certificate",
-    );
+    assert_has(home.init(&[(&provider, "")], false).unwrap_err(), "invalid peer certificate");
 }
 
 #[test]
@@ -177,20 +131,13 @@ fn proxies_are_used_by_scheme() {
     home.set("no_proxy", "example.com, .internal");
     home.configure(&format!(r#"host "{PROXIED_HOST}" {{ services = {{ "providers.v1" = "http://{PROXIED_HOST}/p/" }} }}"#));
     home.init(&[(&proxied, "")], false).unwrap();
-    assert!(
-        server
-            .requests()
-            .iter()
-            .all(|head| head.starts_with("get http://registry.invalid/"))
-    );
+    assert!(server.requests().iter().all(|head| head.starts_with("get http://registry.invalid/")));
 }
 
 #[test]
 fn no_proxy_covers_domains_networks_and_ports() {
     let home = |list: &str| -> crate::Environment {
-        [("https_proxy", "http://proxy.invalid"), ("no_proxy", list)]
-            .into_iter()
-            .collect()
+        [("https_proxy", "http://proxy.invalid"), ("no_proxy", list)].into_iter().collect()
     };
     for (list, url, is_direct) in [
         ("example.com", "https://a.example.com", true),
@@ -208,9 +155,8 @@ fn no_proxy_covers_domains_networks_and_ports() {
         ("", "https://example.com", false),
         ("", "http://example.com", true),
     ] {
-        let proxy = crate::net::proxy::Proxies::new(&home(list))
-            .unwrap()
-            .choose(&url.parse().unwrap());
+        let proxy =
+            crate::net::proxy::Proxies::new(&home(list)).unwrap().choose(&url.parse().unwrap());
         assert_eq!(proxy.is_none(), is_direct, "{url} with {list}");
     }
 }

@@ -40,10 +40,7 @@ impl Compiler {
                 let value = self.expression(expr, &mut compiled);
                 compiled.arguments.insert(
                     name.text.clone(),
-                    Argument {
-                        value,
-                        constraint: attribute.constraint(),
-                    },
+                    Argument { value, constraint: attribute.constraint() },
                 );
             }
         }
@@ -52,22 +49,15 @@ impl Compiler {
             attribute: None,
             blocks: Vec::new(),
         };
-        let required = schema
-            .blocks()
-            .iter()
-            .filter(|(_, nested)| nested.min_items > 0);
+        let required = schema.blocks().iter().filter(|(_, nested)| nested.min_items > 0);
         groups.extend(required.map(|(kind, nested)| (kind.clone(), group_of(nested))));
         for block in &content.blocks {
             let kind = produced_kind(block);
             if let Some(nested) = schema.blocks().get(&kind.text) {
-                groups
-                    .entry(kind.text.clone())
-                    .or_insert_with(|| group_of(nested));
+                groups.entry(kind.text.clone()).or_insert_with(|| group_of(nested));
             }
             match groups.get_mut(&kind.text) {
-                Some(group) => group
-                    .blocks
-                    .extend(self.child(block, &group.schema, &mut compiled)),
+                Some(group) => group.blocks.extend(self.child(block, &group.schema, &mut compiled)),
                 None => {
                     let hint = match schema.attributes().get(&kind.text) {
                         Some(_) => format!(
@@ -104,17 +94,12 @@ impl Compiler {
             .chain(as_blocks.iter().map(|(kind, group)| (kind, &group.schema)));
         let kinds = kinds.map(|(kind, nested)| (kind.as_str(), labels(nested)));
         let blocks: Vec<(&str, &[&str])> = kinds.chain([(DYNAMIC, &["type"][..])]).collect();
-        let schema = Schema {
-            required: &names(true),
-            optional: &names(false),
-            blocks: &blocks,
-        };
+        let schema = Schema { required: &names(true), optional: &names(false), blocks: &blocks };
         body.content(&schema, &mut self.diagnostics)
     }
 
     fn error(&mut self, summary: &str, detail: impl Into<String>, span: Span) {
-        self.diagnostics
-            .push(Diagnostic::error(summary, detail).at(span));
+        self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
     }
 
     /// Compiles `expr`, and notes what it uses in `parent`.
@@ -122,14 +107,9 @@ impl Compiler {
         let is_iterator = |root: &str| self.iterators.iter().any(|iterator| iterator == root);
         let expression =
             Expression::compile_with(expr, &|root| is_per_instance(root) || is_iterator(root));
-        let free = expression
-            .references()
-            .iter()
-            .filter(|reference| !is_iterator(&reference.root));
+        let free = expression.references().iter().filter(|reference| !is_iterator(&reference.root));
         parent.references.extend(free.cloned());
-        parent
-            .provider_functions
-            .extend_from_slice(expression.provider_functions());
+        parent.provider_functions.extend_from_slice(expression.provider_functions());
         expression
     }
 
@@ -143,21 +123,13 @@ impl Compiler {
             self.dynamic(block, schema, parent)?
         } else {
             (
-                Form::Plain {
-                    label: block.labels.first().cloned(),
-                },
+                Form::Plain { label: block.labels.first().cloned() },
                 self.block(&block.body, &schema.block),
             )
         };
         parent.references.extend_from_slice(body.references());
-        parent
-            .provider_functions
-            .extend_from_slice(body.provider_functions());
-        Some(Child {
-            header: block.header,
-            body,
-            form,
-        })
+        parent.provider_functions.extend_from_slice(body.provider_functions());
+        Some(Child { header: block.header, body, form })
     }
 
     fn dynamic(
@@ -166,25 +138,15 @@ impl Compiler {
         schema: &NestedBlock,
         parent: &mut Compiled,
     ) -> Option<(Form, CompiledBlock)> {
-        let required: &[&str] = if labels(schema).is_empty() {
-            &["for_each"]
-        } else {
-            &["for_each", "labels"]
-        };
+        let required: &[&str] =
+            if labels(schema).is_empty() { &["for_each"] } else { &["for_each", "labels"] };
         let before = self.diagnostics.len();
-        let form = Schema {
-            required,
-            optional: &["iterator"],
-            blocks: &[("content", &[])],
-        };
+        let form = Schema { required, optional: &["iterator"], blocks: &[("content", &[])] };
         let content = block.body.content(&form, &mut self.diagnostics);
         if self.diagnostics.len() > before {
             return None;
         }
-        let iterator = match content
-            .expr("iterator")
-            .map(|expr| (expr.as_keyword(), expr.span))
-        {
+        let iterator = match content.expr("iterator").map(|expr| (expr.as_keyword(), expr.span)) {
             None => produced_kind(block).text.clone(),
             Some((Some(name), _)) => name.into(),
             Some((None, span)) => {
@@ -196,10 +158,7 @@ impl Compiler {
                 return None;
             }
         };
-        let label = match content
-            .expr("labels")
-            .map(|expr| (expr.as_list(), expr.span))
-        {
+        let label = match content.expr("labels").map(|expr| (expr.as_list(), expr.span)) {
             None => None,
             Some((Some([label]), _)) => Some(label),
             Some((_, span)) => {
@@ -212,10 +171,8 @@ impl Compiler {
             }
         };
         let [template] = &content.blocks[..] else {
-            let span = content
-                .blocks
-                .get(1)
-                .map_or(block.body.missing_item_span(), |extra| extra.header);
+            let span =
+                content.blocks.get(1).map_or(block.body.missing_item_span(), |extra| extra.header);
             let detail = "A dynamic block has exactly one content block, which is the body of each block that it generates.";
             self.error("Invalid dynamic block content", detail, span);
             return None;
@@ -225,31 +182,16 @@ impl Compiler {
         let label = label.map(|label| self.expression(label, parent));
         let body = self.block(&template.body, &schema.block);
         self.iterators.pop();
-        Some((
-            Form::Dynamic {
-                iterator,
-                for_each,
-                label,
-            },
-            body,
-        ))
+        Some((Form::Dynamic { iterator, for_each, label }, body))
     }
 }
 
 fn labels(nested: &NestedBlock) -> &'static [&'static str] {
-    if nested.nesting == Nesting::Map {
-        &["key"]
-    } else {
-        &[]
-    }
+    if nested.nesting == Nesting::Map { &["key"] } else { &[] }
 }
 
 fn produced_kind(block: &syntax::Block) -> &Name {
-    block
-        .labels
-        .first()
-        .filter(|_| block.kind.text == DYNAMIC)
-        .unwrap_or(&block.kind)
+    block.labels.first().filter(|_| block.kind.text == DYNAMIC).unwrap_or(&block.kind)
 }
 
 /// The attributes that `body` writes as blocks, which the older providers allow for a list or set of
@@ -267,35 +209,24 @@ fn attributes_as_blocks(body: &Body, schema: &Block) -> BTreeMap<Str, Group> {
         })
         .peekable();
     if candidates.peek().is_none()
-        || schema
-            .attributes()
-            .values()
-            .any(|attribute| attribute.nested.is_some())
+        || schema.attributes().values().any(|attribute| attribute.nested.is_some())
     {
         return groups;
     }
     let written = body.items();
-    let only_dynamic = Schema {
-        blocks: &[(DYNAMIC, &["type"])],
-        ..Schema::EMPTY
-    };
+    let only_dynamic = Schema { blocks: &[(DYNAMIC, &["type"])], ..Schema::EMPTY };
     let (dynamic, _) = body.partial_content(&only_dynamic, &mut Diagnostics::new());
     for (name, ty, object) in candidates {
         let mut blocks = written.blocks.iter().chain(&dynamic.blocks);
         if written.attribute(name).is_none()
             && blocks.any(|block| produced_kind(block).text == *name)
         {
-            let attributes = object
-                .iter()
-                .map(|(name, ty)| (name.clone(), Attribute::optional(ty.clone())));
+            let attributes =
+                object.iter().map(|(name, ty)| (name.clone(), Attribute::optional(ty.clone())));
             let schema = NestedBlock::new(Nesting::List, Block::of_attributes(attributes));
             groups.insert(
                 name.clone(),
-                Group {
-                    schema,
-                    attribute: Some(ty.clone()),
-                    blocks: Vec::new(),
-                },
+                Group { schema, attribute: Some(ty.clone()), blocks: Vec::new() },
             );
         }
     }

@@ -55,15 +55,13 @@ struct Expansion {
 impl Expansion {
     fn error(&mut self, summary: impl Into<String>, detail: impl Into<String>, span: Span) {
         self.failed = true;
-        self.errors
-            .push(Diagnostic::error(summary, detail).at(span));
+        self.errors.push(Diagnostic::error(summary, detail).at(span));
     }
 
     fn value(&mut self, expression: &Expression, context: Option<Context<'_>>) -> Option<Value> {
-        let value = self.errors.ok(context.map_or_else(
-            || expression.constant(),
-            |context| expression.evaluate(&context),
-        ));
+        let value =
+            self.errors.ok(context
+                .map_or_else(|| expression.constant(), |context| expression.evaluate(&context)));
         self.failed |= value.is_none();
         value
     }
@@ -85,11 +83,7 @@ impl Expansion {
             }
         };
         for (name, argument) in &block.arguments {
-            let value = if origin.unknown {
-                None
-            } else {
-                self.argument(name, argument, context)
-            };
+            let value = if origin.unknown { None } else { self.argument(name, argument, context) };
             set(
                 name,
                 value
@@ -98,10 +92,7 @@ impl Expansion {
             );
         }
         for (kind, group) in &block.groups {
-            set(
-                kind,
-                self.group(kind, group, block.missing, context, origin),
-            );
+            set(kind, self.group(kind, group, block.missing, context, origin));
         }
         Value::object_like(shape, values)
     }
@@ -112,16 +103,10 @@ impl Expansion {
         argument: &Argument,
         context: Option<Context<'_>>,
     ) -> Option<Value> {
-        let converted = self
-            .value(&argument.value, context)?
-            .convert(&argument.constraint);
+        let converted = self.value(&argument.value, context)?.convert(&argument.constraint);
         let report = |error| {
             let detail = format!("This value does not suit the argument \"{name}\": {error}.");
-            self.error(
-                "Incorrect attribute value type",
-                detail,
-                argument.value.span(),
-            );
+            self.error("Incorrect attribute value type", detail, argument.value.span());
         };
         converted.map_err(report).ok()
     }
@@ -137,26 +122,17 @@ impl Expansion {
         let mut instances = Vec::new();
         let mut expanded = true;
         for child in &group.blocks {
-            expanded &= self
-                .expand(child, context, parent, &mut instances)
-                .is_some();
+            expanded &= self.expand(child, context, parent, &mut instances).is_some();
         }
         let schema = &group.schema;
-        let ty = group
-            .attribute
-            .clone()
-            .unwrap_or_else(|| schema.implied_type());
+        let ty = group.attribute.clone().unwrap_or_else(|| schema.implied_type());
         let uncounted = instances.iter().any(|instance| instance.origin.unknown);
         if !expanded || (uncounted && group.attribute.is_none() && !schema.nesting.is_single()) {
             return Value::unknown(ty);
         }
         self.check_count(kind, group, &instances, missing);
         if instances.is_empty() {
-            return if group.attribute.is_some() {
-                Value::null(ty)
-            } else {
-                schema.empty_value()
-            };
+            return if group.attribute.is_some() { Value::null(ty) } else { schema.empty_value() };
         }
         let span = instances[0].child.header;
         let all = match schema.nesting {
@@ -189,12 +165,8 @@ impl Expansion {
             Nesting::List | Nesting::Set => (schema.min_items as usize, schema.max_items as usize),
             Nesting::Map => return,
         };
-        let blocks = |count| {
-            format!(
-                "{count} \"{kind}\" block{}",
-                if count == 1 { "" } else { "s" }
-            )
-        };
+        let blocks =
+            |count| format!("{count} \"{kind}\" block{}", if count == 1 { "" } else { "s" });
         if instances.len() < min {
             self.error(
                 format!("Insufficient {kind} blocks"),
@@ -202,11 +174,7 @@ impl Expansion {
                 missing,
             );
         } else if let Some(Instance { child, .. }) = instances.get(max).filter(|_| max > 0) {
-            let span = if schema.nesting.is_single() {
-                child.header
-            } else {
-                child.body.0.missing
-            };
+            let span = if schema.nesting.is_single() { child.header } else { child.body.0.missing };
             self.error(
                 format!("Too many {kind} blocks"),
                 format!("There may be at most {} here.", blocks(max)),
@@ -217,13 +185,7 @@ impl Expansion {
 
     fn by_label(&mut self, kind: &str, instances: Vec<Instance<'_>>) -> Value {
         let mut entries = BTreeMap::new();
-        for Instance {
-            child,
-            label,
-            value,
-            ..
-        } in instances
-        {
+        for Instance { child, label, value, .. } in instances {
             if entries.insert(label.unwrap_or_default(), value).is_some() {
                 self.error(
                     format!("Duplicate {kind} block"),
@@ -244,20 +206,11 @@ impl Expansion {
         instances: &mut Vec<Instance<'a>>,
     ) -> Option<()> {
         let (name, for_each, label) = match &child.form {
-            Form::Dynamic {
-                iterator,
-                for_each,
-                label,
-            } => (iterator, for_each, label),
+            Form::Dynamic { iterator, for_each, label } => (iterator, for_each, label),
             Form::Plain { label } => {
                 let label = label.as_ref().map(|label| label.text.clone());
                 let value = self.block(&child.body, context, parent);
-                instances.push(Instance {
-                    child,
-                    label,
-                    value,
-                    origin: parent,
-                });
+                instances.push(Instance { child, label, value, origin: parent });
                 return Some(());
             }
         };
@@ -279,9 +232,7 @@ impl Expansion {
             marks: collection.marks(),
         };
         let anything = Value::DYNAMIC;
-        let stand_in = collection
-            .is_unknown()
-            .then_some((Value::DYNAMIC, &anything));
+        let stand_in = collection.is_unknown().then_some((Value::DYNAMIC, &anything));
         let errors_before = self.errors.len();
         for (key, value) in collection.keyed_children().chain(stand_in) {
             self.generated += 1;
@@ -293,25 +244,16 @@ impl Expansion {
             // The marks go with the element too, so that no message shows it.
             let element =
                 Value::object([("key", key), ("value", value.clone())]).with_marks(origin.marks);
-            let scope = context.map(|context| IteratorScope {
-                name,
-                element,
-                outer: context.scope,
-            });
-            let context = context
-                .zip(scope.as_ref())
-                .map(|(context, scope)| Context { scope, ..context });
+            let scope =
+                context.map(|context| IteratorScope { name, element, outer: context.scope });
+            let context =
+                context.zip(scope.as_ref()).map(|(context, scope)| Context { scope, ..context });
             let label = match label {
                 Some(label) if !origin.unknown => Some(self.label(label, context)?),
                 _ => None,
             };
             let value = self.block(&child.body, context, origin);
-            instances.push(Instance {
-                child,
-                label,
-                value,
-                origin,
-            });
+            instances.push(Instance { child, label, value, origin });
             if self.errors.len() > errors_before + MAX_ERRORS_PER_DYNAMIC {
                 return None;
             }
@@ -321,10 +263,7 @@ impl Expansion {
 
     fn label(&mut self, expression: &Expression, context: Option<Context<'_>>) -> Option<Str> {
         let value = self.value(expression, context)?.convert(&Type::String).ok();
-        let label = value
-            .as_ref()
-            .filter(|value| !value.is_marked())
-            .and_then(Value::as_string);
+        let label = value.as_ref().filter(|value| !value.is_marked()).and_then(Value::as_string);
         if label.is_none() {
             let detail = "A label must be a string that is known when planning, and not null, sensitive or ephemeral.";
             self.error("Invalid dynamic block label", detail, expression.span());

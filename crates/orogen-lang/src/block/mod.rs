@@ -54,14 +54,8 @@ struct Child {
 
 #[derive(Debug)]
 enum Form {
-    Plain {
-        label: Option<Name>,
-    },
-    Dynamic {
-        iterator: Str,
-        for_each: Expression,
-        label: Option<Expression>,
-    },
+    Plain { label: Option<Name> },
+    Dynamic { iterator: Str, for_each: Expression, label: Option<Expression> },
 }
 
 /// A nested block as it is written.
@@ -109,10 +103,7 @@ impl CompiledBlock {
 
     /// The arguments that are written, by name.
     pub fn attributes(&self) -> impl Iterator<Item = (&str, &Expression)> {
-        self.0
-            .arguments
-            .iter()
-            .map(|(name, argument)| (name.as_str(), &argument.value))
+        self.0.arguments.iter().map(|(name, argument)| (name.as_str(), &argument.value))
     }
 
     /// The nested blocks that are written, by kind and then in source order.
@@ -140,10 +131,7 @@ impl CompiledBlock {
             _ => return self.0.missing,
         };
         let found = if rest.is_empty() {
-            self.0
-                .arguments
-                .get(name)
-                .map(|argument| element_span(&argument.value, key))
+            self.0.arguments.get(name).map(|argument| element_span(&argument.value, key))
         } else {
             self.0
                 .groups

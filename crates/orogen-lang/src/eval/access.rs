@@ -25,15 +25,7 @@ impl Evaluator<'_> {
 
     pub(super) fn traverse(&mut self, base: &Node, steps: &[Step], node: &Node) -> Value {
         let (value, failed) = self.eval_checked(base);
-        if failed
-            && matches!(
-                steps.first(),
-                Some(Step {
-                    kind: StepKind::Splat(_),
-                    ..
-                })
-            )
-        {
+        if failed && matches!(steps.first(), Some(Step { kind: StepKind::Splat(_), .. })) {
             return Value::DYNAMIC;
         }
         self.steps(value, steps, node)
@@ -41,10 +33,7 @@ impl Evaluator<'_> {
 
     fn steps(&mut self, value: Value, steps: &[Step], node: &Node) -> Value {
         steps.iter().fold(value, |value, step| {
-            let place = Place {
-                node,
-                span: step.span,
-            };
+            let place = Place { node, span: step.span };
             let inner = match &step.kind {
                 StepKind::Attr(name) => self.attribute(&value, name, place),
                 StepKind::Index(key) => {
@@ -154,16 +143,11 @@ impl Evaluator<'_> {
             _ if !self.may_show(key) || !self.may_show(value) => String::new(),
             (Some(name), _) => self.nearest_key(value, name),
             (None, 0) => " It is empty.".to_owned(),
-            (None, length) => format!(
-                " Its indexes are the whole numbers from 0 to {}.",
-                length - 1
-            ),
+            (None, length) => {
+                format!(" Its indexes are the whole numbers from 0 to {}.", length - 1)
+            }
         };
-        format!(
-            "This {} has no element {}.{hint}",
-            value.ty().keyword(),
-            self.show(key)
-        )
+        format!("This {} has no element {}.{hint}", value.ty().keyword(), self.show(key))
     }
 
     fn splat(&mut self, source: &Value, each: &[Step], at: Place<'_>) -> Value {
@@ -179,11 +163,7 @@ impl Evaluator<'_> {
         } else if !ty.is_sequence() {
             let result = self.splat(&Value::tuple([source.clone()]), each, at);
             // If it turns out null, there will be no element.
-            return if source.is_definitely_not_null() {
-                result
-            } else {
-                Value::DYNAMIC
-            };
+            return if source.is_definitely_not_null() { result } else { Value::DYNAMIC };
         } else if source.is_unknown() {
             let (shortest, longest) = source.length_bounds();
             return Value::unknown(self.splat_type(ty, each, at)).refine(|known| {
@@ -191,11 +171,8 @@ impl Evaluator<'_> {
             });
         }
         let before = self.failure_count();
-        let items: Vec<Value> = source
-            .children()
-            .iter()
-            .map(|item| self.steps(item.clone(), each, at.node))
-            .collect();
+        let items: Vec<Value> =
+            source.children().iter().map(|item| self.steps(item.clone(), each, at.node)).collect();
         if self.failed_since(before) {
             let failures = self.failure_count();
             let ty = self.quietly(|this| this.splat_type(ty, each, at));
@@ -213,11 +190,8 @@ impl Evaluator<'_> {
 
     /// The type of a splat over a sequence of type `source`.
     fn splat_type(&mut self, source: &Type, each: &[Step], at: Place<'_>) -> Type {
-        let mut result = |ty: &Type| {
-            self.steps(Value::unknown(ty.clone()), each, at.node)
-                .ty()
-                .clone()
-        };
+        let mut result =
+            |ty: &Type| self.steps(Value::unknown(ty.clone()), each, at.node).ty().clone();
         match source.element() {
             Some(element) => Type::list(result(element)),
             None => Type::tuple(source.members().iter().map(result)),

@@ -45,11 +45,7 @@ impl Evaluator<'_> {
     fn arguments(&mut self, call: &Call) -> Option<Vec<Value>> {
         let (plain, expanded) = self.expand(call)?;
         let before = self.failure_count();
-        let args = plain
-            .iter()
-            .map(|arg| self.eval(arg))
-            .chain(expanded)
-            .collect();
+        let args = plain.iter().map(|arg| self.eval(arg)).chain(expanded).collect();
         (!self.failed_since(before) && self.run.refusal.is_none()).then_some(args)
     }
 
@@ -65,13 +61,7 @@ impl Evaluator<'_> {
             });
         }
         let items = value.as_slice().filter(|_| !failed)?;
-        Some((
-            plain,
-            items
-                .iter()
-                .map(|item| item.clone().with_marks(value.marks()))
-                .collect(),
-        ))
+        Some((plain, items.iter().map(|item| item.clone().with_marks(value.marks())).collect()))
     }
 
     fn call_failed(
@@ -83,9 +73,7 @@ impl Evaluator<'_> {
         node: &Node,
     ) -> Value {
         let name = &call.name;
-        let at_fault = error
-            .argument
-            .and_then(|index| call.args.get(index).or(call.args.last()));
+        let at_fault = error.argument.and_then(|index| call.args.get(index).or(call.args.last()));
         let param = error.argument.and_then(|index| signature.param(index));
         let (summary, span) = match at_fault {
             _ if count < signature.params.len() => ("Not enough function arguments", call.close),
@@ -96,10 +84,9 @@ impl Evaluator<'_> {
         self.fail(at_fault.unwrap_or(node), span, summary, |this| {
             let error = error.redacted_if(this.run.hides_values);
             sentence(match param {
-                Some(param) => format!(
-                    "the argument \"{}\" of {name} is not valid: {error}",
-                    param.name
-                ),
+                Some(param) => {
+                    format!("the argument \"{}\" of {name} is not valid: {error}", param.name)
+                }
                 None => format!("the call of {name} failed: {error}"),
             })
         })
@@ -111,21 +98,13 @@ impl Evaluator<'_> {
             return Value::DYNAMIC;
         };
         let attempts = plain.iter().map(|arg| self.attempt(arg));
-        match attempts
-            .filter(|(_, failed)| !failed)
-            .map(|(value, _)| value)
-            .chain(expanded)
-            .next()
+        match attempts.filter(|(_, failed)| !failed).map(|(value, _)| value).chain(expanded).next()
         {
             Some(value) if value.is_wholly_known() => value,
             // Once known, it may yet fail.
             Some(_) => Value::DYNAMIC,
             None => {
-                let causes = if self.wants_message() {
-                    self.causes(plain)
-                } else {
-                    String::new()
-                };
+                let causes = if self.wants_message() { self.causes(plain) } else { String::new() };
                 self.fail(node, node.span, "Error in function call", |_| {
                     format!("try needs an expression that succeeds, and has none.{causes}")
                 })
@@ -138,9 +117,7 @@ impl Evaluator<'_> {
         let before = self.failure_count();
         nodes.iter().for_each(|node| drop(self.eval(node)));
         let failures = self.run.failures.drain(before..).flatten();
-        failures
-            .map(|failure| format!("\n  - {}: {}", failure.summary, failure.detail))
-            .collect()
+        failures.map(|failure| format!("\n  - {}: {}", failure.summary, failure.detail)).collect()
     }
 
     fn can(&mut self, call: &Call, node: &Node) -> Value {
@@ -174,17 +151,9 @@ impl Evaluator<'_> {
             .apply(&value)
             .map(|result| result.without_marks_deep().with_marks(value.deep_marks()));
         converted.unwrap_or_else(|error| {
-            self.fail(
-                argument,
-                argument.span,
-                "Invalid function argument",
-                |this| {
-                    format!(
-                        "This value cannot be converted: {}.",
-                        this.show_error(&error)
-                    )
-                },
-            )
+            self.fail(argument, argument.span, "Invalid function argument", |this| {
+                format!("This value cannot be converted: {}.", this.show_error(&error))
+            })
         })
     }
 }
@@ -198,12 +167,7 @@ fn no_such_function(name: &str) -> String {
         _ if bare.contains("::") => {
             " A provider's function is written provider::NAME::FUNCTION.".to_owned()
         }
-        _ => did_you_mean(
-            bare,
-            orogen_functions::all()
-                .iter()
-                .map(|function| function.name()),
-        ),
+        _ => did_you_mean(bare, orogen_functions::all().iter().map(|function| function.name())),
     };
     format!("There is no function named \"{name}\".{hint}")
 }

@@ -14,22 +14,12 @@ impl Evaluator<'_> {
         let choice = if given.is_unknown() {
             None
         } else {
-            self.require(
-                &given,
-                &Type::Bool,
-                condition,
-                "Invalid condition",
-                "A condition",
-            )
-            .and_then(|v| v.as_bool())
+            self.require(&given, &Type::Bool, condition, "Invalid condition", "A condition")
+                .and_then(|v| v.as_bool())
         };
         // Both arms decide the type and the marks, but only the chosen one can fail.
         let mut arm = |node, when| {
-            if choice == Some(when) {
-                self.eval(node)
-            } else {
-                self.attempt(node).0
-            }
+            if choice == Some(when) { self.eval(node) } else { self.attempt(node).0 }
         };
         let (yes, no) = (arm(then, true), arm(otherwise, false));
         let marks = given.marks() | yes.marks() | no.marks();
@@ -99,10 +89,7 @@ fn either(a: &Value, b: &Value, ty: Type) -> Value {
 fn wider(a: Option<Bound>, b: Option<Bound>, outward: Ordering) -> Option<Bound> {
     let (a, b) = a.zip(b)?;
     Some(match a.value.compare(&b.value) {
-        Ordering::Equal => Bound {
-            inclusive: a.inclusive || b.inclusive,
-            ..a
-        },
+        Ordering::Equal => Bound { inclusive: a.inclusive || b.inclusive, ..a },
         order if order == outward => a,
         _ => b,
     })
@@ -134,11 +121,7 @@ fn difference(yes: &Type, no: &Type, named: bool) -> String {
             );
         }
         _ if yes.keyword() == no.keyword() && yes.as_object().is_none() => {
-            if let Some((a, b)) = yes
-                .members()
-                .iter()
-                .zip(no.members())
-                .find(|(a, b)| clash(a, b))
+            if let Some((a, b)) = yes.members().iter().zip(no.members()).find(|(a, b)| clash(a, b))
             {
                 return format!("among their elements, {}", difference(a, b, named));
             }

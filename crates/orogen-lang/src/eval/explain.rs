@@ -19,31 +19,16 @@ const MAX_STRING_SHOWN: usize = 200;
 pub(super) fn sentence(message: impl Display) -> String {
     let message = message.to_string();
     let mut rest = message.chars();
-    let first: String = rest
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .collect();
-    let stop = if message.ends_with(['.', '?']) {
-        ""
-    } else {
-        "."
-    };
+    let first: String = rest.next().into_iter().flat_map(char::to_uppercase).collect();
+    let stop = if message.ends_with(['.', '?']) { "" } else { "." };
     format!("{first}{}{stop}", rest.as_str())
 }
 
 /// The first of `errors` with its place, to quote in another message.
 pub(crate) fn first_error(errors: &Diagnostics, sources: &Sources) -> String {
     errors.errors().next().map_or_else(String::new, |error| {
-        let place = error
-            .span
-            .map(|span| format!("in {}, ", sources.describe(span)));
-        format!(
-            "{}{}: {}",
-            place.unwrap_or_default(),
-            error.summary,
-            error.detail
-        )
+        let place = error.span.map(|span| format!("in {}, ", sources.describe(span)));
+        format!("{}{}: {}", place.unwrap_or_default(), error.summary, error.detail)
     })
 }
 
@@ -94,11 +79,7 @@ impl Evaluator<'_> {
 
     /// A failed conversion, without its path if the keys in that may be secret.
     pub(super) fn show_error(&self, error: &PathError) -> String {
-        if self.run.hides_values {
-            error.message.clone()
-        } else {
-            error.to_string()
-        }
+        if self.run.hides_values { error.message.clone() } else { error.to_string() }
     }
 
     fn values_in(&self, node: &Node) -> Vec<(String, String)> {
@@ -115,24 +96,16 @@ impl Evaluator<'_> {
                 steps
                     .iter()
                     .for_each(|step| step.each_child(&mut |key| self.gather_values(key, found)));
-                self.local(base)
-                    .map(|(name, value)| follow(name, value, steps))
+                self.local(base).map(|(name, value)| follow(name, value, steps))
             }
             Kind::Local(..) => self.local(node),
             Kind::Reference(index, steps) => {
                 self.names.references.get(*index).map(|(value, consumed)| {
                     let reference = &self.program.references[*index];
-                    let keys = reference
-                        .steps
-                        .iter()
-                        .take(*consumed)
-                        .map(|step| step.key.to_string());
+                    let keys =
+                        reference.steps.iter().take(*consumed).map(|step| step.key.to_string());
                     let name = reference.root.to_string() + &keys.collect::<String>();
-                    follow(
-                        name,
-                        value.clone(),
-                        steps.get(*consumed..).unwrap_or_default(),
-                    )
+                    follow(name, value.clone(), steps.get(*consumed..).unwrap_or_default())
                 })
             }
             kind => return kind.each_child(&mut |child| self.gather_values(child, found)),
@@ -178,10 +151,7 @@ fn follow(mut name: String, mut value: Value, steps: &[Step]) -> (String, Value)
     for step in steps {
         let step = match &step.kind {
             StepKind::Attr(attribute) => PathStep::Attr(attribute.clone()),
-            StepKind::Index(Node {
-                kind: Kind::Literal(key),
-                ..
-            }) => PathStep::Key(key.clone()),
+            StepKind::Index(Node { kind: Kind::Literal(key), .. }) => PathStep::Key(key.clone()),
             _ => break,
         };
         let Some(inner) = step.get(&value) else { break };

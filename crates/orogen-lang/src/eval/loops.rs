@@ -43,9 +43,8 @@ impl Evaluator<'_> {
         // A condition that is wrong whatever the element is an error even when there is none.
         if let Some(condition) = &each.condition {
             let before = self.failure_count();
-            let (_, marks) = self.round(Value::DYNAMIC, Value::DYNAMIC, |this| {
-                this.condition(condition, false)
-            });
+            let (_, marks) =
+                self.round(Value::DYNAMIC, Value::DYNAMIC, |this| this.condition(condition, false));
             if self.failed_since(before) {
                 return Value::DYNAMIC;
             } else if results.uncertain {
@@ -85,10 +84,7 @@ impl Evaluator<'_> {
         let value = self.eval(node);
         if uncertain {
             return (
-                value
-                    .convert(&Type::Bool)
-                    .ok()
-                    .and_then(|answer| answer.as_bool()),
+                value.convert(&Type::Bool).ok().and_then(|answer| answer.as_bool()),
                 value.marks(),
             );
         }
@@ -118,9 +114,7 @@ impl Evaluator<'_> {
         let key = self.eval(key_node);
         results.marks |= key.marks();
         let name = if results.uncertain || key.is_unknown() {
-            key.convert(&Type::String)
-                .ok()
-                .and_then(|key| key.as_string().cloned())
+            key.convert(&Type::String).ok().and_then(|key| key.as_string().cloned())
         } else {
             self.key(&key, key_node)
         };
@@ -148,9 +142,7 @@ impl Results {
             _ if self.uncertain => Value::DYNAMIC,
             None => Value::tuple(self.items),
             Some(_) if each.group => Value::object(
-                self.groups
-                    .into_iter()
-                    .map(|(key, items)| (key, Value::tuple(items))),
+                self.groups.into_iter().map(|(key, items)| (key, Value::tuple(items))),
             ),
             Some(_) => Value::object(self.entries),
         };

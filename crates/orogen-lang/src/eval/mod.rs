@@ -40,23 +40,16 @@ pub(crate) fn evaluate(
         return Ok(value.clone());
     }
     let own_memo = Memo::default();
-    let memo = context
-        .and_then(|context| context.memo)
-        .unwrap_or(&own_memo);
+    let memo = context.and_then(|context| context.memo).unwrap_or(&own_memo);
     if let Kind::Hoisted(id, _) = &program.root.kind
         && let Some(known) = memo.values.borrow().get(id).filter(|known| !known.failed)
     {
         return Ok(known.value.clone());
     }
-    let names = context.map_or_else(
-        || Ok(Names::default()),
-        |context| Names::resolve(program, context),
-    )?;
+    let names =
+        context.map_or_else(|| Ok(Names::default()), |context| Names::resolve(program, context))?;
     let run = |explains| {
-        let mut run = Run {
-            explains,
-            ..Run::default()
-        };
+        let mut run = Run { explains, ..Run::default() };
         let value = Evaluator::new(program, &names, context, memo, &mut run).eval(&program.root);
         match run.refusal {
             Some(refusal) => Err(Diagnostics::from(refusal)),
@@ -91,24 +84,17 @@ struct Names {
 impl Names {
     fn resolve(program: &Program, context: &Context<'_>) -> Result<Names, Diagnostics> {
         let (scope, mut errors) = (context.scope, Diagnostics::new());
-        let references = program
-            .references
-            .iter()
-            .filter_map(|name| errors.ok(scope.lookup(name)));
+        let references = program.references.iter().filter_map(|name| errors.ok(scope.lookup(name)));
         let references: Vec<_> = references.collect();
         let functions = program.provider_functions.iter();
-        let functions: Vec<_> = functions
-            .filter_map(|name| errors.ok(scope.provider_function(name)))
-            .collect();
+        let functions: Vec<_> =
+            functions.filter_map(|name| errors.ok(scope.provider_function(name))).collect();
         if references.len() < program.references.len()
             || functions.len() < program.provider_functions.len()
         {
             return Err(errors);
         }
-        Ok(Names {
-            references,
-            functions,
-        })
+        Ok(Names { references, functions })
     }
 }
 
@@ -152,16 +138,7 @@ impl<'a> Evaluator<'a> {
         run: &'a mut Run,
     ) -> Self {
         let (locals, rounds, hoisted) = Default::default();
-        Evaluator {
-            program,
-            names,
-            context,
-            memo,
-            run,
-            locals,
-            rounds,
-            hoisted,
-        }
+        Evaluator { program, names, context, memo, run, locals, rounds, hoisted }
     }
 
     fn eval(&mut self, node: &Node) -> Value {
@@ -243,9 +220,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn refuse(&mut self, summary: &str, detail: String, span: Span) -> Value {
-        self.run
-            .refusal
-            .get_or_insert_with(|| Diagnostic::error(summary, detail).at(span));
+        self.run.refusal.get_or_insert_with(|| Diagnostic::error(summary, detail).at(span));
         Value::DYNAMIC
     }
 
@@ -259,21 +234,16 @@ impl<'a> Evaluator<'a> {
         let round = level.checked_sub(2).map_or(0, |index| self.rounds[index]);
         let known = match level {
             0 => self.memo.values.borrow().get(&id).cloned(),
-            _ => self
-                .hoisted
-                .get(&id)
-                .filter(|(at, _)| *at == round)
-                .map(|(_, known)| known.clone()),
+            _ => {
+                self.hoisted.get(&id).filter(|(at, _)| *at == round).map(|(_, known)| known.clone())
+            }
         };
         if let Some(known) = known.filter(|known| !known.failed || !self.wants_message()) {
             self.run.failures.extend(known.failed.then_some(None));
             return known.value;
         }
         let (value, failed) = self.eval_checked(node);
-        let known = Remembered {
-            value: value.clone(),
-            failed,
-        };
+        let known = Remembered { value: value.clone(), failed };
         match level {
             _ if self.run.refusal.is_some() => {}
             0 => drop(self.memo.values.borrow_mut().insert(id, known)),
@@ -293,28 +263,19 @@ impl<'a> Evaluator<'a> {
                 continue;
             };
             if item.unique && !taken.insert(name.clone()) {
-                self.fail(
-                    &item.key,
-                    item.key.span,
-                    "Duplicate object attribute",
-                    |this| format!("The key {} is already set in this object.", this.show(&key)),
-                );
+                self.fail(&item.key, item.key.span, "Duplicate object attribute", |this| {
+                    format!("The key {} is already set in this object.", this.show(&key))
+                });
             }
             entries.push((name, value));
         }
-        if entries.len() < items.len() {
-            Value::DYNAMIC
-        } else {
-            Value::object(entries)
-        }
-        .with_marks(marks)
+        if entries.len() < items.len() { Value::DYNAMIC } else { Value::object(entries) }
+            .with_marks(marks)
     }
 
     /// The name that `key`, the value of `node`, gives an attribute. `None` if unknown or invalid.
     fn key(&mut self, key: &Value, node: &Node) -> Option<Str> {
-        self.require(key, &Type::String, node, "Invalid object key", "A key")?
-            .as_string()
-            .cloned()
+        self.require(key, &Type::String, node, "Invalid object key", "A key")?.as_string().cloned()
     }
 
     /// `value`, which `node` gave, converted to `ty`. It may be unknown but not null.

@@ -24,9 +24,8 @@ impl Evaluator<'_> {
             UnaryOp::Not => (Type::Bool, "The operand of !"),
         };
         let (value, failed) = self.eval_checked(operand);
-        let Some(value) = self
-            .require(&value, &ty, operand, "Invalid operand", role)
-            .filter(|_| !failed)
+        let Some(value) =
+            self.require(&value, &ty, operand, "Invalid operand", role).filter(|_| !failed)
         else {
             return Value::unknown(ty);
         };
@@ -43,11 +42,7 @@ impl Evaluator<'_> {
         let (mut value, mut span) = (self.eval(first), first.span);
         for (op, operand) in rest {
             let middle = self.failure_count();
-            let left = Operand {
-                value,
-                span,
-                failures: start..middle,
-            };
+            let left = Operand { value, span, failures: start..middle };
             let right = Operand {
                 value: self.eval(operand),
                 span: operand.span,
@@ -86,16 +81,11 @@ impl Evaluator<'_> {
         if self.failed_since(left.failures.start) {
             return Value::unknown(gives);
         }
-        if let Some(null) = [&left, &right]
-            .into_iter()
-            .find(|side| side.value.is_null() && !takes.is_dynamic())
+        if let Some(null) =
+            [&left, &right].into_iter().find(|side| side.value.is_null() && !takes.is_dynamic())
         {
             self.fail(node, left.span.to(right.span), "Operation failed", |_| {
-                let side = if std::ptr::eq(null, &left) {
-                    "left"
-                } else {
-                    "right"
-                };
+                let side = if std::ptr::eq(null, &left) { "left" } else { "right" };
                 format!(
                     "The {side} operand of {} is null, but must be {}.",
                     op.symbol(),
@@ -108,9 +98,7 @@ impl Evaluator<'_> {
             Ok(Some(result)) => result.with_marks(marks),
             Ok(None) => Value::unknown(gives).not_null().with_marks(marks),
             Err(error) => {
-                self.fail(node, left.span.to(right.span), "Operation failed", |_| {
-                    sentence(error)
-                });
+                self.fail(node, left.span.to(right.span), "Operation failed", |_| sentence(error));
                 Value::unknown(gives)
             }
         }
@@ -124,11 +112,8 @@ impl Evaluator<'_> {
             BinaryOp::And => false,
             _ => return None,
         };
-        let truth = |side: &Operand| {
-            side.value
-                .is_known()
-                .then(|| side.value.as_bool() == Some(true))
-        };
+        let truth =
+            |side: &Operand| side.value.is_known().then(|| side.value.as_bool() == Some(true));
         let unknown = || Value::unknown(Type::Bool).not_null();
         let (result, ignored) = match (truth(left), truth(right)) {
             (Some(value), _) if value == decisive => (decisive.into(), right),
@@ -157,10 +142,7 @@ fn signature(op: BinaryOp) -> (Type, Type) {
 /// `None` if the result is unknown.
 fn compute(op: BinaryOp, a: &Value, b: &Value) -> Result<Option<Value>, NumberError> {
     let arithmetic = |apply: fn(&Number, &Number) -> Result<Number, NumberError>| {
-        a.as_number()
-            .zip(b.as_number())
-            .map(|(a, b)| apply(a, b).map(Value::number))
-            .transpose()
+        a.as_number().zip(b.as_number()).map(|(a, b)| apply(a, b).map(Value::number)).transpose()
     };
     let or_equal = |strict: Option<bool>| match (strict, a.known_equal(b)) {
         (Some(true), _) | (_, Some(true)) => Some(true),
@@ -176,9 +158,8 @@ fn compute(op: BinaryOp, a: &Value, b: &Value) -> Result<Option<Value>, NumberEr
         BinaryOp::Equal => return Ok(Some(a.equals(b))),
         BinaryOp::NotEqual => {
             let equal = a.equals(b);
-            let opposite = equal
-                .as_bool()
-                .map(|answer| Value::bool(!answer).with_marks(equal.marks()));
+            let opposite =
+                equal.as_bool().map(|answer| Value::bool(!answer).with_marks(equal.marks()));
             return Ok(opposite.or(Some(equal)));
         }
         BinaryOp::Or => both().map(|(a, b)| a || b),
@@ -200,9 +181,5 @@ fn less(a: &Value, b: &Value) -> Option<bool> {
         let ends = low.number_bounds().1.zip(high.number_bounds().0);
         ends.is_some_and(|(top, bottom)| top.value.compare(&bottom.value) == Ordering::Less)
     };
-    if wholly_below(a, b) {
-        Some(true)
-    } else {
-        wholly_below(b, a).then_some(false)
-    }
+    if wholly_below(a, b) { Some(true) } else { wholly_below(b, a).then_some(false) }
 }

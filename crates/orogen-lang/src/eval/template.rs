@@ -40,15 +40,10 @@ impl Evaluator<'_> {
     pub(super) fn join(&mut self, each: &Node) -> Value {
         let parts = self.eval(each);
         if !parts.is_wholly_known() {
-            return Value::unknown(Type::String)
-                .not_null()
-                .with_marks(parts.deep_marks());
+            return Value::unknown(Type::String).not_null().with_marks(parts.deep_marks());
         }
-        let strings: Vec<Str> = parts
-            .children()
-            .iter()
-            .filter_map(|part| self.text(part, each))
-            .collect();
+        let strings: Vec<Str> =
+            parts.children().iter().filter_map(|part| self.text(part, each)).collect();
         Value::string(self.concatenate(&strings, each.span)).with_marks(parts.deep_marks())
     }
 
@@ -94,9 +89,7 @@ impl Evaluator<'_> {
             );
             return Ok(self.refuse("Template recursion too deep", detail, span));
         }
-        let secrets = args
-            .iter()
-            .fold(Marks::NONE, |marks, arg| marks | arg.deep_marks());
+        let secrets = args.iter().fold(Marks::NONE, |marks, arg| marks | arg.deep_marks());
         signature.call(args, |args| {
             let (Some(given), Some(variables)) = (args[0].as_string(), args[1].as_entries()) else {
                 return Err(CallError::at(
@@ -118,13 +111,9 @@ impl Evaluator<'_> {
                 CallError::new("the template has an error")
                     .showing(first_error(errors, context.sources))
             };
-            let template = self
-                .compiled(key, context)
-                .map_err(|errors| failed(&errors))?;
-            let references = template
-                .references()
-                .iter()
-                .map(|reference| variable(&args[1], reference));
+            let template = self.compiled(key, context).map_err(|errors| failed(&errors))?;
+            let references =
+                template.references().iter().map(|reference| variable(&args[1], reference));
             let references = references.collect::<Result<_, _>>()?;
             let functions = template
                 .provider_functions()
@@ -132,9 +121,7 @@ impl Evaluator<'_> {
                 .map(|name| context.scope.provider_function(name));
             let names = Names {
                 references,
-                functions: functions
-                    .collect::<Result<_, _>>()
-                    .map_err(|errors| failed(&errors))?,
+                functions: functions.collect::<Result<_, _>>().map_err(|errors| failed(&errors))?,
             };
 
             let before = self.failure_count();
@@ -149,9 +136,7 @@ impl Evaluator<'_> {
                 refusal.span = Some(span);
             }
             if self.failed_since(before) {
-                return Err(failed(
-                    &self.run.failures.drain(before..).flatten().collect(),
-                ));
+                return Err(failed(&self.run.failures.drain(before..).flatten().collect()));
             }
             Ok(value.with_marks(args[0].marks() | args[1].marks()))
         })
@@ -163,10 +148,7 @@ impl Evaluator<'_> {
         }
         let template =
             Expression::compile_with(&parse_template(context.sources, &key.0, &key.1)?, &|_| true);
-        self.memo
-            .templates
-            .borrow_mut()
-            .insert(key, template.clone());
+        self.memo.templates.borrow_mut().insert(key, template.clone());
         Ok(template)
     }
 }
@@ -174,12 +156,9 @@ impl Evaluator<'_> {
 /// The root of `reference` among a template's `variables`.
 fn variable(variables: &Value, reference: &Traversal) -> Result<(Value, usize), CallError> {
     let name = &reference.root;
-    variables
-        .get(name)
-        .map(|value| (value.clone(), 0))
-        .ok_or_else(|| {
-            let hint = did_you_mean(name, variables.as_entries().unwrap_or_default().keys());
-            CallError::at(1, "the template uses a variable that is not given")
-                .showing(format_args!("\"{name}\".{hint}"))
-        })
+    variables.get(name).map(|value| (value.clone(), 0)).ok_or_else(|| {
+        let hint = did_you_mean(name, variables.as_entries().unwrap_or_default().keys());
+        CallError::at(1, "the template uses a variable that is not given")
+            .showing(format_args!("\"{name}\".{hint}"))
+    })
 }

@@ -15,42 +15,21 @@ fn all_text(text: &str) -> String {
 fn each_error_is_at_the_part_that_causes_it() {
     assert_eq!(
         places("[\n[][0],\n{}.a,\n1 +\n[]]"),
-        [
-            "2: Invalid index",
-            "3: Unsupported attribute",
-            "5: Invalid operand"
-        ]
+        ["2: Invalid index", "3: Unsupported attribute", "5: Invalid operand"]
     );
-    assert_eq!(
-        places("join(\n\",\",\n1)"),
-        ["3: Invalid function argument"]
-    );
+    assert_eq!(places("join(\n\",\",\n1)"), ["3: Invalid function argument"]);
     assert_eq!(places("upper(\n)"), ["2: Not enough function arguments"]);
     assert_eq!(places("upper(\n1,\n2)"), ["3: Too many function arguments"]);
-    assert_eq!(
-        places("true ?\n[] :\n1"),
-        ["2: Inconsistent conditional result types"]
-    );
-    assert_eq!(
-        places("{ for x in [1, 1] :\nx => x }"),
-        ["2: Duplicate object key"]
-    );
+    assert_eq!(places("true ?\n[] :\n1"), ["2: Inconsistent conditional result types"]);
+    assert_eq!(places("{ for x in [1, 1] :\nx => x }"), ["2: Duplicate object key"]);
 }
 
 #[test]
 fn errors_carry_the_values_involved() {
-    let errors = Fixture::new()
-        .evaluate("[for i in [7] : var.zones[i]]")
-        .unwrap_err();
-    let values: Vec<String> = errors[0]
-        .values
-        .iter()
-        .map(|(name, what)| format!("{name} {what}"))
-        .collect();
-    assert_eq!(
-        values,
-        ["i is 7", "var.zones is a list of string with 3 elements"]
-    );
+    let errors = Fixture::new().evaluate("[for i in [7] : var.zones[i]]").unwrap_err();
+    let values: Vec<String> =
+        errors[0].values.iter().map(|(name, what)| format!("{name} {what}")).collect();
+    assert_eq!(values, ["i is 7", "var.zones is a list of string with 3 elements"]);
 }
 
 #[test]
@@ -61,10 +40,7 @@ fn misspellings_get_the_nearest_name() {
         ("var.pools.web[\"lables\"]", "labels"),
         ("templatestring(\"$${nmae}\", { name = 1 })", "name"),
     ] {
-        assert!(
-            all_text(text).contains(&format!("Did you mean \\\"{name}\\\"?")),
-            "{text}"
-        );
+        assert!(all_text(text).contains(&format!("Did you mean \\\"{name}\\\"?")), "{text}");
     }
 }
 
@@ -88,21 +64,14 @@ fn no_error_shows_a_secret() {
         "templatestring(\"$${{}[x]}\", { x = var.secret })",
         "templatefile(var.secret, {})",
     ] {
-        assert!(
-            !all_text(text).contains("hunter2"),
-            "{text}: {}",
-            all_text(text)
-        );
+        assert!(!all_text(text).contains("hunter2"), "{text}: {}", all_text(text));
     }
 }
 
 #[test]
 fn a_loop_that_always_fails_reports_a_few_errors() {
     assert_eq!(places("[for i in range(1000) : [][i]]").len(), 20);
-    assert_eq!(
-        places("[for i in range(1000) : [][i]] == [] && false ? 1 : (1 + null)").len(),
-        1
-    );
+    assert_eq!(places("[for i in range(1000) : [][i]] == [] && false ? 1 : (1 + null)").len(), 1);
 }
 
 #[test]
@@ -111,12 +80,6 @@ fn constants_use_no_variables_and_no_functions() {
     let value =
         |text| constant(&fixture.parse(text).unwrap()).map_err(|errors| fixture.places(&errors));
     assert_eq!(value("[for x in [1] : x + 1][0]"), Ok(2.into()));
-    assert_eq!(
-        value("var.zones").unwrap_err(),
-        ["1: Variables not allowed"]
-    );
-    assert_eq!(
-        value("upper(1)").unwrap_err(),
-        ["1: Function calls not allowed"]
-    );
+    assert_eq!(value("var.zones").unwrap_err(), ["1: Variables not allowed"]);
+    assert_eq!(value("upper(1)").unwrap_err(), ["1: Function calls not allowed"]);
 }

@@ -14,9 +14,7 @@ pub fn expressions_folder() -> PathBuf {
 
 /// Runs a test on as much stack as the evaluator asks for.
 pub fn with_stack(test: impl FnOnce() + Send + 'static) {
-    let thread = std::thread::Builder::new()
-        .stack_size(STACK_SIZE)
-        .spawn(test);
+    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(test);
     thread.unwrap().join().unwrap();
 }
 
@@ -39,20 +37,14 @@ impl Fixture {
         );
         assert!(errors.is_empty(), "{errors}");
         let host = DiskHost::new(Phase::Console).in_folder(&folder);
-        let mut fixture = Fixture {
-            sources,
-            host,
-            values: Vec::new(),
-        };
+        let mut fixture = Fixture { sources, host, values: Vec::new() };
         for block in file.items().blocks_of("variable") {
             let settings = block.body.items();
             let mut value = constant(settings.expr("default").unwrap()).unwrap();
             if let Some(ty) = settings.expr("type") {
                 value = TypeConstraint::parse(ty).unwrap().apply(&value).unwrap();
             }
-            let marks = settings
-                .expr("sensitive")
-                .map_or(Marks::NONE, |_| Marks::SENSITIVE);
+            let marks = settings.expr("sensitive").map_or(Marks::NONE, |_| Marks::SENSITIVE);
             fixture.set(&format!("var.{}", block.labels[0]), value.with_marks(marks));
         }
         fixture.set("local.unknown", Value::DYNAMIC);
@@ -84,29 +76,16 @@ impl Fixture {
     pub fn places(&self, errors: &Diagnostics) -> Vec<String> {
         let line = |error: &Diagnostic| {
             let span = error.span.unwrap();
-            self.sources
-                .get(span.file)
-                .unwrap()
-                .position(span.start)
-                .line
+            self.sources.get(span.file).unwrap().position(span.start).line
         };
-        errors
-            .iter()
-            .map(|error| format!("{}: {}", line(error), error.summary))
-            .collect()
+        errors.iter().map(|error| format!("{}: {}", line(error), error.summary)).collect()
     }
 }
 
 impl Scope for Fixture {
     fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
-        let wanted = reference
-            .attr(0)
-            .map(|name| format!("{}.{name}", reference.root));
-        match self
-            .values
-            .iter()
-            .find(|(name, _)| Some(name) == wanted.as_ref())
-        {
+        let wanted = reference.attr(0).map(|name| format!("{}.{name}", reference.root));
+        match self.values.iter().find(|(name, _)| Some(name) == wanted.as_ref()) {
             Some((_, value)) => Ok((value.clone(), 1)),
             None => Err(Diagnostic::error("Undeclared", reference.to_string())
                 .at(reference.span())

@@ -50,32 +50,18 @@ impl Scope for Instance {
 fn for_three_instances(text: &str) -> (String, usize) {
     let (fixture, memo) = (Fixture::new(), Memo::default());
     let expression = Expression::compile(
-        &fixture
-            .parse(&text.replace("counted", "provider::test::counted"))
-            .unwrap(),
+        &fixture.parse(&text.replace("counted", "provider::test::counted")).unwrap(),
     );
     let signature = Signature {
         params: vec![Param::new("value", Type::Dynamic)],
         variadic: None,
         result: Type::Dynamic,
     };
-    let counter = Rc::new(Counter {
-        signature,
-        calls: Cell::new(0),
-    });
+    let counter = Rc::new(Counter { signature, calls: Cell::new(0) });
     let values = (0..3).map(|index| {
-        let scope = Instance {
-            index,
-            counter: counter.clone(),
-        };
+        let scope = Instance { index, counter: counter.clone() };
         expression
-            .evaluate(
-                &Context {
-                    scope: &scope,
-                    ..fixture.context()
-                }
-                .with_memo(&memo),
-            )
+            .evaluate(&Context { scope: &scope, ..fixture.context() }.with_memo(&memo))
             .unwrap()
     });
     (format!("{:?}", Value::tuple(values)), counter.calls.get())
@@ -92,14 +78,8 @@ fn what_all_instances_share_is_computed_once() {
         for_three_instances("counted([{ a = 4 }, { a = 5 }, { a = 6 }]).*.a[count.index]"),
         ("[4, 5, 6]".into(), 1)
     );
-    assert_eq!(
-        for_three_instances("try(counted([])[0], count.index)"),
-        ("[0, 1, 2]".into(), 1)
-    );
-    assert_eq!(
-        for_three_instances("counted(count.index)"),
-        ("[0, 1, 2]".into(), 3)
-    );
+    assert_eq!(for_three_instances("try(counted([])[0], count.index)"), ("[0, 1, 2]".into(), 1));
+    assert_eq!(for_three_instances("counted(count.index)"), ("[0, 1, 2]".into(), 3));
 }
 
 #[test]
@@ -123,14 +103,8 @@ fn what_is_never_needed_is_never_computed() {
 
 #[test]
 fn impure_calls_are_not_shared() {
-    assert_eq!(
-        for_three_instances("length(counted(uuid()))"),
-        ("[36, 36, 36]".into(), 3)
-    );
-    assert_eq!(
-        for_three_instances("length(toset([for x in [1, 2] : uuid()]))").0,
-        "[2, 2, 2]"
-    );
+    assert_eq!(for_three_instances("length(counted(uuid()))"), ("[36, 36, 36]".into(), 3));
+    assert_eq!(for_three_instances("length(toset([for x in [1, 2] : uuid()]))").0, "[2, 2, 2]");
     assert_eq!(
         for_three_instances(
             "length(toset([for x in [1, 2] : templatestring(\"$${uuid()}\", {})]))"

@@ -9,9 +9,8 @@ fn expressions_give_the_recorded_answers() {
     with_stack(|| {
         let fixture = Fixture::new();
         let (mut count, mut wrong) = (0, Vec::new());
-        let files = std::fs::read_dir(expressions_folder())
-            .unwrap()
-            .map(|entry| entry.unwrap().path());
+        let files =
+            std::fs::read_dir(expressions_folder()).unwrap().map(|entry| entry.unwrap().path());
         for file in files.filter(|file| file.extension().is_some_and(|ending| ending == "jsonl")) {
             for line in std::fs::read_to_string(file).unwrap().lines() {
                 let case: serde_json::Value = serde_json::from_str(line).unwrap();
@@ -30,11 +29,6 @@ fn expressions_give_the_recorded_answers() {
             }
         }
         assert!(count > 1600, "only {count} cases were found");
-        assert!(
-            wrong.is_empty(),
-            "{} of {count} differ:\n{}",
-            wrong.len(),
-            wrong.join("\n")
-        );
+        assert!(wrong.is_empty(), "{} of {count} differ:\n{}", wrong.len(), wrong.join("\n"));
     });
 }

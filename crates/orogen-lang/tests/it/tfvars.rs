@@ -23,20 +23,14 @@ g = true
 #[test]
 fn text_in_the_references_layout_survives_a_round_trip() {
     let value = call("decode_tfvars", &TEXT.into()).unwrap();
-    assert_eq!(
-        value.get("bbb").unwrap().as_str(),
-        Some("x\ny${z} %{ $ é\u{1}")
-    );
+    assert_eq!(value.get("bbb").unwrap().as_str(), Some("x\ny${z} %{ $ é\u{1}"));
     assert_eq!(call("encode_tfvars", &value).unwrap().as_str(), Some(TEXT));
 }
 
 #[test]
 fn expressions_have_no_final_newline() {
     let value = Fixture::new().evaluate("{ a = -1.5, b = [{}] }").unwrap();
-    assert_eq!(
-        call("encode_expr", &value).unwrap().as_str(),
-        Some("{\n  a = -1.5\n  b = [{}]\n}")
-    );
+    assert_eq!(call("encode_expr", &value).unwrap().as_str(), Some("{\n  a = -1.5\n  b = [{}]\n}"));
 }
 
 #[test]

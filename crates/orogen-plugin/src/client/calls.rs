@@ -15,9 +15,8 @@ use crate::wire::{self, Method};
 /// The version of OpenTofu that we stand in for. Providers check it, and put it in `User-Agent`.
 const ENGINE_VERSION: &str = "1.11.5";
 
-const CAPABILITIES: Option<wire::ClientCapabilities> = Some(wire::ClientCapabilities {
-    write_only_attributes: true,
-});
+const CAPABILITIES: Option<wire::ClientCapabilities> =
+    Some(wire::ClientCapabilities { write_only_attributes: true });
 
 #[async_trait]
 impl Provider for Client {
@@ -132,10 +131,7 @@ impl Provider for Client {
             let ty = schema.block.implied_type();
             if request.proposed.is_null() && !self.schema.capabilities.plan_destroy {
                 return Ok(Answer::of(Planned {
-                    object: Remote {
-                        value: Value::null(ty.clone()),
-                        ..request.prior.clone()
-                    },
+                    object: Remote { value: Value::null(ty.clone()), ..request.prior.clone() },
                     requires_replace: Vec::new(),
                     legacy_type_system: false,
                 }));
@@ -229,9 +225,7 @@ impl Provider for Client {
                     object: decode_remote(&schema, it.state, it.private, it.identity)?,
                 })
             });
-            Ok(answer(response.diagnostics, response.deferred, || {
-                imported.collect()
-            }))
+            Ok(answer(response.diagnostics, response.deferred, || imported.collect()))
         })
         .await
     }
@@ -283,9 +277,7 @@ impl Provider for Client {
                 capabilities: CAPABILITIES,
             };
             let response: wire::ReadDataResponse = self.call(Method::ReadData, request).await?;
-            Ok(answer(response.diagnostics, response.deferred, || {
-                decode(response.state, ty)
-            }))
+            Ok(answer(response.diagnostics, response.deferred, || decode(response.state, ty)))
         })
         .await
     }
@@ -332,25 +324,16 @@ impl Provider for Client {
         let failure = |message, argument| FunctionFailure { message, argument };
         let function = (self.schema.function(name))
             .ok_or_else(|| failure(format!("the provider has no function {name:?}"), None))?;
-        let mut request = wire::CallRequest {
-            name: name.into(),
-            arguments: Vec::new(),
-        };
+        let mut request = wire::CallRequest { name: name.into(), arguments: Vec::new() };
         for (index, argument) in arguments.iter().enumerate() {
-            let parameter = (function
-                .parameters
-                .get(index)
-                .or(function.variadic.as_ref()))
-            .ok_or_else(|| failure("there are too many arguments".into(), Some(index)))?;
+            let parameter = (function.parameters.get(index).or(function.variadic.as_ref()))
+                .ok_or_else(|| failure("there are too many arguments".into(), Some(index)))?;
             request.arguments.extend(encode(argument, &parameter.ty)?);
         }
         let response: wire::CallResponse = self.call(Method::CallFunction, request).await?;
         if let Some(error) = response.error {
             let index = error.argument.and_then(|index| index.try_into().ok());
-            return Err(failure(
-                error.text,
-                index.filter(|&it| it < arguments.len()),
-            ));
+            return Err(failure(error.text, index.filter(|&it| it < arguments.len())));
         }
         Ok(decode(response.result, &function.return_type)?)
     }
@@ -372,15 +355,9 @@ fn upgrade_request(type_name: &str, version: u64, stored: Stored<'_>) -> wire::U
 }
 
 fn lease_request(type_name: &str, private: &[u8]) -> wire::LeaseRequest {
-    wire::LeaseRequest {
-        type_name: type_name.into(),
-        private: private.into(),
-    }
+    wire::LeaseRequest { type_name: type_name.into(), private: private.into() }
 }
 
 fn lease(private: Vec<u8>, renew_at: Option<wire::Timestamp>) -> Lease {
-    Lease {
-        private,
-        renew_at: renew_at.and_then(codec::time),
-    }
+    Lease { private, renew_at: renew_at.and_then(codec::time) }
 }

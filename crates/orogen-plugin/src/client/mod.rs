@@ -61,10 +61,7 @@ impl Client {
         let process = self.instance.process.clone();
         let response = runtime::spawn(async move { process.call(method, frame).await });
         let response = response.await.map_err(|error| {
-            let detail = format!(
-                "The provider {} did not answer {name}: {error}",
-                addr.short()
-            );
+            let detail = format!("The provider {} did not answer {name}: {error}", addr.short());
             Problem::error("Provider failed", detail)
         })?;
         R::decode(response).map_err(|error| {
@@ -103,8 +100,5 @@ async fn answering<T>(call: impl Future<Output = Result<Answer<T>, Problem>>) ->
 }
 
 async fn checking(call: impl Future<Output = Result<wire::Diagnostics, Problem>>) -> Vec<Problem> {
-    (call.await).map_or_else(
-        |problem| vec![problem],
-        |it| codec::problems(it.diagnostics),
-    )
+    (call.await).map_or_else(|problem| vec![problem], |it| codec::problems(it.diagnostics))
 }

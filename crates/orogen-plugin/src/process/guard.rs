@@ -28,10 +28,7 @@ impl Guard {
             .stderr(Stdio::null());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok(Self {
-            shell: command.spawn()?,
-            input,
-        })
+        Ok(Self { shell: command.spawn()?, input })
     }
 
     pub fn watch(&mut self, pid: u32, leads_group: bool) -> std::io::Result<()> {

@@ -43,18 +43,14 @@ impl Handshake {
         let fields: Vec<&str> = line.split('|').collect();
         let ["1", version, network, address, rest @ ..] = &fields[..] else {
             let start: String = line.chars().take(200).collect();
-            return Err(format!(
-                "it printed {start:?} where a provider announces itself"
-            ));
+            return Err(format!("it printed {start:?} where a provider announces itself"));
         };
-        let protocol = (version.parse().ok())
-            .and_then(Protocol::from_number)
-            .ok_or_else(|| {
-                format!(
-                    "it speaks plugin protocol {version}, and orogen speaks 5 and 6; \
+        let protocol = (version.parse().ok()).and_then(Protocol::from_number).ok_or_else(|| {
+            format!(
+                "it speaks plugin protocol {version}, and orogen speaks 5 and 6; \
                      choose another version of the provider"
-                )
-            })?;
+            )
+        })?;
         if rest.first() != Some(&"grpc") {
             return Err("it does not speak gRPC; choose a newer version of the provider".into());
         }
@@ -62,10 +58,6 @@ impl Handshake {
             .map(|text| STANDARD_NO_PAD.decode(text.trim_end_matches('=')))
             .transpose()
             .map_err(|_| "the certificate that it announced is not in base64")?;
-        Ok(Self {
-            protocol,
-            address: Address::parse(network, address)?,
-            certificate,
-        })
+        Ok(Self { protocol, address: Address::parse(network, address)?, certificate })
     }
 }

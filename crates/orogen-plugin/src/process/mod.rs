@@ -66,11 +66,7 @@ impl Process {
 
     /// Connects to a plugin that someone else runs.
     pub async fn attach(protocol: Protocol, address: &Address) -> Result<Self, String> {
-        let open = async {
-            Channel::open(dial(address).await?)
-                .await
-                .map_err(io::Error::other)
-        };
+        let open = async { Channel::open(dial(address).await?).await.map_err(io::Error::other) };
         Ok(Self {
             protocol,
             channel: open.await.map_err(|error| {
@@ -99,15 +95,9 @@ impl Process {
         match opened.unwrap_or_else(|elapsed| Err(elapsed.into())) {
             Ok(channel) => {
                 child.drain_stdio_call(&channel);
-                Ok(Self {
-                    protocol: handshake.protocol,
-                    channel,
-                    child: Some(child),
-                })
+                Ok(Self { protocol: handshake.protocol, channel, child: Some(child) })
             }
-            Err(error) => Err(child
-                .explain(format!("connecting to it failed: {error}"))
-                .await),
+            Err(error) => Err(child.explain(format!("connecting to it failed: {error}")).await),
         }
     }
 

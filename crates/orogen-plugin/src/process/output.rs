@@ -51,10 +51,7 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(provider: Name) -> Self {
-        Self {
-            provider,
-            kept: Arc::default(),
-        }
+        Self { provider, kept: Arc::default() }
     }
 
     pub fn tail(&self) -> String {
@@ -143,6 +140,5 @@ fn log_level(line: &str) -> Option<Level> {
         let (before, rest) = line.split_once('[')?;
         (before.len() <= 40).then_some(rest.split_once(']')?.0)?
     };
-    word.starts_with(char::is_alphabetic)
-        .then(|| word.parse().ok())?
+    word.starts_with(char::is_alphabetic).then(|| word.parse().ok())?
 }

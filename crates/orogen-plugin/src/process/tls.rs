@@ -50,9 +50,7 @@ impl ClientIdentity {
             .map_err(io::Error::other)?;
         config.alpn_protocols = vec![b"h2".to_vec()];
         let name = ServerName::try_from("localhost").map_err(io::Error::other)?;
-        TlsConnector::from(Arc::new(config))
-            .connect(name, socket)
-            .await
+        TlsConnector::from(Arc::new(config)).connect(name, socket).await
     }
 }
 

@@ -12,9 +12,7 @@ pub fn encode(message: &impl Message) -> Bytes {
     frame.put_u8(0);
     // The receiver refuses a message of the greatest length, as it would a longer one.
     frame.put_u32(u32::try_from(length).unwrap_or(u32::MAX));
-    message
-        .encode(&mut frame)
-        .expect("a vector grows as needed");
+    message.encode(&mut frame).expect("a vector grows as needed");
     frame.into()
 }
 
@@ -26,10 +24,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(stream: RecvStream) -> Self {
-        Self {
-            stream,
-            pending: BytesMut::new(),
-        }
+        Self { stream, pending: BytesMut::new() }
     }
 
     /// The next whole message, or `None` at the end of the stream.

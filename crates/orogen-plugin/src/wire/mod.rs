@@ -11,10 +11,8 @@ pub use calls::*;
 pub use schema::*;
 
 /// The variable, and its value, by which a plugin knows that an engine started it.
-pub const COOKIE: (&str, &str) = (
-    "TF_PLUGIN_MAGIC_COOKIE",
-    "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
-);
+pub const COOKIE: (&str, &str) =
+    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
 pub const SHUTDOWN_PATH: &str = "/plugin.GRPCController/Shutdown";
 pub const STDIO_PATH: &str = "/plugin.GRPCStdio/StreamStdio";
 

@@ -26,24 +26,12 @@ pub fn trials() -> Vec<Trial> {
 
 fn load_schemas(fixture: &Fixture) {
     let schema = block_on(fixture.plugins().schema(&addr())).unwrap();
-    assert!(
-        schema
-            .resource(Mode::Managed, "test_object")
-            .unwrap()
-            .identity
-            .is_some()
-    );
+    assert!(schema.resource(Mode::Managed, "test_object").unwrap().identity.is_some());
 }
 
 fn entries(fixture: &Fixture) -> Vec<PathBuf> {
-    let list = |folder| {
-        fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-    };
-    list(fixture.path("cache/schemas-v1"))
-        .flat_map(list)
-        .collect()
+    let list = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    list(fixture.path("cache/schemas-v1")).flat_map(list).collect()
 }
 
 fn cached_schemas_need_no_process() {
@@ -59,10 +47,7 @@ fn an_old_provider_is_still_asked_for_schemas() {
     let fixture = Fixture::new(Flavor::OldSdk);
     fixture.session();
     fixture.session();
-    assert_eq!(
-        fixture.logged("GetProviderSchema"),
-        fixture.logged("ConfigureProvider")
-    );
+    assert_eq!(fixture.logged("GetProviderSchema"), fixture.logged("ConfigureProvider"));
 }
 
 fn damaged_entries_are_replaced() {
@@ -94,14 +79,7 @@ fn runs_can_share_a_cache() {
 fn a_new_variable_may_change_a_schema() {
     let fixture = Fixture::new(Flavor::Protocol5);
     let calls_after = |name: &str, value: &str| {
-        assert!(
-            engine(&fixture)
-                .env(name, value)
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
+        assert!(engine(&fixture).env(name, value).output().unwrap().status.success());
         fixture.logged("GetProviderSchema").len()
     };
     assert_eq!(calls_after("TF_VAR_a", "1"), 1);

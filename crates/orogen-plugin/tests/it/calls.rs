@@ -53,45 +53,28 @@ fn an_object_lives_and_dies(flavor: Flavor) {
     assert_eq!(applied.legacy_type_system, flavor == Flavor::OldSdk);
     let created = applied.object;
     assert_eq!(show(&created.value, "extra"), r#"[1,"x"]"#);
-    assert_eq!(
-        show(&created.value, "member"),
-        r#"[{"id":"a/member","name":"m"}]"#
-    );
+    assert_eq!(show(&created.value, "member"), r#"[{"id":"a/member","name":"m"}]"#);
     assert_eq!(show(&created.value, "token"), "null");
     assert_eq!(fs::read_to_string(fixture.path("a.token")).unwrap(), "t");
     assert_eq!(created.private, b"applied");
     assert_eq!(created.identity.is_some(), flavor != Flavor::OldSdk);
 
     assert!(ok(block_on(session.provider.read(OBJECT, &created, None))) == created);
-    assert_eq!(
-        ok(session.plan(OBJECT, &created, config)).object.value,
-        created.value
-    );
+    assert_eq!(ok(session.plan(OBJECT, &created, config)).object.value, created.value);
     let renamed = ok(session.plan(OBJECT, &created, r#"{"name": "b"}"#));
     assert_eq!(renamed.requires_replace, [Path::new().attr("name")]);
 
     let updated = ok(session.apply(OBJECT, &created, r#"{"name": "a", "content": "c"}"#)).object;
     assert_eq!(show(&updated.value, "revision"), "2");
-    assert!(
-        ok(session.apply(OBJECT, &updated, "null"))
-            .object
-            .value
-            .is_null()
-    );
-    assert!(
-        ok(block_on(session.provider.read(OBJECT, &updated, None)))
-            .value
-            .is_null()
-    );
+    assert!(ok(session.apply(OBJECT, &updated, "null")).object.value.is_null());
+    assert!(ok(block_on(session.provider.read(OBJECT, &updated, None))).value.is_null());
 }
 
 fn objects_are_imported_upgraded_and_moved(flavor: Flavor) {
     let fixture = Fixture::new(flavor);
     let session = fixture.session();
     let provider = &session.provider;
-    let imported = ok(block_on(
-        provider.import(OBJECT, &ImportKey::Id("a".into())),
-    ));
+    let imported = ok(block_on(provider.import(OBJECT, &ImportKey::Id("a".into()))));
     assert_eq!(show(&imported[0].object.value, "name"), r#""a""#);
     let upgraded = block_on(provider.upgrade_state(OBJECT, 0, Stored::Json(r#"{"title": "t"}"#)));
     assert_eq!(show(&ok(upgraded), "name"), r#""t""#);
@@ -107,11 +90,7 @@ fn objects_are_imported_upgraded_and_moved(flavor: Flavor) {
         source_identity: None,
         target_type: OBJECT,
     }));
-    let upgraded = ok(block_on(provider.upgrade_identity(
-        OBJECT,
-        0,
-        r#"{"name": "i"}"#,
-    )));
+    let upgraded = ok(block_on(provider.upgrade_identity(OBJECT, 0, r#"{"name": "i"}"#)));
     if flavor == Flavor::OldSdk {
         assert_mentions(&by_identity.problems, &["has no identity"]);
         assert_mentions(&moved.problems, &["Unsupported move"]);
@@ -128,47 +107,22 @@ fn data_leases_and_functions(flavor: Flavor) {
     let session = fixture.session();
     let provider = &session.provider;
     let config = value(&session.block(Mode::Data, OBJECT), r#"{"name": "a"}"#);
-    assert_eq!(
-        block_on(provider.validate_resource(Mode::Data, OBJECT, &config)),
-        []
-    );
+    assert_eq!(block_on(provider.validate_resource(Mode::Data, OBJECT, &config)), []);
     let missing = block_on(provider.read_data(OBJECT, &config, None));
     assert!(missing.value.is_none());
     assert_eq!(missing.problems[0].path, Some(Path::new().attr("name")));
     ok(session.create(OBJECT, r#"{"name": "a", "content": "c"}"#));
-    assert_eq!(
-        show(
-            &ok(block_on(provider.read_data(OBJECT, &config, None))),
-            "content"
-        ),
-        r#""c""#
-    );
+    assert_eq!(show(&ok(block_on(provider.read_data(OBJECT, &config, None))), "content"), r#""c""#);
 
-    let config = value(
-        &session.block(Mode::Ephemeral, "test_lease"),
-        r#"{"name": "l", "renew": true}"#,
-    );
-    assert_eq!(
-        block_on(provider.validate_resource(Mode::Ephemeral, "test_lease", &config)),
-        []
-    );
+    let config =
+        value(&session.block(Mode::Ephemeral, "test_lease"), r#"{"name": "l", "renew": true}"#);
+    assert_eq!(block_on(provider.validate_resource(Mode::Ephemeral, "test_lease", &config)), []);
     let opened = ok(block_on(provider.open_ephemeral("test_lease", &config)));
     assert_eq!(show(&opened.value, "value"), r#""leased-l""#);
-    assert_eq!(
-        opened.lease.renew_at,
-        Some(SystemTime::UNIX_EPOCH + Duration::from_secs(1))
-    );
-    let renewed = ok(block_on(
-        provider.renew_ephemeral("test_lease", &opened.lease.private),
-    ));
-    assert_eq!(
-        block_on(provider.close_ephemeral("test_lease", &renewed.private)),
-        []
-    );
-    assert_eq!(
-        fs::read_to_string(fixture.path("l.lease")).unwrap(),
-        "open\nrenew\nclose\n"
-    );
+    assert_eq!(opened.lease.renew_at, Some(SystemTime::UNIX_EPOCH + Duration::from_secs(1)));
+    let renewed = ok(block_on(provider.renew_ephemeral("test_lease", &opened.lease.private)));
+    assert_eq!(block_on(provider.close_ephemeral("test_lease", &renewed.private)), []);
+    assert_eq!(fs::read_to_string(fixture.path("l.lease")).unwrap(), "open\nrenew\nclose\n");
 
     let repeat = |count: i64| {
         block_on(provider.call_function("repeat", &["ab".into(), Value::number(count)]))
@@ -182,11 +136,7 @@ fn equal_configurations_are_validated_once() {
     let session = fixture.session();
     let validate = |config| {
         let config = value(&session.block(Mode::Managed, OBJECT), config);
-        block_on(
-            session
-                .provider
-                .validate_resource(Mode::Managed, OBJECT, &config),
-        )
+        block_on(session.provider.validate_resource(Mode::Managed, OBJECT, &config))
     };
     for _ in 0..3 {
         assert_eq!(validate(r#"{"name": "a", "token": "t"}"#), []);
@@ -201,9 +151,7 @@ fn messages_may_be_large_and_many() {
     let session = fixture.session();
     let repeat = |text: &str, count: usize| {
         let result = block_on(
-            session
-                .provider
-                .call_function("repeat", &[text.into(), Value::number(count)]),
+            session.provider.call_function("repeat", &[text.into(), Value::number(count)]),
         );
         assert!(result.unwrap().as_str() == Some(&text.repeat(count)));
     };

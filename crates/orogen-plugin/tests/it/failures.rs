@@ -15,39 +15,18 @@ pub fn trials() -> Vec<Trial> {
         trial(stop_ends_a_call_in_flight),
         trial(a_noisy_provider_does_not_block),
     ];
-    plain
-        .into_iter()
-        .chain(in_each_flavor(a_crash_shows_the_panic))
-        .collect()
+    plain.into_iter().chain(in_each_flavor(a_crash_shows_the_panic)).collect()
 }
 
 fn a_failed_start_is_explained() {
     let cases: [(&str, &[&str]); 7] = [
-        (
-            "echo no licence >&2; exit 3",
-            &["exit status: 3", "no licence"],
-        ),
-        (
-            "seq 1000 >&2; kill -9 $$",
-            &["SIGKILL", "...\n971\n", "1000"],
-        ),
-        (
-            "echo why >&2; echo hello; exec sleep 600",
-            &["\"hello\"", "why"],
-        ),
-        (
-            "echo '1|4|unix|/none|netrpc'; exec sleep 600",
-            &["protocol 4"],
-        ),
+        ("echo no licence >&2; exit 3", &["exit status: 3", "no licence"]),
+        ("seq 1000 >&2; kill -9 $$", &["SIGKILL", "...\n971\n", "1000"]),
+        ("echo why >&2; echo hello; exec sleep 600", &["\"hello\"", "why"]),
+        ("echo '1|4|unix|/none|netrpc'; exec sleep 600", &["protocol 4"]),
         ("echo '1|5|unix|/none|netrpc'; exec sleep 600", &["gRPC"]),
-        (
-            "echo '1|5|tcp|nonsense|grpc'; exec sleep 600",
-            &["loopback"],
-        ),
-        (
-            r#"echo "1|6|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc"; exit 4"#,
-            &["exit status: 4"],
-        ),
+        ("echo '1|5|tcp|nonsense|grpc'; exec sleep 600", &["loopback"]),
+        (r#"echo "1|6|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc"; exit 4"#, &["exit status: 4"]),
     ];
     for (script, phrases) in cases {
         let fixture = Fixture::script(script);
@@ -73,32 +52,20 @@ fn a_crash_shows_the_panic(flavor: Flavor) {
     let session = fixture.session();
     let answer = session.create("test_note", r#"{"name": "a", "fault": "create:crash"}"#);
     assert!(answer.value.is_none());
-    let phrases = [
-        "ApplyResourceChange",
-        "exit status: 2",
-        "panic: asked to crash",
-        "goroutine 200 ",
-    ];
+    let phrases =
+        ["ApplyResourceChange", "exit status: 2", "panic: asked to crash", "goroutine 200 "];
     assert_mentions(&answer.problems, &phrases);
     let detail = &answer.problems[0].detail;
-    assert!(
-        !detail.contains("password") && detail.lines().count() < 70,
-        "{detail}"
-    );
+    assert!(!detail.contains("password") && detail.lines().count() < 70, "{detail}");
 
-    let later = session.plan(
-        "test_note",
-        &session.absent("test_note"),
-        r#"{"name": "b"}"#,
-    );
+    let later = session.plan("test_note", &session.absent("test_note"), r#"{"name": "b"}"#);
     assert_mentions(&later.problems, &["exit status: 2"]);
 }
 
 fn a_failed_apply_returns_what_it_made() {
     let fixture = Fixture::new(Flavor::Protocol6);
-    let answer = fixture
-        .session()
-        .create("test_note", r#"{"name": "a", "fault": "create:partial"}"#);
+    let answer =
+        fixture.session().create("test_note", r#"{"name": "a", "fault": "create:partial"}"#);
     assert!(answer.has_errors());
     assert_eq!(show(&answer.value.unwrap().object.value, "id"), r#""a""#);
 }
@@ -117,7 +84,5 @@ fn stop_ends_a_call_in_flight() {
 
 fn a_noisy_provider_does_not_block() {
     let fixture = Fixture::new(Flavor::Protocol6);
-    ok(fixture
-        .session()
-        .create("test_note", r#"{"name": "a", "fault": "create:chatter"}"#));
+    ok(fixture.session().create("test_note", r#"{"name": "a", "fault": "create:chatter"}"#));
 }

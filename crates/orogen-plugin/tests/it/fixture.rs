@@ -89,10 +89,7 @@ impl Fixture {
     pub fn logged(&self, event: &str) -> Vec<String> {
         let log = fs::read_to_string(self.path("log")).unwrap_or_default();
         let lines = log.lines().filter_map(|line| line.split_once(' '));
-        lines
-            .filter(|line| line.1 == event)
-            .map(|line| line.0.into())
-            .collect()
+        lines.filter(|line| line.1 == event).map(|line| line.0.into()).collect()
     }
 }
 
@@ -108,15 +105,9 @@ impl Session {
         let addr = ProviderAddr::implied(name);
         let schema = block_on(plugins.schema(&addr)).unwrap();
         let provider = block_on(plugins.start(&addr)).unwrap();
-        let config = ok(block_on(
-            provider.validate_config(&value(&schema.provider(), config)),
-        ));
+        let config = ok(block_on(provider.validate_config(&value(&schema.provider(), config))));
         assert_eq!(block_on(provider.configure(&config)), []);
-        Self {
-            provider,
-            schema,
-            plugins,
-        }
+        Self { provider, schema, plugins }
     }
 
     pub fn block(&self, mode: Mode, type_name: &str) -> Arc<Block> {
@@ -195,10 +186,7 @@ pub fn assert_mentions(problems: &[Problem], phrases: &[&str]) {
 pub fn eventually(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(
-            start.elapsed() < Duration::from_secs(60),
-            "it never happened"
-        );
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -209,11 +197,6 @@ pub fn is_running(pid: &str) -> bool {
         return fs::read_to_string(format!("/proc/{pid}/stat"))
             .is_ok_and(|it| !it.contains(") Z "));
     }
-    let ps = std::process::Command::new("ps")
-        .args(["-o", "stat=", "-p", pid])
-        .output();
-    ps.unwrap()
-        .stdout
-        .first()
-        .is_some_and(|&state| state != b'Z')
+    let ps = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output();
+    ps.unwrap().stdout.first().is_some_and(|&state| state != b'Z')
 }

@@ -13,13 +13,7 @@ use orogen_test_provider::Flavor;
 fn main() {
     orogen_test_provider::serve_if_launched();
     processes::act_as_engine_if_asked();
-    let all = [
-        cache::trials,
-        calls::trials,
-        failures::trials,
-        interop::trials,
-        processes::trials,
-    ];
+    let all = [cache::trials, calls::trials, failures::trials, interop::trials, processes::trials];
     let trials = all.iter().flat_map(|trials| trials()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -23,10 +23,7 @@ pub fn trials() -> Vec<Trial> {
         trial(a_provider_on_tcp_must_authenticate),
         trial(a_running_provider_can_be_attached_to),
     ];
-    plain
-        .into_iter()
-        .chain(in_each_flavor(providers_end_with_their_factory))
-        .collect()
+    plain.into_iter().chain(in_each_flavor(providers_end_with_their_factory)).collect()
 }
 
 /// Configures the provider, says so, and ends when its input does.
@@ -35,11 +32,7 @@ pub fn act_as_engine_if_asked() {
         return;
     };
     let executable = std::env::args_os().nth(1).unwrap();
-    let plugins = plugins(
-        "test",
-        executable.as_ref(),
-        Some(&Path::new(&folder).join("cache")),
-    );
+    let plugins = plugins("test", executable.as_ref(), Some(&Path::new(&folder).join("cache")));
     let session = Session::new(plugins, "test", "{}");
     println!("ready");
     std::io::stdin().lines().next();
@@ -50,21 +43,13 @@ pub fn act_as_engine_if_asked() {
 /// This program as an engine, for tests that need its environment or its death.
 pub fn engine(fixture: &Fixture) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command
-        .env(ENGINE_VARIABLE, fixture.folder.path())
-        .arg(&fixture.executable);
+    command.env(ENGINE_VARIABLE, fixture.folder.path()).arg(&fixture.executable);
     command
 }
 
 fn first_line(command: &mut Command) -> (std::process::Child, String) {
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let line = BufReader::new(child.stdout.as_mut().unwrap())
-        .lines()
-        .next();
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
     (child, line.unwrap().unwrap())
 }
 
@@ -74,10 +59,7 @@ fn providers_end_with_their_factory(flavor: Flavor) {
     let _unconfigured = block_on(session.plugins.start(&addr())).unwrap();
     drop(session.plugins);
     assert!(!fixture.logged("started").iter().any(|pid| is_running(pid)));
-    assert_eq!(
-        fixture.logged("Shutdown"),
-        fixture.logged("ConfigureProvider")
-    );
+    assert_eq!(fixture.logged("Shutdown"), fixture.logged("ConfigureProvider"));
 }
 
 fn providers_die_with_a_killed_engine() {
@@ -115,10 +97,7 @@ fn seen_by_provider(script: &str, variables: &[(&str, &str)]) -> String {
 fn the_socket_folder_is_private_and_short() {
     let long = format!("/{}", "x".repeat(120));
     let seen = seen_by_provider(r#"ls -ld "$PLUGIN_UNIX_SOCKET_DIR""#, &[("TMPDIR", &long)]);
-    assert!(
-        seen.contains("drwx------") && seen.contains(" /tmp/orogen-"),
-        "{seen}"
-    );
+    assert!(seen.contains("drwx------") && seen.contains(" /tmp/orogen-"), "{seen}");
 }
 
 fn logs_are_off_unless_asked_for() {
@@ -130,17 +109,11 @@ fn logs_are_off_unless_asked_for() {
 fn a_provider_on_tcp_must_authenticate() {
     let fixture = Fixture::new(Flavor::OldSdk);
     fixture.session();
-    assert_eq!(
-        fixture.logged("authenticated"),
-        fixture.logged("ConfigureProvider")
-    );
+    assert_eq!(fixture.logged("authenticated"), fixture.logged("ConfigureProvider"));
 
     let launcher = fixture.executable.display();
     let tampered = [
-        (
-            format!("unset PLUGIN_CLIENT_CERT; exec '{launcher}'"),
-            "offers no TLS",
-        ),
+        (format!("unset PLUGIN_CLIENT_CERT; exec '{launcher}'"), "offers no TLS"),
         (
             format!(
                 "f=$PLUGIN_UNIX_SOCKET_DIR/f; mkfifo $f\n\
@@ -159,30 +132,20 @@ fn a_provider_on_tcp_must_authenticate() {
 fn a_running_provider_can_be_attached_to() {
     let fixture = Fixture::new(Flavor::Protocol6);
     let mut launch = Command::new(&fixture.executable);
-    launch
-        .envs([orogen_plugin::wire::COOKIE])
-        .env("PLUGIN_UNIX_SOCKET_DIR", fixture.folder.path());
+    launch.envs([orogen_plugin::wire::COOKIE]).env("PLUGIN_UNIX_SOCKET_DIR", fixture.folder.path());
     let (mut provider, handshake) = first_line(&mut launch);
     let socket = handshake.split('|').nth(3).unwrap();
     let running = format!(
         r#"{{"hashicorp/test": {{"Protocol": "grpc", "ProtocolVersion": 6, "Pid": 1, "Test": true,
             "Addr": {{"Network": "unix", "String": {socket:?}}}}}}}"#
     );
-    let run = |value: &str| {
-        engine(&fixture)
-            .env("TF_REATTACH_PROVIDERS", value)
-            .output()
-            .unwrap()
-    };
+    let run = |value: &str| engine(&fixture).env("TF_REATTACH_PROVIDERS", value).output().unwrap();
     let (attached, malformed) = (run(&running), run("{"));
     let survived = provider.try_wait().unwrap().is_none();
     provider.kill().unwrap();
     provider.wait().unwrap();
 
     assert!(attached.status.success() && survived);
-    assert_eq!(
-        fixture.logged("ConfigureProvider"),
-        [provider.id().to_string()]
-    );
+    assert_eq!(fixture.logged("ConfigureProvider"), [provider.id().to_string()]);
     assert!(String::from_utf8_lossy(&malformed.stderr).contains("Invalid TF_REATTACH_PROVIDERS"));
 }

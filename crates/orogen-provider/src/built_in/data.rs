@@ -33,9 +33,7 @@ fn with_results(like: &Value, id: Value, output: Value) -> Value {
 }
 
 pub(super) fn validate(config: &Value) -> Vec<Problem> {
-    let set = ["id", "output"]
-        .into_iter()
-        .filter(|name| !field(config, name).is_null());
+    let set = ["id", "output"].into_iter().filter(|name| !field(config, name).is_null());
     set.map(|name| {
         let detail = format!("{TYPE_NAME} computes {name:?} itself. Remove the argument.");
         Problem::error("Read-only attribute", detail)
@@ -55,30 +53,18 @@ pub(super) fn plan(request: PlanRequest<'_>) -> Planned {
         if !prior.is_null() {
             requires_replace.push(Path::new().attr("triggers_replace"));
         }
-        let output = if input.is_null() {
-            input.clone()
-        } else {
-            unknown_output()
-        };
+        let output = if input.is_null() { input.clone() } else { unknown_output() };
         with_results(proposed, UNKNOWN_ID.clone(), output)
     } else if changes("input") {
         with_results(proposed, field(proposed, "id").clone(), unknown_output())
     } else {
         proposed.clone()
     };
-    Planned {
-        object: value.into(),
-        requires_replace,
-        legacy_type_system: false,
-    }
+    Planned { object: value.into(), requires_replace, legacy_type_system: false }
 }
 
 pub(super) fn apply(planned: &Value) -> Applied {
-    let known = |name| {
-        Some(field(planned, name))
-            .filter(|it| it.is_known())
-            .cloned()
-    };
+    let known = |name| Some(field(planned, name)).filter(|it| it.is_known()).cloned();
     let value = if planned.is_null() {
         planned.clone()
     } else {
@@ -86,10 +72,7 @@ pub(super) fn apply(planned: &Value) -> Applied {
         let output = known("output").unwrap_or_else(|| field(planned, "input").clone());
         with_results(planned, id, output)
     };
-    Applied {
-        object: value.into(),
-        legacy_type_system: false,
-    }
+    Applied { object: value.into(), legacy_type_system: false }
 }
 
 pub(super) fn decode(stored: Stored<'_>) -> Result<Value, Problem> {
@@ -120,10 +103,7 @@ pub(super) fn import(key: &ImportKey) -> Result<Imported, Problem> {
     };
     Ok(Imported {
         type_name: TYPE_NAME.into(),
-        object: BLOCK
-            .empty_value()
-            .with_entry("id", id.as_str().into())
-            .into(),
+        object: BLOCK.empty_value().with_entry("id", id.as_str().into()).into(),
     })
 }
 
@@ -140,15 +120,9 @@ pub(super) fn move_from(request: MoveRequest<'_>) -> Result<Remote, Problem> {
     let ty = Type::object([("id", Type::String), ("triggers", Type::map(Type::String))]);
     let source = decode_as(request.source, &ty)?;
     // An object, as `{ ... }` in the configuration gives: a map would differ, and force replacement.
-    let triggers = field(&source, "triggers")
-        .as_entries()
-        .map_or(Value::NULL, |entries| {
-            Value::object(
-                entries
-                    .iter()
-                    .map(|(key, value)| (key.clone(), value.clone())),
-            )
-        });
+    let triggers = field(&source, "triggers").as_entries().map_or(Value::NULL, |entries| {
+        Value::object(entries.iter().map(|(key, value)| (key.clone(), value.clone())))
+    });
     let value = (BLOCK.empty_value())
         .with_entry("id", field(&source, "id").clone())
         .with_entry("triggers_replace", triggers);

@@ -86,10 +86,7 @@ fn function(parameter: &str, ty: Type, return_type: Type, summary: &str) -> Arc<
         variadic: None,
         return_type,
         summary: summary.into(),
-        description: Description {
-            text: summary.into(),
-            markdown: false,
-        },
+        description: Description { text: summary.into(), markdown: false },
         deprecation: None,
     })
 }
@@ -149,9 +146,7 @@ impl Provider for BuiltIn {
     }
 
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
-        for_data(request.type_name, || {
-            Ok(data::apply(&request.planned.value))
-        })
+        for_data(request.type_name, || Ok(data::apply(&request.planned.value)))
     }
 
     async fn import(&self, type_name: &str, key: &ImportKey) -> Answer<Vec<Imported>> {
@@ -192,10 +187,8 @@ impl Provider for BuiltIn {
                 argument: None,
             });
         };
-        (self.functions)(name, argument).map_err(|message| FunctionFailure {
-            message,
-            argument: None,
-        })
+        (self.functions)(name, argument)
+            .map_err(|message| FunctionFailure { message, argument: None })
     }
 
     async fn stop(&self) {}

@@ -36,21 +36,13 @@ pub(super) fn block() -> Block {
             Attribute::required(Type::String),
             "The type of the backend that holds the state.",
         ),
-        (
-            "config",
-            Attribute::optional(Type::Dynamic),
-            "The arguments of that backend.",
-        ),
+        ("config", Attribute::optional(Type::Dynamic), "The arguments of that backend."),
         (
             "defaults",
             Attribute::optional(Type::Dynamic),
             "Values for outputs that the state lacks.",
         ),
-        (
-            "outputs",
-            Attribute::computed(Type::Dynamic),
-            "The root outputs of the state.",
-        ),
+        ("outputs", Attribute::computed(Type::Dynamic), "The root outputs of the state."),
         (
             "workspace",
             Attribute::optional(Type::String),
@@ -58,10 +50,7 @@ pub(super) fn block() -> Block {
         ),
     ];
     Block::of_attributes(attributes.map(|(name, mut attribute, text)| {
-        attribute.description = Description {
-            text: text.into(),
-            markdown: true,
-        };
+        attribute.description = Description { text: text.into(), markdown: true };
         (name, attribute)
     }))
 }
@@ -97,10 +86,7 @@ pub(super) fn validate(states: &dyn StateReader, config: &Value) -> Vec<Problem>
 }
 
 pub(super) async fn read(states: &dyn StateReader, config: &Value) -> Answer<Value> {
-    let mut answer = Answer {
-        value: None,
-        problems: validate(states, config),
-    };
+    let mut answer = Answer { value: None, problems: validate(states, config) };
     if !answer.has_errors() {
         match read_outputs(states, config).await {
             Ok(outputs) => answer.value = Some(config.with_entry("outputs", outputs)),
@@ -123,8 +109,6 @@ async fn read_outputs(states: &dyn StateReader, config: &Value) -> Result<Value,
         Problem::error("No remote state found", detail).at("workspace")
     })?;
     let defaults = field(config, "defaults").as_entries().unwrap_or_default();
-    let defaults = defaults
-        .iter()
-        .map(|(name, value)| (name.clone(), value.clone()));
+    let defaults = defaults.iter().map(|(name, value)| (name.clone(), value.clone()));
     Ok(Value::object(defaults.chain(outputs)))
 }

@@ -117,14 +117,10 @@ fn check_set(shape: Shape<'_>, planned: &[Value], actual: &[Value], findings: &m
             actual.len()
         ));
     }
-    if !all_paired(planned, actual, |planned, actual| {
-        fits(shape, planned, actual)
-    }) {
+    if !all_paired(planned, actual, |planned, actual| fits(shape, planned, actual)) {
         findings.report("has lost a member that was planned");
     }
-    if !all_paired(actual, planned, |actual, planned| {
-        fits(shape, planned, actual)
-    }) {
+    if !all_paired(actual, planned, |actual, planned| fits(shape, planned, actual)) {
         findings.report("has a member that was not planned");
     }
 }

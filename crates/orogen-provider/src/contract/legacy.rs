@@ -18,9 +18,7 @@ pub fn normalize_legacy(block: &Block, value: &Value) -> Value {
             if value.is_null() {
                 return nested.empty_value();
             }
-            map_objects(nested.nesting, value, |object| {
-                normalize_legacy(&nested.block, object)
-            })
+            map_objects(nested.nesting, value, |object| normalize_legacy(&nested.block, object))
         }
         _ => value.clone(),
     })

@@ -20,11 +20,7 @@ pub fn mock_value(
 ) -> Result<Value, Breach> {
     let mut hasher = DefaultHasher::new();
     block.implied_type().hash(&mut hasher);
-    let mut mock = Mock {
-        seed: hasher,
-        path: Path::new(),
-        breach: None,
-    };
+    let mut mock = Mock { seed: hasher, path: Path::new(), breach: None };
     let value = if config.is_null() {
         mock.object(block, &block.empty_value(), defaults)
     } else {
@@ -41,10 +37,8 @@ struct Mock {
 
 impl Mock {
     fn refuse(&mut self, message: impl Into<String>) {
-        self.breach.get_or_insert_with(|| Breach {
-            path: self.path.clone(),
-            message: message.into(),
-        });
+        self.breach
+            .get_or_insert_with(|| Breach { path: self.path.clone(), message: message.into() });
     }
 
     fn within<T>(&mut self, name: &Str, step: impl FnOnce(&mut Self) -> T) -> T {

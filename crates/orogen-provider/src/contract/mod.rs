@@ -44,10 +44,7 @@ struct Findings {
 
 impl Findings {
     fn report(&mut self, message: impl Into<String>) {
-        self.breaches.push(Breach {
-            path: self.path.clone(),
-            message: message.into(),
-        });
+        self.breaches.push(Breach { path: self.path.clone(), message: message.into() });
     }
 
     fn within(&mut self, step: PathStep, check: impl FnOnce(&mut Self)) {
@@ -116,9 +113,5 @@ fn map_members(
 
 /// The value of a nested member with each of its objects replaced.
 fn map_objects(nesting: Nesting, value: &Value, mut replace: impl FnMut(&Value) -> Value) -> Value {
-    if nesting.is_single() {
-        replace(value)
-    } else {
-        value.map_children(replace)
-    }
+    if nesting.is_single() { replace(value) } else { value.map_children(replace) }
 }

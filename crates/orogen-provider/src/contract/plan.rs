@@ -9,11 +9,7 @@ use super::{Breach, Findings, Member, NULL, field};
 /// the same, and that it sets nothing else but computed attributes.
 pub fn check_plan(block: &Block, prior: &Value, config: &Value, planned: &Value) -> Vec<Breach> {
     let mut findings = Findings::default();
-    let values = Values {
-        prior,
-        config,
-        planned,
-    };
+    let values = Values { prior, config, planned };
     check_object(block, values, &mut findings);
     findings.breaches
 }
@@ -36,9 +32,7 @@ impl Values<'_> {
         };
         let (config, planned) = (state(self.config), state(self.planned));
         if config != planned {
-            findings.report(format!(
-                "is {planned} in the plan, but {config} in the configuration"
-            ));
+            findings.report(format!("is {planned} in the plan, but {config} in the configuration"));
         }
         (config, planned) == ("present", "present")
     }
@@ -80,11 +74,7 @@ fn check_object(block: &Block, values: Values<'_>, findings: &mut Findings) {
 }
 
 fn check_attribute(attribute: &Attribute, values: Values<'_>, findings: &mut Findings) {
-    let Values {
-        prior,
-        config,
-        planned,
-    } = values;
+    let Values { prior, config, planned } = values;
     if attribute.write_only {
         if !planned.is_null() {
             findings.report("is write-only, so it must be null in the plan");

@@ -24,11 +24,7 @@ fn merge_object(block: &Block, prior: &Value, config: &Value) -> Value {
         return config.clone();
     }
     map_members(block, config, |name, member, config| {
-        let before = if prior.is_known() {
-            field(prior, name)
-        } else {
-            prior
-        };
+        let before = if prior.is_known() { field(prior, name) } else { prior };
         match (member, member.nested()) {
             (Member::Attribute(attribute), _) if attribute.computed && config.is_null() => {
                 if before.is_unknown() {
@@ -55,11 +51,7 @@ fn merge_nested(nesting: Nesting, block: &Block, prior: &Value, config: &Value) 
         let mut indexes = 0..;
         config.map_children(|object| {
             let step = config.step_to(indexes.next().unwrap_or_default());
-            let before = if prior.is_known() {
-                step.get(prior)
-            } else {
-                Some(prior)
-            };
+            let before = if prior.is_known() { step.get(prior) } else { Some(prior) };
             merge_object(block, before.unwrap_or(&NULL), object)
         })
     };
@@ -80,10 +72,7 @@ fn merge_set(block: &Block, prior: &Value, config: &Value) -> Value {
     };
     let mut unused: FxHashMap<_, VecDeque<_>> = FxHashMap::default();
     for object in prior.children() {
-        unused
-            .entry(fixed_part(object))
-            .or_default()
-            .push_back(object);
+        unused.entry(fixed_part(object)).or_default().push_back(object);
     }
     config.map_children(|object| {
         let before = unused.get_mut(&fixed_part(object)).and_then(|candidates| {
@@ -129,11 +118,8 @@ fn holds_argument(attribute: &Attribute, value: &Value) -> bool {
     let Some(nested) = &attribute.nested else {
         return false;
     };
-    let objects = if nested.nesting.is_single() {
-        std::slice::from_ref(value)
-    } else {
-        value.children()
-    };
+    let objects =
+        if nested.nesting.is_single() { std::slice::from_ref(value) } else { value.children() };
     objects.iter().any(|object| {
         nested.block.attributes().iter().any(|(name, inner)| {
             let value = field(object, name);

@@ -34,11 +34,7 @@ fn provider() -> BuiltIn {
 }
 
 fn value(type_name: &str, text: &str) -> Value {
-    let mode = if type_name == DATA {
-        Mode::Managed
-    } else {
-        Mode::Data
-    };
+    let mode = if type_name == DATA { Mode::Managed } else { Mode::Data };
     crate::value(&schema().resource(mode, type_name).unwrap().block, text)
 }
 
@@ -53,10 +49,7 @@ fn plan(prior: &Value, config: &str) -> Planned {
         meta: None,
     };
     let planned = block_on(provider().plan(request)).value.unwrap();
-    assert_eq!(
-        contract::check_plan(block, prior, &config, &planned.object.value),
-        []
-    );
+    assert_eq!(contract::check_plan(block, prior, &config, &planned.object.value), []);
     planned
 }
 
@@ -68,11 +61,7 @@ fn apply(prior: &Value, config: &str) -> Value {
         config: &value(DATA, config),
         meta: None,
     };
-    block_on(provider().apply(request))
-        .value
-        .unwrap()
-        .object
-        .value
+    block_on(provider().apply(request)).value.unwrap().object.value
 }
 
 #[test]
@@ -81,31 +70,19 @@ fn data_echoes_its_input_and_is_replaced_by_its_triggers() {
     let planned = plan(&absent, r#"{"input":1}"#).object.value;
     assert_eq!(planned.get("output"), Some(&Value::unknown(Type::Number)));
     assert!(planned.get("id").unwrap().is_definitely_not_null());
-    assert!(
-        plan(&absent, "{}")
-            .object
-            .value
-            .get("output")
-            .unwrap()
-            .is_null()
-    );
+    assert!(plan(&absent, "{}").object.value.get("output").unwrap().is_null());
 
     let created = apply(&absent, r#"{"input":1}"#);
     assert_eq!(created.get("output"), created.get("input"));
     assert_eq!(plan(&created, r#"{"input":1}"#).object.value, created);
     let stored = json::encode(&created, absent.ty()).unwrap();
     assert_eq!(
-        block_on(provider().upgrade_state(DATA, 0, Stored::Json(&stored)))
-            .value
-            .as_ref(),
+        block_on(provider().upgrade_state(DATA, 0, Stored::Json(&stored))).value.as_ref(),
         Some(&created)
     );
 
     let updated = apply(&created, r#"{"input":"1"}"#);
-    assert_eq!(
-        (updated.get("id"), updated.get("output")),
-        (created.get("id"), Some(&"1".into()))
-    );
+    assert_eq!((updated.get("id"), updated.get("output")), (created.get("id"), Some(&"1".into())));
     let replaced = plan(&created, r#"{"input":1,"triggers_replace":"?"}"#);
     assert_eq!(replaced.requires_replace[0].to_string(), "triggers_replace");
     assert!(apply(&created, "null").is_null());
@@ -113,9 +90,7 @@ fn data_echoes_its_input_and_is_replaced_by_its_triggers() {
 
 #[test]
 fn data_is_imported_and_moved_without_change() {
-    let imported = block_on(provider().import(DATA, &ImportKey::Id("x".into())))
-        .value
-        .unwrap();
+    let imported = block_on(provider().import(DATA, &ImportKey::Id("x".into()))).value.unwrap();
     assert_eq!(imported[0].object.value, value(DATA, r#"{"id":"x"}"#));
 
     let moved = |source_type, stored| {
@@ -130,10 +105,7 @@ fn data_is_imported_and_moved_without_change() {
         }))
     };
     for (stored, config) in [
-        (
-            r#"{"id":"1","triggers":{"a":"b"}}"#,
-            r#"{"triggers_replace":{"a":"b"}}"#,
-        ),
+        (r#"{"id":"1","triggers":{"a":"b"}}"#, r#"{"triggers_replace":{"a":"b"}}"#),
         (r#"{"id":"1","triggers":null}"#, "{}"),
     ] {
         let object = moved("null_resource", stored).value.unwrap().value;
@@ -150,24 +122,14 @@ fn remote_state_puts_outputs_over_defaults() {
     );
     let outputs = json::encode_plain(found.value.unwrap().get("outputs").unwrap());
     assert_eq!(outputs.unwrap(), r#"{"given":{"a":1},"more":2}"#);
-    assert_eq!(
-        read(r#"{"backend":"local"}"#).problems[0].summary,
-        "No remote state found"
-    );
+    assert_eq!(read(r#"{"backend":"local"}"#).problems[0].summary, "No remote state found");
 
     let faults = |config| {
         let problems =
             block_on(provider().validate_resource(Mode::Data, REMOTE, &value(REMOTE, config)));
-        Vec::from_iter(
-            problems
-                .into_iter()
-                .map(|problem| problem.path.unwrap().to_string()),
-        )
+        Vec::from_iter(problems.into_iter().map(|problem| problem.path.unwrap().to_string()))
     };
     assert_eq!(faults(r#"{"backend":"no"}"#), ["backend"]);
-    assert_eq!(
-        faults(r#"{"backend":"local","config":"x","defaults":3}"#),
-        ["config", "defaults"]
-    );
+    assert_eq!(faults(r#"{"backend":"local","config":"x","defaults":3}"#), ["config", "defaults"]);
     assert!(faults(r#"{"backend":"no","config":{"a":"?"},"defaults":"?"}"#).is_empty());
 }

@@ -4,23 +4,10 @@ use orogen_value::{Type, Value, json};
 
 fn block() -> Block {
     let optional = || Attribute::optional(Type::String);
-    let defaulted = |attribute| Attribute {
-        optional: true,
-        computed: true,
-        ..attribute
-    };
+    let defaulted = |attribute| Attribute { optional: true, computed: true, ..attribute };
     let item = Block::of_attributes([("a", optional()), ("id", Attribute::computed(Type::String))]);
-    let nested = |nesting| Attribute {
-        optional: true,
-        ..Attribute::nested(nesting, item.clone())
-    };
-    let keyed = Block::of_attributes([(
-        "key",
-        Attribute {
-            write_only: true,
-            ..optional()
-        },
-    )]);
+    let nested = |nesting| Attribute { optional: true, ..Attribute::nested(nesting, item.clone()) };
+    let keyed = Block::of_attributes([("key", Attribute { write_only: true, ..optional() })]);
     let loose = Block::of_attributes([
         ("any", Attribute::optional(Type::Dynamic)),
         ("id", Attribute::computed(Type::String)),
@@ -31,20 +18,8 @@ fn block() -> Block {
         ("either", defaulted(optional())),
         ("any", Attribute::optional(Type::Dynamic)),
         ("words", defaulted(Attribute::new(Type::set(Type::String)))),
-        (
-            "secret",
-            Attribute {
-                sensitive: true,
-                ..Attribute::optional(Type::map(Type::String))
-            },
-        ),
-        (
-            "token",
-            Attribute {
-                write_only: true,
-                ..optional()
-            },
-        ),
+        ("secret", Attribute { sensitive: true, ..Attribute::optional(Type::map(Type::String)) }),
+        ("token", Attribute { write_only: true, ..optional() }),
         ("object", defaulted(nested(Nesting::Single))),
         ("objects", nested(Nesting::List)),
         ("object_set", nested(Nesting::Set)),
@@ -168,10 +143,7 @@ fn refinements_bind_the_result_but_not_the_plan() {
     assert_eq!(breaches(r#"{"arg":"?"}"#), "");
     assert_eq!(breaches(r#"{"arg":"urn:1"}"#), "<arg>");
     assert_eq!(breaches("{}"), "<arg>");
-    assert_eq!(
-        check_plan(&block(), &value("null"), &planned, &value(r#"{"arg":"?"}"#)),
-        []
-    );
+    assert_eq!(check_plan(&block(), &value("null"), &planned, &value(r#"{"arg":"?"}"#)), []);
 }
 
 #[test]
@@ -189,11 +161,7 @@ fn null_blocks_become_empty() {
 fn mocks_fill_only_what_is_computed_and_unset() {
     let config = value(r#"{"arg":"a","either":"e","list":[{"a":"x"},{"a":"y"}]}"#);
     let mock = |defaults: &str| {
-        mock_value(
-            &block(),
-            &config,
-            Some(&json::decode_plain(defaults).unwrap()),
-        )
+        mock_value(&block(), &config, Some(&json::decode_plain(defaults).unwrap()))
     };
     let defaults = r#"{"id":7,"object":{"a":"o"},"list":{"id":"l"}}"#;
     let expected = r#"{"id":"7","arg":"a","either":"e","words":[],"object":{"a":"o"},
@@ -201,10 +169,7 @@ fn mocks_fill_only_what_is_computed_and_unset() {
     assert_eq!(mock(defaults), Ok(value(expected)));
 
     let made_up = mock("{}").unwrap();
-    assert_eq!(
-        made_up.get("id").and_then(Value::as_str).map(str::len),
-        Some(8)
-    );
+    assert_eq!(made_up.get("id").and_then(Value::as_str).map(str::len), Some(8));
     assert_eq!(mock("null"), Ok(made_up));
     for refused in [
         r#"{"arg":"b"}"#,

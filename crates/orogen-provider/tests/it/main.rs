@@ -12,7 +12,5 @@ fn value(block: &Block, text: &str) -> Value {
             _ => value.map_children(with_unknowns),
         }
     }
-    block
-        .coerce(&with_unknowns(&json::decode_plain(text).unwrap()))
-        .unwrap()
+    block.coerce(&with_unknowns(&json::decode_plain(text).unwrap())).unwrap()
 }

@@ -31,14 +31,10 @@ impl client::Handler for Guard {
         &mut self,
         shown: &PublicKeyOrCertificate,
     ) -> Result<bool, Self::Error> {
-        let Endpoint {
-            host, host_keys, ..
-        } = &self.endpoint;
+        let Endpoint { host, host_keys, .. } = &self.endpoint;
         let is_vouched_for = shown.certificate().is_some_and(|certificate| {
-            let authorities: Vec<_> = host_keys
-                .iter()
-                .map(|key| key.fingerprint(HashAlg::Sha256))
-                .collect();
+            let authorities: Vec<_> =
+                host_keys.iter().map(|key| key.fingerprint(HashAlg::Sha256)).collect();
             let names = certificate.valid_principals();
             certificate.validate(&authorities).is_ok()
                 && certificate.cert_type().is_host()
@@ -46,9 +42,7 @@ impl client::Handler for Guard {
                 && (names.is_empty() || names.contains(host))
         });
         let shown = shown.public_key();
-        let is_listed = host_keys
-            .iter()
-            .any(|key| key.key_data() == shown.key_data());
+        let is_listed = host_keys.iter().any(|key| key.key_data() == shown.key_data());
         Ok(host_keys.is_empty() || is_listed || is_vouched_for)
     }
 
@@ -100,11 +94,9 @@ pub(super) async fn log_in(
     };
     let mut session = match client::connect_stream(Arc::new(config), stream, guard).await {
         Err(russh::Error::UnknownKey) => {
-            return Err(format!(
-                "{} does not have the host key that is configured",
-                endpoint.host
-            )
-            .into());
+            return Err(
+                format!("{} does not have the host key that is configured", endpoint.host).into()
+            );
         }
         session => session?,
     };
@@ -114,11 +106,7 @@ pub(super) async fn log_in(
     {
         return Ok(session);
     }
-    Err(format!(
-        "{} accepted none of the credentials for {}",
-        endpoint.host, endpoint.user
-    )
-    .into())
+    Err(format!("{} accepted none of the credentials for {}", endpoint.host, endpoint.user).into())
 }
 
 /// A server shows only one of its keys, so ask first for a kind that we can check.
@@ -149,9 +137,7 @@ async fn with_key(session: &mut Handle<Guard>, endpoint: &Endpoint) -> Outcome<b
     let key = PrivateKeyWithHashAlg::new(key.clone(), rsa_hash(session, key.public_key()).await?);
     let result = match endpoint.certificate.clone() {
         Some(certificate) => {
-            session
-                .authenticate_openssh_cert(&endpoint.user, key, certificate)
-                .await
+            session.authenticate_openssh_cert(&endpoint.user, key, certificate).await
         }
         None => session.authenticate_publickey(&endpoint.user, key).await,
     };
@@ -162,21 +148,13 @@ async fn with_password(session: &mut Handle<Guard>, endpoint: &Endpoint) -> Outc
     let (user, Some(password)) = (&endpoint.user, &endpoint.password) else {
         return Ok(false);
     };
-    if session
-        .authenticate_password(user, password)
-        .await?
-        .success()
-    {
+    if session.authenticate_password(user, password).await?.success() {
         return Ok(true);
     }
-    let mut reply = session
-        .authenticate_keyboard_interactive_start(user, None)
-        .await?;
+    let mut reply = session.authenticate_keyboard_interactive_start(user, None).await?;
     while let KeyboardInteractiveAuthResponse::InfoRequest { prompts, .. } = reply {
         let answers = vec![password.clone(); prompts.len()];
-        reply = session
-            .authenticate_keyboard_interactive_respond(answers)
-            .await?;
+        reply = session.authenticate_keyboard_interactive_respond(answers).await?;
     }
     Ok(matches!(reply, KeyboardInteractiveAuthResponse::Success))
 }
@@ -192,13 +170,11 @@ async fn with_agent(session: &mut Handle<Guard>, user: &str, settings: &Settings
     let mut identities = agent.request_identities().await?;
     // Servers allow few attempts, so the order matters.
     if let Some(wanted) = &settings.agent_identity {
-        let key = load_public_key(format!("{wanted}.pub"))
-            .or_else(|_| load_public_key(wanted))
-            .ok();
+        let key =
+            load_public_key(format!("{wanted}.pub")).or_else(|_| load_public_key(wanted)).ok();
         identities.sort_by_key(|it| {
-            let is_key = key
-                .as_ref()
-                .is_some_and(|key| key.key_data() == it.public_key().key_data());
+            let is_key =
+                key.as_ref().is_some_and(|key| key.key_data() == it.public_key().key_data());
             !(is_key || it.comment().ends_with(wanted))
         });
     }
@@ -206,14 +182,10 @@ async fn with_agent(session: &mut Handle<Guard>, user: &str, settings: &Settings
         let hash = rsa_hash(session, &identity.public_key()).await?;
         let result = match identity {
             AgentIdentity::PublicKey { key, .. } => {
-                session
-                    .authenticate_publickey_with(user, key, hash, &mut agent)
-                    .await
+                session.authenticate_publickey_with(user, key, hash, &mut agent).await
             }
             AgentIdentity::Certificate { certificate, .. } => {
-                session
-                    .authenticate_certificate_with(user, certificate, hash, &mut agent)
-                    .await
+                session.authenticate_certificate_with(user, certificate, hash, &mut agent).await
             }
         };
         if result?.success() {

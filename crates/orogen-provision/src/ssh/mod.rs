@@ -79,11 +79,7 @@ impl<'a> Connection<'a> {
             let inner = log_in(tunnel.into_stream(), target, settings).await?;
             bastion = Some(std::mem::replace(&mut session, inner));
         }
-        Ok(Self {
-            settings,
-            session,
-            _bastion: bastion,
-        })
+        Ok(Self { settings, session, _bastion: bastion })
     }
 
     /// Runs a command, at a terminal where there are such, and fails unless it exits with 0.
@@ -93,9 +89,7 @@ impl<'a> Connection<'a> {
             channel.agent_forward(false).await?;
         }
         if !self.settings.is_windows {
-            channel
-                .request_pty(false, "xterm", 40, 80, 0, 0, &[(Pty::ECHO, 0)])
-                .await?;
+            channel.request_pty(false, "xterm", 40, 80, 0, 0, &[(Pty::ECHO, 0)]).await?;
         }
         channel.exec(true, command).await?;
         channel.eof().await?;
@@ -132,18 +126,12 @@ async fn dial(endpoint: &Endpoint, proxy: Option<&Proxy>) -> Outcome<TcpStream> 
         return Ok(stream);
     };
 
-    let authority = if host.contains(':') {
-        format!("[{host}]:{port}")
-    } else {
-        format!("{host}:{port}")
-    };
-    let authorization = proxy
-        .credentials
-        .as_ref()
-        .map_or(String::new(), |credentials| {
-            let encoded = base64::engine::general_purpose::STANDARD.encode(credentials);
-            format!("Proxy-Authorization: Basic {encoded}\r\n")
-        });
+    let authority =
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+    let authorization = proxy.credentials.as_ref().map_or(String::new(), |credentials| {
+        let encoded = base64::engine::general_purpose::STANDARD.encode(credentials);
+        format!("Proxy-Authorization: Basic {encoded}\r\n")
+    });
     let request =
         format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{authorization}\r\n");
     stream.write_all(request.as_bytes()).await?;

@@ -18,14 +18,12 @@ const MAX_DEPTH: usize = 100;
 
 impl Connection<'_> {
     pub async fn upload_text(&self, destination: &str, content: &[u8]) -> Outcome<()> {
-        self.upload(destination, FILE_MODE, content.len() as u64, content)
-            .await
+        self.upload(destination, FILE_MODE, content.len() as u64, content).await
     }
 
     /// Only its owner can read it, as it may hold secrets.
     pub async fn upload_script(&self, destination: &str, content: &[u8]) -> Outcome<()> {
-        self.upload(destination, SCRIPT_MODE, content.len() as u64, content)
-            .await
+        self.upload(destination, SCRIPT_MODE, content.len() as u64, content).await
     }
 
     pub async fn upload_file(&self, destination: &str, source: &Path) -> Outcome<()> {
@@ -60,14 +58,8 @@ impl Connection<'_> {
             true => destination.replace('\\', "/"),
             false => destination.to_owned(),
         };
-        let folder = destination
-            .rfind('/')
-            .map_or(".", |slash| &destination[..=slash]);
-        let name = destination
-            .trim_end_matches('/')
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
+        let folder = destination.rfind('/').map_or(".", |slash| &destination[..=slash]);
+        let name = destination.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let mut sink = self.sink("-dt", folder).await?;
         sink.file(name, mode, size, content).await?;
         sink.finish().await
@@ -107,12 +99,10 @@ impl Sink {
             }
         }
         reply.extend(complaints);
-        Err(
-            match String::from_utf8_lossy(&reply).trim_matches(char::is_control) {
-                "" => "`scp` ended early on the other machine; check that it is installed".into(),
-                message => message.into(),
-            },
-        )
+        Err(match String::from_utf8_lossy(&reply).trim_matches(char::is_control) {
+            "" => "`scp` ended early on the other machine; check that it is installed".into(),
+            message => message.into(),
+        })
     }
 
     async fn send(&mut self, record: String) -> Outcome<()> {
@@ -122,9 +112,7 @@ impl Sink {
 
     async fn announce(&mut self, kind: char, mode: &str, size: u64, name: &str) -> Outcome<()> {
         if name.contains('\n') {
-            return Err(
-                format!("the name {name:?} has a line break, which scp cannot send").into(),
-            );
+            return Err(format!("the name {name:?} has a line break, which scp cannot send").into());
         }
         self.send(format!("{kind}{mode} {size} {name}\n")).await
     }
@@ -174,8 +162,7 @@ impl Sink {
                 self.folder(&name.to_string_lossy(), &path, depth).await?;
             } else {
                 let (size, file) = open(&path)?;
-                self.file(&name.to_string_lossy(), FILE_MODE, size, file)
-                    .await?;
+                self.file(&name.to_string_lossy(), FILE_MODE, size, file).await?;
             }
         }
         Ok(())

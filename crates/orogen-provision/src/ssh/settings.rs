@@ -73,9 +73,7 @@ impl Settings {
             None | Some("unix") => false,
             Some("windows") => true,
             Some(_) => {
-                return Err(invalid(
-                    "\"target_platform\" must be \"unix\" or \"windows\".",
-                ));
+                return Err(invalid("\"target_platform\" must be \"unix\" or \"windows\"."));
             }
         };
         let default_script = if is_windows {
@@ -173,10 +171,7 @@ impl Endpoint {
             host_keys: (host_keys.collect::<Result<_, _>>())
                 .map_err(|_| unreadable("host_key", "a public key, such as \"ssh-ed25519 AAAA...\""))?,
         };
-        if endpoint
-            .host
-            .contains(|c: char| c.is_whitespace() || c.is_control())
-        {
+        if endpoint.host.contains(|c: char| c.is_whitespace() || c.is_control()) {
             return Err(unreadable("host", "a name or an address, without spaces"));
         }
         Ok(Some(endpoint))
@@ -189,9 +184,7 @@ impl Proxy {
             return Ok(None);
         };
         if !matches!(text(block, "proxy_scheme"), None | Some("http")) {
-            return Err(unsupported(
-                "The only \"proxy_scheme\" that orogen has is \"http\".",
-            ));
+            return Err(unsupported("The only \"proxy_scheme\" that orogen has is \"http\"."));
         }
         let password = text(block, "proxy_user_password").unwrap_or_default();
         Ok(Some(Self {
@@ -219,9 +212,7 @@ fn agent_socket(block: &Value) -> Result<Option<PathBuf>, Problem> {
         std::env::var_os("SSH_AUTH_SOCK").filter(|socket| cfg!(unix) && !socket.is_empty());
     match (block.get("agent").and_then(Value::as_bool), socket) {
         (Some(false), _) => Ok(None),
-        (Some(true), None) => Err(invalid(
-            "\"agent\" is true, but SSH_AUTH_SOCK names no agent.",
-        )),
+        (Some(true), None) => Err(invalid("\"agent\" is true, but SSH_AUTH_SOCK names no agent.")),
         (_, socket) => Ok(socket.map(PathBuf::from)),
     }
 }

@@ -11,10 +11,7 @@ fn both_streams_are_shown_in_order() {
     let ran =
         local(json!({"command": r#"echo "é"; printf 'a\r\nb\rc\n\n  d  \n' >&2; printf last"#}));
     let executing = r#"Executing: ["/bin/sh" "-c" "echo \"é\"; printf 'a\\r\\nb\\rc\\n\\n  d  \\n' >&2; printf last"]"#;
-    assert_eq!(
-        ran.output(),
-        [executing, "é", "a", "b", "c", "", "  d", "last"]
-    );
+    assert_eq!(ran.output(), [executing, "é", "a", "b", "c", "", "  d", "last"]);
 }
 
 #[test]
@@ -30,19 +27,13 @@ fn settings_reach_the_command() {
     }));
     assert_eq!(
         ran.output(),
-        [
-            "local-exec: Executing: Suppressed by quiet=true",
-            "not; $run 1 unset here"
-        ]
+        ["local-exec: Executing: Suppressed by quiet=true", "not; $run 1 unset here"]
     );
 }
 
 #[test]
 fn output_from_the_background_is_waited_for() {
-    assert_eq!(
-        local(json!({"command": "(sleep 0.2; echo late) &"})).output()[1],
-        "late"
-    );
+    assert_eq!(local(json!({"command": "(sleep 0.2; echo late) &"})).output()[1], "late");
 }
 
 #[test]

@@ -28,24 +28,13 @@ impl Ran {
 
     #[track_caller]
     fn assert_failed(&self, phrase: &str) {
-        let texts = self
-            .problems
-            .iter()
-            .map(|it| format!("{}: {}", it.summary, it.detail));
-        assert!(
-            texts.collect::<String>().contains(phrase),
-            "no {phrase:?} in {self:?}"
-        );
+        let texts = self.problems.iter().map(|it| format!("{}: {}", it.summary, it.detail));
+        assert!(texts.collect::<String>().contains(phrase), "no {phrase:?} in {self:?}");
     }
 }
 
 fn run(name: &str, config: Json, connection: &Json) -> Ran {
-    run_with(
-        &*orogen_provision::provisioners()[name],
-        config,
-        connection,
-        |_| {},
-    )
+    run_with(&*orogen_provision::provisioners()[name], config, connection, |_| {})
 }
 
 fn run_with(
@@ -62,8 +51,5 @@ fn run_with(
         lines.lock().unwrap().push(line.to_owned());
         on_line(line);
     }));
-    Ran {
-        lines: lines.into_inner().unwrap(),
-        problems,
-    }
+    Ran { lines: lines.into_inner().unwrap(), problems }
 }

@@ -32,16 +32,8 @@ struct Machine {
 impl Machine {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let port = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
-        let mut machine = Self {
-            folder,
-            port,
-            user: String::new(),
-        };
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let mut machine = Self { folder, port, user: String::new() };
         machine.user = machine.shell("id -un").trim().into();
         machine.shell(&format!(
             r#"for key in host id ca other; do ssh-keygen -q -N '' -t ed25519 -f $key; done
@@ -64,26 +56,15 @@ impl Machine {
     }
 
     fn shell(&self, script: &str) -> String {
-        let output = Command::new("sh")
-            .args(["-ec", script])
-            .current_dir(&self.folder)
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        let output =
+            Command::new("sh").args(["-ec", script]).current_dir(&self.folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 
     fn start(&self) -> Killed {
         let server = Killed(
-            Command::new("/usr/sbin/sshd")
-                .arg("-Df")
-                .arg(self.path("config"))
-                .spawn()
-                .unwrap(),
+            Command::new("/usr/sbin/sshd").arg("-Df").arg(self.path("config")).spawn().unwrap(),
         );
         wait_until(|| TcpStream::connect(("127.0.0.1", self.port)).is_ok());
         server
@@ -94,19 +75,12 @@ impl Machine {
             "host": "127.0.0.1", "port": self.port, "user": self.user, "private_key": self.read("id"),
             "agent": false, "timeout": "30s", "script_path": self.path("run it %RAND%.sh"),
         });
-        connection
-            .as_object_mut()
-            .unwrap()
-            .extend(changes.as_object().unwrap().clone());
+        connection.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         connection
     }
 
     fn inline(&self, command: &str, changes: Json) -> Ran {
-        run(
-            "remote-exec",
-            json!({"inline": [command]}),
-            &self.connection(changes),
-        )
+        run("remote-exec", json!({"inline": [command]}), &self.connection(changes))
     }
 
     #[track_caller]
@@ -133,22 +107,14 @@ fn scripts_run_at_a_terminal_and_are_emptied() {
     let _server = machine.start();
     let fixed = || machine.connection(json!({"script_path": machine.path("script")}));
     let inline = json!({"inline": ["test -t 1 && echo $TERM", "false", "head -1 $0 >&2"]});
-    assert_eq!(
-        run("remote-exec", inline, &fixed()).output(),
-        ["xterm", "#!/bin/sh"]
-    );
+    assert_eq!(run("remote-exec", inline, &fixed()).output(), ["xterm", "#!/bin/sh"]);
     assert_eq!(machine.read("script"), "");
 
     machine.shell(r"printf '#!/bin/cat\nfirst' >one; echo 'echo second' >two");
     let scripts = json!({"scripts": [machine.path("one"), machine.path("two")]});
-    assert_eq!(
-        run("remote-exec", scripts, &fixed()).output(),
-        ["#!/bin/cat", "first", "second"]
-    );
+    assert_eq!(run("remote-exec", scripts, &fixed()).output(), ["#!/bin/cat", "first", "second"]);
 
-    machine
-        .inline("echo why; exit 3", json!({}))
-        .assert_failed("(exit status: 3)");
+    machine.inline("echo why; exit 3", json!({})).assert_failed("(exit status: 3)");
     machine
         .inline("true", json!({"script_path": machine.path("no/such")}))
         .assert_failed("Cannot upload");
@@ -167,29 +133,14 @@ fn files_and_folders_are_copied() {
             &machine.connection(json!({})),
         )
     };
-    for (from, to) in [
-        ("src", "into"),
-        ("src", "new"),
-        ("src/", "contents"),
-        ("big", "it's $BIG"),
-    ] {
-        assert!(
-            upload("source", json!(machine.path(from)), to)
-                .output()
-                .is_empty()
-        );
+    for (from, to) in [("src", "into"), ("src", "new"), ("src/", "contents"), ("big", "it's $BIG")]
+    {
+        assert!(upload("source", json!(machine.path(from)), to).output().is_empty());
     }
     machine.shell(
         r#"for copy in into/src new contents; do diff -r src $copy; done; cmp big "it's \$BIG""#,
     );
-    assert_eq!(
-        fs::metadata(machine.path("new/a"))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o111,
-        0
-    );
+    assert_eq!(fs::metadata(machine.path("new/a")).unwrap().permissions().mode() & 0o111, 0);
     upload("content", json!("text"), "text").output();
     assert_eq!(machine.read("text"), "text");
     upload("content", json!(""), "into").assert_failed("Is a directory");
@@ -215,10 +166,7 @@ fn keys_of_each_form_and_certificates_log_in() {
     }
     let other = machine.read("other");
     machine.assert_refuses(json!({"private_key": other}), "accepted none");
-    machine.shell(&format!(
-        "ssh-keygen -q -s ca -I test -n {} other.pub",
-        machine.user
-    ));
+    machine.shell(&format!("ssh-keygen -q -s ca -I test -n {} other.pub", machine.user));
     machine.assert_lets_in(
         json!({"private_key": other, "certificate": machine.read("other-cert.pub")}),
     );
@@ -302,12 +250,8 @@ fn a_machine_that_is_starting_is_waited_for() {
     };
     let provisioner = &*orogen_provision::provisioners()["remote-exec"];
     let connection = machine.connection(json!({}));
-    let ran = run_with(
-        provisioner,
-        json!({"inline": ["echo up"]}),
-        &connection,
-        start_at_second_attempt,
-    );
+    let ran =
+        run_with(provisioner, json!({"inline": ["echo up"]}), &connection, start_at_second_attempt);
     assert_eq!(ran.output(), ["up"]);
 }
 
@@ -319,19 +263,10 @@ fn an_agent_logs_in_and_is_forwarded() {
     let machine = Machine::new();
     if std::env::var_os(INNER).is_none() {
         let socket = machine.path("agent");
-        let _agent = Killed(
-            Command::new("ssh-agent")
-                .arg("-Da")
-                .arg(&socket)
-                .spawn()
-                .unwrap(),
-        );
+        let _agent = Killed(Command::new("ssh-agent").arg("-Da").arg(&socket).spawn().unwrap());
         wait_until(|| socket.exists());
         let mut inner = Command::new(std::env::current_exe().unwrap());
-        inner
-            .args(["--ignored", "an_agent_logs_in"])
-            .env(INNER, "1")
-            .env("SSH_AUTH_SOCK", socket);
+        inner.args(["--ignored", "an_agent_logs_in"]).env(INNER, "1").env("SSH_AUTH_SOCK", socket);
         let printed = String::from_utf8(inner.output().unwrap().stdout).unwrap();
         return assert!(printed.contains("ok. 1 passed"), "{printed}");
     }
@@ -339,8 +274,5 @@ fn an_agent_logs_in_and_is_forwarded() {
     machine.shell("for n in 1 2 3 4 5 6 7; do ssh-keygen -q -N '' -t ed25519 -f k$n; ssh-add -q k$n; done; ssh-add -q id");
     let _server = machine.start();
     let changes = json!({"private_key": null, "agent": null, "agent_identity": machine.path("id")});
-    assert_eq!(
-        machine.inline("ssh-add -l | grep -c .", changes).output(),
-        ["8"]
-    );
+    assert_eq!(machine.inline("ssh-add -l | grep -c .", changes).output(), ["8"]);
 }

@@ -15,11 +15,7 @@ struct Server {
 }
 
 fn verdict(is_right: bool) -> Result<Auth, russh::Error> {
-    Ok(if is_right {
-        Auth::Accept
-    } else {
-        Auth::reject()
-    })
+    Ok(if is_right { Auth::Accept } else { Auth::reject() })
 }
 
 impl server::Handler for Server {
@@ -59,14 +55,10 @@ fn log_in(prompts: bool, password: &str, timeout: &str) -> Ran {
     std::thread::spawn(move || {
         let socket = listener.accept().unwrap().0;
         socket.set_nonblocking(true).unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         runtime.unwrap().block_on(async {
             let socket = tokio::net::TcpStream::from_std(socket)?;
-            server::run_stream(Arc::new(config), socket, Server { prompts })
-                .await?
-                .await
+            server::run_stream(Arc::new(config), socket, Server { prompts }).await?.await
         })
     });
     let connection = json!({"host": "127.0.0.1", "port": port, "password": password, "agent": false, "timeout": timeout});

@@ -23,10 +23,7 @@ pub(super) struct Code {
 impl Excerpt {
     /// The block that the place is in, such as `resource "a" "b"`.
     pub fn context<'a>(&'a self, diagnostic: &'a Diagnostic) -> Option<&'a str> {
-        diagnostic
-            .context
-            .as_deref()
-            .or_else(|| self.source.block_context(self.start.byte))
+        diagnostic.context.as_deref().or_else(|| self.source.block_context(self.start.byte))
     }
 }
 
@@ -36,9 +33,7 @@ impl DiagnosticPrinter {
         let start = source.position(span.start);
         // An empty span still points at something.
         let end = source.position(span.end.max(span.start.saturating_add(1)));
-        let last_line = source
-            .position(span.end.saturating_sub(1).max(span.start))
-            .line;
+        let last_line = source.position(span.end.saturating_sub(1).max(span.start)).line;
         let (from, _) = source.line(start.line)?;
         let (last_from, last_text) = source.line(last_line)?;
         let to = last_from + last_text.len() as u32;
@@ -47,22 +42,11 @@ impl DiagnosticPrinter {
             .iter()
             .any(|secret| secret.file == span.file && secret.start <= to && from < secret.end);
         let code = (!is_secret).then(|| {
-            let text = source
-                .slice(Span {
-                    start: from,
-                    end: to,
-                    ..span
-                })
-                .to_owned();
+            let text = source.slice(Span { start: from, end: to, ..span }).to_owned();
             let highlight = text.floor_char_boundary((start.byte - from) as usize)
                 ..text.ceil_char_boundary((end.byte - from) as usize);
             Code { text, highlight }
         });
-        Some(Excerpt {
-            source,
-            start,
-            end,
-            code,
-        })
+        Some(Excerpt { source, start, end, code })
     }
 }

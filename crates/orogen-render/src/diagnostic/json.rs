@@ -101,10 +101,7 @@ impl DiagnosticPrinter {
                 values: diagnostic
                     .values
                     .iter()
-                    .map(|(traversal, statement)| Involved {
-                        traversal,
-                        statement,
-                    })
+                    .map(|(traversal, statement)| Involved { traversal, statement })
                     .collect(),
             });
         }
@@ -117,19 +114,13 @@ impl DiagnosticPrinter {
         out: &mut dyn Write,
         diagnostics: &[Diagnostic],
     ) -> io::Result<()> {
-        let error_count = diagnostics
-            .iter()
-            .filter(|diagnostic| diagnostic.is_error())
-            .count();
+        let error_count = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
         let validation = Validation {
             format_version: "1.0",
             valid: error_count == 0,
             error_count,
             warning_count: diagnostics.len() - error_count,
-            diagnostics: diagnostics
-                .iter()
-                .map(|diagnostic| self.json(diagnostic))
-                .collect(),
+            diagnostics: diagnostics.iter().map(|diagnostic| self.json(diagnostic)).collect(),
         };
         crate::json::write_pretty(out, &validation)
     }

@@ -18,11 +18,7 @@ pub struct DiagnosticPrinter {
 
 impl DiagnosticPrinter {
     pub fn new(sources: &Sources, style: Style) -> Self {
-        Self {
-            sources: sources.clone(),
-            style,
-            concealed: Vec::new(),
-        }
+        Self { sources: sources.clone(), style, concealed: Vec::new() }
     }
 
     /// Never shows a source line that `span` touches: it holds the value of a sensitive variable.
@@ -48,10 +44,7 @@ pub fn consolidate(diagnostics: &[Diagnostic], severity: Severity) -> Diagnostic
         }
         first
     };
-    group(diagnostics, severity)
-        .into_iter()
-        .map(annotate)
-        .collect()
+    group(diagnostics, severity).into_iter().map(annotate).collect()
 }
 
 /// Each diagnostic that stays, with the number folded into it.
@@ -63,9 +56,7 @@ fn group(diagnostics: &[Diagnostic], severity: Severity) -> Vec<(&Diagnostic, us
             && diagnostic.span.is_some()
             && !is_about_check(diagnostic);
         let index = match folds {
-            true => *by_summary
-                .entry(diagnostic.summary.as_str())
-                .or_insert(groups.len()),
+            true => *by_summary.entry(diagnostic.summary.as_str()).or_insert(groups.len()),
             false => groups.len(),
         };
         match groups.get_mut(index) {
@@ -77,8 +68,5 @@ fn group(diagnostics: &[Diagnostic], severity: Severity) -> Vec<(&Diagnostic, us
 }
 
 fn is_about_check(diagnostic: &Diagnostic) -> bool {
-    diagnostic
-        .address
-        .as_deref()
-        .is_some_and(|address| address.rsplit('.').nth(1) == Some("check"))
+    diagnostic.address.as_deref().is_some_and(|address| address.rsplit('.').nth(1) == Some("check"))
 }

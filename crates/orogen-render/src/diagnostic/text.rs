@@ -21,41 +21,24 @@ impl DiagnosticPrinter {
         if !self.style.color {
             return out.write_all(format!("\n{body}").as_bytes());
         }
-        let ink = if diagnostic.is_error() {
-            Ink::Red
-        } else {
-            Ink::Yellow
-        };
+        let ink = if diagnostic.is_error() { Ink::Red } else { Ink::Yellow };
         let edge = |text| self.style.paint(ink, text);
-        let lines: String = body
-            .lines()
-            .map(|line| format!("{} {line}\n", edge("│")))
-            .collect();
+        let lines: String = body.lines().map(|line| format!("{} {line}\n", edge("│"))).collect();
         out.write_all(format!("{}\n{lines}{}\n", edge("╷"), edge("╵")).as_bytes())
     }
 
     /// Writes a list of the summaries and places of `warnings`, which are not yet consolidated.
     pub fn write_compact(&self, out: &mut dyn Write, warnings: &[Diagnostic]) -> io::Result<()> {
-        writeln!(
-            out,
-            "\n{}\n",
-            self.style.paint(Ink::BoldYellow, "Warnings:")
-        )?;
+        writeln!(out, "\n{}\n", self.style.paint(Ink::BoldYellow, "Warnings:"))?;
         for (warning, others) in group(warnings, Severity::Warning) {
             writeln!(out, "- {}", defuse(&warning.summary))?;
-            let Some(span) = warning
-                .span
-                .filter(|span| self.sources.get(span.file).is_some())
+            let Some(span) = warning.span.filter(|span| self.sources.get(span.file).is_some())
             else {
                 continue;
             };
             match others {
                 0 => writeln!(out, "  on {}", self.sources.describe(span))?,
-                _ => writeln!(
-                    out,
-                    "  on {} (and {others} more)",
-                    self.sources.describe(span)
-                )?,
+                _ => writeln!(out, "  on {} (and {others} more)", self.sources.describe(span))?,
             }
         }
         writeln!(out, "\nRun without -compact-warnings to see them in full.")
@@ -67,11 +50,7 @@ impl DiagnosticPrinter {
             Severity::Error => style.paint(Ink::BoldRed, "Error: "),
             Severity::Warning => style.paint(Ink::BoldYellow, "Warning: "),
         };
-        writeln!(
-            f,
-            "{label}{}\n",
-            style.paint(Ink::Bold, defuse(&diagnostic.summary))
-        )?;
+        writeln!(f, "{label}{}\n", style.paint(Ink::Bold, defuse(&diagnostic.summary)))?;
 
         let mut place = String::new();
         if let Some(address) = &diagnostic.address {
@@ -80,12 +59,7 @@ impl DiagnosticPrinter {
         if let Some(span) = diagnostic.span
             && let Some(excerpt) = self.excerpt(span)
         {
-            write!(
-                place,
-                "  on {} line {}",
-                excerpt.source.name(),
-                excerpt.start.line
-            )?;
+            write!(place, "  on {} line {}", excerpt.source.name(), excerpt.start.line)?;
             if let Some(context) = excerpt.context(diagnostic) {
                 write!(place, ", in {context}")?;
             }
@@ -96,10 +70,7 @@ impl DiagnosticPrinter {
             writeln!(place, "    {}", style.paint(Ink::Gray, "├────────────────"))?;
         }
         for (traversal, statement) in &diagnostic.values {
-            let (bar, traversal) = (
-                style.paint(Ink::Gray, "│"),
-                style.paint(Ink::Bold, traversal),
-            );
+            let (bar, traversal) = (style.paint(Ink::Gray, "│"), style.paint(Ink::Bold, traversal));
             writeln!(place, "    {bar} {traversal} {}", defuse(statement))?;
         }
         if !place.is_empty() {
@@ -107,10 +78,8 @@ impl DiagnosticPrinter {
         }
 
         if !diagnostic.detail.is_empty() {
-            let inside_frame = Style {
-                width: style.width.saturating_sub(2 * usize::from(style.color)),
-                ..style
-            };
+            let inside_frame =
+                Style { width: style.width.saturating_sub(2 * usize::from(style.color)), ..style };
             writeln!(f, "{}", inside_frame.wrap(&defuse(&diagnostic.detail)))?;
         }
         for (span, note) in &diagnostic.related {

@@ -68,15 +68,10 @@ impl Hash for Plain<'_> {
 
 /// The members of one set, each with its equal in the other, and then the other's new members.
 pub(super) fn by_membership(before: &[Value], after: &[Value]) -> Vec<Link> {
-    let known = after
-        .iter()
-        .enumerate()
-        .filter(|(_, member)| member.is_known());
+    let known = after.iter().enumerate().filter(|(_, member)| member.is_known());
     let mut unclaimed: FxHashMap<_, _> = match before {
         [] => FxHashMap::default(),
-        _ => known
-            .map(|(index, member)| (Plain(member), index))
-            .collect(),
+        _ => known.map(|(index, member)| (Plain(member), index)).collect(),
     };
     let mut links: Vec<Link> = before
         .iter()
@@ -87,11 +82,7 @@ pub(super) fn by_membership(before: &[Value], after: &[Value]) -> Vec<Link> {
     for index in links.iter().filter_map(|(_, after)| *after) {
         is_new[index] = false;
     }
-    links.extend(
-        (0..after.len())
-            .filter(|index| is_new[*index])
-            .map(|index| (None, Some(index))),
-    );
+    links.extend((0..after.len()).filter(|index| is_new[*index]).map(|index| (None, Some(index))));
     links
 }
 
@@ -105,9 +96,7 @@ pub(super) fn in_order<T: Hash + Eq>(
 ) -> Vec<Link> {
     if before.len() == 0 || after.len() == 0 {
         let removed = (0..before.len()).map(|index| (Some(index), None));
-        return removed
-            .chain((0..after.len()).map(|index| (None, Some(index))))
-            .collect();
+        return removed.chain((0..after.len()).map(|index| (None, Some(index)))).collect();
     }
     let mut numbers = FxHashMap::default();
     let mut number = |element| {
@@ -119,15 +108,11 @@ pub(super) fn in_order<T: Hash + Eq>(
 
     let mut links = Vec::with_capacity(before.len().max(after.len()));
     let (mut x, mut y) = (0, 0);
-    for anchor in common_subsequence(&before, &after, numbers.len())
-        .into_iter()
-        .map(Some)
-        .chain([None])
+    for anchor in
+        common_subsequence(&before, &after, numbers.len()).into_iter().map(Some).chain([None])
     {
-        let is_loose = |side: &[usize], index| {
-            side.get(index)
-                .is_some_and(|element| Some(*element) != anchor)
-        };
+        let is_loose =
+            |side: &[usize], index| side.get(index).is_some_and(|element| Some(*element) != anchor);
         while is_loose(&before, x) {
             let partner = (is_loose(&after, y) && is_edit(x, y)).then_some(y);
             links.push((Some(x), partner));
@@ -149,20 +134,10 @@ pub(super) fn in_order<T: Hash + Eq>(
 
 /// Elements are numbers below `kinds`.
 fn common_subsequence(before: &[usize], after: &[usize], kinds: usize) -> Vec<usize> {
-    let tail = before
-        .iter()
-        .rev()
-        .zip(after.iter().rev())
-        .take_while(|(a, b)| a == b)
-        .count();
+    let tail = before.iter().rev().zip(after.iter().rev()).take_while(|(a, b)| a == b).count();
     let (xs, ys) = (&before[..before.len() - tail], &after[..after.len() - tail]);
     let head = xs.iter().zip(ys).take_while(|(a, b)| a == b).count();
-    [
-        &before[..head],
-        &longest(&xs[head..], &ys[head..], kinds),
-        &before[xs.len()..],
-    ]
-    .concat()
+    [&before[..head], &longest(&xs[head..], &ys[head..], kinds), &before[xs.len()..]].concat()
 }
 
 /// Hunt and Szymanski's method, whose cost follows the number of equal pairs and not the product of
@@ -175,18 +150,8 @@ fn longest(xs: &[usize], ys: &[usize], kinds: usize) -> Vec<usize> {
     for (x, element) in xs.iter().enumerate().rev() {
         places[*element].push(x);
     }
-    if ys
-        .iter()
-        .map(|element| places[*element].len())
-        .sum::<usize>()
-        > MAX_MATCHES
-    {
-        return xs
-            .iter()
-            .zip(ys)
-            .filter(|(a, b)| a == b)
-            .map(|(a, _)| *a)
-            .collect();
+    if ys.iter().map(|element| places[*element].len()).sum::<usize>() > MAX_MATCHES {
+        return xs.iter().zip(ys).filter(|(a, b)| a == b).map(|(a, _)| *a).collect();
     }
     // `ends[k]`: each (x, y) at which a common subsequence of length k + 1 first ends, x falling as y rises.
     let mut ends: Vec<Vec<(usize, usize)>> = Vec::new();
@@ -207,11 +172,7 @@ fn longest(xs: &[usize], ys: &[usize], kinds: usize) -> Vec<usize> {
     for ends in ends.iter().rev() {
         while xs[x - 1] != ys[y - 1] {
             let above = &ends[..ends.partition_point(|(_, end)| *end < y - 1)];
-            if !above.is_empty() && least_x(above) < x {
-                y -= 1
-            } else {
-                x -= 1
-            }
+            if !above.is_empty() && least_x(above) < x { y -= 1 } else { x -= 1 }
         }
         found.push(xs[x - 1]);
         (x, y) = (x - 1, y - 1);

@@ -25,18 +25,13 @@ pub(crate) fn compare<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
     let forces = pair.forces() && !matches!(shape, Shape::Loose);
     if let Some(sensitivity) = pair.sensitivity() {
         let exists = pair.before.exists() || pair.after.exists();
-        let node = veil(
-            compare(pair.unveiled(), shape),
-            sensitivity,
-            matches!(shape, Shape::Block(_)),
-        );
+        let node =
+            veil(compare(pair.unveiled(), shape), sensitivity, matches!(shape, Shape::Block(_)));
         return match node.body {
             // A mark on nothing at all is no change.
-            Body::Secret(secret) if !exists => Node {
-                verb: secret.inner.verb,
-                forces,
-                body: Body::Secret(secret),
-            },
+            Body::Secret(secret) if !exists => {
+                Node { verb: secret.inner.verb, forces, body: Body::Secret(secret) }
+            }
             _ => Node { forces, ..node },
         };
     }
@@ -51,11 +46,7 @@ pub(crate) fn compare<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
         Shape::Typed(Type::Map(element)) => mapping(&pair, Mapping::Map, Shape::Typed(element)),
         Shape::Typed(Type::Tuple(tuple)) => {
             let elements = pair.positions().zip(tuple.elements());
-            items(
-                &pair,
-                Sequence::List,
-                elements.map(|(pair, ty)| compare(pair, Shape::Typed(ty))),
-            )
+            items(&pair, Sequence::List, elements.map(|(pair, ty)| compare(pair, Shape::Typed(ty))))
         }
         Shape::Typed(Type::Object(object)) => {
             let attributes = object
@@ -116,11 +107,7 @@ fn unknown<'a>(pair: Pair<'a>, shape: Shape<'a>, forces: bool) -> Node<'a> {
         } else {
             Verb::Add
         };
-        return Node {
-            verb,
-            forces,
-            body: Body::Unknown(None),
-        };
+        return Node { verb, forces, body: Body::Unknown(None) };
     }
     let (verb, body) = match shape {
         Shape::Nested(block, Nesting::Single | Nesting::Group) => record::object(&pair, block),
@@ -171,10 +158,7 @@ fn loose(pair: Pair<'_>) -> Node<'_> {
     let (verb, body) = match (kind(pair.before), kind(pair.after)) {
         (Some(was), Some(is)) if was != is => (
             Verb::Change,
-            Body::Retyped(Box::new([
-                loose(pair.only_before()),
-                loose(pair.only_after()),
-            ])),
+            Body::Retyped(Box::new([loose(pair.only_before()), loose(pair.only_after())])),
         ),
         (Some(Kind::Sequence), _) | (_, Some(Kind::Sequence)) => list(&pair, Shape::Loose),
         (Some(Kind::Mapping), _) | (_, Some(Kind::Mapping)) => {
@@ -182,11 +166,7 @@ fn loose(pair: Pair<'_>) -> Node<'_> {
         }
         _ => scalar(&pair),
     };
-    Node {
-        verb,
-        forces: false,
-        body,
-    }
+    Node { verb, forces: false, body }
 }
 
 fn scalar<'a>(pair: &Pair<'a>) -> (Verb, Body<'a>) {
@@ -208,13 +188,7 @@ fn list<'a>(pair: &Pair<'a>, element: Shape<'a>) -> (Verb, Body<'a>) {
         _ => Kind::of(&before[x]) == Kind::Mapping && Kind::of(&after[y]) == Kind::Mapping,
     };
     let links = align::in_order(before.iter().map(Plain), after.iter().map(Plain), is_edit);
-    items(
-        pair,
-        Sequence::List,
-        links
-            .into_iter()
-            .map(|link| compare(pair.elements(link), element)),
-    )
+    items(pair, Sequence::List, links.into_iter().map(|link| compare(pair.elements(link), element)))
 }
 
 fn share_a_line(was: &str, is: &str) -> bool {
@@ -226,22 +200,11 @@ fn share_a_line(was: &str, is: &str) -> bool {
 
 fn set<'a>(pair: &Pair<'a>, kind: Sequence, member: Shape<'a>) -> (Verb, Body<'a>) {
     let links = align::by_membership(pair.before.children(), pair.after.children());
-    items(
-        pair,
-        kind,
-        links
-            .into_iter()
-            .map(|link| compare(pair.elements(link), member)),
-    )
+    items(pair, kind, links.into_iter().map(|link| compare(pair.elements(link), member)))
 }
 
 fn mapping<'a>(pair: &Pair<'a>, kind: Mapping, element: Shape<'a>) -> (Verb, Body<'a>) {
-    entries(
-        pair,
-        kind,
-        pair.entries()
-            .map(|(key, pair)| (key, compare(pair, element))),
-    )
+    entries(pair, kind, pair.entries().map(|(key, pair)| (key, compare(pair, element))))
 }
 
 fn items<'a>(
@@ -250,10 +213,7 @@ fn items<'a>(
     items: impl Iterator<Item = Node<'a>>,
 ) -> (Verb, Body<'a>) {
     let items: Vec<_> = items.collect();
-    (
-        pair.container_verb().holding_all(&items),
-        Body::Items(kind, items),
-    )
+    (pair.container_verb().holding_all(&items), Body::Items(kind, items))
 }
 
 fn entries<'a>(
@@ -263,8 +223,7 @@ fn entries<'a>(
 ) -> (Verb, Body<'a>) {
     let entries: Vec<_> = entries.collect();
     (
-        pair.container_verb()
-            .holding_all(entries.iter().map(|(_, node)| node)),
+        pair.container_verb().holding_all(entries.iter().map(|(_, node)| node)),
         Body::Entries(kind, entries),
     )
 }

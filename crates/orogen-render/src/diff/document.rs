@@ -14,9 +14,7 @@ const NUMERAL: Marks = Marks::EPHEMERAL;
 
 /// The object or array that the whole of `text` is.
 pub(super) fn parse(text: &str) -> Option<Value> {
-    text.starts_with(['{', '['])
-        .then(|| value(text, 0))
-        .flatten()
+    text.starts_with(['{', '[']).then(|| value(text, 0)).flatten()
 }
 
 pub(super) fn is_numeral(value: &Value) -> bool {
@@ -24,17 +22,11 @@ pub(super) fn is_numeral(value: &Value) -> bool {
 }
 
 fn value(text: &str, depth: usize) -> Option<Value> {
-    let inner = |raw: &RawValue| {
-        (depth < MAX_DEPTH)
-            .then(|| value(raw.get(), depth + 1))
-            .flatten()
-    };
+    let inner = |raw: &RawValue| (depth < MAX_DEPTH).then(|| value(raw.get(), depth + 1)).flatten();
     Some(match text.as_bytes().first()? {
         b'{' => {
             let members: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
-            let members = members
-                .into_iter()
-                .map(|(key, raw)| Some((key, inner(raw)?)));
+            let members = members.into_iter().map(|(key, raw)| Some((key, inner(raw)?)));
             Value::object(members.collect::<Option<Vec<_>>>()?)
         }
         b'[' => {

@@ -32,11 +32,7 @@ impl Verb {
     /// The verb of a container, once it is known what it holds.
     fn holding_all<'n, 'a: 'n>(self, nodes: impl IntoIterator<Item = &'n Node<'a>>) -> Verb {
         let agrees = |node: &Node<'_>| node.verb == Verb::Keep || node.verb == self;
-        if nodes.into_iter().all(agrees) {
-            self
-        } else {
-            Verb::Change
-        }
+        if nodes.into_iter().all(agrees) { self } else { Verb::Change }
     }
 }
 

@@ -15,24 +15,16 @@ pub(super) struct Side<'a> {
 
 impl<'a> Side<'a> {
     fn attribute(value: Option<&'a Value>) -> Self {
-        Self {
-            value,
-            is_element: false,
-            is_sensitive: value.is_some_and(Value::is_sensitive),
-        }
+        Self { value, is_element: false, is_sensitive: value.is_some_and(Value::is_sensitive) }
     }
 
     fn element(value: Option<&'a Value>) -> Self {
-        Self {
-            is_element: value.is_some(),
-            ..Self::attribute(value)
-        }
+        Self { is_element: value.is_some(), ..Self::attribute(value) }
     }
 
     /// The value, unless it is null or unknown.
     pub fn known(self) -> Option<&'a Value> {
-        self.value
-            .filter(|value| !matches!(value.view(), View::Null | View::Unknown))
+        self.value.filter(|value| !matches!(value.view(), View::Null | View::Unknown))
     }
 
     pub fn exists(self) -> bool {
@@ -59,10 +51,7 @@ impl<'a> Trails<'a> {
 
     fn follow(&self, to: Step<'_>) -> Self {
         let rest = |steps: &&'a [PathStep]| {
-            steps
-                .split_first()
-                .filter(|(step, _)| to.is(step))
-                .map(|(_, rest)| rest)
+            steps.split_first().filter(|(step, _)| to.is(step)).map(|(_, rest)| rest)
         };
         Self(self.0.iter().filter_map(rest).collect())
     }
@@ -103,11 +92,7 @@ impl<'a> Focus<'a> {
     }
 
     fn along(trails: Trails<'a>) -> Self {
-        if trails.end_here() {
-            Self::Everywhere
-        } else {
-            Self::Along(trails)
-        }
+        if trails.end_here() { Self::Everywhere } else { Self::Along(trails) }
     }
 }
 
@@ -132,10 +117,7 @@ impl<'a> Pair<'a> {
 
     /// With the paths whose change forces a replacement.
     pub fn replacing(self, paths: &'a [Path]) -> Self {
-        Self {
-            replace: Trails(paths.iter().map(Path::steps).collect()),
-            ..self
-        }
+        Self { replace: Trails(paths.iter().map(Path::steps).collect()), ..self }
     }
 
     pub fn focused(self, focus: Focus<'a>) -> Self {
@@ -153,24 +135,15 @@ impl<'a> Pair<'a> {
     }
 
     pub(super) fn unveiled(self) -> Self {
-        Self {
-            is_unveiled: true,
-            ..self
-        }
+        Self { is_unveiled: true, ..self }
     }
 
     pub(super) fn only_before(&self) -> Self {
-        Self {
-            after: Side::default(),
-            ..self.clone()
-        }
+        Self { after: Side::default(), ..self.clone() }
     }
 
     pub(super) fn only_after(&self) -> Self {
-        Self {
-            before: Side::default(),
-            ..self.clone()
-        }
+        Self { before: Side::default(), ..self.clone() }
     }
 
     /// Whether neither side has anything to show.
@@ -198,58 +171,31 @@ impl<'a> Pair<'a> {
             value: side.value.filter(|value| value.as_str() != Some("")),
             ..side
         };
-        Self {
-            before: convert(self.before),
-            after: convert(self.after),
-            ..self
-        }
+        Self { before: convert(self.before), after: convert(self.after), ..self }
     }
 
     /// For an attribute that its schema calls sensitive, whatever the marks say.
     pub(super) fn sensitive(self) -> Self {
-        let convert = |side: Side<'a>| Side {
-            is_sensitive: side.value.is_some(),
-            ..side
-        };
-        Self {
-            before: convert(self.before),
-            after: convert(self.after),
-            ..self
-        }
+        let convert = |side: Side<'a>| Side { is_sensitive: side.value.is_some(), ..side };
+        Self { before: convert(self.before), after: convert(self.after), ..self }
     }
 
     /// For an attribute of an object that is unknown as a whole.
     pub(super) fn becoming_unknown(self) -> Self {
         static UNKNOWN: Value = Value::DYNAMIC;
-        Self {
-            after: Side::attribute(Some(&UNKNOWN)),
-            ..self
-        }
+        Self { after: Side::attribute(Some(&UNKNOWN)), ..self }
     }
 
     /// The entries of two maps or objects, by key.
     pub(super) fn entries(&self) -> impl Iterator<Item = (&'a str, Self)> {
         let entries = |side: Side<'a>| {
-            side.value
-                .and_then(Value::as_entries)
-                .unwrap_or_default()
-                .iter()
-                .peekable()
+            side.value.and_then(Value::as_entries).unwrap_or_default().iter().peekable()
         };
         let (mut before, mut after) = (entries(self.before), entries(self.after));
         std::iter::from_fn(move || {
-            let key = before
-                .peek()
-                .into_iter()
-                .chain(after.peek())
-                .map(|(key, _)| *key)
-                .min()?;
+            let key = before.peek().into_iter().chain(after.peek()).map(|(key, _)| *key).min()?;
             let [was, is] = [&mut before, &mut after].map(|entries| {
-                Side::element(
-                    entries
-                        .next_if(|(next, _)| *next == key)
-                        .map(|(_, value)| value),
-                )
+                Side::element(entries.next_if(|(next, _)| *next == key).map(|(_, value)| value))
             });
             Some((key.as_str(), self.descend(was, is, Step::Name(key))))
         })
@@ -275,9 +221,7 @@ impl<'a> Pair<'a> {
         Self {
             before: get(self.before, before),
             after: get(self.after, after),
-            replace: self
-                .replace
-                .follow(Step::Index(before.or(after).unwrap_or_default())),
+            replace: self.replace.follow(Step::Index(before.or(after).unwrap_or_default())),
             focus: Focus::Everywhere,
             is_unveiled: self.is_unveiled,
         }

@@ -39,43 +39,25 @@ pub(crate) struct Place {
 impl Place {
     /// For a value that is shown, not compared.
     pub fn listing() -> Self {
-        Self {
-            no_margin: true,
-            unfolded: true,
-            ..Self::default()
-        }
+        Self { no_margin: true, unfolded: true, ..Self::default() }
     }
 
     pub fn unfolded(self, unfolded: bool) -> Self {
-        Self {
-            unfolded: self.unfolded || unfolded,
-            ..self
-        }
+        Self { unfolded: self.unfolded || unfolded, ..self }
     }
 
     pub(super) fn inner(self) -> Self {
-        Self {
-            depth: self.depth + 1,
-            forced: false,
-            ..self
-        }
+        Self { depth: self.depth + 1, forced: false, ..self }
     }
 
     pub(super) fn with_plain_removal(self, plain_removal: bool) -> Self {
-        Self {
-            plain_removal,
-            ..self
-        }
+        Self { plain_removal, ..self }
     }
 }
 
 impl Page {
     pub fn new(options: TextOptions) -> Self {
-        Self {
-            text: String::new(),
-            style: options.style,
-            show_sensitive: options.show_sensitive,
-        }
+        Self { text: String::new(), style: options.style, show_sensitive: options.show_sensitive }
     }
 
     pub fn push(&mut self, text: &str) {
@@ -84,9 +66,7 @@ impl Page {
 
     /// Lets `write!` be used without a result to handle.
     pub fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) {
-        self.text
-            .write_fmt(arguments)
-            .expect("a String takes any text");
+        self.text.write_fmt(arguments).expect("a String takes any text");
     }
 
     pub fn paint(&mut self, ink: Ink, text: &str) {
@@ -138,11 +118,7 @@ impl Page {
 
     /// `name` as it is if it is an identifier, and otherwise in quotes.
     pub fn attribute_name(name: &str) -> Cow<'_, str> {
-        if is_identifier(name) {
-            name.into()
-        } else {
-            quote(name).into()
-        }
+        if is_identifier(name) { name.into() } else { quote(name).into() }
     }
 
     /// Writes a value from where the cursor is, and leaves the cursor after it.
@@ -232,10 +208,7 @@ impl Page {
             write!(
                 self,
                 "{}",
-                style.paint(
-                    Ink::Gray,
-                    format_args!("# ({count} unchanged {noun}{plural} hidden)")
-                )
+                style.paint(Ink::Gray, format_args!("# ({count} unchanged {noun}{plural} hidden)"))
             );
         }
     }
@@ -247,16 +220,9 @@ impl Page {
             && matches!(secret.inner.verb, Verb::Keep | Verb::Change)
         {
             let (style, indent) = (self.style, 4 * place.depth + 2);
-            let subject = if secret.is_block {
-                "block"
-            } else {
-                "attribute value"
-            };
+            let subject = if secret.is_block { "block" } else { "attribute value" };
             let (first, second) = match secret.is_sensitive {
-                true => (
-                    "will be marked as sensitive and will not",
-                    "display in UI output after",
-                ),
+                true => ("will be marked as sensitive and will not", "display in UI output after"),
                 false => ("will no longer be marked as sensitive", "after"),
             };
             write!(
@@ -285,10 +251,7 @@ impl Page {
     fn items(&mut self, node: &Node<'_>, kind: Sequence, items: &[Node<'_>], place: Place) {
         let passes_on = node.forces && kind == Sequence::NestedSet;
         self.open("[", node.forces && !passes_on, place);
-        let inner = Place {
-            forced: passes_on,
-            ..place.inner().with_plain_removal(true)
-        };
+        let inner = Place { forced: passes_on, ..place.inner().with_plain_removal(true) };
         let is_changed =
             |index: usize| items.get(index).is_some_and(|item| item.verb != Verb::Keep);
         let mut hidden = 0;
@@ -304,10 +267,7 @@ impl Page {
                 self.hidden(std::mem::take(&mut hidden), "element", inner);
             }
             self.lead_in(item, inner);
-            self.node(
-                item,
-                inner.unfolded(kind == Sequence::List && item.verb == Verb::Keep),
-            );
+            self.node(item, inner.unfolded(kind == Sequence::List && item.verb == Verb::Keep));
             self.push(",");
         }
         self.hidden(hidden, "element", inner);
@@ -317,29 +277,21 @@ impl Page {
     fn entries(&mut self, node: &Node<'_>, kind: Mapping, entries: &[Entry<'_>], place: Place) {
         let passes_on = node.forces && kind == Mapping::NestedMap;
         self.open("{", node.forces && !passes_on, place);
-        let inner = Place {
-            forced: passes_on,
-            ..place.inner()
-        };
+        let inner = Place { forced: passes_on, ..place.inner() };
         match kind {
             Mapping::Object => self.attributes(entries, inner.with_plain_removal(true)),
             Mapping::NestedObject => self.attributes(entries, inner.with_plain_removal(false)),
-            Mapping::Map => self.elements(
-                entries,
-                true,
-                inner.with_plain_removal(node.verb == Verb::Remove),
-            ),
+            Mapping::Map => {
+                self.elements(entries, true, inner.with_plain_removal(node.verb == Verb::Remove))
+            }
             Mapping::NestedMap => self.elements(entries, false, inner.with_plain_removal(true)),
         }
         self.close("}", node.verb, place);
     }
 
     fn attributes(&mut self, attributes: &[Entry<'_>], place: Place) {
-        let width = attributes
-            .iter()
-            .map(|(name, _)| Self::attribute_name(name).len())
-            .max()
-            .unwrap_or(0);
+        let width =
+            attributes.iter().map(|(name, _)| Self::attribute_name(name).len()).max().unwrap_or(0);
         let mut hidden = 0;
         for (name, node) in attributes {
             let place = place.unfolded(ALWAYS_SHOWN.contains(name));
@@ -356,12 +308,7 @@ impl Page {
 
     fn elements(&mut self, elements: &[Entry<'_>], aligned: bool, place: Place) {
         let keys: Vec<String> = elements.iter().map(|(key, _)| quote(key)).collect();
-        let width = keys
-            .iter()
-            .map(String::len)
-            .max()
-            .filter(|_| aligned)
-            .unwrap_or(0);
+        let width = keys.iter().map(String::len).max().filter(|_| aligned).unwrap_or(0);
         let mut hidden = 0;
         for (key, (_, node)) in keys.iter().zip(elements) {
             if node.verb == Verb::Keep && !place.unfolded {
@@ -371,10 +318,7 @@ impl Page {
             self.lead_in(node, place);
             self.label(key, width);
             self.node(node, place);
-            if matches!(
-                node.body,
-                Body::Entries(Mapping::Object | Mapping::NestedObject, _)
-            ) {
+            if matches!(node.body, Body::Entries(Mapping::Object | Mapping::NestedObject, _)) {
                 self.push(",");
             }
         }
@@ -408,13 +352,7 @@ impl Page {
                     write!(self, " {}", quote(label));
                 }
                 self.push(" ");
-                self.node(
-                    block,
-                    Place {
-                        forced: group.forces,
-                        ..inner
-                    },
-                );
+                self.node(block, Place { forced: group.forces, ..inner });
             }
         }
         if hidden > 0 {

@@ -31,11 +31,7 @@ pub(super) fn block<'a>(pair: &Pair<'a>, schema: &'a Block) -> (Verb, Body<'a>) 
         } else {
             nested_blocks(pair, nested, &mut verb)
         };
-        groups.push(Group {
-            name,
-            forces,
-            blocks,
-        });
+        groups.push(Group { name, forces, blocks });
     }
     (verb, Body::Block(attributes, groups))
 }
@@ -51,16 +47,10 @@ fn nested_blocks<'a>(
     let blocks: Vec<_> = match nested.nesting {
         Nesting::Single | Nesting::Group => vec![(None, one(pair))],
         Nesting::List => pair.positions().map(|pair| (None, one(pair))).collect(),
-        Nesting::Map => pair
-            .entries()
-            .map(|(label, pair)| (Some(label), one(pair)))
-            .collect(),
+        Nesting::Map => pair.entries().map(|(label, pair)| (Some(label), one(pair))).collect(),
         Nesting::Set => {
             let links = align::by_membership(pair.before.children(), pair.after.children());
-            links
-                .into_iter()
-                .map(|link| (None, one(pair.elements(link))))
-                .collect()
+            links.into_iter().map(|link| (None, one(pair.elements(link)))).collect()
         }
     };
     *verb = verb.holding_all(blocks.iter().map(|(_, node)| node));
@@ -72,32 +62,20 @@ fn nested_blocks<'a>(
         Verb::Remove if !was_sensitive => node,
         _ => veil(node, (was_sensitive, is_sensitive), true),
     };
-    blocks
-        .into_iter()
-        .map(|(label, node)| (label, hide(node)))
-        .collect()
+    blocks.into_iter().map(|(label, node)| (label, hide(node))).collect()
 }
 
 /// The verb by the attributes alone. A write-only one is known to change only if it forces a replacement.
 fn own_verb(pair: &Pair<'_>, schema: &Block, attributes: &[Entry<'_>]) -> Verb {
-    match pair
-        .container_verb()
-        .holding_all(attributes.iter().map(|(_, node)| node))
-    {
+    match pair.container_verb().holding_all(attributes.iter().map(|(_, node)| node)) {
         Verb::Keep if write_only(schema).any(|name| pair.attribute(name).forces()) => Verb::Change,
         verb => verb,
     }
 }
 
 fn write_only(schema: &Block) -> impl Iterator<Item = &str> {
-    let attributes = schema
-        .has_write_only()
-        .then(|| schema.attributes())
-        .into_iter()
-        .flatten();
-    attributes
-        .filter(|(_, attribute)| attribute.write_only)
-        .map(|(name, _)| name.as_str())
+    let attributes = schema.has_write_only().then(|| schema.attributes()).into_iter().flatten();
+    attributes.filter(|(_, attribute)| attribute.write_only).map(|(name, _)| name.as_str())
 }
 
 fn attributes<'a>(
@@ -105,10 +83,7 @@ fn attributes<'a>(
     schema: &'a Block,
     prepare: fn(Pair<'a>) -> Pair<'a>,
 ) -> Vec<Entry<'a>> {
-    let stored = schema
-        .attributes()
-        .iter()
-        .filter(|(_, attribute)| !attribute.write_only);
+    let stored = schema.attributes().iter().filter(|(_, attribute)| !attribute.write_only);
     let compared = stored.filter_map(|(name, attribute)| {
         let shape = match &attribute.nested {
             Some(nested) => Shape::Nested(&nested.block, nested.nesting),
@@ -135,11 +110,7 @@ fn add_write_only<'a>(
     for name in write_only(schema) {
         attributes.push((
             name,
-            Node {
-                verb,
-                forces: pair.attribute(name).forces(),
-                body: Body::WriteOnly,
-            },
+            Node { verb, forces: pair.attribute(name).forces(), body: Body::WriteOnly },
         ));
     }
     attributes.sort_by_key(|(name, _)| *name);

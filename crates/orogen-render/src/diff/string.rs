@@ -18,11 +18,7 @@ impl<'a> Form<'a> {
         if let Some(document) = document::parse(text) {
             return Form::Json(document);
         }
-        if text.contains('\n') {
-            Form::Lines(text.trim())
-        } else {
-            Form::Word(value)
-        }
+        if text.contains('\n') { Form::Lines(text.trim()) } else { Form::Word(value) }
     }
 
     fn lines(&self) -> Vec<&'a str> {
@@ -56,10 +52,7 @@ impl Page {
                     body: Body::Scalar { before, after },
                 };
                 self.retyped(
-                    &[
-                        side(Verb::Remove, before, None),
-                        side(Verb::Add, None, after),
-                    ],
+                    &[side(Verb::Remove, before, None), side(Verb::Add, None, after)],
                     place,
                 );
             }
@@ -97,11 +90,7 @@ impl Page {
             Form::Json(document) => {
                 let null = Value::NULL;
                 let unless = |verb| if node.verb == verb { &null } else { &document };
-                self.json(
-                    node,
-                    Pair::new(unless(Verb::Add), unless(Verb::Remove)),
-                    place,
-                );
+                self.json(node, Pair::new(unless(Verb::Add), unless(Verb::Remove)), place);
             }
         }
     }
@@ -144,21 +133,11 @@ impl Page {
             (true, true) => " # whitespace changes force replacement",
         };
         let is_one_line = fits_one_line(&document);
-        let inner = place
-            .inner()
-            .with_plain_removal(true)
-            .unfolded(is_reformatted);
+        let inner = place.inner().with_plain_removal(true).unfolded(is_reformatted);
         self.push("jsonencode(");
         if !is_one_line {
             self.push(whitespace_note);
-            self.line(
-                if node.verb == Verb::Change {
-                    document.verb
-                } else {
-                    Verb::Keep
-                },
-                inner,
-            );
+            self.line(if node.verb == Verb::Change { document.verb } else { Verb::Keep }, inner);
         }
         self.node(&document, inner);
         if is_one_line {

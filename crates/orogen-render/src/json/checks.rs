@@ -54,23 +54,14 @@ pub(super) fn list(results: &[CheckResult]) -> Vec<Check<'_>> {
     checks
 }
 
-fn check(
-    CheckResult {
-        subject,
-        status,
-        instances,
-    }: &CheckResult,
-) -> Check<'_> {
+fn check(CheckResult { subject, status, instances }: &CheckResult) -> Check<'_> {
     let (kind, name, resource) = match subject {
         CheckSubject::Resource(addr) => ("resource", &addr.resource.name, Some(&addr.resource)),
         CheckSubject::Output(_, name) => ("output_value", name, None),
         CheckSubject::Variable(_, name) => ("var", name, None),
         CheckSubject::Check(_, name) => ("check", name, None),
     };
-    let mut instances: Vec<_> = instances
-        .iter()
-        .map(|result| instance(subject, result))
-        .collect();
+    let mut instances: Vec<_> = instances.iter().map(|result| instance(subject, result)).collect();
     instances.sort_by(|a, b| a.address.to_display.cmp(&b.address.to_display));
     let address = Address {
         kind,
@@ -80,28 +71,16 @@ fn check(
         to_display: subject.to_string(),
         type_name: resource.map(|resource| resource.type_name.as_str()),
     };
-    Check {
-        address,
-        status: status.as_str(),
-        instances,
-    }
+    Check { address, status: status.as_str(), instances }
 }
 
 fn instance<'a>(subject: &CheckSubject, result: &'a CheckInstance) -> Instance<'a> {
-    let mut problems: Vec<_> = result
-        .messages
-        .iter()
-        .map(|message| Problem { message })
-        .collect();
+    let mut problems: Vec<_> = result.messages.iter().map(|message| Problem { message }).collect();
     problems.sort_by_key(|problem| problem.message);
     let address = InstanceAddress {
         instance_key: Key(&result.key),
         module: result.module.to_string(),
         to_display: subject.instance_address(result),
     };
-    Instance {
-        address,
-        status: result.status.as_str(),
-        problems,
-    }
+    Instance { address, status: result.status.as_str(), problems }
 }

@@ -148,15 +148,9 @@ pub fn configuration(
 
 impl<'a> Configuration<'a> {
     pub fn new(config: &'a Config, schemas: Option<&Schemas>) -> Self {
-        let mut describer = Describer {
-            schemas,
-            providers: BTreeMap::new(),
-        };
+        let mut describer = Describer { schemas, providers: BTreeMap::new() };
         let root_module = describer.module(config, Keys::new(), &Keys::new());
-        Self {
-            provider_config: describer.providers,
-            root_module,
-        }
+        Self { provider_config: describer.providers, root_module }
     }
 }
 
@@ -191,10 +185,7 @@ impl Describer<'_> {
             )
         });
         let variables = module.variables.iter().map(|(name, variable)| {
-            let ty = variable
-                .constraint
-                .as_ref()
-                .map(|constraint| constraint.ty());
+            let ty = variable.constraint.as_ref().map(|constraint| constraint.ty());
             (
                 name.as_str(),
                 Variable {
@@ -210,10 +201,7 @@ impl Describer<'_> {
         });
         Module {
             outputs: outputs.collect(),
-            resources: resources
-                .into_iter()
-                .map(|block| self.resource(block, &keys))
-                .collect(),
+            resources: resources.into_iter().map(|block| self.resource(block, &keys)).collect(),
             module_calls: module
                 .calls
                 .iter()
@@ -226,25 +214,16 @@ impl Describer<'_> {
     /// Lists the configurations that begin in this module: its blocks, and what it uses but is not given.
     fn declare_providers(&mut self, config: &Config, mut keys: Keys, outer: &Keys) -> Keys {
         let module = &config.module;
-        let required = module
-            .required_providers
-            .iter()
-            .flat_map(|(name, required)| {
-                let aliases = required.aliases.iter().cloned().map(Some).chain([None]);
-                aliases.map(|alias| LocalProvider {
-                    name: name.clone(),
-                    alias,
-                })
-            });
+        let required = module.required_providers.iter().flat_map(|(name, required)| {
+            let aliases = required.aliases.iter().cloned().map(Some).chain([None]);
+            aliases.map(|alias| LocalProvider { name: name.clone(), alias })
+        });
         let used = module.resources.values().map(ResourceBlock::local_provider);
         for local in module.providers.keys().cloned().chain(required).chain(used) {
-            let (provider, block) = (
-                module.provider_for(&local.name),
-                module.providers.get(&local),
-            );
-            let inherited = outer
-                .get(&local)
-                .filter(|(outer, _)| local.alias.is_none() && *outer == provider);
+            let (provider, block) =
+                (module.provider_for(&local.name), module.providers.get(&local));
+            let inherited =
+                outer.get(&local).filter(|(outer, _)| local.alias.is_none() && *outer == provider);
             // An empty block only stands for what is passed.
             if keys.contains_key(&local) && block.is_none_or(|block| block.is_empty) {
                 continue;
@@ -257,22 +236,18 @@ impl Describer<'_> {
                 true => local.to_string(),
                 false => format!("{}:{local}", config.path),
             };
-            let schema = self
-                .schemas
-                .and_then(|schemas| provider_schema(schemas, &provider));
+            let schema = self.schemas.and_then(|schemas| provider_schema(schemas, &provider));
             let body = block.map(|block| &block.body).zip(schema);
-            self.providers
-                .entry(key.clone())
-                .or_insert_with(|| Provider {
-                    name: local.name.clone(),
-                    full_name: provider.to_string(),
-                    alias: block.and(local.alias.clone()),
-                    version_constraint: constraints(config, &provider).to_string(),
-                    module_address: config.path.to_string(),
-                    expressions: body
-                        .map(|(body, schema)| Arguments::of_body(body, &schema.provider()))
-                        .unwrap_or_default(),
-                });
+            self.providers.entry(key.clone()).or_insert_with(|| Provider {
+                name: local.name.clone(),
+                full_name: provider.to_string(),
+                alias: block.and(local.alias.clone()),
+                version_constraint: constraints(config, &provider).to_string(),
+                module_address: config.path.to_string(),
+                expressions: body
+                    .map(|(body, schema)| Arguments::of_body(body, &schema.provider()))
+                    .unwrap_or_default(),
+            });
             keys.insert(local, (provider, key));
         }
         keys
@@ -280,9 +255,8 @@ impl Describer<'_> {
 
     fn resource<'a>(&self, block: &'a ResourceBlock, keys: &Keys) -> Resource<'a> {
         let (provider, key) = &keys[&block.local_provider()];
-        let schema = self
-            .schemas
-            .and_then(|schemas| resource_schema(schemas, provider, &block.addr));
+        let schema =
+            self.schemas.and_then(|schemas| resource_schema(schemas, provider, &block.addr));
         let body = |schema: &Arc<Block>| Arguments::of_body(&block.body, schema);
         let provisioners = block.provisioners.iter().map(|provisioner| Provisioner {
             type_name: &provisioner.type_name,
@@ -298,10 +272,7 @@ impl Describer<'_> {
             name: &block.addr.name,
             provider_config_key: key.clone(),
             provisioners: provisioners.collect(),
-            expressions: schema
-                .as_ref()
-                .map(|schema| body(&schema.block))
-                .unwrap_or_default(),
+            expressions: schema.as_ref().map(|schema| body(&schema.block)).unwrap_or_default(),
             schema_version: schema.map(|schema| schema.version),
             repetition: self.repetition(&block.repetition),
             depends_on: addresses(&block.depends_on),
@@ -334,9 +305,8 @@ impl Describer<'_> {
     }
 
     fn repetition(&self, repetition: &Repetition) -> Option<Repeated> {
-        let summary = self
-            .summary(repetition.expression()?)
-            .filter(|summary| !summary.is_empty())?;
+        let summary =
+            self.summary(repetition.expression()?).filter(|summary| !summary.is_empty())?;
         match repetition {
             Repetition::Count(_) => Some(Repeated::Count(summary)),
             Repetition::ForEach(_) => Some(Repeated::ForEach(summary)),
@@ -348,10 +318,7 @@ impl Describer<'_> {
 /// What this module alone asks of the provider's version.
 fn constraints(config: &Config, provider: &ProviderAddr) -> Constraints {
     let module = &config.module;
-    let required = module
-        .required_providers
-        .values()
-        .filter(|required| required.addr == *provider);
+    let required = module.required_providers.values().filter(|required| required.addr == *provider);
     let blocks = module
         .providers
         .values()

@@ -20,9 +20,7 @@ pub fn write_pretty(out: &mut dyn Write, document: &impl Serialize) -> io::Resul
 
 fn finish(mut out: BufWriter<Escaping<'_>>) -> io::Result<()> {
     out.write_all(b"\n")?;
-    out.into_inner()
-        .map(drop)
-        .map_err(io::IntoInnerError::into_error)
+    out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
 }
 
 /// Escapes what is unsafe in HTML. In JSON these characters occur only in strings, and serde_json
@@ -32,10 +30,8 @@ struct Escaping<'a>(&'a mut dyn Write);
 impl Write for Escaping<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut done = 0;
-        for (at, _) in bytes
-            .iter()
-            .enumerate()
-            .filter(|(_, byte)| matches!(byte, b'<' | b'>' | b'&' | 0xe2))
+        for (at, _) in
+            bytes.iter().enumerate().filter(|(_, byte)| matches!(byte, b'<' | b'>' | b'&' | 0xe2))
         {
             let (escape, length) = match bytes[at..] {
                 [b'<', ..] => (b"\\u003c", 1),

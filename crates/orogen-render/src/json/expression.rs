@@ -31,11 +31,7 @@ impl Summary {
                 .constant()
                 .ok()
                 .filter(|value| orogen_value::json::encode_plain(value).is_ok()),
-            references: expression
-                .references()
-                .iter()
-                .flat_map(with_prefixes)
-                .collect(),
+            references: expression.references().iter().flat_map(with_prefixes).collect(),
         }
     }
 
@@ -47,10 +43,7 @@ impl Summary {
 /// A reference, and then each shorter one down to the object that it is about.
 fn with_prefixes(reference: &Traversal) -> Vec<String> {
     let is_index = |step: usize| {
-        reference
-            .steps
-            .get(step)
-            .is_some_and(|step| !matches!(step.key, Key::Attr(_)))
+        reference.steps.get(step).is_some_and(|step| !matches!(step.key, Key::Attr(_)))
     };
     let shortest = match reference.root.as_str() {
         "self" => 0,
@@ -88,15 +81,9 @@ impl Arguments {
     /// For a body that has no nested blocks.
     pub fn of_attributes(body: &Body) -> Self {
         let attributes = body.items().attributes;
-        let expressions: Vec<_> = attributes
-            .iter()
-            .map(|attribute| Expression::compile(&attribute.expr))
-            .collect();
-        attributes
-            .iter()
-            .map(|attribute| attribute.name.as_str())
-            .zip(&expressions)
-            .collect()
+        let expressions: Vec<_> =
+            attributes.iter().map(|attribute| Expression::compile(&attribute.expr)).collect();
+        attributes.iter().map(|attribute| attribute.name.as_str()).zip(&expressions).collect()
     }
 
     fn of_block(block: &CompiledBlock) -> Self {
@@ -111,10 +98,7 @@ impl Arguments {
                 Nesting::List | Nesting::Set => Argument::Blocks(Vec::new()),
                 Nesting::Map => Argument::Labelled(BTreeMap::new()),
             };
-            match arguments
-                .entry(written.kind.to_owned())
-                .or_insert_with(empty)
-            {
+            match arguments.entry(written.kind.to_owned()).or_insert_with(empty) {
                 Argument::Blocks(blocks) => blocks.push(inner),
                 Argument::Labelled(blocks) => {
                     drop(blocks.insert(written.label.unwrap_or_default().to_owned(), inner))
@@ -133,10 +117,7 @@ impl Arguments {
 impl<'a> FromIterator<(&'a str, &'a Expression)> for Arguments {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a Expression)>>(attributes: I) -> Self {
         let entry = |(name, expression): (&str, _)| {
-            (
-                name.to_owned(),
-                Argument::Expression(Summary::of(expression)),
-            )
+            (name.to_owned(), Argument::Expression(Summary::of(expression)))
         };
         Self(attributes.into_iter().map(entry).collect())
     }

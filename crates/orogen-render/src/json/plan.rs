@@ -155,12 +155,7 @@ impl<'a> From<&'a OutputChange> for Change<'a> {
         Self {
             before_sensitive: Flags::Whole(output.sensitive),
             after_sensitive: Flags::Whole(output.sensitive),
-            ..Self::new(
-                output.action,
-                &output.before,
-                &output.after,
-                Flags::Whole(false),
-            )
+            ..Self::new(output.action, &output.before, &output.after, Flags::Whole(false))
         }
     }
 }
@@ -183,12 +178,7 @@ impl<'a> Resource<'a> {
                 replace_paths: change.requires_replace.iter().map(Steps).collect(),
                 importing: change.importing.as_ref().map(Import::from),
                 generated_config: change.generated_config.as_deref(),
-                ..Change::new(
-                    change.action,
-                    &change.before,
-                    &change.after,
-                    Flags::NoAttribute {},
-                )
+                ..Change::new(change.action, &change.before, &change.after, Flags::NoAttribute {})
             },
             action_reason: change.reason,
         }
@@ -210,18 +200,8 @@ pub fn plan(
         change.action != Action::NoOp || plan.mode == PlanMode::RefreshOnly
     };
     let with_schema = |change| (change, schema_of(change, schemas));
-    let drift: Vec<_> = plan
-        .drift
-        .iter()
-        .filter(is_drift)
-        .map(with_schema)
-        .collect();
-    let changes: Vec<_> = plan
-        .changes
-        .iter()
-        .filter(is_listed)
-        .map(with_schema)
-        .collect();
+    let drift: Vec<_> = plan.drift.iter().filter(is_drift).map(with_schema).collect();
+    let changes: Vec<_> = plan.changes.iter().filter(is_listed).map(with_schema).collect();
     let mut relevant: Vec<_> = plan.relevant_attributes.iter().collect();
     relevant.sort_by_cached_key(|(addr, path)| (addr.to_string(), path.to_string()));
     // A plan holds no value of an ephemeral variable, so what is listed is its default.
@@ -235,14 +215,7 @@ pub fn plan(
         terraform_version: FORMATS_OF,
         variables: defaults
             .chain(&plan.variables)
-            .map(|(name, value)| {
-                (
-                    name.as_str(),
-                    Variable {
-                        value: Plain(value),
-                    },
-                )
-            })
+            .map(|(name, value)| (name.as_str(), Variable { value: Plain(value) }))
             .collect(),
         planned_values: planned_values(plan, schemas),
         resource_drift: drift
@@ -263,10 +236,7 @@ pub fn plan(
         configuration: Configuration::new(config, Some(schemas)),
         relevant_attributes: relevant
             .into_iter()
-            .map(|(addr, path)| RelevantAttribute {
-                resource: Text(addr),
-                attribute: Steps(path),
-            })
+            .map(|(addr, path)| RelevantAttribute { resource: Text(addr), attribute: Steps(path) })
             .collect(),
         checks: checks::list(&plan.checks),
         timestamp: format!("{:.0}", plan.timestamp),
@@ -280,25 +250,13 @@ fn schema_of(change: &ResourceChange, schemas: &Schemas) -> Option<Arc<ResourceS
 }
 
 fn planned_values<'a>(plan: &'a Plan, schemas: &Schemas) -> PlannedValues<'a> {
-    let outputs = plan
-        .outputs
-        .iter()
-        .filter(|(_, output)| output.action != Action::Delete)
-        .map(|(name, output)| {
+    let outputs = plan.outputs.iter().filter(|(_, output)| output.action != Action::Delete).map(
+        |(name, output)| {
             let known = output.after.is_wholly_known().then_some(&output.after);
-            let (ty, value) = known
-                .map(|value| (TypeOf(value.ty()), Plain(value)))
-                .unzip();
-            (
-                name.as_str(),
-                Output {
-                    sensitive: output.sensitive,
-                    deprecated: None,
-                    ty,
-                    value,
-                },
-            )
-        });
+            let (ty, value) = known.map(|value| (TypeOf(value.ty()), Plain(value))).unzip();
+            (name.as_str(), Output { sensitive: output.sensitive, deprecated: None, ty, value })
+        },
+    );
     let remains =
         |change: &&ResourceChange| change.action != Action::Delete && change.deposed.is_none();
     let mut changes: Vec<_> = plan.changes.iter().filter(remains).collect();
@@ -315,8 +273,5 @@ fn planned_values<'a>(plan: &'a Plan, schemas: &Schemas) -> PlannedValues<'a> {
             deposed: None,
         }
     });
-    PlannedValues {
-        outputs: outputs.collect(),
-        root_module: leaves.collect(),
-    }
+    PlannedValues { outputs: outputs.collect(), root_module: leaves.collect() }
 }

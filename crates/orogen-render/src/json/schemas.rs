@@ -28,10 +28,7 @@ struct Provider {
     data_source_schemas: BTreeMap<Name, Versioned>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     ephemeral_resource_schemas: BTreeMap<Name, Versioned>,
-    #[serde(
-        skip_serializing_if = "BTreeMap::is_empty",
-        serialize_with = "functions"
-    )]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", serialize_with = "functions")]
     functions: BTreeMap<Name, Arc<FunctionSchema>>,
 }
 
@@ -83,10 +80,7 @@ struct Attribute<'a> {
 #[serde(rename_all = "snake_case")]
 enum Form<'a> {
     Type(TypeOf<'a>),
-    NestedType {
-        attributes: BTreeMap<&'a str, Attribute<'a>>,
-        nesting_mode: &'static str,
-    },
+    NestedType { attributes: BTreeMap<&'a str, Attribute<'a>>, nesting_mode: &'static str },
 }
 
 #[derive(Serialize)]
@@ -122,19 +116,10 @@ struct Parameter<'a> {
 
 /// Writes the schemas of all these providers.
 pub fn schemas(out: &mut dyn Write, schemas: &Schemas) -> io::Result<()> {
-    let providers = schemas.iter().map(|(addr, schema)| {
-        (
-            addr.to_string(),
-            provider(schema.as_ref(), addr.is_built_in()),
-        )
-    });
-    write_line(
-        out,
-        &Document {
-            format_version: "1.0",
-            provider_schemas: providers.collect(),
-        },
-    )
+    let providers = schemas
+        .iter()
+        .map(|(addr, schema)| (addr.to_string(), provider(schema.as_ref(), addr.is_built_in())));
+    write_line(out, &Document { format_version: "1.0", provider_schemas: providers.collect() })
 }
 
 fn provider(schema: &dyn ProviderSchema, is_built_in: bool) -> Provider {
@@ -143,32 +128,18 @@ fn provider(schema: &dyn ProviderSchema, is_built_in: bool) -> Provider {
             let resource = schema.resource(mode, &name)?;
             Some((
                 name,
-                Versioned {
-                    version: resource.version,
-                    block: Some(resource.block.clone()),
-                },
+                Versioned { version: resource.version, block: Some(resource.block.clone()) },
             ))
         };
-        schema
-            .type_names(mode)
-            .into_iter()
-            .filter_map(entry)
-            .collect()
+        schema.type_names(mode).into_iter().filter_map(entry).collect()
     };
     let function = |name: Name| schema.function(&name).map(|function| (name, function));
     Provider {
-        provider: Versioned {
-            version: 0,
-            block: (!is_built_in).then(|| schema.provider()),
-        },
+        provider: Versioned { version: 0, block: (!is_built_in).then(|| schema.provider()) },
         resource_schemas: types(Mode::Managed),
         data_source_schemas: types(Mode::Data),
         ephemeral_resource_schemas: types(Mode::Ephemeral),
-        functions: schema
-            .function_names()
-            .into_iter()
-            .filter_map(function)
-            .collect(),
+        functions: schema.function_names().into_iter().filter_map(function).collect(),
     }
 }
 
@@ -196,19 +167,8 @@ fn functions<S: Serializer>(
 
 impl<'a> From<&'a ParameterSchema> for Parameter<'a> {
     fn from(parameter: &'a ParameterSchema) -> Self {
-        let ParameterSchema {
-            name,
-            description,
-            ty,
-            allow_null,
-            ..
-        } = parameter;
-        Self {
-            name,
-            description,
-            ty: TypeOf(ty),
-            is_nullable: *allow_null,
-        }
+        let ParameterSchema { name, description, ty, allow_null, .. } = parameter;
+        Self { name, description, ty: TypeOf(ty), is_nullable: *allow_null }
     }
 }
 
@@ -242,42 +202,20 @@ fn attributes(block: &schema::Block) -> BTreeMap<&str, Attribute<'_>> {
             },
             None => Form::Type(TypeOf(&attribute.ty)),
         };
-        let schema::Attribute {
-            required,
-            optional,
-            computed,
-            sensitive,
-            write_only,
-            ..
-        } = *attribute;
+        let schema::Attribute { required, optional, computed, sensitive, write_only, .. } =
+            *attribute;
         let notes = notes(&attribute.description, attribute.deprecated);
         (
             name.as_str(),
-            Attribute {
-                form,
-                notes,
-                required,
-                optional,
-                computed,
-                sensitive,
-                write_only,
-            },
+            Attribute { form, notes, required, optional, computed, sensitive, write_only },
         )
     });
     entries.collect()
 }
 
 fn notes(description: &Description, deprecated: bool) -> Notes<'_> {
-    let description_kind = if description.markdown {
-        "markdown"
-    } else {
-        "plain"
-    };
-    Notes {
-        description: &description.text,
-        description_kind,
-        deprecated,
-    }
+    let description_kind = if description.markdown { "markdown" } else { "plain" };
+    Notes { description: &description.text, description_kind, deprecated }
 }
 
 fn nesting_mode(nesting: Nesting) -> &'static str {

@@ -55,20 +55,8 @@ struct StoredOutput<'a> {
 }
 
 impl<'a> From<Output<'a>> for StoredOutput<'a> {
-    fn from(
-        Output {
-            sensitive,
-            deprecated,
-            ty,
-            value,
-        }: Output<'a>,
-    ) -> Self {
-        Self {
-            sensitive,
-            deprecated,
-            value,
-            ty,
-        }
+    fn from(Output { sensitive, deprecated, ty, value }: Output<'a>) -> Self {
+        Self { sensitive, deprecated, value, ty }
     }
 }
 
@@ -96,11 +84,7 @@ impl<'a> Document<'a> {
         Self {
             format_version: "1.0",
             terraform_version: values.as_ref().map(|_| FORMATS_OF),
-            checks: if values.is_some() {
-                checks::list(&state.checks)
-            } else {
-                Vec::new()
-            },
+            checks: if values.is_some() { checks::list(&state.checks) } else { Vec::new() },
             values,
         }
     }
@@ -133,10 +117,5 @@ pub fn state(out: &mut dyn Write, state: &State, schemas: &Schemas) -> io::Resul
 
 /// Writes what `output -json` gives, sensitive values included.
 pub fn outputs(out: &mut dyn Write, outputs: &BTreeMap<Name, OutputState>) -> io::Result<()> {
-    write_pretty(
-        out,
-        &Map(outputs
-            .iter()
-            .map(|(name, output)| (name, Output::from(output)))),
-    )
+    write_pretty(out, &Map(outputs.iter().map(|(name, output)| (name, Output::from(output)))))
 }

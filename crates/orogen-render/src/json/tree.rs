@@ -65,12 +65,7 @@ impl Serialize for Leaf<'_> {
             address: Text(&self.addr),
             naming: Naming::new(&self.addr, self.provider),
             schema_version: self.schema_version,
-            values: self
-                .value
-                .children()
-                .iter()
-                .any(Value::is_known)
-                .then_some(Plain(&self.value)),
+            values: self.value.children().iter().any(Value::is_known).then_some(Plain(&self.value)),
             sensitive_values: Mask(&self.value, Property::Sensitive),
             depends_on: self.dependencies.iter().map(Text).collect(),
             tainted: self.tainted,
@@ -86,10 +81,7 @@ pub(super) struct Module<'a> {
     resources: Vec<Leaf<'a>>,
     #[serde(skip_serializing_if = "String::is_empty")]
     address: String,
-    #[serde(
-        skip_serializing_if = "BTreeMap::is_empty",
-        serialize_with = "in_order_of_address"
-    )]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", serialize_with = "in_order_of_address")]
     child_modules: BTreeMap<ModuleStep, Module<'a>>,
 }
 
@@ -108,22 +100,16 @@ impl<'a> FromIterator<Leaf<'a>> for Module<'a> {
         let mut root = Module::default();
         for leaf in leaves {
             let steps = leaf.addr.module.steps();
-            let module = steps
-                .iter()
-                .enumerate()
-                .fold(&mut root, |parent, (depth, step)| {
-                    parent
-                        .child_modules
-                        .entry(step.clone())
-                        .or_insert_with(|| Module {
-                            address: steps[..=depth]
-                                .iter()
-                                .cloned()
-                                .collect::<ModuleInstance>()
-                                .to_string(),
-                            ..Module::default()
-                        })
-                });
+            let module = steps.iter().enumerate().fold(&mut root, |parent, (depth, step)| {
+                parent.child_modules.entry(step.clone()).or_insert_with(|| Module {
+                    address: steps[..=depth]
+                        .iter()
+                        .cloned()
+                        .collect::<ModuleInstance>()
+                        .to_string(),
+                    ..Module::default()
+                })
+            });
             module.resources.push(leaf);
         }
         root

@@ -40,9 +40,7 @@ impl Serialize for Plain<'_> {
 }
 
 fn verbatim<S: Serializer>(json: String, to: S) -> Result<S::Ok, S::Error> {
-    RawValue::from_string(json)
-        .map_err(S::Error::custom)?
-        .serialize(to)
+    RawValue::from_string(json).map_err(S::Error::custom)?.serialize(to)
 }
 
 /// The shape of a value, with `true` wherever it has some property. A mapping leaves out what is `false`.
@@ -76,13 +74,9 @@ impl<'a> Property<'a> {
         };
         match (block.attributes().get(name), block.blocks().get(name)) {
             (Some(attribute), _) if attribute.sensitive => Self::Always,
-            (
-                Some(Attribute {
-                    nested: Some(nested),
-                    ..
-                }),
-                _,
-            ) => Self::SensitiveIn(&nested.block, nested.nesting),
+            (Some(Attribute { nested: Some(nested), .. }), _) => {
+                Self::SensitiveIn(&nested.block, nested.nesting)
+            }
             (_, Some(nested)) => Self::SensitiveIn(&nested.block, nested.nesting),
             _ => Self::Sensitive,
         }
@@ -111,10 +105,7 @@ impl Serialize for Mask<'_> {
         }
         if !value.ty().is_mapping() {
             return to.collect_seq(
-                value
-                    .children()
-                    .iter()
-                    .map(|item| Mask(item, property.of_element())),
+                value.children().iter().map(|item| Mask(item, property.of_element())),
             );
         }
         let entries = value.as_entries().unwrap_or_default().iter();
@@ -137,11 +128,8 @@ impl Serialize for TypeOf<'_> {
             Type::Tuple(tuple) => (keyword, Seq(tuple.elements().iter().map(TypeOf))).serialize(to),
             Type::Object(object) => {
                 let attributes = Map(object.iter().map(|(name, ty)| (name, TypeOf(ty))));
-                let optional: Vec<_> = object
-                    .names()
-                    .iter()
-                    .filter(|name| object.is_optional(name))
-                    .collect();
+                let optional: Vec<_> =
+                    object.names().iter().filter(|name| object.is_optional(name)).collect();
                 match optional.is_empty() {
                     true => (keyword, attributes).serialize(to),
                     false => (keyword, attributes, optional).serialize(to),

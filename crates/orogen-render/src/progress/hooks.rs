@@ -42,18 +42,11 @@ struct Hook<'a> {
 impl<'a> Details<'a> {
     fn naming(id: Option<(&'a str, &'a str)>) -> Self {
         let (id_key, id_value) = id.unzip();
-        Self {
-            id_key,
-            id_value,
-            ..Self::default()
-        }
+        Self { id_key, id_value, ..Self::default() }
     }
 
     fn provisioning(provisioner: &'a str) -> Self {
-        Self {
-            provisioner: Some(provisioner),
-            ..Self::default()
-        }
+        Self { provisioner: Some(provisioner), ..Self::default() }
     }
 
     fn applying(
@@ -75,17 +68,8 @@ impl<'a> Details<'a> {
         addr: &'a InstanceAddr,
         text: fmt::Arguments<'_>,
     ) -> io::Result<()> {
-        let hook = Hook {
-            resource: addr.into(),
-            details: self,
-        };
-        write_message(
-            out,
-            "info",
-            kind,
-            format_args!("{addr}: {text}"),
-            field("hook", hook),
-        )
+        let hook = Hook { resource: addr.into(), details: self };
+        write_message(out, "info", kind, format_args!("{addr}: {text}"), field("hook", hook))
     }
 }
 
@@ -95,11 +79,7 @@ fn applied(activity: Activity) -> Option<(&'static str, Words)> {
         Activity::Read => {
             return Some((
                 "read",
-                Words {
-                    doing: "Refreshing",
-                    still: "refreshing",
-                    noun: "Refresh",
-                },
+                Words { doing: "Refreshing", still: "refreshing", noun: "Refresh" },
             ));
         }
         Activity::Create => "create",
@@ -111,109 +91,89 @@ fn applied(activity: Activity) -> Option<(&'static str, Words)> {
 }
 
 fn ephemeral(out: &mut Vec<u8>, kind: &str, addr: &InstanceAddr, message: &str) -> io::Result<()> {
-    Details {
-        message: Some(message),
-        ..Details::default()
-    }
-    .write(out, kind, addr, format_args!("{message}"))
+    Details { message: Some(message), ..Details::default() }.write(
+        out,
+        kind,
+        addr,
+        format_args!("{message}"),
+    )
 }
 
 impl Voice for Hooks {
     fn tell(&self, out: &mut Vec<u8>, event: Event<'_>, elapsed: Duration) -> io::Result<()> {
         match event {
-            Event::Started {
-                addr,
-                activity: Activity::Refresh,
-                id,
-                ..
-            } => Details::naming(id).write(
-                out,
-                "refresh_start",
-                addr,
-                format_args!("Refreshing state...{}", id_suffix(id)),
-            ),
-            Event::Ended {
-                addr,
-                activity: Activity::Refresh,
-                id,
-                failed: false,
-                ..
-            } => Details::naming(id).write(
-                out,
-                "refresh_complete",
-                addr,
-                format_args!("Refresh complete{}", id_suffix(id)),
-            ),
-            Event::Started {
-                addr, activity, id, ..
-            } => match (applied(activity), words::timed(activity)) {
-                (Some((action, words)), _) => {
-                    let text = format_args!("{}...{}", words.doing, id_suffix(id));
-                    Details::applying(action, id, None).write(out, "apply_start", addr, text)
-                }
-                (None, Some(words)) => ephemeral(
+            Event::Started { addr, activity: Activity::Refresh, id, .. } => Details::naming(id)
+                .write(
                     out,
-                    "ephemeral_action_started",
+                    "refresh_start",
                     addr,
-                    &format!("{}...", words.doing),
+                    format_args!("Refreshing state...{}", id_suffix(id)),
                 ),
-                (None, None) => Ok(()),
-            },
-            Event::Ended {
-                addr,
-                activity,
-                id,
-                failed,
-                ..
-            } => match (applied(activity), words::timed(activity)) {
-                (Some((action, words)), _) => {
-                    let (kind, outcome) = if failed {
-                        ("apply_errored", "errored")
-                    } else {
-                        ("apply_complete", "complete")
-                    };
-                    let id = id.filter(|_| !failed && activity != Activity::Delete);
-                    let text = format_args!(
-                        "{} {outcome} after {}{}",
-                        words.noun,
-                        clock(elapsed),
-                        id_suffix(id)
-                    );
-                    Details::applying(action, id, Some(elapsed)).write(out, kind, addr, text)
-                }
-                (None, Some(words)) if !failed => ephemeral(
+            Event::Ended { addr, activity: Activity::Refresh, id, failed: false, .. } => {
+                Details::naming(id).write(
                     out,
-                    "ephemeral_action_complete",
+                    "refresh_complete",
                     addr,
-                    &format!("{} complete", words.noun),
-                ),
-                (None, _) => Ok(()),
-            },
+                    format_args!("Refresh complete{}", id_suffix(id)),
+                )
+            }
+            Event::Started { addr, activity, id, .. } => {
+                match (applied(activity), words::timed(activity)) {
+                    (Some((action, words)), _) => {
+                        let text = format_args!("{}...{}", words.doing, id_suffix(id));
+                        Details::applying(action, id, None).write(out, "apply_start", addr, text)
+                    }
+                    (None, Some(words)) => ephemeral(
+                        out,
+                        "ephemeral_action_started",
+                        addr,
+                        &format!("{}...", words.doing),
+                    ),
+                    (None, None) => Ok(()),
+                }
+            }
+            Event::Ended { addr, activity, id, failed, .. } => {
+                match (applied(activity), words::timed(activity)) {
+                    (Some((action, words)), _) => {
+                        let (kind, outcome) = if failed {
+                            ("apply_errored", "errored")
+                        } else {
+                            ("apply_complete", "complete")
+                        };
+                        let id = id.filter(|_| !failed && activity != Activity::Delete);
+                        let text = format_args!(
+                            "{} {outcome} after {}{}",
+                            words.noun,
+                            clock(elapsed),
+                            id_suffix(id)
+                        );
+                        Details::applying(action, id, Some(elapsed)).write(out, kind, addr, text)
+                    }
+                    (None, Some(words)) if !failed => ephemeral(
+                        out,
+                        "ephemeral_action_complete",
+                        addr,
+                        &format!("{} complete", words.noun),
+                    ),
+                    (None, _) => Ok(()),
+                }
+            }
             Event::ProvisionerStarted { addr, provisioner } => {
                 let text = format_args!("Provisioning with '{provisioner}'...");
                 Details::provisioning(provisioner).write(out, "provision_start", addr, text)
             }
-            Event::ProvisionerOutput {
-                addr,
-                provisioner,
-                line,
-            } => words::printed_lines(line).try_for_each(|line| {
-                let details = Details {
-                    output: Some(line),
-                    ..Details::provisioning(provisioner)
-                };
-                details.write(
-                    out,
-                    "provision_progress",
-                    addr,
-                    format_args!("({provisioner}): {line}"),
-                )
-            }),
-            Event::ProvisionerEnded {
-                addr,
-                provisioner,
-                failed,
-            } => {
+            Event::ProvisionerOutput { addr, provisioner, line } => words::printed_lines(line)
+                .try_for_each(|line| {
+                    let details =
+                        Details { output: Some(line), ..Details::provisioning(provisioner) };
+                    details.write(
+                        out,
+                        "provision_progress",
+                        addr,
+                        format_args!("({provisioner}): {line}"),
+                    )
+                }),
+            Event::ProvisionerEnded { addr, provisioner, failed } => {
                 let (kind, outcome) = if failed {
                     ("provision_errored", "errored")
                 } else {

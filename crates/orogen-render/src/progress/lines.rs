@@ -23,10 +23,7 @@ pub struct Progress(Tracker<Lines>);
 impl Progress {
     /// When `concise`, it only counts.
     pub fn new(out: Box<dyn Write + Send>, style: Style, concise: bool) -> Self {
-        Self(Tracker::new(
-            if concise { Box::new(io::sink()) } else { out },
-            Lines(style),
-        ))
+        Self(Tracker::new(if concise { Box::new(io::sink()) } else { out }, Lines(style)))
     }
 
     /// What has succeeded so far.
@@ -66,12 +63,7 @@ impl Lines {
 impl Voice for Lines {
     fn tell(&self, out: &mut Vec<u8>, event: Event<'_>, elapsed: Duration) -> io::Result<()> {
         match event {
-            Event::Started {
-                addr,
-                deposed,
-                activity,
-                id,
-            } => {
+            Event::Started { addr, deposed, activity, id } => {
                 let doing = match (words::timed(activity), activity) {
                     (Some(words), _) => words.doing,
                     (None, Activity::Refresh) => "Refreshing state",
@@ -79,28 +71,13 @@ impl Voice for Lines {
                     (None, Activity::Import) => "Importing",
                     (None, _) => return Ok(()),
                 };
-                self.line(
-                    out,
-                    addr,
-                    deposed,
-                    format_args!("{doing}...{}", id_suffix(id)),
-                )
+                self.line(out, addr, deposed, format_args!("{doing}...{}", id_suffix(id)))
             }
             Event::Ended { failed: true, .. } | Event::ProvisionerEnded { .. } => Ok(()),
-            Event::Ended {
-                addr,
-                activity: Activity::Import,
-                id,
-                ..
-            } => self.line(
-                out,
-                addr,
-                None,
-                format_args!("Import complete{}", id_suffix(id)),
-            ),
-            Event::Ended {
-                addr, activity, id, ..
-            } => {
+            Event::Ended { addr, activity: Activity::Import, id, .. } => {
+                self.line(out, addr, None, format_args!("Import complete{}", id_suffix(id)))
+            }
+            Event::Ended { addr, activity, id, .. } => {
                 let Some(words) = words::timed(activity) else {
                     return Ok(());
                 };
@@ -112,26 +89,16 @@ impl Voice for Lines {
                     format_args!("{} complete after {}{id}", words.noun, clock(elapsed)),
                 )
             }
-            Event::ProvisionerStarted { addr, provisioner } => self.line(
-                out,
-                addr,
-                None,
-                format_args!("Provisioning with '{provisioner}'..."),
-            ),
-            Event::ProvisionerOutput {
-                addr,
-                provisioner,
-                line,
-            } => {
+            Event::ProvisionerStarted { addr, provisioner } => {
+                self.line(out, addr, None, format_args!("Provisioning with '{provisioner}'..."))
+            }
+            Event::ProvisionerOutput { addr, provisioner, line } => {
                 let prefix = self.0.paint(Ink::Bold, format!("{addr} ({provisioner}):"));
                 words::printed_lines(line).try_for_each(|line| writeln!(out, "{prefix} {line}"))
             }
-            Event::Deferred { addr } => self.line(
-                out,
-                addr,
-                None,
-                format_args!("Deferred due to unknown configuration"),
-            ),
+            Event::Deferred { addr } => {
+                self.line(out, addr, None, format_args!("Deferred due to unknown configuration"))
+            }
         }
     }
 
@@ -145,9 +112,7 @@ impl Voice for Lines {
         let Some(words) = words::timed(job.activity) else {
             return Ok(());
         };
-        let id = id
-            .map(|(key, value)| format!("{key}={}, ", shorten(value)))
-            .unwrap_or_default();
+        let id = id.map(|(key, value)| format!("{key}={}, ", shorten(value))).unwrap_or_default();
         let text = format_args!("Still {}... [{id}{} elapsed]", words.still, clock(elapsed));
         self.line(out, &job.addr, job.deposed.as_ref(), text)
     }
@@ -159,9 +124,7 @@ fn shorten(id: &str) -> String {
     if characters.len() <= MAX_ID {
         return id.to_owned();
     }
-    let (head, tail) = (
-        &characters[..MAX_ID / 2 - 1],
-        &characters[characters.len() - (MAX_ID / 2 - 2)..],
-    );
+    let (head, tail) =
+        (&characters[..MAX_ID / 2 - 1], &characters[characters.len() - (MAX_ID / 2 - 2)..]);
     format!("{}...{}", String::from_iter(head), String::from_iter(tail))
 }

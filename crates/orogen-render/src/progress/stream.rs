@@ -47,14 +47,7 @@ pub(super) fn write_message(
     let timestamp = format!("{:.6}", jiff::Timestamp::now());
     serde_json::to_writer(
         &mut *out,
-        &Message {
-            level,
-            text: Text(text),
-            module: "tofu.ui",
-            timestamp,
-            payload,
-            kind,
-        },
+        &Message { level, text: Text(text), module: "tofu.ui", timestamp, payload, kind },
     )?;
     out.write_all(b"\n")
 }
@@ -177,18 +170,13 @@ impl Stream {
 
     /// A message of any type. The fields of `payload`, a map or struct, join those that all messages have.
     pub fn message(&self, kind: &str, text: impl Display, payload: impl Serialize) {
-        self.0
-            .say(|out| write_message(out, "info", kind, text, payload));
+        self.0.say(|out| write_message(out, "info", kind, text, payload));
     }
 
     /// The message that opens a stream.
     pub fn version(&self) {
         let payload = BTreeMap::from([("tofu", FORMATS_OF), ("ui", "1.2")]);
-        self.message(
-            "version",
-            concat!("Orogen ", env!("CARGO_PKG_VERSION")),
-            payload,
-        );
+        self.message("version", concat!("Orogen ", env!("CARGO_PKG_VERSION")), payload);
     }
 
     pub fn log(&self, text: &str) {
@@ -197,8 +185,7 @@ impl Stream {
 
     /// [`message`](Self::message), at the level of an error.
     pub fn error(&self, kind: &str, text: impl Display, payload: impl Serialize) {
-        self.0
-            .say(|out| write_message(out, "error", kind, text, payload));
+        self.0.say(|out| write_message(out, "error", kind, text, payload));
     }
 
     pub fn diagnostic(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic) {
@@ -218,18 +205,11 @@ impl Stream {
             extra: E,
             diagnostic: D,
         }
-        let (level, label) = if diagnostic.is_error() {
-            ("error", "Error")
-        } else {
-            ("warn", "Warning")
-        };
+        let (level, label) =
+            if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
         let text = format!("{label}: {}", diagnostic.summary);
-        let payload = Payload {
-            extra,
-            diagnostic: printer.json(diagnostic),
-        };
-        self.0
-            .say(|out| write_message(out, level, "diagnostic", text, payload));
+        let payload = Payload { extra, diagnostic: printer.json(diagnostic) };
+        self.0.say(|out| write_message(out, level, "diagnostic", text, payload));
     }
 
     /// Each planned change and no more, as the apply of a saved plan begins.
@@ -257,25 +237,12 @@ impl Stream {
         self.message(
             "change_summary",
             text,
-            field(
-                "changes",
-                Summary {
-                    counts,
-                    operation: "plan",
-                },
-            ),
+            field("changes", Summary { counts, operation: "plan" }),
         );
         if !plan.outputs.is_empty() {
             self.output_message(plan.outputs.iter().map(|(name, change)| {
                 let action = Some(action_name(change.action));
-                (
-                    name,
-                    Output {
-                        sensitive: change.sensitive,
-                        action,
-                        ..Output::default()
-                    },
-                )
+                (name, Output { sensitive: change.sensitive, action, ..Output::default() })
             }));
         }
     }
@@ -283,11 +250,7 @@ impl Stream {
     /// The sum of what an apply has done.
     pub fn summary(&self, mode: PlanMode) {
         let counts = self.0.counts();
-        let operation = if mode == PlanMode::Destroy {
-            "destroy"
-        } else {
-            "apply"
-        };
+        let operation = if mode == PlanMode::Destroy { "destroy" } else { "apply" };
         self.message(
             "change_summary",
             counts.done(mode),
@@ -313,11 +276,7 @@ impl Stream {
 
     fn output_message<'a>(&self, outputs: impl Iterator<Item = (&'a Name, Output<'a>)>) {
         let outputs: BTreeMap<_, _> = outputs.collect();
-        self.message(
-            "outputs",
-            format!("Outputs: {}", outputs.len()),
-            field("outputs", outputs),
-        );
+        self.message("outputs", format!("Outputs: {}", outputs.len()), field("outputs", outputs));
     }
 
     /// What has succeeded so far.

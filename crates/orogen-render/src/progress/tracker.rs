@@ -77,17 +77,12 @@ impl<V: Voice> Tracker<V> {
         let (timer, stop) = mpsc::channel();
         let shared = Arc::clone(&inner);
         // Without a thread there are no reminders and lines come late, but none is lost.
-        let _ = std::thread::Builder::new()
-            .name("progress".into())
-            .spawn(move || {
-                while stop.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    lock(&shared).tick(Instant::now());
-                }
-            });
-        Self {
-            inner,
-            _timer: timer,
-        }
+        let _ = std::thread::Builder::new().name("progress".into()).spawn(move || {
+            while stop.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                lock(&shared).tick(Instant::now());
+            }
+        });
+        Self { inner, _timer: timer }
     }
 
     pub fn event(&self, event: Event<'_>) {
@@ -126,31 +121,13 @@ impl<V: Voice> Inner<V> {
         };
         let mut elapsed = Duration::ZERO;
         match event {
-            Event::Started {
-                addr,
-                deposed,
-                activity,
-                id,
-            } => {
+            Event::Started { addr, deposed, activity, id } => {
                 if let Some(job) = job(addr, deposed, activity) {
                     let id = id.map(|(key, value)| (key.to_owned(), value.to_owned()));
-                    self.running.insert(
-                        job,
-                        Running {
-                            id,
-                            since: now,
-                            reminders: 0,
-                        },
-                    );
+                    self.running.insert(job, Running { id, since: now, reminders: 0 });
                 }
             }
-            Event::Ended {
-                addr,
-                deposed,
-                activity,
-                failed,
-                ..
-            } => {
+            Event::Ended { addr, deposed, activity, failed, .. } => {
                 if let Some(running) =
                     job(addr, deposed, activity).and_then(|job| self.running.remove(&job))
                 {
@@ -181,17 +158,12 @@ impl<V: Voice> Inner<V> {
         let rounds = |running: &Running| {
             ((now - running.since).as_secs() / REMINDER_INTERVAL.as_secs()) as u32
         };
-        let mut due: Vec<_> = running
-            .iter_mut()
-            .filter(|(_, running)| rounds(running) > running.reminders)
-            .collect();
+        let mut due: Vec<_> =
+            running.iter_mut().filter(|(_, running)| rounds(running) > running.reminders).collect();
         due.sort_by_key(|(_, running)| running.since);
         for (job, running) in due {
             running.reminders = rounds(running);
-            let id = running
-                .id
-                .as_ref()
-                .map(|(key, value)| (key.as_str(), value.as_str()));
+            let id = running.id.as_ref().map(|(key, value)| (key.as_str(), value.as_str()));
             self.say(|voice, line| {
                 voice.remind(line, job, id, REMINDER_INTERVAL * running.reminders)
             });

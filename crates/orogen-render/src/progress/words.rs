@@ -39,13 +39,11 @@ pub(super) fn seconds(elapsed: Duration) -> u64 {
 /// `7s`, `1m0s` or `2h0m10s`.
 pub(super) fn clock(elapsed: Duration) -> impl fmt::Display {
     let seconds = seconds(elapsed);
-    fmt::from_fn(
-        move |f| match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
-            (0, 0, seconds) => write!(f, "{seconds}s"),
-            (0, minutes, seconds) => write!(f, "{minutes}m{seconds}s"),
-            (hours, minutes, seconds) => write!(f, "{hours}h{minutes}m{seconds}s"),
-        },
-    )
+    fmt::from_fn(move |f| match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, 0, seconds) => write!(f, "{seconds}s"),
+        (0, minutes, seconds) => write!(f, "{minutes}m{seconds}s"),
+        (hours, minutes, seconds) => write!(f, "{hours}h{minutes}m{seconds}s"),
+    })
 }
 
 /// ` [id=vpc-1]`, or nothing.
@@ -59,8 +57,5 @@ pub(super) fn id_suffix(id: Option<(&str, &str)>) -> impl fmt::Display {
 /// The lines in a provisioner's output that show something. A carriage return ends one, or it would
 /// hide who is speaking.
 pub(super) fn printed_lines(output: &str) -> impl Iterator<Item = &str> {
-    output
-        .split(['\r', '\n'])
-        .map(str::trim_end)
-        .filter(|line| !line.is_empty())
+    output.split(['\r', '\n']).map(str::trim_end).filter(|line| !line.is_empty())
 }

@@ -25,9 +25,7 @@ pub(super) enum Tense<'a> {
 pub(super) fn write(page: &mut Page, change: &ResourceChange, schemas: &Schemas, tense: Tense<'_>) {
     let (provider, resource) = (&change.provider.provider, &change.addr.resource);
     let schema = resource_schema(schemas, provider, resource);
-    let shape = schema
-        .as_ref()
-        .map_or(Shape::Loose, |schema| Shape::Block(&schema.block));
+    let shape = schema.as_ref().map_or(Shape::Loose, |schema| Shape::Block(&schema.block));
 
     let echo = Echo::of(provider, resource, &[&change.before, &change.after]);
     let before = echo.hide(&change.before);
@@ -58,16 +56,8 @@ pub(super) fn write(page: &mut Page, change: &ResourceChange, schemas: &Schemas,
 
 /// `resource "TYPE" "NAME" `
 pub(super) fn header(page: &mut Page, resource: &Resource) {
-    let keyword = if resource.mode == Mode::Managed {
-        "resource"
-    } else {
-        resource.mode.as_str()
-    };
-    write!(
-        page,
-        "{keyword} \"{}\" \"{}\" ",
-        resource.type_name, resource.name
-    );
+    let keyword = if resource.mode == Mode::Managed { "resource" } else { resource.mode.as_str() };
+    write!(page, "{keyword} \"{}\" \"{}\" ", resource.type_name, resource.name);
 }
 
 /// Three columns wide.
@@ -93,10 +83,7 @@ pub(super) fn symbol(page: &mut Page, action: Action) {
 /// Review bots parse these lines, so they are the reference's, word for word.
 fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
     let (style, addr) = (page.style, &change.addr);
-    let bare_move = change
-        .moved_from
-        .as_ref()
-        .filter(|_| change.action == Action::NoOp);
+    let bare_move = change.moved_from.as_ref().filter(|_| change.action == Action::NoOp);
     let subject = std::fmt::from_fn(|f| match (bare_move, &change.deposed) {
         (Some(from), _) => write!(f, "  # {from}"),
         (None, Some(key)) => write!(f, "  # {addr} (deposed object {key})"),
@@ -113,18 +100,14 @@ fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
         (Action::Read, _) => ("will be read during apply", "", ""),
         (Action::Update, _) => ("will be updated in-place", "", ""),
         (Action::Delete, _) => ("will be ", "destroyed", ""),
-        (Action::Forget, _) => (
-            "will be removed from the OpenTofu state ",
-            "but will not be destroyed",
-            "",
-        ),
+        (Action::Forget, _) => {
+            ("will be removed from the OpenTofu state ", "but will not be destroyed", "")
+        }
         (_, Some(Reason::ReplaceBecauseTainted)) => ("is tainted, so it must be ", "replaced", ""),
         (_, Some(Reason::ReplaceByRequest)) => ("will be ", "replaced", ", as requested"),
-        (_, Some(Reason::ReplaceByTriggers)) => (
-            "will be ",
-            "replaced",
-            " due to changes in replace_triggered_by",
-        ),
+        (_, Some(Reason::ReplaceByTriggers)) => {
+            ("will be ", "replaced", " due to changes in replace_triggered_by")
+        }
         (Action::DeleteThenCreate | Action::CreateThenDelete, _) => ("must be ", "replaced", ""),
     };
     page.push(lead);
@@ -161,19 +144,15 @@ fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
         writeln!(
             page,
             "  # {}",
-            style.paint(
-                Ink::Yellow,
-                "Warning: this will destroy the imported resource"
-            )
+            style.paint(Ink::Yellow, "Warning: this will destroy the imported resource")
         );
     }
 }
 
 fn explanation(change: &ResourceChange) -> Option<String> {
     let addr = &change.addr;
-    let reason = change
-        .reason
-        .filter(|_| matches!(change.action, Action::Delete | Action::Read))?;
+    let reason =
+        change.reason.filter(|_| matches!(change.action, Action::Delete | Action::Read))?;
     Some(match reason {
         Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".into(),
         Reason::ReadBecauseDependencyPending => {

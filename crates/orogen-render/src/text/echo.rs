@@ -10,16 +10,8 @@ pub(super) struct Echo(Vec<MarkedPath>);
 impl Echo {
     pub fn of(provider: &ProviderAddr, resource: &Resource, forms: &[&Value]) -> Self {
         let is_copier = provider.is_built_in() && resource.type_name == "terraform_data";
-        let inputs = forms
-            .iter()
-            .filter(|_| is_copier)
-            .filter_map(|form| form.get("input"));
-        Self(
-            inputs
-                .filter(|input| input.contains_marks())
-                .flat_map(Value::marked_paths)
-                .collect(),
-        )
+        let inputs = forms.iter().filter(|_| is_copier).filter_map(|form| form.get("input"));
+        Self(inputs.filter(|input| input.contains_marks()).flat_map(Value::marked_paths).collect())
     }
 
     pub fn hide(&self, object: &Value) -> Value {
@@ -34,9 +26,8 @@ impl Echo {
     /// An unknown `output` gives nothing away. It is marked only to match a hidden one before it, so
     /// that the plan does not announce a change of sensitivity.
     pub fn hide_after(&self, before: &Value, after: &Value) -> Value {
-        let was_hidden = before
-            .get("output")
-            .is_some_and(|output| output.is_marked() && !output.is_null());
+        let was_hidden =
+            before.get("output").is_some_and(|output| output.is_marked() && !output.is_null());
         if was_hidden || after.get("output").is_some_and(Value::is_known) {
             self.hide(after)
         } else {

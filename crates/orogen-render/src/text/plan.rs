@@ -18,14 +18,8 @@ const LEGEND: [(Action, &str); 7] = [
     (Action::Create, "create"),
     (Action::Update, "update in-place (current -> planned)"),
     (Action::Delete, "destroy"),
-    (
-        Action::DeleteThenCreate,
-        "destroy and then create replacement",
-    ),
-    (
-        Action::CreateThenDelete,
-        "create replacement and then destroy",
-    ),
+    (Action::DeleteThenCreate, "destroy and then create replacement"),
+    (Action::CreateThenDelete, "create replacement and then destroy"),
     (Action::Read, "read (data resources)"),
     (Action::Forget, "forget"),
 ];
@@ -57,10 +51,7 @@ pub fn plan(
 
     let has_actions = changes.iter().any(|change| change.action != Action::NoOp);
     if has_actions {
-        paragraph(
-            &mut page,
-            "In this plan, a symbol stands for each kind of action:",
-        );
+        paragraph(&mut page, "In this plan, a symbol stands for each kind of action:");
     }
     for (action, meaning) in LEGEND {
         if changes.iter().any(|change| change.action == action) {
@@ -107,12 +98,7 @@ fn paragraph(page: &mut Page, text: &str) {
 
 fn headline(page: &mut Page, ink: Ink, lead: &str, rest: &str) {
     let style = page.style;
-    writeln!(
-        page,
-        "\n{} {}",
-        style.paint(ink, lead),
-        style.paint(Ink::Bold, rest)
-    );
+    writeln!(page, "\n{} {}", style.paint(ink, lead), style.paint(Ink::Bold, rest));
 }
 
 fn nothing_to_do(page: &mut Page, plan: &Plan) {
@@ -158,16 +144,8 @@ fn drift(page: &mut Page, plan: &Plan, schemas: &Schemas, options: TextOptions) 
     if changes.is_empty() {
         return false;
     }
-    headline(
-        page,
-        Ink::BoldCyan,
-        "Note:",
-        "Objects have changed outside of Orogen",
-    );
-    paragraph(
-        page,
-        "These objects are no longer as the last apply left them:",
-    );
+    headline(page, Ink::BoldCyan, "Note:", "Objects have changed outside of Orogen");
+    paragraph(page, "These objects are no longer as the last apply left them:");
     page.append(changes);
     paragraph(
         page,
@@ -184,27 +162,10 @@ fn drift(page: &mut Page, plan: &Plan, schemas: &Schemas, options: TextOptions) 
 }
 
 fn output_changes(plan: &Plan, options: TextOptions) -> Option<Page> {
-    let width = plan
-        .outputs
-        .keys()
-        .map(|name| Page::attribute_name(name).len())
-        .max()?;
+    let width = plan.outputs.keys().map(|name| Page::attribute_name(name).len()).max()?;
     let mut page = Page::new(options);
-    for (
-        name,
-        OutputChange {
-            before,
-            after,
-            sensitive,
-            ..
-        },
-    ) in &plan.outputs
-    {
-        let marks = if *sensitive {
-            Marks::SENSITIVE
-        } else {
-            Marks::NONE
-        };
+    for (name, OutputChange { before, after, sensitive, .. }) in &plan.outputs {
+        let marks = if *sensitive { Marks::SENSITIVE } else { Marks::NONE };
         let [before, after] = [before, after].map(|value: &Value| value.clone().with_marks(marks));
         let node = compare(Pair::new(&before, &after), Shape::Loose);
         if node.verb != Verb::Keep {

@@ -22,10 +22,7 @@ pub fn state(
     options: TextOptions,
 ) -> io::Result<()> {
     if state.is_empty() {
-        return writeln!(
-            out,
-            "The state file is empty. No resources are represented."
-        );
+        return writeln!(out, "The state file is empty. No resources are represented.");
     }
     let mut instances: Vec<_> = state.instances().collect();
     // Each module comes straight after its parent.
@@ -33,19 +30,9 @@ pub fn state(
     let mut page = Page::new(options);
     for (index, (addr, resource, instance)) in instances.iter().enumerate() {
         if let Some((previous, ..)) = index.checked_sub(1).map(|index| &instances[index]) {
-            page.push(if previous.module == addr.module {
-                "\n"
-            } else {
-                "\n\n"
-            });
+            page.push(if previous.module == addr.module { "\n" } else { "\n\n" });
         }
-        objects(
-            &mut page,
-            addr,
-            &resource.provider.provider,
-            instance,
-            schemas,
-        );
+        objects(&mut page, addr, &resource.provider.provider, instance, schemas);
         page.spill(out)?;
     }
     if !state.outputs.is_empty() {
@@ -72,17 +59,10 @@ pub fn instance(
     options: TextOptions,
 ) -> io::Result<()> {
     let mut page = Page::new(options);
-    if let (Some(resource), Some(instance)) = (
-        state.resources.get(&addr.resource_addr()),
-        state.instance(addr),
-    ) {
-        objects(
-            &mut page,
-            addr,
-            &resource.provider.provider,
-            instance,
-            schemas,
-        );
+    if let (Some(resource), Some(instance)) =
+        (state.resources.get(&addr.resource_addr()), state.instance(addr))
+    {
+        objects(&mut page, addr, &resource.provider.provider, instance, schemas);
     }
     page.finish(out)
 }
@@ -107,11 +87,7 @@ fn objects(
         let decoded = stored::decode(object, schema.as_deref());
         let value = Echo::of(provider, &addr.resource, &[&decoded.value]).hide(&decoded.value);
         let schema = schema.as_ref().filter(|_| decoded.fits_schema);
-        listing(
-            page,
-            &value,
-            schema.map_or(Shape::Loose, |schema| Shape::Block(&schema.block)),
-        );
+        listing(page, &value, schema.map_or(Shape::Loose, |schema| Shape::Block(&schema.block)));
     }
 }
 
@@ -126,10 +102,8 @@ pub fn outputs(
     outputs: &BTreeMap<Name, OutputState>,
     show_sensitive: bool,
 ) -> io::Result<()> {
-    outputs
-        .iter()
-        .try_for_each(|(name, output)| match output.sensitive && !show_sensitive {
-            true => writeln!(out, "{name} = <sensitive>"),
-            false => writeln!(out, "{name} = {}", output.value),
-        })
+    outputs.iter().try_for_each(|(name, output)| match output.sensitive && !show_sensitive {
+        true => writeln!(out, "{name} = <sensitive>"),
+        false => writeln!(out, "{name} = {}", output.value),
+    })
 }

@@ -8,11 +8,7 @@ const MAIN: &str = "resource \"a\" \"b\" {\r\n  名 = var.x + [\r\n    1]\r\n}\r
 
 fn span_of(sources: &Sources, name: &str, text: &str, part: &str) -> Span {
     let start = text.find(part).unwrap() as u32;
-    Span {
-        file: sources.add(name, text),
-        start,
-        end: start + part.len() as u32,
-    }
+    Span { file: sources.add(name, text), start, end: start + part.len() as u32 }
 }
 
 #[test]
@@ -38,10 +34,7 @@ Only numbers can be added.
     assert_eq!(written(|out| printer.write(out, &error)), expected);
 
     let entry = serde_json::to_value(printer.json(&error)).unwrap();
-    assert_eq!(
-        entry["range"]["start"],
-        json!({"line": 2, "column": 15, "byte": 36})
-    );
+    assert_eq!(entry["range"]["start"], json!({"line": 2, "column": 15, "byte": 36}));
     assert_eq!(
         entry["snippet"],
         json!({"context": "resource \"a\" \"b\"", "code": "  名 = var.x + [\r\n    1]", "start_line": 2, "highlight_start_offset": 16,
@@ -49,14 +42,7 @@ Only numbers can be added.
     );
 
     let framed = written(|out| {
-        DiagnosticPrinter::new(
-            &sources,
-            Style {
-                color: true,
-                width: 78,
-            },
-        )
-        .write(out, &error)
+        DiagnosticPrinter::new(&sources, Style { color: true, width: 78 }).write(out, &error)
     });
     assert!(
         framed.starts_with("\x1b[31m╷") && framed.contains("var.x + \x1b[4m[\x1b[0m\n"),
@@ -67,36 +53,17 @@ Only numbers can be added.
 #[test]
 fn a_line_that_holds_a_secret_is_never_shown() {
     let sources = Sources::new();
-    let secret = span_of(
-        &sources,
-        "a.tfvars",
-        "pin = \"hunter2\"\nopen = 1\n",
-        "\"hunter2\"",
-    );
+    let secret = span_of(&sources, "a.tfvars", "pin = \"hunter2\"\nopen = 1\n", "\"hunter2\"");
     let mut printer = DiagnosticPrinter::new(&sources, Style::PLAIN);
     printer.conceal(secret);
-    let (name, next_line) = (
-        Span {
-            start: 0,
-            end: 3,
-            ..secret
-        },
-        Span {
-            start: 16,
-            end: 20,
-            ..secret
-        },
-    );
+    let (name, next_line) =
+        (Span { start: 0, end: 3, ..secret }, Span { start: 16, end: 20, ..secret });
     let errors = [
         Diagnostic::error("A", "").at(name),
-        Diagnostic::error("B", "")
-            .at(next_line)
-            .with_related(secret, "here"),
+        Diagnostic::error("B", "").at(next_line).with_related(secret, "here"),
     ];
-    let text: String = errors
-        .iter()
-        .map(|error| written(|out| printer.write(out, error)))
-        .collect();
+    let text: String =
+        errors.iter().map(|error| written(|out| printer.write(out, error))).collect();
     let document = written(|out| printer.write_validation_json(out, &errors));
     assert!(
         text.contains("on a.tfvars line 1:")
@@ -115,10 +82,7 @@ fn any_span_can_be_shown() {
     let offsets = || (0..16).chain([700, 1209, 1210, 1211, 1212, 5000, u32::MAX]);
     for (start, end) in offsets().flat_map(|start| offsets().map(move |end| (start, end))) {
         let shown = written(|out| {
-            printer.write(
-                out,
-                &Diagnostic::error("A", "").at(Span { file, start, end }),
-            )
+            printer.write(out, &Diagnostic::error("A", "").at(Span { file, start, end }))
         });
         assert!(
             shown.contains("on a.tf line") && !shown.contains('\x1b') && shown.len() < 1000,
@@ -132,31 +96,11 @@ fn like_warnings_fold_but_failed_checks_do_not() {
     let sources = Sources::new();
     let span = span_of(&sources, "main.tf", MAIN, "var.x");
     let old = || Diagnostic::warning("Old", "Use the new one.").at(span);
-    let check = |name| {
-        Diagnostic::warning("Check failed", "")
-            .at(span)
-            .with_address(name)
-    };
-    let warnings = [
-        old(),
-        check("check.a"),
-        old(),
-        check("module.m.check.b"),
-        old(),
-    ];
+    let check = |name| Diagnostic::warning("Check failed", "").at(span).with_address(name);
+    let warnings = [old(), check("check.a"), old(), check("module.m.check.b"), old()];
     let folded = consolidate(&warnings, Severity::Warning);
-    let details: Vec<_> = folded
-        .iter()
-        .map(|warning| warning.detail.as_str())
-        .collect();
-    assert_eq!(
-        details,
-        [
-            "Use the new one.\n\n(and 2 more similar warnings elsewhere)",
-            "",
-            ""
-        ]
-    );
+    let details: Vec<_> = folded.iter().map(|warning| warning.detail.as_str()).collect();
+    assert_eq!(details, ["Use the new one.\n\n(and 2 more similar warnings elsewhere)", "", ""]);
     assert_eq!(consolidate(&warnings, Severity::Error).len(), 5);
     let compact =
         written(|out| DiagnosticPrinter::new(&sources, Style::PLAIN).write_compact(out, &warnings));
@@ -170,10 +114,7 @@ fn like_warnings_fold_but_failed_checks_do_not() {
 
 #[test]
 fn prose_wraps_and_indented_lines_do_not() {
-    let style = Style {
-        color: false,
-        width: 10,
-    };
+    let style = Style { color: false, width: 10 };
     assert_eq!(
         style.wrap("one two three four\n  five six seven"),
         "one two\nthree\nfour\n  five six seven"

@@ -23,14 +23,7 @@ fn state() -> State {
     let newer = Object::new(Attributes::Json(r#"{"id":"z","later":1}"#.into()), 9);
     let mut state = State::default();
     for (addr, deposed, object) in [
-        (
-            "terraform_data.a",
-            None,
-            Object {
-                tainted: true,
-                ..secret
-            },
-        ),
+        ("terraform_data.a", None, Object { tainted: true, ..secret }),
         ("terraform_data.a", DeposedKey::parse("00000001"), plain),
         ("module.m[0].module.n.terraform_data.b[\"k\"]", None, newer),
     ] {
@@ -41,12 +34,8 @@ fn state() -> State {
             &provider(),
         );
     }
-    state
-        .outputs
-        .insert("open".into(), OutputState::new("<a>".into(), false));
-    state
-        .outputs
-        .insert("pin".into(), OutputState::new("pin".into(), true));
+    state.outputs.insert("open".into(), OutputState::new("<a>".into(), false));
+    state.outputs.insert("pin".into(), OutputState::new("pin".into(), true));
     state
 }
 
@@ -96,10 +85,7 @@ fn a_state_as_json() {
     );
     assert_eq!(root["resources"][1]["deposed_key"], "00000001");
     assert_eq!(root["child_modules"][0]["address"], "module.m[0]");
-    assert_eq!(
-        root["child_modules"][0]["child_modules"][0]["resources"][0]["index"],
-        "k"
-    );
+    assert_eq!(root["child_modules"][0]["child_modules"][0]["resources"][0]["index"], "k");
     assert_eq!(
         written(|out| json::state(out, &State::default(), &schemas())),
         "{\"format_version\":\"1.0\"}\n"
@@ -144,10 +130,7 @@ fn a_configuration_names_references_and_the_providers_that_modules_are_given() {
     let child = "resource \"m_r\" \"x\" {}\nresource \"terraform_data\" \"y\" {}\n";
     let files = [("main.tf", root), ("c/main.tf", child)]
         .map(|(name, text)| (name.to_owned(), format!("{requirement}{text}").into()));
-    let files = Snapshot {
-        files: files.into(),
-        ..Snapshot::default()
-    };
+    let files = Snapshot { files: files.into(), ..Snapshot::default() };
     let surroundings = Surroundings {
         sources: &Sources::new(),
         host: &DiskHost::new(Phase::Apply),
@@ -158,15 +141,11 @@ fn a_configuration_names_references_and_the_providers_that_modules_are_given() {
     let (config, diagnostics) = Loader::new(&files, surroundings).load(".", &mut LocalModules);
     assert!(!diagnostics.has_errors(), "{diagnostics}");
 
-    let document: Value = serde_json::from_str(&written(|out| {
-        json::configuration(out, &config, Some(&schemas()))
-    }))
-    .unwrap();
+    let document: Value =
+        serde_json::from_str(&written(|out| json::configuration(out, &config, Some(&schemas()))))
+            .unwrap();
     let providers = document["provider_config"].as_object().unwrap();
-    assert_eq!(
-        providers.keys().collect::<Vec<_>>(),
-        ["m", "m.b", "module.c:terraform"]
-    );
+    assert_eq!(providers.keys().collect::<Vec<_>>(), ["m", "m.b", "module.c:terraform"]);
     assert_eq!(providers["m.b"]["version_constraint"], ">= 1.0.0");
     let resource = &document["root_module"]["resources"][0];
     assert_eq!(resource["count_expression"], json!({"constant_value": 2}));

@@ -58,8 +58,5 @@ pub fn change(addr: &str, action: Action, before: Value, after: Value) -> Resour
 }
 
 pub fn plan_of(action: Action, before: Value, after: Value) -> Plan {
-    Plan {
-        changes: vec![change("terraform_data.a", action, before, after)],
-        ..Plan::default()
-    }
+    Plan { changes: vec![change("terraform_data.a", action, before, after)], ..Plan::default() }
 }

@@ -13,11 +13,7 @@ fn shown(plan: &Plan) -> String {
 }
 
 fn input_changed(before: Value, after: Value) -> String {
-    shown(&plan_of(
-        Action::Update,
-        data(before, Value::NULL),
-        data(after, Value::NULL),
-    ))
+    shown(&plan_of(Action::Update, data(before, Value::NULL), data(after, Value::NULL)))
 }
 
 #[test]
@@ -25,46 +21,25 @@ fn a_secret_input_stays_hidden_under_output() {
     let stored = || data(secret("first-secret"), "first-secret".into());
     let nested = |value| Value::object([("open", "shown".into()), ("pin", value)]);
     let plans = [
-        plan_of(
-            Action::Update,
-            stored(),
-            data(secret("second-secret"), unknown_string()),
-        ),
-        plan_of(
-            Action::Update,
-            stored(),
-            data("open".into(), unknown_string()),
-        ),
-        plan_of(
-            Action::Update,
-            data("first-secret".into(), "first-secret".into()),
-            stored(),
-        ),
+        plan_of(Action::Update, stored(), data(secret("second-secret"), unknown_string())),
+        plan_of(Action::Update, stored(), data("open".into(), unknown_string())),
+        plan_of(Action::Update, data("first-secret".into(), "first-secret".into()), stored()),
         plan_of(Action::Delete, stored(), Value::NULL),
         plan_of(Action::Forget, stored(), Value::NULL),
         plan_of(
             Action::Delete,
-            data(
-                nested(secret("first-secret")),
-                nested("first-secret".into()),
-            ),
+            data(nested(secret("first-secret")), nested("first-secret".into())),
             Value::NULL,
         ),
     ];
     for plan in &plans {
         let text = shown(plan);
-        assert!(
-            text.contains("(sensitive value)") && !text.contains("-secret"),
-            "{text}"
-        );
+        assert!(text.contains("(sensitive value)") && !text.contains("-secret"), "{text}");
     }
     assert!(shown(&plans[0]).contains("~ output = (sensitive value)\n"));
     assert_eq!(shown(&plans[5]).matches(r#"- open = "shown""#).count(), 2);
 
-    let revealed = TextOptions {
-        show_sensitive: true,
-        ..TextOptions::default()
-    };
+    let revealed = TextOptions { show_sensitive: true, ..TextOptions::default() };
     assert!(
         written(|out| text::plan(out, &plans[3], &schemas(), revealed))
             .contains(r#"- output = "first-secret""#)
@@ -78,11 +53,7 @@ fn a_secret_input_stays_hidden_under_output() {
 
 #[test]
 fn a_first_output_is_unknown_rather_than_secret() {
-    let text = shown(&plan_of(
-        Action::Create,
-        Value::NULL,
-        data(secret("pin"), unknown_string()),
-    ));
+    let text = shown(&plan_of(Action::Create, Value::NULL, data(secret("pin"), unknown_string())));
     assert!(
         text.contains("+ input  = (sensitive value)\n      + output = (known after apply)\n"),
         "{text}"
@@ -92,10 +63,7 @@ fn a_first_output_is_unknown_rather_than_secret() {
 #[test]
 fn text_after_a_json_document_is_not_dropped() {
     let text = input_changed("{\"a\":1}\n{\"b\":1}".into(), "{\"a\":1}\n{\"b\":2}".into());
-    assert!(
-        text.contains("          - {\"b\":1}\n          + {\"b\":2}\n"),
-        "{text}"
-    );
+    assert!(text.contains("          - {\"b\":1}\n          + {\"b\":2}\n"), "{text}");
 }
 
 #[test]
@@ -116,10 +84,7 @@ fn long_lists_show_only_what_changed() {
         (after[0], after[99_999]) = (0, 0);
         let text = input_changed(list(before), list(after));
         assert_eq!(
-            (
-                text.matches("   + 0,").count(),
-                text.matches("   - ").count()
-            ),
+            (text.matches("   + 0,").count(), text.matches("   - ").count()),
             (2, 2),
             "{text}"
         );
@@ -128,13 +93,7 @@ fn long_lists_show_only_what_changed() {
 
 #[test]
 fn an_empty_plan_says_so_in_each_mode() {
-    let said = |mode, errored| {
-        shown(&Plan {
-            mode,
-            errored,
-            ..Plan::default()
-        })
-    };
+    let said = |mode, errored| shown(&Plan { mode, errored, ..Plan::default() });
     assert_eq!(
         said(PlanMode::Normal, false),
         "\nNo changes. Your infrastructure matches the configuration.\n"
@@ -156,21 +115,13 @@ fn colour_adds_nothing_but_escapes() {
         PlanMode::Normal,
         &schemas(),
     );
-    let options = TextOptions {
-        style: Style {
-            color: true,
-            ..Style::PLAIN
-        },
-        ..TextOptions::default()
-    };
+    let options =
+        TextOptions { style: Style { color: true, ..Style::PLAIN }, ..TextOptions::default() };
     let coloured = written(|out| text::plan(out, &plan, &schemas(), options));
     assert!(coloured.contains("\x1b[32m+\x1b[0m resource"));
     let mut parts = coloured.split('\x1b');
     let first = parts.next().unwrap().to_owned();
-    assert_eq!(
-        parts.fold(first, |all, part| all + part.split_once('m').unwrap().1),
-        shown(&plan)
-    );
+    assert_eq!(parts.fold(first, |all, part| all + part.split_once('m').unwrap().1), shown(&plan));
 }
 
 #[test]

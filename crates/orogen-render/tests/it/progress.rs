@@ -33,10 +33,8 @@ fn screen() -> (Box<dyn Write + Send>, mpsc::Receiver<String>) {
 }
 
 fn play(observer: &dyn Observer) {
-    let (addr, key): (InstanceAddr, _) = (
-        "module.m.a_b.c[0]".parse().unwrap(),
-        DeposedKey::parse("00000001"),
-    );
+    let (addr, key): (InstanceAddr, _) =
+        ("module.m.a_b.c[0]".parse().unwrap(), DeposedKey::parse("00000001"));
     let (addr, id) = (&addr, Some(("id", "x")));
     let job = |deposed, activity, failed| {
         observer.event(Event::Started {
@@ -45,13 +43,7 @@ fn play(observer: &dyn Observer) {
             activity,
             id: id.filter(|_| activity != Activity::Create),
         });
-        observer.event(Event::Ended {
-            addr,
-            deposed,
-            activity,
-            id,
-            failed,
-        });
+        observer.event(Event::Ended { addr, deposed, activity, id, failed });
     };
     job(None, Activity::Refresh, false);
     job(None, Activity::Import, false);
@@ -84,22 +76,13 @@ A: Modifying... [id=x]
 A (deposed object 00000001): Destroying... [id=x]
 A: Destruction complete after 0s
 ";
-    assert_eq!(
-        lines
-            .try_iter()
-            .collect::<String>()
-            .replace("module.m.a_b.c[0]", "A"),
-        expected
-    );
+    assert_eq!(lines.try_iter().collect::<String>().replace("module.m.a_b.c[0]", "A"), expected);
     let summary = |mode| written(|out| text::summary(out, progress.counts(), mode, Style::PLAIN));
     assert_eq!(
         summary(PlanMode::Normal),
         "\nApply complete! Resources: 1 imported, 1 added, 0 changed, 1 destroyed, 1 forgotten.\n"
     );
-    assert_eq!(
-        summary(PlanMode::Destroy),
-        "\nDestroy complete! Resources: 1 destroyed.\n"
-    );
+    assert_eq!(summary(PlanMode::Destroy), "\nDestroy complete! Resources: 1 destroyed.\n");
 }
 
 #[test]
@@ -108,16 +91,7 @@ fn concise_progress_only_counts() {
     let progress = Progress::new(out, Style::PLAIN, true);
     play(&progress);
     progress.flush();
-    assert_eq!(
-        progress.counts(),
-        Counts {
-            add: 1,
-            change: 0,
-            import: 1,
-            remove: 1,
-            forget: 1
-        }
-    );
+    assert_eq!(progress.counts(), Counts { add: 1, change: 0, import: 1, remove: 1, forget: 1 });
     assert_eq!(lines.try_iter().count(), 0);
 }
 
@@ -150,22 +124,14 @@ fn the_stream_has_one_typed_message_a_line() {
     stream.summary(PlanMode::Normal);
     drop(stream);
     let text: String = lines.try_iter().collect();
-    let messages: Vec<serde_json::Value> = text
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
-    let kinds: Vec<_> = messages
-        .iter()
-        .map(|message| message["type"].as_str().unwrap())
-        .collect();
+    let messages: Vec<serde_json::Value> =
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let kinds: Vec<_> = messages.iter().map(|message| message["type"].as_str().unwrap()).collect();
     let expected = "version log planned_change change_summary refresh_start refresh_complete apply_start apply_complete \
         provision_progress provision_progress apply_start apply_errored apply_start apply_complete change_summary";
     assert_eq!(kinds.join(" "), expected);
     assert_eq!(
-        (
-            &messages[2]["change"]["action"],
-            &messages[2]["change"]["reason"]
-        ),
+        (&messages[2]["change"]["action"], &messages[2]["change"]["reason"]),
         (&json!("replace"), &json!("requested"))
     );
     assert_eq!(

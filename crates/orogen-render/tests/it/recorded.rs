@@ -12,11 +12,8 @@ use crate::fixture::written;
 use crate::recording::{self, read};
 
 fn check(name: &str, mode: PlanMode) {
-    let (schemas, document, expected) = (
-        recording::schemas(),
-        read(&format!("{name}.json")),
-        read(&format!("{name}.txt")),
-    );
+    let (schemas, document, expected) =
+        (recording::schemas(), read(&format!("{name}.json")), read(&format!("{name}.txt")));
     let plan = recording::plan(&document, mode, &schemas);
 
     let text = written(|out| text::plan(out, &plan, &schemas, TextOptions::default()));
@@ -27,21 +24,16 @@ fn check(name: &str, mode: PlanMode) {
             || *line == "Changes to Outputs:"
             || (has_totals && line.starts_with("Plan: "))
     };
-    let lines: Vec<_> = text
-        .split('\n')
-        .map(str::trim_end)
-        .filter(is_diff)
-        .collect();
+    let lines: Vec<_> = text.split('\n').map(str::trim_end).filter(is_diff).collect();
     let expected: Vec<_> = expected.lines().collect();
     for (index, (line, expected)) in lines.iter().zip(&expected).enumerate() {
         assert_eq!(line, expected, "{name}.txt line {}", index + 1);
     }
     assert_eq!(lines.len(), expected.len());
 
-    let ours: Value = serde_json::from_str(&written(|out| {
-        json::plan(out, &plan, &Config::default(), &schemas)
-    }))
-    .unwrap();
+    let ours: Value =
+        serde_json::from_str(&written(|out| json::plan(out, &plan, &Config::default(), &schemas)))
+            .unwrap();
     let theirs: Value = serde_json::from_str(&document).unwrap();
     assert_eq!(ours["output_changes"], theirs["output_changes"]);
     for part in ["resource_changes", "resource_drift"] {
@@ -101,10 +93,7 @@ fn a_refresh_only_plan_shows_all_drift() {
 
 #[test]
 fn schemas_are_written_as_they_were_read() {
-    assert_eq!(
-        written(|out| json::schemas(out, &recording::schemas())),
-        read("schemas.json")
-    );
+    assert_eq!(written(|out| json::schemas(out, &recording::schemas())), read("schemas.json"));
 }
 
 #[test]

@@ -12,11 +12,8 @@ use orogen_value::{Marks, Path, PathStep, Type, Value, json};
 use crate::fixture;
 
 pub fn read(name: &str) -> String {
-    std::fs::read_to_string(format!(
-        "{}/tests/recorded/{name}",
-        env!("CARGO_MANIFEST_DIR")
-    ))
-    .unwrap()
+    std::fs::read_to_string(format!("{}/tests/recorded/{name}", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
 }
 
 static NULL: Value = Value::NULL;
@@ -45,18 +42,14 @@ pub fn schemas() -> Schemas {
     let document = json::decode_plain(read("schemas.json")).unwrap();
     let providers = members(&document, "provider_schemas").map(|(addr, provider)| {
         let mut table = SchemaTable::default();
-        for (mode, field) in [
-            (Mode::Managed, "resource_schemas"),
-            (Mode::Data, "data_source_schemas"),
-        ] {
+        for (mode, field) in
+            [(Mode::Managed, "resource_schemas"), (Mode::Data, "data_source_schemas")]
+        {
             for (name, schema) in members(provider, field) {
                 table = table.with_resource(mode, name, block(at(schema, "block")));
             }
         }
-        (
-            addr.parse().unwrap(),
-            Arc::new(table) as Arc<dyn ProviderSchema>,
-        )
+        (addr.parse().unwrap(), Arc::new(table) as Arc<dyn ProviderSchema>)
     });
     providers.collect()
 }
@@ -72,25 +65,13 @@ fn block(schema: &Value) -> Block {
         let [optional, computed, sensitive, write_only] =
             ["optional", "computed", "sensitive", "write_only"]
                 .map(|flag| is_true(at(schema, flag)));
-        (
-            name,
-            Attribute {
-                optional,
-                computed,
-                sensitive,
-                write_only,
-                ..typed
-            },
-        )
+        (name, Attribute { optional, computed, sensitive, write_only, ..typed })
     });
     let blocks = members(schema, "block_types");
     Block::new(
         attributes,
         blocks.map(|(name, nested)| {
-            (
-                name,
-                NestedBlock::new(nesting(nested), block(at(nested, "block"))),
-            )
+            (name, NestedBlock::new(nesting(nested), block(at(nested, "block"))))
         }),
     )
 }
@@ -107,13 +88,8 @@ fn nesting(schema: &Value) -> Nesting {
 
 pub fn plan(document: &str, mode: PlanMode, schemas: &Schemas) -> Plan {
     let document = json::decode_plain(document).unwrap();
-    let changes = |name| {
-        at(&document, name)
-            .children()
-            .iter()
-            .map(|entry| change(entry, schemas))
-            .collect()
-    };
+    let changes =
+        |name| at(&document, name).children().iter().map(|entry| change(entry, schemas)).collect();
     let outputs = members(&document, "output_changes").map(|(name, change)| {
         let [before, after] = sides(change, &Type::Dynamic).map(|value| value.without_marks_deep());
         (
@@ -134,10 +110,7 @@ pub fn plan(document: &str, mode: PlanMode, schemas: &Schemas) -> Plan {
         outputs: outputs.collect(),
         relevant_attributes: relevant
             .map(|entry| {
-                (
-                    text(entry, "resource").unwrap().parse().unwrap(),
-                    path(at(entry, "attribute")),
-                )
+                (text(entry, "resource").unwrap().parse().unwrap(), path(at(entry, "attribute")))
             })
             .collect(),
         ..Plan::default()
@@ -147,25 +120,16 @@ pub fn plan(document: &str, mode: PlanMode, schemas: &Schemas) -> Plan {
 fn change(entry: &Value, schemas: &Schemas) -> ResourceChange {
     let addr: InstanceAddr = text(entry, "address").unwrap().parse().unwrap();
     let provider: ProviderAddr = text(entry, "provider_name").unwrap().parse().unwrap();
-    let schema = schemas[&provider]
-        .resource(addr.resource.mode, &addr.resource.type_name)
-        .unwrap();
+    let schema = schemas[&provider].resource(addr.resource.mode, &addr.resource.type_name).unwrap();
     let change = at(entry, "change");
     let [before, after] = sides(change, schema.block.implied_type());
     ResourceChange {
         moved_from: text(entry, "previous_address").map(|addr| addr.parse().unwrap()),
         deposed: text(entry, "deposed").and_then(DeposedKey::parse),
-        provider: ProviderConfigAddr {
-            provider,
-            ..fixture::provider()
-        },
+        provider: ProviderConfigAddr { provider, ..fixture::provider() },
         reason: text(entry, "action_reason")
             .map(|reason| serde_json::from_value(reason.into()).unwrap()),
-        requires_replace: at(change, "replace_paths")
-            .children()
-            .iter()
-            .map(path)
-            .collect(),
+        requires_replace: at(change, "replace_paths").children().iter().map(path).collect(),
         importing: text(at(change, "importing"), "id").map(|id| Importing::Id(id.into())),
         generated_config: text(change, "generated_config").map(str::to_owned),
         ..fixture::change(&addr.to_string(), action(change), before, after)
@@ -173,37 +137,18 @@ fn change(entry: &Value, schemas: &Schemas) -> ResourceChange {
 }
 
 fn action(change: &Value) -> Action {
-    let words: Vec<_> = at(change, "actions")
-        .children()
-        .iter()
-        .filter_map(Value::as_str)
-        .collect();
+    let words: Vec<_> = at(change, "actions").children().iter().filter_map(Value::as_str).collect();
     serde_json::from_value(words.join("_then_").replace('-', "_").into()).unwrap()
 }
 
 fn path(steps: &Value) -> Path {
-    steps
-        .children()
-        .iter()
-        .cloned()
-        .map(PathStep::Key)
-        .collect()
+    steps.children().iter().cloned().map(PathStep::Key).collect()
 }
 
 fn sides(change: &Value, ty: &Type) -> [Value; 2] {
     [
-        value(
-            at(change, "before"),
-            &NULL,
-            at(change, "before_sensitive"),
-            ty,
-        ),
-        value(
-            at(change, "after"),
-            at(change, "after_unknown"),
-            at(change, "after_sensitive"),
-            ty,
-        ),
+        value(at(change, "before"), &NULL, at(change, "before_sensitive"), ty),
+        value(at(change, "after"), at(change, "after_unknown"), at(change, "after_sensitive"), ty),
     ]
 }
 
@@ -216,44 +161,34 @@ fn value(plain: &Value, unknown: &Value, sensitive: &Value, ty: &Type) -> Value 
         value(plain, unknown, sensitive, ty)
     };
     let keys = || {
-        [plain, unknown]
-            .into_iter()
-            .flat_map(|part| part.as_entries().unwrap_or_default().keys())
+        [plain, unknown].into_iter().flat_map(|part| part.as_entries().unwrap_or_default().keys())
     };
     let indexes = 0..plain.children().len();
     let built = match ty {
         _ if is_true(unknown) => Value::unknown(ty.clone()),
         _ if plain.is_null() => Value::null(ty.clone()),
-        Type::List(element) => Value::list(
-            (**element).clone(),
-            indexes.map(|index| item(index, element)),
-        ),
+        Type::List(element) => {
+            Value::list((**element).clone(), indexes.map(|index| item(index, element)))
+        }
         // Marks on the members of a set come from its schema.
         Type::Set(element) => Value::set(
             (**element).clone(),
             indexes.map(|index| item(index, element).without_marks_deep()),
         ),
-        Type::Map(element) => Value::map(
-            (**element).clone(),
-            keys().map(|key| (key.clone(), entry(key, element))),
-        ),
+        Type::Map(element) => {
+            Value::map((**element).clone(), keys().map(|key| (key.clone(), entry(key, element))))
+        }
         Type::Tuple(tuple) => {
             Value::tuple(indexes.map(|index| item(index, &tuple.elements()[index])))
         }
-        Type::Object(object) => Value::object(
-            object
-                .iter()
-                .map(|(name, ty)| (name.clone(), entry(name, ty))),
-        ),
+        Type::Object(object) => {
+            Value::object(object.iter().map(|(name, ty)| (name.clone(), entry(name, ty))))
+        }
         _ if plain.as_slice().is_some() => Value::tuple(indexes.map(|index| item(index, ty))),
         _ if plain.as_entries().is_some() => {
             Value::object(keys().map(|key| (key.clone(), entry(key, ty))))
         }
         _ => plain.clone(),
     };
-    built.with_marks(if is_true(sensitive) {
-        Marks::SENSITIVE
-    } else {
-        Marks::NONE
-    })
+    built.with_marks(if is_true(sensitive) { Marks::SENSITIVE } else { Marks::NONE })
 }

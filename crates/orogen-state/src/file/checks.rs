@@ -56,11 +56,7 @@ fn result(stored: StoredResult) -> Option<CheckResult> {
         })
     };
     let instances = stored.objects.into_iter().flatten().filter_map(instance);
-    Some(CheckResult {
-        subject,
-        status: status(&stored.status),
-        instances: instances.collect(),
-    })
+    Some(CheckResult { subject, status: status(&stored.status), instances: instances.collect() })
 }
 
 /// Splits `[MODULE.]KIND.NAME`.

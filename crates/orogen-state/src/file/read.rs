@@ -65,10 +65,9 @@ fn text(bytes: &[u8]) -> Result<&str> {
         }
         (_, Ok(text)) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text)),
         (_, Err(error)) if error.error_len().is_none() => Err(FormatError::CutOff(bytes.len())),
-        (_, Err(error)) => invalid(format!(
-            "it is not UTF-8 text, from byte {}",
-            error.valid_up_to()
-        )),
+        (_, Err(error)) => {
+            invalid(format!("it is not UTF-8 text, from byte {}", error.valid_up_to()))
+        }
     }
 }
 
@@ -216,10 +215,7 @@ impl<'a> Reader<'a> {
         let Ok(listed) = parse::<Vec<wire::Text<'_>>>(json) else {
             return invalid("\"dependencies\" is not a list of addresses");
         };
-        let parsed = listed
-            .iter()
-            .map(|text| Ok(text.0.parse()?))
-            .collect::<Result<Arc<[_]>>>()?;
+        let parsed = listed.iter().map(|text| Ok(text.0.parse()?)).collect::<Result<Arc<[_]>>>()?;
         self.dependencies.insert(json, parsed.clone());
         Ok(parsed)
     }
@@ -251,13 +247,8 @@ pub(crate) fn deposed_key(text: &str) -> Result<Option<DeposedKey>> {
 
 pub(crate) fn paths(json: &str) -> Result<Vec<Path>> {
     let step = |step: &wire::PathStep<'_>| match &*step.kind.0 {
-        "get_attr" => Ok(PathStep::Attr(
-            parse::<wire::Text<'_>>(step.value.get())?.0.into(),
-        )),
-        "index" => Ok(PathStep::Key(json::decode(
-            step.value.get(),
-            &Type::Dynamic,
-        )?)),
+        "get_attr" => Ok(PathStep::Attr(parse::<wire::Text<'_>>(step.value.get())?.0.into())),
+        "index" => Ok(PathStep::Key(json::decode(step.value.get(), &Type::Dynamic)?)),
         other => invalid(format!("the path step {other:?} is not supported")),
     };
     parse::<Vec<Vec<wire::PathStep<'_>>>>(json)?

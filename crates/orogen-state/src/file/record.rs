@@ -54,23 +54,14 @@ impl StateChange {
 
     fn write(&self, out: &mut String, writer: &mut Writer) -> Result<(), FormatError> {
         match self {
-            Self::Started {
-                addr,
-                deposed,
-                action,
-            } => {
+            Self::Started { addr, deposed, action } => {
                 field(out, "started").push('{');
                 string(field(out, "addr"), &addr.to_string());
                 let deposed = deposed.as_ref().map_or("", DeposedKey::as_str);
                 string(field(out, "deposed"), deposed);
                 field(out, "action").push_str(&serde_json::json!(action).to_string());
             }
-            Self::Instance {
-                addr,
-                provider,
-                instance,
-                settled,
-            } => {
+            Self::Instance { addr, provider, instance, settled } => {
                 field(out, "instance").push('{');
                 string(field(out, "addr"), &addr.to_string());
                 string(field(out, "provider"), &provider.to_string());
@@ -100,21 +91,12 @@ impl StateChange {
 impl<'a> Stored<'a> {
     fn read(self, reader: &mut Reader<'a>) -> Result<StateChange, FormatError> {
         Ok(match self {
-            Self::Started {
-                addr,
-                deposed,
-                action,
-            } => StateChange::Started {
+            Self::Started { addr, deposed, action } => StateChange::Started {
                 addr: addr.parse()?,
                 deposed: deposed_key(&deposed)?,
                 action,
             },
-            Self::Instance {
-                addr,
-                provider,
-                objects,
-                settled,
-            } => {
+            Self::Instance { addr, provider, objects, settled } => {
                 let addr: InstanceAddr = addr.parse()?;
                 let mut resource = None;
                 for object in objects {

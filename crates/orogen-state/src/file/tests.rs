@@ -91,10 +91,7 @@ fn every_cut_is_refused() {
 #[test]
 fn an_object_listed_twice_is_refused() {
     let twice = FULL.replace(r#""index_key":10"#, r#""index_key":2"#);
-    assert_eq!(
-        refusal(&twice),
-        "in module.m[2].a_b.c, the instance[2] is listed twice"
-    );
+    assert_eq!(refusal(&twice), "in module.m[2].a_b.c, the instance[2] is listed twice");
 }
 
 #[test]

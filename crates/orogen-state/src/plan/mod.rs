@@ -172,8 +172,6 @@ impl fmt::Debug for ResourceChange {
 
 impl fmt::Debug for OutputChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OutputChange")
-            .field("action", &self.action)
-            .finish_non_exhaustive()
+        f.debug_struct("OutputChange").field("action", &self.action).finish_non_exhaustive()
     }
 }

@@ -51,12 +51,7 @@ fn saved() -> SavedPlan {
     let mut prior_state = State::default();
     let object = Arc::new(Object::new(Attributes::Json("{}".into()), 2));
     prior_state.set_object(&replaced.addr, None, Some(object), &replaced.provider);
-    let output = OutputChange {
-        action: Action::Update,
-        before: secret,
-        after,
-        sensitive: true,
-    };
+    let output = OutputChange { action: Action::Update, before: secret, after, sensitive: true };
     SavedPlan {
         basis: Some(Basis::of(&StateFile::new(prior_state.clone())).unwrap()),
         plan: Plan {
@@ -103,10 +98,7 @@ fn other_files_are_refused_by_name() {
     let text = String::from_utf8(saved().encode().unwrap()).unwrap();
     assert_eq!(refusal(b"PK\x03\x04zip"), PlanFileError::Foreign);
     assert_eq!(refusal(b"{\"version\":4}"), PlanFileError::NotAPlan);
-    assert_eq!(
-        refusal(b"orogen-plan 2\n"),
-        PlanFileError::Version("2".into())
-    );
+    assert_eq!(refusal(b"orogen-plan 2\n"), PlanFileError::Version("2".into()));
     for damaged in [&text[..text.len() / 2], &text.replace("blue", "teal")] {
         assert_eq!(refusal(damaged.as_bytes()), PlanFileError::Damaged);
     }

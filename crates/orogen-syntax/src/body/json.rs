@@ -23,20 +23,10 @@ pub(super) fn read(
         if schema.has_attribute(&name) {
             match content.attribute(&name) {
                 Some(earlier) => diagnostics.push(repeated_argument(&name, earlier.name.span)),
-                None => content.attributes.push(Attribute {
-                    name: name.clone(),
-                    expr,
-                }),
+                None => content.attributes.push(Attribute { name: name.clone(), expr }),
             }
         } else if let Some(labels) = schema.labels_of(&name) {
-            unpack_blocks(
-                &name,
-                &expr,
-                labels,
-                &mut Vec::new(),
-                &mut content.blocks,
-                diagnostics,
-            );
+            unpack_blocks(&name, &expr, labels, &mut Vec::new(), &mut content.blocks, diagnostics);
         } else {
             if rest == Rest::Refuse {
                 let hint =
@@ -106,21 +96,13 @@ fn properties(value: &Expr, diagnostics: &mut Diagnostics) -> Vec<Attribute> {
     let mut found = Vec::new();
     for object in objects {
         let Some(items) = object.as_map() else {
-            diagnostics.push(wrong_type(
-                object,
-                "Write a JSON object here, or an array of objects.",
-            ));
+            diagnostics
+                .push(wrong_type(object, "Write a JSON object here, or an array of objects."));
             continue;
         };
         found.extend(items.iter().filter_map(|item| {
-            let name = Name {
-                text: item.key.as_string()?.clone(),
-                span: item.key.span,
-            };
-            Some(Attribute {
-                name,
-                expr: item.value.clone(),
-            })
+            let name = Name { text: item.key.as_string()?.clone(), span: item.key.span };
+            Some(Attribute { name, expr: item.value.clone() })
         }));
     }
     found

@@ -46,11 +46,7 @@ pub struct Schema<'a> {
 }
 
 impl<'a> Schema<'a> {
-    pub const EMPTY: Schema<'static> = Schema {
-        required: &[],
-        optional: &[],
-        blocks: &[],
-    };
+    pub const EMPTY: Schema<'static> = Schema { required: &[], optional: &[], blocks: &[] };
 
     fn attribute_names(&self) -> impl Iterator<Item = &'a str> {
         self.required.iter().chain(self.optional).copied()
@@ -65,10 +61,7 @@ impl<'a> Schema<'a> {
     }
 
     fn labels_of(&self, kind: &str) -> Option<&'a [&'a str]> {
-        self.blocks
-            .iter()
-            .find(|(known, _)| *known == kind)
-            .map(|(_, labels)| *labels)
+        self.blocks.iter().find(|(known, _)| *known == kind).map(|(_, labels)| *labels)
     }
 }
 
@@ -81,9 +74,7 @@ pub struct Content {
 
 impl Content {
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes
-            .iter()
-            .find(|attribute| attribute.name.text == name)
+        self.attributes.iter().find(|attribute| attribute.name.text == name)
     }
 
     /// The value of an argument.
@@ -92,9 +83,7 @@ impl Content {
     }
 
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
-        self.blocks
-            .iter()
-            .filter(move |block| block.kind.text == kind)
+        self.blocks.iter().filter(move |block| block.kind.text == kind)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -140,41 +129,26 @@ impl Default for Body {
 impl Body {
     /// A body made of the given items, as if it were written in native syntax at `span`.
     pub fn new(content: Content, span: Span) -> Self {
-        Self {
-            form: Arc::new(Form::Native(content)),
-            span,
-        }
+        Self { form: Arc::new(Form::Native(content)), span }
     }
 
     /// A body made of a JSON object, or of an array of them.
     pub fn from_json(value: Expr) -> Self {
-        Self {
-            span: value.span,
-            form: Arc::new(Form::Json {
-                value,
-                taken: Vec::new(),
-            }),
-        }
+        Self { span: value.span, form: Arc::new(Form::Json { value, taken: Vec::new() }) }
     }
 
     /// This body as an override file changes it: each argument of `over` replaces the one of the same
     /// name, and each kind of block in `over` replaces all blocks of that kind, `dynamic` ones included.
     pub fn overridden_by(&self, over: &Body) -> Body {
         Self {
-            form: Arc::new(Form::Overridden {
-                base: self.clone(),
-                over: over.clone(),
-            }),
+            form: Arc::new(Form::Overridden { base: self.clone(), over: over.clone() }),
             span: self.span,
         }
     }
 
     /// The items of both bodies. An argument set in both is an error when it is read.
     pub fn joined_with(&self, other: &Body) -> Body {
-        Self {
-            form: Arc::new(Form::Joined(self.clone(), other.clone())),
-            span: self.span,
-        }
+        Self { form: Arc::new(Form::Joined(self.clone(), other.clone())), span: self.span }
     }
 
     /// From the opening brace to the closing one, or the whole file.
@@ -252,38 +226,23 @@ impl Body {
             }
             Form::Json { value, taken } => {
                 let (content, taken) = json::read(value, taken, schema, rest, diagnostics);
-                (
-                    content,
-                    Form::Json {
-                        value: value.clone(),
-                        taken,
-                    },
-                )
+                (content, Form::Json { value: value.clone(), taken })
             }
             Form::Overridden { base, over } => {
                 let (content, base) = base.read(schema, rest, diagnostics);
                 let (changes, over) = over.read(schema, rest, diagnostics);
-                (
-                    apply_override(content, changes),
-                    Form::Overridden { base, over },
-                )
+                (apply_override(content, changes), Form::Overridden { base, over })
             }
             Form::Joined(first, second) => {
                 let (content, first) = first.read(schema, rest, diagnostics);
                 let (more, second) = second.read(schema, rest, diagnostics);
-                (
-                    join(content, more, diagnostics),
-                    Form::Joined(first, second),
-                )
+                (join(content, more, diagnostics), Form::Joined(first, second))
             }
         };
         (
             content,
             if rest == Rest::Keep {
-                Body {
-                    form: Arc::new(form),
-                    span: self.span,
-                }
+                Body { form: Arc::new(form), span: self.span }
             } else {
                 self.clone()
             },
@@ -291,11 +250,7 @@ impl Body {
     }
 
     fn check_required(&self, schema: &Schema, content: &Content, diagnostics: &mut Diagnostics) {
-        for name in schema
-            .required
-            .iter()
-            .filter(|name| content.attribute(name).is_none())
-        {
+        for name in schema.required.iter().filter(|name| content.attribute(name).is_none()) {
             let detail = format!("The argument \"{name}\" must be set here.");
             diagnostics.push(
                 Diagnostic::error("Missing required argument", detail).at(self.missing_item_span()),
@@ -306,19 +261,11 @@ impl Body {
 
 fn apply_override(mut base: Content, over: Content) -> Content {
     fn produced_kind(block: &Block) -> &str {
-        block
-            .labels
-            .first()
-            .filter(|_| block.kind.text == "dynamic")
-            .unwrap_or(&block.kind)
+        block.labels.first().filter(|_| block.kind.text == "dynamic").unwrap_or(&block.kind)
     }
-    base.attributes
-        .retain(|attribute| over.attribute(&attribute.name).is_none());
+    base.attributes.retain(|attribute| over.attribute(&attribute.name).is_none());
     base.blocks.retain(|block| {
-        !over
-            .blocks
-            .iter()
-            .any(|other| produced_kind(other) == produced_kind(block))
+        !over.blocks.iter().any(|other| produced_kind(other) == produced_kind(block))
     });
     base.attributes.extend(over.attributes);
     base.blocks.extend(over.blocks);

@@ -12,19 +12,11 @@ pub(super) fn read(
 ) -> (Content, Content) {
     let named = |attribute: &Attribute| schema.has_attribute(&attribute.name);
     let (attributes, others) = items.attributes.iter().cloned().partition(named);
-    let mut content = Content {
-        attributes,
-        blocks: Vec::new(),
-    };
-    let mut left = Content {
-        attributes: others,
-        blocks: Vec::new(),
-    };
+    let mut content = Content { attributes, blocks: Vec::new() };
+    let mut left = Content { attributes: others, blocks: Vec::new() };
     if rest == Rest::Refuse {
         diagnostics.extend(
-            left.attributes
-                .iter()
-                .map(|attribute| unknown_argument(attribute, &content, schema)),
+            left.attributes.iter().map(|attribute| unknown_argument(attribute, &content, schema)),
         );
     }
     for block in &items.blocks {
@@ -59,9 +51,7 @@ fn unknown_argument(
         Some(_) => format!(" It is a block: write {name} {{ ... }}, without the equals sign."),
         None => did_you_mean(
             name,
-            schema
-                .attribute_names()
-                .filter(|known| already_set.attribute(known).is_none()),
+            schema.attribute_names().filter(|known| already_set.attribute(known).is_none()),
         ),
     };
     Diagnostic::error(
@@ -86,19 +76,16 @@ fn unknown_block(Block { kind, .. }: &Block, schema: &Schema) -> Diagnostic {
 
 fn wrong_labels(block: &Block, labels: &[&str]) -> Diagnostic {
     let kind = &block.kind;
-    let form: String = labels
-        .iter()
-        .map(|label| format!(" \"{}\"", label.to_uppercase()))
-        .collect();
+    let form: String =
+        labels.iter().map(|label| format!(" \"{}\"", label.to_uppercase())).collect();
     let detail = format!("The block must open like this: {kind}{form} {{");
     match block.labels.get(labels.len()) {
         Some(extra) => {
             Diagnostic::error(format!("Extraneous label for {kind}"), detail).at(extra.span)
         }
-        None => Diagnostic::error(
-            format!("Missing {} for {kind}", labels[block.labels.len()]),
-            detail,
-        )
-        .at(block.body.missing_item_span()),
+        None => {
+            Diagnostic::error(format!("Missing {} for {kind}", labels[block.labels.len()]), detail)
+                .at(block.body.missing_item_span())
+        }
     }
 }

@@ -11,12 +11,7 @@ pub(super) fn modernise<'a>(
     bytes: &'a [u8],
     unwrap: Unwrap,
 ) -> Vec<Word<'a>> {
-    let mut rewriter = Rewriter {
-        tokens,
-        bytes,
-        unwrap,
-        replacements: Vec::new(),
-    };
+    let mut rewriter = Rewriter { tokens, bytes, unwrap, replacements: Vec::new() };
     rewriter.body(body, None, 0);
     let mut replacements = std::mem::take(&mut rewriter.replacements);
     replacements.sort_unstable_by_key(|(span, _)| span.start);
@@ -46,9 +41,7 @@ impl<'a, 't> Rewriter<'a, 't> {
     }
 
     fn words(&self, tokens: &[Token]) -> impl Iterator<Item = Word<'a>> {
-        tokens
-            .iter()
-            .map(|token| Word::new(token.kind, &self.bytes[token.range()]))
+        tokens.iter().map(|token| Word::new(token.kind, &self.bytes[token.range()]))
     }
 
     fn body(&mut self, body: &Body, kind: Option<&str>, depth: usize) {
@@ -64,8 +57,7 @@ impl<'a, 't> Rewriter<'a, 't> {
                 ExprKind::Interpolation(_) if self.unwrap == Unwrap::Yes => self.unwrapped(tokens),
                 _ => None,
             };
-            self.replacements
-                .extend(replacement.map(|words| (expr.span, words)));
+            self.replacements.extend(replacement.map(|words| (expr.span, words)));
         }
         for block in &content.blocks {
             self.labels(block);
@@ -79,32 +71,17 @@ impl<'a, 't> Rewriter<'a, 't> {
         };
         let words = block.labels.iter().flat_map(|label| {
             let text = Word::new(Kind::QuotedText, escape(label).into_bytes());
-            [
-                Word::new(Kind::OpenQuote, b"\""),
-                text,
-                Word::new(Kind::CloseQuote, b"\""),
-            ]
+            [Word::new(Kind::OpenQuote, b"\""), text, Word::new(Kind::CloseQuote, b"\"")]
         });
-        self.replacements.push((
-            Span {
-                start: block.kind.span.end,
-                ..last.span
-            },
-            words.collect(),
-        ));
+        self.replacements.push((Span { start: block.kind.span.end, ..last.span }, words.collect()));
     }
 
     fn type_constraint(&self, tokens: &[Token]) -> Option<Vec<Word<'a>>> {
         let (name, element): (&[u8], &[u8]) = match tokens {
             [word] => (&self.bytes[word.range()], b"any"),
-            [
-                Token {
-                    kind: Kind::OpenQuote,
-                    ..
-                },
-                text,
-                _,
-            ] => (&self.bytes[text.range()], b"string"),
+            [Token { kind: Kind::OpenQuote, .. }, text, _] => {
+                (&self.bytes[text.range()], b"string")
+            }
             _ => return None,
         };
         let word = Word::new(Kind::Ident, name);
@@ -122,17 +99,7 @@ impl<'a, 't> Rewriter<'a, 't> {
 
     /// The inside of `"${...}"`, in parentheses if it has several lines.
     fn unwrapped(&self, tokens: &[Token]) -> Option<Vec<Word<'a>>> {
-        let [
-            Token {
-                kind: Kind::OpenQuote,
-                ..
-            },
-            _,
-            inside @ ..,
-            _,
-            _,
-        ] = tokens
-        else {
+        let [Token { kind: Kind::OpenQuote, .. }, _, inside @ .., _, _] = tokens else {
             return None;
         };
         let mut quotes = 0;

@@ -17,10 +17,7 @@ struct Line<'w, 'a> {
 }
 
 pub(super) fn arrange(words: &mut [Word]) {
-    let mut lines: Vec<Line> = words
-        .split_inclusive_mut(Word::ends_line)
-        .map(Line::new)
-        .collect();
+    let mut lines: Vec<Line> = words.split_inclusive_mut(Word::ends_line).map(Line::new).collect();
     let mut indentation = Indentation::default();
     for line in &mut lines {
         spacing::separate(line.words);
@@ -38,11 +35,7 @@ impl<'w, 'a> Line<'w, 'a> {
             Some(words.len() - 1).filter(|&last| last > 0 && words[last].kind == Kind::Comment);
         let assign = (1..words.len()).find(|&index| words[index].kind == Kind::Assign);
         let assign = assign.filter(|&index| net_brackets(&words[index..]) == 0);
-        Self {
-            words,
-            assign,
-            comment,
-        }
+        Self { words, assign, comment }
     }
 
     /// Brackets from the opening of a heredoc on do not count.

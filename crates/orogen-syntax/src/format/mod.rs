@@ -26,11 +26,7 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
     if formatted != bytes {
         parse_native_file(&Sources::new(), name, &formatted, &mut diagnostics);
     }
-    Ok(if diagnostics.has_errors() {
-        write(&body, &tokens, bytes, Unwrap::No)
-    } else {
-        formatted
-    })
+    Ok(if diagnostics.has_errors() { write(&body, &tokens, bytes, Unwrap::No) } else { formatted })
 }
 
 /// Whether to write `x` for `"${x}"`.
@@ -41,9 +37,7 @@ enum Unwrap {
 }
 
 fn write(body: &Body, tokens: &[Token], bytes: &[u8], unwrap: Unwrap) -> Vec<u8> {
-    let (end, tokens) = tokens
-        .split_last()
-        .map_or((0, &[][..]), |(end, rest)| (end.start, rest));
+    let (end, tokens) = tokens.split_last().map_or((0, &[][..]), |(end, rest)| (end.start, rest));
     let mut words = idioms::modernise(body, tokens, bytes, unwrap);
     layout::arrange(&mut words);
     let mut formatted = Vec::with_capacity(bytes.len());
@@ -65,11 +59,7 @@ struct Word<'a> {
 
 impl<'a> Word<'a> {
     fn new(kind: Kind, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self {
-            kind,
-            bytes: bytes.into(),
-            spaces_before: 0,
-        }
+        Self { kind, bytes: bytes.into(), spaces_before: 0 }
     }
 
     fn ends_line(&self) -> bool {

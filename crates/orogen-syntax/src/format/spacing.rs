@@ -34,18 +34,10 @@ fn has_space(before: Option<Kind>, left: &Word, right: &Word) -> bool {
 /// Whether a minus after this token is taken for a sign. After a keyword, `=>` or `${` it is one too, but
 /// the references space it as a subtraction.
 fn starts_operand(kind: Kind) -> bool {
-    let opens = matches!(
-        kind,
-        OpenParen | OpenBrace | OpenBracket | Assign | Colon | Comma | Question
-    );
-    let computes = matches!(
-        kind,
-        Plus | Minus | Star | Slash | Percent | And | Or | Bang
-    );
+    let opens =
+        matches!(kind, OpenParen | OpenBrace | OpenBracket | Assign | Colon | Comma | Question);
+    let computes = matches!(kind, Plus | Minus | Star | Slash | Percent | And | Or | Bang);
     opens
         || computes
-        || matches!(
-            kind,
-            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual
-        )
+        || matches!(kind, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
 }

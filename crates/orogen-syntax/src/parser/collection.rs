@@ -19,39 +19,21 @@ pub(super) struct ForHead {
 
 impl ForHead {
     pub fn yielding(self, value: Expr) -> For {
-        let Self {
-            key_var,
-            value_var,
-            collection,
-        } = self;
-        For {
-            key_var,
-            value_var,
-            collection,
-            key: None,
-            value,
-            condition: None,
-            group: false,
-        }
+        let Self { key_var, value_var, collection } = self;
+        For { key_var, value_var, collection, key: None, value, condition: None, group: false }
     }
 }
 
 impl Parser<'_> {
     pub(super) fn tuple(&mut self, open: Token) -> ExprKind {
         self.for_expression(Kind::CloseBracket).unwrap_or_else(|| {
-            ExprKind::Tuple(
-                self.with_newlines(false, |parser| parser.elements(open))
-                    .into(),
-            )
+            ExprKind::Tuple(self.with_newlines(false, |parser| parser.elements(open)).into())
         })
     }
 
     pub(super) fn object(&mut self, open: Token) -> ExprKind {
         self.for_expression(Kind::CloseBrace).unwrap_or_else(|| {
-            ExprKind::Object(
-                self.with_newlines(true, |parser| parser.object_items(open))
-                    .into(),
-            )
+            ExprKind::Object(self.with_newlines(true, |parser| parser.object_items(open)).into())
         })
     }
 
@@ -83,11 +65,7 @@ impl Parser<'_> {
             let Some(key) = self.expression_before(Kind::CloseBrace) else {
                 return items;
             };
-            if self
-                .eat(Kind::Assign)
-                .or_else(|| self.eat(Kind::Colon))
-                .is_none()
-            {
+            if self.eat(Kind::Assign).or_else(|| self.eat(Kind::Colon)).is_none() {
                 let detail = "Write each item as key = value. A key with spaces or punctuation needs double quotes.";
                 self.unexpected_inside(open, "Missing key/value separator", detail);
                 break;
@@ -116,9 +94,7 @@ impl Parser<'_> {
         self.with_newlines(false, |parser| {
             parser.at_keyword("for").then(|| {
                 parser.bump();
-                parser
-                    .for_clauses(close)
-                    .map_or(ExprKind::Null, ExprKind::For)
+                parser.for_clauses(close).map_or(ExprKind::Null, ExprKind::For)
             })
         })
     }
@@ -129,10 +105,7 @@ impl Parser<'_> {
             "It must start like this: for VALUE in COLLECTION, or for KEY, VALUE in COLLECTION.";
         let first = self.require(self.at(Kind::Ident), close, FORM)?;
         let (key_var, value_var) = match self.eat(Kind::Comma) {
-            Some(_) => (
-                Some(first),
-                self.require(self.at(Kind::Ident), close, FORM)?,
-            ),
+            Some(_) => (Some(first), self.require(self.at(Kind::Ident), close, FORM)?),
             None => (None, first),
         };
         self.require(self.at_keyword("in"), close, FORM)?;
@@ -145,17 +118,10 @@ impl Parser<'_> {
 
     fn for_clauses(&mut self, close: Kind) -> Option<Arc<For>> {
         let head = self.for_head(close)?;
-        self.require(
-            self.at(Kind::Colon),
-            close,
-            "A colon must follow the collection.",
-        )?;
+        self.require(self.at(Kind::Colon), close, "A colon must follow the collection.")?;
         let mut each = head.yielding(self.expression_before(close)?);
         if self.eat(Kind::Arrow).is_some() {
-            each.key = Some(std::mem::replace(
-                &mut each.value,
-                self.expression_before(close)?,
-            ));
+            each.key = Some(std::mem::replace(&mut each.value, self.expression_before(close)?));
         }
         let ellipsis = self.eat(Kind::Ellipsis);
         each.group = ellipsis.is_some();

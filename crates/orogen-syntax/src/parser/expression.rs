@@ -58,24 +58,13 @@ impl Parser<'_> {
         if self.eat(Kind::Colon).is_none() {
             let detail =
                 "Write condition ? a : b. To spread it over several lines, put it in parentheses.";
-            self.error(
-                self.span(self.peek()),
-                "Missing false expression in conditional",
-                detail,
-            );
+            self.error(self.span(self.peek()), "Missing false expression in conditional", detail);
             return condition;
         }
         let otherwise = self.expression();
         let span = condition.span.to(otherwise.span);
         let [condition, then, otherwise] = [condition, then, otherwise].map(Arc::new);
-        Expr::new(
-            ExprKind::Conditional {
-                condition,
-                then,
-                otherwise,
-            },
-            span,
-        )
+        Expr::new(ExprKind::Conditional { condition, then, otherwise }, span)
     }
 
     /// Operands joined by operators that bind more tightly than `floor`.
@@ -103,13 +92,7 @@ impl Parser<'_> {
             span = span.to(operand.span);
             rest.push((op, operand));
         }
-        Expr::new(
-            ExprKind::Binary {
-                first: Arc::new(first),
-                rest: rest.into(),
-            },
-            span,
-        )
+        Expr::new(ExprKind::Binary { first: Arc::new(first), rest: rest.into() }, span)
     }
 
     fn operand(&mut self) -> Expr {
@@ -121,10 +104,7 @@ impl Parser<'_> {
             return base;
         }
         Expr::new(
-            ExprKind::Traversal {
-                base: Arc::new(base),
-                steps: steps.into(),
-            },
+            ExprKind::Traversal { base: Arc::new(base), steps: steps.into() },
             self.span_from(first),
         )
     }
@@ -186,15 +166,8 @@ impl Parser<'_> {
     }
 
     fn unary(&mut self, token: Token) -> ExprKind {
-        let op = if token.kind == Kind::Minus {
-            UnaryOp::Negate
-        } else {
-            UnaryOp::Not
-        };
-        ExprKind::Unary {
-            op,
-            operand: Arc::new(self.nested(Self::operand)),
-        }
+        let op = if token.kind == Kind::Minus { UnaryOp::Negate } else { UnaryOp::Not };
+        ExprKind::Unary { op, operand: Arc::new(self.nested(Self::operand)) }
     }
 
     fn parenthesised(&mut self, _open: Token) -> ExprKind {
@@ -228,10 +201,7 @@ impl Parser<'_> {
                 (_, Some(_)) => Some(self.full_splat()),
                 (_, None) => self.with_newlines(false, Self::index),
             };
-            steps.extend(kind.map(|kind| Step {
-                kind,
-                span: self.span_from(first),
-            }));
+            steps.extend(kind.map(|kind| Step { kind, span: self.span_from(first) }));
         }
         steps
     }
@@ -254,10 +224,7 @@ impl Parser<'_> {
             self.error(self.span(number), "Invalid legacy index syntax", &detail);
             return None;
         }
-        Some(StepKind::Index(Expr::new(
-            self.number(number),
-            self.span(number),
-        )))
+        Some(StepKind::Index(Expr::new(self.number(number), self.span(number))))
     }
 
     /// `.*` applies only the dotted steps that follow it to each element.
@@ -271,10 +238,7 @@ impl Parser<'_> {
                 );
                 break;
             }
-            each.extend(self.after_dot().map(|kind| Step {
-                kind,
-                span: self.span_from(dot),
-            }));
+            each.extend(self.after_dot().map(|kind| Step { kind, span: self.span_from(dot) }));
         }
         StepKind::Splat(each.into())
     }
@@ -316,12 +280,7 @@ impl Parser<'_> {
             return self.broken_call_name();
         };
         let (args, expand_last) = self.with_newlines(false, |parser| parser.arguments(open));
-        ExprKind::Call(Arc::new(Call {
-            name,
-            args,
-            expand_last,
-            args_span: self.span_from(open),
-        }))
+        ExprKind::Call(Arc::new(Call { name, args, expand_last, args_span: self.span_from(open) }))
     }
 
     fn broken_call_name(&mut self) -> ExprKind {

@@ -21,13 +21,7 @@ pub(crate) fn file(text: &str, origin: Span, diagnostics: &mut Diagnostics) -> B
     let mut parser = Parser::new(text, lex_code(text), origin, 0);
     let content = parser.items(None);
     diagnostics.extend(parser.diagnostics);
-    Body::new(
-        content,
-        Span {
-            end: origin.start + text.len() as u32,
-            ..origin
-        },
-    )
+    Body::new(content, Span { end: origin.start + text.len() as u32, ..origin })
 }
 
 pub(crate) fn expression(text: &str, origin: Span) -> Result<Expr, Diagnostics> {
@@ -81,11 +75,7 @@ impl<'a> Parser<'a> {
             origin,
             tokens,
             next: 0,
-            previous: Token {
-                kind: Kind::Newline,
-                start: 0,
-                end: 0,
-            },
+            previous: Token { kind: Kind::Newline, start: 0, end: 0 },
             newlines_matter: true,
             lost: false,
             stopped: false,
@@ -118,10 +108,7 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&self, token: Token) -> Name {
-        Name {
-            text: self.text(token).into(),
-            span: self.span(token),
-        }
+        Name { text: self.text(token).into(), span: self.span(token) }
     }
 
     /// The next token that counts, and its index. A line comment counts as the line break that ends it.
@@ -131,13 +118,7 @@ impl<'a> Parser<'a> {
             let token = self.tokens[index];
             match token.kind {
                 Kind::Comment if self.newlines_matter && self.text(token).ends_with('\n') => {
-                    return (
-                        index,
-                        Token {
-                            kind: Kind::Newline,
-                            ..token
-                        },
-                    );
+                    return (index, Token { kind: Kind::Newline, ..token });
                 }
                 Kind::Comment => index += 1,
                 Kind::Newline if !self.newlines_matter => index += 1,
@@ -249,10 +230,7 @@ impl<'a> Parser<'a> {
     /// Like [`Self::unexpected`], but at the end of the text it blames the bracket that was left open.
     fn unexpected_inside(&mut self, open: Token, summary: &str, detail: &str) {
         if self.at(Kind::End) {
-            let detail = format!(
-                "The text ends before this \"{}\" is closed.",
-                self.text(open)
-            );
+            let detail = format!("The text ends before this \"{}\" is closed.", self.text(open));
             self.confused(open, "Unclosed bracket", &detail);
         } else {
             self.unexpected(summary, detail);
@@ -261,10 +239,7 @@ impl<'a> Parser<'a> {
 
     /// A mark to ask [`Self::lost_since`] about.
     fn mark(&self) -> Mark {
-        Mark {
-            errors: self.diagnostics.len(),
-            lost: self.lost,
-        }
+        Mark { errors: self.diagnostics.len(), lost: self.lost }
     }
 
     /// Whether what was parsed since `mark` went wrong and left the parser somewhere inside it.

@@ -14,11 +14,7 @@ const ITEM_FORMS: &str = "Write an argument, as name = value, or a block, as nam
 impl Parser<'_> {
     /// The items up to the brace that closes `open`, or up to the end of the file.
     pub(super) fn items(&mut self, open: Option<Token>) -> Content {
-        let close = if open.is_some() {
-            Kind::CloseBrace
-        } else {
-            Kind::End
-        };
+        let close = if open.is_some() { Kind::CloseBrace } else { Kind::End };
         let mut content = Content::default();
         let mut names = FxHashMap::<EcoString, Span>::default();
         loop {
@@ -28,18 +24,17 @@ impl Parser<'_> {
                 Kind::Newline => {}
                 Kind::Ident if self.at(Kind::Assign) => {
                     let attribute = self.attribute(token, true);
-                    let first = *names
-                        .entry(attribute.name.text.clone())
-                        .or_insert(attribute.name.span);
+                    let first =
+                        *names.entry(attribute.name.text.clone()).or_insert(attribute.name.span);
                     if first == attribute.name.span {
                         content.attributes.push(attribute);
                     } else {
                         self.report(repeated_argument(&attribute.name, first));
                     }
                 }
-                Kind::Ident if self.at_block_header() => content
-                    .blocks
-                    .push(self.nested(|parser| parser.block(token))),
+                Kind::Ident if self.at_block_header() => {
+                    content.blocks.push(self.nested(|parser| parser.block(token)))
+                }
                 Kind::Ident => self.lone_name(token),
                 _ => {
                     self.not_an_item(token, open);
@@ -51,10 +46,7 @@ impl Parser<'_> {
     }
 
     fn at_block_header(&self) -> bool {
-        matches!(
-            self.peek().kind,
-            Kind::Ident | Kind::OpenQuote | Kind::OpenBrace
-        )
+        matches!(self.peek().kind, Kind::Ident | Kind::OpenQuote | Kind::OpenBrace)
     }
 
     fn lone_name(&mut self, name: Token) {
@@ -93,11 +85,9 @@ impl Parser<'_> {
                     "This looks like JSON. If so, end the file's name with \".json\".",
                 );
             }
-            (Kind::Minus, _) => self.confused(
-                token,
-                ITEM_EXPECTED,
-                &format!("This looks like YAML. {ITEM_FORMS}"),
-            ),
+            (Kind::Minus, _) => {
+                self.confused(token, ITEM_EXPECTED, &format!("This looks like YAML. {ITEM_FORMS}"))
+            }
             (Kind::Slash, _) if self.at(Kind::Star) => {
                 self.confused(token, "Unclosed comment", "End this comment with \"*/\".");
             }
@@ -127,10 +117,7 @@ impl Parser<'_> {
                 "The value is complete, so the line must end here.",
             );
         }
-        Attribute {
-            name: self.name(name),
-            expr,
-        }
+        Attribute { name: self.name(name), expr }
     }
 
     fn end_line(&mut self, summary: &str, detail: &str) {
@@ -143,17 +130,10 @@ impl Parser<'_> {
     fn block(&mut self, kind: Token) -> Block {
         let kind = self.name(kind);
         let labels = self.labels();
-        let header = labels
-            .last()
-            .map_or(kind.span, |last| kind.span.to(last.span));
+        let header = labels.last().map_or(kind.span, |last| kind.span.to(last.span));
         let Some(open) = self.eat(Kind::OpenBrace) else {
             self.missing_open_brace();
-            return Block {
-                body: Body::new(Content::default(), kind.span),
-                kind,
-                labels,
-                header,
-            };
+            return Block { body: Body::new(Content::default(), kind.span), kind, labels, header };
         };
         let content = match self.peek().kind {
             Kind::Newline | Kind::End | Kind::CloseBrace => self.items(Some(open)),
@@ -164,12 +144,7 @@ impl Parser<'_> {
             "Missing newline after block definition",
             "The line must end after a block's closing brace.",
         );
-        Block {
-            kind,
-            labels,
-            body,
-            header,
-        }
+        Block { kind, labels, body, header }
     }
 
     fn labels(&mut self) -> Vec<Name> {
@@ -200,10 +175,7 @@ impl Parser<'_> {
                     If this was meant to be an argument, write it as name = value.";
                 self.error(self.span(token), SUMMARY, detail);
             }
-            _ => self.unexpected(
-                SUMMARY,
-                "A label in quotes or an opening brace must come next.",
-            ),
+            _ => self.unexpected(SUMMARY, "A label in quotes or an opening brace must come next."),
         }
         self.skip_item();
     }

@@ -32,11 +32,7 @@ enum Directive {
 
 impl Directive {
     fn closer(&self) -> &'static str {
-        if matches!(self, Self::For(_)) {
-            "endfor"
-        } else {
-            "endif"
-        }
+        if matches!(self, Self::For(_)) { "endfor" } else { "endif" }
     }
 }
 
@@ -49,11 +45,8 @@ struct Frame {
 
 impl<'a> Parser<'a> {
     pub(super) fn string(&mut self, open: Token) -> ExprKind {
-        let close = if open.kind == Kind::OpenQuote {
-            Kind::CloseQuote
-        } else {
-            Kind::CloseHeredoc
-        };
+        let close =
+            if open.kind == Kind::OpenQuote { Kind::CloseQuote } else { Kind::CloseHeredoc };
         let mut pieces = self.pieces(open, close);
         if self.text(open).starts_with("<<-") {
             remove_indentation(&mut pieces);
@@ -85,10 +78,8 @@ impl<'a> Parser<'a> {
                 }
                 Kind::OpenInterpolation | Kind::OpenDirective => {
                     if self.text(token).ends_with('~')
-                        && let Some(Piece {
-                            content: PieceContent::Text(text),
-                            ..
-                        }) = pieces.last_mut()
+                        && let Some(Piece { content: PieceContent::Text(text), .. }) =
+                            pieces.last_mut()
                     {
                         *text = text.trim_end().to_owned().into();
                     }
@@ -110,10 +101,7 @@ impl<'a> Parser<'a> {
                 }
                 _ => {}
             }
-            pieces.extend(content.map(|content| Piece {
-                content,
-                span: self.span_from(token),
-            }));
+            pieces.extend(content.map(|content| Piece { content, span: self.span_from(token) }));
         }
         self.depth = outer_depth;
         pieces
@@ -178,13 +166,7 @@ impl<'a> Parser<'a> {
     }
 
     fn fold(&mut self, pieces: Vec<Piece>) -> ExprKind {
-        if let [
-            Piece {
-                content: PieceContent::Interpolation(expr),
-                ..
-            },
-        ] = &pieces[..]
-        {
+        if let [Piece { content: PieceContent::Interpolation(expr), .. }] = &pieces[..] {
             return ExprKind::Interpolation(Arc::new(expr.clone()));
         }
         let mut frames: Vec<Frame> = Vec::new();
@@ -195,10 +177,7 @@ impl<'a> Parser<'a> {
             match (content, parts.last_mut()) {
                 (
                     PieceContent::Text(more),
-                    Some(Expr {
-                        kind: ExprKind::String(text),
-                        span: so_far,
-                    }),
+                    Some(Expr { kind: ExprKind::String(text), span: so_far }),
                 ) if after_text => {
                     text.push_str(&more);
                     *so_far = so_far.to(span);
@@ -208,11 +187,7 @@ impl<'a> Parser<'a> {
                 }
                 (PieceContent::Interpolation(expr), _) => parts.push(expr),
                 (PieceContent::Open(directive), _) => {
-                    frames.push(Frame {
-                        directive,
-                        span,
-                        outer_parts: std::mem::take(&mut parts),
-                    });
+                    frames.push(Frame { directive, span, outer_parts: std::mem::take(&mut parts) });
                 }
                 (PieceContent::Close(word), _) => {
                     self.close_directive(word, span, &mut frames, &mut parts)
@@ -220,14 +195,8 @@ impl<'a> Parser<'a> {
             }
             after_text = is_text;
         }
-        if let Some(Frame {
-            directive, span, ..
-        }) = frames.pop()
-        {
-            let detail = format!(
-                "A directive is still open: add %{{ {} }}.",
-                directive.closer()
-            );
+        if let Some(Frame { directive, span, .. }) = frames.pop() {
+            let detail = format!("A directive is still open: add %{{ {} }}.", directive.closer());
             let error = crate::Diagnostic::error("Unexpected end of template", detail)
                 .at(self.span(self.previous));
             self.report(error.with_related(span, "opened here"));
@@ -244,35 +213,20 @@ impl<'a> Parser<'a> {
     ) {
         let summary = format!("Unexpected {word} directive");
         let Some(frame) = frames.pop() else {
-            return self.error(
-                span,
-                &summary,
-                "There is no open directive for this to end.",
-            );
+            return self.error(span, &summary, "There is no open directive for this to end.");
         };
         let inner = std::mem::take(parts);
-        let inner_span = inner
-            .first()
-            .zip(inner.last())
-            .map_or(span, |(first, last)| first.span.to(last.span));
+        let inner_span =
+            inner.first().zip(inner.last()).map_or(span, |(first, last)| first.span.to(last.span));
         let body = Expr::new(join(inner), inner_span);
         let conditional = |parts: [Expr; 3]| {
             let [condition, then, otherwise] = parts.map(Arc::new);
-            ExprKind::Conditional {
-                condition,
-                then,
-                otherwise,
-            }
+            ExprKind::Conditional { condition, then, otherwise }
         };
         let kind = match (frame.directive, word) {
             (Directive::If(condition), "else") => {
-                return frames.push(Frame {
-                    directive: Directive::Else {
-                        condition,
-                        then: body,
-                    },
-                    ..frame
-                });
+                return frames
+                    .push(Frame { directive: Directive::Else { condition, then: body }, ..frame });
             }
             (Directive::If(condition), "endif") => {
                 conditional([condition, body, Expr::new(join(Vec::new()), span)])
@@ -285,10 +239,7 @@ impl<'a> Parser<'a> {
                 self.error(
                     span,
                     &summary,
-                    &format!(
-                        "The open directive must end with %{{ {} }}.",
-                        directive.closer()
-                    ),
+                    &format!("The open directive must end with %{{ {} }}.", directive.closer()),
                 );
                 ExprKind::Null
             }
@@ -301,12 +252,7 @@ impl<'a> Parser<'a> {
 fn join(parts: Vec<Expr>) -> ExprKind {
     match &parts[..] {
         [] => ExprKind::String("".into()),
-        [
-            Expr {
-                kind: text @ ExprKind::String(_),
-                ..
-            },
-        ] => text.clone(),
+        [Expr { kind: text @ ExprKind::String(_), .. }] => text.clone(),
         _ => ExprKind::Template(parts.into()),
     }
 }

@@ -29,11 +29,7 @@ impl<'a> Parser<'a> {
                         let start = token.end - rest.len() as u32;
                         let end = (start + 2).min(token.end);
                         self.error(
-                            self.span(Token {
-                                start,
-                                end,
-                                ..token
-                            }),
+                            self.span(Token { start, end, ..token }),
                             "Invalid escape sequence",
                             detail,
                         );
@@ -71,10 +67,7 @@ impl<'a> Parser<'a> {
                 }
             }
         }
-        Name {
-            text,
-            span: self.span_from(open),
-        }
+        Name { text, span: self.span_from(open) }
     }
 }
 
@@ -87,13 +80,8 @@ fn escape(text: &str) -> Result<(char, usize), &'static str> {
         let digits = digits.ok_or(
             "\\u takes four hexadecimal digits and \\U eight. For a backslash, write \\\\.",
         )?;
-        let character = u32::from_str_radix(digits, 16)
-            .ok()
-            .and_then(char::from_u32);
-        Ok((
-            character.ok_or("This number is not that of a Unicode character.")?,
-            length,
-        ))
+        let character = u32::from_str_radix(digits, 16).ok().and_then(char::from_u32);
+        Ok((character.ok_or("This number is not that of a Unicode character.")?, length))
     };
     match text.as_bytes().get(1) {
         Some(b'n') => Ok(('\n', 2)),
@@ -103,9 +91,7 @@ fn escape(text: &str) -> Result<(char, usize), &'static str> {
         Some(b'\\') => Ok(('\\', 2)),
         Some(b'u') => code_point(6),
         Some(b'U') => code_point(10),
-        _ => Err(
-            "The escapes are \\n, \\r, \\t, \\\", \\uXXXX and \\UXXXXXXXX. \
-            For a backslash, as in a Windows path or a regular expression, write \\\\.",
-        ),
+        _ => Err("The escapes are \\n, \\r, \\t, \\\", \\uXXXX and \\UXXXXXXXX. \
+            For a backslash, as in a Windows path or a regular expression, write \\\\."),
     }
 }

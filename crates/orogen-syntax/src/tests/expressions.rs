@@ -16,10 +16,7 @@ fn check(cases: &[(&str, &str)]) {
 fn operators_bind_by_precedence() {
     check(&[
         ("1 - 2 + 3 * 4", "(-+ 1 2 (* 3 4))"),
-        (
-            "1 * 2 + 3 < 4 == a && b || c",
-            "(|| (&& (== (< (+ (* 1 2) 3) 4) a) b) c)",
-        ),
+        ("1 * 2 + 3 < 4 == a && b || c", "(|| (&& (== (< (+ (* 1 2) 3) 4) a) b) c)"),
         ("-a.b * !c", "(* (Negate a.b) (Not c))"),
         ("a ? b : c ? d : e", "(if a b (if c d e))"),
         ("a-1 - 1.5e-3", "(- a-1 1.5e-3)"),
@@ -38,14 +35,8 @@ fn splats_take_the_right_steps() {
 #[test]
 fn collections_and_calls() {
     check(&[
-        (
-            "provider::a::f(1, [2,]...)",
-            "(provider::a::f 1 (tuple 2)...)",
-        ),
-        (
-            "{a = 1 # c\n (b): 2, \"c\" = 3}",
-            "(object 1 (parens b) 2 \"c\" 3)",
-        ),
+        ("provider::a::f(1, [2,]...)", "(provider::a::f 1 (tuple 2)...)"),
+        ("{a = 1 # c\n (b): 2, \"c\" = 3}", "(object 1 (parens b) 2 \"c\" 3)"),
         ("{\n for k, v in m : k => v... if v }", "(for v m k v v)"),
     ]);
 }
@@ -53,20 +44,11 @@ fn collections_and_calls() {
 #[test]
 fn templates() {
     check(&[
-        (
-            r#""a\n\u4e2d$${b}%%{c}$$${d}$$""#,
-            r#""a\n中${b}%{c}$${d}$$""#,
-        ),
+        (r#""a\n\u4e2d$${b}%%{c}$$${d}$$""#, r#""a\n中${b}%{c}$${d}$$""#),
         (r#""${a}""#, "(lone a)"),
         (r#"" ${~a~} ""#, r#"(join "" a "")"#),
-        (
-            r#""%{if a}b%{else}${c}%{endif}""#,
-            r#"(join (if a "b" (join c)))"#,
-        ),
-        (
-            r#""%{for x in y}${x},%{endfor}""#,
-            r#"(join (each x y (join x ",")))"#,
-        ),
+        (r#""%{if a}b%{else}${c}%{endif}""#, r#"(join (if a "b" (join c)))"#),
+        (r#""%{for x in y}${x},%{endfor}""#, r#"(join (each x y (join x ",")))"#),
     ]);
 }
 
@@ -74,10 +56,7 @@ fn templates() {
 fn heredocs() {
     check(&[
         ("<<E\n  a\\n\n E \n", r#""  a\\n\n""#),
-        (
-            "<<-E\r\n    a\r\n \r\n  b ${c}\r\nE\r\n",
-            r#"(join "  a\r\n \r\nb " c "\r\n")"#,
-        ),
+        ("<<-E\r\n    a\r\n \r\n  b ${c}\r\nE\r\n", r#"(join "  a\r\n \r\nb " c "\r\n")"#),
         ("<<-E\n  a\n${b}\nE\n", r#"(join "  a\n" b "\n")"#),
         ("<<E\n${a~}\n\n b\nE\n", r#"(join a "\n b\n")"#),
         ("<<E\nE\n", r#""""#),
@@ -126,11 +105,8 @@ fn nesting_is_limited() {
     let nest = |(open, close): (&str, &str), depth| {
         format!("{}a{}", open.repeat(depth), close.repeat(depth))
     };
-    let refusal = |text: &str| {
-        parse_expression(&Sources::new(), "test", text)
-            .unwrap_err()
-            .to_string()
-    };
+    let refusal =
+        |text: &str| parse_expression(&Sources::new(), "test", text).unwrap_err().to_string();
     for form in forms {
         expression(&nest(form, MAX_NESTING - 1));
         assert_eq!(

@@ -25,26 +25,14 @@ fn aligns_runs_of_one_line_arguments_and_comments() {
 #[test]
 fn spaces_operators_and_templates() {
     check("a=[for x in[1]:-x if!x]", "a = [for x in [1] : -x if !x]");
-    check(
-        "a=p::q :: f( b . c [ 0 ]-1 , { } ... )",
-        "a = p::q::f(b.c[0] - 1, {}...)",
-    );
-    check(
-        "a=\" ${ {b=1} }%{ if c ~} %{ endif }\"",
-        "a = \" ${ { b = 1 } }%{if c~} %{endif}\"",
-    );
+    check("a=p::q :: f( b . c [ 0 ]-1 , { } ... )", "a = p::q::f(b.c[0] - 1, {}...)");
+    check("a=\" ${ {b=1} }%{ if c ~} %{ endif }\"", "a = \" ${ { b = 1 } }%{if c~} %{endif}\"");
 }
 
 #[test]
 fn replaces_old_idioms() {
-    check(
-        "variable a {\ntype=\"list\"\n}\n",
-        "variable \"a\" {\n  type = list(string)\n}\n",
-    );
-    check(
-        "type=map\nb=\"${c}\"\nd=[\"${c}\"]\n",
-        "type = map\nb    = c\nd    = [\"${c}\"]\n",
-    );
+    check("variable a {\ntype=\"list\"\n}\n", "variable \"a\" {\n  type = list(string)\n}\n");
+    check("type=map\nb=\"${c}\"\nd=[\"${c}\"]\n", "type = map\nb    = c\nd    = [\"${c}\"]\n");
     check("a=\"${\nb\n? 1 : 2\n}\"\n", "a = (b\n? 1 : 2)\n");
 }
 

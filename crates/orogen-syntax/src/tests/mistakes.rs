@@ -25,10 +25,8 @@ fn errors_are_on_the_lines_where_the_reference_puts_them() {
         ("a = 1;\nb = 2;\n", &[1]),
     ];
     for (text, expected) in cases {
-        let mut lines: Vec<u32> = errors("a.tf", text.as_bytes())
-            .into_iter()
-            .map(|(line, _)| line)
-            .collect();
+        let mut lines: Vec<u32> =
+            errors("a.tf", text.as_bytes()).into_iter().map(|(line, _)| line).collect();
         lines.sort_unstable();
         lines.dedup();
         assert_eq!(lines, *expected, "{text}");
@@ -37,10 +35,7 @@ fn errors_are_on_the_lines_where_the_reference_puts_them() {
 
 #[test]
 fn messages_name_the_cause() {
-    let utf16: Vec<u8> = "\u{feff}a = 1\n"
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16: Vec<u8> = "\u{feff}a = 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let cases: &[(&str, &[u8], &str)] = &[
         ("a.tf", b"# first\rlocals {}\r", "LF or CRLF"),
         ("a.tf", b"```hcl\nlocals {}\n```\n", "Markdown"),
@@ -65,22 +60,13 @@ fn messages_name_the_cause() {
 
 #[test]
 fn comments_may_be_in_any_encoding() {
-    assert_eq!(
-        errors("a.tf", b"# \xd6\xd0\xce\xc4\na = 1 /* \xe9 */\n"),
-        []
-    );
+    assert_eq!(errors("a.tf", b"# \xd6\xd0\xce\xc4\na = 1 /* \xe9 */\n"), []);
 }
 
 #[test]
 fn deep_blocks_and_deep_json_are_refused() {
-    for (name, text) in [
-        ("a.tf", "a {\n".repeat(9_000)),
-        ("a.json", "[".repeat(9_000)),
-    ] {
+    for (name, text) in [("a.tf", "a {\n".repeat(9_000)), ("a.json", "[".repeat(9_000))] {
         let found = errors(name, text.as_bytes());
-        assert!(
-            found.len() == 1 && found[0].1.starts_with("Nesting"),
-            "{found:?}"
-        );
+        assert!(found.len() == 1 && found[0].1.starts_with("Nesting"), "{found:?}");
     }
 }

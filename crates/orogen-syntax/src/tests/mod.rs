@@ -28,20 +28,15 @@ fn shape(expr: &Expr) -> String {
         ExprKind::TemplateFor(each) => format!("(each {}{children})", each.value_var),
         ExprKind::For(each) => format!("(for {}{children})", each.value_var),
         ExprKind::Traversal { base, steps } => format!("{}{}", shape(base), shape_of_steps(steps)),
-        ExprKind::Call(call) => format!(
-            "({}{children}{})",
-            call.name,
-            if call.expand_last { "..." } else { "" }
-        ),
+        ExprKind::Call(call) => {
+            format!("({}{children}{})", call.name, if call.expand_last { "..." } else { "" })
+        }
         ExprKind::Tuple(_) => format!("(tuple{children})"),
         ExprKind::Object(_) => format!("(object{children})"),
         ExprKind::Conditional { .. } => format!("(if{children})"),
         ExprKind::Unary { op, .. } => format!("({op:?}{children})"),
         ExprKind::Binary { rest, .. } => {
-            format!(
-                "({}{children})",
-                rest.iter().map(|(op, _)| op.symbol()).collect::<String>()
-            )
+            format!("({}{children})", rest.iter().map(|(op, _)| op.symbol()).collect::<String>())
         }
         ExprKind::Parens(_) => format!("(parens{children})"),
     }

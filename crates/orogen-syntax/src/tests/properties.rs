@@ -28,27 +28,11 @@ const FORMS: &[&str] = &[
 ];
 
 fn expression() -> impl Strategy<Value = String> {
-    let leaf = select(
-        &[
-            "a",
-            "名",
-            "1",
-            "2.5",
-            "true",
-            "\"x # y\"",
-            "a.b",
-            "[]",
-            "{}",
-        ][..],
-    )
-    .prop_map(str::to_owned);
+    let leaf = select(&["a", "名", "1", "2.5", "true", "\"x # y\"", "a.b", "[]", "{}"][..])
+        .prop_map(str::to_owned);
     leaf.prop_recursive(4, 24, 3, |inner| {
-        (
-            select(FORMS),
-            [inner.clone(), inner.clone(), inner],
-            any::<u64>(),
-        )
-            .prop_map(|(form, parts, mut dice)| {
+        (select(FORMS), [inner.clone(), inner.clone(), inner], any::<u64>()).prop_map(
+            |(form, parts, mut dice)| {
                 let mut parts = parts.into_iter();
                 let mut space = |choices: usize| {
                     dice = dice.rotate_right(7);
@@ -62,7 +46,8 @@ fn expression() -> impl Strategy<Value = String> {
                     _ => character.to_string(),
                 };
                 form.chars().map(fill).collect()
-            })
+            },
+        )
     })
 }
 
@@ -79,8 +64,7 @@ fn meaning(body: &Body) -> Vec<String> {
         .attributes
         .iter()
         .map(|attribute| format!("{}={}", attribute.name, shape(unwrapped(&attribute.expr))));
-    own.chain(items.blocks.iter().flat_map(|block| meaning(&block.body)))
-        .collect()
+    own.chain(items.blocks.iter().flat_map(|block| meaning(&block.body))).collect()
 }
 
 proptest! {

@@ -27,10 +27,7 @@ pub(super) fn check(source: &Type, target: &Type) -> Result<(), PathError> {
         }
         (Type::List(from) | Type::Set(from), Type::List(to) | Type::Set(to))
         | (Type::Map(from), Type::Map(to)) => check(from, to).map_err(|error| {
-            PathError::new(format!(
-                "the elements of this {} do not fit: {error}",
-                source.keyword()
-            ))
+            PathError::new(format!("the elements of this {} do not fit: {error}", source.keyword()))
         }),
         (Type::Tuple(_), Type::List(_) | Type::Set(_)) | (Type::Object(_), Type::Map(_)) => {
             let element = element_target(source, target)?;
@@ -54,18 +51,14 @@ pub(super) fn element_target(source: &Type, target: &Type) -> Result<Type, PathE
 }
 
 fn check_members<'a>(source: &Type, target: impl Fn(usize) -> &'a Type) -> Result<(), PathError> {
-    source
-        .members()
-        .iter()
-        .enumerate()
-        .try_for_each(|(index, member)| {
-            check(member, target(index)).map_err(|error| {
-                error.within(match source {
-                    Type::Object(object) => PathStep::Attr(object.names()[index].clone()),
-                    _ => PathStep::Key(index.into()),
-                })
+    source.members().iter().enumerate().try_for_each(|(index, member)| {
+        check(member, target(index)).map_err(|error| {
+            error.within(match source {
+                Type::Object(object) => PathStep::Attr(object.names()[index].clone()),
+                _ => PathStep::Key(index.into()),
             })
         })
+    })
 }
 
 fn check_attributes(source: &ObjectType, target: &ObjectType) -> Result<(), PathError> {
@@ -77,19 +70,11 @@ fn check_attributes(source: &ObjectType, target: &ObjectType) -> Result<(), Path
             None => missing.push(name),
         }
     }
-    if missing.is_empty() {
-        Ok(())
-    } else {
-        Err(missing_attributes(&missing))
-    }
+    if missing.is_empty() { Ok(()) } else { Err(missing_attributes(&missing)) }
 }
 
 pub(super) fn missing_attributes(names: &[&Str]) -> PathError {
-    let list = names
-        .iter()
-        .map(|name| format!("{name:?}"))
-        .collect::<Vec<_>>()
-        .join(", ");
+    let list = names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
     PathError::new(match names {
         [_] => format!("the required attribute {list} is missing"),
         _ => format!("the required attributes {list} are missing"),

@@ -35,16 +35,12 @@ impl Defaults {
                 rebuild_sequence(value.ty(), items.collect())
             }
             (Defaults::Elements(defaults), View::Map(entries) | View::Object(entries)) => {
-                let entries = entries
-                    .iter()
-                    .map(|(key, item)| (key.clone(), defaults.apply(item)));
+                let entries = entries.iter().map(|(key, item)| (key.clone(), defaults.apply(item)));
                 rebuild_mapping(value.ty(), entries.collect())
             }
             (Defaults::Object(attributes), View::Map(entries) | View::Object(entries)) => {
-                let mut all: BTreeMap<Str, Value> = entries
-                    .iter()
-                    .map(|(k, v)| (k.clone(), v.clone()))
-                    .collect();
+                let mut all: BTreeMap<Str, Value> =
+                    entries.iter().map(|(k, v)| (k.clone(), v.clone())).collect();
                 for (name, (default, inner)) in attributes {
                     let given = entries.get(name).filter(|given| !given.is_null());
                     if let Some(chosen) = given.or(default.as_ref()) {
@@ -53,11 +49,7 @@ impl Defaults {
                         let chosen = inner.apply(chosen);
                         all.insert(
                             name.clone(),
-                            if never_null {
-                                chosen.not_null()
-                            } else {
-                                chosen
-                            },
+                            if never_null { chosen.not_null() } else { chosen },
                         );
                     }
                 }
@@ -74,10 +66,8 @@ fn rebuild_sequence(original: &Type, items: Vec<Value>) -> Value {
     match original {
         Type::Tuple(_) => Value::tuple(items),
         _ if items.is_empty() => Value::uniform(original, None, items),
-        _ => to_one_type(&items).map_or_else(
-            || Value::tuple(items),
-            |items| Value::uniform(original, None, items),
-        ),
+        _ => to_one_type(&items)
+            .map_or_else(|| Value::tuple(items), |items| Value::uniform(original, None, items)),
     }
 }
 
@@ -85,11 +75,7 @@ fn rebuild_sequence(original: &Type, items: Vec<Value>) -> Value {
 fn rebuild_mapping(original: &Type, entries: BTreeMap<Str, Value>) -> Value {
     if let Type::Map(element) = original {
         let items: Vec<Value> = entries.values().cloned().collect();
-        if let Some(items) = if items.is_empty() {
-            Some(items)
-        } else {
-            to_one_type(&items)
-        } {
+        if let Some(items) = if items.is_empty() { Some(items) } else { to_one_type(&items) } {
             return Value::map(Type::clone(element), entries.into_keys().zip(items));
         }
     }

@@ -31,9 +31,8 @@ impl Value {
 
     fn already_is(&self, target: &Type) -> bool {
         // An empty collection takes its element type from the target, and a null may lose its marks.
-        let plain = self
-            .collection()
-            .is_none_or(|c| !c.items.is_empty() && c.holds_marks.is_empty());
+        let plain =
+            self.collection().is_none_or(|c| !c.items.is_empty() && c.holds_marks.is_empty());
         self.ty() == target || target.is_dynamic() || (plain && self.ty().conforms_to(target))
     }
 
@@ -48,10 +47,7 @@ impl Value {
         if shown.len() < error.path.len() {
             error.message = format!("somewhere in this hidden value, {}", error.message);
         }
-        PathError {
-            path: shown,
-            ..error
-        }
+        PathError { path: shown, ..error }
     }
 }
 
@@ -80,14 +76,12 @@ fn apply(value: &Value, target: &Type) -> Result<Value, PathError> {
 }
 
 pub(crate) fn parse_number(text: &str) -> Result<Value, PathError> {
-    Number::parse(text)
-        .map(Value::number)
-        .map_err(|error| match error {
-            NumberError::Syntax => {
-                PathError::new("expected a number, but found a string that is not one")
-            }
-            error => PathError::new(error.to_string()),
-        })
+    Number::parse(text).map(Value::number).map_err(|error| match error {
+        NumberError::Syntax => {
+            PathError::new("expected a number, but found a string that is not one")
+        }
+        error => PathError::new(error.to_string()),
+    })
 }
 
 pub(crate) fn parse_bool(text: &str) -> Result<Value, PathError> {
@@ -115,45 +109,30 @@ fn convert_children<'a>(
 fn to_object(value: &Value, target: &Arc<ObjectType>) -> Result<Value, PathError> {
     let entries = value.as_entries().unwrap_or_default();
     let attributes =
-        target
-            .iter()
-            .enumerate()
-            .map(|(position, (name, ty))| match entries.index_of(name) {
-                Some(index) => {
-                    let child = &entries.values()[index];
-                    // A map's type says nothing of which keys it has, so each is checked only now.
-                    let converted = if value.ty().is_collection() {
-                        child.convert(ty)
-                    } else {
-                        apply(child, ty).map(unmarked_if_null)
-                    };
-                    converted.map_err(|error| error.within(value.step_to(index)))
-                }
-                None if target.is_optional_at(position) => Ok(Value::null(ty.clone())),
-                None => Err(check::missing_attributes(&[name])),
-            });
-    Ok(Value::object_like(
-        target,
-        attributes.collect::<Result<_, _>>()?,
-    ))
+        target.iter().enumerate().map(|(position, (name, ty))| match entries.index_of(name) {
+            Some(index) => {
+                let child = &entries.values()[index];
+                // A map's type says nothing of which keys it has, so each is checked only now.
+                let converted = if value.ty().is_collection() {
+                    child.convert(ty)
+                } else {
+                    apply(child, ty).map(unmarked_if_null)
+                };
+                converted.map_err(|error| error.within(value.step_to(index)))
+            }
+            None if target.is_optional_at(position) => Ok(Value::null(ty.clone())),
+            None => Err(check::missing_attributes(&[name])),
+        });
+    Ok(Value::object_like(target, attributes.collect::<Result<_, _>>()?))
 }
 
 fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, PathError> {
     let source = value.ty();
 
-    let keys = value
-        .as_entries()
-        .map(|entries| Arc::<[Str]>::from(entries.keys()));
+    let keys = value.as_entries().map(|entries| Arc::<[Str]>::from(entries.keys()));
     if value.children().is_empty() {
-        let element = source
-            .element()
-            .filter(|_| element.is_dynamic())
-            .unwrap_or(element);
-        return Ok(Value::uniform(
-            &target.with_element(element.clone()),
-            keys,
-            Vec::new(),
-        ));
+        let element = source.element().filter(|_| element.is_dynamic()).unwrap_or(element);
+        return Ok(Value::uniform(&target.with_element(element.clone()), keys, Vec::new()));
     }
     let element = element_target(source, target)?;
     let mut items = convert_children(value, |_| &element)?;
@@ -180,20 +159,14 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
 /// The references drop the marks of a null attribute or element that they convert. Keeping them
 /// would make an output sensitive, and so an error, in a configuration that they accept.
 fn unmarked_if_null(value: Value) -> Value {
-    if value.is_null() {
-        value.unmark().0
-    } else {
-        value
-    }
+    if value.is_null() { value.unmark().0 } else { value }
 }
 
 /// `items` converted to the type that they unify to.
 fn to_one_type(items: &[Value]) -> Option<Vec<Value>> {
     let ty = unify(items.iter().map(Value::ty))?;
-    let items: Vec<Value> = items
-        .iter()
-        .map(|item| item.convert(&ty).ok())
-        .collect::<Option<_>>()?;
+    let items: Vec<Value> =
+        items.iter().map(|item| item.convert(&ty).ok()).collect::<Option<_>>()?;
     Value::have_one_type(&items).then_some(items)
 }
 
@@ -214,15 +187,10 @@ fn resolve_dynamic(source: &Type, target: &Type) -> Type {
         (_, Type::Dynamic) => source.clone(),
         _ if source.is_dynamic() || !target.has_dynamic() => target.clone(),
         (Type::Tuple(from), Type::Tuple(to)) => Type::tuple(
-            from.elements()
-                .iter()
-                .zip(to.elements())
-                .map(|(a, b)| resolve_dynamic(a, b)),
+            from.elements().iter().zip(to.elements()).map(|(a, b)| resolve_dynamic(a, b)),
         ),
         (_, Type::Object(to)) => to.with_types(to.iter().map(|(name, ty)| {
-            let from = source
-                .as_object()
-                .map_or(source.element(), |from| from.get(name));
+            let from = source.as_object().map_or(source.element(), |from| from.get(name));
             from.map_or_else(|| ty.clone(), |from| resolve_dynamic(from, ty))
         })),
         _ => match (unify(source.members()), target.element()) {

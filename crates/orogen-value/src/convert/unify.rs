@@ -20,11 +20,7 @@ pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
     if types.len() < 2 {
         return types.pop().cloned();
     }
-    let decided: Vec<&Type> = types
-        .iter()
-        .copied()
-        .filter(|ty| !ty.is_dynamic())
-        .collect();
+    let decided: Vec<&Type> = types.iter().copied().filter(|ty| !ty.is_dynamic()).collect();
     let any_dynamic = decided.len() < types.len();
     let first = decided[0];
     let all = |test: fn(&Type) -> bool| decided.iter().all(|ty| test(ty));
@@ -32,15 +28,8 @@ pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
 
     if all(Type::is_primitive) {
         most_general(&types)
-    } else if decided
-        .iter()
-        .all(|ty| discriminant(*ty) == discriminant(first))
-    {
-        if any_dynamic {
-            Some(Type::Dynamic)
-        } else {
-            unify_one_kind(&types)
-        }
+    } else if decided.iter().all(|ty| discriminant(*ty) == discriminant(first)) {
+        if any_dynamic { Some(Type::Dynamic) } else { unify_one_kind(&types) }
     } else if all(Type::is_mapping) || all(|ty| matches!(ty, Type::List(_) | Type::Tuple(_))) {
         unify_with_collections(&types).or_else(|| most_general(&types))
     } else if all(Type::is_sequence) {
@@ -95,25 +84,15 @@ fn as_collection(types: &[&Type]) -> Option<Type> {
 /// Unifies tuples with lists, or objects with maps, by first making one collection of the former.
 fn unify_with_collections(types: &[&Type]) -> Option<Type> {
     let is_structure = |ty: &Type| matches!(ty, Type::Object(_) | Type::Tuple(_));
-    let structures: Vec<&Type> = types
-        .iter()
-        .copied()
-        .filter(|ty| is_structure(ty))
-        .collect();
+    let structures: Vec<&Type> = types.iter().copied().filter(|ty| is_structure(ty)).collect();
     let collection = as_collection(&structures)?;
-    let replaced = types
-        .iter()
-        .map(|ty| if is_structure(ty) { &collection } else { *ty });
+    let replaced = types.iter().map(|ty| if is_structure(ty) { &collection } else { *ty });
     unify(replaced).filter(Type::is_collection)
 }
 
 /// The most general of `types` that all the others convert to.
 fn most_general(types: &[&Type]) -> Option<Type> {
-    let fitting: Vec<&Type> = types
-        .iter()
-        .copied()
-        .filter(|ty| fits_all(ty, types))
-        .collect();
+    let fitting: Vec<&Type> = types.iter().copied().filter(|ty| fits_all(ty, types)).collect();
     let unbeaten = |ty: &&&Type| !fitting.iter().any(|other| generality(other, ty).is_gt());
     fitting.iter().find(unbeaten).map(|ty| (*ty).clone())
 }
@@ -130,13 +109,7 @@ fn generality(a: &Type, b: &Type) -> Ordering {
         return rank(a).cmp(&rank(b));
     }
     let members = a.members().iter().zip(b.members());
-    let mut leanings = members
-        .map(|(a, b)| generality(a, b))
-        .filter(|order| order.is_ne());
+    let mut leanings = members.map(|(a, b)| generality(a, b)).filter(|order| order.is_ne());
     let first = leanings.next().unwrap_or(Ordering::Equal);
-    if leanings.all(|order| order == first) {
-        first
-    } else {
-        Ordering::Equal
-    }
+    if leanings.all(|order| order == first) { first } else { Ordering::Equal }
 }

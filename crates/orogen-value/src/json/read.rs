@@ -46,11 +46,7 @@ fn read_value(
     read: impl FnOnce(&mut Reader<'_>) -> Result<Value, PathError>,
 ) -> Result<Value, PathError> {
     let value = Reader::document(json, read)?;
-    if value.depth() > MAX_DEPTH {
-        Err(wire::too_deep())
-    } else {
-        Ok(value)
-    }
+    if value.depth() > MAX_DEPTH { Err(wire::too_deep()) } else { Ok(value) }
 }
 
 fn plain(reader: &mut Reader<'_>) -> Result<Value, PathError> {
@@ -102,10 +98,7 @@ fn typed(reader: &mut Reader<'_>, ty: &Type, extra: Extra) -> Result<Value, Path
             let mut entries = Vec::new();
             reader.members(|reader, key| {
                 let item = typed(reader, element, extra);
-                entries.push((
-                    key.into(),
-                    item.map_err(|e| e.within(PathStep::Key(key.into())))?,
-                ));
+                entries.push((key.into(), item.map_err(|e| e.within(PathStep::Key(key.into())))?));
                 Ok(())
             })?;
             wire::map(ty, entries)
@@ -170,9 +163,8 @@ fn read_compound_type(reader: &mut Reader<'_>) -> Result<Option<Type>, PathError
             ("tuple", None) => Type::tuple(read_array(reader, read_type)?),
             ("object", None) => read_attributes(reader)?,
             ("object", Some(Type::Object(object))) if index == 2 => {
-                let optional = read_array(reader, |reader| {
-                    reader.string().map(|name| Str::from(&*name))
-                })?;
+                let optional =
+                    read_array(reader, |reader| reader.string().map(|name| Str::from(&*name)))?;
                 Type::object_with_optional(
                     object
                         .iter()

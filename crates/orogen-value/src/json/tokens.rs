@@ -30,24 +30,16 @@ impl<'a> Reader<'a> {
     ) -> Result<T, PathError> {
         let text =
             str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-        let mut reader = Reader {
-            text: &text,
-            at: 0,
-            depth: 0,
-        };
+        let mut reader = Reader { text: &text, at: 0, depth: 0 };
         let result = read(&mut reader)?;
-        reader
-            .peek()
-            .map_or(Ok(result), |_| Err(reader.expected("the end of the text")))
+        reader.peek().map_or(Ok(result), |_| Err(reader.expected("the end of the text")))
     }
 
     pub fn expected(&self, what: &str) -> PathError {
         let before = &self.text[..self.text.floor_char_boundary(self.at)];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
-        PathError::new(format!(
-            "invalid JSON at line {line}, column {column}: expected {what}"
-        ))
+        PathError::new(format!("invalid JSON at line {line}, column {column}: expected {what}"))
     }
 
     fn byte(&self) -> Option<u8> {
@@ -139,16 +131,10 @@ impl<'a> Reader<'a> {
     }
 
     fn digits(&mut self) -> Result<(), PathError> {
-        let count = self.text.as_bytes()[self.at..]
-            .iter()
-            .take_while(|b| b.is_ascii_digit())
-            .count();
+        let count =
+            self.text.as_bytes()[self.at..].iter().take_while(|b| b.is_ascii_digit()).count();
         self.at += count;
-        if count == 0 {
-            Err(self.expected("a digit"))
-        } else {
-            Ok(())
-        }
+        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
     }
 
     fn number(&mut self) -> Result<&'a str, PathError> {
@@ -174,10 +160,8 @@ impl<'a> Reader<'a> {
         let mut unescaped = String::new();
         loop {
             let rest = &self.text[self.at..];
-            let length = rest
-                .bytes()
-                .position(|b| matches!(b, b'"' | b'\\' | ..b' '))
-                .unwrap_or(rest.len());
+            let length =
+                rest.bytes().position(|b| matches!(b, b'"' | b'\\' | ..b' ')).unwrap_or(rest.len());
             let run = &rest[..length];
             self.at += length;
             if self.eat("\"") {
@@ -231,9 +215,7 @@ impl<'a> Reader<'a> {
 
     fn code_unit(&mut self) -> Option<u16> {
         let hex = self.text.get(self.at..self.at + 5)?.strip_prefix('u')?;
-        let unit = u16::from_str_radix(hex, 16)
-            .ok()
-            .filter(|_| !hex.starts_with('+'))?;
+        let unit = u16::from_str_radix(hex, 16).ok().filter(|_| !hex.starts_with('+'))?;
         self.at += 5;
         Some(unit)
     }

@@ -98,15 +98,10 @@ pub fn write_type(out: &mut String, ty: &Type) {
                 .peekable();
             if optional.peek().is_some() {
                 out.push(',');
-                write_list(out, ['[', ']'], optional, |out, (_, name)| {
-                    write_string(out, name)
-                });
+                write_list(out, ['[', ']'], optional, |out, (_, name)| write_string(out, name));
             }
         }
-        _ => ty
-            .members()
-            .iter()
-            .for_each(|element| write_type(out, element)),
+        _ => ty.members().iter().for_each(|element| write_type(out, element)),
     }
     out.push(']');
 }

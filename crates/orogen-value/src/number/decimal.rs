@@ -31,10 +31,9 @@ impl Number {
             return Ok(Number::infinite(negative, TEXT_PRECISION));
         }
         let (digits, power) = match text.split_once(['e', 'E', 'p', 'P']) {
-            Some((digits, power)) => (
-                digits,
-                power.parse::<i64>().map_err(|_| NumberError::Syntax)?,
-            ),
+            Some((digits, power)) => {
+                (digits, power.parse::<i64>().map_err(|_| NumberError::Syntax)?)
+            }
             None => (text, 0),
         };
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
@@ -43,31 +42,16 @@ impl Number {
             return Err(NumberError::Syntax);
         }
         if digits.bytes().all(|byte| byte == b'0') {
-            return Ok(Number::rounded(
-                Float::new(negative, UBig::ZERO, 0),
-                TEXT_PRECISION,
-            ));
+            return Ok(Number::rounded(Float::new(negative, UBig::ZERO, 0), TEXT_PRECISION));
         }
         if power.unsigned_abs().max(digits.len() as u64) > 4 * MAX_DECIMAL_EXPONENT as u64 {
             return Err(NumberError::Range);
         }
         let twos = power - fraction.len() as i64;
-        let fives = if text.contains(['p', 'P']) {
-            twos - power
-        } else {
-            twos
-        };
-        let float = Float::new(
-            negative,
-            digits.parse().map_err(|_| NumberError::Syntax)?,
-            twos,
-        );
+        let fives = if text.contains(['p', 'P']) { twos - power } else { twos };
+        let float = Float::new(negative, digits.parse().map_err(|_| NumberError::Syntax)?, twos);
         let scale = Float::new(false, power_of_five(fives.unsigned_abs()), 0);
-        let exact = if fives < 0 {
-            float.div(&scale, TEXT_PRECISION)
-        } else {
-            float.mul(&scale)
-        };
+        let exact = if fives < 0 { float.div(&scale, TEXT_PRECISION) } else { float.mul(&scale) };
         Number::in_range(exact, TEXT_PRECISION)
     }
 
@@ -141,10 +125,7 @@ impl Decimal {
             Err(_) => mantissa * power_of_five(exponent.unsigned_abs()),
         };
         let digits = whole.to_string().into_bytes();
-        let mut decimal = Decimal {
-            point: digits.len() as i64 + exponent.min(0),
-            digits,
-        };
+        let mut decimal = Decimal { point: digits.len() as i64 + exponent.min(0), digits };
         decimal.truncate(decimal.digits.len());
         decimal
     }
@@ -182,10 +163,7 @@ impl Decimal {
     }
 
     fn digit(&self, at: i64) -> u8 {
-        usize::try_from(at)
-            .ok()
-            .and_then(|at| self.digits.get(at))
-            .map_or(b'0', |digit| *digit)
+        usize::try_from(at).ok().and_then(|at| self.digits.get(at)).map_or(b'0', |digit| *digit)
     }
 
     /// Keeps `kept` digits, half to even.
@@ -194,16 +172,8 @@ impl Decimal {
             return;
         }
         let tie = self.digit(kept) == b'5' && kept + 1 == self.len();
-        let up = if tie {
-            self.digit(kept - 1) % 2 == 1
-        } else {
-            self.digit(kept) >= b'5'
-        };
-        if up {
-            self.raise(kept as usize)
-        } else {
-            self.truncate(kept as usize)
-        }
+        let up = if tie { self.digit(kept - 1) % 2 == 1 } else { self.digit(kept) >= b'5' };
+        if up { self.raise(kept as usize) } else { self.truncate(kept as usize) }
     }
 
     fn truncate(&mut self, kept: usize) {
@@ -250,11 +220,7 @@ impl Decimal {
             out.push('.');
             self.write_digits(out, 1..after_point + 1);
         }
-        let exponent = if self.digits.is_empty() {
-            0
-        } else {
-            self.point - 1
-        };
+        let exponent = if self.digits.is_empty() { 0 } else { self.point - 1 };
         out.push_str(&format!("{e}{exponent:+03}"));
     }
 }

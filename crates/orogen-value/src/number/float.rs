@@ -19,11 +19,7 @@ impl Float {
             Some(zeros) => (mantissa >> zeros, exponent + zeros as i64),
             None => (mantissa, 0),
         };
-        Float {
-            negative,
-            mantissa,
-            exponent,
-        }
+        Float { negative, mantissa, exponent }
     }
 
     pub fn from_f64(value: f64) -> Float {
@@ -83,11 +79,7 @@ impl Float {
     /// The size in whole units of `2^exponent`.
     pub fn scaled_to(&self, exponent: i64) -> UBig {
         let shift = self.exponent.abs_diff(exponent) as usize;
-        if self.exponent >= exponent {
-            &self.mantissa << shift
-        } else {
-            &self.mantissa >> shift
-        }
+        if self.exponent >= exponent { &self.mantissa << shift } else { &self.mantissa >> shift }
     }
 
     pub fn round(self, precision: u32) -> Float {
@@ -114,10 +106,7 @@ impl Float {
     }
 
     pub fn negate(self) -> Float {
-        Float {
-            negative: !self.negative,
-            ..self
-        }
+        Float { negative: !self.negative, ..self }
     }
 
     pub fn add(&self, other: &Float) -> Float {
@@ -134,11 +123,7 @@ impl Float {
 
     pub fn mul(&self, other: &Float) -> Float {
         let mantissa = &self.mantissa * &other.mantissa;
-        Float::new(
-            self.negative != other.negative,
-            mantissa,
-            self.exponent + other.exponent,
-        )
+        Float::new(self.negative != other.negative, mantissa, self.exponent + other.exponent)
     }
 
     /// A quotient that rounds to `precision` bits as the exact one does. `other` is not zero.

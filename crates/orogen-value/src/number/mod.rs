@@ -51,10 +51,7 @@ enum Repr {
 pub enum NumberError {
     #[error("the text is not a decimal number")]
     Syntax,
-    #[error(
-        "the number is outside the range from 1e-{0} to 1e{0}",
-        MAX_DECIMAL_EXPONENT
-    )]
+    #[error("the number is outside the range from 1e-{0} to 1e{0}", MAX_DECIMAL_EXPONENT)]
     Range,
     #[error("{0} has no defined result")]
     Undefined(&'static str),
@@ -70,20 +67,14 @@ impl Number {
     }
 
     const fn infinite(negative: bool, precision: u32) -> Number {
-        Number(Repr::Infinite {
-            negative,
-            precision,
-        })
+        Number(Repr::Infinite { negative, precision })
     }
 
     fn rounded(float: Float, precision: u32) -> Number {
         let float = float.round(precision);
         match float.to_i128().and_then(|whole| i64::try_from(whole).ok()) {
             Some(value) if value != 0 || !float.negative => Number::small(value, precision),
-            _ => Number(Repr::Finite {
-                float: Arc::new(float),
-                precision,
-            }),
+            _ => Number(Repr::Finite { float: Arc::new(float), precision }),
         }
     }
 
@@ -142,10 +133,7 @@ impl Number {
     /// Whether a whole number is negative, and the big-endian bytes of its magnitude.
     pub fn to_be_bytes(&self) -> Option<(bool, Vec<u8>)> {
         let float = self.float().filter(Float::is_integer)?;
-        Some((
-            self.signum() < 0,
-            float.whole_magnitude().to_be_bytes().into(),
-        ))
+        Some((self.signum() < 0, float.whole_magnitude().to_be_bytes().into()))
     }
 
     /// How many bits of mantissa the number carries.
@@ -196,9 +184,7 @@ impl Number {
             Repr::Small { value, .. } => *value as f64,
             Repr::Finite { float, .. } => float.to_f64(),
             Repr::Infinite { negative: true, .. } => f64::NEG_INFINITY,
-            Repr::Infinite {
-                negative: false, ..
-            } => f64::INFINITY,
+            Repr::Infinite { negative: false, .. } => f64::INFINITY,
         }
     }
 
@@ -247,11 +233,7 @@ impl Number {
                 (Some(a), Some(b)) => a.compare_magnitude(&b),
                 (a, b) => a.is_none().cmp(&b.is_none()),
             };
-            if self.signum() < 0 {
-                order.reverse()
-            } else {
-                order
-            }
+            if self.signum() < 0 { order.reverse() } else { order }
         })
     }
 
@@ -263,11 +245,7 @@ impl Number {
     }
 
     pub fn abs(&self) -> Number {
-        if self.is_sign_negative() {
-            self.negate()
-        } else {
-            self.clone()
-        }
+        if self.is_sign_negative() { self.negate() } else { self.clone() }
     }
 
     /// The whole number next toward zero; never negative zero.
@@ -349,10 +327,7 @@ impl Number {
                 Err(NumberError::Undefined("zero divided by zero"))
             }
             (Some(a), Some(b)) if !b.is_zero() => Number::in_range(a.div(&b, precision), precision),
-            (Some(_), None) => Ok(Number::rounded(
-                Float::new(negative, UBig::ZERO, 0),
-                precision,
-            )),
+            (Some(_), None) => Ok(Number::rounded(Float::new(negative, UBig::ZERO, 0), precision)),
             _ => Ok(Number::infinite(negative, precision)),
         }
     }

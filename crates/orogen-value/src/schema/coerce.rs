@@ -58,11 +58,7 @@ impl NestedBlock {
             return Ok(absent_like(value, &ty));
         }
         let keyed = self.nesting == Nesting::Map;
-        if if keyed {
-            !value.ty().is_mapping()
-        } else {
-            !value.ty().is_sequence()
-        } {
+        if if keyed { !value.ty().is_mapping() } else { !value.ty().is_sequence() } {
             let expected = if keyed { "map" } else { "list" };
             return Err(PathError::new(format!(
                 "expected a {expected} of blocks, but found {}",
@@ -70,9 +66,7 @@ impl NestedBlock {
             )));
         }
         let objects = value.children().iter().enumerate().map(|(index, object)| {
-            self.block
-                .coerce(object)
-                .map_err(|error| error.within(value.step_to(index)))
+            self.block.coerce(object).map_err(|error| error.within(value.step_to(index)))
         });
         let objects = objects.collect::<Result<Vec<_>, _>>()?;
         let all = match value.as_entries() {
@@ -85,10 +79,6 @@ impl NestedBlock {
 
 /// A null or an unknown, as `value` is, of type `ty`.
 fn absent_like(value: &Value, ty: &crate::Type) -> Value {
-    let absent = if value.is_null() {
-        Value::null(ty.clone())
-    } else {
-        Value::unknown(ty.clone())
-    };
+    let absent = if value.is_null() { Value::null(ty.clone()) } else { Value::unknown(ty.clone()) };
     absent.with_marks(value.marks())
 }

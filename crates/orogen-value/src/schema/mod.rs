@@ -104,16 +104,11 @@ impl Block {
             attributes.into_iter().map(|(k, v)| (k.into(), v)).collect();
         let blocks: BTreeMap<Str, NestedBlock> =
             blocks.into_iter().map(|(k, v)| (k.into(), v)).collect();
-        let attribute_types = attributes
-            .iter()
-            .map(|(name, a)| (name.clone(), a.ty.without_optional()));
-        let block_types = blocks
-            .iter()
-            .map(|(name, b)| (name.clone(), b.implied_type()));
+        let attribute_types =
+            attributes.iter().map(|(name, a)| (name.clone(), a.ty.without_optional()));
+        let block_types = blocks.iter().map(|(name, b)| (name.clone(), b.implied_type()));
         let inner = || {
-            let nested_types = attributes
-                .values()
-                .filter_map(|a| Some(&a.nested.as_ref()?.block));
+            let nested_types = attributes.values().filter_map(|a| Some(&a.nested.as_ref()?.block));
             nested_types.chain(blocks.values().map(|nested| &nested.block))
         };
         Block {
@@ -161,14 +156,9 @@ impl Block {
 
     /// The value of a block with nothing in it: null attributes, and no nested blocks.
     pub fn empty_value(&self) -> Value {
-        let attributes = self
-            .attributes
-            .iter()
-            .map(|(name, a)| (name.clone(), Value::null(a.ty.clone())));
-        let blocks = self
-            .blocks
-            .iter()
-            .map(|(name, b)| (name.clone(), b.empty_value()));
+        let attributes =
+            self.attributes.iter().map(|(name, a)| (name.clone(), Value::null(a.ty.clone())));
+        let blocks = self.blocks.iter().map(|(name, b)| (name.clone(), b.empty_value()));
         Value::object(attributes.chain(blocks))
     }
 
@@ -199,36 +189,21 @@ impl Attribute {
 
     /// An attribute of a nested type, with no flag set.
     pub fn nested(nesting: Nesting, block: impl Into<Arc<Block>>) -> Attribute {
-        let nested = NestedType {
-            nesting,
-            block: block.into(),
-        };
+        let nested = NestedType { nesting, block: block.into() };
         let attribute = Attribute::new(nested.implied_type());
-        Attribute {
-            nested: Some(nested),
-            ..attribute
-        }
+        Attribute { nested: Some(nested), ..attribute }
     }
 
     pub fn required(ty: Type) -> Attribute {
-        Attribute {
-            required: true,
-            ..Attribute::new(ty)
-        }
+        Attribute { required: true, ..Attribute::new(ty) }
     }
 
     pub fn optional(ty: Type) -> Attribute {
-        Attribute {
-            optional: true,
-            ..Attribute::new(ty)
-        }
+        Attribute { optional: true, ..Attribute::new(ty) }
     }
 
     pub fn computed(ty: Type) -> Attribute {
-        Attribute {
-            computed: true,
-            ..Attribute::new(ty)
-        }
+        Attribute { computed: true, ..Attribute::new(ty) }
     }
 
     /// What a configured value is converted to: `ty`, with the optional attributes of a nested type.
@@ -249,12 +224,7 @@ impl NestedType {
 impl NestedBlock {
     /// Any number of blocks that `nesting` allows.
     pub fn new(nesting: Nesting, block: impl Into<Arc<Block>>) -> NestedBlock {
-        NestedBlock {
-            nesting,
-            block: block.into(),
-            min_items: 0,
-            max_items: 0,
-        }
+        NestedBlock { nesting, block: block.into(), min_items: 0, max_items: 0 }
     }
 
     /// The type of all these blocks together. Blocks with an attribute of any type may differ in

@@ -14,10 +14,7 @@ impl Block {
     pub fn sensitive_paths(&self, value: &Value) -> Vec<Path> {
         self.flagged_paths(
             value,
-            &Flag {
-                on_attribute: |a| a.sensitive,
-                within: Block::has_sensitive,
-            },
+            &Flag { on_attribute: |a| a.sensitive, within: Block::has_sensitive },
         )
     }
 
@@ -25,10 +22,7 @@ impl Block {
     pub fn write_only_paths(&self, value: &Value) -> Vec<Path> {
         self.flagged_paths(
             value,
-            &Flag {
-                on_attribute: |a| a.write_only,
-                within: Block::has_write_only,
-            },
+            &Flag { on_attribute: |a| a.write_only, within: Block::has_write_only },
         )
     }
 
@@ -56,22 +50,13 @@ impl Block {
     }
 
     fn find_flagged(&self, value: &Value, flag: &Flag, path: &Path, found: &mut Vec<Path>) {
-        let flagged = self
-            .attributes
-            .iter()
-            .filter(|(_, a)| (flag.on_attribute)(a));
+        let flagged = self.attributes.iter().filter(|(_, a)| (flag.on_attribute)(a));
         found.extend(flagged.map(|(name, _)| path.attr(name.clone())));
 
         let nested_types = self.attributes.iter().filter_map(|(name, attribute)| {
-            attribute
-                .nested
-                .as_ref()
-                .map(|nested| (name, nested.nesting, &nested.block))
+            attribute.nested.as_ref().map(|nested| (name, nested.nesting, &nested.block))
         });
-        let nested_blocks = self
-            .blocks
-            .iter()
-            .map(|(name, n)| (name, n.nesting, &n.block));
+        let nested_blocks = self.blocks.iter().map(|(name, n)| (name, n.nesting, &n.block));
         for (name, nesting, block) in nested_types.chain(nested_blocks) {
             let Some(inner) = value.get(name).filter(|_| (flag.within)(block)) else {
                 continue;

@@ -7,34 +7,15 @@ fn secret() -> Value {
 #[test]
 fn marks_come_off_by_path_and_go_back_on() {
     let list = Value::list(Type::String, ["a".into(), secret()]).with_marks(Marks::EPHEMERAL);
-    let value = Value::object([
-        ("list", list),
-        ("map", Value::map(Type::String, [("k", secret())])),
-    ]);
+    let value =
+        Value::object([("list", list), ("map", Value::map(Type::String, [("k", secret())]))]);
     let (bare, paths) = value.unmark_deep();
     assert!(!bare.contains_marks());
-    let shown: Vec<String> = paths
-        .iter()
-        .map(|(path, marks)| format!("{path} {marks:?}"))
-        .collect();
-    assert_eq!(
-        shown,
-        [
-            "list ephemeral",
-            "list[1] sensitive",
-            "map[\"k\"] sensitive"
-        ]
-    );
+    let shown: Vec<String> =
+        paths.iter().map(|(path, marks)| format!("{path} {marks:?}")).collect();
+    assert_eq!(shown, ["list ephemeral", "list[1] sensitive", "map[\"k\"] sensitive"]);
     assert_eq!(bare.with_marked_paths(&paths), value);
-    assert_eq!(
-        Path::new()
-            .attr("list")
-            .key(0)
-            .apply(&value)
-            .unwrap()
-            .marks(),
-        Marks::EPHEMERAL
-    );
+    assert_eq!(Path::new().attr("list").key(0).apply(&value).unwrap().marks(), Marks::EPHEMERAL);
 }
 
 #[test]
@@ -42,26 +23,16 @@ fn a_set_takes_over_the_marks_of_its_members() {
     let set = Value::set(Type::String, [secret()]);
     assert!(set.is_sensitive() && !set.children()[0].is_marked());
     assert_eq!(
-        set.without_marks_deep()
-            .with_marks_at([&Path::new().key("hunter2")], Marks::SENSITIVE),
+        set.without_marks_deep().with_marks_at([&Path::new().key("hunter2")], Marks::SENSITIVE),
         set
     );
 }
 
 #[test]
 fn formatting_hides_secrets() {
-    let value = Value::tuple([
-        secret(),
-        Value::string("token").with_marks(Marks::EPHEMERAL),
-    ]);
-    assert_eq!(
-        format!("{value:?}"),
-        "[(sensitive value), (ephemeral value)]"
-    );
-    assert_eq!(
-        value.to_string(),
-        "[\n  (sensitive value),\n  (ephemeral value),\n]"
-    );
+    let value = Value::tuple([secret(), Value::string("token").with_marks(Marks::EPHEMERAL)]);
+    assert_eq!(format!("{value:?}"), "[(sensitive value), (ephemeral value)]");
+    assert_eq!(value.to_string(), "[\n  (sensitive value),\n  (ephemeral value),\n]");
 }
 
 #[test]

@@ -38,22 +38,17 @@ fn any_type() -> impl Strategy<Value = Type> {
 
 fn unknown(ty: Type) -> impl Strategy<Value = Value> {
     (any::<bool>(), text(), number(), 0..3usize).prop_map(move |(not_null, prefix, min, length)| {
-        Value::unknown(ty.clone())
-            .with_prefix(&prefix)
-            .refine(|known| {
-                known.not_null = not_null;
-                known.min = Some(Bound::inclusive(min));
-                (known.min_length, known.max_length) = (length, Some(2));
-            })
+        Value::unknown(ty.clone()).with_prefix(&prefix).refine(|known| {
+            known.not_null = not_null;
+            known.min = Some(Bound::inclusive(min));
+            (known.min_length, known.max_length) = (length, Some(2));
+        })
     })
 }
 
 fn value_of(ty: Type, unknowns: bool) -> BoxedStrategy<Value> {
-    let members: Vec<_> = ty
-        .members()
-        .iter()
-        .map(|member| value_of(member.clone(), unknowns))
-        .collect();
+    let members: Vec<_> =
+        ty.members().iter().map(|member| value_of(member.clone(), unknowns)).collect();
     let known = match ty.clone() {
         Type::Bool => any::<bool>().prop_map(Value::bool).boxed(),
         Type::Number => number().prop_map(Value::number).boxed(),
@@ -68,9 +63,9 @@ fn value_of(ty: Type, unknowns: bool) -> BoxedStrategy<Value> {
             .prop_map(move |items| Value::map((*e).clone(), items))
             .boxed(),
         Type::Tuple(_) => members.prop_map(Value::tuple).boxed(),
-        Type::Object(shape) => members
-            .prop_map(move |items| Value::object_like(&shape, items))
-            .boxed(),
+        Type::Object(shape) => {
+            members.prop_map(move |items| Value::object_like(&shape, items)).boxed()
+        }
     };
     let null = Just(Value::null(ty.clone()));
     if unknowns {

@@ -4,29 +4,14 @@ use orogen_value::{Path, Type, json};
 fn schema() -> Block {
     let key = Block::of_attributes([(
         "pem",
-        Attribute {
-            sensitive: true,
-            ..Attribute::optional(Type::String)
-        },
+        Attribute { sensitive: true, ..Attribute::optional(Type::String) },
     )]);
     let any = Block::of_attributes([("value", Attribute::optional(Type::Dynamic))]);
     Block::new(
         [
             ("name", Attribute::required(Type::String)),
-            (
-                "token",
-                Attribute {
-                    write_only: true,
-                    ..Attribute::optional(Type::String)
-                },
-            ),
-            (
-                "keys",
-                Attribute {
-                    optional: true,
-                    ..Attribute::nested(Nesting::Map, key.clone())
-                },
-            ),
+            ("token", Attribute { write_only: true, ..Attribute::optional(Type::String) }),
+            ("keys", Attribute { optional: true, ..Attribute::nested(Nesting::Map, key.clone()) }),
         ],
         [
             ("key", NestedBlock::new(Nesting::List, key)),
@@ -36,9 +21,7 @@ fn schema() -> Block {
 }
 
 fn coerced(text: &str) -> Result<orogen_value::Value, String> {
-    schema()
-        .coerce(&json::decode_plain(text).unwrap())
-        .map_err(|error| error.to_string())
+    schema().coerce(&json::decode_plain(text).unwrap()).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -58,10 +41,7 @@ fn coercion_converts_and_fills_in() {
         ),
         r#"{"any": [{"value": 1}, {"value": null(any)}], "key": list[], "keys": map{"a": {"pem": null(string)}}, "name": "1", "token": null(string)}"#
     );
-    assert_eq!(
-        coerced("{}").unwrap_err(),
-        "at name: this attribute is required"
-    );
+    assert_eq!(coerced("{}").unwrap_err(), "at name: this attribute is required");
     assert_eq!(
         coerced(r#"{"name": "", "key": [{"x": 1}]}"#).unwrap_err(),
         "at key[0]: there is no attribute \"x\""
@@ -72,15 +52,9 @@ fn coercion_converts_and_fills_in() {
 fn flagged_attributes_are_found_at_every_depth() {
     let value = coerced(r#"{"name": "", "keys": {"a": {}}, "key": [{}]}"#).unwrap();
     let shown = |paths: Vec<Path>| paths.iter().map(Path::to_string).collect::<Vec<_>>();
-    assert_eq!(
-        shown(schema().sensitive_paths(&value)),
-        ["keys[\"a\"].pem", "key[0].pem"]
-    );
+    assert_eq!(shown(schema().sensitive_paths(&value)), ["keys[\"a\"].pem", "key[0].pem"]);
     assert_eq!(shown(schema().write_only_paths(&value)), ["token"]);
     assert!(
-        schema()
-            .attribute_at(&Path::new().attr("keys").key("a").attr("pem"))
-            .unwrap()
-            .sensitive
+        schema().attribute_at(&Path::new().attr("keys").key("a").attr("pem")).unwrap().sensitive
     );
 }

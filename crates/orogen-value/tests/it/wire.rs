@@ -20,20 +20,14 @@ fn msgpack_numbers_take_the_smallest_exact_form() {
 fn msgpack_unknowns_are_extensions() {
     let string = Value::unknown(Type::String);
     assert_eq!(packed(&string, &Type::String), [0xd4, 0, 0]);
-    assert_eq!(
-        packed(&string, &Type::Dynamic),
-        b"\x92\xc4\x08\"string\"\xd4\0\0"
-    );
+    assert_eq!(packed(&string, &Type::Dynamic), b"\x92\xc4\x08\"string\"\xd4\0\0");
     assert_eq!(
         packed(&string.not_null().with_prefix("a-"), &Type::String),
         b"\xc7\x07\x0c\x82\x01\xc2\x02\xa2a-"
     );
     let bounded =
         Value::unknown(Type::Number).refine(|known| known.min = Some(Bound::inclusive(1)));
-    assert_eq!(
-        packed(&bounded, &Type::Number),
-        b"\xc7\x05\x0c\x81\x03\x92\x01\xc3"
-    );
+    assert_eq!(packed(&bounded, &Type::Number), b"\xc7\x05\x0c\x81\x03\x92\x01\xc3");
 }
 
 #[test]
@@ -58,10 +52,7 @@ fn json_wraps_dynamic_slots_and_escapes_as_go_does() {
 fn json_types_keep_optional_attributes() {
     let text = r#"["object",{"a":["tuple",["bool","dynamic"]],"b":["map","number"]},["b"]]"#;
     let ty = json::decode_type(text).unwrap();
-    assert_eq!(
-        format!("{ty:?}"),
-        "object({a = tuple([bool, any]), b = optional(map(number))})"
-    );
+    assert_eq!(format!("{ty:?}"), "object({a = tuple([bool, any]), b = optional(map(number))})");
     assert_eq!(json::encode_type(&ty), text);
 }
 
@@ -69,10 +60,7 @@ fn json_types_keep_optional_attributes() {
 fn json_objects_may_lack_attributes_but_not_add_them() {
     let ty = Type::object([("a", Type::String), ("b", Type::Number), ("c", Type::Bool)]);
     let text = r#"{"c": "true", "x": [{}], "a": 1.50}"#;
-    assert_eq!(
-        json::decode(text, &ty).unwrap_err().to_string(),
-        "there is no attribute \"x\""
-    );
+    assert_eq!(json::decode(text, &ty).unwrap_err().to_string(), "there is no attribute \"x\"");
     assert_eq!(
         format!("{:?}", json::decode_lenient(text, &ty).unwrap()),
         r#"{"a": "1.50", "b": null(number), "c": true}"#
@@ -81,48 +69,19 @@ fn json_objects_may_lack_attributes_but_not_add_them() {
 
 #[test]
 fn what_is_not_json_is_refused() {
-    for text in [
-        "",
-        "[1,]",
-        "{\"a\":1,}",
-        "01",
-        "1.",
-        "\"\n\"",
-        "\"\\x\"",
-        "{a:1}",
-        "nul",
-        "1 2",
-    ] {
+    for text in ["", "[1,]", "{\"a\":1,}", "01", "1.", "\"\n\"", "\"\\x\"", "{a:1}", "nul", "1 2"] {
         assert!(json::decode_plain(text).is_err(), "{text}");
     }
-    assert_eq!(
-        json::decode_plain(r#""\ud83d\ude00\ud800""#),
-        Ok("😀\u{fffd}".into())
-    );
+    assert_eq!(json::decode_plain(r#""\ud83d\ude00\ud800""#), Ok("😀\u{fffd}".into()));
     assert!(json::encode_plain(&Value::DYNAMIC).is_err());
 }
 
 #[test]
 fn deep_nesting_is_refused() {
     let test = || {
-        assert!(
-            json::decode_plain("[".repeat(100_000))
-                .unwrap_err()
-                .message
-                .contains("nested")
-        );
+        assert!(json::decode_plain("[".repeat(100_000)).unwrap_err().message.contains("nested"));
         let wrappers = b"\x92\xc4\x09\"dynamic\"".repeat(100_000);
-        assert!(
-            msgpack::decode(&wrappers, &Type::Dynamic)
-                .unwrap_err()
-                .message
-                .contains("nested")
-        );
+        assert!(msgpack::decode(&wrappers, &Type::Dynamic).unwrap_err().message.contains("nested"));
     };
-    std::thread::Builder::new()
-        .stack_size(16 << 20)
-        .spawn(test)
-        .unwrap()
-        .join()
-        .unwrap();
+    std::thread::Builder::new().stack_size(16 << 20).spawn(test).unwrap().join().unwrap();
 }

@@ -68,12 +68,7 @@ impl ApplyFlags {
     fn apply(&self, cx: &Context, saved: Option<&str>, command: PlanMode) -> Outcome {
         let view = &View::new(cx, &self.view);
         let options = self.planning.options(cx)?;
-        let request = Request {
-            cx,
-            view,
-            flags: &self.operation,
-            purpose: "OperationTypeApply",
-        };
+        let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeApply" };
         let state = if let Some(path) = saved {
             let (operation, plan) = request.resume(path)?;
             view.saved_plan(plan);
@@ -114,10 +109,9 @@ impl ApplyFlags {
 fn approved(cx: &Context, mode: PlanMode, workspace: &str) -> Result<bool, Diagnostic> {
     // Wrappers wait for these questions, word for word.
     let (question, effect) = match mode {
-        PlanMode::Normal => (
-            "Do you want to perform these actions",
-            "The changes above will be made.",
-        ),
+        PlanMode::Normal => {
+            ("Do you want to perform these actions", "The changes above will be made.")
+        }
         PlanMode::Destroy => (
             "Do you really want to destroy all resources",
             "The objects above will be destroyed for good.",

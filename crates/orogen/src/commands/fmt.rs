@@ -39,10 +39,7 @@ pub struct Fmt {
 
 impl Run for Fmt {
     fn run(mut self, cx: &Context) -> Outcome {
-        let from_stdin = self
-            .targets
-            .first()
-            .is_some_and(|first| first.as_os_str() == "-");
+        let from_stdin = self.targets.first().is_some_and(|first| first.as_os_str() == "-");
         self.list &= !from_stdin;
         self.write &= !from_stdin && !self.check;
         if self.targets.is_empty() {
@@ -58,9 +55,7 @@ impl Run for Fmt {
         if from_stdin {
             run.format("<stdin>", Ok(io::stdin()));
         } else {
-            self.targets
-                .iter()
-                .for_each(|target| run.target(&relative(target)));
+            self.targets.iter().for_each(|target| run.target(&relative(target)));
         }
 
         let failed = run.errors.has_errors();
@@ -96,8 +91,7 @@ impl Formatting<'_> {
                     "{name} is not one of the files that fmt formats: {}.",
                     ENDINGS.join(", ")
                 );
-                self.errors
-                    .push(Diagnostic::error("Cannot format this kind of file", detail));
+                self.errors.push(Diagnostic::error("Cannot format this kind of file", detail));
             }
             Err(error) => self.errors.push(failure("read", &name, &error)),
         }
@@ -130,11 +124,9 @@ impl Formatting<'_> {
 
     fn format(&mut self, name: &str, input: io::Result<impl Read>) {
         let mut original = Vec::new();
-        let outcome = match input.and_then(|input| {
-            input
-                .take(MAX_FILE_SIZE as u64 + 1)
-                .read_to_end(&mut original)
-        }) {
+        let outcome = match input
+            .and_then(|input| input.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut original))
+        {
             Ok(_) => self.format_bytes(name, &original),
             Err(error) => Err(failure("read", name, &error).into()),
         };
@@ -142,19 +134,12 @@ impl Formatting<'_> {
     }
 
     fn format_bytes(&mut self, name: &str, original: &[u8]) -> Result<(), Diagnostics> {
-        let Fmt {
-            list,
-            write,
-            diff,
-            check,
-            ..
-        } = *self.flags;
+        let Fmt { list, write, diff, check, .. } = *self.flags;
         let formatted = orogen_syntax::format(&self.cx.sources, name, original)?;
         if formatted != original {
             self.found_difference = true;
             if list {
-                self.output
-                    .extend_from_slice(format!("{name}\n").as_bytes());
+                self.output.extend_from_slice(format!("{name}\n").as_bytes());
             }
             if write {
                 overwrite(name, original, &formatted)
@@ -179,10 +164,7 @@ fn is_formattable(name: &str) -> bool {
 }
 
 fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(
-        format!("Cannot {verb} {name}"),
-        format!("The system says: {error}."),
-    )
+    Diagnostic::error(format!("Cannot {verb} {name}"), format!("The system says: {error}."))
 }
 
 /// The path from the working folder to `target`, which is how files are listed.
@@ -197,16 +179,9 @@ fn relative(target: &Path) -> PathBuf {
             _ => absolute.push(part),
         }
     }
-    let shared = here
-        .components()
-        .zip(absolute.components())
-        .take_while(|(a, b)| a == b)
-        .count();
+    let shared = here.components().zip(absolute.components()).take_while(|(a, b)| a == b).count();
     let up = here.components().skip(shared).map(|_| Component::ParentDir);
-    match up
-        .chain(absolute.components().skip(shared))
-        .collect::<PathBuf>()
-    {
+    match up.chain(absolute.components().skip(shared)).collect::<PathBuf>() {
         _ if shared == 0 => absolute,
         path if path.as_os_str().is_empty() => ".".into(),
         path => path,
@@ -229,10 +204,7 @@ fn overwrite(path: &str, original: &[u8], formatted: &[u8]) -> io::Result<()> {
 /// references run.
 fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> io::Result<Vec<u8>> {
     let mut command = Command::new("diff");
-    command
-        .arg(format!("--label=old/{name}"))
-        .arg(format!("--label=new/{name}"))
-        .arg("-u");
+    command.arg(format!("--label=old/{name}")).arg(format!("--label=new/{name}")).arg("-u");
     let mut files = Vec::new();
     for bytes in [old, new] {
         let mut file = tempfile::NamedTempFile::new()?;
@@ -242,9 +214,7 @@ fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> io::Result<Vec<u8>> {
     }
     let output = command.output()?;
     if output.stdout.is_empty() {
-        return Err(io::Error::other(
-            String::from_utf8_lossy(&output.stderr).trim(),
-        ));
+        return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim()));
     }
     Ok(output.stdout)
 }

@@ -30,9 +30,7 @@ impl Run for ForceUnlock {
                     Only \"yes\" approves this.";
         if storage.lock_outlives_holder()
             && !self.force
-            && !cx
-                .terminal
-                .confirm("Do you want to remove the lock?", risk)?
+            && !cx.terminal.confirm("Do you want to remove the lock?", risk)?
         {
             return Err(Diagnostic::error(FAILED, "It was not approved.").into());
         }

@@ -38,13 +38,7 @@ impl Get {
         let variables = Variables::collect(&self.variables, cx.may_ask(!self.json), cx)?;
         let loader = installed::loader(cx, &variables, &workspace);
         let session = Session::new(&installed.workdir, &installed.settings, report);
-        Tested::install(
-            cx,
-            &loader,
-            &self.tests.test_directory,
-            &session,
-            self.update,
-        )?;
+        Tested::install(cx, &loader, &self.tests.test_directory, &session, self.update)?;
         Ok(Exit::SUCCESS)
     }
 }

@@ -34,12 +34,7 @@ pub struct Graph {
     #[arg(long = "draw-cycles")]
     _draw_cycles: bool,
     /// Has no effect
-    #[arg(
-        long = "module-depth",
-        value_name = "N",
-        hide = true,
-        allow_hyphen_values = true
-    )]
+    #[arg(long = "module-depth", value_name = "N", hide = true, allow_hyphen_values = true)]
     _module_depth: Option<i64>,
     #[command(flatten)]
     variables: VariableFlags,
@@ -52,9 +47,7 @@ impl Run for Graph {
             let saved = Encryption::load(cx, &self.variables)?.read_plan(path)?;
             let config = saved_config::load(cx, &saved)?;
             let toolkit = Toolkit::start(cx, Arc::new(RemoteStates::default()))?;
-            toolkit
-                .engine(&config, &saved.plan.prior_state, Execution::default())?
-                .graph()
+            toolkit.engine(&config, &saved.plan.prior_state, Execution::default())?.graph()
         } else if self.operation.as_deref() == Some("apply") {
             return Err(Diagnostic::error(
                 "No plan to draw",
@@ -64,9 +57,7 @@ impl Run for Graph {
         } else {
             let variables = Variables::collect(&self.variables, cx.may_ask(true), cx)?;
             let (project, _) = Project::load(cx, &variables, ".")?;
-            project
-                .engine(&State::default(), Execution::default())?
-                .graph()
+            project.engine(&State::default(), Execution::default())?.graph()
         };
         cx.terminal.render(|out| write_dot(out, &graph.nodes));
         Ok(Exit::SUCCESS)
@@ -93,10 +84,7 @@ fn write_dot(out: &mut dyn Write, nodes: &[GraphNode]) -> io::Result<()> {
             NodeKind::Variable if node.label.starts_with("var.") => "note",
             _ => continue,
         };
-        shapes.push(format!(
-            "{name} [label = {}, shape = \"{shape}\"]",
-            quoted(&node.label)
-        ));
+        shapes.push(format!("{name} [label = {}, shape = \"{shape}\"]", quoted(&node.label)));
     }
     let mut edges: Vec<_> = essential_edges(nodes)
         .into_iter()
@@ -109,10 +97,7 @@ fn write_dot(out: &mut dyn Write, nodes: &[GraphNode]) -> io::Result<()> {
         out,
         "digraph {{\n\tcompound = \"true\"\n\tnewrank = \"true\"\n\tsubgraph \"root\" {{"
     )?;
-    shapes
-        .iter()
-        .chain(&edges)
-        .try_for_each(|line| writeln!(out, "\t\t{line}"))?;
+    shapes.iter().chain(&edges).try_for_each(|line| writeln!(out, "\t\t{line}"))?;
     writeln!(out, "\t}}\n}}\n")
 }
 
@@ -142,14 +127,10 @@ fn essential_edges(nodes: &[GraphNode]) -> Vec<(usize, usize)> {
         }
         let mut set = vec![0_u64; nodes.len().div_ceil(64)];
         for further in dependencies.iter().filter_map(|to| reached[*to].as_ref()) {
-            set.iter_mut()
-                .zip(further)
-                .for_each(|(word, more)| *word |= more);
+            set.iter_mut().zip(further).for_each(|(word, more)| *word |= more);
         }
         edges.extend(edges_from(node).filter(|(_, to)| set[to / 64] >> (to % 64) & 1 == 0));
-        dependencies
-            .iter()
-            .for_each(|to| set[to / 64] |= 1 << (to % 64));
+        dependencies.iter().for_each(|to| set[to / 64] |= 1 << (to % 64));
         reached[node] = Some(set);
     }
     edges

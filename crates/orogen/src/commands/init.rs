@@ -77,11 +77,7 @@ impl Init {
         }
         let workspace = store::workspace(cx)?;
         // First, as the module may bring a lock file.
-        if let Some(source) = self
-            .from_module
-            .as_ref()
-            .filter(|source| !source.is_empty())
-        {
+        if let Some(source) = self.from_module.as_ref().filter(|source| !source.is_empty()) {
             copy_module(cx, report, source, &workspace)?;
         }
         let installed = self.open(cx)?;
@@ -137,15 +133,7 @@ impl Init {
         }
         let early = loader.early(root);
         let evaluate = |expr: &_| early.evaluate(&orogen_lang::Expression::compile(expr));
-        store::initialize(
-            cx,
-            report,
-            root,
-            &evaluate,
-            &self.backend,
-            &self.lock,
-            self.may_ask(cx),
-        )
+        store::initialize(cx, report, root, &evaluate, &self.backend, &self.lock, self.may_ask(cx))
     }
 
     fn load(
@@ -175,11 +163,7 @@ impl Init {
         cx: &Context,
         report: &Report<'_>,
         session: &Session<'_>,
-        Installed {
-            workdir,
-            lock: before,
-            ..
-        }: &Installed,
+        Installed { workdir, lock: before, .. }: &Installed,
         requirements: &Requirements<'_>,
     ) -> Result<(), Diagnostics> {
         let installer = ProviderInstaller::new(session, before, self.upgrade);
@@ -190,8 +174,7 @@ impl Init {
         if self.is_readonly() {
             return cx.check(not_recorded(before, &lock));
         }
-        lock.write(workdir)
-            .map_err(failure("Cannot write the lock file"))?;
+        lock.write(workdir).map_err(failure("Cannot write the lock file"))?;
         report.note(
             "The selected providers are recorded in .terraform.lock.hcl. Commit it, so that every run uses the same ones.",
         );
@@ -210,9 +193,7 @@ fn copy_module(
         let detail = "This folder has a configuration already. Use -from-module in an empty one.";
         return Err(Diagnostic::error("Cannot copy the module", detail).into());
     }
-    let Installed {
-        workdir, settings, ..
-    } = Installed::open(cx)?;
+    let Installed { workdir, settings, .. } = Installed::open(cx)?;
     let session = Session::new(&workdir, &settings, report);
     let copied = ModuleInstaller::new(&session, false).copy_into_workdir(source);
     Ok(copied.map_err(failure("Cannot copy the module"))?)
@@ -230,10 +211,7 @@ fn not_recorded(before: &LockFile, after: &LockFile) -> Diagnostic {
 
 fn one_platform_only(before: &LockFile, after: &LockFile) -> Option<Diagnostic> {
     let is_new = |provider: &_, hashes: &BTreeSet<_>| {
-        before
-            .providers
-            .get(provider)
-            .is_none_or(|it| it.hashes != *hashes)
+        before.providers.get(provider).is_none_or(|it| it.hashes != *hashes)
     };
     let lone = (after.providers.iter())
         .filter(|(provider, it)| it.hashes.len() == 1 && is_new(*provider, &it.hashes));

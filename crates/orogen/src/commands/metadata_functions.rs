@@ -29,18 +29,12 @@ impl Run for MetadataFunctions {
         }
         let both_names = |function: &'static Function| {
             ["", "core::"].map(|namespace| {
-                (
-                    format!("{namespace}{}", function.name()),
-                    Signature::of(function),
-                )
+                (format!("{namespace}{}", function.name()), Signature::of(function))
             })
         };
         let document = Document {
             format_version: "1.0",
-            function_signatures: orogen_functions::all()
-                .iter()
-                .flat_map(both_names)
-                .collect(),
+            function_signatures: orogen_functions::all().iter().flat_map(both_names).collect(),
         };
         cx.reserve_stdout();
         cx.terminal.render(|out| {

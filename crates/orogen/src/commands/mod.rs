@@ -95,19 +95,10 @@ pub const UNSUPPORTED: &[(&str, &str)] = &[
         "login",
         "Put the host's token in a TF_TOKEN_host_name variable, or in a `credentials` block of the CLI configuration.",
     ),
-    (
-        "logout",
-        "Remove the host's token from the CLI configuration or from credentials.tfrc.json.",
-    ),
-    (
-        "modules",
-        "The installed modules are listed in .terraform/modules/modules.json.",
-    ),
+    ("logout", "Remove the host's token from the CLI configuration or from credentials.tfrc.json."),
+    ("modules", "The installed modules are listed in .terraform/modules/modules.json."),
     ("push", "Use a backend, and run `orogen apply`."),
-    (
-        "query",
-        "Write `import` blocks for the objects that you want to manage.",
-    ),
+    ("query", "Write `import` blocks for the objects that you want to manage."),
     ("stacks", "Run orogen in each root module."),
 ];
 

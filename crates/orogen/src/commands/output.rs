@@ -71,9 +71,7 @@ impl Run for Output {
             Diagnostic::error(format!("Output {name:?} not found"), detail)
         })?;
         match (self.json, self.raw) {
-            (true, _) => cx
-                .terminal
-                .render(|out| json::write_line(out, &Plain(&output.value))),
+            (true, _) => cx.terminal.render(|out| json::write_line(out, &Plain(&output.value))),
             (_, true) => cx.terminal.print(&raw(name, output)?),
             _ => cx.terminal.print_line(&output.value.to_string()),
         }
@@ -91,8 +89,5 @@ fn raw(name: &str, output: &OutputState) -> Result<String, Diagnostic> {
     let detail = format!(
         "-raw prints only a string, a number or a bool, and {name:?} is {what}. Use -json instead."
     );
-    Err(Diagnostic::error(
-        "Unsupported value for raw output",
-        detail,
-    ))
+    Err(Diagnostic::error("Unsupported value for raw output", detail))
 }

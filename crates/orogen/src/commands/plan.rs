@@ -40,10 +40,7 @@ impl Run for MakePlan {
     fn run(self, cx: &Context) -> Outcome {
         let view = &View::new(cx, &self.view);
         let out = self.out.as_deref().filter(|path| !path.is_empty());
-        let generated = self
-            .generate_config_out
-            .as_deref()
-            .filter(|path| !path.is_empty());
+        let generated = self.generate_config_out.as_deref().filter(|path| !path.is_empty());
         let mut options = self.planning.options(cx)?;
         if let Some(path) = generated {
             if Path::new(path).exists() {
@@ -51,25 +48,18 @@ impl Run for MakePlan {
                     "{path} exists, and is never overwritten. Remove it, or name another file."
                 );
                 return Err(
-                    Diagnostic::error("Cannot write the generated configuration", detail).into(),
+                    Diagnostic::error("Cannot write the generated configuration", detail).into()
                 );
             }
             options.generate_config = true;
         }
-        let request = Request {
-            cx,
-            view,
-            flags: &self.operation,
-            purpose: "OperationTypePlan",
-        };
+        let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypePlan" };
         let operation = request.open(".", options.mode == PlanMode::Destroy)?;
         let engine = operation.validated_engine()?;
         let (plan, mut diagnostics) = operation.plan(&engine, &options)?;
         if let Some(path) = out {
             let snapshot = operation.project.snapshot.clone();
-            diagnostics.ok(operation
-                .stores
-                .write_plan(path, plan, snapshot, operation.store()));
+            diagnostics.ok(operation.stores.write_plan(path, plan, snapshot, operation.store()));
         }
         let generated =
             generated.filter(|path| diagnostics.ok(write_generated(path, plan)) == Some(true));
@@ -78,11 +68,7 @@ impl Run for MakePlan {
         if plan.can_apply() && !cx.in_automation {
             suggest_next_step(cx, view, out, generated);
         }
-        Ok(if self.detailed_exitcode && plan.can_apply() {
-            HAS_CHANGES
-        } else {
-            Exit::SUCCESS
-        })
+        Ok(if self.detailed_exitcode && plan.can_apply() { HAS_CHANGES } else { Exit::SUCCESS })
     }
 }
 
@@ -95,10 +81,7 @@ fn write_generated(path: &str, plan: &Plan) -> Result<bool, Diagnostic> {
                 Some(Importing::Id(id)) => format!(" from {id:?}"),
                 _ => String::new(),
             };
-            blocks += &format!(
-                "\n# __generated__ by orogen{origin}\n{}\n",
-                block.trim_end()
-            );
+            blocks += &format!("\n# __generated__ by orogen{origin}\n{}\n", block.trim_end());
         }
     }
     if blocks.is_empty() {
@@ -109,10 +92,7 @@ fn write_generated(path: &str, plan: &Plan) -> Result<bool, Diagnostic> {
     );
     let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.map(|()| true).map_err(|error| {
-        Diagnostic::error(
-            "Cannot write the generated configuration",
-            format!("{path}: {error}."),
-        )
+        Diagnostic::error("Cannot write the generated configuration", format!("{path}: {error}."))
     })
 }
 

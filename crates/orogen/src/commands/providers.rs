@@ -27,19 +27,11 @@ impl Run for Providers {
         let mut text = String::from("\nProviders required by configuration:\n.\n");
         draw(&root(&survey.tested, &survey.installed.lock), "", &mut text);
         text.push('\n');
-        let stored = BTreeSet::from_iter(
-            survey
-                .state
-                .iter()
-                .flat_map(|file| providers_of(&file.state)),
-        );
+        let stored =
+            BTreeSet::from_iter(survey.state.iter().flat_map(|file| providers_of(&file.state)));
         if !stored.is_empty() {
             text += "Providers required by state:\n\n";
-            text.extend(
-                stored
-                    .iter()
-                    .map(|provider| format!("    provider[{provider}]\n\n")),
-            );
+            text.extend(stored.iter().map(|provider| format!("    provider[{provider}]\n\n")));
         }
         cx.terminal.print(&text);
         Ok(Exit::SUCCESS)
@@ -54,9 +46,7 @@ fn root(Tested { config, tests }: &Tested, lock: &LockFile) -> Vec<Node> {
         let mut inside = leaves(file.provider_requirements(&config.module), lock);
         for (run, module) in file.runs.iter().zip(modules) {
             inside.extend(
-                module
-                    .iter()
-                    .map(|it| Node(format!("run.{}", run.name), branch(it, lock))),
+                module.iter().map(|it| Node(format!("run.{}", run.name), branch(it, lock))),
             );
         }
         let stem = file.path.strip_suffix(".tftest.hcl").unwrap_or(&file.path);
@@ -81,9 +71,7 @@ fn leaves(requirements: ProviderRequirements, lock: &LockFile) -> Vec<Node> {
     let mut nodes = Vec::new();
     for (provider, asked) in requirements {
         let mut constraints = Constraints::default();
-        asked
-            .iter()
-            .for_each(|it| constraints.merge(&it.constraints));
+        asked.iter().for_each(|it| constraints.merge(&it.constraints));
         let label = format!("provider[{}] {constraints}", lock.address_of(&provider));
         nodes.push(Node(label.trim_end().to_owned(), Vec::new()));
     }

@@ -34,17 +34,11 @@ pub struct ProvidersLock {
 
 impl Run for ProvidersLock {
     fn run(self, cx: &Context) -> Outcome {
-        let Survey {
-            installed, tested, ..
-        } = Survey::without_state(cx, &self.variables)?;
+        let Survey { installed, tested, .. } = Survey::without_state(cx, &self.variables)?;
         let mut requirements = tested.requirements(&installed, None)?;
-        let chosen: Vec<_> = (self.providers.iter())
-            .map(|it| installed.lock.address_of(it))
-            .collect();
-        if let Some(stray) = chosen
-            .iter()
-            .find(|it| !requirements.providers.contains_key(it))
-        {
+        let chosen: Vec<_> =
+            (self.providers.iter()).map(|it| installed.lock.address_of(it)).collect();
+        if let Some(stray) = chosen.iter().find(|it| !requirements.providers.contains_key(it)) {
             let detail = format!(
                 "The configuration does not need {stray}. `orogen providers` lists those that it does."
             );
@@ -65,8 +59,7 @@ impl Run for ProvidersLock {
         if lock == installed.lock {
             report.success("The lock file had all of these checksums already.");
         } else {
-            lock.write(&installed.workdir)
-                .map_err(failure("Cannot write the lock file"))?;
+            lock.write(&installed.workdir).map_err(failure("Cannot write the lock file"))?;
             report.success("The lock file is updated. Review the change, and commit it.");
         }
         Ok(Exit::SUCCESS)

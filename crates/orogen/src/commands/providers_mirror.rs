@@ -22,14 +22,10 @@ pub struct ProvidersMirror {
 
 impl Run for ProvidersMirror {
     fn run(self, cx: &Context) -> Outcome {
-        let Survey {
-            installed, tested, ..
-        } = Survey::without_state(cx, &self.variables)?;
+        let Survey { installed, tested, .. } = Survey::without_state(cx, &self.variables)?;
         let requirements = tested.requirements(&installed, None)?;
-        let (settings, report) = (
-            installed.settings.clone().without_mirrors(),
-            Report::new(cx, false),
-        );
+        let (settings, report) =
+            (installed.settings.clone().without_mirrors(), Report::new(cx, false));
         let session = Session::new(&installed.workdir, &settings, &report);
         let installer = ProviderInstaller::new(&session, &installed.lock, false);
         installer.mirror(&requirements, &self.platforms.selected(), &self.dir)?;

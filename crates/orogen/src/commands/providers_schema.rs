@@ -27,19 +27,14 @@ impl Run for ProvidersSchema {
             return Err(Diagnostic::error("Invalid command line", detail).into());
         }
         cx.reserve_stdout();
-        let Survey {
-            installed,
-            tested,
-            state,
-        } = Survey::of(cx, &self.variables, ".", None)?;
+        let Survey { installed, tested, state } = Survey::of(cx, &self.variables, ".", None)?;
         installed.check_lock(&tested.config)?;
         let providers = installed.providers(Arc::new(RemoteStates::default()))?;
         let required = tested.config.provider_requirements();
         let stored = state.iter().flat_map(|file| providers_of(&file.state));
         let needed = (required.keys().chain(stored)).map(|it| providers.plugins.installed_as(it));
         let schemas = providers.schemas(cx, &BTreeSet::from_iter(needed))?;
-        cx.terminal
-            .render(|out| orogen_render::json::schemas(out, &schemas));
+        cx.terminal.render(|out| orogen_render::json::schemas(out, &schemas));
         Ok(Exit::SUCCESS)
     }
 }

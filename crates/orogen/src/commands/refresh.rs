@@ -24,18 +24,10 @@ impl Run for Refresh {
     fn run(self, cx: &Context) -> Outcome {
         let view = &View::new(cx, &self.view);
         let options = self.targets.options(cx)?;
-        let request = Request {
-            cx,
-            view,
-            flags: &self.operation,
-            purpose: "OperationTypeRefresh",
-        };
+        let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeRefresh" };
         let operation = request.open(".", true)?;
         if operation.state().resources.is_empty() {
-            cx.check(Diagnostic::warning(
-                "Empty state",
-                "The state has no objects to refresh.",
-            ))?;
+            cx.check(Diagnostic::warning("Empty state", "The state has no objects to refresh."))?;
         }
         let engine = operation.validated_engine()?;
         // As in the references, outputs get the values that a normal plan gives them.

@@ -83,10 +83,7 @@ impl Run for Show {
 
 impl Show {
     fn options(&self, cx: &Context) -> TextOptions {
-        TextOptions {
-            style: cx.terminal.style,
-            show_sensitive: self.show_sensitive,
-        }
+        TextOptions { style: cx.terminal.style, show_sensitive: self.show_sensitive }
     }
 
     fn stored_state(&self, cx: &Context, state: Option<&State>) -> Result<(), Diagnostics> {
@@ -101,26 +98,17 @@ impl Show {
 
     fn saved_plan(&self, cx: &Context, saved: &SavedPlan) -> Result<(), Diagnostics> {
         let plan = &saved.plan;
-        let changed = plan
-            .changes
-            .iter()
-            .chain(&plan.drift)
-            .map(|change| &change.provider.provider);
+        let changed =
+            plan.changes.iter().chain(&plan.drift).map(|change| &change.provider.provider);
         if self.json {
             let config = saved_config::load(cx, saved)?;
             let required = config.provider_requirements();
-            let schemas = schemas(
-                cx,
-                changed
-                    .chain(providers_of(&plan.prior_state))
-                    .chain(required.keys()),
-            )?;
-            cx.terminal
-                .render(|out| json::plan(out, plan, &config, &schemas));
+            let schemas =
+                schemas(cx, changed.chain(providers_of(&plan.prior_state)).chain(required.keys()))?;
+            cx.terminal.render(|out| json::plan(out, plan, &config, &schemas));
         } else {
             let schemas = schemas(cx, changed)?;
-            cx.terminal
-                .render(|out| text::plan(out, plan, &schemas, self.options(cx)));
+            cx.terminal.render(|out| text::plan(out, plan, &schemas, self.options(cx)));
         }
         Ok(())
     }
@@ -142,12 +130,9 @@ impl Show {
                 "This folder has no .tf or .tofu files. Run orogen where they are, or use -chdir.";
             return Err(Diagnostic::error("No configuration files", detail).into());
         }
-        let schemas = self
-            .config
-            .then(|| schemas(cx, config.provider_requirements().keys()))
-            .transpose()?;
-        cx.terminal
-            .render(|out| json::configuration(out, &config, schemas.as_ref()));
+        let schemas =
+            self.config.then(|| schemas(cx, config.provider_requirements().keys())).transpose()?;
+        cx.terminal.render(|out| json::configuration(out, &config, schemas.as_ref()));
         Ok(())
     }
 }
@@ -156,9 +141,7 @@ fn schemas<'a>(
     cx: &Context,
     needed: impl IntoIterator<Item = &'a ProviderAddr>,
 ) -> Result<Schemas, Diagnostics> {
-    Installed::open(cx)?
-        .providers(Arc::new(RemoteStates::default()))?
-        .schemas(cx, needed)
+    Installed::open(cx)?.providers(Arc::new(RemoteStates::default()))?.schemas(cx, needed)
 }
 
 /// The module in `dir`, with an empty module for each of its calls.
@@ -166,36 +149,16 @@ fn outline(cx: &Context, loader: &Loader<'_>, dir: &str) -> Result<Config, Diagn
     let (module, mut diagnostics) = loader.module(dir);
     let early = loader.early(&module);
     let mut text = |expression| {
-        let value = diagnostics
-            .ok(early.evaluate(expression))
-            .filter(|value| !value.contains_marks())?;
+        let value =
+            diagnostics.ok(early.evaluate(expression)).filter(|value| !value.contains_marks())?;
         Some(value.convert(&Type::String).ok()?.as_str()?.to_owned())
     };
     let mut children = BTreeMap::new();
-    for ModuleCall {
-        name,
-        source,
-        version,
-        ..
-    } in module.calls.values()
-    {
-        let (source, version) = (
-            text(source).unwrap_or_default(),
-            version.as_ref().and_then(&mut text),
-        );
-        children.insert(
-            name.clone(),
-            Config {
-                source,
-                version,
-                ..Config::default()
-            },
-        );
+    for ModuleCall { name, source, version, .. } in module.calls.values() {
+        let (source, version) =
+            (text(source).unwrap_or_default(), version.as_ref().and_then(&mut text));
+        children.insert(name.clone(), Config { source, version, ..Config::default() });
     }
     cx.check(diagnostics)?;
-    Ok(Config {
-        module: Arc::clone(&module),
-        children,
-        ..Config::default()
-    })
+    Ok(Config { module: Arc::clone(&module), children, ..Config::default() })
 }

@@ -43,10 +43,7 @@ impl Run for StateMv {
         let is_other = |path: &&str| !path.is_empty() && !is_same_file(path, &source.location());
         let backup = self.backup_out.as_deref();
         let other_store = (self.state_out.as_deref().filter(is_other))
-            .map(|path| {
-                self.edit
-                    .open_file(cx, &stores, Some(path), backup, OPERATION)
-            })
+            .map(|path| self.edit.open_file(cx, &stores, Some(path), backup, OPERATION))
             .transpose()?;
         let mut other = (other_store.as_ref())
             .map(|store| store.file().map(|f| f.state.clone()).unwrap_or_default());

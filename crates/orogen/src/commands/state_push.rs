@@ -66,18 +66,16 @@ fn objection(stored: &StateFile, pushed: &StateFile) -> Option<String> {
     }
     let (theirs, ours) = (&pushed.lineage, &stored.lineage);
     if theirs != ours && !theirs.is_empty() && !ours.is_empty() {
-        return Some(format!(
-            "The file has the lineage {theirs:?}, and the stored state {ours:?}"
-        ));
+        return Some(format!("The file has the lineage {theirs:?}, and the stored state {ours:?}"));
     }
     let (theirs, ours) = (pushed.serial, stored.serial);
     match theirs.cmp(&ours) {
-        Ordering::Less => Some(format!(
-            "The file has serial {theirs}, and the stored state {ours}"
-        )),
-        Ordering::Equal if !stored.state.same_content(&pushed.state) => Some(format!(
-            "The file differs from the stored state, though both have serial {ours}"
-        )),
+        Ordering::Less => {
+            Some(format!("The file has serial {theirs}, and the stored state {ours}"))
+        }
+        Ordering::Equal if !stored.state.same_content(&pushed.state) => {
+            Some(format!("The file differs from the stored state, though both have serial {ours}"))
+        }
         _ => None,
     }
 }

@@ -50,9 +50,7 @@ impl Run for StateReplaceProvider {
             return Ok(Exit::SUCCESS);
         }
         store.save(&state)?;
-        terminal.print_line(&format!(
-            "Successfully replaced provider for {count} resources."
-        ));
+        terminal.print_line(&format!("Successfully replaced provider for {count} resources."));
         Ok(Exit::SUCCESS)
     }
 }

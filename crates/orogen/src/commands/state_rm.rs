@@ -42,9 +42,7 @@ impl Run for StateRm {
             (false, count) => {
                 store.save(&state)?;
                 (removed.iter()).for_each(|addr| say(&format!("Removed {addr}")));
-                say(&format!(
-                    "Successfully removed {count} resource instance(s)."
-                ));
+                say(&format!("Successfully removed {count} resource instance(s)."));
             }
         }
         Ok(Exit::SUCCESS)

@@ -38,18 +38,13 @@ impl Run for StateShow {
                 "The state has no current object for {addr}. Give one instance, with its key if it \
                  has one, as `orogen state list` shows it."
             );
-            return Err(
-                Diagnostic::error("No instance found for the given address", detail).into(),
-            );
+            return Err(Diagnostic::error("No instance found for the given address", detail).into());
         };
         let providers = Installed::open(cx)?.providers(stores.remote_states())?;
         let schemas = providers.schemas(cx, [&resource.provider.provider])?;
         let mut current = State::default();
         current.set_object(&addr, None, Some(object.clone()), &resource.provider);
-        let options = TextOptions {
-            style: cx.terminal.style,
-            show_sensitive: self.show_sensitive,
-        };
+        let options = TextOptions { style: cx.terminal.style, show_sensitive: self.show_sensitive };
         (cx.terminal).render(|out| text::instance(out, &current, &addr, &schemas, options));
         Ok(Exit::SUCCESS)
     }

@@ -89,10 +89,6 @@ impl Run for Test {
             variables: &variables,
             report,
         };
-        Ok(if suite.run(&files) == Status::Pass {
-            Exit::SUCCESS
-        } else {
-            Exit::FAILURE
-        })
+        Ok(if suite.run(&files) == Status::Pass { Exit::SUCCESS } else { Exit::FAILURE })
     }
 }

@@ -38,23 +38,13 @@ pub struct Validate {
 impl Run for Validate {
     fn run(self, cx: &Context) -> Outcome {
         let diagnostics = cx.with_held_warnings(self.check(cx).unwrap_or_else(|errors| errors));
-        let exit = if diagnostics.has_errors() {
-            Exit::FAILURE
-        } else {
-            Exit::SUCCESS
-        };
+        let exit = if diagnostics.has_errors() { Exit::FAILURE } else { Exit::SUCCESS };
         if self.json {
-            cx.terminal.render(|out| {
-                cx.diagnostic_printer()
-                    .write_validation_json(out, &diagnostics)
-            });
+            cx.terminal
+                .render(|out| cx.diagnostic_printer().write_validation_json(out, &diagnostics));
             return Ok(exit);
         }
-        let remark = if diagnostics.is_empty() {
-            "."
-        } else {
-            ", but see the warnings above."
-        };
+        let remark = if diagnostics.is_empty() { "." } else { ", but see the warnings above." };
         cx.report(diagnostics);
         if exit == Exit::SUCCESS {
             cx.terminal.print_line(&format!(
@@ -80,11 +70,7 @@ impl Validate {
             diagnostics.extend(found);
             let mut seen = BTreeSet::new();
             for run in files.iter().flat_map(|file| &file.runs) {
-                if run
-                    .module
-                    .as_ref()
-                    .is_some_and(|module| seen.insert(&module.source))
-                {
+                if run.module.as_ref().is_some_and(|module| seen.insert(&module.source)) {
                     let (config, found) = loader.run_module(dir, run, &mut installed::modules(cx));
                     configs.extend(config);
                     diagnostics.extend(found);

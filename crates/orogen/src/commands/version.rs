@@ -39,15 +39,12 @@ impl Run for Version {
             .collect(),
         };
         if self.json {
-            cx.terminal
-                .render(|out| orogen_render::json::write_pretty(out, &document));
+            cx.terminal.render(|out| orogen_render::json::write_pretty(out, &document));
             return Ok(Exit::SUCCESS);
         }
-        cx.terminal
-            .print_line(&format!("{}\non {}", first_line(), document.platform));
+        cx.terminal.print_line(&format!("{}\non {}", first_line(), document.platform));
         for (provider, version) in &document.provider_selections {
-            cx.terminal
-                .print_line(&format!("+ provider {provider} v{version}"));
+            cx.terminal.print_line(&format!("+ provider {provider} v{version}"));
         }
         Ok(Exit::SUCCESS)
     }

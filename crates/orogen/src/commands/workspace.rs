@@ -111,10 +111,7 @@ impl Run for Select {
         }
         let new = New {
             state: None,
-            lock: LockFlags {
-                lock: true,
-                lock_timeout: Duration::ZERO,
-            },
+            lock: LockFlags { lock: true, lock_timeout: Duration::ZERO },
             variables: self.variables,
             name: self.name,
         };

@@ -44,32 +44,20 @@ impl DisplayFlags {
             "Show only the summary of each warning, unless there are errors too.",
         ),
         ("-concise", "Leave out progress lines."),
-        (
-            "-consolidate-errors",
-            "Show one error of each kind, and count the rest.",
-        ),
-        (
-            "-consolidate-warnings=false",
-            "Show every warning, not one of each kind.",
-        ),
+        ("-consolidate-errors", "Show one error of each kind, and count the rest."),
+        ("-consolidate-warnings=false", "Show every warning, not one of each kind."),
         (
             "-deprecation=module:WHICH",
             "Warn of what `all` modules deprecate, only `local` ones, or `none`.",
         ),
-        (
-            "-no-color",
-            "Print no colour. Setting NO_COLOR does the same.",
-        ),
+        ("-no-color", "Print no colour. Setting NO_COLOR does the same."),
     ];
 
     /// Applies the display flags among `words`, and removes them.
     pub fn take_from(&mut self, words: &mut Vec<String>) -> Result<(), Diagnostic> {
         let mut kept = Vec::with_capacity(words.len());
         for word in words.drain(..) {
-            let flag = word
-                .strip_prefix("--")
-                .or(word.strip_prefix('-'))
-                .unwrap_or("");
+            let flag = word.strip_prefix("--").or(word.strip_prefix('-')).unwrap_or("");
             let (name, value) = flag.split_once('=').unwrap_or((flag, "true"));
             let on = || {
                 switch_value(name, value)

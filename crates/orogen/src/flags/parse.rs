@@ -9,13 +9,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use orogen_syntax::{Diagnostic, nearest_name};
 
 /// Flags of Terraform and OpenTofu that are refused by name.
-const UNSUPPORTED: &[&str] = &[
-    "allow-deferral",
-    "cloud-run",
-    "invoke",
-    "junit-xml",
-    "query",
-];
+const UNSUPPORTED: &[&str] = &["allow-deferral", "cloud-run", "invoke", "junit-xml", "query"];
 
 pub fn is_switch(flag: &Arg) -> bool {
     flag.get_value_parser().type_id() == TypeId::of::<bool>()
@@ -42,9 +36,7 @@ fn give_switch_a_value(flag: Arg) -> Arg {
     if !matches!(flag.get_action(), ArgAction::SetTrue) {
         flag
     } else if flag.get_default_values().is_empty() {
-        flag.action(ArgAction::Set)
-            .required(false)
-            .default_value("false")
+        flag.action(ArgAction::Set).required(false).default_value("false")
     } else {
         flag.action(ArgAction::Set)
     }
@@ -63,10 +55,7 @@ fn rewrite(command: &Command, words: &[String]) -> Result<Vec<String>, String> {
             Some((name, value)) => (name, Some(value)),
             None => (text, None),
         };
-        let Some(flag) = command
-            .get_arguments()
-            .find(|flag| flag.get_long() == Some(name))
-        else {
+        let Some(flag) = command.get_arguments().find(|flag| flag.get_long() == Some(name)) else {
             return Err(unknown_flag(command, name));
         };
         let value = match attached {
@@ -79,16 +68,13 @@ fn rewrite(command: &Command, words: &[String]) -> Result<Vec<String>, String> {
             }
             Some(value) => value,
             None if is_switch(flag) => "true",
-            None => words
-                .next()
-                .ok_or_else(|| format!("The flag -{name} needs a value."))?,
+            None => words.next().ok_or_else(|| format!("The flag -{name} needs a value."))?,
         };
         rewritten.push(format!("--{name}={value}"));
     }
     let arguments: Vec<_> = words.cloned().collect();
-    let takes_many = command
-        .get_positionals()
-        .any(|it| matches!(it.get_action(), ArgAction::Append));
+    let takes_many =
+        command.get_positionals().any(|it| matches!(it.get_action(), ArgAction::Append));
     let limit = command.get_positionals().count();
     if !takes_many && arguments.len() > limit {
         // The extra words are not shown: a stray `name=value` may be a secret.
@@ -113,9 +99,7 @@ pub(super) fn switch_value(name: &str, text: &str) -> Result<bool, String> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
-        _ => Err(format!(
-            "The flag -{name} takes true or false, not {text:?}."
-        )),
+        _ => Err(format!("The flag -{name} takes true or false, not {text:?}.")),
     }
 }
 
@@ -144,16 +128,10 @@ fn explain(error: &clap::Error) -> String {
     match (error.kind(), error.source()) {
         (ErrorKind::MissingRequiredArgument, _) => format!("This command needs {subject}."),
         (ErrorKind::ArgumentConflict, _) => {
-            format!(
-                "{subject} cannot be used with {}.",
-                part(ContextKind::PriorArg)
-            )
+            format!("{subject} cannot be used with {}.", part(ContextKind::PriorArg))
         }
         (_, Some(cause)) => {
-            format!(
-                "Invalid value for {subject}: {}.",
-                cause.to_string().trim_end_matches('.')
-            )
+            format!("Invalid value for {subject}: {}.", cause.to_string().trim_end_matches('.'))
         }
         (ErrorKind::InvalidValue, None) => match part(ContextKind::ValidValue) {
             choices if choices.is_empty() => format!("{subject} needs a value."),

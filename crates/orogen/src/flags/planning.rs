@@ -73,20 +73,9 @@ pub struct PlanningFlags {
 impl TargetFlags {
     pub fn options(&self, cx: &Context) -> Result<PlanOptions, Diagnostics> {
         let (sources, mut errors) = (&cx.sources, Diagnostics::new());
-        let targets = addresses(
-            "target",
-            &self.target,
-            &self.target_file,
-            sources,
-            &mut errors,
-        );
-        let excludes = addresses(
-            "exclude",
-            &self.exclude,
-            &self.exclude_file,
-            sources,
-            &mut errors,
-        );
+        let targets = addresses("target", &self.target, &self.target_file, sources, &mut errors);
+        let excludes =
+            addresses("exclude", &self.exclude, &self.exclude_file, sources, &mut errors);
         if !targets.is_empty() && !excludes.is_empty() {
             errors.push(incompatible(
                 "Use either -target and -target-file, or -exclude and -exclude-file.",
@@ -96,11 +85,7 @@ impl TargetFlags {
             let detail = "The -target-file holds no address, so this works on every object.";
             cx.check(Diagnostic::warning("Nothing is targeted", detail))?;
         }
-        errors.into_result(PlanOptions {
-            targets,
-            excludes,
-            ..PlanOptions::default()
-        })
+        errors.into_result(PlanOptions { targets, excludes, ..PlanOptions::default() })
     }
 }
 
@@ -108,21 +93,15 @@ impl PlanningFlags {
     pub fn options(&self, cx: &Context) -> Result<PlanOptions, Diagnostics> {
         let mut errors = Diagnostics::new();
         let targeted = errors.ok(self.targets.options(cx)).unwrap_or_default();
-        let replace = self
-            .replace
-            .iter()
-            .filter_map(|text| errors.ok(managed_instance(text)))
-            .collect();
+        let replace =
+            self.replace.iter().filter_map(|text| errors.ok(managed_instance(text))).collect();
         let mode = match (self.destroy, self.refresh_only) {
             (true, _) => PlanMode::Destroy,
             (false, true) => PlanMode::RefreshOnly,
             (false, false) => PlanMode::Normal,
         };
         for (conflicts, detail) in [
-            (
-                self.destroy && self.refresh_only,
-                "A plan that destroys cannot be -refresh-only.",
-            ),
+            (self.destroy && self.refresh_only, "A plan that destroys cannot be -refresh-only."),
             (
                 self.refresh_only && !self.refresh,
                 "With -refresh=false, -refresh-only has nothing to do.",
@@ -134,12 +113,7 @@ impl PlanningFlags {
         ] {
             errors.extend(conflicts.then(|| incompatible(detail)));
         }
-        errors.into_result(PlanOptions {
-            mode,
-            skip_refresh: !self.refresh,
-            replace,
-            ..targeted
-        })
+        errors.into_result(PlanOptions { mode, skip_refresh: !self.refresh, replace, ..targeted })
     }
 }
 
@@ -149,9 +123,7 @@ pub fn managed_instance(text: &str) -> Result<InstanceAddr, Diagnostic> {
     let addr: InstanceAddr = text.parse().map_err(|error| invalid(format!("{error}")))?;
     match addr.resource.mode {
         Mode::Managed => Ok(addr),
-        _ => Err(invalid(
-            "Only an instance of a `resource` block can be named here.".into(),
-        )),
+        _ => Err(invalid("Only an instance of a `resource` block can be named here.".into())),
     }
 }
 
@@ -164,24 +136,15 @@ fn addresses(
 ) -> Vec<Target> {
     let parse = |text: &str, span: Option<Span>| {
         let invalid = |error| {
-            Diagnostic::error(
-                format!("Invalid -{flag} address {text:?}"),
-                format!("{error}"),
-            )
+            Diagnostic::error(format!("Invalid -{flag} address {text:?}"), format!("{error}"))
         };
-        text.parse::<Target>()
-            .map_err(|error| invalid(error).at(span))
+        text.parse::<Target>().map_err(|error| invalid(error).at(span))
     };
-    let mut targets: Vec<_> = written
-        .iter()
-        .filter_map(|text| errors.ok(parse(text, None)))
-        .collect();
+    let mut targets: Vec<_> =
+        written.iter().filter_map(|text| errors.ok(parse(text, None))).collect();
     for path in files {
         let unreadable = |error| {
-            Diagnostic::error(
-                format!("Cannot read the -{flag}-file"),
-                format!("{path}: {error}."),
-            )
+            Diagnostic::error(format!("Cannot read the -{flag}-file"), format!("{path}: {error}."))
         };
         let Some(text) = errors.ok(fs::read_to_string(path).map_err(unreadable)) else {
             continue;
@@ -189,11 +152,7 @@ fn addresses(
         let file = sources.add(path.as_str(), text.as_str());
         let mut start = 0;
         for line in text.split_inclusive('\n') {
-            let span = Span {
-                file,
-                start,
-                end: start + line.trim_end().len() as u32,
-            };
+            let span = Span { file, start, end: start + line.trim_end().len() as u32 };
             start += line.len() as u32;
             let address = line.trim_start_matches('\u{feff}').trim();
             if !address.is_empty() && !address.starts_with('#') {

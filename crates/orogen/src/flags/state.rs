@@ -57,9 +57,5 @@ fn duration(text: &str) -> Result<Duration, String> {
     if seconds > i64::MAX as f64 / 1e9 {
         return Err(invalid());
     }
-    Ok(Duration::from_secs_f64(if text.starts_with('-') {
-        0.0
-    } else {
-        seconds
-    }))
+    Ok(Duration::from_secs_f64(if text.starts_with('-') { 0.0 } else { seconds }))
 }

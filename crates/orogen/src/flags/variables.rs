@@ -37,11 +37,7 @@ impl clap::FromArgMatches for VariableFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let placed = |name, wrap: fn(String) -> VariableFlag| {
             let values = matches.get_many::<String>(name).into_iter().flatten();
-            matches
-                .indices_of(name)
-                .into_iter()
-                .flatten()
-                .zip(values.cloned().map(wrap))
+            matches.indices_of(name).into_iter().flatten().zip(values.cloned().map(wrap))
         };
         let mut flags: Vec<_> = placed("var", VariableFlag::Assignment)
             .chain(placed("var-file", VariableFlag::File))

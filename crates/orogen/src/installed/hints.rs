@@ -49,9 +49,7 @@ fn wording(provider: &ProviderAddr, selected: &Version, constraints: &Constraint
         false => format!("\"{constraints}\" has no upper bound"),
     };
     let oldest = constraints.lower_bound().map(Version::major);
-    let older = oldest
-        .filter(|oldest| *oldest < newest)
-        .unwrap_or(newest.saturating_sub(1));
+    let older = oldest.filter(|oldest| *oldest < newest).unwrap_or(newest.saturating_sub(1));
     format!(
         "\n\n{name} {selected} was selected because {asked}. That major version may be newer than this code. If so, pin the one that it was written for, as with version = \"~> {older}.0\" in the root module's required_providers, and run `orogen init -upgrade`."
     )
@@ -63,9 +61,7 @@ fn provider_at(config: &Config, span: Span) -> Option<ProviderAddr> {
         let resources = (module.resources.values())
             .map(|it| (it.span.to(it.body.span()), it.local_provider().name));
         let blocks = (module.providers.values()).map(|it| (it.body.span(), it.local.name.clone()));
-        let (_, name) = resources
-            .chain(blocks)
-            .find(|(block, _)| block.contains(span))?;
+        let (_, name) = resources.chain(blocks).find(|(block, _)| block.contains(span))?;
         Some(module.provider_for(&name))
     })
 }

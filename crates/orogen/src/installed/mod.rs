@@ -57,11 +57,7 @@ impl Installed {
         let (settings, diagnostics) = Settings::load(Environment::of_process());
         cx.check(diagnostics)?;
         let workdir = workdir(cx);
-        Ok(Self {
-            lock: LockFile::read(&workdir, &cx.sources)?,
-            workdir,
-            settings,
-        })
+        Ok(Self { lock: LockFile::read(&workdir, &cx.sources)?, workdir, settings })
     }
 
     /// The configuration in `dir`, with the modules that are installed.
@@ -88,11 +84,8 @@ impl Installed {
 
     /// Fails unless the providers are the ones that a saved plan was made with.
     pub fn check_unchanged(&self, cx: &Context, saved: Option<&str>) -> Result<(), Diagnostics> {
-        let saved = LockFile::parse(
-            "the plan's lock file",
-            saved.unwrap_or_default(),
-            &cx.sources,
-        )?;
+        let saved =
+            LockFile::parse("the plan's lock file", saved.unwrap_or_default(), &cx.sources)?;
         if !saved.selects_the_same_as(&self.lock) {
             let detail = "The lock file has changed since this plan was made. Restore it, or make a new plan.";
             return Err(Diagnostic::error("The plan was made with other providers", detail).into());

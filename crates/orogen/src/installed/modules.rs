@@ -32,14 +32,7 @@ impl Resolver for InstalledModules {
 }
 
 pub(super) fn call<'a>(request: &ModuleRequest<'a>) -> Result<Call<'a>, Diagnostic> {
-    let ModuleRequest {
-        path,
-        source,
-        version,
-        caller_dir,
-        source_span,
-        ..
-    } = *request;
+    let ModuleRequest { path, source, version, caller_dir, source_span, .. } = *request;
     Call::new(path, source, version, caller_dir).map_err(|error| {
         Diagnostic::error("Invalid module source", error.to_string()).at(source_span)
     })

@@ -95,17 +95,11 @@ impl Providers {
                 }
                 Some(Status::Unusable(error)) => error.to_string(),
                 None if provider.is_built_in() => {
-                    format!(
-                        "The only built-in provider is {}.",
-                        ProviderAddr::built_in()
-                    )
+                    format!("The only built-in provider is {}.", ProviderAddr::built_in())
                 }
                 None => "It is needed, but is not in the lock file. Run `orogen init`.".to_owned(),
             };
-            Some(Diagnostic::error(
-                format!("Provider {name} is not installed"),
-                detail,
-            ))
+            Some(Diagnostic::error(format!("Provider {name} is not installed"), detail))
         };
         cx.check(Diagnostics::from_iter(
             BTreeSet::from_iter(needed).into_iter().filter_map(problem),
@@ -126,10 +120,7 @@ impl Providers {
         let mut diagnostics = Diagnostics::new();
         let schemas = (needed.into_iter().zip(loaded))
             .filter_map(|(provider, schema)| {
-                Some((
-                    provider.clone(),
-                    diagnostics.ok(schema.map_err(from_problem))?,
-                ))
+                Some((provider.clone(), diagnostics.ok(schema.map_err(from_problem))?))
             })
             .collect();
         diagnostics.into_result(schemas)

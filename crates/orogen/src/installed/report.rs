@@ -27,12 +27,7 @@ impl<'a> Report<'a> {
         if json || cx.in_automation || cx.display.concise {
             display.set_draw_target(ProgressDrawTarget::hidden());
         }
-        Self {
-            cx,
-            stream,
-            display,
-            bars: Mutex::default(),
-        }
+        Self { cx, stream, display, bars: Mutex::default() }
     }
 
     fn bars(&self) -> MutexGuard<'_, BTreeMap<String, ProgressBar>> {
@@ -45,13 +40,9 @@ impl<'a> Report<'a> {
             None => "{wide_msg} {bytes} {bytes_per_sec}",
         };
         let style = ProgressStyle::with_template(template);
-        let style = style
-            .unwrap_or_else(|_| ProgressStyle::default_bar())
-            .progress_chars("=> ");
-        let bar = self.display.add(ProgressBar::with_draw_target(
-            total,
-            ProgressDrawTarget::hidden(),
-        ));
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
+        let bar =
+            self.display.add(ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden()));
         bar.with_style(style).with_message(label.to_owned())
     }
 
@@ -80,10 +71,7 @@ impl<'a> Report<'a> {
             return outcome;
         };
         let exit = *outcome.as_ref().unwrap_or(&Exit::FAILURE);
-        for diagnostic in self
-            .cx
-            .with_held_warnings(outcome.err().unwrap_or_default())
-        {
+        for diagnostic in self.cx.with_held_warnings(outcome.err().unwrap_or_default()) {
             stream.diagnostic(&self.cx.diagnostic_printer(), &diagnostic);
         }
         stream.flush();

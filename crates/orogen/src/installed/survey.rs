@@ -46,16 +46,9 @@ impl Survey {
         let loader = super::loader(cx, &variables, &workspace);
         let tested = match tests {
             Some(tests) => Tested::load(cx, &loader, dir, &tests.test_directory)?,
-            None => Tested {
-                config: installed.load(cx, &loader, dir)?,
-                tests: Vec::new(),
-            },
+            None => Tested { config: installed.load(cx, &loader, dir)?, tests: Vec::new() },
         };
-        Ok(Self {
-            installed,
-            tested,
-            state: None,
-        })
+        Ok(Self { installed, tested, state: None })
     }
 
     pub fn require_files(&self) -> Result<(), Diagnostic> {

@@ -40,10 +40,7 @@ impl Tested {
             let (files, mut diagnostics) = loader.test_files_to_install(".", test_dir);
             let tested = Self::assemble(loader, ".", files, &mut resolver, &mut diagnostics);
             if !resolver.0.fetch() {
-                diagnostics.ok(resolver
-                    .0
-                    .finish()
-                    .map_err(failure("Cannot record the modules")));
+                diagnostics.ok(resolver.0.finish().map_err(failure("Cannot record the modules")));
                 return cx.check(diagnostics).map(|()| tested);
             }
         }
@@ -60,9 +57,8 @@ impl Tested {
         diagnostics.extend(found);
         let mut tests = Vec::new();
         for file in files {
-            let (modules, found): (_, Vec<_>) = (file.runs.iter())
-                .map(|run| loader.run_module(dir, run, resolver))
-                .unzip();
+            let (modules, found): (_, Vec<_>) =
+                (file.runs.iter()).map(|run| loader.run_module(dir, run, resolver)).unzip();
             diagnostics.extend(found.into_iter().flatten());
             tests.push((file, modules));
         }
@@ -98,9 +94,7 @@ impl Resolver for Installing<'_> {
     fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics> {
         self.0.resolve(&modules::call(request)?).map_err(|error| {
             let summary = format!("Cannot install {}", request.path);
-            Diagnostic::error(summary, error.to_string())
-                .at(request.span)
-                .into()
+            Diagnostic::error(summary, error.to_string()).at(request.span).into()
         })
     }
 

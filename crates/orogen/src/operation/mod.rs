@@ -82,18 +82,9 @@ impl<'a> Request<'a> {
         stores: Stores,
         inputs: Inputs,
     ) -> Result<Operation<'a>, Diagnostics> {
-        let Self {
-            cx,
-            view,
-            flags,
-            purpose,
-        } = self;
-        let store: &Store = Box::leak(Box::new(stores.open(
-            cx,
-            &flags.paths,
-            &flags.lock,
-            purpose,
-        )?));
+        let Self { cx, view, flags, purpose } = self;
+        let store: &Store =
+            Box::leak(Box::new(stores.open(cx, &flags.paths, &flags.lock, purpose)?));
         let interrupt = Interrupt::default();
         let (raised, announce) = (interrupt.clone(), cx.announcer());
         let watch = signals::watch(move || {
@@ -112,9 +103,7 @@ impl<'a> Request<'a> {
             std::process::exit(1);
         });
         let file = ManuallyDrop::new(
-            store
-                .file()
-                .unwrap_or_else(|| Arc::new(StateFile::new(State::default()))),
+            store.file().unwrap_or_else(|| Arc::new(StateFile::new(State::default()))),
         );
         let parallelism = flags.parallelism;
         Ok(Operation {
@@ -153,17 +142,11 @@ impl Operation<'_> {
 
     /// An engine for a configuration that is valid and has a value for each required variable.
     pub fn validated_engine(&self) -> Result<Engine<'_>, Diagnostics> {
-        let Project {
-            config, toolkit, ..
-        } = &self.project;
-        let unset = config
-            .module
-            .variables
-            .values()
-            .filter(|it| !self.inputs.contains_key(&it.name));
-        let mut diagnostics: Diagnostics = unset
-            .filter_map(|it| it.finalize(None, None).err())
-            .collect();
+        let Project { config, toolkit, .. } = &self.project;
+        let unset =
+            config.module.variables.values().filter(|it| !self.inputs.contains_key(&it.name));
+        let mut diagnostics: Diagnostics =
+            unset.filter_map(|it| it.finalize(None, None).err()).collect();
         let Some(engine) = diagnostics.ok(self.engine()) else {
             return Err(diagnostics);
         };

@@ -65,8 +65,5 @@ fn check_as_planned(plan: &Plan, variable: &Variable, given: Given) -> Result<()
     let detail = format!(
         "var.{name} is given another value than the plan was made with. Leave it unset, or plan again."
     );
-    Err(Diagnostic::error(
-        "Variable differs from the saved plan",
-        detail,
-    ))
+    Err(Diagnostic::error("Variable differs from the saved plan", detail))
 }

@@ -38,20 +38,11 @@ impl<'a> View<'a> {
         let style = cx.terminal.style;
         let form = match flags.json {
             true => Form::Json(cx.start_stream()),
-            false => Form::Text(Progress::new(
-                Box::new(cx.terminal.clone()),
-                style,
-                cx.display.concise,
-            )),
+            false => {
+                Form::Text(Progress::new(Box::new(cx.terminal.clone()), style, cx.display.concise))
+            }
         };
-        Self {
-            cx,
-            form,
-            options: TextOptions {
-                style,
-                show_sensitive: flags.show_sensitive,
-            },
-        }
+        Self { cx, form, options: TextOptions { style, show_sensitive: flags.show_sensitive } }
     }
 
     pub fn is_json(&self) -> bool {
@@ -61,10 +52,9 @@ impl<'a> View<'a> {
     pub fn plan(&self, plan: &Plan, schemas: &Schemas) {
         self.flush();
         match &self.form {
-            Form::Text(_) => self
-                .cx
-                .terminal
-                .render(|out| text::plan(out, plan, schemas, self.options)),
+            Form::Text(_) => {
+                self.cx.terminal.render(|out| text::plan(out, plan, schemas, self.options))
+            }
             Form::Json(stream) => stream.plan(plan),
         }
     }

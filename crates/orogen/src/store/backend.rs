@@ -28,10 +28,7 @@ pub fn set_from_body(
 ) -> Result<(), Diagnostics> {
     let mut diagnostics = Diagnostics::new();
     let names: Vec<_> = settings.names().collect();
-    let schema = Schema {
-        optional: &names,
-        ..Schema::EMPTY
-    };
+    let schema = Schema { optional: &names, ..Schema::EMPTY };
     for attribute in body.content(&schema, &mut diagnostics).attributes {
         let name = &attribute.name.text;
         let value = evaluate(&attribute.expr).map_err(|mut errors| {

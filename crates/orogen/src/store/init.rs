@@ -80,10 +80,7 @@ pub fn initialize(
         migration.run(&from, &to)?;
         record::write(cx, wanted.as_ref())?;
         let outcome = match &wanted {
-            Some(record) => format!(
-                "configured the backend {:?}!",
-                record.settings.kind().name()
-            ),
+            Some(record) => format!("configured the backend {:?}!", record.settings.kind().name()),
             None => "unset the backend. The state is now kept in this folder.".into(),
         };
         report.success(&format!("Successfully {outcome}"));
@@ -129,10 +126,7 @@ fn wanted(
         cx.check(diagnostics)?;
         backend::set_from_body(&mut settings, &body, None, evaluate)?;
     }
-    Ok(Some(Record {
-        settings,
-        block_hash,
-    }))
+    Ok(Some(Record { settings, block_hash }))
 }
 
 /// A selection made under another backend may name a workspace that this one lacks.
@@ -149,8 +143,5 @@ fn check_workspace(cx: &Context, stores: &Stores) -> Result<(), Diagnostic> {
         stores.workspace,
         names.join(", ")
     );
-    Err(Diagnostic::error(
-        "The current workspace does not exist",
-        detail,
-    ))
+    Err(Diagnostic::error("The current workspace does not exist", detail))
 }

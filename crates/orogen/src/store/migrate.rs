@@ -77,24 +77,16 @@ impl Migration<'_> {
         }
         if !self.may_ask {
             let detail = format!("{offer}\n\nAdd -force-copy to copy it without being asked.");
-            return Err(Diagnostic::error(
-                "Copying the state needs approval",
-                detail,
-            ));
+            return Err(Diagnostic::error("Copying the state needs approval", detail));
         }
         let description =
             format!("{offer}\nEnter \"yes\" to copy it, or \"no\" to go on without it.");
-        (self.cx.terminal).confirm(
-            "Do you want to copy the state to the new backend?",
-            &description,
-        )
+        (self.cx.terminal)
+            .confirm("Do you want to copy the state to the new backend?", &description)
     }
 }
 
 fn summary(file: &StateFile) -> String {
     let instances = file.state.instances().count();
-    format!(
-        "{instances} resource instance(s), at serial {}",
-        file.serial
-    )
+    format!("{instances} resource instance(s), at serial {}", file.serial)
 }

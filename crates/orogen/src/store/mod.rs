@@ -46,9 +46,7 @@ pub struct Stores {
 impl Stores {
     /// For a command that has not loaded the configuration.
     pub fn load(cx: &Context, variables: &VariableFlags) -> Result<Self, Diagnostics> {
-        root::with_root(cx, variables, |root, evaluate| {
-            Self::new(cx, root, evaluate)
-        })
+        root::with_root(cx, variables, |root, evaluate| Self::new(cx, root, evaluate))
     }
 
     /// Fails if the backend needs `init`.
@@ -59,19 +57,12 @@ impl Stores {
     }
 
     fn with(cx: &Context, settings: Settings, encryption: Encryption) -> Result<Self, Diagnostics> {
-        Ok(Self {
-            workspace: workspace(cx)?,
-            encryption,
-            settings,
-        })
+        Ok(Self { workspace: workspace(cx)?, encryption, settings })
     }
 
     /// The same backend and keys, for another workspace.
     pub fn in_workspace(&self, name: &str) -> Self {
-        Self {
-            workspace: name.into(),
-            ..self.clone()
-        }
+        Self { workspace: name.into(), ..self.clone() }
     }
 
     pub fn backend(&self) -> Box<dyn Backend> {
@@ -100,10 +91,7 @@ impl Stores {
         cx: &Context,
         state_flag: Option<&str>,
     ) -> Result<Option<Arc<StateFile>>, Diagnostics> {
-        let paths = LocalPaths {
-            state: path(state_flag),
-            ..LocalPaths::default()
-        };
+        let paths = LocalPaths { state: path(state_flag), ..LocalPaths::default() };
         Ok(self.open_at(cx, paths, Access::Unlocked)?.file())
     }
 
@@ -154,10 +142,7 @@ fn access(flags: &LockFlags, operation: &'static str) -> Access {
     if !flags.lock {
         return Access::Unlocked;
     }
-    Access::Locked {
-        operation,
-        timeout: flags.lock_timeout,
-    }
+    Access::Locked { operation, timeout: flags.lock_timeout }
 }
 
 fn persist_interval() -> Result<Option<Duration>, Diagnostic> {

@@ -138,10 +138,7 @@ pub fn check_fresh(saved: &SavedPlan, store: &Store) -> Result<(), Diagnostic> {
             "Saved plan does not match the given state",
             "The plan was made from a state with another lineage",
         ),
-        _ => (
-            "Saved plan is stale",
-            "The state has changed since the plan was made",
-        ),
+        _ => ("Saved plan is stale", "The state has changed since the plan was made"),
     };
     let detail = format!("{what}, so it is not safe to apply. Make a new plan.");
     Err(Diagnostic::error(summary, detail))

@@ -65,9 +65,7 @@ pub fn read(cx: &Context) -> Result<Option<Record>, Diagnostic> {
     let file: StoredFile = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
     if file.version != VERSION {
         let version = file.version;
-        return Err(unusable(&format!(
-            "It has version {version}, not {VERSION}."
-        )));
+        return Err(unusable(&format!("It has version {version}, not {VERSION}.")));
     }
     let Some(backend) = file.backend.filter(|backend| !backend.kind.is_empty()) else {
         return Ok(None);

@@ -16,10 +16,7 @@ pub fn check(
     module: &Context<'_>,
     variables: TestVariables<'_>,
 ) -> (Status, Diagnostics) {
-    let scope = AssertionScope {
-        module: module.scope,
-        variables,
-    };
+    let scope = AssertionScope { module: module.scope, variables };
     let context = Context::new(&scope, module.host, module.sources);
     let (mut status, mut diagnostics) = (Status::Pass, Diagnostics::new());
     for assert in asserts {
@@ -48,11 +45,9 @@ fn failure(assert: &Condition, context: &Context<'_>) -> Result<Option<Diagnosti
         return Err(explain("Unknown condition", detail).into());
     }
     let Some(holds) = holds.convert(&Type::Bool).ok().and_then(|it| it.as_bool()) else {
-        return Err(explain(
-            "Invalid condition result",
-            "A condition must be true or false.",
-        )
-        .into());
+        return Err(
+            explain("Invalid condition result", "A condition must be true or false.").into()
+        );
     };
     let text = message.convert(&Type::String).unwrap_or(Value::NULL);
     let text = match text.as_str() {
@@ -79,10 +74,9 @@ impl Scope for AssertionScope<'_> {
             }
             ("run", _) => self.variables.lookup(reference),
             // In OpenTofu's tests, what a plan does not yet know of an output is null.
-            ("output", _) => self
-                .module
-                .lookup(reference)
-                .map(|(value, steps)| (value.unknown_as_null(), steps)),
+            ("output", _) => {
+                self.module.lookup(reference).map(|(value, steps)| (value.unknown_as_null(), steps))
+            }
             _ => self.module.lookup(reference),
         }
     }

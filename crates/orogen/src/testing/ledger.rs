@@ -40,10 +40,7 @@ impl Ledger {
     }
 
     pub fn abandon_all(&self) -> Vec<Leftovers> {
-        mem::take(&mut *self.states())
-            .into_values()
-            .filter_map(Leftovers::of)
-            .collect()
+        mem::take(&mut *self.states()).into_values().filter_map(Leftovers::of).collect()
     }
 
     fn states(&self) -> MutexGuard<'_, BTreeMap<String, State>> {
@@ -64,11 +61,7 @@ impl Recorder for Page<'_> {
     }
 
     async fn record(&self, change: StateChange) -> Result<(), RecordError> {
-        self.ledger
-            .states()
-            .entry(self.key.into())
-            .or_default()
-            .apply(&change);
+        self.ledger.states().entry(self.key.into()).or_default().apply(&change);
         Ok(())
     }
 }
@@ -76,9 +69,8 @@ impl Recorder for Page<'_> {
 impl Leftovers {
     fn of(state: State) -> Option<Self> {
         let mut objects = Vec::new();
-        for (addr, _, instance) in state
-            .instances()
-            .filter(|(addr, ..)| addr.resource.mode == Mode::Managed)
+        for (addr, _, instance) in
+            state.instances().filter(|(addr, ..)| addr.resource.mode == Mode::Managed)
         {
             objects.extend(
                 instance
@@ -86,10 +78,7 @@ impl Leftovers {
                     .map(|(deposed, _)| (addr.to_string(), deposed.map(ToString::to_string))),
             );
         }
-        (!objects.is_empty()).then(|| Self {
-            objects,
-            saved_to: save(state),
-        })
+        (!objects.is_empty()).then(|| Self { objects, saved_to: save(state) })
     }
 }
 
@@ -109,10 +98,7 @@ fn save(state: State) -> io::Result<String> {
 
 impl fmt::Display for Leftovers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "The test left these objects behind. Destroy them by hand:"
-        )?;
+        writeln!(f, "The test left these objects behind. Destroy them by hand:")?;
         for (addr, deposed) in &self.objects {
             match deposed {
                 Some(key) => writeln!(f, "  - {addr} (deposed object {key})")?,

@@ -61,11 +61,8 @@ struct Session<'a> {
 impl Suite<'_> {
     pub fn run(&self, files: &[TestFile]) -> Status {
         let (ledger, interrupt) = (Arc::new(Ledger::default()), Interrupt::default());
-        let (raised, abandoned, announce) = (
-            interrupt.clone(),
-            ledger.clone(),
-            self.toolkit.cx.announcer(),
-        );
+        let (raised, abandoned, announce) =
+            (interrupt.clone(), ledger.clone(), self.toolkit.cx.announcer());
         let _signals = signals::watch(move || {
             if !raised.is_raised() {
                 raised.raise();
@@ -92,19 +89,11 @@ impl Suite<'_> {
             };
             let verdicts = session.run_all();
             statuses.extend(verdicts.iter().map(|verdict| verdict.status));
-            self.report.file(
-                file,
-                worst(verdicts.iter().map(|verdict| verdict.status)),
-                verdicts,
-            );
+            self.report.file(file, worst(verdicts.iter().map(|verdict| verdict.status)), verdicts);
             session.clean_up();
         }
-        let status = worst(
-            statuses
-                .iter()
-                .copied()
-                .chain(interrupt.is_raised().then_some(Status::Error)),
-        );
+        let status =
+            worst(statuses.iter().copied().chain(interrupt.is_raised().then_some(Status::Error)));
         self.report.summary(status, &statuses);
         status
     }
@@ -134,9 +123,7 @@ impl Session<'_> {
         for stage in self.applied.iter().rev() {
             let errors = self.destroy(stage).err().unwrap_or_default();
             let leftovers = self.ledger.close(stage.state_key());
-            self.suite
-                .report
-                .clean_up(self.file, stage.run, errors, leftovers);
+            self.suite.report.clean_up(self.file, stage.run, errors, leftovers);
         }
     }
 
@@ -147,10 +134,7 @@ impl Session<'_> {
         }
         // An interrupt is a reason to clean up, so it does not stop this.
         let engine = stage.engine(self.suite.toolkit, &state, Interrupt::default())?;
-        let options = PlanOptions {
-            mode: PlanMode::Destroy,
-            ..PlanOptions::default()
-        };
+        let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
         match engine.plan(&state, &stage.inputs, &options) {
             (Some(plan), diagnostics) if !diagnostics.has_errors() => {
                 stage.apply(&engine, &plan, self.ledger).1.into_result(())

@@ -49,31 +49,19 @@ impl Status {
 
 impl<'a> Report<'a> {
     pub fn new(cx: &'a Context, json: bool, verbose: bool) -> Self {
-        Self {
-            cx,
-            stream: json.then(|| cx.start_stream()),
-            verbose,
-        }
+        Self { cx, stream: json.then(|| cx.start_stream()), verbose }
     }
 
     pub(super) fn outline(&self, files: &[TestFile]) {
         let Some(stream) = &self.stream else { return };
-        let names = |file: &TestFile| {
-            file.runs
-                .iter()
-                .map(|run| run.name.to_string())
-                .collect::<Vec<_>>()
-        };
+        let names =
+            |file: &TestFile| file.runs.iter().map(|run| run.name.to_string()).collect::<Vec<_>>();
         let outline: BTreeMap<_, _> = files.iter().map(|file| (&file.path, names(file))).collect();
         let count = |count: usize, noun: &str| {
             format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
         };
         let runs = outline.values().map(Vec::len).sum();
-        let text = format!(
-            "Found {} and {}",
-            count(files.len(), "file"),
-            count(runs, "run block")
-        );
+        let text = format!("Found {} and {}", count(files.len(), "file"), count(runs, "run block"));
         stream.message("test_abstract", text, json!({ "test_abstract": outline }));
     }
 
@@ -93,12 +81,7 @@ impl<'a> Report<'a> {
     }
 
     fn run(&self, file: &TestFile, run: &Run, verdict: Verdict) {
-        let Verdict {
-            status,
-            details,
-            diagnostics,
-            ..
-        } = verdict;
+        let Verdict { status, details, diagnostics, .. } = verdict;
         let name = run.name.as_str();
         if let Some(stream) = &self.stream {
             let result = json!({"path": file.path, "run": name, "status": status.name()});
@@ -108,11 +91,7 @@ impl<'a> Report<'a> {
                 about(file, run, "test_run", result),
             );
             if let Some(details) = details.and_then(|text| serde_json::from_str(&text).ok()) {
-                let kind = if run.command == RunCommand::Plan {
-                    "test_plan"
-                } else {
-                    "test_state"
-                };
+                let kind = if run.command == RunCommand::Plan { "test_plan" } else { "test_state" };
                 stream.message(
                     kind,
                     format!("The details of {name:?}"),
@@ -134,10 +113,9 @@ impl<'a> Report<'a> {
         leftovers: Option<Leftovers>,
     ) {
         if errors.has_errors() && self.stream.is_none() {
-            self.cx.terminal.print_error(&format!(
-                "Cannot destroy what {}/{} made.\n",
-                file.path, run.name
-            ));
+            self.cx
+                .terminal
+                .print_error(&format!("Cannot destroy what {}/{} made.\n", file.path, run.name));
         }
         self.diagnostics(file, run, errors);
         let Some(leftovers) = leftovers else { return };
@@ -150,27 +128,15 @@ impl<'a> Report<'a> {
         };
         let failed =
             json!({"failed_resources": leftovers.objects.iter().map(object).collect::<Value>()});
-        stream.error(
-            "test_cleanup",
-            &leftovers,
-            about(file, run, "test_cleanup", failed),
-        );
+        stream.error("test_cleanup", &leftovers, about(file, run, "test_cleanup", failed));
     }
 
     pub(super) fn summary(&self, status: Status, runs: &[Status]) {
         let [passed, skipped, failed, errored] =
             [Status::Pass, Status::Skip, Status::Fail, Status::Error]
                 .map(|status| runs.iter().filter(|it| **it == status).count());
-        let word = if status == Status::Pass {
-            "Success!"
-        } else {
-            "Failure!"
-        };
-        let end = if skipped > 0 {
-            format!(", {skipped} skipped.")
-        } else {
-            ".".into()
-        };
+        let word = if status == Status::Pass { "Success!" } else { "Failure!" };
+        let end = if skipped > 0 { format!(", {skipped} skipped.") } else { ".".into() };
         let counts = format!("{passed} passed, {} failed{end}", failed + errored);
         match &self.stream {
             None => {
@@ -220,10 +186,7 @@ impl<'a> Report<'a> {
             let mut text = Vec::new();
             match write(
                 &mut text,
-                TextOptions {
-                    style: self.cx.terminal.style,
-                    show_sensitive: false,
-                },
+                TextOptions { style: self.cx.terminal.style, show_sensitive: false },
             ) {
                 Ok(()) => String::from_utf8_lossy(&text).into_owned(),
                 Err(error) => format!("{}\n", json!(format!("This cannot be shown: {error}."))),

@@ -22,12 +22,7 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn new(status: Status) -> Self {
-        Self {
-            status,
-            diagnostics: Diagnostics::new(),
-            details: None,
-            applied: false,
-        }
+        Self { status, diagnostics: Diagnostics::new(), details: None, applied: false }
     }
 
     /// Takes in `diagnostics`, and ends the run if they hold an error.
@@ -48,31 +43,17 @@ impl<'a> Session<'a> {
             verdict.status = status;
         }
         if verdict.applied {
-            self.outputs.insert(
-                run.name.clone(),
-                outputs(&self.ledger.state(stage.state_key())),
-            );
-            self.applied
-                .retain(|earlier| earlier.state_key() != stage.state_key());
+            self.outputs.insert(run.name.clone(), outputs(&self.ledger.state(stage.state_key())));
+            self.applied.retain(|earlier| earlier.state_key() != stage.state_key());
             self.applied.push(stage);
         }
         verdict
     }
 
     fn stage(&self, run: &'a Run) -> Result<Stage<'a>, Diagnostics> {
-        let base = self
-            .suite
-            .run_modules
-            .get(&run.span)
-            .unwrap_or(self.suite.config);
+        let base = self.suite.run_modules.get(&run.span).unwrap_or(self.suite.config);
         let inputs = TestVariables::new(self, run, &base.module).inputs()?;
-        Stage::new(
-            self.file,
-            run,
-            base,
-            inputs,
-            Value::object(self.outputs.clone()),
-        )
+        Stage::new(self.file, run, base, inputs, Value::object(self.outputs.clone()))
     }
 
     /// Nothing if an error kept the run from reaching its assertions.
@@ -80,9 +61,7 @@ impl<'a> Session<'a> {
         let (run, toolkit, report) = (stage.run, self.suite.toolkit, &self.suite.report);
         let state = self.ledger.state(stage.state_key());
         let engine =
-            verdict
-                .diagnostics
-                .ok(stage.engine(toolkit, &state, self.interrupt.clone()))?;
+            verdict.diagnostics.ok(stage.engine(toolkit, &state, self.interrupt.clone()))?;
         verdict.absorb(toolkit.validate(&stage.config, &engine))?;
         let (plan, mut diagnostics) = engine.plan(&state, &stage.inputs, &plan_options(run));
 
@@ -96,9 +75,7 @@ impl<'a> Session<'a> {
             return self.assert(stage, &engine, basis, verdict);
         }
 
-        if diagnostics
-            .errors()
-            .any(|error| expectations::is_expected(&run.expect_failures, error))
+        if diagnostics.errors().any(|error| expectations::is_expected(&run.expect_failures, error))
         {
             let detail = "The expected failure came while planning, so nothing could be applied. Add `command = plan`.";
             diagnostics
@@ -130,23 +107,16 @@ impl<'a> Session<'a> {
         });
         // The plan has reported the module's own faults; here they matter only as the cause of an error.
         let (status, diagnostics) = checked.unwrap_or((Status::Error, Diagnostics::new()));
-        verdict.diagnostics.extend(
-            faults
-                .into_iter()
-                .filter(|_| status == Status::Error)
-                .chain(diagnostics),
-        );
+        verdict
+            .diagnostics
+            .extend(faults.into_iter().filter(|_| status == Status::Error).chain(diagnostics));
         Some(status)
     }
 }
 
 fn plan_options(run: &Run) -> PlanOptions {
     PlanOptions {
-        mode: if run.options.refresh_only {
-            PlanMode::RefreshOnly
-        } else {
-            PlanMode::Normal
-        },
+        mode: if run.options.refresh_only { PlanMode::RefreshOnly } else { PlanMode::Normal },
         skip_refresh: !run.options.refresh,
         targets: run.options.targets.clone(),
         replace: run.options.replace.clone(),
@@ -156,11 +126,7 @@ fn plan_options(run: &Run) -> PlanOptions {
 
 fn outputs(state: &State) -> Value {
     let marks = |output: &OutputState| {
-        if output.sensitive {
-            Marks::SENSITIVE
-        } else {
-            Marks::NONE
-        }
+        if output.sensitive { Marks::SENSITIVE } else { Marks::NONE }
     };
     Value::object(
         state

@@ -31,29 +31,19 @@ impl<'a> Stage<'a> {
     ) -> Result<Self, Diagnostics> {
         let (modules, resources) = (file.overrides.iter().chain(&run.overrides).map(entry))
             .partition(|(target, _)| matches!(target, Target::Module(_)));
-        let mut overrides = Overrides {
-            resources,
-            modules,
-            runs: Some(runs),
-            ..Overrides::default()
-        };
+        let mut overrides =
+            Overrides { resources, modules, runs: Some(runs), ..Overrides::default() };
         let mut module = Module::clone(&base.module);
         let blocks = file.overrides.iter().chain(&run.overrides);
-        let mut errors: Diagnostics = blocks
-            .filter_map(|block| missing_target(block, base))
-            .collect();
+        let mut errors: Diagnostics =
+            blocks.filter_map(|block| missing_target(block, base)).collect();
         if run.providers.is_empty() {
             // A helper module need not know the providers of the module under test.
             let required = base.provider_requirements();
             let is_used = |local: &&LocalProvider| {
                 required.contains_key(&base.module.provider_for(&local.name))
             };
-            for local in file
-                .providers
-                .keys()
-                .chain(file.mock_providers.keys())
-                .filter(is_used)
-            {
+            for local in file.providers.keys().chain(file.mock_providers.keys()).filter(is_used) {
                 pass_provider(file, local, local, &mut module, &mut overrides);
             }
         }
@@ -70,16 +60,8 @@ impl<'a> Stage<'a> {
                 );
             }
         }
-        let config = Config {
-            module: Arc::new(module),
-            ..base.clone()
-        };
-        errors.into_result(Self {
-            run,
-            config,
-            inputs,
-            overrides,
-        })
+        let config = Config { module: Arc::new(module), ..base.clone() };
+        errors.into_result(Self { run, config, inputs, overrides })
     }
 
     /// Runs of the same module share a state.
@@ -93,11 +75,8 @@ impl<'a> Stage<'a> {
         state: &State,
         interrupt: Interrupt,
     ) -> Result<Engine<'e>, Diagnostics> {
-        let execution = Execution {
-            interrupt,
-            overrides: self.overrides.clone(),
-            ..Execution::default()
-        };
+        let execution =
+            Execution { interrupt, overrides: self.overrides.clone(), ..Execution::default() };
         toolkit.engine(&self.config, state, execution)
     }
 
@@ -120,13 +99,7 @@ fn pass_provider(
 ) -> bool {
     let block = if let Some(mock) = file.mock_providers.get(from) {
         let resources = mock.overrides.iter().map(entry).collect();
-        overrides.providers.insert(
-            to.clone(),
-            Mock {
-                defaults: mock.defaults.clone(),
-                resources,
-            },
-        );
+        overrides.providers.insert(to.clone(), Mock { defaults: mock.defaults.clone(), resources });
         ProviderBlock {
             local: to.clone(),
             span: mock.span,
@@ -136,10 +109,7 @@ fn pass_provider(
             is_empty: false,
         }
     } else if let Some(block) = file.providers.get(from) {
-        ProviderBlock {
-            local: to.clone(),
-            ..block.clone()
-        }
+        ProviderBlock { local: to.clone(), ..block.clone() }
     } else {
         return false;
     };
@@ -149,9 +119,7 @@ fn pass_provider(
 
 /// A misspelt target would let a test reach the real object that it meant to stand in for.
 fn missing_target(block: &Override, config: &Config) -> Option<Diagnostic> {
-    let module = config
-        .descendant(&block.target.module().path())
-        .map(|config| &config.module);
+    let module = config.descendant(&block.target.module().path()).map(|config| &config.module);
     let is_declared = module.is_some_and(|module| match &block.target {
         Target::Module(_) => true,
         Target::Resource(addr) => module.resources.contains_key(&addr.resource),

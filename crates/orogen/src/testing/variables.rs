@@ -30,12 +30,7 @@ pub struct TestVariables<'a> {
 
 impl<'a> TestVariables<'a> {
     pub(super) fn new(session: &'a Session<'a>, run: &'a Run, module: &'a Module) -> Self {
-        Self {
-            session,
-            run,
-            module,
-            top: Layer::Run,
-        }
+        Self { session, run, module, top: Layer::Run }
     }
 
     /// The values for the module's variables. A variable of the file that the module lacks is not evaluated,
@@ -44,19 +39,9 @@ impl<'a> TestVariables<'a> {
         let mut errors = Diagnostics::new();
         let mut inputs = Inputs::new();
         for name in self.module.variables.keys() {
-            inputs.extend(
-                errors
-                    .ok(self.find(name))
-                    .flatten()
-                    .map(|input| (name.clone(), input)),
-            );
+            inputs.extend(errors.ok(self.find(name)).flatten().map(|input| (name.clone(), input)));
         }
-        for name in self
-            .run
-            .variables
-            .keys()
-            .filter(|name| !self.is_declared(name))
-        {
+        for name in self.run.variables.keys().filter(|name| !self.is_declared(name)) {
             errors.ok(self.find(name));
         }
         errors.into_result(inputs)
@@ -72,39 +57,25 @@ impl<'a> TestVariables<'a> {
             Layer::File => (&self.session.file.variables, Layer::CommandLine),
             Layer::CommandLine => return self.on_command_line(name),
         };
-        let below = Self {
-            top: below,
-            ..*self
-        };
+        let below = Self { top: below, ..*self };
         let Some(argument) = written.get(name) else {
             return below.find(name);
         };
         let toolkit = self.session.suite.toolkit;
-        if self
-            .module
-            .variables
-            .get(name)
-            .is_some_and(|it| it.sensitive || it.ephemeral)
-        {
+        if self.module.variables.get(name).is_some_and(|it| it.sensitive || it.ephemeral) {
             toolkit.cx.conceal(argument.value.span());
         }
         let value =
-            argument
-                .value
-                .evaluate(&Context::new(&below, &toolkit.host, &toolkit.cx.sources))?;
-        Ok(Some(Input {
-            value,
-            span: Some(argument.value.span()),
-        }))
+            argument.value.evaluate(&Context::new(&below, &toolkit.host, &toolkit.cx.sources))?;
+        Ok(Some(Input { value, span: Some(argument.value.span()) }))
     }
 
     fn on_command_line(&self, name: &str) -> Result<Option<Input>, Diagnostics> {
         let given = self.session.suite.variables;
         if let Some(variable) = self.module.variables.get(name) {
-            return Ok(given.value(variable)?.map(|given| Input {
-                value: given.value,
-                span: given.span,
-            }));
+            return Ok(given
+                .value(variable)?
+                .map(|given| Input { value: given.value, span: given.span }));
         }
         let value = match given.raw(name) {
             None => return Ok(None),

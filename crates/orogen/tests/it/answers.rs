@@ -20,28 +20,20 @@ pub fn recorded(case: &Case) -> Result<Vec<Value>> {
     let path = case.path.with_extension("answers");
     let stamp = format!("case {:.16}", digest(&case.text));
     if env::var_os("OROGEN_RECORD").is_some() {
-        let lines: String = live(case)?
-            .iter()
-            .map(|facts| format!("{facts}\n"))
-            .collect();
+        let lines: String = live(case)?.iter().map(|facts| format!("{facts}\n")).collect();
         fs::write(&path, format!("{stamp}\n{lines}"))?;
     }
     let text = fs::read_to_string(&path).unwrap_or_default();
     let mut lines = text.lines();
     if lines.next() != Some(&stamp) {
-        let command = format!(
-            "OROGEN_RECORD=1 cargo test -p orogen recorded::{}",
-            case.name
-        );
+        let command = format!("OROGEN_RECORD=1 cargo test -p orogen recorded::{}", case.name);
         return Err(format!(
             "{} is missing or stale. With tofu on PATH, run: {command}",
             path.display()
         )
         .into());
     }
-    Ok(lines
-        .map(serde_json::from_str)
-        .collect::<serde_json::Result<_>>()?)
+    Ok(lines.map(serde_json::from_str).collect::<serde_json::Result<_>>()?)
 }
 
 pub fn live(case: &Case) -> Result<Vec<Value>> {
@@ -50,11 +42,7 @@ pub fn live(case: &Case) -> Result<Vec<Value>> {
         if first.iter().any(|facts| facts["plan"].is_string()) {
             return Err("tofu could not show one of its plans".into());
         }
-        Ok(first
-            .iter()
-            .zip(&second)
-            .map(|(a, b)| difference::stable_part(a, b))
-            .collect())
+        Ok(first.iter().zip(&second).map(|(a, b)| difference::stable_part(a, b)).collect())
     })
 }
 
@@ -70,9 +58,8 @@ pub fn cached(question: &str, ask: impl FnOnce() -> Result<Vec<Value>>) -> Resul
     };
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tofu-answers");
     let path = folder.join(digest(&format!("{version}{question}")));
-    if let Some(answers) = fs::read(&path)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+    if let Some(answers) =
+        fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
     {
         return Ok(answers);
     }

@@ -39,12 +39,7 @@ impl Case {
                         .to_string_lossy()
                         .replace('\\', "/");
                     let text = fs::read_to_string(&path)?;
-                    cases.push(Self {
-                        name,
-                        path,
-                        steps: parse(&text),
-                        text,
-                    });
+                    cases.push(Self { name, path, steps: parse(&text), text });
                 }
             }
         }
@@ -56,18 +51,13 @@ impl Case {
     pub fn needs_outside_providers(&self) -> bool {
         self.text.contains("# providers: real")
             || (!self.text.contains("# providers: none")
-                && self
-                    .providers()
-                    .any(|name| !matches!(name, "terraform" | "test")))
+                && self.providers().any(|name| !matches!(name, "terraform" | "test")))
     }
 
     /// How the test provider behaves: in protocol 6, unless the case says `# plugin: Protocol5` or `OldSdk`.
     pub fn plugin_flavor(&self) -> Flavor {
         let is_named = |flavor: &Flavor| self.text.contains(&format!("# plugin: {flavor:?}"));
-        Flavor::ALL
-            .into_iter()
-            .find(is_named)
-            .unwrap_or(Flavor::Protocol6)
+        Flavor::ALL.into_iter().find(is_named).unwrap_or(Flavor::Protocol6)
     }
 
     pub fn compares_text(&self) -> bool {
@@ -80,9 +70,7 @@ impl Case {
                 r#"(?:\b(?:resource|data|ephemeral|provider) +"|provider::|hashicorp/)([a-z0-9]+)"#;
             Regex::new(pattern).unwrap()
         });
-        MENTION
-            .captures_iter(&self.text)
-            .filter_map(|found| Some(found.get(1)?.as_str()))
+        MENTION.captures_iter(&self.text).filter_map(|found| Some(found.get(1)?.as_str()))
     }
 }
 
@@ -92,14 +80,8 @@ fn parse(text: &str) -> Vec<Step> {
         let (mark, rest) = whole.split_once(' ').unwrap_or_default();
         let line = rest.trim().to_owned();
         match (mark, steps.last_mut()) {
-            ("---", _) => steps.push(Step::Write {
-                path: line,
-                contents: String::new(),
-            }),
-            ("$" | "$?", _) => steps.push(Step::Tool {
-                line,
-                must_fail: mark == "$?",
-            }),
+            ("---", _) => steps.push(Step::Write { path: line, contents: String::new() }),
+            ("$" | "$?", _) => steps.push(Step::Tool { line, must_fail: mark == "$?" }),
             ("!", _) => steps.push(Step::Shell { line }),
             (_, Some(Step::Write { contents, .. })) => *contents += whole,
             _ => {}
@@ -111,9 +93,7 @@ fn parse(text: &str) -> Vec<Step> {
 impl Step {
     pub fn ends_as_marked(&self, status: i64) -> bool {
         match self {
-            Self::Tool {
-                must_fail: true, ..
-            } => (1..=3).contains(&status),
+            Self::Tool { must_fail: true, .. } => (1..=3).contains(&status),
             Self::Tool { line, .. } if line.contains("-detailed-exitcode") => {
                 status == 0 || status == 2
             }

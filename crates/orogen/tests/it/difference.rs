@@ -26,23 +26,14 @@ pub fn first(want: &Value, got: &Value) -> Option<String> {
         (Value::Array(wanted), Value::Array(found)) => {
             let within = |(index, (want, got))| Some(format!("[{index}]{}", first(want, got)?));
             let unequal = || (wanted.len() != found.len()).then(|| mismatch(want, got));
-            wanted
-                .iter()
-                .zip(found)
-                .enumerate()
-                .find_map(within)
-                .or_else(unequal)
+            wanted.iter().zip(found).enumerate().find_map(within).or_else(unequal)
         }
         _ => (want != got).then(|| mismatch(want, got)),
     }
 }
 
 fn mismatch(want: &Value, got: &Value) -> String {
-    format!(
-        ": want {:.300}, got {:.300}",
-        want.to_string(),
-        got.to_string()
-    )
+    format!(": want {:.300}, got {:.300}", want.to_string(), got.to_string())
 }
 
 /// What two runs of the reference agree on.
@@ -51,9 +42,7 @@ pub fn stable_part(a: &Value, b: &Value) -> Value {
         (Value::Object(a), Value::Object(b))
             if a.len() == b.len() && a.keys().all(|key| b.contains_key(key)) =>
         {
-            a.iter()
-                .map(|(key, value)| (key, stable_part(value, &b[key])))
-                .collect()
+            a.iter().map(|(key, value)| (key, stable_part(value, &b[key]))).collect()
         }
         (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
             a.iter().zip(b).map(|(a, b)| stable_part(a, b)).collect()
@@ -65,29 +54,15 @@ pub fn stable_part(a: &Value, b: &Value) -> Value {
 
 /// Every other test passes if the comparison is blind.
 pub fn finds_every_kind() -> Result {
-    let want = stable_part(
-        &json!({"id": "a", "n": [1, true]}),
-        &json!({"id": "b", "n": [1, true]}),
-    );
+    let want =
+        stable_part(&json!({"id": "a", "n": [1, true]}), &json!({"id": "b", "n": [1, true]}));
     for (got, found) in [
         (json!({"id": "c", "n": [1, true]}), None),
-        (
-            json!({"id": "", "n": [1, true]}),
-            Some(r#".id: want a value, got """#),
-        ),
-        (
-            json!({"id": "c", "n": [1, 1]}),
-            Some(".n[1]: want true, got 1"),
-        ),
-        (
-            json!({"id": "c", "n": [1]}),
-            Some(".n: want [1,true], got [1]"),
-        ),
+        (json!({"id": "", "n": [1, true]}), Some(r#".id: want a value, got """#)),
+        (json!({"id": "c", "n": [1, 1]}), Some(".n[1]: want true, got 1")),
+        (json!({"id": "c", "n": [1]}), Some(".n: want [1,true], got [1]")),
         (json!({"id": "c"}), Some(".n: missing, want [1,true]")),
-        (
-            json!({"id": "c", "n": [1, true], "x": null}),
-            Some(".x: unexpected null"),
-        ),
+        (json!({"id": "c", "n": [1, true], "x": null}), Some(".x: unexpected null")),
     ] {
         assert_eq!(first(&want, &got).as_deref(), found);
     }

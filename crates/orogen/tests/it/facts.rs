@@ -43,11 +43,7 @@ pub fn error_places(stderr: &str) -> Value {
 }
 
 fn deposed_suffix(item: &Value) -> &'static str {
-    if item["deposed"].is_null() {
-        ""
-    } else {
-        " (deposed)"
-    }
+    if item["deposed"].is_null() { "" } else { " (deposed)" }
 }
 
 /// From `show -json`.
@@ -60,10 +56,7 @@ pub fn plan(plan: &Value) -> Value {
             let kept = ["previous_address", "action_reason", "change"]
                 .into_iter()
                 .filter_map(|key| Some((key, change.get(key)?.clone())));
-            (
-                format!("{}{}", text(&change["address"]), deposed_suffix(change)),
-                kept.collect(),
-            )
+            (format!("{}{}", text(&change["address"]), deposed_suffix(change)), kept.collect())
         };
         items(changes).iter().map(fact).collect()
     };
@@ -78,9 +71,7 @@ pub fn plan(plan: &Value) -> Value {
 pub fn objects(state: &Value) -> Vec<(String, Value)> {
     let mut objects = Vec::new();
     for resource in items(&state["resources"]) {
-        let address = ["module", "mode", "type", "name"]
-            .map(|key| text(&resource[key]))
-            .join(".");
+        let address = ["module", "mode", "type", "name"].map(|key| text(&resource[key])).join(".");
         for instance in items(&resource["instances"]) {
             let sorted = |key| {
                 let mut list = items(&instance[key]).to_vec();
@@ -93,26 +84,14 @@ pub fn objects(state: &Value) -> Vec<(String, Value)> {
                 "sensitive": sorted("sensitive_attributes"),
                 "dependencies": sorted("dependencies"),
             });
-            for key in [
-                "status",
-                "schema_version",
-                "attributes",
-                "create_before_destroy",
-            ] {
+            for key in ["status", "schema_version", "attributes", "create_before_destroy"] {
                 if let Some(value) = instance.get(key).filter(|it| !it.is_null()) {
                     fact[key] = value.clone();
                 }
             }
-            let index = instance
-                .get("index_key")
-                .map(|key| format!("[{key}]"))
-                .unwrap_or_default();
+            let index = instance.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default();
             objects.push((
-                format!(
-                    "{}{index}{}",
-                    address.trim_start_matches('.'),
-                    deposed_suffix(instance)
-                ),
+                format!("{}{index}{}", address.trim_start_matches('.'), deposed_suffix(instance)),
                 fact,
             ));
         }
@@ -136,18 +115,13 @@ pub fn diff(stdout: &str) -> Value {
     stdout
         .lines()
         .take_while(|line| {
-            !["Warning: ", "Error: ", "─────────"]
-                .iter()
-                .any(|end| line.starts_with(end))
+            !["Warning: ", "Error: ", "─────────"].iter().any(|end| line.starts_with(end))
         })
         .filter(|line| KEPT.is_match(line))
         .map(|line| match line.starts_with("No changes.") {
             true => "No changes.".to_owned(),
             false => DEPOSED
-                .replace_all(
-                    &UUID.replace_all(line.trim_end(), "UUID"),
-                    "deposed object KEY",
-                )
+                .replace_all(&UUID.replace_all(line.trim_end(), "UUID"), "deposed object KEY")
                 .into_owned(),
         })
         .collect()

@@ -30,38 +30,27 @@ fn main() -> Result<ExitCode> {
     let mut trials = vec![
         trial("quickstart".into(), quickstart::applies_without_init),
         trial("runner::differences".into(), difference::finds_every_kind),
-        trial(
-            "runner::forced-order".into(),
-            stories::order::notices_a_breach,
-        ),
+        trial("runner::forced-order".into(), stories::order::notices_a_breach),
     ];
     for case in Case::all_in(&tests.join("scenarios"))? {
         trials.extend(scenario_trials(&case));
     }
     for case in Case::all_in(&tests.join("checks"))? {
         trials.push(match case.needs_outside_providers() {
-            true => ignored(
-                format!("live::plain::{}", case.name),
-                NEEDS_PROVIDERS,
-                move || play::check(&case),
-            ),
+            true => ignored(format!("live::plain::{}", case.name), NEEDS_PROVIDERS, move || {
+                play::check(&case)
+            }),
             false => trial(format!("checks::{}", case.name), move || play::check(&case)),
         });
     }
     for case in Case::all_in(&tests.join("interop"))? {
         let reason = "needs the references and servers: cargo xtask interop";
-        trials.push(ignored(
-            case.name.replacen('/', "::", 1),
-            reason,
-            move || play::check(&case),
-        ));
+        trials.push(ignored(case.name.replacen('/', "::", 1), reason, move || play::check(&case)));
     }
     for seed in stories::seeds()? {
-        trials.push(ignored(
-            format!("stories::seed-{seed}"),
-            NEEDS_TOFU,
-            move || stories::compare(seed),
-        ));
+        trials.push(ignored(format!("stories::seed-{seed}"), NEEDS_TOFU, move || {
+            stories::compare(seed)
+        }));
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
@@ -74,11 +63,9 @@ fn scenario_trials(case: &Case) -> Vec<Trial> {
             play::compare(&case, &answers::recorded(&case)?, Mode::Text)
         }));
     }
-    for (mode, label) in [
-        (Mode::Plain, "plain"),
-        (Mode::Text, "text"),
-        (Mode::Handover, "handover"),
-    ] {
+    for (mode, label) in
+        [(Mode::Plain, "plain"), (Mode::Text, "text"), (Mode::Handover, "handover")]
+    {
         let name = match case.name.strip_prefix("aws/") {
             Some(name) => format!("aws::{label}::{name}"),
             None => format!("live::{label}::{}", case.name),

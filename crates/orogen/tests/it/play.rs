@@ -16,16 +16,10 @@ pub enum Mode {
 }
 
 const ASK_QUESTIONS: &[&str] = &["plan", "apply", "destroy", "import", "refresh", "init"];
-const WRITE_STATE: &[&str] = &[
-    "apply", "destroy", "import", "refresh", "taint", "untaint", "state mv", "state rm",
-];
-const PRINT_AN_ANSWER: &[&str] = &[
-    "output",
-    "fmt",
-    "state list",
-    "workspace show",
-    "workspace list",
-];
+const WRITE_STATE: &[&str] =
+    &["apply", "destroy", "import", "refresh", "taint", "untaint", "state mv", "state rm"];
+const PRINT_AN_ANSWER: &[&str] =
+    &["output", "fmt", "state list", "workspace show", "workspace list"];
 
 struct Seen {
     facts: Value,
@@ -50,11 +44,7 @@ pub fn facts_of(case: &Case, tool: &str) -> Result<Vec<Value>> {
 }
 
 pub fn compare(case: &Case, answers: &[Value], mode: Mode) -> Result {
-    let tools: &[&str] = if mode == Mode::Handover {
-        &[OROGEN, TOFU]
-    } else {
-        &[OROGEN]
-    };
+    let tools: &[&str] = if mode == Mode::Handover { &[OROGEN, TOFU] } else { &[OROGEN] };
     let mut answers = answers.iter().cloned();
     play(case, tools, |_, seen| {
         let (mut want, got) = (answers.next().unwrap_or_default(), &mut seen.facts);
@@ -62,10 +52,7 @@ pub fn compare(case: &Case, answers: &[Value], mode: Mode) -> Result {
         let places_covered = facts::items(&want["errors_at"])
             .iter()
             .all(|it| facts::items(&got["errors_at"]).contains(it));
-        for side in [&mut want, got]
-            .into_iter()
-            .filter_map(Value::as_object_mut)
-        {
+        for side in [&mut want, got].into_iter().filter_map(Value::as_object_mut) {
             if places_covered {
                 side.remove("errors_at");
             }
@@ -105,12 +92,9 @@ fn play(
             Step::Tool { line, .. } => run_tool(&sandbox, tool, line)?,
         };
         if let Some(fault) = judge(step, &mut seen) {
-            return Err(format!(
-                "{}\n{step}{fault}\n{:.2000}",
-                case.path.display(),
-                seen.stderr
-            )
-            .into());
+            return Err(
+                format!("{}\n{step}{fault}\n{:.2000}", case.path.display(), seen.stderr).into()
+            );
         }
         if tools.len() > 1 && matches!(step, Step::Tool { line, .. } if line.starts_with("apply")) {
             turn += 1;
@@ -134,17 +118,11 @@ fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
     let asks = ASK_QUESTIONS.contains(&verb);
     let added = [
         ("-input=false", asks),
-        (
-            "-no-color",
-            asks || matches!(verb, "validate" | "test" | "output" | "fmt"),
-        ),
+        ("-no-color", asks || matches!(verb, "validate" | "test" | "output" | "fmt")),
         ("-auto-approve", matches!(verb, "apply" | "destroy")),
         ("-out=.plan", verb == "plan" && saved.is_none()),
     ];
-    let added: Vec<_> = added
-        .into_iter()
-        .filter_map(|(flag, fits)| fits.then_some(flag))
-        .collect();
+    let added: Vec<_> = added.into_iter().filter_map(|(flag, fits)| fits.then_some(flag)).collect();
     let run = |arguments: &[&str]| sandbox.run(tool, arguments, &settings);
 
     let done = run(&[command, &added, rest].concat())?;
@@ -152,9 +130,8 @@ fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
     if done.status == 1 || (verb == "fmt" && done.status == 2) {
         seen["errors_at"] = facts::error_places(&done.stderr);
     } else if verb == "plan" {
-        seen["plan"] = facts::plan(&facts::json(
-            &run(&["show", "-json", saved.unwrap_or(".plan")])?.stdout,
-        ));
+        seen["plan"] =
+            facts::plan(&facts::json(&run(&["show", "-json", saved.unwrap_or(".plan")])?.stdout));
         seen["text"] = facts::diff(&done.stdout);
     } else if PRINT_AN_ANSWER.contains(&verb) {
         seen["stdout"] = if rest.contains(&"-json") {
@@ -166,8 +143,5 @@ fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
     if WRITE_STATE.contains(&verb) {
         seen["state"] = facts::state(&facts::json(&run(&["state", "pull"])?.stdout));
     }
-    Ok(Seen {
-        facts: seen,
-        stderr: done.stderr,
-    })
+    Ok(Seen { facts: seen, stderr: done.stderr })
 }

@@ -28,10 +28,7 @@ pub struct Finished {
 
 impl Sandbox {
     pub fn new() -> Result<Self> {
-        let sandbox = Self {
-            root: TempDir::new()?,
-            settings: Vec::new(),
-        };
+        let sandbox = Self { root: TempDir::new()?, settings: Vec::new() };
         fs::create_dir(sandbox.folder())?;
         Ok(sandbox)
     }
@@ -71,10 +68,7 @@ impl Sandbox {
         settings: &[(&str, &str)],
     ) -> Result<Finished> {
         // Files, unlike pipes, are not held open by what a step leaves running in the background.
-        let (stdout, stderr) = (
-            self.root.path().join("stdout"),
-            self.root.path().join("stderr"),
-        );
+        let (stdout, stderr) = (self.root.path().join("stdout"), self.root.path().join("stderr"));
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
             let name = name.to_string_lossy();
@@ -85,10 +79,7 @@ impl Sandbox {
         let mut child = command
             .args(arguments.iter().map(AsRef::as_ref))
             .current_dir(self.folder())
-            .envs([
-                ("CHECKPOINT_DISABLE", "1"),
-                ("AWS_EC2_METADATA_DISABLED", "true"),
-            ])
+            .envs([("CHECKPOINT_DISABLE", "1"), ("AWS_EC2_METADATA_DISABLED", "true")])
             .envs(self.settings.iter().cloned())
             .envs(settings.iter().copied())
             .stdin(Stdio::null())

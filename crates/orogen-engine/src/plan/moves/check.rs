@@ -29,11 +29,7 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
         }
         for (seen, end, rule) in [
             (&mut by_source, from, "An object can move to only one place"),
-            (
-                &mut by_destination,
-                to,
-                "Only one object can move to a place",
-            ),
+            (&mut by_destination, to, "Only one object can move to a place"),
         ] {
             match seen.entry(end) {
                 Entry::Vacant(entry) => _ = entry.insert(statement),
@@ -61,16 +57,9 @@ pub(super) fn acyclic(statements: &[Statement], order: &Dag) -> Result<(), Diagn
         let detail = "These moves lead in a circle, so there is no final place for the object. Remove one of them.";
         let error =
             Diagnostic::error("Cyclic dependency in move statements", detail).at(spans.next());
-        spans.fold(error, |error, span| {
-            error.with_related(span, "part of the circle")
-        })
+        spans.fold(error, |error, span| error.with_related(span, "part of the circle"))
     };
-    order
-        .cycles()
-        .into_iter()
-        .map(explain)
-        .collect::<Diagnostics>()
-        .into_result(())
+    order.cycles().into_iter().map(explain).collect::<Diagnostics>().into_result(())
 }
 
 impl Moves {
@@ -86,16 +75,12 @@ impl Moves {
             let detail = format!(
                 "Objects are already recorded at these destinations:{list}\n\nWhat could not move is planned where it is. To keep it, use \"state mv\" or \"state rm\"."
             );
-            diagnostics.push(Diagnostic::warning(
-                "Unresolved resource instance address changes",
-                detail,
-            ));
+            diagnostics
+                .push(Diagnostic::warning("Unresolved resource instance address changes", detail));
         }
         let ends = self.origins.iter().flat_map(|(to, from)| [to, from]);
-        let mut left_out: Vec<_> = ends
-            .filter(|addr| !options.names(addr))
-            .map(|addr| addr.resource_addr())
-            .collect();
+        let mut left_out: Vec<_> =
+            ends.filter(|addr| !options.names(addr)).map(|addr| addr.resource_addr()).collect();
         left_out.sort();
         left_out.dedup();
         if !left_out.is_empty() {
@@ -103,10 +88,8 @@ impl Moves {
             let detail = format!(
                 "Objects have moved, and the plan must cover both ends of each move. Target these too, and do not exclude them:{list}"
             );
-            diagnostics.push(Diagnostic::error(
-                "Moved resource instances excluded by targeting",
-                detail,
-            ));
+            diagnostics
+                .push(Diagnostic::error("Moved resource instances excluded by targeting", detail));
         }
         diagnostics
     }
@@ -144,22 +127,19 @@ impl Planner<'_> {
                 .borrow()
                 .contains(&frame.resource_addr(resource).instance(key.clone())),
             (Block::Module(name), _) => {
-                unit.names
-                    .calls
-                    .get(name.as_str())
-                    .is_some_and(|&slot| match key {
-                        Some(key) => self
-                            .walk
-                            .called_frame(frame, slot, key)
-                            .is_some_and(|called| self.is_declared(&called, rest)),
-                        None => {
-                            let called = self.walk.called_frames(frame, slot, <[_]>::to_vec);
-                            called.is_some_and(|called| {
-                                rest.is_empty()
-                                    || called.iter().any(|called| self.is_declared(called, rest))
-                            })
-                        }
-                    })
+                unit.names.calls.get(name.as_str()).is_some_and(|&slot| match key {
+                    Some(key) => self
+                        .walk
+                        .called_frame(frame, slot, key)
+                        .is_some_and(|called| self.is_declared(&called, rest)),
+                    None => {
+                        let called = self.walk.called_frames(frame, slot, <[_]>::to_vec);
+                        called.is_some_and(|called| {
+                            rest.is_empty()
+                                || called.iter().any(|called| self.is_declared(called, rest))
+                        })
+                    }
+                })
             }
         }
     }

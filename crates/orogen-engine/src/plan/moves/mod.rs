@@ -45,10 +45,7 @@ struct Entry {
 
 impl Moves {
     pub fn make(program: &Program<'_>, state: &mut State) -> Result<Self, Diagnostics> {
-        let mut moves = Self {
-            statements: written(program),
-            ..Self::default()
-        };
+        let mut moves = Self { statements: written(program), ..Self::default() };
         check::unambiguous(&moves.statements)?;
         moves.sources = (moves.statements.iter())
             .filter_map(|statement| match statement.from.0.last()? {
@@ -68,23 +65,14 @@ impl Moves {
         for index in order.sorted() {
             moves.statements[index].run(&mut entries, &mut moves.blocked);
         }
-        for (addr, entry) in entries
-            .into_iter()
-            .filter_map(|(flat, entry)| Some((unflatten(&flat)?, entry)))
+        for (addr, entry) in
+            entries.into_iter().filter_map(|(flat, entry)| Some((unflatten(&flat)?, entry)))
         {
-            let Entry {
-                origin,
-                provider,
-                extra,
-                instance,
-            } = entry;
+            let Entry { origin, provider, extra, instance } = entry;
             let resource = state
                 .resources
                 .entry(addr.resource_addr())
-                .or_insert_with(|| ResourceState {
-                    extra,
-                    ..ResourceState::new(provider)
-                });
+                .or_insert_with(|| ResourceState { extra, ..ResourceState::new(provider) });
             resource.instances.insert(addr.key.clone(), instance);
             if origin != addr {
                 moves.origins.insert(addr, origin);
@@ -105,25 +93,13 @@ impl Moves {
 
 fn take_entries(state: &mut State) -> BTreeMap<Flat, Entry> {
     let mut entries = BTreeMap::new();
-    for (
-        addr,
-        ResourceState {
-            provider,
-            instances,
-            extra,
-        },
-    ) in std::mem::take(&mut state.resources)
+    for (addr, ResourceState { provider, instances, extra }) in std::mem::take(&mut state.resources)
     {
         for (key, instance) in instances {
             let origin = addr.instance(key);
             entries.insert(
                 flatten(&origin),
-                Entry {
-                    origin,
-                    provider: provider.clone(),
-                    extra: extra.clone(),
-                    instance,
-                },
+                Entry { origin, provider: provider.clone(), extra: extra.clone(), instance },
             );
         }
     }
@@ -155,23 +131,13 @@ fn written(program: &Program<'_>) -> Vec<Statement> {
 /// A block that gains `count` keeps its object at index 0, and the reverse, unless a written move
 /// has something to say about that block.
 fn implied(program: &Program<'_>, state: &State, written: &[Statement]) -> Vec<Statement> {
-    let ends = written
-        .iter()
-        .flat_map(|statement| [&statement.from, &statement.to]);
+    let ends = written.iter().flat_map(|statement| [&statement.from, &statement.to]);
     let mut mentions = FxHashMap::<Vec<&Block>, Vec<&Pattern>>::default();
-    ends.for_each(|end| {
-        mentions
-            .entry(end.blocks().collect())
-            .or_default()
-            .push(end)
-    });
+    ends.for_each(|end| mentions.entry(end.blocks().collect()).or_default().push(end));
     let mut seen = FxHashSet::default();
     let mut statements = Vec::new();
     for (addr, resource) in &state.resources {
-        let first_keys = resource
-            .instances
-            .keys()
-            .take_while(|key| **key <= InstanceKey::Index(0));
+        let first_keys = resource.instances.keys().take_while(|key| **key <= InstanceKey::Index(0));
         let keys = first_keys.chain(resource.instances.keys().next_back());
         for flat in keys.map(|key| flatten(&addr.instance(key.clone()))) {
             let mut site = Program::ROOT;
@@ -206,12 +172,7 @@ fn implied(program: &Program<'_>, state: &State, written: &[Statement]) -> Vec<S
                 if !is_mentioned && seen.insert(from.clone()) {
                     let mut to = from.clone();
                     to.0[depth].1 = Some(new_key);
-                    statements.push(Statement {
-                        from,
-                        to,
-                        depth,
-                        span: None,
-                    });
+                    statements.push(Statement { from, to, depth, span: None });
                 }
             }
         }
@@ -226,24 +187,16 @@ fn ordered(statements: &[Statement]) -> Dag {
     let mut by_blocks = FxHashMap::<Vec<&Block>, Vec<usize>>::default();
     for (index, statement) in statements.iter().enumerate() {
         for end in [&statement.from, &statement.to] {
-            by_blocks
-                .entry(end.blocks().collect())
-                .or_default()
-                .push(index);
+            by_blocks.entry(end.blocks().collect()).or_default().push(index);
         }
     }
     for (index, statement) in statements.iter().enumerate() {
         for end in [&statement.from, &statement.to] {
             let blocks: Vec<_> = end.blocks().collect();
             // Implied moves of one block never touch each other, and there may be very many.
-            let longest = if statement.span.is_some() {
-                blocks.len()
-            } else {
-                blocks.len() - 1
-            };
-            let related = (1..=longest)
-                .filter_map(|length| by_blocks.get(&blocks[..length]))
-                .flatten();
+            let longest = if statement.span.is_some() { blocks.len() } else { blocks.len() - 1 };
+            let related =
+                (1..=longest).filter_map(|length| by_blocks.get(&blocks[..length])).flatten();
             for &other in related.filter(|&&other| other != index) {
                 if statement.follows(&statements[other]) {
                     dag.order(other, index);
@@ -273,20 +226,12 @@ impl Statement {
 
     fn destination(&self, flat: &Flat) -> Flat {
         let key_at = |step: usize| {
-            flat[if step < self.depth {
-                step
-            } else {
-                self.from.len() - 1
-            }]
-            .1
-            .clone()
+            flat[if step < self.depth { step } else { self.from.len() - 1 }].1.clone()
         };
         let moved = self.to.0.iter().enumerate().map(|(step, (block, key))| {
             (block.clone(), key.clone().unwrap_or_else(|| key_at(step)))
         });
-        moved
-            .chain(flat[self.from.len()..].iter().cloned())
-            .collect()
+        moved.chain(flat[self.from.len()..].iter().cloned()).collect()
     }
 
     fn run(
@@ -304,15 +249,9 @@ impl Statement {
             .map(|flat| (flat.clone(), self.destination(flat)));
         // Decided before anything moves, so that the parts of one whole share one fate.
         let (stuck, free): (Vec<_>, Vec<_>) = moves.partition(|(_, to)| self.is_taken(entries, to));
-        blocked.extend(
-            stuck
-                .iter()
-                .filter_map(|(from, to)| unflatten(from).zip(unflatten(to))),
-        );
-        let moving: Vec<_> = free
-            .into_iter()
-            .filter_map(|(from, to)| Some((to, entries.remove(&from)?)))
-            .collect();
+        blocked.extend(stuck.iter().filter_map(|(from, to)| unflatten(from).zip(unflatten(to))));
+        let moving: Vec<_> =
+            free.into_iter().filter_map(|(from, to)| Some((to, entries.remove(&from)?))).collect();
         entries.extend(moving);
     }
 

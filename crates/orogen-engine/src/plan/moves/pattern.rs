@@ -14,14 +14,9 @@ pub(super) enum Block {
 pub(super) type Flat = Vec<(Block, InstanceKey)>;
 
 pub(super) fn flatten(addr: &InstanceAddr) -> Flat {
-    let modules = addr
-        .module
-        .steps()
-        .iter()
-        .map(|step| (Block::Module(step.name.clone()), step.key.clone()));
-    modules
-        .chain([(Block::Resource(addr.resource.clone()), addr.key.clone())])
-        .collect()
+    let modules =
+        addr.module.steps().iter().map(|step| (Block::Module(step.name.clone()), step.key.clone()));
+    modules.chain([(Block::Resource(addr.resource.clone()), addr.key.clone())]).collect()
 }
 
 pub(super) fn unflatten(flat: &Flat) -> Option<InstanceAddr> {
@@ -29,17 +24,11 @@ pub(super) fn unflatten(flat: &Flat) -> Option<InstanceAddr> {
         return None;
     };
     let step = |(block, key): &(Block, InstanceKey)| match block {
-        Block::Module(name) => Some(ModuleStep {
-            name: name.clone(),
-            key: key.clone(),
-        }),
+        Block::Module(name) => Some(ModuleStep { name: name.clone(), key: key.clone() }),
         Block::Resource(_) => None,
     };
     Some(InstanceAddr {
-        module: modules
-            .iter()
-            .map(step)
-            .collect::<Option<ModuleInstance>>()?,
+        module: modules.iter().map(step).collect::<Option<ModuleInstance>>()?,
         resource: resource.clone(),
         key: key.clone(),
     })
@@ -52,11 +41,8 @@ pub(super) struct Pattern(pub Vec<(Block, Option<InstanceKey>)>);
 impl Pattern {
     /// `target` as written in the module `within`. If `is_whole`, it stands for all instances of its block.
     pub fn new(within: &ModulePath, target: &Target, is_whole: bool) -> Self {
-        let mut steps: Vec<_> = within
-            .names()
-            .iter()
-            .map(|name| (Block::Module(name.clone()), None))
-            .collect();
+        let mut steps: Vec<_> =
+            within.names().iter().map(|name| (Block::Module(name.clone()), None)).collect();
         steps.extend(
             target
                 .module()
@@ -66,14 +52,12 @@ impl Pattern {
         );
         steps.extend(match target {
             Target::Module(_) => None,
-            Target::Resource(addr) => Some((
-                Block::Resource(addr.resource.clone()),
-                Some(InstanceKey::None),
-            )),
-            Target::Instance(addr) => Some((
-                Block::Resource(addr.resource.clone()),
-                Some(addr.key.clone()),
-            )),
+            Target::Resource(addr) => {
+                Some((Block::Resource(addr.resource.clone()), Some(InstanceKey::None)))
+            }
+            Target::Instance(addr) => {
+                Some((Block::Resource(addr.resource.clone()), Some(addr.key.clone())))
+            }
         });
         if let Some((_, key)) = steps.last_mut().filter(|_| is_whole) {
             *key = None;
@@ -82,11 +66,7 @@ impl Pattern {
     }
 
     pub fn exact(flat: &[(Block, InstanceKey)]) -> Self {
-        Self(
-            flat.iter()
-                .map(|(block, key)| (block.clone(), Some(key.clone())))
-                .collect(),
-        )
+        Self(flat.iter().map(|(block, key)| (block.clone(), Some(key.clone()))).collect())
     }
 
     pub fn len(&self) -> usize {
@@ -118,10 +98,7 @@ impl Pattern {
 
     /// The least path that can match.
     pub fn floor(&self) -> Flat {
-        self.0
-            .iter()
-            .map(|(block, key)| (block.clone(), key.clone().unwrap_or_default()))
-            .collect()
+        self.0.iter().map(|(block, key)| (block.clone(), key.clone().unwrap_or_default())).collect()
     }
 
     /// Whether both can name the same thing, as far as the shorter goes.

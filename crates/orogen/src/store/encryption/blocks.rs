@@ -48,10 +48,7 @@ const REMOTE_STATES: Schema<'_> = Schema {
 
 impl Blocks {
     pub fn new(span: Option<Span>) -> Self {
-        Self {
-            span,
-            ..Self::default()
-        }
+        Self { span, ..Self::default() }
     }
 
     /// Adds `body`, whose arguments override those seen so far.
@@ -88,10 +85,7 @@ impl Blocks {
         let mut seen = BTreeSet::new();
         blocks.retain(|block| {
             let words = [&block.kind].into_iter().chain(&block.labels);
-            let name = words
-                .map(|word| word.text.as_str())
-                .collect::<Vec<_>>()
-                .join(".");
+            let name = words.map(|word| word.text.as_str()).collect::<Vec<_>>().join(".");
             let is_first = seen.insert(name.clone());
             if !is_first {
                 let span = self.span.filter(|_| !block.labels.is_empty());

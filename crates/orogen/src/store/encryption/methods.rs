@@ -16,11 +16,7 @@ use crate::store::root::blame_block;
 const MIN_PASSPHRASE_BYTES: usize = 16;
 const MIN_ITERATIONS: usize = 200_000;
 
-const AES_GCM: Schema<'_> = Schema {
-    required: &["keys"],
-    optional: &["aad"],
-    blocks: &[],
-};
+const AES_GCM: Schema<'_> = Schema { required: &["keys"], optional: &["aad"], blocks: &[] };
 
 const PBKDF2: Schema<'_> = Schema {
     optional: &[
@@ -47,12 +43,7 @@ pub struct Methods<'a> {
 
 impl<'a> Methods<'a> {
     pub fn new(blocks: &'a Blocks, sources: &'a Sources, evaluate: Evaluate<'a>) -> Self {
-        Self {
-            blocks,
-            sources,
-            evaluate,
-            key_providers: BTreeMap::new(),
-        }
+        Self { blocks, sources, evaluate, key_providers: BTreeMap::new() }
     }
 
     /// The target's method, then its fallbacks.
@@ -83,12 +74,7 @@ impl<'a> Methods<'a> {
         match kind.as_str() {
             "unencrypted" => content(block, &Schema::EMPTY).map(|_| Method::Unencrypted),
             "aes_gcm" => self.aes_gcm(block),
-            _ => Err(unsupported(
-                "method",
-                kind,
-                "\"aes_gcm\" or \"unencrypted\"",
-                expr,
-            )),
+            _ => Err(unsupported("method", kind, "\"aes_gcm\" or \"unencrypted\"", expr)),
         }
     }
 
@@ -183,18 +169,12 @@ impl<'a> Methods<'a> {
             Err(error) => error.to_string(),
         };
         let detail = format!("This value cannot be used: {reason}.");
-        Err(Diagnostic::error("Invalid encryption setting", detail)
-            .at(expr.span)
-            .into())
+        Err(Diagnostic::error("Invalid encryption setting", detail).at(expr.span).into())
     }
 
     /// It names the place without showing the source, which may hold a passphrase.
     fn invalid(&self, block: &Block, fault: &str) -> Diagnostics {
-        let name: String = block
-            .labels
-            .iter()
-            .map(|l| format!(".{}", l.text))
-            .collect();
+        let name: String = block.labels.iter().map(|l| format!(".{}", l.text)).collect();
         let place = self.sources.describe(block.header);
         let detail = format!("{}{name} (at {place}) {fault}.", block.kind.text);
         Diagnostic::error("Invalid encryption setting", detail).into()
@@ -214,11 +194,8 @@ fn referent<'a>(
     blocks: &'a BTreeMap<Label, Block>,
 ) -> Result<(&'a Label, &'a Block)> {
     // In JSON a reference may also be written as a template.
-    let in_template = || {
-        expr.references()
-            .pop()
-            .filter(|_| matches!(expr.kind, ExprKind::JsonString(_)))
-    };
+    let in_template =
+        || expr.references().pop().filter(|_| matches!(expr.kind, ExprKind::JsonString(_)));
     let reference = expr.as_traversal().or_else(in_template);
     let reference = reference.filter(|found| found.root.text == root && found.steps.len() == 2);
     let label = reference.and_then(|r| Some((r.attr(0)?.to_string(), r.attr(1)?.to_string())));

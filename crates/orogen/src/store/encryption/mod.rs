@@ -25,9 +25,7 @@ pub struct Encryption {
 impl Encryption {
     /// For a command that has not loaded the configuration.
     pub fn load(cx: &Context, variables: &VariableFlags) -> Result<Self, Diagnostics> {
-        root::with_root(cx, variables, |root, evaluate| {
-            Self::new(cx, root, evaluate)
-        })
+        root::with_root(cx, variables, |root, evaluate| Self::new(cx, root, evaluate))
     }
 
     pub fn new(cx: &Context, root: &Module, evaluate: Evaluate<'_>) -> Result<Self, Diagnostics> {

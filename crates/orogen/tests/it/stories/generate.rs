@@ -11,11 +11,7 @@ pub struct Round {
 }
 
 pub fn story(seed: u64) -> Vec<Round> {
-    let mut author = Author {
-        dice: Dice(seed),
-        modules: Default::default(),
-        next_id: 0,
-    };
+    let mut author = Author { dice: Dice(seed), modules: Default::default(), next_id: 0 };
     for (folder, most) in [(0, 4), (1, 2), (2, 2)] {
         for _ in 0..2 + author.dice.below(most) {
             author.add_block(folder, author.modules[folder].blocks.len());
@@ -28,11 +24,7 @@ pub fn story(seed: u64) -> Vec<Round> {
                 author.edit();
             }
             Round {
-                flags: if round > 0 {
-                    author.flags(round == ROUNDS - 1)
-                } else {
-                    Vec::new()
-                },
+                flags: if round > 0 { author.flags(round == ROUNDS - 1) } else { Vec::new() },
                 manifest: model::manifest(&author.modules),
                 files: author
                     .modules
@@ -75,25 +67,19 @@ impl Dice {
 
     fn links(&mut self, blocks: &[Block]) -> Vec<Link> {
         let link = |dice: &mut Self| match dice.perhaps_one_of(75, blocks) {
-            Some(id) => Link::Block(
-                id,
-                dice.pick(&["id", "id", "output.revision", "input.revision"]),
-            ),
+            Some(id) => {
+                Link::Block(id, dice.pick(&["id", "id", "output.revision", "input.revision"]))
+            }
             None => Link::Variable,
         };
-        (0..self.pick(&[0, 1, 1, 1, 2]))
-            .map(|_| link(self))
-            .collect()
+        (0..self.pick(&[0, 1, 1, 1, 2])).map(|_| link(self)).collect()
     }
 
     fn repetition(&mut self) -> Repetition {
         match self.below(5) {
             0 => Repetition::Count(self.pick(&[0, 1, 2, 2, 3])),
             1 => Repetition::ForEach(
-                ["p", "q", "r"]
-                    .into_iter()
-                    .filter(|_| self.percent(55))
-                    .collect(),
+                ["p", "q", "r"].into_iter().filter(|_| self.percent(55)).collect(),
             ),
             _ => Repetition::Single,
         }
@@ -116,11 +102,7 @@ impl Author {
             }
             2 => Kind::Local,
             _ => Kind::Resource(Resource {
-                replaced_with: if dice.percent(40) {
-                    dice.links(earlier)
-                } else {
-                    Vec::new()
-                },
+                replaced_with: if dice.percent(40) { dice.links(earlier) } else { Vec::new() },
                 triggered_by: dice.perhaps_one_of(10, earlier),
                 create_before_destroy: dice.percent(25),
                 ignores_input: dice.percent(5),
@@ -210,9 +192,8 @@ impl Author {
         }
         let blocks = &self.modules[0].blocks;
         let chosen = self.dice.perhaps_one_of(20, blocks);
-        if let Some(block) = blocks
-            .iter()
-            .find(|it| Some(it.id) == chosen && !matches!(it.kind, Kind::Local))
+        if let Some(block) =
+            blocks.iter().find(|it| Some(it.id) == chosen && !matches!(it.kind, Kind::Local))
         {
             flags.push(match (self.dice.below(3), &block.kind, block.first_key()) {
                 (0, Kind::Resource(_), Some(key)) if !destroys => {

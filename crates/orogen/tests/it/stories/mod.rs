@@ -18,17 +18,12 @@ use generate::Round;
 use observe::Observer;
 
 /// A changed way of gathering facts makes cached answers stale.
-const METHOD: &str = concat!(
-    include_str!("observe.rs"),
-    include_str!("order.rs"),
-    include_str!("../facts.rs")
-);
+const METHOD: &str =
+    concat!(include_str!("observe.rs"), include_str!("order.rs"), include_str!("../facts.rs"));
 
 pub fn seeds() -> Result<Range<u64>> {
     let setting = |name, default| match env::var(name) {
-        Ok(text) => text
-            .parse::<u64>()
-            .map_err(|error| format!("{name}: {error}")),
+        Ok(text) => text.parse::<u64>().map_err(|error| format!("{name}: {error}")),
         Err(_) => Ok(default),
     };
     let first = setting("OROGEN_FIRST_SEED", 1)?;
@@ -92,23 +87,13 @@ fn as_case(rounds: &[Round], answers: &[Value]) -> String {
     let mut text = String::new();
     let mut previous: &[(String, String)] = &[];
     for (index, round) in rounds.iter().enumerate() {
-        for (path, contents) in round
-            .files
-            .iter()
-            .filter(|file| !previous.contains(file))
-            .cloned()
+        for (path, contents) in round.files.iter().filter(|file| !previous.contains(file)).cloned()
         {
             text += &Step::Write { path, contents }.to_string();
         }
         previous = &round.files;
-        let facts = answers
-            .get(index)
-            .map_or(&Value::Null, |answer| &answer["facts"]);
-        let flags: String = round
-            .flags
-            .iter()
-            .map(|flag| format!(" '{flag}'"))
-            .collect();
+        let facts = answers.get(index).map_or(&Value::Null, |answer| &answer["facts"]);
+        let flags: String = round.flags.iter().map(|flag| format!(" '{flag}'")).collect();
         for (line, must_fail) in [
             ("init".to_owned(), false),
             (format!("plan{flags}"), facts["planned"].is_null()),

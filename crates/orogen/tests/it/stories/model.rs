@@ -95,11 +95,7 @@ impl Block {
 
     fn read(&self, attribute: &str) -> String {
         let address = self.address();
-        let attribute = if matches!(self.kind, Kind::Call(_)) {
-            "out"
-        } else {
-            attribute
-        };
+        let attribute = if matches!(self.kind, Kind::Call(_)) { "out" } else { attribute };
         match (&self.kind, &self.repetition) {
             (Kind::Local, _) => address,
             (_, Repetition::Single) => format!("{address}.{attribute}"),
@@ -129,10 +125,8 @@ impl Block {
                 format!("module {name:?}")
             }
             Kind::Resource(resource) => {
-                lines.push(format!(
-                    "input = {{ revision = {}, uses = {uses} }}",
-                    resource.revision
-                ));
+                lines
+                    .push(format!("input = {{ revision = {}, uses = {uses} }}", resource.revision));
                 resource.add_lines(&mut lines, &self.repetition, earlier);
                 format!("resource \"terraform_data\" {name:?}")
             }
@@ -163,10 +157,7 @@ impl Resource {
         let provisioner = |when: &str, status: &str| {
             block(
                 "provisioner \"local-exec\"",
-                &[
-                    format!("when = {when}"),
-                    format!("command = \"exit {status}\""),
-                ],
+                &[format!("when = {when}"), format!("command = \"exit {status}\"")],
             )
         };
         match (self.failure, repetition) {
@@ -227,11 +218,7 @@ pub fn manifest(modules: &[Module]) -> String {
 }
 
 fn source(caller: usize, called: usize) -> String {
-    format!(
-        "{}/{}",
-        if caller == 0 { "." } else { ".." },
-        FOLDERS[called]
-    )
+    format!("{}/{}", if caller == 0 { "." } else { ".." }, FOLDERS[called])
 }
 
 fn find(blocks: &[Block], id: Option<Id>) -> Option<&Block> {
@@ -243,15 +230,9 @@ fn expression(links: &[Link], visible: &[Block]) -> String {
         Link::Variable => Some("var.in".to_owned()),
         Link::Block(id, attribute) => Some(find(visible, Some(id))?.read(attribute)),
     };
-    format!(
-        "[{}]",
-        links.iter().filter_map(read).collect::<Vec<_>>().join(", ")
-    )
+    format!("[{}]", links.iter().filter_map(read).collect::<Vec<_>>().join(", "))
 }
 
 fn block(header: &str, lines: &[String]) -> String {
-    format!(
-        "{header} {{\n  {}\n}}",
-        lines.join("\n").replace('\n', "\n  ")
-    )
+    format!("{header} {{\n  {}\n}}", lines.join("\n").replace('\n', "\n  "))
 }

@@ -29,12 +29,7 @@ pub struct Seen {
 
 impl Observer {
     pub fn new(tool: &'static str) -> Result<Self> {
-        Ok(Self {
-            tool,
-            sandbox: Sandbox::new()?,
-            round: 0,
-            births: HashMap::new(),
-        })
+        Ok(Self { tool, sandbox: Sandbox::new()?, round: 0, births: HashMap::new() })
     }
 
     pub fn play(&mut self, round: &Round, trace: bool) -> Result<Seen> {
@@ -43,15 +38,11 @@ impl Observer {
             self.sandbox.write(path, contents)?;
         }
         // All that `init` would do, without the cost of running it.
-        self.sandbox
-            .write(".terraform/modules/modules.json", &round.manifest)?;
+        self.sandbox.write(".terraform/modules/modules.json", &round.manifest)?;
         let mut arguments = vec!["apply", "-json", "-auto-approve"];
         arguments.extend(round.flags.iter().map(String::as_str));
-        let settings: &[_] = if trace {
-            &[("TF_LOG", "trace"), ("GOGC", "off"), ("GOMAXPROCS", "1")]
-        } else {
-            &[]
-        };
+        let settings: &[_] =
+            if trace { &[("TF_LOG", "trace"), ("GOGC", "off"), ("GOMAXPROCS", "1")] } else { &[] };
         let done = self.sandbox.run(self.tool, &arguments, settings)?;
 
         let mut planned = Vec::new();
@@ -61,12 +52,8 @@ impl Observer {
             match text(&message["type"]) {
                 "planned_change" => {
                     let from = &change["previous_resource"]["addr"];
-                    let words = [
-                        &change["resource"]["addr"],
-                        &change["action"],
-                        &change["reason"],
-                        from,
-                    ];
+                    let words =
+                        [&change["resource"]["addr"], &change["action"], &change["reason"], from];
                     planned.push(words.map(text).join(" ").trim_end().to_owned());
                 }
                 "change_summary" => plan_is_whole = true,
@@ -85,12 +72,7 @@ impl Observer {
         let plan_failed = done.status != 0 && (events.is_empty() || !plan_is_whole);
         let planned = (!plan_failed).then_some(planned);
         let facts = json!({ "exit": done.status, "planned": planned, "state": self.state() });
-        Ok(Seen {
-            facts,
-            events,
-            errors,
-            log: done.stderr,
-        })
+        Ok(Seen { facts, events, errors, log: done.stderr })
     }
 
     fn state(&mut self) -> Value {
@@ -98,23 +80,16 @@ impl Observer {
             fs::read_to_string(self.sandbox.folder().join("terraform.tfstate")).unwrap_or_default();
         for (name, object) in facts::objects(&facts::json(&stored)) {
             let birth = format!("{} of round {}", name.replace('"', ""), self.round);
-            self.births
-                .entry(text(&object["attributes"]["id"]).to_owned())
-                .or_insert(birth);
+            self.births.entry(text(&object["attributes"]["id"]).to_owned()).or_insert(birth);
         }
         let named = facts::UUID.replace_all(&stored, |id: &regex_lite::Captures<'_>| {
-            self.births
-                .get(&id[0])
-                .map_or("an id of no object", String::as_str)
+            self.births.get(&id[0]).map_or("an id of no object", String::as_str)
         });
         let state = facts::json(&named);
         let objects: BTreeMap<_, _> = facts::objects(&state)
             .into_iter()
             .map(|(name, object)| {
-                (
-                    format!("{name}, born {}", text(&object["attributes"]["id"])),
-                    object,
-                )
+                (format!("{name}, born {}", text(&object["attributes"]["id"])), object)
             })
             .collect();
         json!({ "objects": objects, "outputs": state.get("outputs").unwrap_or(&json!({})) })
@@ -125,10 +100,8 @@ impl Seen {
     /// A failure of the reference that the story did not ask for, and that orogen need not copy.
     /// Any other unplanned error is a fault of the generator.
     pub fn own_fault(&self) -> Result<Option<String>> {
-        const INTENDED: &[&str] = &[
-            "local-exec provisioner error",
-            "Moved resource instances excluded",
-        ];
+        const INTENDED: &[&str] =
+            &["local-exec provisioner error", "Moved resource instances excluded"];
         const FAULTS: &[&str] = &["Cycle:", "Provider produced inconsistent"];
         if !matches!(self.facts["exit"].as_i64(), Some(0 | 1)) {
             return Ok(Some("it crashed".into()));
@@ -141,10 +114,10 @@ impl Seen {
         {
             None => Ok(None),
             Some(error) if starts(error, FAULTS) => Ok(Some(format!("{error:.60}"))),
-            Some(error) => Err(format!(
-                "the generator wrote a configuration that tofu refuses: {error}"
-            )
-            .into()),
+            Some(error) => {
+                Err(format!("the generator wrote a configuration that tofu refuses: {error}")
+                    .into())
+            }
         }
     }
 }

@@ -16,11 +16,7 @@ pub enum Event {
 impl Event {
     pub fn of(message: &Value) -> Option<Self> {
         let hook = &message["hook"];
-        let suffix = if hook["action"] == "delete" {
-            " (destroy)"
-        } else {
-            ""
-        };
+        let suffix = if hook["action"] == "delete" { " (destroy)" } else { "" };
         let step = format!("{}{suffix}", text(&hook["resource"]["addr"]));
         match text(&message["type"]) {
             "apply_start" => Some(Self::Started(step)),
@@ -39,15 +35,11 @@ pub fn forced(log: &str, events: &[Event]) -> Result<Value> {
         .split_once("Starting graph walk: walkApply")
         .or_else(|| log.rsplit_once("Starting graph walk: walkDestroy"))
         .ok_or("tofu's log has no apply walk")?;
-    let (_, listing) = building
-        .rsplit_once("with new graph:\n")
-        .ok_or("tofu's log has no graph")?;
+    let (_, listing) =
+        building.rsplit_once("with new graph:\n").ok_or("tofu's log has no graph")?;
     let mut needs: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     let mut node = "";
-    for line in listing
-        .lines()
-        .take_while(|line| !line.starts_with("  ---"))
-    {
+    for line in listing.lines().take_while(|line| !line.starts_with("  ---")) {
         match line.strip_prefix("    ") {
             Some(need) => needs.entry(node).or_default().push(need),
             None => {
@@ -61,24 +53,17 @@ pub fn forced(log: &str, events: &[Event]) -> Result<Value> {
     for node in needs.keys() {
         let address = node.split(' ').next().unwrap_or(node);
         if node.contains(" (destroy") {
-            nodes_of_step
-                .entry(format!("{address} (destroy)"))
-                .or_default()
-                .push(node);
+            nodes_of_step.entry(format!("{address} (destroy)")).or_default().push(node);
         } else if node.ends_with("NodeApplyableResourceInstance") {
-            nodes_of_step
-                .entry(address.to_owned())
-                .or_default()
-                .push(node);
+            nodes_of_step.entry(address.to_owned()).or_default().push(node);
         }
     }
     let mut step_of_node = BTreeMap::new();
     for event in events {
         if let Event::Started(step) = event {
             // The events do not tell two deletions at one address apart.
-            if let [node] = nodes_of_step
-                .get(step)
-                .ok_or(format!("{step} is not in tofu's graph"))?[..]
+            if let [node] =
+                nodes_of_step.get(step).ok_or(format!("{step} is not in tofu's graph"))?[..]
             {
                 step_of_node.insert(node, step);
             }
@@ -88,11 +73,7 @@ pub fn forced(log: &str, events: &[Event]) -> Result<Value> {
         let (mut reached, mut pending) = (BTreeSet::new(), vec![node]);
         while let Some(node) = pending.pop() {
             pending.extend(
-                needs
-                    .get(node)
-                    .into_iter()
-                    .flatten()
-                    .filter(|need| reached.insert(**need)),
+                needs.get(node).into_iter().flatten().filter(|need| reached.insert(**need)),
             );
         }
         reached
@@ -100,10 +81,7 @@ pub fn forced(log: &str, events: &[Event]) -> Result<Value> {
             .filter_map(|node| Some(step_of_node.get(node)?.as_str()))
             .collect::<Value>()
     };
-    let order = step_of_node
-        .iter()
-        .map(|(node, step)| (*step, earlier(*node)))
-        .collect();
+    let order = step_of_node.iter().map(|(node, step)| (*step, earlier(*node))).collect();
     match breach(&order, events) {
         Some(breach) => Err(format!("tofu's graph was misread: in its own run, {breach}").into()),
         None => Ok(order),
@@ -116,20 +94,15 @@ pub fn breach(forced: &Value, events: &[Event]) -> Option<String> {
         match event {
             Event::Ended(step) => drop(ended.insert(step.as_str())),
             Event::Started(step) => {
-                if let Some(early) = items(&forced[step])
-                    .iter()
-                    .map(text)
-                    .find(|need| !ended.contains(need))
+                if let Some(early) =
+                    items(&forced[step]).iter().map(text).find(|need| !ended.contains(need))
                 {
                     return Some(format!("{step} started before {early} had ended"));
                 }
             }
         }
     }
-    let never_ran = forced
-        .as_object()?
-        .keys()
-        .find(|step| !ended.contains(step.as_str()))?;
+    let never_ran = forced.as_object()?.keys().find(|step| !ended.contains(step.as_str()))?;
     Some(format!("{never_ran} never ran"))
 }
 
@@ -143,24 +116,13 @@ pub fn notices_a_breach() -> Result {
   ------
 Starting graph walk: walkApply";
     let run = |step: &str| [Event::Started(step.into()), Event::Ended(step.into())];
-    let in_turn = |first, second| {
-        run(first)
-            .into_iter()
-            .chain(run(second))
-            .collect::<Vec<_>>()
-    };
+    let in_turn = |first, second| run(first).into_iter().chain(run(second)).collect::<Vec<_>>();
     let order = forced(log, &in_turn("a.y (destroy)", "a.x"))?;
-    assert_eq!(
-        order,
-        json!({"a.x": ["a.y (destroy)"], "a.y (destroy)": []})
-    );
+    assert_eq!(order, json!({"a.x": ["a.y (destroy)"], "a.y (destroy)": []}));
     assert_eq!(
         breach(&order, &in_turn("a.x", "a.y (destroy)")).as_deref(),
         Some("a.x started before a.y (destroy) had ended")
     );
-    assert_eq!(
-        breach(&order, &run("a.y (destroy)")).as_deref(),
-        Some("a.x never ran")
-    );
+    assert_eq!(breach(&order, &run("a.y (destroy)")).as_deref(), Some("a.x never ran"));
     Ok(())
 }
