@@ -4,20 +4,18 @@
 //! This crate knows nothing of the engine, reads no configuration files, and never runs a provider.
 
 mod archive;
-mod environment;
 mod error;
 mod files;
 mod modules;
 mod net;
 mod parallel;
 mod providers;
-mod redact;
 mod settings;
 mod workdir;
 
-pub use environment::Environment;
 pub use error::Error;
 pub use modules::{Call, Manifest, ModuleInstaller, Stale};
+pub use orogen_http::Environment;
 pub use providers::{
     LockFile, Locked, Package, Platform, ProviderInstaller, Requirement, Requirements,
 };
@@ -25,7 +23,7 @@ pub use settings::Settings;
 pub use workdir::Workdir;
 
 use net::Network;
-use redact::redact;
+use orogen_http::redact;
 
 /// Hears how an installation goes, from several threads.
 pub trait Progress: Sync {

@@ -3,17 +3,16 @@
 mod credentials;
 mod discovery;
 mod download;
-pub(crate) mod proxy;
-mod tls;
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use orogen_http::{Tls, root_cause};
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{AUTHORIZATION, HeaderMap, LOCATION, RETRY_AFTER};
-use reqwest::{Proxy, StatusCode, Url};
+use reqwest::{StatusCode, Url};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result, fail};
@@ -194,14 +193,8 @@ fn shown(url: &Url) -> String {
 fn client(settings: &Settings) -> Result<Client> {
     let seconds = settings.timeout_seconds.filter(|seconds| *seconds > 0);
     let timeout = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into());
-    let proxies = proxy::Proxies::new(&settings.environment)?;
-    let builder = Client::builder()
-        .user_agent(concat!("orogen/", env!("CARGO_PKG_VERSION")))
-        .tls_backend_preconfigured(tls::config(&settings.environment)?)
-        .redirect(reqwest::redirect::Policy::none())
-        .timeout(timeout)
-        .proxy(Proxy::custom(move |url| proxies.choose(url)));
-    builder.build().map_err(|cause| Error(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
+    orogen_http::client(&settings.environment, &Tls::default(), timeout)
+        .map_err(|cause| Error(cause.to_string()))
 }
 
 fn successful(response: Response, url: &Url, host: Option<&str>) -> Result<Response, Failure> {
@@ -240,8 +233,4 @@ fn unreachable(url: &Url, cause: reqwest::Error) -> Failure {
 fn cut_short(url: &Url, cause: &std::io::Error) -> Failure {
     let (url, cause) = (shown(url), root_cause(cause));
     Failure::Passing(Error(format!("The download of {url} was cut short: {cause}.")), None)
-}
-
-fn root_cause(error: &dyn std::error::Error) -> String {
-    (error.source()).map_or_else(|| error.to_string(), root_cause)
 }

@@ -133,30 +133,3 @@ fn proxies_are_used_by_scheme() {
     home.init(&[(&proxied, "")], false).unwrap();
     assert!(server.requests().iter().all(|head| head.starts_with("get http://registry.invalid/")));
 }
-
-#[test]
-fn no_proxy_covers_domains_networks_and_ports() {
-    let home = |list: &str| -> crate::Environment {
-        [("https_proxy", "http://proxy.invalid"), ("no_proxy", list)].into_iter().collect()
-    };
-    for (list, url, is_direct) in [
-        ("example.com", "https://a.example.com", true),
-        ("example.com", "https://example.com", true),
-        ("example.com", "https://notexample.com", false),
-        ("x, *.Example.com", "https://a.example.com", true),
-        (".example.com", "https://example.com", false),
-        ("example.com:8443", "https://example.com:8443", true),
-        ("example.com:8443", "https://example.com", false),
-        ("10.0.0.0/8", "https://10.1.2.3", true),
-        ("10.0.0.0/8", "https://11.1.2.3", false),
-        ("fd00::1", "https://[fd00::1]", true),
-        ("*", "https://example.com", true),
-        ("", "https://localhost", true),
-        ("", "https://example.com", false),
-        ("", "http://example.com", true),
-    ] {
-        let proxy =
-            crate::net::proxy::Proxies::new(&home(list)).unwrap().choose(&url.parse().unwrap());
-        assert_eq!(proxy.is_none(), is_direct, "{url} with {list}");
-    }
-}

@@ -4,7 +4,7 @@
 const SHOWN: [&str; 3] = ["ref=", "depth=", "archive="];
 
 /// An address without its user, its password, or the values in its query.
-pub(crate) fn redact(address: &str) -> String {
+pub fn redact(address: &str) -> String {
     let (path, query) = address.split_once('?').unwrap_or((address, ""));
     let mut shown = path.to_owned();
     if let Some((scheme, rest)) = path.split_once("://")

@@ -6,17 +6,16 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use reqwest::Url;
 
-use crate::Environment;
-use crate::error::{Result, fail};
+use crate::{Environment, SetupError};
 
-pub(crate) struct Proxies {
+pub struct Proxies {
     http: Option<Url>,
     https: Option<Url>,
     no_proxy: String,
 }
 
 impl Proxies {
-    pub fn new(environment: &Environment) -> Result<Self> {
+    pub fn new(environment: &Environment) -> Result<Self, SetupError> {
         let setting =
             |name: &str| (environment.get(&name.to_uppercase())).or(environment.get(name));
         let proxy = |name| {
@@ -28,9 +27,9 @@ impl Proxies {
                 Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h") => {
                     Ok(Some(url))
                 }
-                _ => fail!(
+                _ => Err(SetupError(format!(
                     "The variable {name} is not an address such as http://proxy.example.com:3128."
-                ),
+                ))),
             }
         };
         Ok(Self {

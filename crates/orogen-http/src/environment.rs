@@ -1,4 +1,4 @@
-//! The environment variables that steer installation, and the folders that they name.
+//! The environment variables that steer clients, and the folders that they name.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,24 +15,24 @@ impl Environment {
         std::env::vars_os().filter_map(text).collect()
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+    pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }
 
-    pub(crate) fn is_on(&self, name: &str) -> bool {
+    pub fn is_on(&self, name: &str) -> bool {
         self.get(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         (self.0.iter()).map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.get(name).map(PathBuf::from)
     }
 
     /// The folder that `variable` names, or else `fallback` in the home folder.
-    pub(crate) fn user_dir(&self, variable: &str, fallback: &str) -> Option<PathBuf> {
+    pub fn user_dir(&self, variable: &str, fallback: &str) -> Option<PathBuf> {
         (self.path(variable)).or_else(|| Some(self.path("HOME")?.join(fallback)))
     }
 

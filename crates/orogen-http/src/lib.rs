@@ -1,0 +1,51 @@
+//! Sets up HTTP clients the same way everywhere: the user's proxies, trusted certificates, and
+//! addresses shown without their secrets.
+//!
+//! This crate knows no service's protocol, and leaves redirects and retries to its callers.
+
+mod environment;
+mod proxy;
+mod redact;
+#[cfg(feature = "stand-in")]
+pub mod stand_in;
+mod tls;
+
+use std::time::Duration;
+
+use reqwest::blocking::Client;
+
+pub use environment::Environment;
+pub use proxy::Proxies;
+pub use redact::redact;
+pub use tls::{Identity, Tls, Trust};
+
+/// A setting that no client can be made from, in a whole sentence.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(String);
+
+/// A client that follows no redirect, so that credentials stay with their host.
+/// `timeout` is how long a server may stay silent.
+pub fn client(
+    environment: &Environment,
+    tls: &Tls,
+    timeout: Duration,
+) -> Result<Client, SetupError> {
+    let proxies = Proxies::new(environment)?;
+    Client::builder()
+        .user_agent(concat!("orogen/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(tls.config(environment)?)
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(timeout)
+        .proxy(reqwest::Proxy::custom(move |url| proxies.choose(url)))
+        .build()
+        .map_err(|cause| SetupError(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
+}
+
+/// The innermost error, which says what happened and holds no address.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    (error.source()).map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests;
