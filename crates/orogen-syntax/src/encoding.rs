@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::lexer::{Kind, lex_code};
-use crate::{Diagnostic, Source, Sources, Span};
+use crate::{Diagnostic, FileId, Source, Sources, Span};
 
 /// The size of the largest text that is parsed.
 pub const MAX_FILE_SIZE: usize = 256 << 20;
@@ -18,6 +18,15 @@ pub(crate) fn check_size(name: &str, size: usize) -> Result<(), Diagnostic> {
         return Err(Diagnostic::error("File is too large", detail));
     }
     Ok(())
+}
+
+/// Adds a file of another language to `sources` as text, or says which encoding it has in place of UTF-8.
+pub fn decode_file(
+    sources: &Sources,
+    name: &str,
+    bytes: &[u8],
+) -> Result<(FileId, Arc<Source>), Diagnostic> {
+    decode(sources, name, bytes, false).map(|(source, start)| (start.file, source))
 }
 
 /// Adds a file to `sources` as text, and gives it with its start. With `has_comments`, a comment may be in any encoding, as old files

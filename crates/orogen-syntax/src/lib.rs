@@ -24,7 +24,7 @@ pub use ast::{
 };
 pub use body::{Attribute, Block, Body, Content, Schema};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity};
-pub use encoding::MAX_FILE_SIZE;
+pub use encoding::{MAX_FILE_SIZE, decode_file};
 pub use format::format;
 pub use lexer::is_identifier;
 pub use parse::{parse_expression, parse_file, parse_template, parse_traversal};

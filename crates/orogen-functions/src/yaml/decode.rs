@@ -2,9 +2,10 @@
 
 use orogen_value::limits::MAX_DEPTH;
 use orogen_value::{Str, Type, Value};
+use orogen_yaml::events::{self, Event, Kind};
+use orogen_yaml::{Dialect, Style};
 use rustc_hash::FxHashMap;
 
-use super::events::{self, Event, Kind, Style};
 use super::scalar::{UNSUPPORTED_TAG, resolve};
 use crate::CallError;
 use crate::error::Outcome;
@@ -28,10 +29,18 @@ struct Builder {
     root: Option<Value>,
 }
 
+fn invalid(line: usize, why: &str) -> CallError {
+    CallError::at(0, format!("the YAML cannot be read at line {line}: {why}"))
+}
+
 pub(crate) fn decode(text: &str) -> Outcome {
     let mut builder = Builder::default();
-    for event in events::parse(text)? {
-        builder.take(&event).map_err(|why| events::invalid(event.line, why))?;
+    let events = events::parse(text, Dialect::Go).map_err(|error| match error.syntax {
+        Some(syntax) => invalid(error.line, error.why).showing(syntax.message),
+        None => invalid(error.line, error.why),
+    })?;
+    for event in events {
+        builder.take(&event).map_err(|why| invalid(event.line, why))?;
     }
     builder.root.ok_or_else(|| {
         CallError::at(0, "the YAML holds no document; write null or {} for an empty one")

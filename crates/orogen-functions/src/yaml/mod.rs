@@ -2,7 +2,6 @@
 
 mod decode;
 mod encode;
-mod events;
 mod scalar;
 
 pub(crate) use decode::decode;

@@ -1,8 +1,8 @@
 //! What a YAML scalar means: YAML 1.2's numbers, with 1.1's booleans and timestamps.
 
 use orogen_value::{Number, Type, Value};
+use orogen_yaml::Style;
 
-use super::events::Style;
 use crate::builtin::decode_base64;
 use crate::datetime::{Dialect, Timestamp};
 
