@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use orogen_addr::{InstanceKey, ResourceAddr};
+use orogen_config::Repetition;
 use orogen_state::State;
 use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
 use orogen_value::Value;
@@ -48,6 +49,10 @@ impl Walk<'_> {
             Action::Delete | Action::Forget => None,
             _ => Some((key.clone(), mark(&item.schema, &change.after, &[]))),
         }));
+        if values.is_empty() && matches!(item.block.repetition, Repetition::Single) {
+            // The references know no type for an object that is not to exist, and outputs record that.
+            values.insert(InstanceKey::None, Value::DYNAMIC);
+        }
         frame.set_instances(slot, values);
         Ok(())
     }
