@@ -68,7 +68,7 @@ fn seed(walk: &Walk<'_>, node: NodeId, item: &ResourceItem<'_>, basis: Basis<'_>
         }
         Basis::State(_) => {
             // State says nothing of a block without instances; one with some is yet to be applied.
-            if walk.env(frame).expand(&item.block.repetition)?.is_empty() {
+            if walk.env(frame).expand(node, &item.block.repetition)?.is_empty() {
                 frame.set_instances(slot, BTreeMap::new());
             }
             Ok(())

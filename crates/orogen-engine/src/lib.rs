@@ -27,4 +27,4 @@ pub use graph::{DependencyGraph, GraphNode, NodeKind};
 pub use interrupt::Interrupt;
 pub use mock::{Mock, Overrides};
 pub use plan::PlanOptions;
-pub use walk::{MAX_INSTANCES, is_failed_condition};
+pub use walk::{Converge, MAX_INSTANCES, is_failed_condition};

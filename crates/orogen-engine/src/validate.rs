@@ -75,7 +75,7 @@ impl<'v> Validator<'v> {
         match item {
             Item::Call(call) if is_first => {
                 if is_sound {
-                    _ = walk.env(&frame).expand(&call.call.repetition);
+                    _ = walk.env(&frame).expand(node, &call.call.repetition);
                 }
                 walk.add_frames(&frame, slot, call, vec![Each::Unknown]);
             }
@@ -113,7 +113,7 @@ impl<'v> Validator<'v> {
         block
             .for_each
             .iter()
-            .try_for_each(|for_each| env.for_each(for_each, Keys::Names).map(drop))?;
+            .try_for_each(|for_each| env.for_each(node, for_each, Keys::Names).map(drop))?;
         let describe = |problem| walk.provider_problem(node, item, problem);
         let client = walk.report(walk.engine.idle_provider(&item.addr).await.map_err(describe))?;
         walk.problems(client.validate_config(&settings).await.problems, describe)
@@ -124,7 +124,7 @@ impl<'v> Validator<'v> {
         let declared =
             Declared { env: Env { each: &Each::Unknown, ..walk.env(frame) }, node, item };
         let this = Value::unknown(item.schema.block.implied_type().clone());
-        _ = declared.env.expand(&item.block.repetition);
+        _ = declared.env.expand(node, &item.block.repetition);
         _ = declared.preconditions();
         _ = declared.postconditions(&this);
         for provisioner in &item.provisioners {

@@ -88,10 +88,15 @@ pub const GROUPS: &[Group] = &[
     },
     Group {
         name: "kubernetes",
-        about: "the real kubernetes provider, over protocol 6, against an API server",
+        about: "the real kubernetes, helm and kubectl providers against an API server",
         package: "orogen",
         filter: "kubernetes::",
-        needs: &[Need::Provider("hashicorp/kubernetes", "3.1.0"), Need::Kubernetes],
+        needs: &[
+            Need::Provider("hashicorp/kubernetes", "3.1.0"),
+            Need::Provider("hashicorp/helm", "3.1.2"),
+            Need::Provider("alekc/kubectl", "2.1.3"),
+            Need::Kubernetes,
+        ],
         in_ci: true,
     },
     Group {

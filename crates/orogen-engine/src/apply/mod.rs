@@ -129,8 +129,7 @@ impl Applier<'_> {
     /// The static nodes that are evaluated for their own sake.
     fn goals(&self) -> impl Iterator<Item = NodeId> {
         let (program, plan) = (self.walk.program, self.plan);
-        let is_whole =
-            plan.mode != PlanMode::Destroy && plan.targets.is_empty() && plan.excludes.is_empty();
+        let is_whole = plan.mode != PlanMode::Destroy && plan.is_whole();
         let opened: FxHashSet<_> = plan
             .changes
             .iter()

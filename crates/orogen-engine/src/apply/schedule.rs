@@ -2,9 +2,9 @@
 
 use orogen_addr::{ConfigResource, InstanceKey, Mode, Target};
 use orogen_state::DeposedKey;
-use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
+use orogen_state::plan::{Action, DeferralReason, Plan, PlanMode, ResourceChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::{Dag, NodeId};
 use crate::order::{self, Kind, Operation};
@@ -47,6 +47,8 @@ pub(crate) struct Schedule<'s> {
     is_skipped: Vec<bool>,
     /// The steps that apply each resource block's instances, by key.
     applies: FxHashMap<NodeId, FxHashMap<&'s InstanceKey, Vec<NodeId>>>,
+    /// The instances whose old objects stay deposed until a later round.
+    spared: FxHashSet<&'s str>,
 }
 
 impl<'s> Schedule<'s> {
@@ -58,6 +60,10 @@ impl<'s> Schedule<'s> {
             creates_first: Vec::new(),
             is_skipped: Vec::new(),
             applies: FxHashMap::default(),
+            spared: (plan.deferred.iter())
+                .filter(|deferral| deferral.reason == DeferralReason::StillInUse)
+                .map(|deferral| deferral.address.as_str())
+                .collect(),
         };
         let mut operations = Vec::new();
         for changes in plan
@@ -164,7 +170,10 @@ impl<'s> Schedule<'s> {
         let ResourceChange { addr, provider, action, .. } = change;
         let (applies, destroys) = match action {
             Action::Create | Action::Update | Action::Read => (true, false),
-            Action::DeleteThenCreate | Action::CreateThenDelete => (true, true),
+            Action::DeleteThenCreate => (true, true),
+            Action::CreateThenDelete => {
+                (true, self.spared.is_empty() || !self.spared.contains(addr.to_string().as_str()))
+            }
             Action::Delete => (false, true),
             Action::NoOp => (
                 change.deposed.is_none() && block.is_some_and(|(_, item)| item.has_conditions()),

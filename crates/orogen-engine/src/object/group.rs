@@ -20,8 +20,13 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    pub fn expand(walk: &Walk<'_>, frame: Rc<Frame>, item: &ResourceItem<'_>) -> Outcome<Self> {
-        let instances = walk.env(&frame).expand(&item.block.repetition)?;
+    fn expand(
+        walk: &Walk<'_>,
+        frame: Rc<Frame>,
+        node: NodeId,
+        item: &ResourceItem<'_>,
+    ) -> Outcome<Self> {
+        let instances = walk.env(&frame).expand(node, &item.block.repetition)?;
         Ok(Self {
             addr: frame.resource_addr(&item.block.addr),
             frame,
@@ -38,7 +43,7 @@ impl Group {
     ) -> Outcome<Vec<Self>> {
         let frames = walk.live_frames(walk.program.place(node).0);
         let groups: Vec<_> =
-            frames.into_iter().map(|frame| Self::expand(walk, frame, item)).collect();
+            frames.into_iter().map(|frame| Self::expand(walk, frame, node, item)).collect();
         groups.into_iter().collect()
     }
 

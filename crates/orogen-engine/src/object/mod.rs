@@ -23,7 +23,7 @@ pub(crate) use self::stored::{Live, decode, mark};
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::engine::diagnostic;
 use crate::program::{ResourceItem, resource_schema};
-use crate::walk::{Env, Rules, Served, Stage, Strictness, Walk};
+use crate::walk::{Env, Rules, Served, Stage, Strictness, Waiter, Walk};
 
 /// One object and the provider that serves it. Its block may be gone from the configuration.
 #[derive(Clone)]
@@ -34,6 +34,7 @@ pub(crate) struct Handle<'h> {
     pub provider: Served,
     pub client: Arc<dyn Provider>,
     pub schema: Arc<ResourceSchema>,
+    node: Option<NodeId>,
     pub item: Option<&'h ResourceItem<'h>>,
     pub meta: Option<&'h Value>,
 }
@@ -66,6 +67,7 @@ impl<'h> Handle<'h> {
             provider,
             client,
             schema,
+            node: block.map(|(node, _)| node),
             item: block.map(|(_, item)| item),
             meta,
         }
@@ -118,8 +120,13 @@ impl<'h> Handle<'h> {
         self.walk.problems(problems, |problem| self.describe(problem))
     }
 
+    pub fn waiter(&self) -> Waiter<'_> {
+        let orphan = Waiter::Orphan { addr: &self.addr, provider: self.provider.node };
+        self.node.map_or(orphan, Waiter::Node)
+    }
+
     pub fn answer<T>(&self, answer: Answer<T>) -> Outcome<T> {
-        self.problems(answer.problems)?;
+        self.walk.refusable(self.waiter(), answer.problems, |problem| self.describe(problem))?;
         answer.value.ok_or_else(|| {
             self.provider_fault(
                 "Provider gave no answer",

@@ -8,14 +8,14 @@ use orogen_lang::Expression;
 use orogen_provider::{ImportKey, Remote};
 use orogen_state::State;
 use orogen_state::event::Activity;
-use orogen_state::plan::Importing;
+use orogen_state::plan::{DeferralReason, Importing};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::moves::Moves;
 use super::{PlanOptions, Planner, Purpose, Request, now};
-use crate::dag::{Dag, Failed, Outcome};
+use crate::dag::{Dag, Failed, NodeId, Outcome};
 use crate::object::{Group, Handle, Live};
 use crate::program::{Item, Program, instance_key};
 use crate::walk::{Each, Env, Keys, all};
@@ -114,14 +114,14 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) async fn import_block(&self, import: &Import) -> Outcome {
+    pub(super) async fn import_block(&self, node: NodeId, import: &Import) -> Outcome {
         if !self.follows_import_blocks() {
             return Ok(());
         }
         let root = self.walk.root();
         let env = self.walk.env(&root);
         let instances = match &import.for_each {
-            Some(for_each) => env.for_each(for_each, Keys::Any)?,
+            Some(for_each) => env.for_each(node, for_each, Keys::Any)?,
             None => vec![Each::Single],
         };
         let is_generated = self.walk.program.find_resource(&import.block).is_none();
@@ -152,6 +152,9 @@ impl Planner<'_> {
                 (ImportKey::Identity(identity_for(handle, identity, wanted.span)?), None)
             }
         };
+        if !handle.provider.is_settled {
+            self.walk.defer(handle.waiter(), DeferralReason::ProviderConfigUnknown)?;
+        }
         handle.started(Activity::PrepareImport, id);
         let found = handle.answer(handle.client.import(handle.type_name(), &key).await);
         handle
@@ -180,7 +183,7 @@ impl Planner<'_> {
         handle.refresh(&live).await?.ok_or_else(missing)
     }
 
-    /// Every import must have met its instance, unless targeting left its block out.
+    /// Every import must have met its instance, unless its block was left out or deferred.
     pub(super) fn check_imports(&self) {
         let imports = self.imports.borrow();
         let unmet = imports.0.iter().flat_map(|(addr, keys)| {
@@ -190,7 +193,7 @@ impl Planner<'_> {
             self.walk
                 .program
                 .find_resource(&addr.config())
-                .is_some_and(|(node, _)| self.selection.nodes[node])
+                .is_some_and(|(node, _)| self.selection.nodes[node] && !self.held.contains(node))
         };
         let mut unmet: Vec<_> =
             unmet.filter(|(addr, wanted)| !wanted.is_declared && is_planned(addr)).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use orogen_addr::ConfigResource;
 use orogen_config::When;
 use orogen_state::Object;
-use orogen_state::plan::{Action, Reason, ResourceChange};
+use orogen_state::plan::{Action, DeferralReason, Reason, ResourceChange};
 use orogen_syntax::Diagnostic;
 use orogen_value::Value;
 
@@ -59,7 +59,7 @@ impl Planner<'_> {
 
         let is_triggered = self.is_triggered(declared)?;
         declared.preconditions()?;
-        let is_forced = is_triggered || self.request.options.replace.contains(&handle.addr);
+        let is_forced = is_triggered || self.replace.contains(&handle.addr);
         let mut change = handle
             .diff(&declared.config()?, current.as_ref(), Replacing { is_forced, creates_first })
             .await?;
@@ -106,8 +106,11 @@ impl Planner<'_> {
         handle: &Handle<'_>,
         stored: &Live,
     ) -> Outcome<Option<Live>> {
-        let current =
-            if self.refreshes() { handle.refresh(stored).await? } else { Some(stored.clone()) };
+        let current = match (self.refreshes(), handle.provider.is_settled) {
+            (true, true) => handle.refresh(stored).await?,
+            (true, false) => self.pass_over(handle).map(|()| Some(stored.clone()))?,
+            (false, _) => Some(stored.clone()),
+        };
         let moved_from = self.request.moves.origin(&handle.addr).cloned();
         let action = match &current {
             _ if handle.deposed.is_some() => return Ok(current),
@@ -123,6 +126,25 @@ impl Planner<'_> {
             ..handle.change(action, stored.value.clone(), after)
         });
         Ok(current)
+    }
+
+    /// A provider with unknown settings would ask the wrong server, and find live objects gone.
+    fn pass_over(&self, handle: &Handle<'_>) -> Outcome {
+        self.walk.defer(handle.waiter(), DeferralReason::ProviderConfigUnknown)?;
+        let (program, provider) = (self.walk.program, handle.provider.node);
+        if self.unrefreshed.borrow_mut().insert(provider) {
+            let cure = match self.request.options.converge {
+                Some(_) => "Plan again after this apply.",
+                None => "Plan again after this apply, or use `orogen apply -converge`.",
+            };
+            let detail = format!(
+                "The configuration of {} is not known until apply, so its objects are planned from the state, and drift in them is not seen. {cure}",
+                program.label(provider)
+            );
+            let warning = Diagnostic::warning("Some objects were not refreshed", detail);
+            self.walk.note(warning.at(program.item(provider).span()));
+        }
+        Ok(())
     }
 
     /// Puts an object, or its absence, in the state that apply will start from.

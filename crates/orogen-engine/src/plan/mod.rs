@@ -1,5 +1,6 @@
 //! Planning: refresh what exists, and work out what must change.
 
+mod deferred;
 mod destroy;
 mod generate;
 mod import;
@@ -15,7 +16,7 @@ mod triggers;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use orogen_addr::{InstanceAddr, ModuleInstance, Name, ResourceAddr, Target};
+use orogen_addr::{InstanceAddr, Name, ResourceAddr, Target};
 use orogen_lang::Phase;
 use orogen_state::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
 use orogen_state::{ResourceState, State};
@@ -29,7 +30,7 @@ pub(crate) use self::select::is_named;
 use crate::apply::Schedule;
 use crate::dag::{NodeId, Task};
 use crate::program::Item;
-use crate::walk::{Strictness, Walk};
+use crate::walk::{Converge, Strictness, Walk};
 use crate::{Engine, Inputs};
 
 #[derive(Clone, Debug, Default)]
@@ -41,6 +42,8 @@ pub struct PlanOptions {
     pub replace: Vec<InstanceAddr>,
     /// Write a block for each import whose target has none.
     pub generate_config: bool,
+    /// Defer what cannot be planned until other changes are made.
+    pub converge: Option<Converge>,
 }
 
 impl Engine<'_> {
@@ -145,6 +148,8 @@ impl Request<'_> {
             outputs: BTreeMap::new(),
             relevant_attributes: Vec::new(),
             checks: Vec::new(),
+            deferred: Vec::new(),
+            owed_replacements: Vec::new(),
             prior_state,
             refreshed_differs: false,
             timestamp: self.timestamp,
@@ -182,8 +187,10 @@ struct Planner<'p> {
     changes: RefCell<Vec<ResourceChange>>,
     drift: RefCell<Vec<ResourceChange>>,
     outputs: RefCell<BTreeMap<Name, OutputChange>>,
-    /// The module instances in which each resource block has something to do.
-    pending: RefCell<FxHashMap<NodeId, FxHashSet<ModuleInstance>>>,
+    replace: FxHashSet<&'p InstanceAddr>,
+    held: deferred::Held,
+    /// The provider configurations whose objects could not be refreshed.
+    unrefreshed: RefCell<FxHashSet<NodeId>>,
     triggers: RefCell<triggers::Triggers>,
     /// The instances that moves start from, which must not be declared any more.
     declared: RefCell<FxHashSet<InstanceAddr>>,
@@ -197,6 +204,7 @@ impl<'p> Planner<'p> {
         if purpose != Purpose::Changes {
             walk.strictness = Strictness::Warning;
         }
+        walk.deferrals.converge = request.options.converge.as_ref();
         let selection = Selection::new(program, request.options);
         let (mut stored, mut unconfigured) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
         for entry @ (addr, _) in &request.state.resources {
@@ -219,7 +227,9 @@ impl<'p> Planner<'p> {
             changes: RefCell::default(),
             drift: RefCell::default(),
             outputs: RefCell::default(),
-            pending: RefCell::default(),
+            replace: request.options.replace.iter().collect(),
+            held: deferred::Held::default(),
+            unrefreshed: RefCell::default(),
             triggers: RefCell::default(),
             declared: RefCell::default(),
         }
@@ -229,7 +239,7 @@ impl<'p> Planner<'p> {
         matches!(self.purpose, Purpose::Changes | Purpose::BeforeDestroy)
     }
 
-    fn run(self) -> Self {
+    fn run(mut self) -> Self {
         let program = self.walk.program;
         let mut dag = program.dag.clone();
         let orphans = self.orphans_by_provider();
@@ -250,6 +260,7 @@ impl<'p> Planner<'p> {
                 None => self.visit(node),
             });
         }
+        self.held = self.find_held(&is_needed, &orphans);
         if !self.walk.has_errors() && !self.walk.is_stopping() {
             self.check_imports();
             self.check_moves();
@@ -263,7 +274,7 @@ impl<'p> Planner<'p> {
         self.walk.reached(node);
         match program.item(node) {
             Item::Resource(item) => Task::run(self.resource(node, item)),
-            Item::Import(import) => Task::run(self.import_block(import)),
+            Item::Import(import) => Task::run(self.import_block(node, import)),
             Item::Output(output) if program.place(node).0 == crate::program::Program::ROOT => {
                 Task::Done(self.root_output(node, output))
             }
@@ -278,16 +289,21 @@ impl<'p> Planner<'p> {
     fn propose(&self, node: Option<NodeId>, mut change: ResourceChange) {
         change.moved_from = self.request.moves.origin(&change.addr).cloned();
         if let Some(node) = node.filter(|_| !matches!(change.action, Action::NoOp | Action::Open)) {
-            self.pending.borrow_mut().entry(node).or_default().insert(change.addr.module.clone());
+            let mut pending = self.walk.deferrals.pending.borrow_mut();
+            pending.entry(node).or_default().insert(change.addr.module.clone());
         }
         self.changes.borrow_mut().push(change);
     }
 
     fn finish(self) -> (Plan, Diagnostics) {
         let relevant_attributes = self.relevant_attributes();
+        let changes = sorted(self.changes.take());
+        let owed_replacements = self.owed_replacements(&changes);
         let diagnostics = self.walk.take_diagnostics();
-        let plan = Plan {
-            changes: sorted(self.changes.take()),
+        let mut plan = Plan {
+            changes,
+            deferred: self.held.listed,
+            owed_replacements,
             drift: sorted(self.drift.take()),
             outputs: self.outputs.take(),
             relevant_attributes,
@@ -296,6 +312,7 @@ impl<'p> Planner<'p> {
             errored: diagnostics.has_errors(),
             ..self.request.empty_plan(self.refreshed.take())
         };
+        deferred::spare_objects_in_use(&mut plan);
         (plan, diagnostics)
     }
 }

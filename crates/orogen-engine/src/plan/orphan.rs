@@ -22,9 +22,9 @@ pub(super) struct Orphan<'o> {
     pub reason: Option<Reason>,
 }
 
-impl Planner<'_> {
+impl<'p> Planner<'p> {
     /// The selected objects that have no block, under the provider configuration that made them.
-    pub(super) fn orphans_by_provider(&self) -> Vec<(NodeId, Vec<Orphan<'_>>)> {
+    pub(super) fn orphans_by_provider(&self) -> Vec<(NodeId, Vec<Orphan<'p>>)> {
         let mut by_provider = BTreeMap::<_, Vec<_>>::new();
         for &(addr, resource) in &self.unconfigured {
             let mut orphans = Vec::new();

@@ -30,7 +30,7 @@ impl Planner<'_> {
             seen: FxHashSet::default(),
             found: BTreeMap::new(),
         };
-        for (&node, modules) in self.pending.borrow().iter() {
+        for (&node, modules) in walk.deferrals.pending.borrow().iter() {
             let (site, slot) = walk.program.place(node);
             walk.frames(site)
                 .iter()

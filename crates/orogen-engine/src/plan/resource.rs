@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::orphan::Orphan;
 use super::{Planner, Purpose};
 use crate::dag::{NodeId, Outcome};
-use crate::object::{Declared, Group, Live};
+use crate::object::{Declared, Group, Handle, Live};
 use crate::program::ResourceItem;
 
 /// Where changes are pending that a read must wait for.
@@ -70,7 +70,7 @@ impl Planner<'_> {
                 .borrow_mut()
                 .extend(instances.iter().map(|each| addr.instance(each.key())));
         }
-        if is_repeated && self.request.options.replace.contains(&addr.instance(InstanceKey::None)) {
+        if is_repeated && self.replace.contains(&addr.instance(InstanceKey::None)) {
             let example =
                 instances.first().map(|each| format!(", such as {}", addr.instance(each.key())));
             let detail = format!(
@@ -122,7 +122,7 @@ impl Planner<'_> {
     }
 
     fn blocked(&self, node: NodeId, item: &ResourceItem<'_>) -> Blocked {
-        let (program, pending) = (self.walk.program, self.pending.borrow());
+        let (program, pending) = (self.walk.program, self.walk.deferrals.pending.borrow());
         let mut blocked = Blocked::default();
         if item.mode() == Mode::Managed {
             return blocked;
@@ -140,11 +140,17 @@ impl Planner<'_> {
         blocked
     }
 
+    /// The references read through a provider whose settings are unknown, so only `-converge` waits.
+    fn awaits_provider(&self, handle: &Handle<'_>) -> bool {
+        self.request.options.converge.is_some() && !handle.provider.is_settled
+    }
+
     async fn data(&self, declared: Declared<'_>, must_wait: bool) -> Outcome {
         let handle = declared.handle()?;
         declared.preconditions()?;
         let config = declared.config()?;
-        let deferral = match (config.is_wholly_known(), must_wait) {
+        let deferral = match (config.is_wholly_known(), must_wait || self.awaits_provider(&handle))
+        {
             (false, _) => Some(Reason::ReadBecauseConfigUnknown),
             (true, true) => Some(Reason::ReadBecauseDependencyPending),
             (true, false) => None,
@@ -173,7 +179,7 @@ impl Planner<'_> {
 
     async fn ephemeral(&self, declared: Declared<'_>, must_wait: bool) -> Outcome {
         let handle = declared.handle()?;
-        declared.open_or_defer(&handle, must_wait).await?;
+        declared.open_or_defer(&handle, must_wait || self.awaits_provider(&handle)).await?;
         if self.purpose == Purpose::Changes {
             self.propose(
                 Some(declared.node),

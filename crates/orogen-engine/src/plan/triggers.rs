@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use orogen_addr::{InstanceKey, ResourceAddr};
+use orogen_addr::{InstanceAddr, InstanceKey, ResourceAddr};
 use orogen_config::{AddressStep, Trigger};
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_syntax::Diagnostic;
@@ -13,6 +13,7 @@ use super::Planner;
 use crate::dag::Outcome;
 use crate::object::Declared;
 use crate::program::instance_key;
+use crate::walk::Env;
 
 /// What is planned for the resources that some trigger names.
 #[derive(Default)]
@@ -47,18 +48,30 @@ impl Triggers {
 impl Planner<'_> {
     pub(super) fn is_triggered(&self, declared: Declared<'_>) -> Outcome<bool> {
         for trigger in &declared.item.block.lifecycle.replace_triggered_by {
-            if self.fires(declared, trigger)? {
+            let fires = self.fires(declared.env, trigger)?.map_err(|absent| {
+                let detail = format!(
+                    "The plan has no instance {absent}, so it cannot trigger a replacement."
+                );
+                let error = Diagnostic::error("Invalid replace_triggered_by reference", detail);
+                self.walk.fail(error.at(trigger.span))
+            })?;
+            if fires {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn fires(&self, declared: Declared<'_>, trigger: &Trigger) -> Outcome<bool> {
+    /// Gives the instance that the trigger names instead, if the plan has none such.
+    pub(super) fn fires(
+        &self,
+        env: Env<'_>,
+        trigger: &Trigger,
+    ) -> Outcome<Result<bool, InstanceAddr>> {
         let steps = trigger.steps.iter().map(|step| match step {
             AddressStep::Attribute(name) => Ok(PathStep::Attr(name.clone())),
             AddressStep::Index(index) => {
-                Ok(PathStep::Key(declared.env.evaluate(index)?.without_marks_deep()))
+                Ok(PathStep::Key(env.evaluate(index)?.without_marks_deep()))
             }
         });
         let steps = steps.collect::<Outcome<Vec<_>>>()?;
@@ -66,7 +79,7 @@ impl Planner<'_> {
             [PathStep::Key(key), path @ ..] => (instance_key(key).unwrap_or_default(), path),
             path => (InstanceKey::None, path),
         };
-        let addr = declared.env.frame.resource_addr(&trigger.resource);
+        let addr = env.frame.resource_addr(&trigger.resource);
         let triggers = self.triggers.borrow();
         let fires = triggers.0.get(&addr).and_then(|planned| {
             if steps.is_empty() {
@@ -80,15 +93,6 @@ impl Planner<'_> {
                     .is_some_and(|(before, after)| path.is_empty() || part(before) != part(after)),
             )
         });
-        fires.ok_or_else(|| {
-            let detail = format!(
-                "The plan has no instance {}, so it cannot trigger a replacement.",
-                addr.instance(key)
-            );
-            self.walk.fail(
-                Diagnostic::error("Invalid replace_triggered_by reference", detail)
-                    .at(trigger.span),
-            )
-        })
+        Ok(fires.ok_or_else(|| addr.instance(key)))
     }
 }

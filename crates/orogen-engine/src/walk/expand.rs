@@ -5,12 +5,13 @@ use std::rc::Rc;
 use orogen_addr::InstanceKey;
 use orogen_config::Repetition;
 use orogen_lang::{Expression, Phase};
+use orogen_state::plan::DeferralReason;
 use orogen_syntax::Diagnostic;
 use orogen_value::{Type, Value, View};
 
 use super::frame::Caller;
-use super::{Env, Frame, Walk};
-use crate::dag::Outcome;
+use super::{Env, Frame, Waiter, Walk};
+use crate::dag::{Failed, NodeId, Outcome};
 use crate::program::{CallItem, Slot, instance_key};
 
 /// The most instances of resources and modules, together, that one configuration may have.
@@ -66,21 +67,27 @@ fn invalid<T>(reason: impl Into<String>) -> Result<T, Refusal> {
 
 impl Env<'_> {
     /// The instances in the order of their keys. Validation gets one that stands for any.
-    pub fn expand(&self, repetition: &Repetition) -> Outcome<Vec<Each>> {
+    pub fn expand(&self, node: NodeId, repetition: &Repetition) -> Outcome<Vec<Each>> {
         match repetition {
             Repetition::Single => Ok(vec![Each::Single]),
-            Repetition::Count(count) => self.expand_by("count", count, counted),
-            Repetition::Enabled(enabled) => self.expand_by("enabled", enabled, switched),
-            Repetition::ForEach(for_each) => self.for_each(for_each, Keys::Names),
+            Repetition::Count(count) => self.expand_by(node, "count", count, counted),
+            Repetition::Enabled(enabled) => self.expand_by(node, "enabled", enabled, switched),
+            Repetition::ForEach(for_each) => self.for_each(node, for_each, Keys::Names),
         }
     }
 
-    pub fn for_each(&self, expression: &Expression, keys: Keys) -> Outcome<Vec<Each>> {
-        self.expand_by("for_each", expression, |value| entries(value, keys))
+    pub fn for_each(
+        &self,
+        node: NodeId,
+        expression: &Expression,
+        keys: Keys,
+    ) -> Outcome<Vec<Each>> {
+        self.expand_by(node, "for_each", expression, |value| entries(value, keys))
     }
 
     fn expand_by(
         &self,
+        node: NodeId,
         argument: &str,
         expression: &Expression,
         instances_of: impl Fn(&Value) -> Result<Vec<Each>, Refusal>,
@@ -90,8 +97,10 @@ impl Env<'_> {
             if value.is_null() { invalid("cannot be null.") } else { instances_of(&value) };
         let walk = self.walk;
         let reason = match instances {
-            Ok(_) | Err(Refusal::Unknown) if walk.phase == Phase::Validate => return Ok(vec![Each::Unknown]),
-            Err(Refusal::Unknown) if walk.phase == Phase::Console => return Err(crate::dag::Failed),
+            Ok(_) | Err(Refusal::Unknown) if walk.phase == Phase::Validate => {
+                return Ok(vec![Each::Unknown]);
+            }
+            Err(Refusal::Unknown) if walk.phase == Phase::Console => return Err(Failed),
             Ok(instances) => {
                 walk.instances.set(walk.instances.get() + instances.len());
                 if walk.instances.get() <= MAX_INSTANCES {
@@ -101,10 +110,10 @@ impl Env<'_> {
                 too_many()
             }
             Err(Refusal::Invalid(reason)) => reason,
-            Err(Refusal::Unknown) => "depends on values that are not known until apply, so the \
-                instances cannot be planned. Base it on values that are known now (a map's keys \
-                must be known, its values need not be), or first apply what it depends on with -target."
-                .into(),
+            Err(Refusal::Unknown) => {
+                walk.defer(Waiter::Node(node), DeferralReason::InstancesUnknown)?;
+                unknown(walk.deferrals.converge.is_some())
+            }
         };
         let error = Diagnostic::error(
             format!("Invalid {argument} argument"),
@@ -112,6 +121,18 @@ impl Env<'_> {
         );
         Err(walk.fail(error.at(expression.span())))
     }
+}
+
+fn unknown(is_converging: bool) -> String {
+    let other_cure = match is_converging {
+        true => "No further round of -converge would make these known.",
+        false => "Or use `orogen apply -converge`, which first applies what it depends on.",
+    };
+    format!(
+        "depends on values that are not known until apply, so the instances cannot be planned. \
+         Base it on values that are known now: a map's keys must be known, its values need not be. \
+         {other_cure}"
+    )
 }
 
 fn too_many() -> String {
@@ -193,7 +214,8 @@ impl Walk<'_> {
         slot: Slot,
         item: &CallItem<'_>,
     ) -> Outcome {
-        let instances = self.env(frame).expand(&item.call.repetition)?;
+        let node = self.program.node(frame.site, slot);
+        let instances = self.env(frame).expand(node, &item.call.repetition)?;
         self.add_frames(frame, slot, item, instances);
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod conditions;
+mod deferral;
 mod expand;
 mod frame;
 mod host;
@@ -24,6 +25,8 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 pub(crate) use self::checks::{Checks, Stage};
 pub use self::conditions::is_failed_condition;
 pub(crate) use self::conditions::{Rules, Strictness};
+pub use self::deferral::Converge;
+pub(crate) use self::deferral::{Deferrals, Waiter};
 pub use self::expand::MAX_INSTANCES;
 pub(crate) use self::expand::{Each, Keys};
 pub(crate) use self::frame::Frame;
@@ -46,6 +49,7 @@ pub(crate) struct Walk<'w> {
     pub strictness: Strictness,
     pub checks: RefCell<Checks>,
     pub providers: RefCell<Providers>,
+    pub deferrals: Deferrals<'w>,
     host: PhasedHost<'w>,
     inputs: &'w Inputs,
     /// The instances of each site. Those of one caller are together, in the order of their keys.
@@ -74,6 +78,7 @@ impl<'w> Walk<'w> {
             strictness: Strictness::Error,
             checks: RefCell::default(),
             providers: RefCell::default(),
+            deferrals: Deferrals::default(),
             host: PhasedHost::new(engine.setup.host, phase, planned_at),
             inputs,
             frames,

@@ -10,11 +10,12 @@ use orogen_addr::{InstanceAddr, InstanceKey, ProviderAddr, ProviderConfigAddr};
 use orogen_config::Module;
 use orogen_lang::{CallError, Param, ProviderFunction, ProviderFunctionRef, Signature};
 use orogen_provider::{ParameterSchema, Problem, Provider};
+use orogen_state::plan::DeferralReason;
 use orogen_syntax::{Diagnostic, did_you_mean};
 use orogen_value::{Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Each, Env, Keys, Walk, all};
+use super::{Each, Env, Keys, Waiter, Walk, all};
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::engine::diagnostic;
 use crate::program::{KeySource, ProviderItem, ProviderLink, instance_key};
@@ -37,6 +38,8 @@ pub(crate) struct Served {
     pub client: Option<Arc<dyn Provider>>,
     pub addr: ProviderConfigAddr,
     pub key: InstanceKey,
+    /// Whether all its settings are known. If not, it would ask some default address about objects.
+    pub is_settled: bool,
 }
 
 impl Walk<'_> {
@@ -50,7 +53,7 @@ impl Walk<'_> {
         self.providers.borrow_mut().0.entry(node).or_insert(empty);
         let env = self.env(&frame);
         let instances = match item.block.and_then(|block| block.for_each.as_ref()) {
-            Some(for_each) => env.for_each(for_each, Keys::Names)?,
+            Some(for_each) => env.for_each(node, for_each, Keys::Names)?,
             None => vec![Each::Single],
         };
         let starts =
@@ -79,7 +82,29 @@ impl Walk<'_> {
         let client = self.report(self.engine.take_provider(&item.addr).await.map_err(describe))?;
         self.keep(node, env.each.key(), settings.clone(), Some(client.clone()));
         self.problems(client.validate_config(&settings).await.problems, describe)?;
-        self.problems(client.configure(&settings).await, describe)
+        let problems = client.configure(&settings).await;
+        if problems.iter().any(Problem::is_error) {
+            // A later walk must not take it for one that works.
+            if let Some(configuration) = self.providers.borrow_mut().0.get_mut(&node) {
+                configuration.instances.remove(&env.each.key());
+            }
+        }
+        self.refusable(Waiter::Node(node), problems, describe)
+    }
+
+    /// Reports what a provider said of a call that may succeed once pending changes are made.
+    pub fn refusable(
+        &self,
+        waiter: Waiter<'_>,
+        mut problems: Vec<Problem>,
+        describe: impl Fn(Problem) -> Diagnostic,
+    ) -> Outcome {
+        if let Some(error) = problems.iter_mut().rfind(|problem| problem.is_error()) {
+            self.defer(waiter, DeferralReason::ProviderRefused)?;
+            let detail = format!("{}{}", error.detail, self.converge_hint(waiter));
+            error.detail = detail.trim_start_matches('\n').into();
+        }
+        self.problems(problems, describe)
     }
 
     pub fn provider_settings(&self, item: &ProviderItem<'_>, env: Env<'_>) -> Outcome<Value> {
@@ -130,13 +155,14 @@ impl Walk<'_> {
         let providers = self.providers.borrow();
         let found = providers.0.get(&node).and_then(|configuration| {
             let instances = &configuration.instances;
-            let (key, (_, client)) =
+            let (key, (settings, client)) =
                 instances.get_key_value(key).or(instances.get_key_value(&InstanceKey::None))?;
             Some(Served {
                 node,
                 client: client.clone(),
                 addr: configuration.addr.clone(),
                 key: key.clone(),
+                is_settled: settings.is_wholly_known(),
             })
         });
         found.ok_or_else(|| {

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use orogen_addr::{InstanceAddr, ModuleInstance};
 use orogen_config::Config;
 use orogen_provider::{ResourceSchema, Schemas};
-use orogen_state::plan::{Action, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange};
+use orogen_state::plan::{
+    Action, Deferral, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange,
+};
 use orogen_value::Value;
 use orogen_value::schema::Nesting;
 use serde::Serialize;
@@ -43,6 +45,11 @@ struct Document<'a> {
     checks: Vec<Check<'a>>,
     timestamp: String,
     errored: bool,
+    /// Only a plan that defers something has this and the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    complete: Option<bool>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    deferred: &'a [Deferral],
 }
 
 #[derive(Serialize)]
@@ -241,6 +248,8 @@ pub fn plan(
         checks: checks::list(&plan.checks),
         timestamp: format!("{:.0}", plan.timestamp),
         errored: plan.errored,
+        complete: (!plan.deferred.is_empty()).then_some(false),
+        deferred: &plan.deferred,
     };
     write_line(out, &document)
 }

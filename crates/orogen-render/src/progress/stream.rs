@@ -15,6 +15,7 @@ use super::hooks::Hooks;
 use super::tracker::Tracker;
 use crate::json::{Import, Key, Plain, Text, TypeOf};
 use crate::tally::is_announced;
+use crate::text::deferred;
 use crate::{Counts, DiagnosticPrinter, FORMATS_OF};
 
 /// Writes events, and whatever else a command has to say, as JSON. It flushes within a moment of
@@ -232,6 +233,10 @@ impl Stream {
             self.message("resource_drift", text, field("change", change));
         }
         self.planned_changes(plan);
+        for deferral in &plan.deferred {
+            let text = format!("{}: Deferred: {}", deferral.address, deferred::explain(deferral));
+            self.message("deferred", text, field("deferred", deferral));
+        }
         let counts = Counts::of(plan);
         let text = format!("Plan: {}", counts.planned());
         self.message(

@@ -1,6 +1,7 @@
 //! Plans, states and outputs for people.
 
 mod change;
+pub(crate) mod deferred;
 mod echo;
 mod plan;
 mod state;

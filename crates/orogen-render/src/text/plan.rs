@@ -88,6 +88,7 @@ pub fn plan(
             );
         }
     }
+    super::deferred::write(&mut page, plan);
     page.finish(out)
 }
 

@@ -1,5 +1,6 @@
 //! What an apply would do.
 
+mod deferral;
 mod saved;
 mod stored;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{CheckResult, DeposedKey, State};
 
+pub use deferral::{Deferral, DeferralReason};
 pub use saved::{Basis, PlanFileError, SavedPlan, Snapshot};
 
 #[derive(Clone, Default, PartialEq)]
@@ -35,6 +37,10 @@ pub struct Plan {
     /// What the planned changes refer to: drift elsewhere is not shown in a normal plan.
     pub relevant_attributes: Vec<(InstanceAddr, Path)>,
     pub checks: Vec<CheckResult>,
+    /// Empty if applying this plan leaves nothing to do.
+    pub deferred: Vec<Deferral>,
+    /// Deferred instances whose `replace_triggered_by` fires in this plan, and so not in the next.
+    pub owed_replacements: Vec<InstanceAddr>,
     /// The state after moves, upgrades, refresh and imports: what apply starts from.
     pub prior_state: State,
     /// Whether `prior_state` differs from what was stored in a way that `-refresh-only` would record.
@@ -132,6 +138,11 @@ impl Plan {
         };
         self.changes.iter().all(is_idle)
             && (self.outputs.values()).all(|output| output.action == Action::NoOp)
+    }
+
+    /// Whether the plan covers the whole configuration.
+    pub fn is_whole(&self) -> bool {
+        self.targets.is_empty() && self.excludes.is_empty() && self.deferred.is_empty()
     }
 
     /// Whether there is something to approve. `-detailed-exitcode` gives 2 for such a plan.

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{
-    Action, Basis, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange, SavedPlan,
-    Snapshot,
+    Action, Basis, Deferral, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange,
+    SavedPlan, Snapshot,
 };
 use crate::file::{checks, read, wire, write};
 use crate::{FormatError, StateFile};
@@ -42,6 +42,10 @@ struct StoredPlan {
     outputs: BTreeMap<Name, StoredOutput>,
     relevant_attributes: Vec<(String, Box<RawValue>)>,
     checks: Box<RawValue>,
+    #[serde(default)]
+    deferred: Vec<Deferral>,
+    #[serde(default)]
+    owed_replacements: Vec<String>,
     prior_state: Box<RawValue>,
     types: Vec<Box<RawValue>>,
 }
@@ -133,6 +137,8 @@ pub fn encode(saved: &SavedPlan) -> Result<Vec<u8>> {
             .map(|(addr, path)| Ok((addr.to_string(), raw_paths(std::slice::from_ref(path))?)))
             .collect::<Result<_>>()?,
         checks: raw(check_results)?,
+        deferred: plan.deferred.clone(),
+        owed_replacements: texts(&plan.owed_replacements),
         prior_state: raw(StateFile::new(plan.prior_state.clone()).encode()?)?,
         types: encoder.types,
     };
@@ -226,6 +232,8 @@ pub fn decode(json: &str) -> Result<SavedPlan> {
         targets: addresses(&stored.targets)?,
         excludes: addresses(&stored.excludes)?,
         replace: addresses(&stored.replace)?,
+        deferred: stored.deferred.clone(),
+        owed_replacements: addresses(&stored.owed_replacements)?,
         changes: decoder.changes(stored.changes)?,
         drift: decoder.changes(stored.drift)?,
         outputs: (stored.outputs.into_iter())

@@ -1,13 +1,16 @@
 //! `orogen apply` and `orogen destroy`
 
+use orogen_addr::InstanceAddr;
 use orogen_backend::DEFAULT_WORKSPACE;
-use orogen_state::plan::PlanMode;
-use orogen_syntax::Diagnostic;
+use orogen_engine::{Engine, PlanOptions};
+use orogen_state::State;
+use orogen_state::plan::{Plan, PlanMode};
+use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::{OperationFlags, PlanningFlags};
-use crate::operation::{Request, View, ViewFlags};
+use crate::operation::{Operation, Request, View, ViewFlags};
 
 /// Create, change and destroy real objects to match the configuration.
 ///
@@ -70,33 +73,25 @@ impl ApplyFlags {
         let options = self.planning.options(cx)?;
         let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeApply" };
         let state = if let Some(path) = saved {
+            if options.converge.is_some() {
+                let detail = "A saved plan is one round, and no one has approved the next. Apply it without -converge, then plan again.";
+                return Err(Diagnostic::error("Incompatible flags", detail).into());
+            }
             let (operation, plan) = request.resume(path)?;
             view.saved_plan(plan);
-            operation.apply(&operation.engine()?, plan)?
+            let state = operation.apply(&operation.engine()?, plan)?;
+            cx.report(left_undone(&plan.owed_replacements, !plan.deferred.is_empty()));
+            state
         } else {
             if view.is_json() && !self.auto_approve {
                 let detail = "With -json no question can be asked. Add -auto-approve, or apply a saved plan.";
                 return Err(Diagnostic::error("Plan file or auto-approve required", detail).into());
             }
             let operation = request.open(".", options.mode == PlanMode::Destroy)?;
-            let engine = operation.validated_engine()?;
-            let (plan, diagnostics) = operation.plan(&engine, &options)?;
-            operation.show(&engine, plan);
-            if plan.can_apply() && !self.auto_approve {
-                view.conclude(diagnostics)?;
-                if !approved(cx, plan.mode, &operation.stores.workspace)? {
-                    view.say(if plan.mode == PlanMode::Destroy {
-                        "Destroy cancelled."
-                    } else {
-                        "Apply cancelled."
-                    });
-                    return Ok(Exit::FAILURE);
-                }
-            } else {
-                cx.check(diagnostics)?;
+            match self.rounds(cx, view, &operation, options)? {
+                Some(state) => state,
+                None => return Ok(Exit::FAILURE),
             }
-            cx.terminal.flush();
-            operation.apply(&engine, plan)?
         };
         view.summary(command);
         if command != PlanMode::Destroy {
@@ -104,6 +99,67 @@ impl ApplyFlags {
         }
         Ok(Exit::SUCCESS)
     }
+
+    /// Plans and applies until nothing is deferred. Gives no state if a plan was turned down.
+    fn rounds(
+        &self,
+        cx: &Context,
+        view: &View<'_>,
+        operation: &Operation<'_>,
+        mut options: PlanOptions,
+    ) -> Result<Option<&'static State>, Diagnostics> {
+        let engine = operation.validated_engine()?;
+        let mut earlier: Option<&State> = None;
+        for number in 2.. {
+            let state = earlier.unwrap_or(operation.state());
+            let round = self.round(cx, view, operation, &engine, state, &options);
+            if earlier.is_some() && !matches!(round, Ok(Some(_))) {
+                cx.report(left_undone(&options.replace, true));
+            }
+            let Some((plan, state)) = round? else { break };
+            let Some(next) = options.next_round(plan) else { return Ok(Some(state)) };
+            view.next_round(number);
+            (options, earlier) = (next, Some(state));
+        }
+        Ok(None)
+    }
+
+    fn round(
+        &self,
+        cx: &Context,
+        view: &View<'_>,
+        operation: &Operation<'_>,
+        engine: &Engine<'_>,
+        state: &State,
+        options: &PlanOptions,
+    ) -> Result<Option<(&'static Plan, &'static State)>, Diagnostics> {
+        let (plan, diagnostics) = operation.plan_from(state, engine, options)?;
+        operation.show(engine, plan);
+        if plan.can_apply() && !self.auto_approve {
+            view.conclude(diagnostics)?;
+            if !approved(cx, plan.mode, &operation.stores.workspace)? {
+                let is_destroy = plan.mode == PlanMode::Destroy;
+                view.say(if is_destroy { "Destroy cancelled." } else { "Apply cancelled." });
+                return Ok(None);
+            }
+        } else {
+            cx.check(diagnostics)?;
+        }
+        cx.terminal.flush();
+        Ok(Some((plan, operation.apply(engine, plan)?)))
+    }
+}
+
+/// No later plan can see a trigger that has fired, so the user must be told what it asked for.
+fn left_undone(replacements: &[InstanceAddr], is_incomplete: bool) -> Diagnostics {
+    let mut detail = String::from(
+        "What was applied is stored, and deferred changes remain. Run `orogen apply -converge` to go on.",
+    );
+    if !replacements.is_empty() {
+        detail += " Replacements were asked for; for each that has not been made, add its flag:\n";
+        detail.extend(replacements.iter().map(|addr| format!("\n  -replace='{addr}'")));
+    }
+    is_incomplete.then(|| Diagnostic::warning("Not converged yet", detail)).into_iter().collect()
 }
 
 fn approved(cx: &Context, mode: PlanMode, workspace: &str) -> Result<bool, Diagnostic> {

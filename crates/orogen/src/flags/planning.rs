@@ -3,7 +3,7 @@
 use std::fs;
 
 use orogen_addr::{InstanceAddr, Mode, Target};
-use orogen_engine::PlanOptions;
+use orogen_engine::{Converge, PlanOptions};
 use orogen_state::plan::PlanMode;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
@@ -66,6 +66,9 @@ pub struct PlanningFlags {
     /// Replace this instance even if it has not changed. May be repeated.
     #[arg(long, value_name = "ADDRESS")]
     replace: Vec<String>,
+    /// Defer what cannot be planned until other changes are made. An apply then goes on, round by round.
+    #[arg(long)]
+    converge: bool,
     #[command(flatten)]
     targets: TargetFlags,
 }
@@ -113,7 +116,8 @@ impl PlanningFlags {
         ] {
             errors.extend(conflicts.then(|| incompatible(detail)));
         }
-        errors.into_result(PlanOptions { mode, skip_refresh: !self.refresh, replace, ..targeted })
+        let (skip_refresh, converge) = (!self.refresh, self.converge.then(Converge::default));
+        errors.into_result(PlanOptions { mode, skip_refresh, replace, converge, ..targeted })
     }
 }
 

@@ -160,7 +160,17 @@ impl Operation<'_> {
         engine: &Engine<'_>,
         options: &PlanOptions,
     ) -> Result<(&'static Plan, Diagnostics), Diagnostics> {
-        match engine.plan(self.state(), &self.inputs, options) {
+        self.plan_from(self.state(), engine, options)
+    }
+
+    /// As [`plan`](Self::plan), from the state that an earlier round has left.
+    pub fn plan_from(
+        &self,
+        state: &State,
+        engine: &Engine<'_>,
+        options: &PlanOptions,
+    ) -> Result<(&'static Plan, Diagnostics), Diagnostics> {
+        match engine.plan(state, &self.inputs, options) {
             (Some(plan), diagnostics) => Ok((Box::leak(Box::new(plan)), diagnostics)),
             (None, diagnostics) => Err(diagnostics),
         }
@@ -180,10 +190,7 @@ impl Operation<'_> {
         }
         let ephemeral = project::ephemeral_inputs(&self.inputs, &self.project.config.module);
         let (state, mut diagnostics) = engine.apply(plan, &ephemeral, self.store);
-        let is_whole = plan.targets.is_empty()
-            && plan.excludes.is_empty()
-            && plan.mode != PlanMode::RefreshOnly;
-        if is_whole && !diagnostics.has_errors() {
+        if plan.is_whole() && plan.mode != PlanMode::RefreshOnly && !diagnostics.has_errors() {
             self.store.settle();
         }
         let state = Box::leak(Box::new(state));

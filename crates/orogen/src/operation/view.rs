@@ -1,5 +1,6 @@
 //! How an operation shows its progress and results: as text, or as a stream of JSON.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use orogen_provider::Schemas;
@@ -63,6 +64,16 @@ impl<'a> View<'a> {
     pub fn saved_plan(&self, plan: &Plan) {
         if let Form::Json(stream) = &self.form {
             stream.planned_changes(plan);
+        }
+    }
+
+    pub fn next_round(&self, number: usize) {
+        let text = format!("Round {number}: planning what was deferred.");
+        match &self.form {
+            Form::Text(_) => self.say(&format!("\n{}\n\n{text}", self.options.style.rule())),
+            Form::Json(stream) => {
+                stream.message("round", text, BTreeMap::from([("round", number)]))
+            }
         }
     }
 

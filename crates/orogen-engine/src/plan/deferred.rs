@@ -1,0 +1,166 @@
+//! What follows, for one plan and the next, from the deferrals that its walk made.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use orogen_addr::{ConfigResource, InstanceAddr, InstanceKey, Mode};
+use orogen_config::Repetition;
+use orogen_state::plan::{Action, Deferral, DeferralReason, Plan, ResourceChange};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::orphan::Orphan;
+use super::{PlanOptions, Planner};
+use crate::dag::NodeId;
+use crate::program::{Item, ResourceItem};
+use crate::walk::{Each, Env};
+
+/// The deferred nodes, and all that wait for them.
+#[derive(Default)]
+pub(super) struct Held {
+    nodes: FxHashSet<NodeId>,
+    pub listed: Vec<Deferral>,
+}
+
+impl Held {
+    pub fn contains(&self, node: NodeId) -> bool {
+        self.nodes.contains(&node)
+    }
+}
+
+impl PlanOptions {
+    /// The options for the round after `plan` has been applied, if it leaves anything for one.
+    pub fn next_round(&self, plan: &Plan) -> Option<Self> {
+        let mut converge = self.converge.clone().filter(|_| !plan.deferred.is_empty())?;
+        let has_waited = |deferral: &&Deferral| {
+            !matches!(
+                deferral.reason,
+                DeferralReason::DependencyDeferred | DeferralReason::StillInUse
+            )
+        };
+        let waited = plan.deferred.iter().filter(has_waited);
+        converge.deferred_before.extend(waited.map(|deferral| deferral.address.clone()));
+        let unmet = self.replace.iter().filter(|addr| !is_planned(&plan.changes, addr));
+        let replace = BTreeSet::from_iter(unmet.chain(&plan.owed_replacements).cloned());
+        Some(Self { converge: Some(converge), replace: Vec::from_iter(replace), ..self.clone() })
+    }
+}
+
+fn is_planned(sorted: &[ResourceChange], addr: &InstanceAddr) -> bool {
+    sorted.binary_search_by(|change| (&change.addr, &change.deposed).cmp(&(addr, &None))).is_ok()
+}
+
+impl Planner<'_> {
+    pub(super) fn find_held(
+        &self,
+        is_needed: &[bool],
+        orphans: &[(NodeId, Vec<Orphan<'_>>)],
+    ) -> Held {
+        let (program, made) = (self.walk.program, self.walk.deferrals.made.take());
+        if made.is_empty() {
+            return Held::default();
+        }
+        let waiters = program.dag.reversed();
+        let mut causes = FxHashMap::<NodeId, &str>::default();
+        for (address, (node, _)) in &made {
+            let mut pending = Vec::from_iter(*node);
+            while let Some(node) = pending.pop() {
+                if is_needed[node] && !causes.contains_key(&node) {
+                    causes.insert(node, address);
+                    pending.extend(waiters.inputs(node));
+                }
+            }
+        }
+        let mut listed = BTreeMap::new();
+        let mut list = |address: String, cause: &str| {
+            let (reason, waits_for) = (DeferralReason::DependencyDeferred, vec![cause.to_owned()]);
+            listed.insert(address.clone(), Deferral { address, reason, waits_for });
+        };
+        for (&node, cause) in &causes {
+            // A module that is held back whole stands for all that is in it.
+            let caller = program.sites[program.place(node).0].caller;
+            let is_covered =
+                caller.is_some_and(|(site, slot)| causes.contains_key(&program.node(site, slot)));
+            if !is_covered && matches!(program.item(node), Item::Resource(_) | Item::Call(_)) {
+                list(program.label(node), cause);
+            }
+        }
+        for (provider, orphans) in orphans {
+            if let Some(cause) = causes.get(provider) {
+                orphans.iter().for_each(|orphan| list(orphan.addr.config().to_string(), cause));
+            }
+        }
+        let nodes = causes.keys().copied().collect();
+        listed.extend(made.into_iter().map(|(address, (_, deferral))| (address, deferral)));
+        Held { nodes, listed: listed.into_values().collect() }
+    }
+
+    /// The stored instances that are held back while a change that triggers their replacement is made.
+    pub(super) fn owed_replacements(&self, changes: &[ResourceChange]) -> Vec<InstanceAddr> {
+        let program = self.walk.program;
+        let mut owed = Vec::new();
+        for &node in &self.held.nodes {
+            let Some(item) = program.item(node).as_resource() else { continue };
+            let triggers = &item.block.lifecycle.replace_triggered_by;
+            for frame in self.walk.live_frames(program.place(node).0) {
+                let addr = frame.resource_addr(&item.block.addr);
+                let stored = self.request.state.resources.get(&addr);
+                let keys = stored.into_iter().flat_map(|resource| resource.instances.keys());
+                for key in keys.filter(|key| could_declare(item, key)) {
+                    let env = Env { each: &Each::of_key(key), ..self.walk.env(&frame) };
+                    let addr = addr.instance(key.clone());
+                    if !is_planned(changes, &addr)
+                        && triggers.iter().any(|trigger| self.fires(env, trigger) == Ok(Ok(true)))
+                    {
+                        owed.push(addr);
+                    }
+                }
+            }
+        }
+        owed.sort();
+        owed
+    }
+}
+
+fn could_declare(item: &ResourceItem<'_>, key: &InstanceKey) -> bool {
+    matches!(
+        (&item.block.repetition, key),
+        (Repetition::Single | Repetition::Enabled(_), InstanceKey::None)
+            | (Repetition::Count(_), InstanceKey::Index(_))
+            | (Repetition::ForEach(_), InstanceKey::Name(_))
+    )
+}
+
+/// Puts off destroying what a deferred object depends on, since that may have to change or go first.
+/// A replacement that destroys first cannot be put off: its new object is what the rest waits for.
+pub(super) fn spare_objects_in_use(plan: &mut Plan) {
+    if plan.deferred.is_empty() {
+        return;
+    }
+    let state = &plan.prior_state;
+    let mut ending = FxHashMap::<ConfigResource, Vec<&ResourceChange>>::default();
+    for change in &plan.changes {
+        if matches!(change.action, Action::Delete | Action::CreateThenDelete) {
+            ending.entry(change.addr.config()).or_default().push(change);
+        }
+    }
+    let unplanned = state.instances().map(|(addr, ..)| addr);
+    let mut users: Vec<_> = unplanned
+        .filter(|addr| addr.resource.mode == Mode::Managed && !is_planned(&plan.changes, addr))
+        .collect();
+    let mut spared = BTreeMap::new();
+    while let Some(user) = users.pop() {
+        let objects = state.instance(&user).into_iter().flat_map(|instance| instance.objects());
+        for used in objects.flat_map(|(_, object)| object.dependencies.iter()) {
+            for change in ending.remove(used).unwrap_or_default() {
+                spared.insert(change.addr.clone(), user.config().to_string());
+                users.push(change.addr.clone());
+            }
+        }
+    }
+    plan.changes
+        .retain(|change| change.action != Action::Delete || !spared.contains_key(&change.addr));
+    plan.deferred.extend(spared.into_iter().map(|(addr, user)| Deferral {
+        address: addr.to_string(),
+        reason: DeferralReason::StillInUse,
+        waits_for: vec![user],
+    }));
+}

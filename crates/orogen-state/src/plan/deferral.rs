@@ -1,0 +1,26 @@
+//! Work that a plan made with `-converge` leaves for a later round.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deferral {
+    /// A block, in all instances of its module; for [`DeferralReason::StillInUse`], one instance.
+    pub address: String,
+    pub reason: DeferralReason,
+    /// Blocks with changes in this plan, or that are deferred themselves.
+    pub waits_for: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeferralReason {
+    /// Its `count`, `for_each` or `enabled` is unknown.
+    InstancesUnknown,
+    /// Its objects cannot be read through a provider whose configuration is unknown.
+    ProviderConfigUnknown,
+    ProviderRefused,
+    DependencyDeferred,
+    /// It is to be destroyed, but a deferred object depends on it. For a replacement that creates
+    /// first, this means the old object.
+    StillInUse,
+}
