@@ -66,6 +66,9 @@ impl Planner<'_> {
     pub(super) fn remove_stale_outputs(&self) {
         let Self { request, .. } = self;
         let declared = &request.engine.setup.config.module.outputs;
+        if self.purpose == Purpose::Import {
+            self.refreshed.borrow_mut().outputs.retain(|name, _| declared.contains_key(name));
+        }
         let stale = request
             .state
             .outputs
