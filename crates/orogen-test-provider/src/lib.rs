@@ -23,7 +23,10 @@
 //! | `crash` | prints what a Go panic would, and exits |
 //! | `chatter` | prints a megabyte on each output |
 //! | `breach` | returns another `content` than the contract allows |
+//!
+//! [`Cloud::install`] adds the same program under the name of a real provider, which it imitates.
 
+mod imitation;
 mod objects;
 mod schema;
 mod server;
@@ -36,6 +39,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use orogen_plugin::wire::{COOKIE, Protocol};
+
+pub use imitation::Cloud;
+use service::{Calls, Service};
 
 const FLAVOR_VARIABLE: &str = "OROGEN_TEST_PROVIDER";
 /// Names a file to which the provider adds `PID started`, and `PID METHOD` for each call.
@@ -67,10 +73,15 @@ pub fn serve_if_launched() {
         return;
     };
     let flavor = Flavor::ALL.into_iter().find(|it| format!("{it:?}") == name);
+    let cloud = Cloud::ALL.into_iter().find(|it| it.name() == name);
+    let service: Option<(Flavor, Box<dyn Calls>)> = match cloud {
+        Some(cloud) => Some((Flavor::OldSdk, Box::new(cloud.service()))),
+        None => flavor.map(|flavor| (flavor, Box::new(Service::new(flavor)) as _)),
+    };
     let has_cookie = std::env::var(COOKIE.0).is_ok_and(|value| value == COOKIE.1);
-    let error = match flavor.filter(|_| has_cookie) {
-        Some(flavor) => {
-            let Err(error) = server::serve(flavor);
+    let error = match service.filter(|_| has_cookie) {
+        Some((flavor, service)) => {
+            let Err(error) = server::serve(flavor, service);
             error.to_string()
         }
         None => "this is a plugin, which only an engine can start".into(),
@@ -82,16 +93,27 @@ pub fn serve_if_launched() {
 /// Adds the provider to the filesystem mirror (or `-plugin-dir`) at `mirror`, and gives its path.
 /// `log` is for [`LOG_VARIABLE`], which may also be set when the engine is run.
 pub fn install(mirror: &Path, flavor: Flavor, log: Option<&Path>) -> io::Result<PathBuf> {
+    install_as(mirror, "registry.opentofu.org/hashicorp/test", "1.0.0", &format!("{flavor:?}"), log)
+}
+
+fn install_as(
+    mirror: &Path,
+    address: &str,
+    version: &str,
+    role: &str,
+    log: Option<&Path>,
+) -> io::Result<PathBuf> {
     let os = std::env::consts::OS.replace("macos", "darwin");
     let arch = (std::env::consts::ARCH.replace("x86_64", "amd64")).replace("aarch64", "arm64");
-    let folder = mirror.join(format!("registry.opentofu.org/hashicorp/test/1.0.0/{os}_{arch}"));
+    let folder = mirror.join(format!("{address}/{version}/{os}_{arch}"));
     fs::create_dir_all(&folder)?;
 
     let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
     let log = log.map_or(String::new(), |log| format!(" {LOG_VARIABLE}={}", quote(log)));
     let program = quote(&std::env::current_exe()?);
-    let script = format!("#!/bin/sh\nexport {FLAVOR_VARIABLE}={flavor:?}{log}\nexec {program}\n");
-    let path = folder.join("terraform-provider-test_v1.0.0");
+    let script = format!("#!/bin/sh\nexport {FLAVOR_VARIABLE}={role}{log}\nexec {program}\n");
+    let name = address.rsplit('/').next().unwrap_or(address);
+    let path = folder.join(format!("terraform-provider-{name}_v{version}"));
     fs::write(&path, script)?;
     fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
     Ok(path)

@@ -120,7 +120,7 @@ fn type_json(ty: &Type) -> Bytes {
     json::encode_type(ty).into()
 }
 
-fn block(schema: &Block, protocol: Protocol) -> wire::Block {
+pub(crate) fn block(schema: &Block, protocol: Protocol) -> wire::Block {
     let blocks = schema.blocks().iter().map(|(name, nested)| wire::NestedBlock {
         name: name.into(),
         block: Some(block(&nested.block, protocol)),

@@ -14,7 +14,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::service::Service;
+use crate::service::Calls;
 use crate::tls::Tls;
 use crate::{Flavor, log};
 
@@ -22,16 +22,16 @@ pub(crate) type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 struct Server {
     flavor: Flavor,
-    service: Service,
+    service: Box<dyn Calls>,
     tls: Option<Tls>,
 }
 
-pub(crate) fn serve(flavor: Flavor) -> Outcome<Infallible> {
+pub(crate) fn serve(flavor: Flavor, service: Box<dyn Calls>) -> Outcome<Infallible> {
     log("started");
     let client_certificate = std::env::var("PLUGIN_CLIENT_CERT").ok();
     let server = Arc::new(Server {
         flavor,
-        service: Service::new(flavor),
+        service,
         tls: client_certificate.as_deref().map(Tls::new).transpose()?,
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;

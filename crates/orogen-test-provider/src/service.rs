@@ -13,6 +13,13 @@ use crate::schema::{self, NOTE, OBJECT, Schemas};
 use crate::server::Outcome;
 use crate::{Flavor, append_line};
 
+pub(crate) trait Calls: Send + Sync {
+    fn has(&self, method: Method) -> bool;
+
+    /// Gives a framed response. An error becomes the call's gRPC status.
+    fn call(&self, method: Method, message: Bytes) -> Outcome<Bytes>;
+}
+
 pub(crate) struct Service {
     flavor: Flavor,
     schemas: Schemas,
@@ -20,36 +27,22 @@ pub(crate) struct Service {
     was_asked_for_schemas: OnceLock<()>,
 }
 
-fn decode(value: Option<DynamicValue>, ty: &Type) -> Outcome<Value> {
+pub(crate) fn decode(value: Option<DynamicValue>, ty: &Type) -> Outcome<Value> {
     Ok(msgpack::decode(&value.ok_or("a value is missing")?.msgpack, ty)?)
 }
 
-fn encode(value: &Value, ty: &Type) -> Outcome<Option<DynamicValue>> {
+pub(crate) fn encode(value: &Value, ty: &Type) -> Outcome<Option<DynamicValue>> {
     Ok(Some(DynamicValue { msgpack: msgpack::encode(value, ty)?.into(), json: Bytes::new() }))
 }
 
-impl Service {
-    pub fn new(flavor: Flavor) -> Self {
-        Self {
-            flavor,
-            schemas: Schemas::new(flavor),
-            objects: Objects::default(),
-            was_asked_for_schemas: OnceLock::new(),
-        }
-    }
-
-    fn is_old(&self) -> bool {
-        self.flavor == Flavor::OldSdk
-    }
-
-    pub fn has(&self, method: Method) -> bool {
+impl Calls for Service {
+    fn has(&self, method: Method) -> bool {
         let is_recent =
             matches!(method, Method::IdentitySchemas | Method::UpgradeIdentity | Method::Move);
         !(is_recent && self.is_old())
     }
 
-    /// Gives a framed response. An error becomes the call's gRPC status.
-    pub fn call(&self, method: Method, message: Bytes) -> Outcome<Bytes> {
+    fn call(&self, method: Method, message: Bytes) -> Outcome<Bytes> {
         macro_rules! answer {
             ($name:ident) => {
                 frame::encode(&self.$name(Message::decode(message)?)?)
@@ -82,6 +75,21 @@ impl Service {
             Method::CallFunction => answer!(repeat),
             Method::Stop => frame::encode(self.objects.stopped.get_or_init(|| ())),
         })
+    }
+}
+
+impl Service {
+    pub fn new(flavor: Flavor) -> Self {
+        Self {
+            flavor,
+            schemas: Schemas::new(flavor),
+            objects: Objects::default(),
+            was_asked_for_schemas: OnceLock::new(),
+        }
+    }
+
+    fn is_old(&self) -> bool {
+        self.flavor == Flavor::OldSdk
     }
 
     fn block(&self, type_name: &str) -> Outcome<&Block> {

@@ -49,7 +49,7 @@ impl Applier<'_> {
         let config = known_config(declared, &handle)?;
         let value =
             declared.read(&handle, &config).await?.unwrap_or_else(|| handle.unread(&config));
-        let object = handle.encode(&Live::new(value.unknown_as_null().into()))?;
+        let object = handle.encode(&Live::of_read(&value.unknown_as_null(), &config))?;
         self.update(&handle.addr, &handle.provider.addr, None, |instance| {
             instance.current = Some(object)
         })

@@ -52,6 +52,13 @@ impl Live {
         }
     }
 
+    /// What a data source read. As in OpenTofu, its state lists only the paths that are sensitive in its
+    /// configuration; the schema marks the rest whenever it is decoded.
+    pub fn of_read(value: &Value, config: &Value) -> Self {
+        let sensitive = config.paths_marked(Marks::SENSITIVE);
+        Self::new(value.without_marks_deep().with_marks_at(&sensitive, Marks::SENSITIVE).into())
+    }
+
     pub fn remote(&self) -> Remote {
         Remote {
             value: self.value.without_marks_deep(),

@@ -3,7 +3,6 @@
 use futures_util::future::Either;
 use orogen_addr::{InstanceKey, Mode, ModuleInstance};
 use orogen_config::Repetition;
-use orogen_provider::Remote;
 use orogen_state::plan::{Action, Reason, ResourceChange};
 use orogen_syntax::Diagnostic;
 use orogen_value::Value;
@@ -159,7 +158,7 @@ impl Planner<'_> {
             Some(_) => None,
             None => declared.read(&handle, &config).await?,
         };
-        self.keep(&handle, read.clone().map(|value| Live::new(Remote::from(value))).as_ref())?;
+        self.keep(&handle, read.as_ref().map(|value| Live::of_read(value, &config)).as_ref())?;
         let value = read.unwrap_or_else(|| handle.unread(&config));
         // A check looks at the world again once the changes are made.
         let reason =

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use orogen_test_provider::Flavor;
+use orogen_test_provider::{Cloud, Flavor};
 use regex_lite::Regex;
 
 use crate::Result;
@@ -50,8 +50,12 @@ impl Case {
     /// Whether the case says `# providers: real`, or names a provider that is neither built in nor our own.
     pub fn needs_outside_providers(&self) -> bool {
         self.text.contains("# providers: real")
-            || (!self.text.contains("# providers: none")
-                && self.providers().any(|name| !matches!(name, "terraform" | "test")))
+            || (!self.text.contains("# providers: none") && !self.providers().all(is_own))
+    }
+
+    /// The real providers that the case names and the test provider imitates.
+    pub fn imitations(&self) -> impl Iterator<Item = Cloud> {
+        Cloud::ALL.into_iter().filter(|cloud| self.text.contains(cloud.name()))
     }
 
     /// How the test provider behaves: in protocol 6, unless the case says `# plugin: Protocol5` or `OldSdk`.
@@ -72,6 +76,11 @@ impl Case {
         });
         MENTION.captures_iter(&self.text).filter_map(|found| Some(found.get(1)?.as_str()))
     }
+}
+
+fn is_own(provider: &str) -> bool {
+    matches!(provider, "terraform" | "test" | "cyclecloud")
+        || Cloud::ALL.iter().any(|cloud| cloud.name() == provider)
 }
 
 fn parse(text: &str) -> Vec<Step> {

@@ -74,6 +74,7 @@ fn play(
         true => Sandbox::new()?,
         false => Sandbox::sealed(case.plugin_flavor())?,
     };
+    case.imitations().try_for_each(|cloud| sandbox.imitate(cloud))?;
     let mut turn = 0;
     for step in &case.steps {
         let tool = tools[turn % tools.len()];

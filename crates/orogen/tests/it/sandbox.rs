@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use orogen_test_provider::Flavor;
+use orogen_test_provider::{Cloud, Flavor};
 use tempfile::TempDir;
 
 use crate::Result;
@@ -49,6 +49,11 @@ impl Sandbox {
             ("HOME", home),
         ];
         Ok(sandbox)
+    }
+
+    /// Adds an imitation of a real provider to what a sealed sandbox can install.
+    pub fn imitate(&self, cloud: Cloud) -> Result {
+        Ok(cloud.install(&self.root.path().join("home/mirror"))?)
     }
 
     pub fn folder(&self) -> PathBuf {
