@@ -13,9 +13,10 @@ mod tally;
 pub mod text;
 
 pub use diagnostic::{DiagnosticPrinter, consolidate};
-pub use progress::{Progress, Stream};
+pub use diff::{DiffLine, Verb};
+pub use progress::{Progress, Screen, Stream};
 pub use style::{Ink, Style};
-pub use tally::Counts;
+pub use tally::{Counts, is_announced};
 pub use text::TextOptions;
 
 /// The release of OpenTofu whose formats these are, as programs that read them expect to be told.

@@ -17,7 +17,7 @@ pub struct Counts {
 }
 
 /// Whether people are told of `change`. Dropping a data source from the state is mere bookkeeping.
-pub(crate) fn is_announced(change: &ResourceChange) -> bool {
+pub fn is_announced(change: &ResourceChange) -> bool {
     match change.action {
         Action::NoOp => change.moved_from.is_some() || change.importing.is_some(),
         Action::Delete => change.addr.resource.mode == Mode::Managed,
@@ -26,7 +26,7 @@ pub(crate) fn is_announced(change: &ResourceChange) -> bool {
 }
 
 impl Counts {
-    pub(crate) fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &Plan) -> Self {
         let mut counts = Self::default();
         for change in plan.changes.iter().filter(|change| is_announced(change)) {
             let action = change.action;
@@ -40,7 +40,7 @@ impl Counts {
     }
 
     /// What follows `Plan: `.
-    pub(crate) fn planned(self) -> String {
+    pub fn planned(self) -> String {
         self.sentence(["to import", "to add", "to change", "to destroy", "to forget"]).to_string()
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use orogen_render::{DiagnosticPrinter, Stream, consolidate};
+use orogen_render::{DiagnosticPrinter, Screen, Stream, consolidate};
 use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
 
 use crate::commands::{Exit, Outcome};
@@ -78,10 +78,11 @@ impl Context {
     /// A way for another thread to tell the user something at once.
     pub fn announcer(&self) -> impl Fn(&str) + Send + Sync + use<> {
         let (terminal, stream) = (self.terminal.clone(), self.stream.get().cloned());
+        let erase = terminal.screen().map_or("", |_| Screen::ERASE);
         move |text| {
             match &stream {
                 Some(stream) => stream.log(text),
-                None => terminal.print_line(&format!("\n{text}")),
+                None => terminal.print_line(&format!("{erase}\n{text}")),
             }
             terminal.flush();
         }

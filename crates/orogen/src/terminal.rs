@@ -3,9 +3,10 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
-use orogen_render::{Ink, Style};
+use orogen_render::{Ink, Screen, Style};
 use orogen_syntax::Diagnostic;
 
+use crate::context::setting;
 use crate::signals;
 
 /// Clones share one buffer, which is flushed before anything goes to standard error, before a question, and at
@@ -46,6 +47,21 @@ impl Terminal {
             style: Style { color, width },
             stdout: Arc::new(Mutex::new(Stdout { buffer, failure: None })),
         }
+    }
+
+    /// Standard output, if a person is watching it and nothing else writes there unannounced.
+    pub fn screen(&self) -> Option<Screen> {
+        let is_set = |name| setting(name).is_some();
+        let logs_here = ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER"].into_iter().any(is_set)
+            && !is_set("TF_LOG_PATH");
+        let is_watched = io::stdout().is_terminal()
+            && setting("TERM").is_none_or(|kind| kind != "dumb")
+            && !["CI", "TF_IN_AUTOMATION"].into_iter().any(is_set);
+        let size = || {
+            let size = terminal_size::terminal_size_of(io::stdout());
+            size.map_or((80, 24), |(columns, rows)| (columns.0.into(), rows.0.into()))
+        };
+        (is_watched && !logs_here).then_some(Screen { size })
     }
 
     pub fn print(&self, text: &str) {

@@ -17,11 +17,12 @@ use orogen_value::Value;
 
 pub(crate) use build::{Shape, compare};
 pub(crate) use pair::{Focus, Pair};
+pub use print::DiffLine;
 pub(crate) use print::{Page, Place};
 
 /// What happens to one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verb {
+pub enum Verb {
     Keep,
     Add,
     Remove,

@@ -19,6 +19,16 @@ pub(crate) struct Page {
     pub(super) text: String,
     pub style: Style,
     show_sensitive: bool,
+    /// Where each margin starts, if that is wanted: in the text, a value's own `-` looks like one.
+    margins: Option<Vec<(usize, Verb)>>,
+}
+
+/// One line of a diff, as a plan prints it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DiffLine {
+    pub text: String,
+    /// What its symbol says.
+    pub verb: Verb,
 }
 
 /// Where a value stands, and what that means for how it is shown.
@@ -57,7 +67,22 @@ impl Place {
 
 impl Page {
     pub fn new(options: TextOptions) -> Self {
-        Self { text: String::new(), style: options.style, show_sensitive: options.show_sensitive }
+        let TextOptions { style, show_sensitive } = options;
+        Self { text: String::new(), style, show_sensitive, margins: None }
+    }
+
+    /// What `write` puts on a plain page that hides secrets.
+    pub fn lines(write: impl FnOnce(&mut Page)) -> Vec<DiffLine> {
+        let mut page = Self { margins: Some(Vec::new()), ..Self::new(TextOptions::default()) };
+        write(&mut page);
+        let mut margins = page.margins.into_iter().flatten().peekable();
+        let mut end = 0;
+        let line = |text: &str| {
+            end += text.len() + 1;
+            let verb = margins.next_if(|(at, _)| *at < end).map_or(Verb::Keep, |(_, verb)| verb);
+            DiffLine { text: text.to_owned(), verb }
+        };
+        page.text.split_terminator('\n').map(line).collect()
     }
 
     pub fn push(&mut self, text: &str) {
@@ -99,6 +124,9 @@ impl Page {
 
     /// Three columns that hold the symbol of `verb`, and a space.
     pub fn margin(&mut self, verb: Verb) {
+        if let Some(margins) = &mut self.margins {
+            margins.push((self.text.len(), verb));
+        }
         self.push("  ");
         match verb {
             Verb::Keep => self.push(" "),

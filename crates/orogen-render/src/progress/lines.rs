@@ -7,7 +7,9 @@ use std::time::Duration;
 use orogen_addr::InstanceAddr;
 use orogen_state::DeposedKey;
 use orogen_state::event::{Activity, Event, Observer};
+use orogen_state::plan::Plan;
 
+use super::board::{Board, Screen};
 use super::tracker::{Job, Tracker, Voice};
 use super::words::{self, clock, id_suffix};
 use crate::style::defuse;
@@ -24,6 +26,20 @@ impl Progress {
     /// When `concise`, it only counts.
     pub fn new(out: Box<dyn Write + Send>, style: Style, concise: bool) -> Self {
         Self(Tracker::new(if concise { Box::new(io::sink()) } else { out }, Lines(style)))
+    }
+
+    /// Runs `apply` with a live board of how far it has come, below the lines.
+    pub fn live<T>(
+        &self,
+        screen: Screen,
+        style: Style,
+        plan: &Plan,
+        apply: impl FnOnce() -> T,
+    ) -> T {
+        self.0.show(Some(Board::new(screen, style, plan)));
+        let outcome = apply();
+        self.0.show(None);
+        outcome
     }
 
     /// What has succeeded so far.

@@ -10,6 +10,7 @@ use orogen_state::DeposedKey;
 use orogen_state::event::{Activity, Event};
 use rustc_hash::FxHashMap;
 
+use super::board::Board;
 use super::words;
 use crate::Counts;
 
@@ -51,6 +52,8 @@ struct Inner<V> {
     is_flushed: bool,
     running: FxHashMap<Job, Running>,
     counts: Counts,
+    /// Takes the place of reminders.
+    board: Option<Board>,
 }
 
 pub(super) struct Tracker<V: Voice> {
@@ -73,6 +76,7 @@ impl<V: Voice> Tracker<V> {
             is_flushed: true,
             running,
             counts,
+            board: None,
         }));
         let (timer, stop) = mpsc::channel();
         let shared = Arc::clone(&inner);
@@ -93,6 +97,15 @@ impl<V: Voice> Tracker<V> {
         lock(&self.inner).say(|_, line| compose(line));
     }
 
+    /// Takes down the board that is up, and puts up `board`.
+    pub fn show(&self, board: Option<Board>) {
+        let mut inner = lock(&self.inner);
+        if let Some(mut old) = std::mem::replace(&mut inner.board, board) {
+            inner.say(|_, line| line.write_all(old.erase().as_bytes()).and(old.conclude(line)));
+            inner.flush();
+        }
+    }
+
     pub fn counts(&self) -> Counts {
         lock(&self.inner).counts
     }
@@ -104,6 +117,7 @@ impl<V: Voice> Tracker<V> {
 
 impl<V: Voice> Drop for Tracker<V> {
     fn drop(&mut self) {
+        self.show(None);
         let mut inner = lock(&self.inner);
         inner.running.clear();
         inner.flush();
@@ -128,10 +142,11 @@ impl<V: Voice> Inner<V> {
                 }
             }
             Event::Ended { addr, deposed, activity, failed, .. } => {
-                if let Some(running) =
-                    job(addr, deposed, activity).and_then(|job| self.running.remove(&job))
+                if let Some((job, running)) =
+                    job(addr, deposed, activity).and_then(|job| self.running.remove_entry(&job))
                 {
                     elapsed = now - running.since;
+                    self.board.iter_mut().for_each(|board| board.ended(&job, failed));
                 }
                 if !failed && addr.resource.mode == Mode::Managed {
                     self.count(activity);
@@ -154,6 +169,22 @@ impl<V: Voice> Inner<V> {
     }
 
     fn tick(&mut self, now: Instant) {
+        match &mut self.board {
+            Some(board) if board.is_due(now) => {
+                let running = self.running.iter().map(|(job, running)| (job, running.since));
+                self.line.clear();
+                if board.draw(&mut self.line, running.collect(), now).is_ok() {
+                    let _ = self.out.write_all(&self.line);
+                    self.is_flushed = false;
+                }
+            }
+            Some(_) => {}
+            None => self.remind(now),
+        }
+        self.flush();
+    }
+
+    fn remind(&mut self, now: Instant) {
         let mut running = std::mem::take(&mut self.running);
         let rounds = |running: &Running| {
             ((now - running.since).as_secs() / REMINDER_INTERVAL.as_secs()) as u32
@@ -169,13 +200,15 @@ impl<V: Voice> Inner<V> {
             });
         }
         self.running = running;
-        self.flush();
     }
 
     /// Hands over whole lines only. A failure to write is not a reason to stop an apply.
     fn say(&mut self, compose: impl FnOnce(&V, &mut Vec<u8>) -> io::Result<()>) {
         self.line.clear();
         if compose(&self.voice, &mut self.line).is_ok() && !self.line.is_empty() {
+            if let Some(board) = &mut self.board {
+                let _ = self.out.write_all(board.erase().as_bytes());
+            }
             let _ = self.out.write_all(&self.line);
             self.is_flushed = false;
         }

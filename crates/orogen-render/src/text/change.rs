@@ -1,13 +1,16 @@
 //! One resource in a plan: the comment that says what happens and why, and the diff.
 
+use std::cell::OnceCell;
 use std::fmt::Display;
 
 use orogen_addr::{InstanceKey, Mode, Resource};
 use orogen_provider::Schemas;
 use orogen_state::plan::{Action, Importing, Reason, ResourceChange};
+use orogen_value::schema::{Attribute, Block};
 use orogen_value::text::quote;
+use orogen_value::{Type, Value};
 
-use super::echo::Echo;
+use super::echo::concealed;
 use crate::Ink;
 use crate::diff::{Focus, Page, Pair, Place, Shape, Verb, compare};
 use crate::stored::resource_schema;
@@ -23,16 +26,15 @@ pub(super) enum Tense<'a> {
 
 /// Writes an empty line and the change.
 pub(super) fn write(page: &mut Page, change: &ResourceChange, schemas: &Schemas, tense: Tense<'_>) {
-    let (provider, resource) = (&change.provider.provider, &change.addr.resource);
-    let schema = resource_schema(schemas, provider, resource);
-    let shape = schema.as_ref().map_or(Shape::Loose, |schema| Shape::Block(&schema.block));
-
-    let echo = Echo::of(provider, resource, &[&change.before, &change.after]);
-    let before = echo.hide(&change.before);
-    let after = match change.action {
-        Action::Forget => before.clone(),
-        _ => echo.hide_after(&before, &change.after),
-    };
+    let resource = &change.addr.resource;
+    let (before, after) = concealed(change);
+    let after = if change.action == Action::Forget { before.clone() } else { after };
+    let (schema, implied) =
+        (resource_schema(schemas, &change.provider.provider, resource), OnceCell::new());
+    let shape = Shape::Block(match &schema {
+        Some(schema) => &schema.block,
+        None => implied.get_or_init(|| implied_block(&before, &after)),
+    });
     let pair = Pair::new(&before, &after).replacing(&change.requires_replace);
     let node = match &tense {
         Tense::Planned | Tense::Refreshed => compare(pair, shape),
@@ -52,6 +54,16 @@ pub(super) fn write(page: &mut Page, change: &ResourceChange, schemas: &Schemas,
         _ => page.node(&node, Place::default().unfolded(change.importing.is_some())),
     }
     page.push("\n");
+}
+
+/// Stands in for a schema that is not at hand. The values carry what it would have said of secrets.
+fn implied_block(before: &Value, after: &Value) -> Block {
+    let types = [before, after].map(|value| value.as_entries().and(value.ty().as_object()));
+    let attributes = types.iter().flatten().flat_map(|object| object.iter()).map(|(name, ty)| {
+        let agrees = types.iter().flatten().all(|other| other.get(name) == Some(ty));
+        (name.clone(), Attribute::optional(if agrees { ty.clone() } else { Type::Dynamic }))
+    });
+    Block::of_attributes(attributes)
 }
 
 /// `resource "TYPE" "NAME" `

@@ -2,7 +2,17 @@
 //! must not see the copy.
 
 use orogen_addr::{ProviderAddr, Resource};
+use orogen_state::plan::ResourceChange;
 use orogen_value::{MarkedPath, Value};
+
+/// The object before and after, with every secret marked.
+pub fn concealed(change: &ResourceChange) -> (Value, Value) {
+    let ResourceChange { provider, addr, before, after, .. } = change;
+    let echo = Echo::of(&provider.provider, &addr.resource, &[before, after]);
+    let before = echo.hide(before);
+    let after = echo.hide_after(&before, after);
+    (before, after)
+}
 
 /// Where `output` holds a secret, given each form that the object has or will have.
 pub(super) struct Echo(Vec<MarkedPath>);
@@ -25,7 +35,7 @@ impl Echo {
 
     /// An unknown `output` gives nothing away. It is marked only to match a hidden one before it, so
     /// that the plan does not announce a change of sensitivity.
-    pub fn hide_after(&self, before: &Value, after: &Value) -> Value {
+    fn hide_after(&self, before: &Value, after: &Value) -> Value {
         let was_hidden =
             before.get("output").is_some_and(|output| output.is_marked() && !output.is_null());
         if was_hidden || after.get("output").is_some_and(Value::is_known) {

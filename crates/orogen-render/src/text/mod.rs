@@ -3,6 +3,7 @@
 mod change;
 pub(crate) mod deferred;
 mod echo;
+mod part;
 mod plan;
 mod state;
 
@@ -10,6 +11,8 @@ use std::io::{self, Write};
 
 use orogen_state::plan::PlanMode;
 
+pub use echo::concealed;
+pub use part::{change_lines, drift_lines, output_lines};
 pub use plan::plan;
 pub use state::{instance, outputs, state};
 

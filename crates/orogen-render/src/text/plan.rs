@@ -165,16 +165,21 @@ fn drift(page: &mut Page, plan: &Plan, schemas: &Schemas, options: TextOptions) 
 fn output_changes(plan: &Plan, options: TextOptions) -> Option<Page> {
     let width = plan.outputs.keys().map(|name| Page::attribute_name(name).len()).max()?;
     let mut page = Page::new(options);
-    for (name, OutputChange { before, after, sensitive, .. }) in &plan.outputs {
-        let marks = if *sensitive { Marks::SENSITIVE } else { Marks::NONE };
-        let [before, after] = [before, after].map(|value: &Value| value.clone().with_marks(marks));
-        let node = compare(Pair::new(&before, &after), Shape::Loose);
-        if node.verb != Verb::Keep {
-            page.margin(node.verb);
-            page.label(&Page::attribute_name(name), width);
-            page.node(&node, Place::default());
-            page.push("\n");
-        }
+    for (name, change) in &plan.outputs {
+        output_change(&mut page, name, change, width);
     }
     (!page.is_empty()).then_some(page)
+}
+
+pub(super) fn output_change(page: &mut Page, name: &str, change: &OutputChange, width: usize) {
+    let OutputChange { before, after, sensitive, .. } = change;
+    let marks = if *sensitive { Marks::SENSITIVE } else { Marks::NONE };
+    let [before, after] = [before, after].map(|value: &Value| value.clone().with_marks(marks));
+    let node = compare(Pair::new(&before, &after), Shape::Loose);
+    if node.verb != Verb::Keep {
+        page.margin(node.verb);
+        page.label(&Page::attribute_name(name), width);
+        page.node(&node, Place::default());
+        page.push("\n");
+    }
 }

@@ -9,7 +9,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::flags::{OperationFlags, PlanningFlags};
+use crate::flags::{OperationFlags, PlanningFlags, ReviewFlags};
 use crate::operation::{Operation, Request, View, ViewFlags};
 
 /// Create, change and destroy real objects to match the configuration.
@@ -42,6 +42,8 @@ struct ApplyFlags {
     operation: OperationFlags,
     #[command(flatten)]
     view: ViewFlags,
+    #[command(flatten)]
+    review: ReviewFlags,
     /// Do not ask before making changes.
     #[arg(long)]
     auto_approve: bool,
@@ -78,6 +80,7 @@ impl ApplyFlags {
                 return Err(Diagnostic::error("Incompatible flags", detail).into());
             }
             let (operation, plan) = request.resume(path)?;
+            self.review.admit(plan)?;
             view.saved_plan(plan);
             let state = operation.apply(&operation.engine()?, plan)?;
             cx.report(left_undone(&plan.owed_replacements, !plan.deferred.is_empty()));
@@ -133,7 +136,8 @@ impl ApplyFlags {
         state: &State,
         options: &PlanOptions,
     ) -> Result<Option<(&'static Plan, &'static State)>, Diagnostics> {
-        let (plan, diagnostics) = operation.plan_from(state, engine, options)?;
+        let (plan, mut diagnostics) = operation.plan_from(state, engine, options)?;
+        diagnostics.ok(self.review.admit(plan));
         operation.show(engine, plan);
         if plan.can_apply() && !self.auto_approve {
             view.conclude(diagnostics)?;

@@ -9,7 +9,7 @@ use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::flags::{OperationFlags, PlanningFlags};
+use crate::flags::{OperationFlags, PlanningFlags, ReviewFlags};
 use crate::operation::{Request, View, ViewFlags};
 
 const HAS_CHANGES: Exit = Exit(2);
@@ -25,6 +25,8 @@ pub struct MakePlan {
     operation: OperationFlags,
     #[command(flatten)]
     view: ViewFlags,
+    #[command(flatten)]
+    review: ReviewFlags,
     /// Save the plan, for `orogen apply PATH`. The file can hold secrets.
     #[arg(long, value_name = "PATH")]
     out: Option<String>,
@@ -57,7 +59,8 @@ impl Run for MakePlan {
         let operation = request.open(".", options.mode == PlanMode::Destroy)?;
         let engine = operation.validated_engine()?;
         let (plan, mut diagnostics) = operation.plan(&engine, &options)?;
-        if let Some(path) = out {
+        let is_allowed = diagnostics.ok(self.review.admit(plan)).is_some();
+        if let Some(path) = out.filter(|_| is_allowed) {
             let snapshot = operation.project.snapshot.clone();
             diagnostics.ok(operation.stores.write_plan(path, plan, snapshot, operation.store()));
         }

@@ -3,6 +3,7 @@
 mod display;
 mod parse;
 mod planning;
+mod review;
 mod state;
 mod variables;
 
@@ -11,5 +12,6 @@ pub use parse::{is_switch, parse};
 pub use planning::{
     DEFAULT_PARALLELISM, OperationFlags, PlanningFlags, TargetFlags, managed_instance,
 };
+pub use review::ReviewFlags;
 pub use state::{LockFlags, StatePathFlags};
 pub use variables::{VariableFlag, VariableFlags};

@@ -189,7 +189,8 @@ impl Operation<'_> {
             return Err(Diagnostic::error("Interrupted", "Nothing was applied.").into());
         }
         let ephemeral = project::ephemeral_inputs(&self.inputs, &self.project.config.module);
-        let (state, mut diagnostics) = engine.apply(plan, &ephemeral, self.store);
+        let (state, mut diagnostics) =
+            self.view.applying(plan, || engine.apply(plan, &ephemeral, self.store));
         if plan.is_whole() && plan.mode != PlanMode::RefreshOnly && !diagnostics.has_errors() {
             self.store.settle();
         }

@@ -77,6 +77,16 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Runs `apply`; on a terminal, with live progress.
+    pub fn applying<T>(&self, plan: &Plan, apply: impl FnOnce() -> T) -> T {
+        match (&self.form, self.cx.terminal.screen()) {
+            (Form::Text(progress), Some(screen)) => {
+                progress.live(screen, self.options.style, plan, apply)
+            }
+            _ => apply(),
+        }
+    }
+
     pub fn summary(&self, mode: PlanMode) {
         self.flush();
         match &self.form {
