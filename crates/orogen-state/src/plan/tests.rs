@@ -70,6 +70,12 @@ fn saved() -> SavedPlan {
                 status: CheckStatus::Unknown,
                 instances: Vec::new(),
             }],
+            deferred: vec![Deferral {
+                address: "a_b.later".into(),
+                reason: DeferralReason::ProviderRefused,
+                waits_for: vec!["a_b.c".into()],
+            }],
+            owed_replacements: vec!["a_b.later[0]".parse().unwrap()],
             prior_state,
             refreshed_differs: true,
             timestamp: "2020-01-02T03:04:05.6Z".parse().unwrap(),
