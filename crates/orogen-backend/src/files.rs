@@ -69,3 +69,18 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub fn remove(path: &Path) -> io::Result<()> {
     if_present(fs::remove_file(path)).map(drop)
 }
+
+/// Moves a plain file of this user's, even to another file system. Anything else is left alone.
+pub fn move_own(from: &Path, to: &Path) -> io::Result<()> {
+    let found = from.symlink_metadata()?;
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&found) != nix::unistd::Uid::effective().as_raw() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    if !found.is_file() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    create_folder_of(to)?;
+    replace(to, &fs::read(from)?, |_| Ok(()))?;
+    remove(from)
+}

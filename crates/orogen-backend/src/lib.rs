@@ -9,12 +9,15 @@ mod files;
 mod journal;
 mod local;
 mod lock;
+mod remote;
 mod settings;
 mod storage;
 mod store;
 
 pub use local::{Local, LocalPaths};
 pub use lock::LockInfo;
-pub use settings::{Kind, Settings};
+pub use orogen_http::Environment;
+pub use remote::{Remote, release_locks};
+pub use settings::{Argument, Kind, Settings, parse_duration};
 pub use storage::{Backend, DEFAULT_WORKSPACE, Storage, StorageError, check_workspace_name};
 pub use store::{Access, Store, StoreOptions, decode_state};

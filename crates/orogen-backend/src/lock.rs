@@ -10,6 +10,8 @@ use crate::{Storage, StorageError};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// Where each try is a request to a service.
+const LONGEST_REMOTE_PAUSE: Duration = Duration::from_secs(2);
 
 /// A child that a killed run had forked keeps that run's lock until it starts its own program, so
 /// even a run that does not wait gives it this long.
@@ -43,7 +45,30 @@ impl LockInfo {
         }
     }
 
-    fn describe(&self) -> String {
+    /// Byte for byte as Go writes it: OpenTofu removes a DynamoDB lock only if it would write the same.
+    pub(crate) fn encode(&self) -> String {
+        let fields = [
+            ("{\"ID\":", &self.id),
+            (",\"Operation\":", &self.operation),
+            (",\"Info\":", &self.info),
+            (",\"Who\":", &self.who),
+            (",\"Version\":", &self.version),
+            (",\"Created\":", &self.created),
+            (",\"Path\":", &self.path),
+        ];
+        let mut json = String::new();
+        for (name, value) in fields {
+            json += name;
+            orogen_value::json::write_string(&mut json, value);
+        }
+        json + "}"
+    }
+
+    pub(crate) fn at(&self, path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..self.clone() }
+    }
+
+    pub(crate) fn describe(&self) -> String {
         let age = self.created.parse::<jiff::Timestamp>().map(|created| {
             let seconds = jiff::Timestamp::now().duration_since(created).as_secs();
             format!(" ({:#} ago)", jiff::SignedDuration::from_secs(seconds.max(0)))
@@ -51,15 +76,29 @@ impl LockInfo {
         format!(
             "Lock Info:\n  ID:        {}\n  Path:      {}\n  Operation: {}\n  Who:       {}\n  \
              Version:   {}\n  Created:   {}{}\n  Info:      {}",
-            self.id,
-            self.path,
-            self.operation,
-            self.who,
-            self.version,
-            self.created,
+            printable(&self.id),
+            printable(&self.path),
+            printable(&self.operation),
+            printable(&self.who),
+            printable(&self.version),
+            printable(&self.created),
             age.unwrap_or_default(),
-            self.info
+            printable(&self.info)
         )
+    }
+}
+
+/// Text from elsewhere, which must not steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// A line for the user to copy, so an odd ID must not become part of the command.
+pub(crate) fn force_unlock_command(id: &str) -> String {
+    let is_plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    match is_plain {
+        true => format!("orogen force-unlock {id}"),
+        false => format!("orogen force-unlock '{}'", printable(id).replace('\'', r"'\''")),
     }
 }
 
@@ -89,6 +128,8 @@ pub(crate) fn acquire(
     const SUMMARY: &str = "Error acquiring the state lock";
     let start = Instant::now();
     let mut pause = FIRST_PAUSE;
+    let longest_pause =
+        if storage.lock_outlives_holder() { LONGEST_REMOTE_PAUSE } else { LONGEST_PAUSE };
     let mut on_wait = Some(on_wait);
     let holder = loop {
         let holder = match storage.lock(&LockInfo::new(operation)) {
@@ -103,16 +144,23 @@ pub(crate) fn acquire(
         if let Some(on_wait) = on_wait.take_if(|_| waited > GRACE) {
             on_wait();
         }
-        std::thread::sleep(pause.min(left));
-        pause = LONGEST_PAUSE.min(pause * 2);
+        // Runs that started together must not keep trying together.
+        std::thread::sleep(pause.mul_f64(1.0 - fastrand::f64() / 2.0).min(left));
+        pause = longest_pause.min(pause * 2);
     };
+    let removal = holder.as_ref().filter(|it| storage.lock_outlives_holder() && !it.id.is_empty());
+    let removal = removal.map(|holder| {
+        let command = force_unlock_command(&holder.id);
+        format!(" If you are sure that it has ended, remove its lock:\n\n  {command}")
+    });
     let holder = holder.map_or("It left no record of itself.".into(), |h| h.describe());
     Err(Diagnostic::error(
         SUMMARY,
         format!(
             "Another run is using {}.\n\n{holder}\n\nTry again when it has ended, or wait for it \
-             with an option such as -lock-timeout=5m.",
-            storage.location()
+             with an option such as -lock-timeout=5m.{}",
+            storage.location(),
+            removal.unwrap_or_default()
         ),
     ))
 }

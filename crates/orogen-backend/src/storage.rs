@@ -14,6 +14,12 @@ pub trait Backend: Send + Sync {
     /// `default`, then the others in order.
     fn workspaces(&self) -> Result<Vec<String>, StorageError>;
 
+    /// Whether it can hold any workspace but `default`.
+    fn has_workspaces(&self) -> bool {
+        true
+    }
+
+    /// A remote backend lists a workspace only once a state has been stored in it.
     fn create_workspace(&self, name: &str) -> Result<(), StorageError>;
 
     /// Removes a workspace other than `default`, with its state.
@@ -48,8 +54,23 @@ pub trait Storage: Send {
         false
     }
 
+    /// Whether a state is hidden by any earlier one with a higher serial.
+    fn serves_highest_serial(&self) -> bool {
+        false
+    }
+
     /// Tries once, without waiting.
     fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError>;
+
+    /// Fails with [`StorageError::LockLost`] if the lock that `lock` took is no longer ours.
+    fn check_lock(&mut self) -> Result<(), StorageError> {
+        Ok(())
+    }
+
+    /// What the user should be told of how the lock was taken.
+    fn take_notice(&mut self) -> Option<Diagnostic> {
+        None
+    }
 
     fn unlock(&mut self) -> Result<(), StorageError>;
 
@@ -68,9 +89,20 @@ pub enum StorageError {
     Locked(Option<Box<LockInfo>>),
     #[error("someone else has changed the state since this run read it")]
     Conflict,
+    #[error("this run's lock on the state is gone, so another run may be using it")]
+    LockLost,
+    /// As `Failed`, for a fault that may pass.
+    #[error("{0}")]
+    Unavailable(String),
     /// A clause that says what could not be done, and why.
     #[error("{0}")]
     Failed(String),
+}
+
+impl From<String> for StorageError {
+    fn from(reason: String) -> Self {
+        Self::Failed(reason)
+    }
 }
 
 impl StorageError {

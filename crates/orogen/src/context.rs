@@ -153,10 +153,14 @@ impl Context {
 
     /// Shows what is left to show, and gives the exit status.
     pub fn finish(&self, outcome: Outcome) -> Exit {
-        let (exit, diagnostics) = match outcome {
+        let (mut exit, mut diagnostics) = match outcome {
             Ok(exit) => (exit, Diagnostics::new()),
             Err(diagnostics) => (Exit::FAILURE, diagnostics),
         };
+        for fault in crate::store::take_late_faults() {
+            diagnostics.push(fault);
+            exit = Exit::FAILURE;
+        }
         self.report(diagnostics);
         let Some(error) = self.terminal.close() else {
             return exit;

@@ -14,15 +14,20 @@ pub struct Watch {
 
 /// Has `handler` called, on another thread, for each signal. The newest handler is called first.
 pub fn watch(handler: impl Fn() + Send + Sync + 'static) -> Watch {
-    static LISTENING: Once = Once::new();
     let handler: Arc<Handler> = Arc::new(handler);
     HANDLERS.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&handler));
+    unlock_before_ending();
+    Watch { _handler: handler }
+}
+
+/// From now on, a signal that nothing watches for releases the locks of remote backends first.
+pub fn unlock_before_ending() {
+    static LISTENING: Once = Once::new();
     LISTENING.call_once(|| {
         if let Err(error) = listen() {
             tracing::warn!("signals will end the process at once: {error}");
         }
     });
-    Watch { _handler: handler }
 }
 
 fn deliver() {
@@ -31,6 +36,7 @@ fn deliver() {
         registered.iter().rev().filter_map(Weak::upgrade).collect()
     };
     if handlers.is_empty() {
+        orogen_backend::release_locks();
         std::process::exit(1);
     }
     handlers.iter().for_each(|handler| handler());

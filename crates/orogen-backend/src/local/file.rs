@@ -206,11 +206,11 @@ impl Storage for StateOnDisk {
 
     fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError> {
         self.take_lock()?;
-        let info = LockInfo { path: self.output.display().to_string(), ..info.clone() };
+        let info = info.at(self.output.display().to_string());
         let path = self.info_path();
         let written = files::remove(&path)
             .and_then(|()| files::create_private(&path))
-            .and_then(|mut file| file.write_all(&serde_json::to_vec(&info)?));
+            .and_then(|mut file| file.write_all(info.encode().as_bytes()));
         written.or_else(|error| {
             self.unlock()?;
             Err(StorageError::io("write", &path, &error))

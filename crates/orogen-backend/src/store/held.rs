@@ -10,7 +10,7 @@ use orogen_syntax::Diagnostic;
 use super::StoreOptions;
 use crate::encryption::{Cipher, CipherError};
 use crate::journal::Mark;
-use crate::{Storage, files};
+use crate::{Storage, StorageError, files};
 
 pub const SAVE_FAILED: &str = "Failed to save the state";
 
@@ -26,7 +26,11 @@ pub struct Held {
     original: Option<Vec<u8>>,
     /// They were encrypted by a method that is now only a fallback.
     outdated: bool,
+    /// The highest serial of a write that failed, and so may have been stored all the same.
+    spent_serial: u64,
     released: bool,
+    /// Told if the lock cannot be released.
+    report: fn(Diagnostic),
 }
 
 /// Decrypts and reads a state; `name` says what it is in errors. Empty bytes are no state.
@@ -85,7 +89,7 @@ pub fn mark(file: &StateFile, checksum: u32, complete: bool) -> Mark {
 }
 
 impl Held {
-    pub fn new(storage: Box<dyn Storage>) -> Self {
+    pub fn new(storage: Box<dyn Storage>, report: fn(Diagnostic)) -> Self {
         Self {
             storage,
             stored: Arc::new(StateFile::new(State::default())),
@@ -94,7 +98,9 @@ impl Held {
             recovered: None,
             original: None,
             outdated: false,
+            spent_serial: 0,
             released: false,
+            report,
         }
     }
 
@@ -134,11 +140,28 @@ impl Held {
 
     /// The file to write so that `state` is stored, or `None` if it already is.
     pub fn successor(&self, state: &State) -> Option<Arc<StateFile>> {
-        if self.exists && self.stored.state.same_content(state) {
-            let is_due = self.outdated || self.storage.awaits_copy();
-            return is_due.then(|| self.stored.clone());
+        let is_sure = self.exists && self.spent_serial == 0;
+        if is_sure && self.stored.state.same_content(state) {
+            if !self.outdated && !self.storage.awaits_copy() {
+                return None;
+            }
+            if !self.storage.serves_highest_serial() {
+                return Some(self.stored.clone());
+            }
         }
-        Some(Arc::new(self.stored.followed_by(state.clone())))
+        let mut next = self.stored.followed_by(state.clone());
+        next.serial = next.serial.max(self.spent_serial.saturating_add(1));
+        Some(Arc::new(next))
+    }
+
+    /// The lowest serial with which a state of any lineage can replace this one.
+    pub fn lowest_serial(&self) -> u64 {
+        let is_bound = self.exists && self.storage.serves_highest_serial();
+        if is_bound { self.stored.serial.saturating_add(1) } else { 0 }
+    }
+
+    pub fn check_lock(&mut self) -> Result<(), StorageError> {
+        self.storage.check_lock()
     }
 
     /// `bytes` is the encoding of `file`.
@@ -147,19 +170,23 @@ impl Held {
         file: Arc<StateFile>,
         bytes: &[u8],
         cipher: &Cipher,
-    ) -> Result<(), String> {
+    ) -> Result<(), StorageError> {
         if self.released {
-            return Err("its lock has been released".into());
+            return Err(StorageError::Failed("its lock has been released".into()));
         }
         if let Some(original) = &self.original {
             // A backup must not keep in the clear, or under a retired key, what the state no longer does.
             let renewed = self.outdated.then(|| encode(&self.stored, cipher));
             let renewed = renewed.transpose()?;
-            let backed_up = self.storage.back_up(renewed.as_ref().unwrap_or(original));
-            backed_up.map_err(|error| error.to_string())?;
+            self.storage.back_up(renewed.as_ref().unwrap_or(original))?;
             self.original = None;
         }
-        (self.storage.write(bytes)).map_err(|error| error.to_string())?;
+        let written = self.storage.write(bytes);
+        if matches!(written, Err(StorageError::Unavailable(_))) {
+            self.spent_serial = file.serial;
+        }
+        written?;
+        self.spent_serial = 0;
         (self.stored, self.exists, self.outdated) = (file, !bytes.is_empty(), false);
         self.checksum = crc32fast::hash(bytes);
         self.recovered = None;
@@ -169,7 +196,8 @@ impl Held {
     pub fn release(&mut self) {
         self.released = true;
         if let Err(error) = self.storage.unlock() {
-            tracing::warn!("the state's lock was not cleanly released: {error}");
+            // Scripts look for these words.
+            (self.report)(error.into_diagnostic("Error releasing the state lock"));
         }
     }
 }
@@ -181,11 +209,18 @@ impl Drop for Held {
 }
 
 /// The last resort: writes `file` where the user can push it from, and says so.
-pub fn rescue(file: &StateFile, reason: &str, options: &StoreOptions) -> Diagnostic {
+pub fn rescue(file: &StateFile, reason: &StorageError, options: &StoreOptions) -> Diagnostic {
     let folders = [options.rescue_dir.clone(), std::env::temp_dir()];
     let bytes = encode(file, &options.cipher).ok();
     let path = bytes.and_then(|bytes| folders.iter().find_map(|at| write_rescue(at, &bytes)));
+    let is_contested = matches!(reason, StorageError::Conflict | StorageError::LockLost);
     let advice = match path {
+        Some(path) if is_contested => format!(
+            "It has been written to {} instead. Once the other run has ended, run `orogen plan` \
+             here. That recovers this run's work if the state is unchanged, and otherwise lists \
+             what to import.",
+            path.display()
+        ),
         Some(path) => format!(
             "It has been written to {0} instead. Remove the cause, then store it with \
              `orogen state push {0}`. An apply before that could lose track of objects.",

@@ -16,7 +16,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::encryption::Cipher;
 use crate::journal::{Entry, Notes};
-use crate::{Storage, lock};
+use crate::{Storage, StorageError, lock};
 use held::Held;
 use progress::Progress;
 
@@ -38,12 +38,14 @@ pub struct StoreOptions {
     pub persist_interval: Duration,
     /// Where `errored.tfstate` goes if the state cannot be stored.
     pub rescue_dir: PathBuf,
+    /// Given a fault that no call can return: a lock that could not be released.
+    pub report: fn(Diagnostic),
 }
 
 /// Dropping it releases the lock. All methods may be called from any thread.
 pub struct Store {
     shared: Arc<Shared>,
-    snapshots: Mutex<Option<JoinHandle<()>>>,
+    snapshots: Mutex<Vec<JoinHandle<()>>>,
     warnings: Diagnostics,
 }
 
@@ -56,8 +58,17 @@ struct Shared {
     wake: Condvar,
 }
 
-fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For a process that has been told to leave, which a silent backend must not hold up for long.
+pub(crate) fn within_a_moment<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(work()))).ok()?;
+    receiver.recv_timeout(Duration::from_secs(5)).ok()
 }
 
 impl Default for StoreOptions {
@@ -67,6 +78,7 @@ impl Default for StoreOptions {
             cipher: Cipher::default(),
             persist_interval: Duration::from_secs(1),
             rescue_dir: PathBuf::new(),
+            report: |fault| tracing::warn!("{fault}"),
         }
     }
 }
@@ -82,9 +94,11 @@ impl Store {
         if let Access::Locked { operation, timeout } = options.access {
             lock::acquire(&mut *storage, operation, timeout, on_wait)?;
         }
-        let mut held = Held::new(storage);
+        let mut warnings: Diagnostics = storage.take_notice().into_iter().collect();
+        let mut held = Held::new(storage, options.report);
         held.load(&options.cipher)?;
-        let (progress, warnings) = recover::recover(&mut held, &options)?;
+        let (progress, unsettled) = recover::recover(&mut held, &options)?;
+        warnings.extend(unsettled);
         // Storing it at once lets the references carry on from here too.
         let store_now = progress.has_leftovers() && options.access != Access::Unlocked;
         let shared = Arc::new(Shared {
@@ -140,9 +154,10 @@ impl Store {
     }
 
     /// Stores `file` with its own lineage and serial, whatever was there.
-    pub fn replace(&self, file: StateFile) -> Result<(), Diagnostic> {
+    pub fn replace(&self, mut file: StateFile) -> Result<(), Diagnostic> {
         self.stop_snapshots();
         let mut held = guard(&self.shared.held);
+        file.serial = file.serial.max(held.lowest_serial());
         let stored = self.shared.conclude(&mut held, Some(Arc::new(file)));
         stored.map_err(|reason| {
             Diagnostic::error(held::SAVE_FAILED, format!("It was not stored: {reason}."))
@@ -163,9 +178,15 @@ impl Store {
     /// Stores all that has been recorded so far and unlocks, for a process that is about to exit in
     /// the middle of an apply. What is in flight is reported by the next run.
     pub fn save_now(&self) -> Result<(), Diagnostic> {
-        let mut held = guard(&self.shared.held);
-        let stored = self.shared.snapshot(&mut held);
-        held.release();
+        let shared = self.shared.clone();
+        let stored = within_a_moment(move || {
+            shared.sync_journal();
+            let mut held = guard(&shared.held);
+            let stored = shared.snapshot(&mut held);
+            held.release();
+            stored.map(drop)
+        });
+        let stored = stored.unwrap_or(Err("the backend is too slow to wait for".to_owned().into()));
         stored.map_err(|reason| {
             Diagnostic::error(
                 held::SAVE_FAILED,
@@ -183,7 +204,7 @@ impl Store {
     fn stop_snapshots(&self) {
         guard(&self.shared.progress).stopping = true;
         self.shared.wake.notify_all();
-        if let Some(thread) = guard(&self.snapshots).take() {
+        for thread in guard(&self.snapshots).drain(..) {
             let _ = thread.join();
         }
     }
@@ -199,29 +220,33 @@ impl Drop for Store {
 impl Recorder for Store {
     async fn begin(&self, state: &State) -> Result<(), RecordError> {
         self.stop_snapshots();
-        let held = guard(&self.shared.held);
+        let mut held = guard(&self.shared.held);
+        // Planning, and waiting for approval, can take long.
+        held.check_lock().map_err(cannot_record)?;
         let mut progress = guard(&self.shared.progress);
         let cipher = &self.shared.options.cipher;
         (progress.start_journal(&held, state, cipher)).map_err(cannot_record)?;
         progress.live = Some(state.clone());
         progress.stopping = false;
         drop((progress, held));
-        let shared = self.shared.clone();
-        let thread = std::thread::Builder::new()
-            .name("snapshots".into())
-            .spawn(move || shared.keep_snapshots())
-            .map_err(cannot_record)?;
-        *guard(&self.snapshots) = Some(thread);
+        // Two threads, so that a slow upload does not keep the journal off the disk.
+        for keep in [Shared::keep_synced, Shared::keep_snapshots] {
+            let shared = self.shared.clone();
+            let thread = std::thread::Builder::new().name("state".into());
+            let thread = thread.spawn(move || keep(&shared)).map_err(cannot_record)?;
+            guard(&self.snapshots).push(thread);
+        }
         Ok(())
     }
 
     async fn record(&self, change: StateChange) -> Result<(), RecordError> {
         let line = Entry::Changes(std::slice::from_ref(&change)).line(&self.shared.options.cipher);
         let mut progress = guard(&self.shared.progress);
-        let was_idle = !progress.unsynced;
+        let before = (progress.unsynced, progress.unsaved_since.is_some());
         let recorded = progress.record(&change, line);
+        let is_news = before != (progress.unsynced, progress.unsaved_since.is_some());
         drop(progress);
-        if was_idle {
+        if is_news {
             self.shared.wake.notify_all();
         }
         recorded.map_err(cannot_record)
@@ -236,7 +261,7 @@ fn cannot_record(reason: impl std::fmt::Display) -> RecordError {
 
 impl Shared {
     /// Stores `next`, if any, as the state that the journal ends in, and reduces the journal to its notes.
-    fn conclude(&self, held: &mut Held, next: Option<Arc<StateFile>>) -> Result<(), String> {
+    fn conclude(&self, held: &mut Held, next: Option<Arc<StateFile>>) -> Result<(), StorageError> {
         let cipher = &self.options.cipher;
         if let Some(next) = next {
             let mut progress = guard(&self.progress);
@@ -265,8 +290,13 @@ impl Shared {
         })
     }
 
-    /// Announces `next` in the journal, then stores it.
-    fn store(&self, held: &mut Held, next: Arc<StateFile>, complete: bool) -> Result<(), String> {
+    /// Announces `next` in the journal, then stores it. Gives its size.
+    fn store(
+        &self,
+        held: &mut Held,
+        next: Arc<StateFile>,
+        complete: bool,
+    ) -> Result<usize, StorageError> {
         let cipher = &self.options.cipher;
         let bytes = held::encode(&next, cipher)?;
         let mark = held::mark(&next, crc32fast::hash(&bytes), complete);
@@ -274,6 +304,6 @@ impl Shared {
         // reported, never replayed.
         let _ = guard(&self.progress).append(Entry::Mark(&mark).line(cipher));
         self.sync_journal();
-        held.write(next, &bytes, cipher)
+        held.write(next, &bytes, cipher).map(|()| bytes.len())
     }
 }

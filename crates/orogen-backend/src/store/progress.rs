@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use orogen_state::{State, StateChange};
 
@@ -18,8 +19,8 @@ pub struct Progress {
     pub live: Option<State>,
     /// The journal has entries that may not be on the disk.
     pub unsynced: bool,
-    /// `live` has changes that are not stored.
-    pub unsaved: bool,
+    /// When the oldest change of `live` that is not stored was made.
+    pub unsaved_since: Option<Instant>,
     /// Why progress is no longer safe.
     pub failure: Option<String>,
     pub stopping: bool,
@@ -45,7 +46,7 @@ impl Progress {
             notes,
             live: None,
             unsynced: false,
-            unsaved: false,
+            unsaved_since: None,
             failure: None,
             stopping: false,
         }
@@ -86,7 +87,9 @@ impl Progress {
             live.apply(change);
         }
         self.unsynced = true;
-        self.unsaved |= !matches!(change, StateChange::Started { .. });
+        if !matches!(change, StateChange::Started { .. }) {
+            self.unsaved_since.get_or_insert_with(Instant::now);
+        }
         if let Err(error) = self.append(line) {
             self.fail(self.unwritable(&error));
         }
@@ -115,7 +118,7 @@ impl Progress {
     /// Once `stored` is safe, only the notes are worth keeping. If this fails the old journal stays,
     /// and its marks keep it from doing harm.
     pub fn end_journal(&mut self, stored: &State, cipher: &Cipher) {
-        (self.live, self.unsaved) = (None, false);
+        (self.live, self.unsaved_since) = (None, None);
         if matches!(self.journal, JournalFile::Foreign) {
             return;
         }

@@ -1,60 +1,100 @@
-//! Storing the whole state while an apply runs, a moment after it last changed.
+//! While an apply runs: putting the journal on the disk, storing the whole state a moment after it
+//! changes, and watching the lock.
 
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use super::held::Held;
-use super::progress::JournalFile;
+use super::progress::{JournalFile, Progress};
 use super::{Shared, guard};
+use crate::StorageError;
 
 /// How long journal entries gather before one sync puts them all on the disk.
 const SYNC_INTERVAL: Duration = Duration::from_millis(200);
 
-/// A large state is stored less often, so that storing takes at most this share of the time.
+/// A state over this size is stored less often, so that storing takes at most one part in `SPACING` of
+/// the time. A smaller one is not, however far away its backend is.
+const LARGE: usize = 1 << 20;
 const SPACING: u32 = 10;
+const LONGEST_SPACING: Duration = Duration::from_secs(60);
+
+/// How often the lock is checked while nothing is being stored.
+const LOCK_CHECK_INTERVAL: Duration = Duration::from_secs(5);
+
+/// How long an apply goes on, with only the journal to protect it, while the backend is out of reach.
+const OUTAGE: Duration = Duration::from_secs(30);
 
 impl Shared {
+    /// Waits until `until` holds or `timeout` is over. False once `stopping` is set.
+    fn wait(&self, timeout: Duration, until: impl Fn(&Progress) -> bool) -> bool {
+        let (progress, _) = (self.wake)
+            .wait_timeout_while(guard(&self.progress), timeout, |it| !it.stopping && !until(it))
+            .unwrap_or_else(PoisonError::into_inner);
+        !progress.stopping
+    }
+
+    /// Runs on its own thread until `stopping` is set.
+    pub(super) fn keep_synced(&self) {
+        while self.wait(Duration::MAX, |it| it.unsynced) && self.wait(SYNC_INTERVAL, |_| false) {
+            self.sync_journal();
+        }
+    }
+
     /// Runs on its own thread until `stopping` is set.
     pub(super) fn keep_snapshots(&self) {
-        let mut interval = self.options.persist_interval;
-        let mut unsaved_since = None;
+        let interval = self.options.persist_interval;
+        let (mut checked, mut resume) = (Instant::now(), Instant::now());
+        let mut failing_since = None;
         loop {
-            let progress = guard(&self.progress);
-            let progress = (self.wake)
-                .wait_while(progress, |p| !(p.unsynced || p.unsaved || p.stopping))
-                .unwrap_or_else(PoisonError::into_inner);
-            let since = *unsaved_since.get_or_insert_with(Instant::now);
-            let pause = SYNC_INTERVAL.min(interval.saturating_sub(since.elapsed()));
-            let (progress, _) = (self.wake)
-                .wait_timeout_while(progress, pause, |progress| !progress.stopping)
-                .unwrap_or_else(PoisonError::into_inner);
-            if progress.stopping {
+            let unsaved_since = guard(&self.progress).unsaved_since;
+            let until_save = unsaved_since.map_or(Duration::MAX, |since| {
+                let rest = resume.saturating_duration_since(Instant::now());
+                interval.saturating_sub(since.elapsed()).max(rest)
+            });
+            let pause = until_save.min(LOCK_CHECK_INTERVAL.saturating_sub(checked.elapsed()));
+            if !self.wait(pause, |progress| progress.unsaved_since != unsaved_since) {
                 return;
             }
-            drop(progress);
-            self.sync_journal();
-            if since.elapsed() >= interval {
-                let start = Instant::now();
-                let stored = self.snapshot(&mut guard(&self.held));
-                if let Err(reason) = stored {
-                    guard(&self.progress).fail(reason);
+            if !pause.is_zero() {
+                continue;
+            }
+            let (start, mut held) = (Instant::now(), guard(&self.held));
+            let outcome = match until_save.is_zero() {
+                true => self.snapshot(&mut held),
+                false => held.check_lock().map(|()| 0),
+            };
+            checked = Instant::now();
+            match outcome {
+                Ok(size) => {
+                    failing_since = None;
+                    if size > LARGE {
+                        resume = checked + LONGEST_SPACING.min(start.elapsed() * SPACING);
+                    }
                 }
-                interval = (self.options.persist_interval).max(start.elapsed() * SPACING);
-                unsaved_since = None;
+                Err(StorageError::Unavailable(reason))
+                    if failing_since.get_or_insert(start).elapsed() < OUTAGE =>
+                {
+                    tracing::warn!("the apply goes on without its backend: {reason}");
+                    resume = checked + Duration::from_secs(1);
+                }
+                // Still tried now and then, for the sake of what is under way.
+                Err(error) => {
+                    guard(&self.progress).fail(error.to_string());
+                    resume = checked + LOCK_CHECK_INTERVAL;
+                }
             }
         }
     }
 
-    /// Stores what has been recorded, and leaves the journal running.
-    pub(super) fn snapshot(&self, held: &mut Held) -> Result<(), String> {
+    /// Stores what has been recorded, and leaves the journal running. Gives the size of what it stored.
+    pub(super) fn snapshot(&self, held: &mut Held) -> Result<usize, StorageError> {
         let mut progress = guard(&self.progress);
-        let unsaved = std::mem::take(&mut progress.unsaved);
-        let live = progress.live.as_ref().filter(|_| unsaved).cloned();
+        let since = progress.unsaved_since.take();
+        let live = since.and_then(|_| progress.live.clone());
         drop(progress);
-        match live.and_then(|live| held.successor(&live)) {
-            Some(next) => self.store(held, next, false),
-            None => Ok(()),
-        }
+        let next = live.and_then(|live| held.successor(&live));
+        (next.map_or(Ok(0), |next| self.store(held, next, false)))
+            .inspect_err(|_| guard(&self.progress).unsaved_since = since)
     }
 
     pub(super) fn sync_journal(&self) {

@@ -50,6 +50,7 @@ impl Folder {
             cipher: self.cipher.clone(),
             persist_interval: self.interval,
             rescue_dir: self.dir.path().into(),
+            report: |fault| panic!("{fault}"),
         };
         Store::open(self.backend().storage("default").unwrap(), options, &|| {})
     }

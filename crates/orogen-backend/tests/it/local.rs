@@ -158,7 +158,7 @@ fn the_hash_of_settings_is_the_references() {
     let arguments = Value::object([("path", "a".into()), ("workspace_dir", "w".into())]);
     let settings = Settings::from_object("local", &arguments).unwrap();
     assert_eq!(settings.hash(), 412730918);
-    assert!(Kind::named("s3").unwrap_err().detail.contains("\"s3\""));
+    assert!(Kind::named("remote").unwrap_err().detail.contains("\"remote\""));
 }
 
 #[test]

@@ -127,9 +127,7 @@ impl Run for New {
         }
         let stores = Stores::load(cx, &self.variables)?;
         if stores.workspaces()?.contains(&self.name) {
-            let summary = format!("Workspace {:?} already exists", self.name);
-            let detail = "Use `orogen workspace select`, which with -or-create works either way.";
-            return Err(Diagnostic::error(summary, detail).into());
+            return Err(exists(&self.name).into());
         }
         self.create(cx, &stores)
     }
@@ -142,9 +140,14 @@ impl New {
         let first = first.transpose()?;
         (stores.backend().create_workspace(&self.name))
             .map_err(|error| error.into_diagnostic("Cannot create the workspace"))?;
-        if let Some(file) = first {
+        if first.is_some() || stores.is_remote() {
             let (stores, paths) = (stores.in_workspace(&self.name), StatePathFlags::default());
-            (stores.open(cx, &paths, &self.lock, "workspace-new")?).save(&file.state)?;
+            let store = stores.open(cx, &paths, &self.lock, "workspace-new")?;
+            // Another run may have created it meanwhile, or the backend may refuse to list it.
+            if store.file().is_some_and(|file| !file.state.is_empty()) {
+                return Err(exists(&self.name).into());
+            }
+            store.save(&first.map(|file| file.state).unwrap_or_default())?;
         }
         store::select_workspace(cx, &self.name)?;
         let done = format!("Created and switched to workspace {:?}!", self.name);
@@ -199,6 +202,11 @@ fn overridden() -> Diagnostic {
         "The workspace is set by TF_WORKSPACE",
         "That variable beats any selection. Change it, or unset it and run the command again.",
     )
+}
+
+fn exists(name: &str) -> Diagnostic {
+    let detail = "Use `orogen workspace select`, which with -or-create works either way.";
+    Diagnostic::error(format!("Workspace {name:?} already exists"), detail)
 }
 
 fn missing(name: &str) -> Diagnostic {

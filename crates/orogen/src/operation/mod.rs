@@ -100,6 +100,7 @@ impl<'a> Request<'a> {
                 ),
                 Err(error) => announce(&error.to_string()),
             }
+            crate::store::take_late_faults().iter().for_each(|fault| announce(&fault.to_string()));
             std::process::exit(1);
         });
         let file = ManuallyDrop::new(

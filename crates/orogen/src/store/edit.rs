@@ -68,7 +68,7 @@ impl EditFlags {
         };
         let mut stores = stores.clone();
         if paths.state.is_some() {
-            stores.settings = Settings::implicit();
+            (stores.settings, stores.remote) = (Settings::implicit(), None);
         }
         stores.open_at(cx, paths, access(&self.lock, operation))
     }

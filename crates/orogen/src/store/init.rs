@@ -1,6 +1,6 @@
 //! The part of `init` that sets up the backend.
 
-use orogen_backend::{DEFAULT_WORKSPACE, Settings};
+use orogen_backend::{DEFAULT_WORKSPACE, Remote, Settings};
 use orogen_config::Module;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -61,14 +61,19 @@ pub fn initialize(
 
     let wanted = wanted(cx, root, evaluate, &flags.backend_config, former.as_ref())?;
     let (from, to) = (stores(former.as_ref())?, stores(wanted.as_ref())?);
-    if former.as_ref().map(|r| &r.settings) != wanted.as_ref().map(|r| &r.settings) {
-        if former.is_some() && !flags.migrate_state && !flags.force_copy {
-            let detail = format!(
-                "The backend's settings are not those of the last `init`. Run `orogen init`{}.",
-                backend::CHOICE
-            );
-            return Err(Diagnostic::error("Backend configuration changed", detail).into());
-        }
+    let is_changed = former.as_ref().map(|r| &r.settings) != wanted.as_ref().map(|r| &r.settings);
+    if is_changed && former.is_some() && !flags.migrate_state && !flags.force_copy {
+        let detail = format!(
+            "The backend's settings are not those of the last `init`. Run `orogen init`{}.",
+            backend::CHOICE
+        );
+        return Err(Diagnostic::error("Backend configuration changed", detail).into());
+    }
+    if let Some(Err(error)) = to.remote.as_ref().map(Remote::check) {
+        let error = error.into_diagnostic("Invalid backend configuration");
+        return Err(error.at(root.backend.as_ref().map(|block| block.span)).into());
+    }
+    if is_changed {
         let migration = Migration {
             cx,
             lock,
@@ -78,6 +83,10 @@ pub fn initialize(
             clear_source: former.is_none(),
         };
         migration.run(&from, &to)?;
+    }
+    // A backend that cannot be reached is not recorded, so mending its settings needs no -reconfigure.
+    let names = wanted.as_ref().map(|_| to.workspaces()).transpose()?;
+    if is_changed {
         record::write(cx, wanted.as_ref())?;
         let outcome = match &wanted {
             Some(record) => format!("configured the backend {:?}!", record.settings.kind().name()),
@@ -87,8 +96,8 @@ pub fn initialize(
     } else if former != wanted || flags.reconfigure {
         record::write(cx, wanted.as_ref())?;
     }
-    if wanted.is_some() {
-        check_workspace(cx, &to)?;
+    if let Some(names) = names {
+        check_workspace(cx, &to, &names)?;
     }
     stores(wanted.as_ref())
 }
@@ -100,7 +109,7 @@ fn wanted(
     additions: &[String],
     former: Option<&Record>,
 ) -> Result<Option<Record>, Diagnostics> {
-    let Some(mut settings) = backend::declared(root, evaluate)? else {
+    let Some(mut settings) = backend::declared(cx, root, evaluate)? else {
         if !additions.is_empty() {
             cx.check(Diagnostic::warning(
                 "Missing backend configuration",
@@ -110,13 +119,32 @@ fn wanted(
         }
         return Ok(None);
     };
-    let block_hash = settings.hash().into();
-    if let Some(former) = former.filter(|f| additions.is_empty() && f.block_hash == block_hash) {
-        settings = former.settings.clone();
+    if let Some(former) =
+        former.filter(|it| additions.is_empty() && settings.has_hash(it.block_hash))
+    {
+        return Ok(Some(former.clone()));
     }
+    let block_hash = settings.hash().into();
     for addition in additions.iter().filter(|addition| !addition.is_empty()) {
         if let Some((name, value)) = addition.split_once('=') {
-            settings.set(name, &value.into())?;
+            let value = match settings.kind().argument(name).filter(|it| !it.is_primitive()) {
+                Some(argument) => {
+                    let origin = format!("-backend-config={name}");
+                    let expr = orogen_syntax::parse_expression(&cx.sources, &origin, value);
+                    expr.and_then(|expr| evaluate(&expr)).map_err(|errors| {
+                        match argument.may_be_secret() {
+                            true => Diagnostic::error(
+                                "Invalid backend setting",
+                                format!("The value of {origin} is not a valid expression."),
+                            )
+                            .into(),
+                            false => errors,
+                        }
+                    })?
+                }
+                None => value.into(),
+            };
+            settings.set(name, &value)?;
             continue;
         }
         let bytes = std::fs::read(addition)
@@ -124,14 +152,13 @@ fn wanted(
         let mut diagnostics = Diagnostics::new();
         let body = orogen_syntax::parse_file(&cx.sources, addition, &bytes, &mut diagnostics);
         cx.check(diagnostics)?;
-        backend::set_from_body(&mut settings, &body, None, evaluate)?;
+        backend::set_from_body(cx, &mut settings, &body, None, evaluate)?;
     }
     Ok(Some(Record { settings, block_hash }))
 }
 
 /// A selection made under another backend may name a workspace that this one lacks.
-fn check_workspace(cx: &Context, stores: &Stores) -> Result<(), Diagnostic> {
-    let names = stores.workspaces()?;
+fn check_workspace(cx: &Context, stores: &Stores, names: &[String]) -> Result<(), Diagnostic> {
     if names.contains(&stores.workspace) {
         return Ok(());
     }

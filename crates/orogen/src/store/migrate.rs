@@ -1,6 +1,6 @@
 //! Copying every workspace's state from one backend to another.
 
-use orogen_backend::{LocalPaths, Store};
+use orogen_backend::{DEFAULT_WORKSPACE, LocalPaths, Store};
 use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -20,10 +20,28 @@ pub struct Migration<'a> {
 
 impl Migration<'_> {
     pub fn run(&self, from: &Stores, to: &Stores) -> Result<(), Diagnostics> {
+        if !to.backend().has_workspaces() {
+            return self.copy_current(from, to);
+        }
         for name in from.workspaces()? {
             self.copy(&from.in_workspace(&name), &to.in_workspace(&name))?;
         }
         Ok(())
+    }
+
+    fn copy_current(&self, from: &Stores, to: &Stores) -> Result<(), Diagnostics> {
+        let mut others = from.workspaces()?;
+        others.retain(|name| *name != from.workspace);
+        if !others.is_empty() {
+            let detail = format!(
+                "The new backend holds one state, so only the current workspace, {:?}, is offered \
+                 to it. These stay where they were: {}.",
+                from.workspace,
+                others.join(", ")
+            );
+            self.cx.report(Diagnostic::warning("Other workspaces are not copied", detail));
+        }
+        self.copy(from, &to.in_workspace(DEFAULT_WORKSPACE))
     }
 
     fn copy(&self, from: &Stores, to: &Stores) -> Result<(), Diagnostics> {

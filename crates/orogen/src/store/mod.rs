@@ -13,10 +13,12 @@ mod root;
 mod workspace;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use orogen_backend::{Access, Backend, LocalPaths, Settings, Storage, Store, StoreOptions};
+use orogen_backend::{
+    Access, Backend, Environment, LocalPaths, Remote, Settings, Storage, Store, StoreOptions,
+};
 use orogen_config::Module;
 use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics, Expr};
@@ -41,6 +43,8 @@ pub struct Stores {
     pub workspace: String,
     pub encryption: Encryption,
     settings: Settings,
+    /// `None` for the local backend. All of a command's workspaces share its connections.
+    remote: Option<Remote>,
 }
 
 impl Stores {
@@ -57,7 +61,8 @@ impl Stores {
     }
 
     fn with(cx: &Context, settings: Settings, encryption: Encryption) -> Result<Self, Diagnostics> {
-        Ok(Self { workspace: workspace(cx)?, encryption, settings })
+        let remote = settings.remote(Environment::of_process, &cx.data_dir);
+        Ok(Self { workspace: workspace(cx)?, encryption, settings, remote })
     }
 
     /// The same backend and keys, for another workspace.
@@ -66,7 +71,19 @@ impl Stores {
     }
 
     pub fn backend(&self) -> Box<dyn Backend> {
-        self.settings.open(LocalPaths::default())
+        self.backend_at(LocalPaths::default())
+    }
+
+    /// As in the references, a remote backend pays no heed to `paths`.
+    fn backend_at(&self, paths: LocalPaths) -> Box<dyn Backend> {
+        match &self.remote {
+            Some(remote) => Box::new(remote.clone()),
+            None => Box::new(self.settings.local(paths)),
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
     }
 
     /// The current workspace's bytes and lock.
@@ -75,7 +92,7 @@ impl Stores {
     }
 
     fn storage_at(&self, paths: LocalPaths) -> Result<Box<dyn Storage>, Diagnostic> {
-        let storage = self.settings.open(paths).storage(&self.workspace);
+        let storage = self.backend_at(paths).storage(&self.workspace);
         storage.map_err(|error| error.into_diagnostic("Cannot reach the state"))
     }
 
@@ -124,13 +141,28 @@ impl Stores {
         let mut options = StoreOptions {
             access,
             cipher: self.encryption.state.clone(),
+            report: report_late,
             ..StoreOptions::default()
         };
+        if self.is_remote() && access != Access::Unlocked {
+            crate::signals::unlock_before_ending();
+        }
         options.persist_interval = persist_interval()?.unwrap_or(options.persist_interval);
         // Standard output may be a stream of JSON.
         let on_wait = || cx.terminal.print_error("Waiting for the state lock...\n");
         Store::open(self.storage_at(paths)?, options, &on_wait)
     }
+}
+
+static LATE_FAULTS: Mutex<Vec<Diagnostic>> = Mutex::new(Vec::new());
+
+fn report_late(fault: Diagnostic) {
+    LATE_FAULTS.lock().unwrap_or_else(PoisonError::into_inner).push(fault);
+}
+
+/// The errors that arose as stores were dropped, where no call could return them.
+pub fn take_late_faults() -> Vec<Diagnostic> {
+    std::mem::take(&mut LATE_FAULTS.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// An empty flag is no flag.

@@ -9,7 +9,7 @@ use orogen_state::StateFile;
 use orogen_state::plan::{Basis, Plan, PlanFileError, SavedPlan, Snapshot};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use super::{Encryption, Stores, file_error};
+use super::{Encryption, Stores, file_error, record};
 use crate::context::Context;
 
 pub enum PlanOrState {
@@ -26,7 +26,10 @@ impl Stores {
         encryption: Encryption,
     ) -> Result<Self, Diagnostics> {
         let settings = Settings::from_object(&saved.backend_type, &saved.backend_arguments)?;
-        let stores = Self::with(cx, settings, encryption)?;
+        // A plan holds no credentials. Those that `init` was given here serve, if they are for that place.
+        let recorded = record::read(cx).ok().flatten().map(|record| record.settings);
+        let recorded = recorded.filter(|recorded| recorded.without_secrets() == settings);
+        let stores = Self::with(cx, recorded.unwrap_or(settings), encryption)?;
         if stores.workspace != saved.workspace {
             let detail = format!(
                 "The plan was made in the workspace {0:?}, and the current one is {1:?}. Run \
@@ -53,7 +56,7 @@ impl Stores {
             plan: plan.clone(),
             snapshot,
             backend_type: self.settings.kind().name().into(),
-            backend_arguments: self.settings.arguments().clone(),
+            backend_arguments: self.settings.without_secrets().portable_arguments(),
             workspace: self.workspace.clone(),
             basis: basis(store)?,
         };

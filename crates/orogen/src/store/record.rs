@@ -1,6 +1,6 @@
 //! `.terraform/terraform.tfstate`, in which `init` records the backend. Both references read it too.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use orogen_backend::Settings;
@@ -15,7 +15,7 @@ use crate::context::Context;
 /// The file's name and version date from when it was a state.
 const VERSION: u32 = 3;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Record {
     /// The block's settings with those of `-backend-config`.
     pub settings: Settings,
@@ -85,7 +85,7 @@ pub fn write(cx: &Context, record: Option<&Record>) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let stored = |record: &Record| {
-        let config = json::encode_plain(record.settings.arguments());
+        let config = json::encode_plain(&record.settings.portable_arguments());
         let config = config.map_err(|error| std::io::Error::other(error.to_string()))?;
         std::io::Result::Ok(StoredBackend {
             kind: record.settings.kind().name().into(),
@@ -101,7 +101,12 @@ pub fn write(cx: &Context, record: Option<&Record>) -> Result<(), Diagnostic> {
         };
         std::fs::create_dir_all(&cx.data_dir)?;
         let draft = path.with_extension("tfstate.tmp");
-        std::fs::write(&draft, serde_json::to_string_pretty(&file)? + "\n")?;
+        let mut out = std::fs::File::create(&draft)?;
+        #[cfg(unix)]
+        if record.is_some_and(|record| record.settings != record.settings.without_secrets()) {
+            out.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        }
+        out.write_all((serde_json::to_string_pretty(&file)? + "\n").as_bytes())?;
         std::fs::rename(draft, &path)
     };
     write().map_err(|error| file_error("record the backend's settings", &path, &error))

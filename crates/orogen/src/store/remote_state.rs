@@ -6,7 +6,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use orogen_addr::Name;
 use orogen_backend::encryption::Cipher;
-use orogen_backend::{Kind, LocalPaths, Settings, check_workspace_name, decode_state};
+use orogen_backend::{
+    Backend, Environment, Kind, LocalPaths, Settings, StorageError, check_workspace_name,
+    decode_state,
+};
 use orogen_provider::Problem;
 use orogen_provider::built_in::StateReader;
 use orogen_syntax::Diagnostic;
@@ -36,6 +39,16 @@ fn settings(backend: &str, config: &Value) -> Result<Settings, Problem> {
     Settings::from_object(backend, config).map_err(|error| problem(&error).at("config"))
 }
 
+/// The stored bytes, and where they are.
+fn read(settings: &Settings, workspace: &str) -> Result<(Vec<u8>, String), StorageError> {
+    // Reading bytes involves no journal, so the data folder does not matter.
+    let mut storage = match settings.remote(Environment::of_process, "".as_ref()) {
+        Some(remote) => remote.storage(workspace)?,
+        None => settings.local(LocalPaths::default()).storage(workspace)?,
+    };
+    Ok((storage.read()?, storage.location()))
+}
+
 #[async_trait]
 impl StateReader for RemoteStates {
     fn validate(&self, backend: &str, config: &Value) -> Vec<Problem> {
@@ -49,11 +62,17 @@ impl StateReader for RemoteStates {
         workspace: &str,
     ) -> Result<Option<BTreeMap<Name, Value>>, Problem> {
         check_workspace_name(workspace).map_err(|error| problem(&error).at("workspace"))?;
-        let backend = settings(backend, config)?.open(LocalPaths::default());
-        let read = backend.storage(workspace).and_then(|mut storage| {
-            let bytes = storage.read()?;
-            Ok((bytes, storage.location()))
-        });
+        let (settings, workspace) = (settings(backend, config)?, workspace.to_owned());
+        // On a thread of its own, so that the plan goes on while a service answers.
+        let (sender, receiver) = futures_channel::oneshot::channel();
+        let thread = std::thread::Builder::new()
+            .spawn(move || sender.send(read(&settings, &workspace)).is_ok());
+        let read = match thread {
+            Ok(_) => {
+                receiver.await.unwrap_or_else(|_| Err("its reader has crashed".to_owned().into()))
+            }
+            Err(error) => Err(error.to_string().into()),
+        };
         let (bytes, location) =
             read.map_err(|error| problem(&error.into_diagnostic("Cannot read the state")))?;
         let file = decode_state(&bytes, &self.cipher, &location).map_err(|e| problem(&e))?;

@@ -17,6 +17,8 @@ pub struct Case {
     pub path: PathBuf,
     pub text: String,
     pub steps: Vec<Step>,
+    /// Added to the environment of every step.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone)]
@@ -39,7 +41,13 @@ impl Case {
                         .to_string_lossy()
                         .replace('\\', "/");
                     let text = fs::read_to_string(&path)?;
-                    cases.push(Self { name, path, steps: parse(&text), text });
+                    cases.push(Self {
+                        name,
+                        path,
+                        steps: parse(&text),
+                        text,
+                        variables: Vec::new(),
+                    });
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! End-to-end tests: the `.case` files under `tests/`, and generated stories. See docs/testing.md.
 
 mod answers;
+mod backends;
 mod case;
 mod difference;
 mod facts;
@@ -46,6 +47,9 @@ fn main() -> Result<ExitCode> {
     for case in Case::all_in(&tests.join("interop"))? {
         let reason = "needs the references and servers: cargo xtask interop";
         trials.push(ignored(case.name.replacen('/', "::", 1), reason, move || play::check(&case)));
+    }
+    for case in Case::all_in(&tests.join("backends"))? {
+        trials.extend(backends::trials(&case)?);
     }
     for seed in stories::seeds()? {
         trials.push(ignored(format!("stories::seed-{seed}"), NEEDS_TOFU, move || {

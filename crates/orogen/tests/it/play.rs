@@ -73,7 +73,8 @@ fn play(
     let sandbox = match case.needs_outside_providers() {
         true => Sandbox::new()?,
         false => Sandbox::sealed(case.plugin_flavor())?,
-    };
+    }
+    .with(&case.variables);
     case.imitations().try_for_each(|cloud| sandbox.imitate(cloud))?;
     let mut turn = 0;
     for step in &case.steps {

@@ -56,6 +56,11 @@ impl Sandbox {
         Ok(cloud.install(&self.root.path().join("home/mirror"))?)
     }
 
+    pub fn with(mut self, variables: &[(&'static str, String)]) -> Self {
+        self.settings.extend(variables.iter().map(|(name, value)| (*name, value.into())));
+        self
+    }
+
     pub fn folder(&self) -> PathBuf {
         self.root.path().join("work")
     }

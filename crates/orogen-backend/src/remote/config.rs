@@ -1,0 +1,185 @@
+//! A driver's view of its settings, with the environment behind them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use orogen_http::{Environment, Tls};
+use orogen_value::Value;
+use reqwest::Url;
+
+use super::Result;
+use super::wire::Client;
+use crate::Argument;
+
+/// How long a service may stay silent.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Config {
+    arguments: &'static [Argument],
+    values: Value,
+    pub environment: Arc<Environment>,
+}
+
+impl Config {
+    pub fn new(arguments: &'static [Argument], values: Value, environment: Environment) -> Self {
+        Self { arguments, values, environment: Arc::new(environment) }
+    }
+
+    fn declared(&self, name: &str) -> Option<&'static Argument> {
+        let argument = self.arguments.iter().find(|argument| argument.name == name);
+        debug_assert!(argument.is_some(), "{name} is not declared");
+        argument
+    }
+
+    fn value(&self, name: &str) -> Option<&Value> {
+        self.values.get(self.declared(name)?.name).filter(|value| !value.is_null())
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.get(name)
+    }
+
+    /// As it is set, even if that is to nothing, and without regard to the environment.
+    pub fn written(&self, name: &str) -> Option<&str> {
+        self.value(name)?.as_str()
+    }
+
+    /// An empty text counts as unset.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        let variables = self.declared(name)?.variables;
+        (self.written(name).filter(|text| !text.is_empty()))
+            .or_else(|| variables.iter().find_map(|variable| self.variable(variable)))
+    }
+
+    pub fn required(&self, name: &str) -> Result<&str> {
+        self.text(name).ok_or_else(|| {
+            let variable = self.declared(name).and_then(|argument| argument.variables.first());
+            let variable = variable.map(|it| format!(", or in {it}")).unwrap_or_default();
+            format!(
+                "the setting {name:?} is required. Give it in the `backend` block, with \
+                 `init -backend-config`{variable}"
+            )
+            .into()
+        })
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        let is_on = |text: &str| matches!(&*text.to_lowercase(), "1" | "t" | "true");
+        self.value(name).and_then(Value::as_bool).or_else(|| self.text(name).map(is_on))
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.flag(name).unwrap_or(false)
+    }
+
+    pub fn number(&self, name: &str) -> Result<Option<u64>> {
+        let set = self.value(name).and_then(Value::as_number).map(ToString::to_string);
+        let text = set.as_deref().or_else(|| self.text(name));
+        let number = text.map(|text| text.parse::<u32>().map(u64::from)).transpose();
+        Ok(number.map_err(|_| format!("the setting {name:?} must be a whole number, 0 or more"))?)
+    }
+
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        let items = self.value(name).map_or(&[][..], Value::children);
+        items.iter().filter_map(Value::as_str).collect()
+    }
+
+    pub fn map(&self, name: &str) -> Vec<(&str, &str)> {
+        let entries = self.value(name).and_then(Value::as_entries).unwrap_or_default();
+        entries.iter().filter_map(|(key, value)| Some((key.as_str(), value.as_str()?))).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.value(name).is_some_and(|value| value.as_slice().is_none_or(|it| !it.is_empty()))
+    }
+
+    /// The settings inside an object or block. If it is not given, only the environment sets them.
+    pub fn nested(&self, name: &str) -> Self {
+        let value = self.value(name).and_then(|it| it.as_slice().map_or(Some(it), <[_]>::first));
+        Self {
+            arguments: self.declared(name).map_or(&[], Argument::members),
+            values: value.cloned().unwrap_or(Value::NULL),
+            environment: self.environment.clone(),
+        }
+    }
+
+    pub fn one_of(&self, name: &str, allowed: &[&str]) -> Result<Option<&str>> {
+        match self.text(name) {
+            Some(text) if !allowed.contains(&text) => {
+                Err(format!("the setting {name:?} must be one of: {}", allowed.join(", ")).into())
+            }
+            text => Ok(text),
+        }
+    }
+
+    pub fn at_most_one(&self, first: &str, second: &str) -> Result<()> {
+        let is_set =
+            |name| self.text(name).is_some() || (self.has(name) && self.written(name).is_none());
+        match is_set(first) && is_set(second) {
+            true => Err(format!("only one of {first:?} and {second:?} may be set").into()),
+            false => Ok(()),
+        }
+    }
+
+    /// With a leading `~` as the home folder.
+    pub fn path(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), self.variable("HOME").or(self.variable("USERPROFILE"))) {
+            (Some(rest), Some(home)) => PathBuf::from(home).join(rest),
+            _ => path.into(),
+        }
+    }
+
+    pub fn read(&self, path: &str) -> Result<String> {
+        let text = std::fs::read_to_string(self.path(path));
+        Ok(text.map_err(|error| format!("cannot read {path}: {error}"))?)
+    }
+
+    pub fn read_if_present(&self, path: &str) -> Result<Option<String>> {
+        self.path(path).exists().then(|| self.read(path)).transpose()
+    }
+
+    pub fn duration_variable(&self, name: &str) -> Result<Option<Duration>> {
+        let duration = self.variable(name).map(crate::parse_duration).transpose();
+        Ok(duration.map_err(|fault| format!("in {name}, {fault}"))?)
+    }
+
+    pub fn timeout(&self) -> Result<Duration> {
+        let timeout = self.duration_variable("OROGEN_BACKEND_TIMEOUT")?;
+        Ok(timeout.filter(|it| !it.is_zero()).unwrap_or(TIMEOUT))
+    }
+
+    pub fn client(&self, tls: &Tls) -> Result<Client> {
+        Client::new(&self.environment, tls, self.timeout()?)
+    }
+}
+
+/// An address from the setting `name`, which is HTTPS unless it says otherwise.
+pub fn endpoint(name: &str, address: &str) -> Result<Url> {
+    let scheme = if address.contains("://") { "" } else { "https://" };
+    let url = Url::parse(&format!("{scheme}{address}")).ok();
+    let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
+    Ok(url.ok_or_else(|| format!("{name} does not give an HTTP or HTTPS address"))?)
+}
+
+/// An address without its user and password.
+pub fn without_user(address: &str) -> String {
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split(['/', '?']).next().unwrap_or_default();
+    format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}
+
+/// Parts of an object's name, joined as the references join them: empty ones and `.` vanish, and `..`
+/// takes back the one before.
+pub fn join(parts: &[&str]) -> String {
+    let mut kept = Vec::new();
+    for part in parts.iter().flat_map(|part| part.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(kept.pop()),
+            part => kept.push(part),
+        }
+    }
+    kept.join("/")
+}

@@ -1,0 +1,157 @@
+//! What the clouds' credentials have in common: they expire, and come from programs and metadata services.
+
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use orogen_http::{Environment, Tls};
+use reqwest::Url;
+
+use super::config::endpoint;
+use super::wire::{Client, Json, Reply, Request};
+use super::{Config, Fault, Result};
+use crate::StorageError;
+
+/// Credentials are renewed this long before they expire.
+const MARGIN: SignedDuration = SignedDuration::from_mins(2);
+
+/// A metadata service is on the machine's own link, or is not there at all.
+const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
+
+#[derive(Clone, PartialEq)]
+pub struct Keys {
+    pub id: String,
+    pub secret: String,
+    pub token: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Expiring<T> {
+    pub value: T,
+    pub until: Option<Timestamp>,
+}
+
+impl<T> Expiring<T> {
+    pub fn never(value: T) -> Self {
+        Self { value, until: None }
+    }
+
+    /// `time` is in RFC 3339, or is a number of seconds since 1970.
+    pub fn at(value: T, time: Option<String>) -> Self {
+        let parse = |time: String| {
+            time.parse().ok().or_else(|| Timestamp::from_second(time.parse().ok()?).ok())
+        };
+        Self { value, until: time.and_then(parse) }
+    }
+}
+
+impl Keys {
+    /// `None` if neither half is given.
+    pub fn given(
+        id: Option<&str>,
+        secret: Option<&str>,
+        token: Option<&str>,
+    ) -> Result<Option<Expiring<Self>>> {
+        match (id, secret) {
+            (Some(id), Some(secret)) => {
+                let token = token.map(String::from);
+                Ok(Some(Expiring::never(Self { id: id.into(), secret: secret.into(), token })))
+            }
+            (None, None) => Ok(None),
+            _ => {
+                Err("only half of the credentials is given: a key needs its ID and its secret"
+                    .into())
+            }
+        }
+    }
+
+    /// From the members that hold the ID, the secret, the token and the time of expiry.
+    pub fn from_json(json: &Json, [id, secret, token, until]: [&str; 4]) -> Result<Expiring<Self>> {
+        let keys =
+            Self { id: json.text(id)?, secret: json.text(secret)?, token: json.optional(token) };
+        Ok(Expiring::at(keys, json.optional(until)))
+    }
+}
+
+/// Credentials that are fetched on first use, and again when they expire or are refused.
+pub struct Renewing<T> {
+    fetch: Box<dyn Fn() -> Result<Expiring<T>> + Send + Sync>,
+    current: Mutex<Option<Expiring<T>>>,
+}
+
+impl<T: Clone> Renewing<T> {
+    pub fn new(fetch: impl Fn() -> Result<Expiring<T>> + Send + Sync + 'static) -> Self {
+        Self { fetch: Box::new(fetch), current: Mutex::default() }
+    }
+
+    pub fn with<R>(&self, call: impl Fn(&T) -> Result<R>) -> Result<R> {
+        match call(&self.get(false)?) {
+            Err(Fault::Denied(_)) => call(&self.get(true)?),
+            outcome => outcome,
+        }
+    }
+
+    fn get(&self, was_refused: bool) -> Result<T> {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let lasting = |margin| {
+            let lasts = |until: Timestamp| until.duration_since(Timestamp::now()) > margin;
+            let usable = current.as_ref().filter(|it| !was_refused && it.until.is_none_or(lasts));
+            usable.map(|it| it.value.clone())
+        };
+        if let Some(value) = lasting(MARGIN) {
+            return Ok(value);
+        }
+        match (self.fetch)() {
+            Ok(fresh) => Ok(current.insert(fresh).value.clone()),
+            // The last minutes of the old ones may be enough to save the state.
+            Err(fault) => lasting(SignedDuration::ZERO).ok_or(fault),
+        }
+    }
+}
+
+/// A cloud's service for the machine that we run on. No proxy is used, since it would see the secrets.
+pub struct Metadata {
+    client: Client,
+    pub url: Url,
+}
+
+impl Metadata {
+    /// `chosen` is the address that the cloud's own settings give, and `usual` its default.
+    pub fn new(config: &Config, chosen: Option<&str>, usual: &str) -> Result<Self> {
+        let address = chosen.or(config.variable("OROGEN_METADATA_URL")).unwrap_or(usual);
+        let scheme = if address.contains("://") { "" } else { "http://" };
+        Ok(Self {
+            client: Client::new(&Environment::default(), &Tls::default(), METADATA_TIMEOUT)?,
+            url: endpoint("the metadata service's setting", &format!("{scheme}{address}"))?,
+        })
+    }
+
+    pub fn request(&self, method: &str, path: &str) -> Request {
+        Request::new(method, &self.url).path(path)
+    }
+
+    pub fn fetch(&self, request: Request) -> Result<Reply> {
+        self.client.fetch(request)
+    }
+}
+
+/// The fault of a source that was only the last resort, which is not worth trying again.
+pub fn none_found(advice: &str, fault: Fault) -> Fault {
+    format!("no credentials were found ({}). {advice}", StorageError::from(fault)).into()
+}
+
+/// Runs a program that prints credentials. What it says to the user goes straight to them.
+pub fn from_program(command: &mut Command, config: &Config, name: &str) -> Result<Json> {
+    let added: Vec<_> = command
+        .get_envs()
+        .filter_map(|(name, it)| Some((name.to_owned(), it?.to_owned())))
+        .collect();
+    command.envs(config.environment.iter()).envs(added);
+    let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| format!("cannot run {name}: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("{name} ended with {}", output.status).into());
+    }
+    Json::parse(output.stdout, &format!("the output of {name}"))
+}

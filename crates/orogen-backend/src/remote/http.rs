@@ -1,0 +1,298 @@
+//! The `http` backend: one state at an address, and perhaps a lock. GitLab's managed states are such.
+
+use std::time::Duration;
+
+use orogen_http::{Identity, Tls, Trust};
+use reqwest::Url;
+
+use super::config::{endpoint, without_user};
+use super::gitlab::{self, ManagedState};
+use super::place::Locking;
+use super::wire::codec::{base64, hex, md5, unescape};
+use super::wire::{Client, Reply, Request};
+use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Retries, Service};
+use crate::LockInfo;
+use crate::settings::argument::{Shape, flag, number, of, text};
+
+const MAX_REDIRECTS: usize = 10;
+
+pub const DRIVER: Driver = Driver {
+    name: "http",
+    arguments: &[
+        text("address").env(&["TF_HTTP_ADDRESS"]).partly_secret(without_user),
+        text("update_method").env(&["TF_HTTP_UPDATE_METHOD"]),
+        text("lock_address").env(&["TF_HTTP_LOCK_ADDRESS"]).partly_secret(without_user),
+        text("lock_method").env(&["TF_HTTP_LOCK_METHOD"]),
+        text("unlock_address").env(&["TF_HTTP_UNLOCK_ADDRESS"]).partly_secret(without_user),
+        text("unlock_method").env(&["TF_HTTP_UNLOCK_METHOD"]),
+        text("username").env(&["TF_HTTP_USERNAME"]),
+        text("password").env(&["TF_HTTP_PASSWORD"]).secret(),
+        of("headers", Shape::Map).secret().only_tofu(),
+        flag("skip_cert_verification"),
+        number("retry_max").env(&["TF_HTTP_RETRY_MAX"]),
+        number("retry_wait_min").env(&["TF_HTTP_RETRY_WAIT_MIN"]),
+        number("retry_wait_max").env(&["TF_HTTP_RETRY_WAIT_MAX"]),
+        text("client_ca_certificate_pem").env(&["TF_HTTP_CLIENT_CA_CERTIFICATE_PEM"]),
+        text("client_certificate_pem").env(&["TF_HTTP_CLIENT_CERTIFICATE_PEM"]),
+        text("client_private_key_pem").env(&["TF_HTTP_CLIENT_PRIVATE_KEY_PEM"]).secret(),
+    ],
+    connect: |config| Ok(Box::new(Http::new(&config)?)),
+};
+
+#[derive(Clone)]
+struct Http {
+    client: Client,
+    retries: Retries,
+    update: Request,
+    lock: Option<Request>,
+    unlock: Option<Request>,
+    gitlab: Option<ManagedState>,
+    ours: Option<LockInfo>,
+    /// The server has refused our own lock to us, so granting it again means that it was gone.
+    refuses_holder: bool,
+}
+
+impl Http {
+    fn new(config: &Config) -> Result<Self> {
+        let address = match (config.text("address"), gitlab::own_state_address(config)) {
+            (None, Some(own)) => endpoint("CI_API_V4_URL", &own)?,
+            _ => endpoint("the setting \"address\"", config.required("address")?)?,
+        };
+        let gitlab = ManagedState::at(&address);
+        let in_job = gitlab.as_ref().is_some_and(|gitlab| gitlab.runs_this_job(config));
+        let request = |url: Url, method: &str, default| {
+            let is_own = in_job && url.origin() == address.origin();
+            let job_token = config.variable("CI_JOB_TOKEN").filter(|_| is_own);
+            prepared(config, url, config.text(method).unwrap_or(default), job_token)
+        };
+        let locking = |name: &str, usual, gitlabs| {
+            let method = format!("{name}_method");
+            let name = format!("{name}_address");
+            let url = match config.text(&name) {
+                Some(url) => endpoint(&format!("the setting {name:?}"), url)?,
+                None if in_job => Request::new("", &address).path("lock").url,
+                None => return Ok(None),
+            };
+            request(url, &method, if in_job { gitlabs } else { usual }).map(Some)
+        };
+        let seconds = |name, default| -> Result<_> {
+            Ok(Duration::from_secs(config.number(name)?.unwrap_or(default)))
+        };
+        Ok(Self {
+            update: request(address.clone(), "update_method", "POST")?,
+            lock: locking("lock", "LOCK", "POST")?,
+            unlock: locking("unlock", "UNLOCK", "DELETE")?,
+            client: config.client(&tls(config)?)?,
+            retries: Retries {
+                count: config.number("retry_max")?.unwrap_or(2),
+                first_pause: seconds("retry_wait_min", 1)?,
+                longest_pause: seconds("retry_wait_max", 30)?,
+            },
+            gitlab,
+            ours: None,
+            refuses_holder: false,
+        })
+    }
+
+    /// Follows a redirect unless that would turn a write into a read. Credentials stay with their host.
+    fn send(&self, mut request: Request) -> Result<Reply> {
+        for _ in 0..MAX_REDIRECTS {
+            let reply = self.client.send(request.clone())?;
+            let follows =
+                matches!((reply.status, &*request.method), (307 | 308, _) | (301..=303, "GET"));
+            let target = reply.header("location").filter(|_| follows);
+            let Some(target) = target.and_then(|target| request.url.join(target).ok()) else {
+                return Ok(reply);
+            };
+            let is_downgrade = request.url.scheme() == "https" && target.scheme() != "https";
+            if target.host() != request.url.host() || is_downgrade {
+                request.headers.retain(|name, _| name.starts_with("content-"));
+            }
+            request.url = target;
+        }
+        Err(format!("{} redirects without end", self.location()).into())
+    }
+
+    fn send_json(&self, request: &Request, body: &[u8]) -> Result<Reply> {
+        let request = request.clone().header("content-md5", base64(md5(body)));
+        self.send(request.body("application/json", body))
+    }
+
+    /// Whether the server took the ID for the holder's.
+    fn send_unlock(&mut self, info: &LockInfo) -> Result<bool> {
+        let Some(unlock) = &self.unlock else {
+            return Ok(true);
+        };
+        let reply = self.send_json(unlock, info.encode().as_bytes())?;
+        match reply.status {
+            409 | 423 => Ok(false),
+            _ => reply.ok().map(|_| true),
+        }
+    }
+}
+
+/// A request with the user's headers and credentials.
+fn prepared(
+    config: &Config,
+    mut url: Url,
+    method: &str,
+    job_token: Option<&str>,
+) -> Result<Request> {
+    let in_address = (!url.username().is_empty())
+        .then(|| (unescape(url.username()), unescape(url.password().unwrap_or_default())));
+    let _ = url.set_password(None).and_then(|()| url.set_username(""));
+    let request = Request::new(method, &url).with_headers(config.map("headers"));
+    if let Some(name) =
+        request.headers.keys().find(|it| matches!(&***it, "content-type" | "content-md5"))
+    {
+        return Err(format!("the setting \"headers\" cannot set {name}").into());
+    }
+    let has_own = request.headers.contains_key("authorization");
+    let (user, password) = match (config.text("username"), config.text("password"), in_address) {
+        (Some(_), ..) if has_own => {
+            return Err("only one of \"username\" and an Authorization header may be set".into());
+        }
+        (Some("gitlab-ci-token"), None, _) | (None, None, None)
+            if job_token.is_some() && !has_own =>
+        {
+            ("gitlab-ci-token".into(), job_token.unwrap_or_default().into())
+        }
+        (Some(user), password, _) => (user.to_owned(), password.unwrap_or_default().to_owned()),
+        (None, _, Some(given)) if !has_own => given,
+        _ => return Ok(request),
+    };
+    Ok(request.header("authorization", format!("Basic {}", base64(format!("{user}:{password}")))))
+}
+
+fn tls(config: &Config) -> Result<Tls> {
+    let trust = match config.text("client_ca_certificate_pem") {
+        _ if config.is_on("skip_cert_verification") => Trust::Anyone,
+        Some(pem) => Trust::Only(pem.into()),
+        None => Trust::System,
+    };
+    let names = ["client_certificate_pem", "client_private_key_pem"];
+    let identity = match names.map(|name| config.text(name)) {
+        [None, None] => None,
+        _ => Some(Identity {
+            certificate: config.required(names[0])?.into(),
+            key: config.required(names[1])?.into(),
+        }),
+    };
+    Ok(Tls { trust, identity })
+}
+
+impl Service for Http {
+    fn workspaces(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn place(&self, _: &str) -> Result<Box<dyn Place>> {
+        Ok(Box::new(self.clone()))
+    }
+
+    fn retries(&self) -> Retries {
+        self.retries
+    }
+}
+
+impl Place for Http {
+    fn location(&self) -> String {
+        let mut url = self.update.url.clone();
+        // A query may be a secret, or be what tells two states apart.
+        let query = url.query().map(|query| hex(&md5(query)[..4]));
+        url.set_query(query.map(|digest| format!("...{digest}")).as_deref());
+        url.into()
+    }
+
+    fn get(&mut self) -> Result<Vec<u8>> {
+        let request = Request { method: "GET".into(), ..self.update.clone() };
+        Ok(self.send(request)?.found()?.map(|reply| reply.body).unwrap_or_default())
+    }
+
+    fn is_as_seen(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        let request = self.update.clone().query_if("ID", self.ours.as_ref().map(|it| &it.id));
+        let reply = self.send_json(&request, bytes)?;
+        match reply.status {
+            // A repeated serial: an earlier try of this very write may have arrived meanwhile.
+            422 if self.gitlab.is_some() && self.get()? == bytes => Ok(()),
+            200 | 201 | 204 => Ok(()),
+            _ => Err(reply.fault()),
+        }
+    }
+
+    fn remove(&mut self) -> Result<()> {
+        self.send(Request { method: "DELETE".into(), ..self.update.clone() })?.found().map(drop)
+    }
+
+    fn serves_highest_serial(&self) -> bool {
+        self.gitlab.is_some()
+    }
+
+    fn locking(&self) -> Locking {
+        if self.lock.is_some() { Locking::Lasting } else { Locking::None }
+    }
+
+    fn lock_id(&self, info: &LockInfo) -> String {
+        self.gitlab.as_ref().map_or_else(|| info.id.clone(), |gitlab| gitlab.lock_id(info))
+    }
+
+    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+        let lock = self.lock.as_ref().ok_or("there is no lock_address")?;
+        let reply = self.send_json(lock, info.encode().as_bytes())?;
+        let holder = match reply.status {
+            200 => None,
+            409 | 423 => Some(serde_json::from_slice::<LockInfo>(&reply.body).unwrap_or_default()),
+            _ => return Err(reply.fault()),
+        };
+        if holder.as_ref().is_none_or(|holder| holder.id == info.id) {
+            self.ours = Some(info.clone());
+        }
+        Ok(holder.map_or(Attempt::Taken, |said| {
+            let holder = self.gitlab.iter().fold(said, |said, gitlab| gitlab.holder(said));
+            Attempt::Busy((!holder.id.is_empty()).then(|| Holder::of(holder)))
+        }))
+    }
+
+    fn holder(&mut self) -> Result<Option<Holder>> {
+        Err("a server tells who holds its lock only to those who ask for that lock".into())
+    }
+
+    fn release(&mut self, holder: &Holder) -> Result<()> {
+        self.send_unlock(&holder.info).map(drop)
+    }
+
+    /// The protocol has no way to look at a lock, so this asks for it again.
+    fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
+        match self.acquire(ours)? {
+            Attempt::Taken if self.refuses_holder => self.send_unlock(ours).map(|_| false),
+            Attempt::Busy(Some(holder)) if holder.info.id != ours.id => Ok(false),
+            attempt => {
+                self.refuses_holder = matches!(attempt, Attempt::Busy(_));
+                Ok(true)
+            }
+        }
+    }
+
+    fn unlock(&mut self, ours: &LockInfo) -> Result<()> {
+        // Some servers do not compare the ID, and would release whoever has the lock now.
+        let is_ours = self.gitlab.is_some() || self.holds(ours)?;
+        let released = is_ours && self.send_unlock(ours)?;
+        self.ours = None;
+        released.then_some(()).ok_or(Fault::LockLost)
+    }
+
+    fn force_unlock(&mut self, id: &str) -> Result<()> {
+        if self.unlock.is_none() {
+            return Err("its settings have no unlock_address".into());
+        }
+        let created = jiff::Timestamp::UNIX_EPOCH.to_string();
+        match self.send_unlock(&LockInfo { id: id.into(), created, ..LockInfo::default() })? {
+            true => Ok(()),
+            false => Err(format!("the state has no lock with the ID {id}").into()),
+        }
+    }
+}

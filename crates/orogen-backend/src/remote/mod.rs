@@ -1,0 +1,113 @@
+//! Backends that a service keeps.
+//!
+//! A driver only speaks its service's protocol, as a [`Service`] and a [`Place`] for each workspace.
+//! What makes that safe is written once, in [`storage`]: retries, writes whose reply was lost, newer
+//! states, and locks that were left behind or taken away.
+
+mod aws;
+mod bucket;
+mod config;
+mod credentials;
+mod fault;
+mod gitlab;
+mod holder;
+mod http;
+mod place;
+mod storage;
+mod tencent;
+mod wire;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use orogen_http::Environment;
+use orogen_value::Value;
+
+use crate::{Argument, Backend, DEFAULT_WORKSPACE, Storage, StorageError};
+use config::Config;
+use fault::{Fault, Result, Retries};
+use place::{Attempt, Holder, Place, Service};
+use storage::RemoteStorage;
+
+pub use storage::release_locks;
+
+pub struct Driver {
+    pub(crate) name: &'static str,
+    pub(crate) arguments: &'static [Argument],
+    /// Checks the settings. It sends nothing that can wait for first use.
+    connect: fn(Config) -> Result<Box<dyn Service>>,
+}
+
+pub(crate) const DRIVERS: &[Driver] = &[tencent::DRIVER, http::DRIVER, aws::DRIVER];
+
+/// Clones share their connections and credentials, which are set up on first use.
+#[derive(Clone)]
+pub struct Remote {
+    driver: &'static Driver,
+    config: Config,
+    journals: PathBuf,
+    service: Arc<OnceLock<Result<Box<dyn Service>>>>,
+}
+
+impl Remote {
+    pub(crate) fn new(
+        driver: &'static Driver,
+        arguments: Value,
+        environment: Environment,
+        data_dir: &Path,
+    ) -> Self {
+        let config = Config::new(driver.arguments, arguments, environment);
+        Self { driver, config, journals: data_dir.join("journals"), service: Arc::default() }
+    }
+
+    /// Fails if the settings are incomplete or contradict each other. It sends nothing.
+    pub fn check(&self) -> Result<(), StorageError> {
+        Ok(self.service().map(drop)?)
+    }
+
+    fn service(&self) -> Result<&dyn Service> {
+        let service = self.service.get_or_init(|| (self.driver.connect)(self.config.clone()));
+        service.as_deref().map_err(Fault::clone)
+    }
+
+    fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
+        if workspace != DEFAULT_WORKSPACE && !self.has_workspaces() {
+            let name = self.driver.name;
+            return Err(format!("the {name:?} backend has no workspace but \"default\"").into());
+        }
+        self.service()?.place(workspace)
+    }
+}
+
+impl Backend for Remote {
+    fn workspaces(&self) -> Result<Vec<String>, StorageError> {
+        let service = self.service()?;
+        let mut names = service.retries().run(|| service.workspaces())?;
+        names.retain(|name| !name.is_empty() && name != DEFAULT_WORKSPACE);
+        names.sort();
+        names.dedup();
+        names.insert(0, DEFAULT_WORKSPACE.into());
+        Ok(names)
+    }
+
+    fn has_workspaces(&self) -> bool {
+        self.driver.name != http::DRIVER.name
+    }
+
+    fn create_workspace(&self, name: &str) -> Result<(), StorageError> {
+        Ok(self.place(name).map(drop)?)
+    }
+
+    fn delete_workspace(&self, name: &str) -> Result<(), StorageError> {
+        let mut place = self.place(name)?;
+        self.service()?.retries().run(|| place.remove())?;
+        // What it says of the old state must not be taken for news of a later one.
+        let journal = storage::journal_path(&self.journals, &place.location());
+        crate::files::remove(&journal).map_err(|error| StorageError::io("remove", &journal, &error))
+    }
+
+    fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError> {
+        let (place, retries) = (self.place(workspace)?, self.service()?.retries());
+        Ok(Box::new(RemoteStorage::new(place, retries, &self.config, &self.journals)))
+    }
+}

@@ -1,0 +1,130 @@
+//! What a driver must do. Every call is tried once, and must be safe to repeat.
+
+use super::{Fault, Result, Retries};
+use crate::LockInfo;
+use crate::lock::printable;
+
+pub trait Service: Send + Sync {
+    /// In any order, with or without `default`.
+    fn workspaces(&self) -> Result<Vec<String>>;
+
+    fn place(&self, workspace: &str) -> Result<Box<dyn Place>>;
+
+    fn retries(&self) -> Retries {
+        Retries::default()
+    }
+}
+
+/// One workspace's state and lock.
+pub trait Place: Send {
+    /// Differs between any two states, and holds no credentials.
+    fn location(&self) -> String;
+
+    /// Empty when there is no state.
+    fn get(&mut self) -> Result<Vec<u8>>;
+
+    /// Whether a `put` now would replace only what was last got or put. If that cannot be told
+    /// cheaply, it is `false`, and the state is read again.
+    fn is_as_seen(&mut self) -> Result<bool>;
+
+    /// Fails with [`Fault::Conflict`] where the service can tell that the state is not as seen.
+    fn put(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Called once `bytes` are known to be stored, even if `put` failed.
+    fn after_put(&mut self, _bytes: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn remove(&mut self) -> Result<()>;
+
+    fn serves_highest_serial(&self) -> bool {
+        false
+    }
+
+    fn locking(&self) -> Locking {
+        Locking::Lasting
+    }
+
+    /// The ID to lock with, for a service that keeps no more of `info` than that.
+    fn lock_id(&self, info: &LockInfo) -> String {
+        info.id.clone()
+    }
+
+    /// May answer that `info` itself holds the lock, after a call whose reply was lost.
+    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt>;
+
+    fn holder(&mut self) -> Result<Option<Holder>>;
+
+    /// Removes the lock that `holder` was seen to have.
+    fn release(&mut self, holder: &Holder) -> Result<()>;
+
+    fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
+        Ok(self.holder()?.is_some_and(|holder| holder.info.id == ours.id))
+    }
+
+    fn unlock(&mut self, ours: &LockInfo) -> Result<()> {
+        let holder = self.holder()?.filter(|holder| holder.info.id == ours.id);
+        self.release(&holder.ok_or(Fault::LockLost)?)
+    }
+
+    fn force_unlock(&mut self, id: &str) -> Result<()> {
+        match self.holder()? {
+            Some(holder) if holder.handle == id || holder.info.id == id => self.release(&holder),
+            Some(holder) => {
+                Err(format!("the lock's ID is {}, not {id}", printable(&holder.handle)).into())
+            }
+            None => Err("the state is not locked".into()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Locking {
+    /// The settings ask for no lock.
+    None,
+    Lasting,
+}
+
+pub enum Attempt {
+    Taken,
+    /// `None` if it has left no record, or has just gone.
+    Busy(Option<Holder>),
+}
+
+#[derive(Clone)]
+pub struct Holder {
+    pub info: Box<LockInfo>,
+    /// What `force-unlock` takes, which for some services is not the record's ID.
+    pub handle: String,
+    /// What the service needs to remove this very lock and no later one.
+    pub version: String,
+}
+
+impl Holder {
+    /// A record that cannot be read still holds the lock, and must be removable.
+    pub fn from_record(record: &[u8]) -> Self {
+        let info = serde_json::from_slice(record).ok().filter(|it: &LockInfo| !it.id.is_empty());
+        info.map_or_else(|| Self::unknown("unknown", "its record cannot be read"), Self::of)
+    }
+
+    pub fn unknown(handle: &str, about: &str) -> Self {
+        Self::of(LockInfo { id: handle.into(), info: about.into(), ..LockInfo::default() })
+    }
+
+    pub fn of(info: LockInfo) -> Self {
+        Self { handle: info.id.clone(), info: Box::new(info), version: String::new() }
+    }
+
+    pub fn with_handle(self, handle: impl Into<String>) -> Self {
+        Self { handle: handle.into(), ..self }
+    }
+
+    pub fn with_version(self, version: impl Into<String>) -> Self {
+        Self { version: version.into(), ..self }
+    }
+
+    /// As the user is shown it.
+    pub fn shown(self) -> LockInfo {
+        LockInfo { id: self.handle, ..*self.info }
+    }
+}

@@ -1,0 +1,306 @@
+//! A driver's [`Place`], made safe to keep a state in.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
+
+use orogen_syntax::Diagnostic;
+
+use super::gitlab::Jobs;
+use super::holder::{Run, Turn};
+use super::place::Locking;
+use super::wire::codec::{hex, sha256};
+use super::{Attempt, Config, Fault, Holder, Place, Result, Retries};
+use crate::lock::force_unlock_command;
+use crate::store::{guard, within_a_moment};
+use crate::{LockInfo, Storage, StorageError};
+
+/// A version can change while the content does not. That is put up with this often in one write.
+const FALSE_CONFLICTS: usize = 3;
+
+static OPENED: Mutex<Vec<Weak<Mutex<Session>>>> = Mutex::new(Vec::new());
+
+pub struct RemoteStorage {
+    location: String,
+    journal: PathBuf,
+    session: Arc<Mutex<Session>>,
+    config: Config,
+    jobs: Jobs,
+    notice: Option<Diagnostic>,
+}
+
+struct Session {
+    place: Box<dyn Place>,
+    retries: Retries,
+    lock: Lock,
+    /// The digests of what may be replaced: the state that was last read or written, and any of ours
+    /// since then that may have been stored although the reply was lost. Empty until the first read.
+    replaceable: Vec<String>,
+}
+
+enum Lock {
+    None,
+    Held(LockInfo),
+    Lost,
+}
+
+/// For a process that is about to exit: releases its locks, each once its call under way has ended.
+/// Their storages never answer again.
+pub fn release_locks() {
+    let sessions: Vec<_> = guard(&OPENED).iter().filter_map(Weak::upgrade).collect();
+    within_a_moment(move || {
+        for session in &sessions {
+            let mut session = guard(session);
+            if let Err(error) = session.unlock() {
+                tracing::warn!("{error}");
+            }
+            std::mem::forget(session);
+        }
+    });
+}
+
+pub fn journal_path(folder: &Path, location: &str) -> PathBuf {
+    folder.join(format!("{}.journal", &digest(location.as_bytes())[..16]))
+}
+
+fn digest(bytes: &[u8]) -> String {
+    hex(sha256(bytes))
+}
+
+impl Session {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let (new, retries) = (digest(bytes), self.retries);
+        let (mut in_doubt, mut conflicts) = (self.replaceable.len() > 1, 0);
+        retries.run(|| {
+            loop {
+                self.check_lock()?;
+                if std::mem::replace(&mut in_doubt, true) || !self.place.is_as_seen()? {
+                    let found = digest(&self.place.get()?);
+                    if found == new {
+                        return Ok(());
+                    }
+                    if !self.replaceable.is_empty() && !self.replaceable.contains(&found) {
+                        return Err(Fault::Conflict);
+                    }
+                }
+                let put =
+                    if bytes.is_empty() { self.place.remove() } else { self.place.put(bytes) };
+                match put {
+                    Err(Fault::Conflict) if conflicts < FALSE_CONFLICTS => conflicts += 1,
+                    Err(fault) if fault.may_pass() && !self.replaceable.is_empty() => {
+                        self.replaceable.push(new.clone());
+                        return Err(fault);
+                    }
+                    outcome => return outcome,
+                }
+            }
+        })?;
+        self.replaceable = vec![new];
+        // The state is safe, and what is left undone here is only tidying.
+        if !bytes.is_empty()
+            && let Err(fault) = retries.run(|| self.place.after_put(bytes))
+        {
+            tracing::warn!("after storing the state: {}", StorageError::from(fault));
+        }
+        Ok(())
+    }
+
+    fn check_lock(&mut self) -> Result<()> {
+        match &self.lock {
+            Lock::None => Ok(()),
+            Lock::Held(ours) if self.place.holds(ours)? => Ok(()),
+            Lock::Held(_) | Lock::Lost => {
+                self.lock = Lock::Lost;
+                Err(Fault::LockLost)
+            }
+        }
+    }
+
+    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+        let attempt = match self.retries.run(|| self.place.acquire(info)) {
+            Ok(Attempt::Busy(Some(holder))) if holder.info.id == info.id => Attempt::Taken,
+            Ok(attempt) => attempt,
+            Err(fault) => {
+                if fault.may_pass() {
+                    // It may have been granted all the same.
+                    let _ = self.place.unlock(info);
+                }
+                return Err(fault);
+            }
+        };
+        if matches!(attempt, Attempt::Taken) {
+            self.lock = Lock::Held(info.clone());
+        }
+        Ok(attempt)
+    }
+
+    fn unlock(&mut self) -> Result<(), StorageError> {
+        let Lock::Held(ours) = std::mem::replace(&mut self.lock, Lock::None) else {
+            return Ok(());
+        };
+        let mut is_repeat = false;
+        let unlocked = self.retries.run(|| match self.place.unlock(&ours) {
+            Err(Fault::LockLost) if is_repeat => Ok(()),
+            outcome => {
+                is_repeat = true;
+                outcome
+            }
+        });
+        unlocked.map_err(|fault| match StorageError::from(fault) {
+            StorageError::LockLost => StorageError::LockLost,
+            error => StorageError::Failed(format!(
+                "{error}. If the lock is still there, the next run on this machine takes it over; \
+                 from another, run `{}`",
+                force_unlock_command(&ours.id)
+            )),
+        })
+    }
+}
+
+impl RemoteStorage {
+    pub fn new(place: Box<dyn Place>, retries: Retries, config: &Config, journals: &Path) -> Self {
+        let location = place.location();
+        let session = Session { place, retries, lock: Lock::None, replaceable: Vec::new() };
+        let session = Arc::new(Mutex::new(session));
+        let mut opened = guard(&OPENED);
+        opened.retain(|session| session.strong_count() > 0);
+        opened.push(Arc::downgrade(&session));
+        Self {
+            journal: journal_path(journals, &location),
+            location,
+            session,
+            config: config.clone(),
+            jobs: Jobs::new(config),
+            notice: None,
+        }
+    }
+
+    /// The proof that a lock's holder is gone, if there is any. Its age is none.
+    fn proof_of_end(&mut self, run: &Run) -> Result<Option<&'static str>> {
+        if run.process.as_ref().is_some_and(|process| process.is_dead()) {
+            return Ok(Some("Its process, on this machine, has ended"));
+        }
+        let Some(job) = &run.job else {
+            return Ok(None);
+        };
+        match self.jobs.has_long_ended(job) {
+            Ok(ended) => Ok(ended.then_some("GitLab reports that its job has ended")),
+            Err(fault) if fault.may_pass() => Ok(None),
+            Err(fault) => Err(format!(
+                "the state is locked by {}, and GitLab cannot be asked about that job: {}",
+                crate::lock::printable(job),
+                StorageError::from(fault)
+            )
+            .into()),
+        }
+    }
+
+    fn take_over(&mut self, gone: Holder, info: &LockInfo) -> Result<Attempt> {
+        let run = Run::parse(&gone.info.info);
+        let Some((proof, _turn)) =
+            self.proof_of_end(&run)?.and_then(|it| Some((it, Turn::take()?)))
+        else {
+            return Ok(Attempt::Busy(Some(gone)));
+        };
+        let mut session = guard(&self.session);
+        let retries = session.retries;
+        // Whoever had the turn before us may have the lock by now, so each try looks again.
+        let attempt = retries.run(|| match session.acquire(info)? {
+            Attempt::Busy(Some(holder)) if holder.info.id == gone.info.id => {
+                session.place.release(&holder)?;
+                session.acquire(info)
+            }
+            attempt => Ok(attempt),
+        })?;
+        if matches!(attempt, Attempt::Taken) {
+            if run.process.is_some_and(|process| process.is_dead()) {
+                run.journal.iter().for_each(|journal| self.adopt(journal));
+            }
+            let detail = format!(
+                "An earlier run left {} locked. {proof}, so this run has taken the lock.\n\n{}",
+                self.location,
+                gone.shown().describe()
+            );
+            self.notice = Some(Diagnostic::warning("Took over an abandoned lock", detail));
+        }
+        Ok(attempt)
+    }
+
+    /// Brings over the journal of a run that died in another folder, so that its work is recovered too.
+    fn adopt(&self, theirs: &Path) {
+        if theirs.file_name() == self.journal.file_name()
+            && !self.journal.exists()
+            && let Err(error) = crate::files::move_own(theirs, &self.journal)
+        {
+            tracing::debug!("cannot take up the journal {}: {error}", theirs.display());
+        }
+    }
+}
+
+impl Storage for RemoteStorage {
+    fn location(&self) -> String {
+        self.location.clone()
+    }
+
+    fn journal_path(&self) -> PathBuf {
+        self.journal.clone()
+    }
+
+    fn read(&mut self) -> Result<Vec<u8>, StorageError> {
+        let session = &mut *guard(&self.session);
+        let bytes = session.retries.run(|| session.place.get())?;
+        session.replaceable = vec![digest(&bytes)];
+        Ok(bytes)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), StorageError> {
+        Ok(guard(&self.session).write(bytes)?)
+    }
+
+    fn serves_highest_serial(&self) -> bool {
+        guard(&self.session).place.serves_highest_serial()
+    }
+
+    fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError> {
+        let run = Run::this(&self.config.environment, &self.journal);
+        let mut info = LockInfo { info: run.info(), ..info.clone() };
+        let mut session = guard(&self.session);
+        if session.place.locking() == Locking::None {
+            return Ok(());
+        }
+        info.id = session.place.lock_id(&info);
+        let mut attempt = session.acquire(&info)?;
+        drop(session);
+        if let Attempt::Busy(Some(holder)) = attempt {
+            attempt = self.take_over(holder, &info)?;
+        }
+        match attempt {
+            Attempt::Taken => Ok(()),
+            Attempt::Busy(holder) => Err(StorageError::Locked(holder.map(|it| it.shown().into()))),
+        }
+    }
+
+    fn check_lock(&mut self) -> Result<(), StorageError> {
+        let session = &mut *guard(&self.session);
+        Ok(session.retries.run(|| session.check_lock())?)
+    }
+
+    fn take_notice(&mut self) -> Option<Diagnostic> {
+        self.notice.take()
+    }
+
+    fn unlock(&mut self) -> Result<(), StorageError> {
+        guard(&self.session).unlock()
+    }
+
+    fn lock_outlives_holder(&self) -> bool {
+        guard(&self.session).place.locking() == Locking::Lasting
+    }
+
+    fn force_unlock(&mut self, id: &str) -> Result<(), StorageError> {
+        let session = &mut *guard(&self.session);
+        if session.place.locking() == Locking::None {
+            return Err(StorageError::Failed("its settings ask for no lock".into()));
+        }
+        Ok(session.retries.run(|| session.place.force_unlock(id))?)
+    }
+}

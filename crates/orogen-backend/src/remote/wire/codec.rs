@@ -1,0 +1,71 @@
+//! The encodings, digests and dates that signatures are made of.
+
+use aws_lc_rs::{digest, hmac};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use md5::{Digest, Md5};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+
+use crate::remote::Result;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub fn escape(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub fn unescape(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+pub fn form(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
+    let pairs = pairs.into_iter();
+    let pairs =
+        pairs.map(|(name, value)| [escape(name.as_ref()), escape(value.as_ref())].join("="));
+    pairs.collect::<Vec<_>>().join("&")
+}
+
+pub fn hex(bytes: impl AsRef<[u8]>) -> String {
+    bytes.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn base64(bytes: impl AsRef<[u8]>) -> String {
+    STANDARD.encode(bytes)
+}
+
+/// `what` names the text in the error.
+pub fn from_base64(text: &str, what: &str) -> Result<Vec<u8>> {
+    Ok(STANDARD.decode(text.trim()).map_err(|_| format!("{what} is not base64"))?)
+}
+
+/// A key of 256 bits that the user has chosen for the service to encrypt with.
+pub fn customer_key(text: &str, setting: &str) -> Result<Vec<u8>> {
+    let key = from_base64(text, setting).ok().filter(|key| key.len() == 32);
+    Ok(key.ok_or_else(|| format!("the setting {setting:?} must be 32 bytes in base64"))?)
+}
+
+pub fn md5(bytes: impl AsRef<[u8]>) -> [u8; 16] {
+    Md5::digest(bytes).into()
+}
+
+pub fn sha1(bytes: impl AsRef<[u8]>) -> digest::Digest {
+    digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, bytes.as_ref())
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> digest::Digest {
+    digest::digest(&digest::SHA256, bytes.as_ref())
+}
+
+pub fn hmac_sha1(key: impl AsRef<[u8]>, text: &str) -> hmac::Tag {
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, key.as_ref()), text.as_bytes())
+}
+
+pub fn hmac_sha256(key: impl AsRef<[u8]>, text: &str) -> hmac::Tag {
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_ref()), text.as_bytes())
+}
+
+/// Signs each text with the signature of the one before, as AWS and Tencent derive their keys.
+pub fn hmac_chain<'a>(key: &str, texts: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
+    let sign = |key: Vec<u8>, text| hmac_sha256(key, text).as_ref().to_vec();
+    texts.into_iter().fold(key.into(), sign)
+}

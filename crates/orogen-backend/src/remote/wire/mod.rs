@@ -1,0 +1,179 @@
+//! HTTP as the drivers use it: whole requests and replies, and faults sorted by what can be done.
+
+pub mod codec;
+mod reply;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::time::Duration;
+
+use bytes::Bytes;
+use orogen_http::{Environment, Tls, root_cause};
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Method, Url};
+
+use super::{Fault, Result};
+
+pub use reply::{Json, Reply};
+
+/// An upload is given the time that it takes at this many bytes a second, beyond the timeout.
+const SLOWEST_UPLOAD: u64 = 100_000;
+
+#[derive(Clone)]
+pub struct Client {
+    inner: reqwest::blocking::Client,
+    timeout: Duration,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: String,
+    pub url: Url,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    pub body: Bytes,
+}
+
+impl Request {
+    pub fn new(method: &str, url: &Url) -> Self {
+        Self {
+            method: method.into(),
+            url: url.clone(),
+            headers: BTreeMap::new(),
+            body: Bytes::new(),
+        }
+    }
+
+    /// Adds to the path, escaping all but the slashes.
+    pub fn path(self, path: &str) -> Self {
+        self.escaped_path(&path.split('/').map(codec::escape).collect::<Vec<_>>().join("/"))
+    }
+
+    pub fn escaped_path(mut self, path: &str) -> Self {
+        self.url.set_path(&format!("{}/{path}", self.url.path().trim_end_matches('/')));
+        self
+    }
+
+    pub fn query(mut self, name: &str, value: &str) -> Self {
+        let before = self.url.query().filter(|it| !it.is_empty()).map(|it| format!("{it}&"));
+        let pair = codec::form([(name, value)]);
+        self.url.set_query(Some(&(before.unwrap_or_default() + &pair)));
+        self
+    }
+
+    pub fn query_if(self, name: &str, value: Option<impl AsRef<str>>) -> Self {
+        value.into_iter().fold(self, |request, value| request.query(name, value.as_ref()))
+    }
+
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.insert(name.to_lowercase(), value.into());
+        self
+    }
+
+    pub fn header_if(self, name: &str, value: Option<impl Into<String>>) -> Self {
+        self.with_headers(value.map(|value| (name, value)))
+    }
+
+    pub fn with_headers(
+        self,
+        headers: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>,
+    ) -> Self {
+        let add =
+            |request: Self, (name, value): (_, _)| request.header(AsRef::as_ref(&name), value);
+        headers.into_iter().fold(self, add)
+    }
+
+    pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self { body: body.into().into(), ..self }.header("content-type", content_type)
+    }
+
+    pub fn json(self, body: &serde_json::Value) -> Self {
+        self.body("application/json", body.to_string())
+    }
+
+    pub fn form(self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+        self.body("application/x-www-form-urlencoded", codec::form(pairs))
+    }
+
+    /// The `Host` header that goes with it.
+    pub fn host(&self) -> String {
+        let port = self.url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{}{port}", self.url.host_str().unwrap_or_default())
+    }
+
+    pub fn header_value(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", String::as_str)
+    }
+
+    /// A line of `name:value` for each header whose name starts with `prefix`, in order.
+    pub fn header_lines(&self, prefix: &str) -> String {
+        let chosen = self.headers.iter().filter(|(name, _)| name.starts_with(prefix));
+        chosen.map(|(name, value)| format!("{name}:{}\n", value.trim())).collect()
+    }
+
+    pub fn sorted_query(&self) -> Vec<(String, String)> {
+        let mut pairs: Vec<_> = self.url.query_pairs().into_owned().collect();
+        pairs.sort();
+        pairs
+    }
+
+    /// For messages: the query and the user may be secret.
+    fn shown(&self) -> String {
+        format!("{} {}://{}{}", self.method, self.url.scheme(), self.host(), self.url.path())
+    }
+}
+
+impl Client {
+    pub fn new(environment: &Environment, tls: &Tls, timeout: Duration) -> Result<Self> {
+        Ok(Self { inner: orogen_http::client(environment, tls, timeout)?, timeout })
+    }
+
+    /// Fails only if no whole reply comes.
+    pub fn send(&self, request: Request) -> Result<Reply> {
+        let shown = request.shown();
+        let Request { method, url, headers, body } = request;
+        let invalid = |what: &str| Fault::Final(format!("{shown} has an invalid {what}"));
+        let mut builder = (self.inner)
+            .request(Method::from_bytes(method.as_bytes()).map_err(|_| invalid("method"))?, url);
+        for (name, value) in headers {
+            let header = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());
+            let (name, mut value) = header.ok_or_else(|| invalid(&format!("{name} header")))?;
+            value.set_sensitive(true);
+            builder = builder.header(name, value);
+        }
+        if !body.is_empty() {
+            let allowance = Duration::from_secs(body.len() as u64 / SLOWEST_UPLOAD);
+            builder = builder.timeout(self.timeout + allowance).body(body);
+        } else if matches!(&*method, "PUT" | "POST") {
+            builder = builder.header("content-length", "0");
+        }
+        let mut response = builder.send().map_err(|error| self.unanswered(&shown, &error))?;
+        let mut body = Vec::new();
+        response.read_to_end(&mut body).map_err(|error| {
+            match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+                Some(cause) => self.unanswered(&shown, cause),
+                None => Fault::Passing(format!("{shown} was cut off: {error}"), None),
+            }
+        })?;
+        let status = response.status().as_u16();
+        tracing::debug!("{shown}: {status}");
+        Ok(Reply { request: shown, status, headers: std::mem::take(response.headers_mut()), body })
+    }
+
+    /// Fails unless the reply is a success.
+    pub fn fetch(&self, request: Request) -> Result<Reply> {
+        self.send(request)?.ok()
+    }
+
+    fn unanswered(&self, request: &str, error: &reqwest::Error) -> Fault {
+        if error.is_timeout() {
+            return Fault::Silent(format!("{request} got no answer in {:?}", self.timeout));
+        }
+        let cause = root_cause(error);
+        let reason = format!("{request} failed: {cause}");
+        match error.is_builder() || cause.to_lowercase().contains("certificate") {
+            true => Fault::Final(reason),
+            false => Fault::Passing(reason, None),
+        }
+    }
+}

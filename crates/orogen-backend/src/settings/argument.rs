@@ -1,0 +1,175 @@
+//! How a backend declares its arguments.
+
+use orogen_value::{Type, Value};
+
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub name: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) secrecy: Secrecy,
+    /// The reference that alone has it.
+    pub(crate) only_in: Option<Reference>,
+    /// Where its value comes from when it is not set: the first of these that is.
+    pub(crate) variables: &'static [&'static str],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    Text,
+    Flag,
+    Number,
+    List,
+    Set,
+    Map,
+    Object(&'static [Argument]),
+    /// Written as a block, at most once, and held as a list.
+    Block(&'static [Argument]),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Secrecy {
+    Public,
+    Secret,
+    /// It may hold a secret, which this removes.
+    Part(fn(&str) -> String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reference {
+    OpenTofu,
+    Terraform,
+}
+
+pub(crate) const fn of(name: &'static str, shape: Shape) -> Argument {
+    Argument { name, shape, secrecy: Secrecy::Public, only_in: None, variables: &[] }
+}
+
+pub(crate) const fn text(name: &'static str) -> Argument {
+    of(name, Shape::Text)
+}
+
+pub(crate) const fn flag(name: &'static str) -> Argument {
+    of(name, Shape::Flag)
+}
+
+pub(crate) const fn number(name: &'static str) -> Argument {
+    of(name, Shape::Number)
+}
+
+impl Argument {
+    pub(crate) const fn env(self, variables: &'static [&'static str]) -> Self {
+        Self { variables, ..self }
+    }
+
+    pub(crate) const fn secret(self) -> Self {
+        Self { secrecy: Secrecy::Secret, ..self }
+    }
+
+    pub(crate) const fn partly_secret(self, strip: fn(&str) -> String) -> Self {
+        Self { secrecy: Secrecy::Part(strip), ..self }
+    }
+
+    pub(crate) const fn only_tofu(self) -> Self {
+        Self { only_in: Some(Reference::OpenTofu), ..self }
+    }
+
+    pub(crate) const fn only_terraform(self) -> Self {
+        Self { only_in: Some(Reference::Terraform), ..self }
+    }
+
+    /// The arguments inside it, if it is written as a block.
+    pub fn block(&self) -> Option<&'static [Argument]> {
+        match self.shape {
+            Shape::Block(members) => Some(members),
+            _ => None,
+        }
+    }
+
+    /// Whether a command line gives it as bare text, not as an expression.
+    pub fn is_primitive(&self) -> bool {
+        matches!(self.shape, Shape::Text | Shape::Flag | Shape::Number)
+    }
+
+    pub fn may_be_secret(&self) -> bool {
+        !matches!(self.secrecy, Secrecy::Public) || self.members().iter().any(Self::may_be_secret)
+    }
+
+    pub(crate) fn members(&self) -> &'static [Argument] {
+        match self.shape {
+            Shape::Object(members) | Shape::Block(members) => members,
+            _ => &[],
+        }
+    }
+
+    fn ty(&self) -> Type {
+        match self.shape {
+            Shape::Text => Type::String,
+            Shape::Flag => Type::Bool,
+            Shape::Number => Type::Number,
+            Shape::List => Type::list(Type::String),
+            Shape::Set => Type::set(Type::String),
+            Shape::Map => Type::map(Type::String),
+            Shape::Object(members) => object_type(members),
+            Shape::Block(members) => Type::list(object_type(members)),
+        }
+    }
+
+    pub(super) fn unset(&self) -> Value {
+        match self.shape {
+            Shape::Block(members) => Value::list(object_type(members), []),
+            _ => Value::null(self.ty()),
+        }
+    }
+
+    /// `value` in this argument's type. The error is a clause that never shows the value.
+    pub(super) fn conform(&self, value: &Value) -> Result<Value, String> {
+        match (self.shape, value.as_slice()) {
+            _ if value.is_null() => Ok(self.unset()),
+            (Shape::Object(members), _) => conform_object(members, value),
+            (Shape::Block(_), Some([])) => Ok(self.unset()),
+            (Shape::Block(members), Some([one])) => {
+                Ok(Value::list(object_type(members), [conform_object(members, one)?]))
+            }
+            (Shape::Block(_), Some(_)) => Err("it may be given only once".into()),
+            (Shape::Block(_), None) => self.conform(&Value::tuple([value.clone()])),
+            _ => (value.convert(&self.ty()))
+                .map_err(|_| format!("{} is required", self.ty().with_article())),
+        }
+    }
+
+    pub(super) fn without_secrets(&self, value: &Value) -> Value {
+        let of_members = |object: &Value| without_secrets(self.members(), object);
+        match (self.secrecy, self.shape) {
+            _ if value.is_null() => value.clone(),
+            (Secrecy::Secret, _) => self.unset(),
+            (Secrecy::Part(strip), _) => strip(value.as_str().unwrap_or_default()).into(),
+            (_, Shape::Object(_)) => of_members(value),
+            (_, Shape::Block(_)) => value.map_children(of_members),
+            _ => value.clone(),
+        }
+    }
+}
+
+fn object_type(members: &[Argument]) -> Type {
+    Type::object(members.iter().map(|member| (member.name, member.ty())))
+}
+
+/// As in any conversion to an object type, attributes that the type lacks are dropped.
+fn conform_object(members: &[Argument], value: &Value) -> Result<Value, String> {
+    if value.as_entries().is_none() {
+        return Err("an object is required".into());
+    }
+    let conform = |member: &Argument| {
+        let given = member.conform(value.get(member.name).unwrap_or(&Value::NULL));
+        Ok((member.name, given.map_err(|fault| format!("for {}, {fault}", member.name))?))
+    };
+    members.iter().map(conform).collect::<Result<Vec<_>, String>>().map(Value::object)
+}
+
+pub(super) fn without_secrets(members: &[Argument], object: &Value) -> Value {
+    Value::object(
+        members.iter().filter_map(|member| {
+            Some((member.name, member.without_secrets(object.get(member.name)?)))
+        }),
+    )
+}

@@ -1,0 +1,205 @@
+//! The kinds of backend, and the settings that make one.
+
+pub(crate) mod argument;
+mod duration;
+mod hash;
+
+use orogen_http::Environment;
+use orogen_syntax::Diagnostic;
+use orogen_value::{Value, View};
+
+use crate::remote::{self, Driver};
+use crate::{Local, LocalPaths, Remote};
+use argument::{Reference, text};
+
+pub use argument::Argument;
+pub use duration::parse_duration;
+
+/// Backends of Terraform and OpenTofu that are not supported.
+const UNSUPPORTED: &[&str] = &["cloud", "oci", "remote"];
+
+const LOCAL_ARGUMENTS: &[Argument] = &[text("path"), text("workspace_dir")];
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Local,
+    Remote(&'static Driver),
+}
+
+/// A kind of backend with its arguments.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Settings {
+    kind: Kind,
+    arguments: Value,
+}
+
+impl Kind {
+    fn all() -> impl Iterator<Item = Self> {
+        std::iter::once(Self::Local).chain(remote::DRIVERS.iter().map(Self::Remote))
+    }
+
+    pub fn named(name: &str) -> Result<Self, Diagnostic> {
+        Self::all().find(|kind| kind.name() == name).ok_or_else(|| {
+            let detail = match UNSUPPORTED.contains(&name) {
+                true => format!("This version of orogen does not support the {name:?} backend"),
+                false => format!("There is no backend named {name:?}"),
+            };
+            let names = Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
+            let detail = format!("{detail}. The supported backends are: {names}.");
+            Diagnostic::error("Unsupported backend type", detail)
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Remote(driver) => driver.name,
+        }
+    }
+
+    /// All that either reference knows.
+    pub fn arguments(self) -> &'static [Argument] {
+        match self {
+            Self::Local => LOCAL_ARGUMENTS,
+            Self::Remote(driver) => driver.arguments,
+        }
+    }
+
+    pub fn argument(self, name: &str) -> Option<&'static Argument> {
+        self.arguments().iter().find(|argument| argument.name == name)
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Kind {}
+
+impl std::fmt::Debug for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Settings {
+    /// Every argument unset.
+    pub fn new(kind: Kind) -> Self {
+        let unset = kind.arguments().iter().map(|argument| (argument.name, argument.unset()));
+        Self { kind, arguments: Value::object(unset) }
+    }
+
+    /// The backend of a configuration that names none.
+    pub fn implicit() -> Self {
+        Self::new(Kind::Local)
+    }
+
+    /// From an object that has some of the arguments.
+    pub fn from_object(kind: &str, arguments: &Value) -> Result<Self, Diagnostic> {
+        let mut settings = Self::new(Kind::named(kind)?);
+        for (name, value) in arguments.as_entries().unwrap_or_default() {
+            // A later release of a reference records, as null, arguments that we have not heard of.
+            if !value.is_null() {
+                settings.set(name, value)?;
+            }
+        }
+        Ok(settings)
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// An object with every argument that the references know, wholly known and unmarked.
+    pub fn arguments(&self) -> &Value {
+        &self.arguments
+    }
+
+    /// The arguments in the form that both references read: each refuses a name that only the other has.
+    pub fn portable_arguments(&self) -> Value {
+        match self.kind {
+            Kind::Local => self.arguments.clone(),
+            Kind::Remote(_) => without_nulls(&self.arguments),
+        }
+    }
+
+    /// The same place, without what proves the right to use it.
+    pub fn without_secrets(&self) -> Self {
+        let arguments = argument::without_secrets(self.kind.arguments(), &self.arguments);
+        Self { kind: self.kind, arguments }
+    }
+
+    /// Checks and converts one argument. Errors never show its value.
+    pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
+        let kind = self.kind.name();
+        let invalid = |fault: &str| {
+            let detail = format!("The setting {name:?} of the {kind:?} backend {fault}.");
+            Diagnostic::error("Invalid backend setting", detail)
+        };
+        let Some(argument) = self.kind.argument(name) else {
+            let names: Vec<_> = self.kind.arguments().iter().map(|it| it.name).collect();
+            return Err(invalid(&format!(
+                "does not exist. Its settings are: {}",
+                names.join(", ")
+            )));
+        };
+        if !value.is_wholly_known() {
+            return Err(invalid("must be known before anything is planned"));
+        }
+        let value = (argument.conform(&value.without_marks_deep()))
+            .map_err(|error| invalid(&format!("has the wrong type: {error}")))?;
+        if self.kind == Kind::Local && value.as_str() == Some("") {
+            return Err(invalid("must not be empty. Leave it out to use the default"));
+        }
+        self.arguments = self.arguments.with_entry(name, value);
+        Ok(())
+    }
+
+    /// The files of the local backend.
+    pub fn local(&self, paths: LocalPaths) -> Local {
+        let path = |name| Some(self.arguments.get(name)?.as_str()?.into());
+        Local::new(path("path"), path("workspace_dir"), paths)
+    }
+
+    /// `None` for the local backend. It touches nothing until it is used. Journals go under `data_dir`.
+    pub fn remote(
+        &self,
+        environment: impl FnOnce() -> Environment,
+        data_dir: &std::path::Path,
+    ) -> Option<Remote> {
+        match self.kind {
+            Kind::Local => None,
+            Kind::Remote(driver) => {
+                Some(Remote::new(driver, self.arguments.clone(), environment(), data_dir))
+            }
+        }
+    }
+
+    /// The number by which OpenTofu sees that a `backend` block has not changed since `init`.
+    pub fn hash(&self) -> u32 {
+        self.hash_by(Reference::OpenTofu)
+    }
+
+    /// Whether we or either reference would record `hash` for this block.
+    pub fn has_hash(&self, hash: u64) -> bool {
+        let references = [Reference::OpenTofu, Reference::Terraform];
+        references.into_iter().any(|it| u64::from(self.hash_by(it)) == hash)
+    }
+
+    fn hash_by(&self, reference: Reference) -> u32 {
+        hash::hash(self.kind.name(), self.kind.arguments(), &self.arguments, reference)
+    }
+}
+
+fn without_nulls(value: &Value) -> Value {
+    match value.view() {
+        View::Object(entries) => {
+            let set = entries.iter().filter(|(_, value)| !value.is_null());
+            Value::object(set.map(|(name, value)| (name.clone(), without_nulls(value))))
+        }
+        View::List(items) => Value::tuple(items.iter().map(without_nulls)),
+        _ => value.clone(),
+    }
+}

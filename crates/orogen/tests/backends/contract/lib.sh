@@ -1,0 +1,37 @@
+# Functions for the shell steps of every backend's cases.
+shopt -s nullglob
+
+# await COMMAND...: waits until it succeeds. Only a hang reaches the limit.
+await() {
+  local deadline=$((SECONDS + 120))
+  until "$@"; do
+    ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2; return 1; }
+    sleep 0.05
+  done
+}
+
+# checkout NAME [TOOL]: a new, initialized folder with this one's configuration.
+checkout() {
+  mkdir "$1" && cp ./*.tf ./*.tf.json ./*.sh "$1" && "${2:-$TOOL}" -chdir="$1" init -input=false >/dev/null
+}
+
+# has FILE TEXT: whether the file holds the text, however its lines are wrapped.
+has() {
+  tr -s ' \n' ' ' <"$1" | grep -qF -- "$2" || { echo "$1 lacks: $2"; cat "$1"; return 1; } >&2
+}
+
+# hold TOOL: starts an apply, as $holder, and returns once a provisioner runs `bash -c pause`.
+hold() {
+  rm -f started go
+  "$1" apply -auto-approve -no-color "${@:2}" >held 2>&1 &
+  holder=$!
+  await test -e started || { cat held >&2; return 1; }
+}
+
+pause() {
+  touch started
+  await test -e go -o ! -e lib.sh
+}
+
+# The ID in the lock error that FILE holds.
+lock_id() { sed -n 's/^ *ID: *//p' "$1"; }

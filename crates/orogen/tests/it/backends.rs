@@ -1,0 +1,91 @@
+//! The cases under `tests/backends`, each played on every backend that it fits.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use libtest_mimic::Trial;
+use orogen_backend_stand_ins::Service;
+use serde_json::{Value, json};
+
+use crate::case::{Case, Step};
+use crate::{Result, ignored, play, trial};
+
+/// Those that need nothing installed.
+const STAND_INS: &[&str] = &["cos", "gitlab", "http", "s3"];
+
+/// Those that `cargo xtask interop` starts a server for.
+const SERVED: &[&str] = &["moto", "moto-dynamodb", "moto-both"];
+
+const NEEDS_SERVERS: &str = "needs the references and servers: cargo xtask interop";
+
+/// A case in `contract` or `own` needs no other program; one in any other folder does.
+pub fn trials(case: &Case) -> Result<Vec<Trial>> {
+    let all = [STAND_INS, SERVED].concat();
+    let listed = |header: &str| {
+        let line = case.text.lines().find_map(|line| line.strip_prefix(header));
+        line.map(|line| line.split(' ').map(String::from).collect::<Vec<_>>())
+    };
+    let mut names = listed("# backends: ").unwrap_or(all.iter().map(|it| it.to_string()).collect());
+    let excepted = listed("# except: ").unwrap_or_default();
+    if let Some(name) =
+        names.iter().chain(&excepted).find(|it| *it != "local" && !all.contains(&&***it))
+    {
+        return Err(format!("{} names an unknown backend, {name}", case.name).into());
+    }
+    names.retain(|name| !excepted.contains(name));
+    let is_alone = case.name.starts_with("contract/") || case.name.starts_with("own/");
+    let make = |name: String| {
+        let (case, label) = (case.clone(), format!("backends::{name}::{}", case.name));
+        let is_served = SERVED.contains(&&*name);
+        let test = move || check(case, &name);
+        if is_alone && !is_served {
+            trial(label, test)
+        } else {
+            ignored(label, NEEDS_SERVERS, test)
+        }
+    };
+    Ok(names.into_iter().map(make).collect())
+}
+
+/// The case finds the backend's block in `backend.tf.json`, and its arguments in `arguments.json`.
+fn check(mut case: Case, name: &str) -> Result {
+    let service = STAND_INS.contains(&name).then(|| Service::start(name)).transpose()?;
+    let (backend, arguments) = match &service {
+        Some(service) => (service.backend, service.arguments.clone()),
+        None => served(name),
+    };
+    case.variables.extend([("BACKEND", name.into()), ("BACKEND_TYPE", backend.into())]);
+    case.variables.extend(service.iter().flat_map(|service| service.variables.clone()));
+    let block = json!({"terraform": {"backend": {backend: arguments}}});
+    let files = [
+        ("backend.tf.json", block.to_string()),
+        ("arguments.json", arguments.to_string()),
+        ("lib.sh", include_str!("../backends/contract/lib.sh").into()),
+    ];
+    case.steps
+        .splice(..0, files.map(|(path, contents)| Step::Write { path: path.into(), contents }));
+    case.variables.push(("BASH_ENV", "lib.sh".into()));
+    play::check(&case)
+}
+
+/// A place that no other test uses. The server's address is in the environment.
+fn served(name: &str) -> (&'static str, Value) {
+    static USED: AtomicUsize = AtomicUsize::new(0);
+    let own = format!("t{}x{}", std::process::id(), USED.fetch_add(1, Ordering::Relaxed));
+    let s3 = |file: bool, table: Option<&str>| {
+        let key = format!("{own}/state");
+        let arguments = json!({
+            "bucket": "states",
+            "key": key,
+            "use_path_style": true,
+            "use_lockfile": file,
+            "dynamodb_table": table,
+        });
+        ("s3", arguments)
+    };
+    match name {
+        "moto" => s3(true, None),
+        "moto-dynamodb" => s3(false, Some("locks")),
+        "moto-both" => s3(true, Some("locks")),
+        _ => ("local", json!({})),
+    }
+}
