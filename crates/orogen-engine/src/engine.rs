@@ -28,6 +28,7 @@ pub struct Setup<'a> {
     /// Gives functions their files. The engine sets the phase and the plan's timestamp itself.
     pub host: &'a dyn Host,
     pub observer: &'a dyn Observer,
+    pub advisor: &'a dyn Advisor,
     pub workspace: &'a str,
     /// `path.cwd`: the folder that the command was started in.
     pub original_dir: &'a str,
@@ -37,6 +38,12 @@ pub struct Setup<'a> {
     pub deprecations: &'a dyn Fn(&ModulePath) -> bool,
     pub interrupt: Interrupt,
     pub overrides: Overrides,
+}
+
+/// Looks over each instance that is planned, for slips that its provider lets through.
+pub trait Advisor {
+    /// Gives warnings. `config` has its marks, and may be partly unknown.
+    fn advise(&self, type_name: &str, config: &Value) -> Vec<Problem>;
 }
 
 /// The value given for a root variable, and where it was written, if in a file.

@@ -21,7 +21,7 @@ mod program;
 mod validate;
 mod walk;
 
-pub use engine::{Engine, Input, Inputs, Setup};
+pub use engine::{Advisor, Engine, Input, Inputs, Setup};
 pub use evaluate::Basis;
 pub use graph::{DependencyGraph, GraphNode, NodeKind};
 pub use interrupt::Interrupt;

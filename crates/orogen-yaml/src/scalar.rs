@@ -59,7 +59,9 @@ pub(crate) fn resolve_tagged(text: &str, tag: &str) -> Option<Meaning> {
         "float" => float(text).or_else(|| text.replace('_', "").parse().ok()).map(Meaning::Float),
         "timestamp" => timestamp(text).map(|()| Meaning::Timestamp),
         "binary" => {
-            let digits: String = text.split_ascii_whitespace().collect();
+            // Python passes over whatever is not in the alphabet.
+            let is_digit = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=');
+            let digits: String = text.chars().filter(is_digit).collect();
             base64::prelude::BASE64_STANDARD.decode(digits).ok().map(Meaning::Binary)
         }
         _ => None,

@@ -17,6 +17,7 @@ mod signals;
 mod store;
 mod terminal;
 mod testing;
+mod user_data;
 mod variables;
 
 /// Parsing and evaluation recurse, up to limits that are chosen to fit in this.

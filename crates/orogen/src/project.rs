@@ -18,6 +18,7 @@ use crate::flags::{DEFAULT_PARALLELISM, Deprecations};
 use crate::installed::{self, Installed, Providers, providers_of};
 use crate::saved_config;
 use crate::store::{self, Stores};
+use crate::user_data::UserDataChecks;
 use crate::variables::Variables;
 
 /// Dropping it ends the providers.
@@ -38,6 +39,7 @@ pub struct Toolkit<'a> {
     pub workspace: String,
     pub host: DiskHost,
     provisioners: Provisioners,
+    user_data: UserDataChecks,
 }
 
 /// How an engine is to work. The default tells no one and is never interrupted.
@@ -136,6 +138,7 @@ impl<'a> Toolkit<'a> {
             workspace: store::workspace(cx)?,
             host: DiskHost::new(Phase::Apply),
             provisioners: orogen_provision::provisioners(),
+            user_data: UserDataChecks::from_environment(),
         })
     }
 
@@ -154,6 +157,7 @@ impl<'a> Toolkit<'a> {
             provisioners: &self.provisioners,
             host: &self.host,
             observer: execution.observer,
+            advisor: &self.user_data,
             workspace: &self.workspace,
             original_dir: &self.cx.original_dir,
             parallelism: execution.parallelism,

@@ -206,6 +206,12 @@ impl<'h> Handle<'h> {
         )
     }
 
+    pub fn seek_advice(&self, config: &Value) {
+        for warning in self.walk.engine.setup.advisor.advise(self.type_name(), config) {
+            self.walk.note(self.describe(warning));
+        }
+    }
+
     pub fn null(&self) -> Value {
         Value::null(self.schema.block.implied_type().clone())
     }

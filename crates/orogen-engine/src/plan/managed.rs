@@ -60,9 +60,10 @@ impl Planner<'_> {
         let is_triggered = self.is_triggered(declared)?;
         declared.preconditions()?;
         let is_forced = is_triggered || self.replace.contains(&handle.addr);
-        let mut change = handle
-            .diff(&declared.config()?, current.as_ref(), Replacing { is_forced, creates_first })
-            .await?;
+        let config = declared.config()?;
+        handle.seek_advice(&config);
+        let mut change =
+            handle.diff(&config, current.as_ref(), Replacing { is_forced, creates_first }).await?;
         if is_triggered {
             change.reason = Some(Reason::ReplaceByTriggers);
         }

@@ -148,6 +148,9 @@ impl Planner<'_> {
         let handle = declared.handle()?;
         declared.preconditions()?;
         let config = declared.config()?;
+        if self.plans_changes() {
+            handle.seek_advice(&config);
+        }
         let deferral = match (config.is_wholly_known(), must_wait || self.awaits_provider(&handle))
         {
             (false, _) => Some(Reason::ReadBecauseConfigUnknown),

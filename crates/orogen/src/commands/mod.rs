@@ -5,6 +5,7 @@
 //! and `-x=false`; one that is on by default says `default_value_t = true`.
 
 mod apply;
+mod cloud_config_check;
 mod console;
 mod fmt;
 mod force_unlock;
@@ -42,6 +43,7 @@ use crate::context::Context;
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command::new::<apply::Apply>("apply"),
+    Command::new::<cloud_config_check::CloudConfigCheck>("cloud-config check"),
     Command::new::<console::Console>("console"),
     Command::new::<apply::Destroy>("destroy"),
     Command::new::<fmt::Fmt>("fmt"),
@@ -83,6 +85,7 @@ pub const COMMANDS: &[Command] = &[
 
 /// The first words that are not commands by themselves.
 pub const GROUPS: &[(&str, &str)] = &[
+    ("cloud-config", "Check the user data of servers"),
     ("metadata", "Describe the language to other programs"),
     ("state", "Inspect and edit the state"),
     ("workspace", "Keep several states for one configuration"),

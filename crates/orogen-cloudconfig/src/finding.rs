@@ -1,0 +1,59 @@
+//! One thing that is wrong, and where.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// It works as meant, but there is a better way to write it.
+    Remark,
+    /// It may not do what was meant. That depends on the image or on the intent.
+    Doubt,
+    /// It does not do what it says, or cloud-init calls it invalid.
+    Fault,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub weight: Weight,
+    /// A few words that name the problem.
+    pub summary: &'static str,
+    /// What would happen at boot and what to do, in whole sentences.
+    pub detail: String,
+    /// The way to a part of a multipart message or an archive, counting from 1. Otherwise empty.
+    pub part: Vec<usize>,
+    /// Counted from 1, in the part's text once it is decoded.
+    pub line: Option<usize>,
+    /// Such as `write_files[0].permissions`. A name that the writer chose is `*`.
+    pub path: String,
+    /// A key under `path` that cloud-init does not know. Nothing else in a finding is copied from the user data.
+    pub unknown_key: Option<String>,
+}
+
+impl Finding {
+    pub fn new(weight: Weight, summary: &'static str, detail: impl Into<String>) -> Self {
+        let (part, path) = (Vec::new(), String::new());
+        Self { weight, summary, detail: detail.into(), part, line: None, path, unknown_key: None }
+    }
+
+    pub(crate) fn on_line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    /// `path`, and the unknown key if there is one.
+    pub fn key(&self) -> String {
+        match &self.unknown_key {
+            Some(key) if self.path.is_empty() => key.clone(),
+            Some(key) => format!("{}.{key}", self.path),
+            None => self.path.clone(),
+        }
+    }
+
+    /// `web.yaml part 2 line 7, in runcmd[0]`, for user data called `name`.
+    pub fn place(&self, name: &str) -> String {
+        let mut place = name.to_owned();
+        place.extend(self.part.iter().map(|number| format!(" part {number}")));
+        place.extend(self.line.map(|line| format!(" line {line}")));
+        match self.key().as_str() {
+            "" => place,
+            key => format!("{place}, in {key}"),
+        }
+    }
+}

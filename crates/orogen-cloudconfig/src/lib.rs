@@ -1,0 +1,49 @@
+//! Reads a server's user data as cloud-init would, and says what would go wrong at boot.
+//!
+//! This crate knows nothing of plans, providers or files. User data often holds secrets, so no finding
+//! quotes a value or a line.
+//!
+//! `envelope` takes off base64, gzip and MIME. `walk` holds each cloud-config to the shapes in `modules`,
+//! and `users`, `files`, `commands` and `packages` have the rules that no shape can say.
+
+mod commands;
+mod encoding;
+mod envelope;
+mod files;
+mod finding;
+mod mime;
+mod modules;
+mod packages;
+mod shape;
+mod users;
+mod walk;
+
+pub use finding::{Finding, Weight};
+
+/// The most that Nova takes, counted after base64.
+pub const NOVA_LIMIT: usize = 65_535;
+
+/// The most that is checked, counted over all that is unpacked.
+pub const MAX_SIZE: usize = 16 << 20;
+
+/// What is known of where user data is going.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Destination {
+    /// Otherwise it may be for another program, such as Ignition, and only what resembles cloud-config is faulted.
+    pub is_cloud_init: bool,
+    /// Holds it to [`NOVA_LIMIT`].
+    pub is_nova: bool,
+}
+
+/// Checks user data: plain, base64, gzip or multipart. The findings come in the order of their places.
+pub fn check(user_data: &[u8], destination: Destination) -> Vec<Finding> {
+    envelope::check(user_data, destination)
+}
+
+/// Checks what is to become one part of a multipart message, with the type `content_type`.
+pub fn check_part(content: &[u8], content_type: &str) -> Vec<Finding> {
+    envelope::check_part(content, content_type)
+}
+
+#[cfg(test)]
+mod tests;
