@@ -2,6 +2,7 @@
 
 use orogen_config::{Config, Given, Loader, RootVariables, Snapshot, Surroundings, Variable};
 use orogen_functions::{DiskHost, Phase};
+use orogen_review::Review;
 use orogen_state::plan::{Plan, SavedPlan};
 use orogen_syntax::Diagnostics;
 
@@ -29,4 +30,13 @@ pub fn load(cx: &Context, saved: &SavedPlan) -> Result<Config, Diagnostics> {
     };
     let (config, diagnostics) = Loader::new(&snapshot, surroundings).load(".", &mut &snapshot);
     diagnostics.into_result(config)
+}
+
+/// Gives `present` the plan with its configuration. No provider is needed, nor anything installed.
+pub fn review<T>(
+    cx: &Context,
+    saved: &SavedPlan,
+    present: impl FnOnce(Review<'_>) -> T,
+) -> Result<T, Diagnostics> {
+    Ok(present(Review { plan: &saved.plan, config: &load(cx, saved)?, sources: &cx.sources }))
 }

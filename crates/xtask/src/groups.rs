@@ -9,6 +9,8 @@ pub enum Need {
     Provider(&'static str, &'static str),
     /// `NAME=VERSION` from conda-forge, on `PATH`.
     Program(&'static str),
+    /// `NAME@VERSION` from npm, with Node 22. Its programs are on `PATH`, and it is on `NODE_PATH`.
+    Npm(&'static str),
     /// A Debian package, and a file that shows it to be installed.
     Debian(&'static str, &'static str),
     /// An imitation of AWS. Sets `AWS_ENDPOINT_URL`, a region and keys.
@@ -124,6 +126,17 @@ pub const GROUPS: &[Group] = &[
         package: "orogen",
         filter: "terragrunt::",
         needs: &[Need::Program("terragrunt=1.0.6")],
+        in_ci: true,
+    },
+    Group {
+        name: "page",
+        about: "the page of a plan works in Chromium",
+        package: "orogen",
+        filter: "page::",
+        needs: &[
+            Need::Debian("chromium", "/usr/bin/chromium"),
+            Need::Npm("playwright-core@1.64.1"),
+        ],
         in_ci: true,
     },
     Group {

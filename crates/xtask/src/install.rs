@@ -32,6 +32,7 @@ const SERVERS: &[&str] = &[
     "kubernetes-client=1.34.3",
 ];
 const MOTO: &str = "moto[server]==5.2.7";
+const NODE: &str = "nodejs=22.22.3";
 
 /// The references default to different hosts, and neither follows a link to a host's folder.
 const HOSTS: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
@@ -89,6 +90,13 @@ impl Lab {
                 let prefix = self.program_prefix(package);
                 once(&prefix, || create(&prefix, &[package]))
             }
+            Need::Npm(package) => {
+                self.install_one(Need::Program(NODE))?;
+                let (node, prefix) = (self.program_prefix(NODE), self.program_prefix(package));
+                let mut npm = Command::new(node.join("bin/node"));
+                npm.arg(node.join("bin/npm")).args(["install", "--ignore-scripts", "--no-audit"]);
+                once(&prefix, || run(npm.arg("--prefix").arg(&prefix).arg(package)))
+            }
             Need::Debian(_, file) if Path::new(file).exists() => Ok(()),
             Need::Debian(package, _) => {
                 apt(&["update", "-q"])?;
@@ -117,8 +125,14 @@ impl Lab {
     pub fn settings(&self, needs: &[Need], scratch: &Path) -> Result<Settings> {
         let mut programs = vec![self.dir.join("peers/bin")];
         let mut mirrors = vec![self.dir.join("mirror")];
+        let mut node_modules = Vec::new();
         for need in needs {
             match need {
+                Need::Npm(package) => {
+                    let modules = self.program_prefix(package).join("node_modules");
+                    programs.extend([self.program_prefix(NODE).join("bin"), modules.join(".bin")]);
+                    node_modules.push(modules);
+                }
                 Need::Provider(address, version) => {
                     mirrors.push(self.provider_prefix(address, version).join("mirror"));
                 }
@@ -134,6 +148,7 @@ impl Lab {
             ("PATH", env::join_paths(programs)?),
             ("TF_CLI_CONFIG_FILE", config.into()),
             ("LAB_MIRRORS", env::join_paths(mirrors)?),
+            ("NODE_PATH", env::join_paths(node_modules)?),
             ("CHECKPOINT_DISABLE", "1".into()),
             ("AWS_EC2_METADATA_DISABLED", "true".into()),
             ("NO_PROXY", "*".into()),

@@ -72,6 +72,7 @@ impl Handle<'_> {
         if why_replace.is_some() {
             // As in the references' plans, a replacement carries only the configuration's marks.
             change.after = unmarked.with_marks_at(&sensitive, Marks::SENSITIVE);
+            change.unmarked_secrets = self.schema.block.sensitive_paths(&unmarked);
         }
         change.reason = why_replace;
         change.action = match (why_replace, replacing.creates_first) {

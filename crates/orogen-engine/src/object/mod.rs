@@ -195,6 +195,7 @@ impl<'h> Handle<'h> {
             requires_replace: Vec::new(),
             private: Vec::new(),
             importing: None,
+            unmarked_secrets: Vec::new(),
             generated_config: None,
         }
     }

@@ -28,7 +28,7 @@ pub(super) fn write(page: &mut Page, plan: &Plan) {
     }
 }
 
-pub(crate) fn explain(deferral: &Deferral) -> String {
+pub fn explain(deferral: &Deferral) -> String {
     let (named, others) = deferral.waits_for.split_at(deferral.waits_for.len().min(MOST_NAMED));
     let mut names = named.join(", ");
     if !others.is_empty() {

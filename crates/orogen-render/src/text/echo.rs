@@ -5,8 +5,8 @@ use orogen_addr::{ProviderAddr, Resource};
 use orogen_state::plan::ResourceChange;
 use orogen_value::{MarkedPath, Value};
 
-/// The object before and after, with every secret marked.
-pub fn concealed(change: &ResourceChange) -> (Value, Value) {
+/// The object before and after.
+pub(super) fn hide_echoes(change: &ResourceChange) -> (Value, Value) {
     let ResourceChange { provider, addr, before, after, .. } = change;
     let echo = Echo::of(&provider.provider, &addr.resource, &[before, after]);
     let before = echo.hide(before);

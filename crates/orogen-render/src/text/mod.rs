@@ -11,8 +11,8 @@ use std::io::{self, Write};
 
 use orogen_state::plan::PlanMode;
 
-pub use echo::concealed;
-pub use part::{change_lines, drift_lines, output_lines};
+pub use deferred::explain as explain_deferral;
+pub use part::{change_lines, concealed, drift_lines, output_lines};
 pub use plan::plan;
 pub use state::{instance, outputs, state};
 

@@ -1,27 +1,37 @@
-//! Single changes of a plan, for documents that arrange them in their own way.
+//! Single changes of a plan, for documents that arrange them in their own way and have no schemas.
 
 use orogen_provider::Schemas;
 use orogen_state::plan::{OutputChange, ResourceChange};
+use orogen_value::{Marks, Value};
 
 use super::change::{self, Tense};
+use super::echo::hide_echoes;
 use super::plan::output_change;
 use crate::diff::{DiffLine, Page};
 
-/// `schemas` may lack the provider: nested blocks are then shown as attributes.
-pub fn change_lines(change: &ResourceChange, schemas: &Schemas) -> Vec<DiffLine> {
-    lines(change, schemas, Tense::Planned)
+/// The object before and after, with every secret marked.
+pub fn concealed(change: &ResourceChange) -> (Value, Value) {
+    let (before, after) = hide_echoes(change);
+    (before, after.with_marks_at(&change.unmarked_secrets, Marks::SENSITIVE))
 }
 
-pub fn drift_lines(change: &ResourceChange, schemas: &Schemas) -> Vec<DiffLine> {
-    lines(change, schemas, Tense::Refreshed)
+/// Nested blocks are shown as attributes.
+pub fn change_lines(change: &ResourceChange) -> Vec<DiffLine> {
+    lines(change, Tense::Planned)
+}
+
+pub fn drift_lines(change: &ResourceChange) -> Vec<DiffLine> {
+    lines(change, Tense::Refreshed)
 }
 
 pub fn output_lines(name: &str, change: &OutputChange) -> Vec<DiffLine> {
     Page::lines(|page| output_change(page, name, change, 0))
 }
 
-fn lines(change: &ResourceChange, schemas: &Schemas, tense: Tense<'_>) -> Vec<DiffLine> {
-    let mut lines = Page::lines(|page| change::write(page, change, schemas, tense));
+fn lines(change: &ResourceChange, tense: Tense<'_>) -> Vec<DiffLine> {
+    let (before, after) = concealed(change);
+    let change = ResourceChange { before, after, ..change.clone() };
+    let mut lines = Page::lines(|page| change::write(page, &change, &Schemas::new(), tense));
     lines.drain(..lines.iter().take_while(|line| line.text.is_empty()).count());
     lines
 }

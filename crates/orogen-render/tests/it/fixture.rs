@@ -53,6 +53,7 @@ pub fn change(addr: &str, action: Action, before: Value, after: Value) -> Resour
         requires_replace: Vec::new(),
         private: Vec::new(),
         importing: None,
+        unmarked_secrets: Vec::new(),
         generated_config: None,
     }
 }

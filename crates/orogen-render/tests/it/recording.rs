@@ -131,6 +131,7 @@ fn change(entry: &Value, schemas: &Schemas) -> ResourceChange {
             .map(|reason| serde_json::from_value(reason.into()).unwrap()),
         requires_replace: at(change, "replace_paths").children().iter().map(path).collect(),
         importing: text(at(change, "importing"), "id").map(|id| Importing::Id(id.into())),
+        unmarked_secrets: Vec::new(),
         generated_config: text(change, "generated_config").map(str::to_owned),
         ..fixture::change(&addr.to_string(), action(change), before, after)
     }

@@ -72,6 +72,8 @@ pub struct ResourceChange {
     /// Carries sensitive marks, as `after` does: from the configuration, the state and the schema.
     pub before: Value,
     pub after: Value,
+    /// A replacement's `after` lacks the schema's marks. They are here, for readers that have no schema.
+    pub unmarked_secrets: Vec<Path>,
     pub before_identity: Option<Value>,
     pub after_identity: Option<Value>,
     pub requires_replace: Vec<Path>,

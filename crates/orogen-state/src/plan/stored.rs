@@ -63,6 +63,8 @@ struct StoredChange {
     after: Option<StoredValue>,
     before_identity: Option<StoredValue>,
     after_identity: Option<StoredValue>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unmarked_secrets: Option<Box<RawValue>>,
     requires_replace: Box<RawValue>,
     private: String,
     import_id: Option<String>,
@@ -194,6 +196,9 @@ impl Encoder {
             after: self.optional(Some(&change.after).filter(|after| **after != change.before))?,
             before_identity: self.optional(change.before_identity.as_ref())?,
             after_identity: self.optional(change.after_identity.as_ref())?,
+            unmarked_secrets: (!change.unmarked_secrets.is_empty())
+                .then(|| raw_paths(&change.unmarked_secrets))
+                .transpose()?,
             requires_replace: raw_paths(&change.requires_replace)?,
             private: BASE64_STANDARD.encode(&change.private),
             import_id,
@@ -295,6 +300,9 @@ impl Decoder {
             before,
             before_identity: self.optional(stored.before_identity)?,
             after_identity: self.optional(stored.after_identity)?,
+            unmarked_secrets: read::paths(
+                stored.unmarked_secrets.as_deref().map_or("[]", RawValue::get),
+            )?,
             requires_replace: read::paths(stored.requires_replace.get())?,
             private: BASE64_STANDARD.decode(stored.private).map_err(invalid)?,
             importing: (stored.import_id.map(Importing::Id))

@@ -21,6 +21,7 @@ fn change(action: Action) -> ResourceChange {
         before,
         before_identity: None,
         after_identity: None,
+        unmarked_secrets: Vec::new(),
         requires_replace: Vec::new(),
         private: Vec::new(),
         importing: None,
@@ -37,11 +38,12 @@ fn saved() -> SavedPlan {
     ]);
     let replaced = ResourceChange {
         moved_from: Some("a_b.old".parse().unwrap()),
-        deposed: Some(DeposedKey::random()),
+        deposed: DeposedKey::parse("0123abcd"),
         reason: Some(Reason::ReplaceByTriggers),
         after: after.clone(),
         before_identity: Some("b".into()),
         after_identity: Some("a".into()),
+        unmarked_secrets: vec![Path::new().attr("id")],
         requires_replace: vec![Path::new().attr("tags").key("k")],
         private: vec![0, 255],
         importing: Some(Importing::Identity("i".into())),
@@ -52,8 +54,10 @@ fn saved() -> SavedPlan {
     let object = Arc::new(Object::new(Attributes::Json("{}".into()), 2));
     prior_state.set_object(&replaced.addr, None, Some(object), &replaced.provider);
     let output = OutputChange { action: Action::Update, before: secret, after, sensitive: true };
+    let mut file = StateFile::new(prior_state.clone());
+    file.lineage = "line".into();
     SavedPlan {
-        basis: Some(Basis::of(&StateFile::new(prior_state.clone())).unwrap()),
+        basis: Some(Basis::of(&file).unwrap()),
         plan: Plan {
             mode: PlanMode::Destroy,
             variables: [("v".into(), Value::number(7))].into(),
@@ -96,6 +100,14 @@ fn saved() -> SavedPlan {
 fn a_saved_plan_comes_back_whole() {
     let saved = saved();
     assert!(SavedPlan::decode(&saved.encode().unwrap()).unwrap() == saved);
+}
+
+/// The file is what a release wrote. If this fails, the format needs a new version, not a new sample.
+#[test]
+fn the_sample_of_format_1_is_read() {
+    let sample = SavedPlan::decode(include_bytes!("format-1.plan")).unwrap();
+    assert_eq!(sample.plan, saved().plan);
+    assert!(sample == saved());
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub struct Import {
 
 impl Run for Import {
     fn run(self, cx: &Context) -> Outcome {
-        let view = &View::new(cx, &ViewFlags { json: false, show_sensitive: false });
+        let view =
+            &View::new(cx, &ViewFlags { json: false, show_sensitive: false, summary: false });
         let addr = managed_instance(&self.address)?;
         let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeApply" };
         let operation = request.open(self.config.as_deref().unwrap_or("."), false)?;

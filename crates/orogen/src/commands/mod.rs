@@ -10,6 +10,8 @@ mod console;
 mod fmt;
 mod force_unlock;
 mod get;
+mod gitlab_note;
+mod gitlab_pipeline;
 mod graph;
 mod import;
 mod init;
@@ -33,6 +35,7 @@ mod taint;
 mod test;
 mod validate;
 mod version;
+mod why;
 mod workspace;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -49,6 +52,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<fmt::Fmt>("fmt"),
     Command::new::<force_unlock::ForceUnlock>("force-unlock"),
     Command::new::<get::Get>("get"),
+    Command::new::<gitlab_note::GitlabNote>("gitlab note"),
+    Command::new::<gitlab_pipeline::GitlabPipeline>("gitlab pipeline"),
     Command::new::<graph::Graph>("graph"),
     Command::new::<import::Import>("import"),
     Command::new::<init::Init>("init"),
@@ -76,6 +81,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<taint::Untaint>("untaint"),
     Command::new::<validate::Validate>("validate"),
     Command::new::<version::Version>("version"),
+    Command::new::<why::Why>("why"),
     Command::new::<workspace::Delete>("workspace delete"),
     Command::new::<workspace::List>("workspace list"),
     Command::new::<workspace::New>("workspace new"),
@@ -86,6 +92,7 @@ pub const COMMANDS: &[Command] = &[
 /// The first words that are not commands by themselves.
 pub const GROUPS: &[(&str, &str)] = &[
     ("cloud-config", "Check the user data of servers"),
+    ("gitlab", "Plan and apply from GitLab CI"),
     ("metadata", "Describe the language to other programs"),
     ("state", "Inspect and edit the state"),
     ("workspace", "Keep several states for one configuration"),

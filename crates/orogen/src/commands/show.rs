@@ -6,7 +6,8 @@ use std::sync::Arc;
 use orogen_addr::ProviderAddr;
 use orogen_config::{Config, Loader, ModuleCall};
 use orogen_provider::Schemas;
-use orogen_render::{TextOptions, json, text};
+use orogen_render::{Counts, TextOptions, json, text};
+use orogen_review::MarkdownOptions;
 use orogen_state::State;
 use orogen_state::plan::SavedPlan;
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -43,9 +44,23 @@ pub struct Show {
     /// Show sensitive values in the text too
     #[arg(long)]
     show_sensitive: bool,
+    /// Show a saved plan for review, as summary, markdown, html or gitlab (the report artifact)
+    #[arg(long, value_name = "FORMAT")]
+    format: Option<Format>,
+    /// The most that -format=markdown prints; by default what a GitLab note holds
+    #[arg(long, value_name = "BYTES")]
+    max_size: Option<usize>,
     #[command(flatten)]
     variables: VariableFlags,
     file: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Summary,
+    Markdown,
+    Html,
+    Gitlab,
 }
 
 impl Run for Show {
@@ -62,7 +77,18 @@ impl Run for Show {
             let detail = "Give only one of -state, -plan, -config, -module and a file name.";
             return Err(Diagnostic::error("More than one thing to show", detail).into());
         }
-        if self.config || self.module.is_some() {
+        if self.max_size.is_some_and(|size| {
+            self.format != Some(Format::Markdown) || size < MarkdownOptions::MIN_SIZE
+        }) {
+            let detail = format!(
+                "-max-size goes with -format=markdown, and is at least {}.",
+                MarkdownOptions::MIN_SIZE
+            );
+            return Err(Diagnostic::error("Invalid command line", detail).into());
+        }
+        if let Some(format) = self.format {
+            self.for_review(cx, format)?;
+        } else if self.config || self.module.is_some() {
             self.configuration(cx)?;
         } else if let Some(path) = &self.plan {
             self.saved_plan(cx, &Encryption::load(cx, &self.variables)?.read_plan(path)?)?;
@@ -110,6 +136,37 @@ impl Show {
             let schemas = schemas(cx, changed)?;
             cx.terminal.render(|out| text::plan(out, plan, &schemas, self.options(cx)));
         }
+        Ok(())
+    }
+
+    fn for_review(&self, cx: &Context, format: Format) -> Result<(), Diagnostics> {
+        let path = self.plan.as_ref().or(self.file.as_ref());
+        let Some(path) = path.filter(|_| !self.json && !self.show_sensitive) else {
+            let detail =
+                "-format needs a saved plan, and cannot be used with -json or -show-sensitive.";
+            return Err(Diagnostic::error("Incompatible flags", detail).into());
+        };
+        let saved = Encryption::load(cx, &self.variables)?.read_plan(path)?;
+        if saved.plan.errored && format == Format::Gitlab {
+            let detail = "Planning failed part way, and the report has no way to say that its counts are too low.";
+            return Err(Diagnostic::error("Cannot report an incomplete plan", detail).into());
+        }
+        let text = saved_config::review(cx, &saved, |review| match format {
+            Format::Summary => orogen_review::summary(review, cx.terminal.style),
+            Format::Markdown => {
+                let max_size = self.max_size.unwrap_or(MarkdownOptions::NOTE_SIZE);
+                orogen_review::markdown(review, &MarkdownOptions { title: None, max_size })
+            }
+            Format::Html => orogen_review::html(review),
+            Format::Gitlab => {
+                let Counts { add, change, remove, .. } = Counts::of(review.plan);
+                format!(
+                    "{}\n",
+                    serde_json::json!({ "create": add, "update": change, "delete": remove })
+                )
+            }
+        })?;
+        cx.terminal.print(&text);
         Ok(())
     }
 

@@ -180,7 +180,7 @@ impl Operation<'_> {
     /// Shows a plan, or as much as was planned before an error.
     pub fn show(&self, engine: &Engine<'_>, plan: &Plan) {
         if !plan.errored || !plan.is_empty() {
-            self.view.plan(plan, engine.schemas());
+            self.view.plan(plan, self.project.config, engine.schemas());
         }
     }
 

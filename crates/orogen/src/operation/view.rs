@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use orogen_config::Config;
 use orogen_provider::Schemas;
 use orogen_render::{Progress, Stream, TextOptions, text};
+use orogen_review::Review;
 use orogen_state::State;
 use orogen_state::event::{Event, Observer};
 use orogen_state::plan::{Plan, PlanMode};
@@ -20,12 +22,16 @@ pub struct ViewFlags {
     /// Show sensitive values.
     #[arg(long)]
     pub show_sensitive: bool,
+    /// In place of the diff, print a summary with the first cause of each change. Outputs are not printed.
+    #[arg(long, conflicts_with_all = ["json", "show_sensitive"])]
+    pub summary: bool,
 }
 
 pub struct View<'a> {
     cx: &'a Context,
     form: Form,
     options: TextOptions,
+    is_summary: bool,
 }
 
 enum Form {
@@ -43,16 +49,23 @@ impl<'a> View<'a> {
                 Form::Text(Progress::new(Box::new(cx.terminal.clone()), style, cx.display.concise))
             }
         };
-        Self { cx, form, options: TextOptions { style, show_sensitive: flags.show_sensitive } }
+        let options = TextOptions { style, show_sensitive: flags.show_sensitive };
+        Self { cx, form, options, is_summary: flags.summary }
     }
 
     pub fn is_json(&self) -> bool {
         matches!(self.form, Form::Json(_))
     }
 
-    pub fn plan(&self, plan: &Plan, schemas: &Schemas) {
+    pub fn plan(&self, plan: &Plan, config: &Config, schemas: &Schemas) {
         self.flush();
         match &self.form {
+            Form::Text(_) if self.is_summary => {
+                let review = Review { plan, config, sources: &self.cx.sources };
+                self.cx
+                    .terminal
+                    .print(&format!("\n{}", orogen_review::summary(review, self.options.style)));
+            }
             Form::Text(_) => {
                 self.cx.terminal.render(|out| text::plan(out, plan, schemas, self.options))
             }
@@ -101,7 +114,7 @@ impl<'a> View<'a> {
 
     pub fn outputs(&self, state: &State) {
         match &self.form {
-            Form::Text(_) if state.outputs.is_empty() => {}
+            Form::Text(_) if state.outputs.is_empty() || self.is_summary => {}
             Form::Text(_) => {
                 self.say(&format!("\n{}\n", self.cx.terminal.success("Outputs:")));
                 self.cx

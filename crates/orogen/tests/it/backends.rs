@@ -47,7 +47,7 @@ pub fn trials(case: &Case) -> Result<Vec<Trial>> {
 }
 
 /// The case finds the backend's block in `backend.tf.json`, and its arguments in `arguments.json`.
-fn check(mut case: Case, name: &str) -> Result {
+pub fn check(mut case: Case, name: &str) -> Result {
     let service = STAND_INS.contains(&name).then(|| Service::start(name)).transpose()?;
     let (backend, arguments) = match &service {
         Some(service) => (service.backend, service.arguments.clone()),

@@ -5,6 +5,8 @@ mod backends;
 mod case;
 mod difference;
 mod facts;
+mod gitlab_note;
+mod gitlab_pipeline;
 mod play;
 mod quickstart;
 mod sandbox;
@@ -30,6 +32,10 @@ fn main() -> Result<ExitCode> {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = vec![
         trial("quickstart".into(), quickstart::applies_without_init),
+        trial("readme::summary".into(), quickstart::summary_is_a_tested_one),
+        trial("note::one-for-each-environment".into(), gitlab_note::one_for_each_environment),
+        trial("note::passing-faults".into(), gitlab_note::outlasts_passing_faults),
+        trial("note::refusals".into(), gitlab_note::refusals_say_why),
         trial("runner::differences".into(), difference::finds_every_kind),
         trial("runner::forced-order".into(), stories::order::notices_a_breach),
     ];
@@ -50,6 +56,11 @@ fn main() -> Result<ExitCode> {
     }
     for case in Case::all_in(&tests.join("backends"))? {
         trials.extend(backends::trials(&case)?);
+    }
+    for case in Case::all_in(&tests.join("gitlab"))? {
+        let (name, reason) =
+            (case.name.replacen('/', "::", 1), "needs gitlab-ci-local: cargo xtask interop");
+        trials.push(ignored(name, reason, move || gitlab_pipeline::check(case)));
     }
     for seed in stories::seeds()? {
         trials.push(ignored(format!("stories::seed-{seed}"), NEEDS_TOFU, move || {

@@ -1,4 +1,4 @@
-//! The README's first command.
+//! What the README says: its first command, and the summary that it shows.
 
 use crate::sandbox::Sandbox;
 use crate::{OROGEN, Result};
@@ -15,5 +15,14 @@ pub fn applies_without_init() -> Result {
     assert_eq!(run("$TOOL -chdir=quickstart plan -detailed-exitcode")?.status, 0);
     let destroyed = run("$TOOL -chdir=quickstart destroy -auto-approve -no-color")?;
     assert!(destroyed.stdout.contains("Destroy complete! Resources: 4 destroyed."));
+    Ok(())
+}
+
+pub fn summary_is_a_tested_one() -> Result {
+    let (_, rest) = (include_str!("../../../../README.md").split_once("```text\nPlan: "))
+        .ok_or("no summary")?;
+    let (summary, _) = rest.split_once("```").ok_or("the block has no end")?;
+    let wanted = format!("--- want\nPlan: {summary}! ");
+    assert!(include_str!("../checks/review/cluster.case").contains(&wanted));
     Ok(())
 }

@@ -1,0 +1,88 @@
+
+# %NAME%
+
+.in:%NAME%:
+  resource_group: "%NAME%"
+  variables:
+    TF_STATE_NAME: "%NAME%"
+
+# Plans a merge request. It takes no lock, and keeps no plan that could be applied.
+review:%NAME%:
+  extends: [.orogen, ".in:%NAME%"]
+  stage: plan
+  needs: [check]
+  interruptible: true
+  resource_group: review-%NAME%-$CI_MERGE_REQUEST_IID
+  environment: { name: "review/%NAME%", action: prepare }
+  rules:
+    - if: $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == %BRANCH% && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_PROJECT_ID
+  script:
+    - initialize%BACKEND%%VARIABLES%
+    - stoppable orogen plan -input=false -lock=false -summary -out=plan.bin%VARIABLES%
+    - orogen show -format=gitlab%VARIABLES% plan.bin >report.json
+    - orogen show -format=html%VARIABLES% plan.bin >plan.html
+    - if [ -n "${OROGEN_GITLAB_TOKEN:+set}" ]; then orogen gitlab note -environment=%NAME%%VARIABLES% plan.bin; fi
+  artifacts:
+    access: developer
+    expire_in: 30 days
+    expose_as: Plan for %NAME%
+    paths: ["%PREFIX%plan.html"]
+    reports:
+      terraform: "%PREFIX%report.json"
+
+plan:%NAME%:
+  extends: [.plan, ".in:%NAME%"]
+  stage: plan
+  environment: { name: "%NAME%", action: prepare }
+  rules:
+    - if: $CI_COMMIT_BRANCH == %BRANCH%
+  script:
+    - initialize%BACKEND%%VARIABLES%
+    - stoppable orogen plan -input=false -lock-timeout=10m -summary -out=plan.bin%VARIABLES%%LIMIT%
+    - orogen show -format=gitlab%VARIABLES% plan.bin >report.json
+    - orogen show -format=html%VARIABLES% plan.bin >plan.html
+  artifacts:
+    reports:
+      terraform: "%PREFIX%report.json"
+
+# The pipeline is not green until this has run.
+apply:%NAME%:
+  extends: [.apply, ".in:%NAME%"]
+  stage: apply
+  needs: ["plan:%NAME%"]
+  environment: { name: "%NAME%" }
+  rules:
+    - if: $CI_COMMIT_BRANCH == %BRANCH%
+      when: manual
+      allow_failure: false
+  script:
+    - initialize -lockfile=readonly%BACKEND%%VARIABLES%
+    - stoppable orogen apply -input=false -lock-timeout=10m -summary%VARIABLES% plan.bin
+
+plan-destroy:%NAME%:
+  extends: [.plan, ".in:%NAME%"]
+  stage: destroy
+  environment: { name: "%NAME%", action: prepare }
+  rules:
+    - if: $CI_COMMIT_BRANCH == %BRANCH%
+      when: manual
+      allow_failure: true
+  script:
+    - initialize%BACKEND%%VARIABLES%
+    - stoppable orogen plan -destroy -input=false -lock-timeout=10m -summary -out=plan.bin%VARIABLES%
+    - orogen show -format=html%VARIABLES% plan.bin >plan.html
+
+# Never give this `action: stop`: GitLab can start such a job by itself.
+destroy:%NAME%:
+  extends: [.apply, ".in:%NAME%"]
+  stage: destroy
+  needs: ["plan-destroy:%NAME%"]
+  environment: { name: "%NAME%" }
+  manual_confirmation: Destroy everything in %NAME%?
+  rules:
+    - if: $CI_COMMIT_BRANCH == %BRANCH%
+      when: manual
+      allow_failure: false
+  script:
+    - initialize -lockfile=readonly%BACKEND%%VARIABLES%
+    - stoppable orogen apply -input=false -lock-timeout=10m -summary%VARIABLES% plan.bin

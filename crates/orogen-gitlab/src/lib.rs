@@ -1,0 +1,16 @@
+//! What orogen knows of GitLab CI: a pipeline, and how to keep a note on a merge request.
+//!
+//! This crate knows nothing of plans or state: a note is only text to it.
+
+mod name;
+mod note;
+mod pipeline;
+
+pub use name::EnvironmentName;
+pub use note::{MergeRequest, NoteOutcome};
+pub use pipeline::{Deployment, Pipeline};
+
+/// In whole sentences, and never with a token in it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);

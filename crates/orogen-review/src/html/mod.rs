@@ -1,0 +1,190 @@
+//! One web page that loads nothing. The plan is in it as JSON, which its script only ever shows as text, and
+//! the page's own policy lets no other script run.
+
+mod graph;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use orogen_render::text::{change_lines, drift_lines, explain_deferral, output_lines};
+use orogen_render::{DiffLine, Verb};
+use orogen_state::plan::{Action, PlanMode};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use self::graph::{Graph, NodeId};
+use crate::Review;
+use crate::cause::{Causes, NEW, StepId};
+use crate::index::Index;
+use crate::summary::{Kind, Rename, first_cause, renames, symbol};
+use crate::words::{caveats, headline, place, subject, visible};
+
+const SCRIPT: &str = concat!(
+    "'use strict';\n",
+    include_str!("dom.js"),
+    include_str!("graph.js"),
+    include_str!("detail.js"),
+    include_str!("list.js"),
+);
+const STYLE: &str = include_str!("page.css");
+const BODY: &str = include_str!("body.html");
+
+#[derive(Serialize)]
+struct Data {
+    headline: String,
+    caveats: Vec<String>,
+    renames: Vec<String>,
+    rows: Vec<Row>,
+    steps: Vec<PageStep>,
+    nodes: Vec<(Option<String>, Vec<NodeId>)>,
+}
+
+#[derive(Default, Serialize)]
+struct Row {
+    kind: &'static str,
+    symbol: &'static str,
+    address: String,
+    cause: String,
+    step: Option<usize>,
+    node: Option<NodeId>,
+    /// Each line starts with a letter for its verb.
+    diff: String,
+}
+
+/// Link, text, place, and the steps that explain it.
+type PageStep = (&'static str, String, String, Vec<usize>);
+
+/// The steps that the rows lead to, numbered as they are met.
+#[derive(Default)]
+struct Reached {
+    numbers: FxHashMap<StepId, usize>,
+    order: Vec<StepId>,
+}
+
+pub fn html(review: Review<'_>) -> String {
+    let json = serde_json::json!(data(review)).to_string().replace('<', "\\u003c");
+    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
+    let policy = format!(
+        "default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'",
+        hash(SCRIPT),
+        hash(STYLE)
+    );
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Plan</title>
+<style>{STYLE}</style>
+</head>
+<body>
+{BODY}<script type="application/json" id="plan">{json}</script>
+<script>{SCRIPT}</script>
+</body>
+</html>
+"#
+    )
+}
+
+fn data(review: Review<'_>) -> Data {
+    let (plan, index) = (review.plan, Index::new(review));
+    let (mut causes, mut graph, mut reached) =
+        (Causes::new(&index), Graph::of(&index), Reached::default());
+    let mut listed: Vec<_> = (plan.changes.iter().enumerate())
+        .filter_map(|(id, it)| Some((Kind::of(it)?, id)))
+        .collect();
+    listed.sort_unstable();
+    let mut rows = Vec::new();
+    for (kind, id) in listed {
+        let (change, step) = (index.change(id), causes.of_change(id));
+        let gist =
+            causes.first_cause(step).filter(|gist| gist.about != Some(id) || gist.text != NEW);
+        rows.push(Row {
+            kind: kind.title(),
+            symbol: symbol(change.action),
+            address: subject(change),
+            cause: gist
+                .map(|gist| visible(&first_cause(&index, id, gist, true)).into())
+                .unwrap_or_default(),
+            step: Some(reached.number(step)),
+            node: Some(graph.resource(&change.addr.config())),
+            diff: diff(change_lines(change)),
+        });
+    }
+    rows.extend(plan.deferred.iter().map(|deferral| Row {
+        kind: "Deferred",
+        symbol: "?",
+        address: visible(&deferral.address).into(),
+        cause: visible(&explain_deferral(deferral)).into(),
+        ..Row::default()
+    }));
+    // Values may have become secret since they were stored. Only a plan about drift shows them.
+    rows.extend(index.notable_drift().map(|drift| Row {
+        kind: "Drift",
+        symbol: symbol(drift.action),
+        address: subject(drift),
+        cause: format!(
+            "it was {} outside of orogen",
+            if drift.after.is_null() { "deleted" } else { "changed" }
+        ),
+        node: Some(graph.resource(&drift.addr.config())),
+        diff: if plan.mode == PlanMode::RefreshOnly {
+            diff(drift_lines(drift))
+        } else {
+            String::new()
+        },
+        step: None,
+    }));
+    for (name, change) in plan.outputs.iter().filter(|(_, change)| change.action != Action::NoOp) {
+        rows.push(Row {
+            kind: "Output",
+            symbol: symbol(change.action),
+            address: format!("output.{}", visible(name)),
+            step: Some(reached.number(causes.of_output(name))),
+            diff: diff(output_lines(name, change)),
+            ..Row::default()
+        });
+    }
+    Data {
+        headline: headline(plan),
+        caveats: caveats(plan),
+        renames: renames(&index).iter().flat_map(Rename::block).collect(),
+        rows,
+        steps: reached.steps(&causes, review),
+        nodes: graph.nodes,
+    }
+}
+
+fn diff(lines: Vec<DiffLine>) -> String {
+    let line = |DiffLine { text, verb }| {
+        let letter = match verb {
+            Verb::Keep => 'k',
+            Verb::Add => 'a',
+            Verb::Remove => 'r',
+            Verb::Change => 'c',
+        };
+        format!("{letter}{}", visible(&text))
+    };
+    lines.into_iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+impl Reached {
+    fn number(&mut self, step: StepId) -> usize {
+        *self.numbers.entry(step).or_insert_with(|| {
+            self.order.push(step);
+            self.order.len() - 1
+        })
+    }
+
+    fn steps(mut self, causes: &Causes<'_>, review: Review<'_>) -> Vec<PageStep> {
+        let mut steps = Vec::new();
+        while let Some(&id) = self.order.get(steps.len()) {
+            let (step, because) = (causes.step(id), causes.because(id));
+            let because = because.into_iter().map(|cause| self.number(cause)).collect();
+            let place = place(review.sources, step.span).unwrap_or_default();
+            steps.push((step.link, visible(&step.text).into(), place, because));
+        }
+        steps
+    }
+}

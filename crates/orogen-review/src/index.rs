@@ -1,0 +1,108 @@
+//! Finding things in a plan and its configuration.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use orogen_addr::{ConfigResource, InstanceAddr, ModuleInstance, ModulePath, ResourceAddr};
+use orogen_config::{Config, ResourceBlock};
+use orogen_render::text::concealed;
+use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
+use orogen_syntax::Sources;
+use orogen_value::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Review;
+use crate::difference::differences;
+
+/// The position of a change in [`Plan::changes`].
+pub(crate) type ChangeId = usize;
+
+pub(crate) struct Index<'a> {
+    pub plan: &'a Plan,
+    pub config: &'a Config,
+    pub sources: &'a Sources,
+    concealed: Vec<OnceCell<(Value, Value)>>,
+    drift: FxHashMap<&'a InstanceAddr, &'a ResourceChange>,
+    existing: OnceCell<Existing>,
+}
+
+/// What had an object before this plan.
+#[derive(Default)]
+pub(crate) struct Existing {
+    pub modules: FxHashSet<ModuleInstance>,
+    pub calls: FxHashSet<ModulePath>,
+    pub blocks: FxHashSet<ConfigResource>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(Review { plan, config, sources }: Review<'a>) -> Self {
+        let drifted = plan.drift.iter().filter(|drift| drift.action != Action::NoOp);
+        Self {
+            plan,
+            config,
+            sources,
+            concealed: vec![OnceCell::new(); plan.changes.len()],
+            drift: drifted.map(|drift| (&drift.addr, drift)).collect(),
+            existing: OnceCell::new(),
+        }
+    }
+
+    pub fn change(&self, id: ChangeId) -> &'a ResourceChange {
+        &self.plan.changes[id]
+    }
+
+    /// Before and after, with every secret marked. Nothing else of a change's values may be shown.
+    pub fn values(&self, id: ChangeId) -> &(Value, Value) {
+        self.concealed[id].get_or_init(|| concealed(self.change(id)))
+    }
+
+    pub fn changes_of(&self, addr: &ResourceAddr) -> Range<ChangeId> {
+        let order = |change: &ResourceChange| {
+            (&change.addr.module, &change.addr.resource).cmp(&(&addr.module, &addr.resource))
+        };
+        let changes = &self.plan.changes;
+        changes.partition_point(|it| order(it).is_lt())
+            ..changes.partition_point(|it| order(it).is_le())
+    }
+
+    /// The change of an instance's current object.
+    pub fn find(&self, addr: &InstanceAddr) -> Option<ChangeId> {
+        self.plan.changes.binary_search_by(|it| (&it.addr, &it.deposed).cmp(&(addr, &None))).ok()
+    }
+
+    pub fn drift(&self, addr: &InstanceAddr) -> Option<&'a ResourceChange> {
+        self.drift.get(addr).copied()
+    }
+
+    /// Older providers turn null into empty on the first refresh. Only a plan about drift mentions that.
+    pub fn notable_drift(&self) -> impl Iterator<Item = &'a ResourceChange> {
+        let is_about_drift = self.plan.mode == PlanMode::RefreshOnly;
+        self.plan.drift.iter().filter(move |ResourceChange { action, before, after, .. }| {
+            *action != Action::NoOp
+                && (is_about_drift || !differences(before, after, &[]).is_empty())
+        })
+    }
+
+    pub fn block(&self, addr: &InstanceAddr) -> Option<&'a ResourceBlock> {
+        self.config.descendant(&addr.module.path())?.module.resources.get(&addr.resource)
+    }
+
+    pub fn existing(&self) -> &Existing {
+        self.existing.get_or_init(|| {
+            let mut existing = Existing::default();
+            for addr in self.plan.prior_state.resources.keys() {
+                existing.blocks.insert(addr.config());
+                for module in lineage(&addr.module) {
+                    existing.calls.insert(module.path());
+                    existing.modules.insert(module);
+                }
+            }
+            existing
+        })
+    }
+}
+
+/// Each module instance on the way from the root to `module`, the root left out.
+pub(crate) fn lineage(module: &ModuleInstance) -> impl Iterator<Item = ModuleInstance> {
+    (1..=module.steps().len()).map(|depth| module.steps()[..depth].iter().cloned().collect())
+}

@@ -1,0 +1,32 @@
+//! A plan for whoever must approve it: why each change is there, and the whole as a summary, Markdown or a
+//! web page.
+//!
+//! This crate needs only a plan and its configuration. It knows no provider or schema, reads no file, and
+//! must not know how the plan was made: planning records nothing for it, and so pays nothing.
+
+mod cause;
+mod difference;
+mod html;
+mod index;
+mod markdown;
+mod references;
+mod summary;
+mod why;
+mod words;
+
+use orogen_config::Config;
+use orogen_state::plan::Plan;
+use orogen_syntax::Sources;
+
+pub use html::html;
+pub use markdown::{MarkdownOptions, markdown};
+pub use summary::summary;
+pub use why::why;
+
+/// A plan, and the configuration that it was made from.
+#[derive(Clone, Copy)]
+pub struct Review<'a> {
+    pub plan: &'a Plan,
+    pub config: &'a Config,
+    pub sources: &'a Sources,
+}

@@ -1,0 +1,161 @@
+//! A plan in a screenful: what is destroyed comes first, and each line has its first cause.
+
+mod fold;
+mod kind;
+mod renames;
+
+use std::fmt::Write;
+
+use orogen_render::text::explain_deferral;
+use orogen_render::{Ink, Style};
+use orogen_state::plan::Action;
+
+pub(crate) use self::fold::{Fold, first_cause, fold};
+pub(crate) use self::kind::{Kind, symbol};
+pub(crate) use self::renames::{Rename, renames};
+use crate::Review;
+use crate::cause::Causes;
+use crate::index::Index;
+use crate::words::{caveats, counted, headline, some_of, visible};
+
+/// No more `moved` blocks than this are suggested.
+const MAX_RENAMES: usize = 50;
+
+pub(crate) struct Line {
+    pub text: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Title(Option<Kind>),
+    /// With how many objects it stands for.
+    Change(Kind, usize),
+    Cause,
+    Plain,
+}
+
+pub fn summary(review: Review<'_>, style: Style) -> String {
+    let index = Index::new(review);
+    let folds = fold(&index, &mut Causes::new(&index));
+    let mut out = format!("{}\n", style.paint(Ink::Bold, headline(review.plan)));
+    for Line { text, role } in lines(&index, &folds) {
+        let _ = match role {
+            Role::Title(kind) => {
+                writeln!(out, "\n{}", style.paint(kind.map_or(Ink::Bold, Kind::ink), text))
+            }
+            Role::Change(kind, _) => {
+                let symbol_end =
+                    text.len() - text.trim_start().trim_start_matches(|c| c != ' ').len();
+                let (symbol, rest) = text.split_at(symbol_end);
+                writeln!(out, "{}{rest}", style.paint(kind.ink(), symbol))
+            }
+            Role::Cause => writeln!(out, "{}", style.paint(Ink::Gray, text)),
+            Role::Plain => writeln!(out, "{text}"),
+        };
+    }
+    out
+}
+
+/// All that follows the headline.
+pub(crate) fn lines(index: &Index<'_>, folds: &[Fold]) -> Vec<Line> {
+    let mut lines = Lines::default();
+    caveats(index.plan).into_iter().for_each(|caveat| lines.add(Role::Plain, caveat));
+    let (harmful, others) = folds.split_at(folds.partition_point(|fold| fold.kind.destroys()));
+    lines.changes(harmful);
+    lines.renames(&renames(index));
+    lines.changes(others);
+    lines.the_rest(index);
+    lines.0
+}
+
+#[derive(Default)]
+struct Lines(Vec<Line>);
+
+impl Lines {
+    fn add(&mut self, role: Role, text: String) {
+        self.0.push(Line { text: visible(&text).into_owned(), role });
+    }
+
+    fn changes(&mut self, folds: &[Fold]) {
+        for section in folds.chunk_by(|a, b| a.kind == b.kind) {
+            let (kind, count) =
+                (section[0].kind, section.iter().map(|it| it.members.len()).sum::<usize>());
+            self.add(Role::Title(Some(kind)), format!("{} ({count})", kind.title()));
+            for group in section.chunk_by(|a, b| a.module == b.module) {
+                let module = &group[0].module;
+                if !module.is_empty() {
+                    self.add(Role::Plain, format!("  {module}"));
+                }
+                group.iter().for_each(|fold| {
+                    self.change(fold, if module.is_empty() { "  " } else { "    " })
+                });
+            }
+        }
+    }
+
+    fn change(&mut self, fold: &Fold, indent: &str) {
+        let Fold { kind, symbol, name, detail, cause, members, .. } = fold;
+        let mut text = format!("{indent}{symbol} {name}");
+        if members.len() > 1 {
+            text += &format!(" ({})", members.len());
+        }
+        if !detail.is_empty() {
+            text += &format!(": {detail}");
+        }
+        self.add(Role::Change(*kind, members.len()), text);
+        if let Some(cause) = cause {
+            self.add(Role::Cause, format!("{indent}{:1$} cause: {cause}", "", symbol.len()));
+        }
+    }
+
+    fn renames(&mut self, renames: &[Rename]) {
+        if !renames.is_empty() {
+            self.add(
+                Role::Title(None),
+                "Renamed? To keep the objects, add to the root module:".into(),
+            );
+        }
+        for line in renames.iter().take(MAX_RENAMES).flat_map(Rename::block) {
+            self.add(Role::Plain, format!("  {line}"));
+        }
+        if let Some(others @ 1..) = renames.len().checked_sub(MAX_RENAMES) {
+            self.add(
+                Role::Plain,
+                format!("  # and {}, which the HTML page lists", counted(others, "other")),
+            );
+        }
+    }
+
+    fn the_rest(&mut self, index: &Index<'_>) {
+        let plan = index.plan;
+        if !plan.deferred.is_empty() {
+            self.add(Role::Title(None), format!("Deferred ({})", plan.deferred.len()));
+        }
+        for deferral in &plan.deferred {
+            self.add(
+                Role::Plain,
+                format!("  {}: {}", deferral.address, explain_deferral(deferral)),
+            );
+        }
+        for addr in &plan.owed_replacements {
+            self.add(
+                Role::Plain,
+                format!("  {addr}: is to be replaced then, for its replace_triggered_by"),
+            );
+        }
+        let drifted: Vec<_> = index.notable_drift().collect();
+        if !drifted.is_empty() {
+            self.add(Role::Title(None), format!("Changed outside of orogen ({})", drifted.len()));
+            self.add(Role::Plain, format!("  {}", some_of(drifted.iter().map(|it| &it.addr))));
+        }
+        let outputs: Vec<_> =
+            plan.outputs.iter().filter(|(_, it)| it.action != Action::NoOp).collect();
+        if !outputs.is_empty() {
+            self.add(Role::Title(None), format!("Outputs ({})", outputs.len()));
+            let names =
+                outputs.iter().map(|(name, change)| format!("{} {name}", symbol(change.action)));
+            self.add(Role::Plain, format!("  {}", some_of(names)));
+        }
+    }
+}

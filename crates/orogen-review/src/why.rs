@@ -1,0 +1,125 @@
+//! The chain from a change back to its first cause, as text.
+
+use std::fmt::Write;
+
+use orogen_addr::Target;
+use orogen_render::text::explain_deferral;
+use orogen_render::{Ink, Style, is_announced};
+use orogen_syntax::{Diagnostic, did_you_mean};
+use rustc_hash::FxHashSet;
+
+use crate::Review;
+use crate::cause::{Causes, StepId};
+use crate::index::Index;
+use crate::words::{place, visible};
+
+/// Past this, forks are no longer indented further.
+const MAX_INDENT: usize = 60;
+
+/// Explains what `address` names: an instance, a resource, a module, or `output.NAME`.
+pub fn why(review: Review<'_>, address: &str, style: Style) -> Result<String, Diagnostic> {
+    let (plan, index) = (review.plan, Index::new(review));
+    let mut causes = Causes::new(&index);
+    let mut paragraphs = Vec::new();
+    let roots = match address
+        .strip_prefix("output.")
+        .filter(|name| plan.outputs.contains_key(*name))
+    {
+        Some(name) => vec![causes.of_output(name)],
+        None => {
+            let target: Target = address.parse().map_err(|error| {
+                Diagnostic::error("Invalid address", format!("{}: {error}.", visible(address)))
+            })?;
+            for deferral in plan.deferred.iter().filter(|it| overlaps(&it.address, &target)) {
+                let text =
+                    format!("{} is deferred: {}", deferral.address, explain_deferral(deferral));
+                paragraphs.push(format!("{}\n", visible(&text)));
+            }
+            let is_named = |&id: &usize| {
+                let change = index.change(id);
+                target.contains(&change.addr)
+                    || change.moved_from.as_ref().is_some_and(|it| target.contains(it))
+            };
+            let named: Vec<_> = (0..plan.changes.len()).filter(is_named).collect();
+            let changing: Vec<_> =
+                named.iter().filter(|&&id| is_announced(index.change(id))).collect();
+            let is_known = !named.is_empty()
+                || plan.prior_state.instances().any(|(it, ..)| target.contains(&it));
+            if changing.is_empty() && paragraphs.is_empty() {
+                return match (is_known, index.notable_drift().any(|it| target.contains(&it.addr))) {
+                    (_, true) => Ok(format!(
+                        "{target} was changed outside of orogen, and this plan leaves it so.\n"
+                    )),
+                    (true, _) => Ok(format!("{target} does not change in this plan.\n")),
+                    _ => Err(not_found(review, address)),
+                };
+            }
+            changing.into_iter().map(|&id| causes.of_change(id)).collect()
+        }
+    };
+    let mut told = FxHashSet::default();
+    paragraphs.extend(roots.into_iter().map(|root| chain(&causes, root, &mut told, review, style)));
+    Ok(paragraphs.join("\n"))
+}
+
+/// Whether a deferred block is, holds or lies in what `target` names.
+fn overlaps(deferred: &str, target: &Target) -> bool {
+    let block = |target: &Target| match target {
+        Target::Module(module) => format!("{}.", module.path()),
+        Target::Resource(addr) => format!("{}.", addr.config()),
+        Target::Instance(addr) => format!("{}.", addr.config()),
+    };
+    deferred.parse().is_ok_and(|deferred| {
+        let (deferred, target) = (block(&deferred), block(target));
+        deferred.starts_with(&target) || target.starts_with(&deferred)
+    })
+}
+
+fn not_found(review: Review<'_>, address: &str) -> Diagnostic {
+    let changes = review.plan.changes.iter().map(|change| change.addr.to_string());
+    let outputs = review.plan.outputs.keys().map(|name| format!("output.{name}"));
+    let hint = did_you_mean(address, changes.chain(outputs));
+    Diagnostic::error(
+        "No such address in the plan",
+        format!("The plan has no {}.{hint}", visible(address)),
+    )
+}
+
+/// A line for each step. A lone cause stands below its effect, and several fork.
+fn chain(
+    causes: &Causes<'_>,
+    root: StepId,
+    told: &mut FxHashSet<StepId>,
+    review: Review<'_>,
+    style: Style,
+) -> String {
+    let mut lines = Vec::new();
+    let mut pending = vec![(root, String::new(), "  ".to_owned())];
+    while let Some((id, lead, indent)) = pending.pop() {
+        let (step, mut because) = (causes.step(id), causes.because(id));
+        let mut text = match lines.is_empty() {
+            true => style.paint(Ink::Bold, visible(&step.text)).to_string(),
+            false => format!("{lead}{} {}", style.paint(Ink::Cyan, step.link), visible(&step.text)),
+        };
+        if !told.insert(id) && !because.is_empty() {
+            text += " (see above)";
+            because.clear();
+        }
+        lines.push((place(review.sources, step.span).unwrap_or_default(), text));
+        for (at, &cause) in because.iter().enumerate().rev() {
+            let (fork, below) = match (because.len(), at + 1 == because.len()) {
+                (1, _) => ("", ""),
+                (_, false) => ("├ ", "│ "),
+                (_, true) => ("└ ", "  "),
+            };
+            let below = if indent.len() < MAX_INDENT { below } else { "" };
+            pending.push((cause, format!("{indent}{fork}"), format!("{indent}{below}")));
+        }
+    }
+    let width = lines.iter().map(|(place, _)| place.chars().count()).max().unwrap_or(0);
+    lines.into_iter().fold(String::new(), |mut out, (place, text)| {
+        let gap = if width == 0 { "" } else { "  " };
+        let _ = writeln!(out, "{}{gap}{text}", style.paint(Ink::Gray, format!("{place:width$}")));
+        out
+    })
+}

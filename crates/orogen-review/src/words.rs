@@ -1,0 +1,92 @@
+//! Wording that all the formats share.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use orogen_render::Counts;
+use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
+use orogen_syntax::{Sources, Span};
+use orogen_value::text::is_printable;
+
+/// How many items of a list are named before the rest are counted.
+const NAMED: usize = 5;
+
+/// `text` as one line that cannot steer a terminal or reorder what is around it.
+pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+    let is_safe = |c: char| c == '\t' || is_printable(c);
+    if text.chars().all(is_safe) {
+        return text.into();
+    }
+    let shown = |c: char| if is_safe(c) { c.to_string() } else { c.escape_default().to_string() };
+    text.chars().map(shown).collect()
+}
+
+/// `main.tf:12`
+pub(crate) fn place(sources: &Sources, span: Option<Span>) -> Option<String> {
+    let source = sources.get(span?.file)?;
+    Some(format!("{}:{}", visible(source.name()), source.position(span?.start).line))
+}
+
+/// `a, b, c, d, e and 7 more`
+pub(crate) fn some_of(items: impl ExactSizeIterator<Item = impl Display>) -> String {
+    let others = items.len().saturating_sub(NAMED);
+    let named = items.take(NAMED).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if others == 0 { named } else { format!("{named} and {others} more") }
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn subject(change: &ResourceChange) -> String {
+    match &change.deposed {
+        Some(key) => format!("{} (deposed object {})", change.addr, visible(key.as_str())),
+        None => change.addr.to_string(),
+    }
+}
+
+/// What happens, to follow the [`subject`].
+pub(crate) fn fate(change: &ResourceChange) -> &'static str {
+    match change.action {
+        Action::Create => "is created",
+        Action::Read => "is read during apply",
+        Action::Update => "is updated",
+        Action::DeleteThenCreate | Action::CreateThenDelete => "is replaced",
+        Action::Delete => "is destroyed",
+        Action::Forget => "is forgotten",
+        Action::NoOp if change.importing.is_some() => "is imported",
+        Action::NoOp if change.moved_from.is_some() => "is moved",
+        Action::NoOp | Action::Open => "does not change",
+    }
+}
+
+pub(crate) fn headline(plan: &Plan) -> String {
+    match plan.mode {
+        _ if plan.errored => format!("Planning failed part way: {}", Counts::of(plan).planned()),
+        PlanMode::RefreshOnly if plan.can_apply() => "Plan: only the state is updated.".into(),
+        _ if plan.is_empty() && plan.deferred.is_empty() => "No changes.".into(),
+        _ => format!("Plan: {}", Counts::of(plan).planned()),
+    }
+}
+
+/// What a reader must know before trusting the plan to be all there is.
+pub(crate) fn caveats(plan: &Plan) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if plan.errored {
+        caveats.push("This plan is incomplete, and cannot be applied.".into());
+    }
+    for (flag, targets) in [("-target", &plan.targets), ("-exclude", &plan.excludes)] {
+        if !targets.is_empty() {
+            caveats.push(format!("This plan is limited by {flag}: {}.", some_of(targets.iter())));
+        }
+    }
+    if !plan.deferred.is_empty() {
+        caveats
+            .push("This plan is incomplete: what is deferred is planned in a later round.".into());
+    }
+    caveats
+}
+
+pub(crate) fn escape_html(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

@@ -1,0 +1,49 @@
+//! `orogen gitlab note`
+
+use orogen_gitlab::{EnvironmentName, MergeRequest, NoteOutcome};
+use orogen_http::Environment;
+use orogen_review::{MarkdownOptions, markdown};
+use orogen_syntax::Diagnostic;
+
+use super::{Exit, Outcome, Run};
+use crate::context::{Context, setting};
+use crate::flags::VariableFlags;
+use crate::saved_config;
+use crate::store::Encryption;
+
+/// Show a saved plan in a note on this job's merge request.
+///
+/// Each environment has one note, which later runs edit. OROGEN_GITLAB_TOKEN must hold an access token with
+/// the scope api.
+#[derive(clap::Args)]
+pub struct GitlabNote {
+    /// Whose note this is. By default CI_ENVIRONMENT_SLUG, or else the plan's workspace.
+    #[arg(long, value_name = "NAME")]
+    environment: Option<EnvironmentName>,
+    #[command(flatten)]
+    variables: VariableFlags,
+    /// A file from `orogen plan -out`.
+    plan: String,
+}
+
+impl Run for GitlabNote {
+    fn run(self, cx: &Context) -> Outcome {
+        let failed = |error: orogen_gitlab::Error| {
+            Diagnostic::error("Cannot write the note", error.to_string())
+        };
+        let saved = Encryption::load(cx, &self.variables)?.read_plan(&self.plan)?;
+        let request = MergeRequest::of_job(&Environment::of_process()).map_err(failed)?;
+        let implied = || setting("CI_ENVIRONMENT_SLUG").unwrap_or(saved.workspace.clone()).parse();
+        let environment = self.environment.map_or_else(implied, Ok).map_err(failed)?;
+        let title = environment.to_string();
+        let options = MarkdownOptions { title: Some(&title), max_size: MarkdownOptions::NOTE_SIZE };
+        let text = saved_config::review(cx, &saved, |review| markdown(review, &options))?;
+        let done = match request.keep_note(&environment, &text).map_err(failed)? {
+            NoteOutcome::Created => "is added",
+            NoteOutcome::Updated => "is updated",
+            NoteOutcome::Unchanged => "is up to date",
+        };
+        cx.terminal.print_line(&format!("The note for {environment} {done}."));
+        Ok(Exit::SUCCESS)
+    }
+}
