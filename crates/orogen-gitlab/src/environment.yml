@@ -6,7 +6,7 @@
   variables:
     TF_STATE_NAME: "%NAME%"
 
-# Plans a merge request. It takes no lock, and keeps no plan that could be applied.
+# Plans a merge request. It keeps no plan that could be applied.
 review:%NAME%:
   extends: [.orogen, ".in:%NAME%"]
   stage: plan
@@ -18,7 +18,7 @@ review:%NAME%:
     - if: $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == %BRANCH% && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_PROJECT_ID
   script:
     - initialize%BACKEND%%VARIABLES%
-    - stoppable orogen plan -input=false -lock=false -summary -out=plan.bin%VARIABLES%
+    - orogen plan -input=false -lock=false -summary -out=plan.bin%VARIABLES%
     - orogen show -format=gitlab%VARIABLES% plan.bin >report.json
     - orogen show -format=html%VARIABLES% plan.bin >plan.html
     - if [ -n "${OROGEN_GITLAB_TOKEN:+set}" ]; then orogen gitlab note -environment=%NAME%%VARIABLES% plan.bin; fi
@@ -38,7 +38,7 @@ plan:%NAME%:
     - if: $CI_COMMIT_BRANCH == %BRANCH%
   script:
     - initialize%BACKEND%%VARIABLES%
-    - stoppable orogen plan -input=false -lock-timeout=10m -summary -out=plan.bin%VARIABLES%%LIMIT%
+    - orogen plan -input=false -lock=false -summary -out=plan.bin%VARIABLES%%LIMIT%
     - orogen show -format=gitlab%VARIABLES% plan.bin >report.json
     - orogen show -format=html%VARIABLES% plan.bin >plan.html
   artifacts:
@@ -69,7 +69,7 @@ plan-destroy:%NAME%:
       allow_failure: true
   script:
     - initialize%BACKEND%%VARIABLES%
-    - stoppable orogen plan -destroy -input=false -lock-timeout=10m -summary -out=plan.bin%VARIABLES%
+    - orogen plan -destroy -input=false -lock=false -summary -out=plan.bin%VARIABLES%
     - orogen show -format=html%VARIABLES% plan.bin >plan.html
 
 # Never give this `action: stop`: GitLab can start such a job by itself.

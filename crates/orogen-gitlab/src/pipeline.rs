@@ -12,7 +12,7 @@ const PLACEHOLDER: &str = "{environment}";
 /// Without backend files, only GitLab-managed state tells environments apart. The job must look, as the
 /// backend block can change.
 const SEPARATE_STATES: &str = r#"
-        if ! grep -q '"type": "http"' "$backend" || ! grep -q '"address": null' "$backend" || [ -n "${TF_HTTP_ADDRESS:-}" ]; then
+        if ! grep -q '"type": "http"' "$backend" || grep -q '"address": *"' "$backend" || [ -n "${TF_HTTP_ADDRESS:-}" ]; then
           echo "All environments would share one state. Make this pipeline with -backend-config." >&2
           exit 1
         fi"#;

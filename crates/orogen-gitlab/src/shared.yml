@@ -47,22 +47,23 @@ variables:
           exit 1
         fi%SEPARATE_STATES%
       }
-  after_script:
-    # The pod lives until this ends, which gives a cancelled orogen time to store the state and unlock it.
-    - while kill -0 "$(cat .orogen-pid 2>/dev/null)" 2>/dev/null; do sleep 1; done
 
-# A saved plan holds the state and the variables, secrets included.
+# Plans take no lock, so a cancelled one leaves none. Apply takes it, and refuses a plan of any other state.
 .plan:
   extends: .orogen
   needs: [check]
+  # A saved plan holds the state and the variables, secrets included.
   artifacts:
     access: developer
     expire_in: 3 days
     paths: ["%PREFIX%plan.bin", "%PREFIX%plan.html", "%PREFIX%.terraform.lock.hcl"]
 
-# If the backend refuses the state, this is the only copy. `orogen state push` stores it.
 .apply:
   extends: .orogen
+  after_script:
+    # The pod lives until this ends, which gives a cancelled orogen time to store the state and unlock it.
+    - while kill -0 "$(cat .orogen-pid 2>/dev/null)" 2>/dev/null; do sleep 1; done
+  # If the backend refuses the state, this is the only copy. `orogen state push` stores it.
   artifacts:
     when: on_failure
     access: developer

@@ -140,6 +140,20 @@ pub const GROUPS: &[Group] = &[
         in_ci: true,
     },
     Group {
+        name: "pipeline",
+        about: "the GitLab pipeline passes the schema, and runs under gitlab-ci-local",
+        package: "orogen",
+        filter: "pipeline::",
+        needs: &[
+            Need::Debian("git", "/usr/bin/git"),
+            Need::Debian("rsync", "/usr/bin/rsync"),
+            Need::Debian("curl", "/usr/bin/curl"),
+            Need::Program("check-jsonschema=0.35.0"),
+            Need::Npm("gitlab-ci-local@4.75.1"),
+        ],
+        in_ci: true,
+    },
+    Group {
         name: "azurerm",
         about: "the real azurerm provider validates",
         package: "orogen",
