@@ -34,6 +34,7 @@ pub struct Installed {
 pub struct Plugins {
     built_in: Arc<BuiltIn>,
     packages: BTreeMap<ProviderAddr, Arc<Package>>,
+    embedded: BTreeMap<ProviderAddr, Box<dyn ProviderFactory>>,
     host: Arc<Host>,
 }
 
@@ -64,7 +65,19 @@ impl Plugins {
             let package = Package::new(addr.clone(), source, host.clone(), entry);
             (addr, Arc::new(package))
         });
-        Ok(Self { built_in: Arc::new(built_in), packages: packages.collect(), host })
+        let (packages, embedded) = (packages.collect(), BTreeMap::new());
+        Ok(Self { built_in: Arc::new(built_in), packages, embedded, host })
+    }
+
+    /// Adds a provider that runs in our own process, under an address that a registry might have.
+    pub fn embed(&mut self, provider: ProviderAddr, factory: impl ProviderFactory + 'static) {
+        self.embedded.insert(provider, Box::new(factory));
+    }
+
+    fn embedded(&self, provider: &ProviderAddr) -> Option<&dyn ProviderFactory> {
+        let factory =
+            (self.embedded.get(provider)).or_else(|| self.embedded.get(&provider.twin()?));
+        factory.map(|factory| &**factory)
     }
 
     /// Starts a provider and loads its schemas in the background, for a later call to find ready.
@@ -96,6 +109,9 @@ impl ProviderFactory for Plugins {
         if *provider == ProviderAddr::built_in() {
             return Ok(built_in::schema());
         }
+        if let Some(factory) = self.embedded(provider) {
+            return factory.schema(provider).await;
+        }
         let package = self.package(provider)?;
         Ok(runtime::spawn(async move { package.schema().await }).await?)
     }
@@ -103,6 +119,9 @@ impl ProviderFactory for Plugins {
     async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Problem> {
         if *provider == ProviderAddr::built_in() {
             return Ok(self.built_in.clone());
+        }
+        if let Some(factory) = self.embedded(provider) {
+            return factory.start(provider).await;
         }
         let client = runtime::spawn(Client::start(self.package(provider)?));
         Ok(Arc::new(client.await?))

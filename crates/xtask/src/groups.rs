@@ -102,6 +102,14 @@ pub const GROUPS: &[Group] = &[
         in_ci: true,
     },
     Group {
+        name: "eks",
+        about: "the EKS example, against moto and an API server",
+        package: "orogen",
+        filter: "eks::",
+        needs: &[Need::Provider("hashicorp/kubernetes", "3.1.0"), Need::Moto, Need::Kubernetes],
+        in_ci: false,
+    },
+    Group {
         name: "ssh",
         about: "the file and remote-exec provisioners, against OpenSSH",
         package: "orogen-provision",

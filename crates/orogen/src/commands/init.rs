@@ -2,7 +2,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use orogen_config::{Loader, Module, NoVariables};
-use orogen_install::{LockFile, ModuleInstaller, ProviderInstaller, Requirements, Session};
+use orogen_install::{
+    LockFile, ModuleInstaller, Progress, ProviderInstaller, Requirements, Session,
+};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
@@ -102,6 +104,13 @@ impl Init {
 
         report.heading("Initializing provider plugins...");
         let requirements = tested.requirements(&installed, stores.read(cx, None)?.as_deref())?;
+        if tested.config.provider_requirements().keys().any(|it| installed.embeds(it)) {
+            let (address, version) = (orogen_cyclecloud::address(), orogen_cyclecloud::version());
+            report.step(&format!(
+                "- {} v{version} is built into orogen, as no registry has it",
+                address.short()
+            ));
+        }
         self.install_providers(cx, report, &session, &installed, &requirements)?;
         report.success("Orogen has been successfully initialized!");
         Ok(Exit::SUCCESS)

@@ -10,6 +10,7 @@ mod tested;
 
 use std::sync::LazyLock;
 
+use orogen_addr::ProviderAddr;
 use orogen_config::{Config, Disk, Loader, ProviderRequirements, RootVariables, Surroundings};
 use orogen_functions::{DiskHost, Phase};
 use orogen_install::{Environment, LockFile, Requirements, Settings, Workdir};
@@ -93,12 +94,18 @@ impl Installed {
         Ok(())
     }
 
-    /// What must be installed and locked. A provider that is already running need not be.
+    /// Whether `provider` is the built-in one for CycleCloud. A locked package of that address comes first.
+    pub fn embeds(&self, provider: &ProviderAddr) -> bool {
+        is_cyclecloud(provider) && !self.lock.providers.keys().any(is_cyclecloud)
+    }
+
+    /// What must be installed and locked. A provider that is built in or already running need not be.
     pub fn requirements(
         &self,
         all: impl IntoIterator<Item = ProviderRequirements>,
     ) -> Result<Requirements<'_>, Diagnostic> {
-        let running = orogen_plugin::reattached_providers().map_err(from_problem)?;
+        let mut running = orogen_plugin::reattached_providers().map_err(from_problem)?;
+        running.extend(Some(orogen_cyclecloud::address()).filter(|it| self.embeds(it)));
         let mut requirements = Requirements::new(&self.lock, running);
         for (provider, asked) in all.into_iter().flatten() {
             requirements.add(&provider, &Default::default(), "");
@@ -107,11 +114,25 @@ impl Installed {
                     true => "the root module".to_owned(),
                     false => it.module.to_string(),
                 };
+                let version = orogen_cyclecloud::version();
+                if self.embeds(&provider) && !it.constraints.allows_provider(&version) {
+                    let detail = format!(
+                        "{} is built into orogen, at version {version}, but {origin} asks for \"{}\".",
+                        provider.short(),
+                        it.constraints
+                    );
+                    return Err(Diagnostic::error("No such version of the provider", detail));
+                }
                 requirements.add(&provider, &it.constraints, &origin);
             }
         }
         Ok(requirements)
     }
+}
+
+fn is_cyclecloud(provider: &ProviderAddr) -> bool {
+    let own = orogen_cyclecloud::address();
+    *provider == own || provider.twin() == Some(own)
 }
 
 /// Gives an installer's error a summary.

@@ -58,7 +58,12 @@ impl Installed {
 
         let built_in = BuiltIn::new(states, orogen_lang::tfvars::call);
         let cache = Environment::of_process().cache_dir();
-        let plugins = Plugins::new(built_in, usable, cache.as_deref()).map_err(from_problem)?;
+        let mut plugins = Plugins::new(built_in, usable, cache.as_deref()).map_err(from_problem)?;
+        let cyclecloud = orogen_cyclecloud::address();
+        if !statuses.keys().any(super::is_cyclecloud) {
+            statuses.insert(cyclecloud.clone(), Status::Running);
+            plugins.embed(cyclecloud, orogen_cyclecloud::Factory);
+        }
         Ok(Providers { plugins, statuses })
     }
 }

@@ -44,7 +44,7 @@ impl Case {
                     cases.push(Self {
                         name,
                         path,
-                        steps: parse(&text),
+                        steps: [example_files(&text)?, parse(&text)].concat(),
                         text,
                         variables: Vec::new(),
                     });
@@ -89,6 +89,25 @@ impl Case {
 fn is_own(provider: &str) -> bool {
     matches!(provider, "terraform" | "test" | "cyclecloud")
         || Cloud::ALL.iter().any(|cloud| cloud.name() == provider)
+}
+
+/// The files of the example that a case names with `# example: NAME`.
+fn example_files(text: &str) -> Result<Vec<Step>> {
+    let Some(name) = text.lines().find_map(|line| line.strip_prefix("# example: ")) else {
+        return Ok(Vec::new());
+    };
+    let mut steps = Vec::new();
+    for file in
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name))?
+    {
+        let file = file?;
+        let path = file.file_name().to_string_lossy().into_owned();
+        // Not what a run in that folder has left behind.
+        if !path.starts_with('.') && !path.contains(".tfstate") {
+            steps.push(Step::Write { path, contents: fs::read_to_string(file.path())? });
+        }
+    }
+    Ok(steps)
 }
 
 fn parse(text: &str) -> Vec<Step> {

@@ -3,6 +3,7 @@
 mod answers;
 mod backends;
 mod case;
+mod cyclecloud;
 mod difference;
 mod facts;
 mod gitlab_note;
@@ -39,6 +40,7 @@ fn main() -> Result<ExitCode> {
         trial("runner::differences".into(), difference::finds_every_kind),
         trial("runner::forced-order".into(), stories::order::notices_a_breach),
     ];
+    trials.extend(cyclecloud::tests().map(|(name, test)| trial(name, test)));
     for case in Case::all_in(&tests.join("scenarios"))? {
         trials.extend(scenario_trials(&case));
     }

@@ -1,0 +1,240 @@
+//! Answers the engine's calls, each on a thread of its own, since requests block.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use orogen_addr::{Mode, ProviderAddr};
+use orogen_http::Environment;
+use orogen_provider::{
+    Answer, Applied, ApplyRequest, FunctionFailure, ImportKey, Imported, Lease, MoveRequest,
+    Opened, PlanRequest, Planned, Problem, Provider, ProviderFactory, ProviderSchema, Remote,
+    Stored,
+};
+use orogen_value::{Path, Value, json};
+
+use crate::cluster::Clusters;
+use crate::connection::Connection;
+use crate::schema::{CLUSTER_TYPE, TABLE, TEMPLATE_TYPE};
+use crate::template::{self, Templates};
+use crate::{Result, argument};
+
+/// Starts the provider, whatever address is asked for.
+pub struct Factory;
+
+#[async_trait]
+impl ProviderFactory for Factory {
+    async fn schema(&self, _: &ProviderAddr) -> Result<Arc<dyn ProviderSchema>> {
+        Ok(TABLE.clone())
+    }
+
+    async fn start(&self, _: &ProviderAddr) -> Result<Arc<dyn Provider>> {
+        Ok(Arc::new(CycleCloud::default()))
+    }
+}
+
+/// A type of resource. Each is known to the server by its `name`, so a new name is a new object.
+pub trait Resource: Sync {
+    fn validate(&self, config: &Value) -> Vec<Problem>;
+    fn plan(
+        &self,
+        call: &mut Call<'_>,
+        prior: &Value,
+        proposed: &Value,
+        config: &Value,
+    ) -> Result<Value>;
+    fn create(&self, call: &mut Call<'_>, planned: &Value) -> Result;
+    fn read(&self, call: &mut Call<'_>, prior: &Value) -> Result<Option<Value>>;
+    fn update(&self, call: &mut Call<'_>, prior: &Value, planned: &Value) -> Result;
+    fn delete(&self, call: &mut Call<'_>, prior: &Value) -> Result;
+    fn import(&self, call: &mut Call<'_>, id: &str) -> Result<Value>;
+}
+
+pub struct Call<'a> {
+    /// There is none while the provider's configuration is unknown.
+    pub server: Option<&'a Connection>,
+    /// Reported beside the result.
+    pub problems: Vec<Problem>,
+    /// What a create or an update has made so far. It is stored even if the call then fails.
+    pub object: Option<Value>,
+}
+
+impl<'a> Call<'a> {
+    pub fn server(&self) -> Result<&'a Connection> {
+        self.server.ok_or_else(|| {
+            let detail = "The provider's settings depend on something that is still to be made. Apply that first, or use -converge.";
+            Problem::error("The CycleCloud server is not known yet", detail)
+        })
+    }
+}
+
+#[derive(Default)]
+struct CycleCloud {
+    server: Arc<OnceLock<Connection>>,
+}
+
+fn unsupported(what: &str) -> Problem {
+    Problem::error("Not supported", format!("The CycleCloud provider has no {what}."))
+}
+
+fn resource(type_name: &str) -> Result<&'static dyn Resource> {
+    match type_name {
+        CLUSTER_TYPE => Ok(&Clusters),
+        TEMPLATE_TYPE => Ok(&Templates),
+        _ => Err(unsupported(&format!("resource type {type_name}"))),
+    }
+}
+
+impl CycleCloud {
+    async fn call<T: Send + 'static>(
+        &self,
+        type_name: &str,
+        work: impl FnOnce(&dyn Resource, &mut Call<'_>) -> Result<T> + Send + 'static,
+    ) -> Answer<T> {
+        let (server, resource) = (self.server.clone(), resource(type_name));
+        blocking::unblock(move || {
+            let mut call = Call { server: server.get(), problems: Vec::new(), object: None };
+            let mut answer = Answer::from(resource.and_then(|it| work(it, &mut call)));
+            answer.problems.append(&mut call.problems);
+            answer
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl Provider for CycleCloud {
+    async fn validate_config(&self, config: &Value) -> Answer<Value> {
+        Answer::of(config.clone())
+    }
+
+    async fn configure(&self, config: &Value) -> Vec<Problem> {
+        if !config.is_wholly_known() {
+            return Vec::new();
+        }
+        match Connection::new(config, &Environment::of_process())
+            .map(|it| self.server.get_or_init(|| it))
+        {
+            Ok(server) if server.is_encrypted() => Vec::new(),
+            Ok(_) => {
+                let detail = "endpoint starts with http:, so the login can be read on its way to CycleCloud.";
+                vec![Problem::warning("The connection is not encrypted", detail).at("endpoint")]
+            }
+            Err(problem) => vec![problem],
+        }
+    }
+
+    async fn validate_resource(&self, mode: Mode, type_name: &str, config: &Value) -> Vec<Problem> {
+        let schema = TABLE.resource(mode, type_name);
+        let attributes = schema.iter().flat_map(|schema| schema.block.attributes());
+        let read_only = attributes
+            .filter(|(name, it)| it.computed && !it.optional && !argument(config, name).is_null());
+        let mut problems = Vec::from_iter(read_only.map(|(name, _)| {
+            Problem::error(
+                "Read-only attribute",
+                format!("The provider computes {name} itself. Remove the argument."),
+            )
+            .at(name)
+        }));
+        if mode == Mode::Managed {
+            problems.extend(
+                resource(type_name).map_or_else(|problem| vec![problem], |it| it.validate(config)),
+            );
+        }
+        problems
+    }
+
+    async fn upgrade_state(&self, type_name: &str, _: u64, stored: Stored<'_>) -> Answer<Value> {
+        let (Some(schema), Stored::Json(text)) = (TABLE.resource(Mode::Managed, type_name), stored)
+        else {
+            return Answer::failed(unsupported(&format!("way to read this stored {type_name}")));
+        };
+        let unreadable = |error| Problem::error("Unreadable object in state", format!("{error}."));
+        json::decode(text, schema.block.implied_type()).map_err(unreadable).into()
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: u64, _: &str) -> Answer<Value> {
+        Answer::failed(unsupported("identities"))
+    }
+
+    async fn read(&self, type_name: &str, prior: &Remote, _: Option<&Value>) -> Answer<Remote> {
+        let prior = prior.value.clone();
+        self.call(type_name, move |resource, call| {
+            Ok(resource
+                .read(call, &prior)?
+                .unwrap_or_else(|| Value::null(prior.ty().clone()))
+                .into())
+        })
+        .await
+    }
+
+    async fn plan(&self, request: PlanRequest<'_>) -> Answer<Planned> {
+        let [prior, proposed, config] =
+            [&request.prior.value, request.proposed, request.config].map(Value::clone);
+        self.call(request.type_name, move |resource, call| {
+            let is_kept = !prior.is_null() && !proposed.is_null();
+            let is_renamed = is_kept && argument(&prior, "name") != argument(&proposed, "name");
+            let object = match proposed.is_null() || is_renamed {
+                true => proposed,
+                false => resource.plan(call, &prior, &proposed, &config)?,
+            };
+            let requires_replace = Vec::from_iter(is_renamed.then(|| Path::new().attr("name")));
+            Ok(Planned { object: object.into(), requires_replace, legacy_type_system: false })
+        })
+        .await
+    }
+
+    async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
+        let (prior, planned) = (request.prior.clone(), request.planned.value.clone());
+        self.call(request.type_name, move |resource, call| {
+            let result = match (prior.is_null(), planned.is_null()) {
+                (true, _) => resource.create(call, &planned),
+                (_, true) => resource.delete(call, &prior).map(|()| call.object = Some(planned)),
+                _ => resource.update(call, &prior, &planned),
+            };
+            call.problems.extend(result.err());
+            let object = call.object.take().unwrap_or(prior).unknown_as_null();
+            Ok(Applied { object: object.into(), legacy_type_system: false })
+        })
+        .await
+    }
+
+    async fn import(&self, type_name: &str, key: &ImportKey) -> Answer<Vec<Imported>> {
+        let ImportKey::Id(id) = key.clone() else {
+            return Answer::failed(unsupported("identities. Import by id, which is the name"));
+        };
+        let name = type_name.into();
+        self.call(type_name, move |resource, call| {
+            Ok(vec![Imported { type_name: name, object: resource.import(call, &id)?.into() }])
+        })
+        .await
+    }
+
+    async fn move_state(&self, _: MoveRequest<'_>) -> Answer<Remote> {
+        Answer::failed(unsupported("moves from other resource types"))
+    }
+
+    async fn read_data(&self, type_name: &str, config: &Value, _: Option<&Value>) -> Answer<Value> {
+        let config = config.clone();
+        self.call(type_name, move |_, call| template::look_up(call.server()?, &config)).await
+    }
+
+    async fn open_ephemeral(&self, _: &str, _: &Value) -> Answer<Opened> {
+        Answer::failed(unsupported("ephemeral resources"))
+    }
+
+    async fn renew_ephemeral(&self, _: &str, _: &[u8]) -> Answer<Lease> {
+        Answer::failed(unsupported("ephemeral resources"))
+    }
+
+    async fn close_ephemeral(&self, _: &str, _: &[u8]) -> Vec<Problem> {
+        vec![unsupported("ephemeral resources")]
+    }
+
+    async fn call_function(&self, _: &str, _: &[Value]) -> Result<Value, FunctionFailure> {
+        Err(unsupported("functions").into())
+    }
+
+    async fn stop(&self) {
+        self.server.get().into_iter().for_each(Connection::stop);
+    }
+}
