@@ -44,6 +44,7 @@ pub fn of_command(command: &Command) -> String {
         wrap(&mut text, &sentence(paragraph), 2);
     }
     list_commands(&mut text, command.name);
+    let label = if commands::has_posix_flags(command.name) { posix_label } else { label };
     let rows =
         |items: &[&Arg]| items.iter().map(|it| (label(it), description(it))).collect::<Vec<_>>();
     table(&mut text, "Arguments", &rows(&arguments));
@@ -58,7 +59,7 @@ fn list_commands(text: &mut String, group: &str) {
         Some(command) => command.definition().get_about().map(ToString::to_string),
         None => commands::GROUPS
             .iter()
-            .find(|(name, _)| *name == word)
+            .find(|(name, _)| *name == format!("{group} {word}").trim_start())
             .map(|(_, about)| (*about).to_owned()),
     };
     let rows: Vec<_> = commands::words_after(group)
@@ -76,6 +77,17 @@ fn label(flag: &Arg) -> String {
             format!("-{name}=false")
         }
         Some(name) => format!("-{name}"),
+    }
+}
+
+fn posix_label(flag: &Arg) -> String {
+    let short = flag.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
+    match flag.get_long() {
+        None => value_name(flag),
+        Some(name) if flag.get_action().takes_values() => {
+            format!("{short}--{name} {}", value_name(flag))
+        }
+        Some(name) => format!("{short}--{name}"),
     }
 }
 

@@ -29,7 +29,7 @@ struct Invocation {
     help: bool,
     /// `Some(true)` to install shell completion, `Some(false)` to remove it.
     install_completion: Option<bool>,
-    /// One or two words, or none.
+    /// Up to three words.
     command: String,
     arguments: Vec<String>,
 }
@@ -49,6 +49,10 @@ impl Invocation {
         let mut invocation = Self::default();
         let leading = words.iter().take_while(|word| word.starts_with('-')).count();
         let mut rest = words.split_off(leading);
+        let program = env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+        if program.file_stem().is_some_and(|name| name == "heat") {
+            rest.insert(0, "heat".into());
+        }
         words.retain(|word| !invocation.take_global(word));
         if invocation.chdir.as_deref() == Some("") {
             return Err(usage_error(
@@ -63,15 +67,15 @@ impl Invocation {
             rest = vec!["version".into()];
         }
 
-        let length = match rest.as_slice() {
-            [] => 0,
-            [first, second, ..] if commands::words_after(first).contains(&second.as_str()) => 2,
-            _ => 1,
-        };
+        let follows =
+            |at: &usize| commands::words_after(&rest[..*at].join(" ")).contains(&&*rest[*at]);
+        let length = rest.len().min(1) + (1..rest.len()).take_while(follows).count();
         invocation.command = rest[..length].join(" ");
         let suffix = invocation.command.replace([' ', '-'], "_");
         let mut arguments = words_in_variable(&format!("TF_CLI_ARGS_{suffix}"))?;
-        arguments.extend(words_in_variable("TF_CLI_ARGS")?);
+        if !commands::has_posix_flags(&invocation.command) {
+            arguments.extend(words_in_variable("TF_CLI_ARGS")?);
+        }
         arguments.extend(words);
         arguments.extend(rest.drain(length..));
         display.take_from(&mut arguments)?;

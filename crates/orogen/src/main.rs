@@ -14,6 +14,7 @@ mod operation;
 mod project;
 mod saved_config;
 mod signals;
+mod stacks;
 mod store;
 mod terminal;
 mod testing;

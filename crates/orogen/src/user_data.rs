@@ -1,11 +1,13 @@
 //! Finds user data among a resource's arguments, and warns of what would go wrong with it at boot.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use orogen_cloudconfig::{Destination, Finding, Weight};
 use orogen_engine::Advisor;
+use orogen_heat::{Lowered, UserData};
 use orogen_provider::Problem;
+use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Str, Value};
 
 use crate::context::setting;
@@ -41,15 +43,31 @@ pub struct UserDataChecks {
     is_on: bool,
     /// The servers of a group mostly have the same user data.
     checked: RefCell<HashMap<Subject, Vec<Finding>>>,
+    /// What a stack's template has been warned of, so that its plan does not say it again.
+    told: RefCell<HashSet<Subject>>,
 }
 
 impl UserDataChecks {
     pub fn from_environment() -> Self {
         let is_on = setting("OROGEN_CHECK_USER_DATA").is_none_or(|value| value != "0");
-        Self { is_on, checked: RefCell::default() }
+        Self { is_on, checked: RefCell::default(), told: RefCell::default() }
+    }
+
+    /// Warns once of each text that a Heat template decides by itself.
+    pub fn check_template(&self, template: &Lowered) -> Diagnostics {
+        let warning = |it: UserData| {
+            let subject = Subject::Whole(it.text.as_str().into(), Destination::default());
+            let problem = self.warning(&it.path, subject.clone(), it.is_secret)?;
+            self.told.borrow_mut().insert(subject);
+            Some(Diagnostic::warning(problem.summary, problem.detail).at(it.span))
+        };
+        template.user_data().into_iter().filter(|_| self.is_on).filter_map(warning).collect()
     }
 
     fn warning(&self, name: &str, subject: Subject, is_sensitive: bool) -> Option<Problem> {
+        if self.told.borrow().contains(&subject) {
+            return None;
+        }
         let mut checked = self.checked.borrow_mut();
         let findings = checked.entry(subject).or_insert_with_key(|subject| {
             let mut findings = match subject {

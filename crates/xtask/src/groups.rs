@@ -13,6 +13,9 @@ pub enum Need {
     Npm(&'static str),
     /// A Debian package, and a file that shows it to be installed.
     Debian(&'static str, &'static str),
+    /// A control plane with Heat, and cloud-init. `LAB_OPENSTACK` is a folder with its `clouds.yaml`,
+    /// and `LAB_CLOUD_INIT` a script that boots with given user data.
+    OpenStack,
     /// An imitation of AWS. Sets `AWS_ENDPOINT_URL`, a region and keys.
     Moto,
     /// A Kubernetes API server without nodes. Sets `KUBECONFIG`, `LAB_KUBE_HOST`, `LAB_KUBE_CA`
@@ -127,6 +130,25 @@ pub const GROUPS: &[Group] = &[
         filter: "",
         needs: &[Need::Debian("git", "/usr/bin/git")],
         in_ci: true,
+    },
+    Group {
+        name: "openstack",
+        about: "stacks leave what real Heat leaves, and the openstack provider of the oldest SDK works",
+        package: "orogen",
+        filter: "openstack::",
+        needs: &[
+            Need::OpenStack,
+            Need::Provider("terraform-provider-openstack/openstack", "1.31.0"),
+        ],
+        in_ci: false,
+    },
+    Group {
+        name: "heat-bench",
+        about: "a group of 60 Neutron objects, timed beside real Heat",
+        package: "orogen",
+        filter: "heat-bench::",
+        needs: &[Need::OpenStack],
+        in_ci: false,
     },
     Group {
         name: "terragrunt",

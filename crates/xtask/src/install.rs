@@ -86,6 +86,7 @@ impl Lab {
                     add_to_mirror(&prefix, &prefix.join("mirror"), namespace)
                 })
             }
+            Need::OpenStack => crate::openstack::install(),
             Need::Program(package) => {
                 let prefix = self.program_prefix(package);
                 once(&prefix, || create(&prefix, &[package]))
@@ -133,6 +134,7 @@ impl Lab {
                     programs.extend([self.program_prefix(NODE).join("bin"), modules.join(".bin")]);
                     node_modules.push(modules);
                 }
+                Need::OpenStack => {}
                 Need::Provider(address, version) => {
                     mirrors.push(self.provider_prefix(address, version).join("mirror"));
                 }

@@ -5,6 +5,7 @@
 
 mod groups;
 mod install;
+mod openstack;
 mod servers;
 
 use std::env;
@@ -13,8 +14,9 @@ use std::os::unix::fs::MetadataExt;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
-use groups::{GROUPS, Group};
+use groups::{GROUPS, Group, Need};
 use install::Lab;
+use openstack::OpenStack;
 use servers::Servers;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -104,7 +106,10 @@ fn prepare_and_run(lab: &Lab, group: &Group, flags: &[&str]) -> Result {
 fn isolated(group: &Group, flags: &[&str]) -> Result {
     run(Command::new("ip").args(["link", "set", "lo", "up"]))?;
     let scratch = tempfile::tempdir()?;
-    let settings = Lab::locate()?.settings(group.needs, scratch.path())?;
+    let mut settings = Lab::locate()?.settings(group.needs, scratch.path())?;
+    let needs_cloud = group.needs.contains(&Need::OpenStack);
+    let _cloud =
+        needs_cloud.then(|| OpenStack::start(scratch.path(), &mut settings)).transpose()?;
     let servers = Servers::start(group.needs, settings, scratch.path())?;
 
     let mut tests = cargo_test(group);

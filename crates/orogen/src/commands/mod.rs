@@ -13,6 +13,7 @@ mod get;
 mod gitlab_note;
 mod gitlab_pipeline;
 mod graph;
+mod heat;
 mod import;
 mod init;
 mod metadata_functions;
@@ -24,6 +25,7 @@ mod providers_mirror;
 mod providers_schema;
 mod refresh;
 mod show;
+mod stack;
 mod state_list;
 mod state_mv;
 mod state_pull;
@@ -41,8 +43,9 @@ mod workspace;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::context::Context;
+use crate::flags;
 
-/// Sorted by name. A name of two words is a subcommand.
+/// Sorted by name. A name of several words is a subcommand.
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command::new::<apply::Apply>("apply"),
@@ -55,6 +58,16 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<gitlab_note::GitlabNote>("gitlab note"),
     Command::new::<gitlab_pipeline::GitlabPipeline>("gitlab pipeline"),
     Command::new::<graph::Graph>("graph"),
+    Command::new::<stack::EventList>("heat event-list"),
+    Command::new::<stack::OutputList>("heat output-list"),
+    Command::new::<heat::OutputShow>("heat output-show"),
+    Command::new::<stack::ResourceList>("heat resource-list"),
+    Command::new::<heat::StackCreate>("heat stack-create"),
+    Command::new::<stack::Delete>("heat stack-delete"),
+    Command::new::<heat::StackList>("heat stack-list"),
+    Command::new::<stack::Show>("heat stack-show"),
+    Command::new::<heat::StackUpdate>("heat stack-update"),
+    Command::new::<heat::TemplateValidate>("heat template-validate"),
     Command::new::<import::Import>("import"),
     Command::new::<init::Init>("init"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
@@ -66,6 +79,15 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<providers_schema::ProvidersSchema>("providers schema"),
     Command::new::<refresh::Refresh>("refresh"),
     Command::new::<show::Show>("show"),
+    Command::new::<stack::Create>("stack create"),
+    Command::new::<stack::Delete>("stack delete"),
+    Command::new::<stack::EventList>("stack event list"),
+    Command::new::<stack::List>("stack list"),
+    Command::new::<stack::OutputList>("stack output list"),
+    Command::new::<stack::OutputShow>("stack output show"),
+    Command::new::<stack::ResourceList>("stack resource list"),
+    Command::new::<stack::Show>("stack show"),
+    Command::new::<stack::Update>("stack update"),
     Command::new::<state_list::StateList>("state list"),
     Command::new::<state_list::StateList>("state ls"),
     Command::new::<state_mv::StateMv>("state move"),
@@ -89,11 +111,16 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<workspace::Show>("workspace show"),
 ];
 
-/// The first words that are not commands by themselves.
+/// The beginnings that are not commands by themselves.
 pub const GROUPS: &[(&str, &str)] = &[
     ("cloud-config", "Check the user data of servers"),
     ("gitlab", "Plan and apply from GitLab CI"),
+    ("heat", "Run Heat templates, as the older heat client does"),
     ("metadata", "Describe the language to other programs"),
+    ("stack", "Run Heat templates, as the openstack client does"),
+    ("stack event", "List what has happened to a stack"),
+    ("stack output", "List and show a stack's outputs"),
+    ("stack resource", "List a stack's resources"),
     ("state", "Inspect and edit the state"),
     ("workspace", "Keep several states for one configuration"),
 ];
@@ -158,19 +185,25 @@ impl Command {
     }
 
     pub fn run(&self, words: &[String], cx: &Context) -> Outcome {
-        (self.run)(&crate::flags::parse(self.definition(), words)?, cx)
+        let parse = if has_posix_flags(self.name) { flags::parse_posix } else { flags::parse };
+        (self.run)(&parse(self.definition(), words)?, cx)
     }
+}
+
+/// Whether a command takes its flags as the OpenStack clients do, and not as Terraform does.
+pub fn has_posix_flags(name: &str) -> bool {
+    matches!(name.split(' ').next(), Some("heat" | "stack"))
 }
 
 /// The words that may follow `group`, sorted, or the first words when `group` is empty.
 pub fn words_after(group: &str) -> Vec<&'static str> {
     let mut words: Vec<_> = COMMANDS
         .iter()
-        .filter_map(|command| match command.name.split_once(' ') {
-            Some((first, second)) if first == group => Some(second),
-            Some((first, _)) => group.is_empty().then_some(first),
-            None => group.is_empty().then_some(command.name),
+        .filter_map(|command| match group {
+            "" => Some(command.name),
+            _ => command.name.strip_prefix(group)?.strip_prefix(' '),
         })
+        .filter_map(|rest| rest.split(' ').next())
         .collect();
     words.sort_unstable();
     words.dedup();

@@ -8,7 +8,7 @@ mod state;
 mod variables;
 
 pub use display::{Deprecations, DisplayFlags};
-pub use parse::{is_switch, parse};
+pub use parse::{is_switch, parse, parse_posix};
 pub use planning::{
     DEFAULT_PARALLELISM, OperationFlags, PlanningFlags, TargetFlags, managed_instance,
 };

@@ -6,7 +6,7 @@ use std::error::Error as _;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use orogen_syntax::{Diagnostic, nearest_name};
+use orogen_syntax::{Diagnostic, did_you_mean, nearest_name};
 
 /// Flags of Terraform and OpenTofu that are refused by name.
 const UNSUPPORTED: &[&str] = &["allow-deferral", "cloud-run", "invoke", "junit-xml", "query"];
@@ -17,19 +17,39 @@ pub fn is_switch(flag: &Arg) -> bool {
 
 pub fn parse(command: Command, words: &[String]) -> Result<ArgMatches, Diagnostic> {
     let name = command.get_name().to_owned();
-    let refuse = |problem: String| {
-        Diagnostic::error(
-            "Invalid command line",
-            format!("{problem}\n\n`orogen {name} -help` shows how to use this command."),
-        )
-    };
+    let refuse = |problem: String| refusal(&name, &problem);
     let words = rewrite(&command, words).map_err(refuse)?;
     command
         .no_binary_name(true)
         .args_override_self(true)
         .mut_args(give_switch_a_value)
         .try_get_matches_from(words)
-        .map_err(|error| refuse(explain(&error)))
+        .map_err(|error| refuse(explain(&error, "-")))
+}
+
+/// The syntax of the OpenStack clients: `-t FILE`, `--template FILE`, and arguments anywhere.
+pub fn parse_posix(command: Command, words: &[String]) -> Result<ArgMatches, Diagnostic> {
+    let name = command.get_name().to_owned();
+    let longs: Vec<_> =
+        command.get_arguments().filter_map(Arg::get_long).map(|it| format!("--{it}")).collect();
+    let matches = command.no_binary_name(true).args_override_self(true).try_get_matches_from(words);
+    matches.map_err(|error| {
+        let word = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+        let problem = match error.kind() {
+            ErrorKind::UnknownArgument if word.starts_with('-') => {
+                format!("There is no flag {word} here.{}", did_you_mean(&word, &longs))
+            }
+            // It is not shown: a stray word may be a secret.
+            ErrorKind::UnknownArgument => "There is an argument too many.".into(),
+            _ => explain(&error, "--"),
+        };
+        refusal(&name, &problem)
+    })
+}
+
+fn refusal(command: &str, problem: &str) -> Diagnostic {
+    let detail = format!("{problem}\n\n`orogen {command} -help` shows how to use this command.");
+    Diagnostic::error("Invalid command line", detail)
 }
 
 fn give_switch_a_value(flag: Arg) -> Arg {
@@ -116,11 +136,11 @@ fn unknown_flag(command: &Command, name: &str) -> String {
     format!("There is no flag -{name} here.{guess}")
 }
 
-fn explain(error: &clap::Error) -> String {
+fn explain(error: &clap::Error, dashes: &str) -> String {
     let part = |kind| {
         let text = error.get(kind).map(ToString::to_string).unwrap_or_default();
         match text.strip_prefix("--") {
-            Some(flag) => format!("-{}", flag.split(' ').next().unwrap_or(flag)),
+            Some(flag) => format!("{dashes}{}", flag.split(' ').next().unwrap_or(flag)),
             None => text,
         }
     };

@@ -4,6 +4,7 @@ mod saved;
 mod view;
 
 use std::mem::ManuallyDrop;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use orogen_backend::Store;
@@ -86,23 +87,7 @@ impl<'a> Request<'a> {
         let store: &Store =
             Box::leak(Box::new(stores.open(cx, &flags.paths, &flags.lock, purpose)?));
         let interrupt = Interrupt::default();
-        let (raised, announce) = (interrupt.clone(), cx.announcer());
-        let watch = signals::watch(move || {
-            if !raised.is_raised() {
-                raised.raise();
-                return announce(
-                    "Interrupt received. Waiting for what is under way; interrupt again to leave at once.",
-                );
-            }
-            match store.save_now() {
-                Ok(()) => announce(
-                    "Interrupted again. What had finished is stored; the next run names what had not.",
-                ),
-                Err(error) => announce(&error.to_string()),
-            }
-            crate::store::take_late_faults().iter().for_each(|fault| announce(&fault.to_string()));
-            std::process::exit(1);
-        });
+        let watch = watch_signals(cx, store, interrupt.clone());
         let file = ManuallyDrop::new(
             store.file().unwrap_or_else(|| Arc::new(StateFile::new(State::default()))),
         );
@@ -119,6 +104,31 @@ impl<'a> Request<'a> {
             _signals: watch,
         })
     }
+}
+
+/// The first signal raises `interrupt`. The second stores what has finished, and ends the process.
+pub fn watch_signals(
+    cx: &Context,
+    store: impl Deref<Target = Store> + Send + Sync + 'static,
+    interrupt: Interrupt,
+) -> Watch {
+    let announce = cx.announcer();
+    signals::watch(move || {
+        if !interrupt.is_raised() {
+            interrupt.raise();
+            return announce(
+                "Interrupt received. Waiting for what is under way; interrupt again to leave at once.",
+            );
+        }
+        match store.save_now() {
+            Ok(()) => announce(
+                "Interrupted again. What had finished is stored; the next run names what had not.",
+            ),
+            Err(error) => announce(&error.to_string()),
+        }
+        crate::store::take_late_faults().iter().for_each(|fault| announce(&fault.to_string()));
+        std::process::exit(1);
+    })
 }
 
 impl Operation<'_> {

@@ -11,6 +11,7 @@ mod gitlab_pipeline;
 mod play;
 mod quickstart;
 mod sandbox;
+mod stacks;
 mod stories;
 
 use std::path::Path;
@@ -41,6 +42,7 @@ fn main() -> Result<ExitCode> {
         trial("runner::forced-order".into(), stories::order::notices_a_breach),
     ];
     trials.extend(cyclecloud::tests().map(|(name, test)| trial(name, test)));
+    trials.extend(stacks::trials(&tests)?);
     for case in Case::all_in(&tests.join("scenarios"))? {
         trials.extend(scenario_trials(&case));
     }

@@ -82,7 +82,9 @@ impl Sandbox {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
             let name = name.to_string_lossy();
-            if (name.starts_with("TF_") && name != "TF_CLI_CONFIG_FILE") || name == "NO_COLOR" {
+            let is_setting =
+                name.starts_with("TF_") || name.starts_with("OS_") || name == "NO_COLOR";
+            if is_setting && name != "TF_CLI_CONFIG_FILE" {
                 command.env_remove(&*name);
             }
         }

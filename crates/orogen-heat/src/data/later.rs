@@ -1,0 +1,161 @@
+//! Values that wait for resources. Lowering computes all that it can, and leaves these for the engine.
+
+use std::sync::Arc;
+
+use orogen_syntax::{Diagnostic, Span};
+
+use super::{Data, TOO_LARGE, Text};
+
+/// The error is a sentence without its full stop. It never quotes a value, which may be a secret.
+pub type Outcome<T = Data> = Result<T, String>;
+
+type Step = Arc<dyn Fn(&Data) -> Outcome + Send + Sync>;
+
+/// The part of a resource that is read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Field {
+    Id,
+    Attribute(Text),
+}
+
+pub enum Later {
+    /// `resource` is its name in the lowered configuration.
+    Read {
+        resource: Text,
+        field: Field,
+    },
+    Computed {
+        input: Data,
+        step: Step,
+        summary: Text,
+        span: Span,
+    },
+    /// An error that matters only to whoever uses the value: an output may fail, a property may not.
+    Failed(Diagnostic),
+}
+
+impl Later {
+    pub(super) fn input(&self) -> Option<&Data> {
+        if let Self::Computed { input, .. } = self { Some(input) } else { None }
+    }
+
+    pub(super) fn reads_same_as(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Read { resource: a, field: x }, Self::Read { resource: b, field: y }) if a == b && x == y)
+    }
+}
+
+impl Data {
+    pub(crate) fn read(resource: &Text, field: Field) -> Self {
+        Self::Later(Arc::new(Later::Read { resource: resource.clone(), field }))
+    }
+
+    /// A value of which nothing is known, and which is never resolved.
+    pub(crate) fn unknown() -> Self {
+        Self::read(&Text::new(), Field::Attribute(Text::new()))
+    }
+
+    /// Whether it is the id of a resource that is yet to be made.
+    pub fn is_id(&self) -> bool {
+        matches!(self, Self::Later(later) if matches!(**later, Later::Read { field: Field::Id, .. }))
+    }
+
+    pub(crate) fn failed(error: Diagnostic) -> Self {
+        Self::Later(Arc::new(Later::Failed(error)))
+    }
+
+    pub fn is_later(&self) -> bool {
+        matches!(self, Self::Later(_))
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.is_known_to(usize::MAX)
+    }
+
+    /// Whether nothing waits in the outermost `depth` levels.
+    pub(crate) fn is_known_to(&self, depth: usize) -> bool {
+        depth == 0 || !self.is_later() && self.children().all(|it| it.is_known_to(depth - 1))
+    }
+
+    /// Applies `step` now if the outermost `depth` levels are known, and otherwise once all is.
+    pub(crate) fn then(
+        self,
+        depth: usize,
+        summary: &str,
+        span: Span,
+        step: impl Fn(&Data) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        if let Some(error) = self.failure() {
+            return Self::failed(error.clone());
+        }
+        if self.is_known_to(depth) {
+            return run(&step, &self, summary, span).unwrap_or_else(Self::failed);
+        }
+        let (step, summary) = (Arc::new(step), summary.into());
+        Self::Later(Arc::new(Later::Computed { input: self, step, summary, span }))
+    }
+
+    /// The first error in it that is certain already.
+    pub(crate) fn failure(&self) -> Option<&Diagnostic> {
+        match self {
+            Self::Later(later) => match &**later {
+                Later::Failed(error) => Some(error),
+                _ => None,
+            },
+            _ => self.children().find_map(Self::failure),
+        }
+    }
+
+    /// What it waits for, each once.
+    pub(crate) fn reads(&self) -> Vec<(Text, Field)> {
+        fn collect(data: &Data, found: &mut indexmap::IndexSet<(Text, Field)>) {
+            match data {
+                Data::Later(later) => match &**later {
+                    Later::Read { resource, field } => {
+                        found.insert((resource.clone(), field.clone()));
+                    }
+                    Later::Computed { input, .. } => collect(input, found),
+                    Later::Failed(_) => {}
+                },
+                _ => data.children().for_each(|child| collect(child, found)),
+            }
+        }
+        let mut found = indexmap::IndexSet::new();
+        collect(self, &mut found);
+        found.into_iter().collect()
+    }
+
+    /// The value, given what the resources have turned out to be.
+    pub(crate) fn resolve(&self, read: &dyn Fn(&Text, &Field) -> Data) -> Result<Data, Diagnostic> {
+        Ok(match self {
+            Self::List(items) => {
+                Self::list(items.iter().map(|it| it.resolve(read)).collect::<Result<Vec<_>, _>>()?)
+            }
+            Self::Map(entries) => {
+                let entries = entries.iter().map(|(key, it)| Ok((key.clone(), it.resolve(read)?)));
+                entries.collect::<Result<super::Map, Diagnostic>>()?.into()
+            }
+            Self::Later(later) => match &**later {
+                Later::Read { resource, field } => read(resource, field),
+                // A step may put in what waits in its turn.
+                Later::Computed { input, step, summary, span } => {
+                    run(&**step, &input.resolve(read)?, summary, *span)?.resolve(read)?
+                }
+                Later::Failed(error) => return Err(error.clone()),
+            },
+            _ => self.clone(),
+        })
+    }
+}
+
+fn run(
+    step: &dyn Fn(&Data) -> Outcome,
+    input: &Data,
+    summary: &str,
+    span: Span,
+) -> Result<Data, Diagnostic> {
+    let bounded = |data: Data| if data.fits_limits() { Ok(data) } else { Err(TOO_LARGE.into()) };
+    step(input).and_then(bounded).map_err(|detail| {
+        let stop = if detail.ends_with(['.', '?']) { "" } else { "." };
+        Diagnostic::error(summary, format!("{detail}{stop}")).at(span)
+    })
+}

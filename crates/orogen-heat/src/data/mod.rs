@@ -1,0 +1,185 @@
+//! Heat's values. Unlike the engine's, they keep the order of a map's keys and tell `3` from `3.0`,
+//! both of which show in the text that templates build.
+
+mod engine;
+mod json;
+mod later;
+mod python;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub(crate) use engine::protect;
+pub use later::Outcome;
+pub(crate) use later::{Field, Later};
+pub(crate) use python::{float_text, parse_bool, parse_integer, parse_number};
+
+pub type Text = ecow::EcoString;
+pub type Map = IndexMap<Text, Data>;
+
+/// How many values and bytes of text one value may hold together.
+pub(crate) const MAX_SIZE: usize = 16 << 20;
+pub(crate) const MAX_DEPTH: usize = 200;
+pub(crate) const TOO_LARGE: &str = "The result is too large, or nested too deeply";
+
+#[derive(Clone, Default)]
+pub enum Data {
+    #[default]
+    Null,
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(Text),
+    List(Arc<Vec<Data>>),
+    Map(Arc<Map>),
+    /// Not known until some resource has been made. Only lowering sees these.
+    Later(Arc<Later>),
+}
+
+impl Data {
+    pub fn list(items: impl IntoIterator<Item = Data>) -> Self {
+        Self::List(Arc::new(items.into_iter().collect()))
+    }
+
+    pub fn map<K: Into<Text>>(entries: impl IntoIterator<Item = (K, Data)>) -> Self {
+        Self::Map(Arc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&[Data]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(entries) = self { Some(entries) } else { None }
+    }
+
+    /// As in Python, a boolean is a number too.
+    pub(crate) fn as_integer(&self) -> Option<i128> {
+        match *self {
+            Self::Bool(value) => Some(value.into()),
+            Self::Int(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_float(&self) -> Option<f64> {
+        if let Self::Float(value) = *self {
+            return Some(value);
+        }
+        self.as_integer().map(|value| value as f64)
+    }
+
+    /// The value under a key, or null.
+    pub fn get(&self, key: &str) -> &Data {
+        self.as_map().and_then(|entries| entries.get(key)).unwrap_or(&Data::Null)
+    }
+
+    /// The items of a list, and otherwise none.
+    pub fn items(&self) -> &[Data] {
+        self.as_list().unwrap_or_default()
+    }
+
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Data> {
+        self.items().iter().chain(self.as_map().into_iter().flat_map(Map::values))
+    }
+
+    pub fn is_truthy(&self) -> bool {
+        match self {
+            Self::Null => false,
+            Self::Text(text) => !text.is_empty(),
+            Self::List(_) | Self::Map(_) => self.children().next().is_some(),
+            _ => self.as_float() != Some(0.0),
+        }
+    }
+
+    pub(crate) fn is_collection(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Map(_))
+    }
+
+    /// What it is, for a message that must not show the value.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Int(_) | Self::Float(_) => "a number",
+            Self::Text(_) => "a string",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a map",
+            Self::Later(_) => "not yet known",
+        }
+    }
+
+    /// Values share their parts, so a few lines can describe one that no memory holds. This stops
+    /// counting at the limit.
+    pub(crate) fn fits_limits(&self) -> bool {
+        fn spend(data: &Data, budget: &mut usize, depth: usize) -> Option<()> {
+            let keys = data.as_map().into_iter().flat_map(Map::keys).map(|key| key.len());
+            let cost = 8 + data.as_str().map_or(0, str::len) + keys.sum::<usize>();
+            *budget = budget.checked_sub(cost)?;
+            let depth = depth.checked_sub(1)?;
+            let input = if let Data::Later(later) = data { later.input() } else { None };
+            data.children().chain(input).try_for_each(|child| spend(child, budget, depth))
+        }
+        spend(self, &mut { MAX_SIZE }, MAX_DEPTH).is_some()
+    }
+}
+
+/// Python's equality: `1`, `1.0` and `true` are one value, and the order of keys does not count.
+impl PartialEq for Data {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::List(a), Self::List(b)) => a == b,
+            (Self::Map(a), Self::Map(b)) => a == b,
+            (Self::Later(a), Self::Later(b)) => Arc::ptr_eq(a, b) || a.reads_same_as(b),
+            _ => self.as_float().is_some_and(|a| Some(a) == other.as_float()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Data {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.to_json())
+    }
+}
+
+impl From<bool> for Data {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<i32> for Data {
+    fn from(value: i32) -> Self {
+        Self::Int(value.into())
+    }
+}
+
+impl From<&str> for Data {
+    fn from(value: &str) -> Self {
+        Self::Text(value.into())
+    }
+}
+
+impl From<String> for Data {
+    fn from(value: String) -> Self {
+        Self::Text(value.into())
+    }
+}
+
+impl From<Map> for Data {
+    fn from(value: Map) -> Self {
+        Self::Map(Arc::new(value))
+    }
+}

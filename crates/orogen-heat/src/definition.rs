@@ -1,0 +1,205 @@
+//! What a stack is made from: a template, environments, parameters, and the text of every file that they name.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use base64::Engine;
+use orogen_syntax::{Diagnostic, MAX_FILE_SIZE, Sources, Span};
+use orogen_yaml::{Dialect, Node};
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Data, Map};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Definition {
+    pub template: String,
+    pub environments: Vec<String>,
+    /// The values that were given, by a flag or by an environment.
+    pub parameters: Map,
+    /// By path from the working folder.
+    pub files: BTreeMap<String, String>,
+}
+
+/// What a command gives. It is laid over an earlier definition, or over an empty one.
+#[derive(Clone, Default)]
+pub struct Changes {
+    pub template: Option<String>,
+    pub environments: Vec<String>,
+    /// Each is `NAME=VALUE`, unless the user has slipped.
+    pub parameters: Vec<String>,
+    /// Parameters whose earlier values are dropped.
+    pub cleared: Vec<String>,
+}
+
+/// Where a file is looked for first. The other place comes second.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Disk,
+    Earlier,
+}
+
+/// Reads each file once, and remembers it for the stack's record.
+pub(crate) struct Files<'a> {
+    earlier: &'a BTreeMap<String, String>,
+    sources: &'a Sources,
+    read: RefCell<BTreeMap<String, String>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(earlier: &'a Definition, sources: &'a Sources) -> Self {
+        Self { earlier: &earlier.files, sources, read: RefCell::default() }
+    }
+
+    pub fn all(&self) -> BTreeMap<String, String> {
+        self.read.borrow().clone()
+    }
+
+    /// A file that is not UTF-8 comes as base64, as the OpenStack clients send it.
+    pub fn text(&self, path: &str, origin: Origin, at: Option<Span>) -> Result<String, Diagnostic> {
+        self.load(path, origin, at, &|bytes| {
+            let encode = |bytes: &[u8]| base64::engine::general_purpose::STANDARD.encode(bytes);
+            Ok(String::from_utf8(bytes).unwrap_or_else(|error| encode(error.as_bytes())))
+        })
+    }
+
+    pub fn yaml(&self, path: &str, origin: Origin, at: Option<Span>) -> Result<Node, Diagnostic> {
+        let decode = |bytes: Vec<u8>| {
+            Ok(orogen_syntax::decode_file(self.sources, path, &bytes)?.1.text().to_owned())
+        };
+        let text = self.load(path, origin, at, &decode)?;
+        // The clients strip the file, so a block scalar at its end loses its last newline.
+        orogen_yaml::parse_file(self.sources, path, text.trim_end().as_bytes(), Dialect::LibYaml)
+    }
+
+    fn load(
+        &self,
+        path: &str,
+        origin: Origin,
+        at: Option<Span>,
+        decode: &dyn Fn(Vec<u8>) -> Result<String, Diagnostic>,
+    ) -> Result<String, Diagnostic> {
+        if let Some(text) = self.read.borrow().get(path) {
+            return Ok(text.clone());
+        }
+        let text = match self.earlier.get(path).filter(|_| origin == Origin::Earlier) {
+            Some(text) => text.clone(),
+            None => decode(from_disk(path).map_err(|reason| {
+                Diagnostic::error("Cannot read a file", format!("{path}: {reason}.")).at(at)
+            })?)?,
+        };
+        self.read.borrow_mut().insert(path.to_owned(), text.clone());
+        Ok(text)
+    }
+
+    /// Reads the files that a template names, used or not, so that the stack can be updated without them.
+    pub fn read_named_in(&self, node: &Node, file: &str, origin: Origin) -> Result<(), Diagnostic> {
+        for item in node.as_sequence().unwrap_or_default() {
+            self.read_named_in(item, file, origin)?;
+        }
+        for entry in node.as_mapping().iter().flat_map(|mapping| &mapping.entries) {
+            let at = Some(entry.value.span);
+            match (entry.name(), entry.value.as_str()) {
+                ("get_file", Some(name)) => drop(self.text(&beside(file, name), origin, at)?),
+                ("type" | "Type", Some(name)) if is_template_name(name) => {
+                    self.read_template(&beside(file, name), origin, at)?;
+                }
+                _ => self.read_named_in(&entry.value, file, origin)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn read_template(
+        &self,
+        path: &str,
+        origin: Origin,
+        at: Option<Span>,
+    ) -> Result<(), Diagnostic> {
+        if self.read.borrow().contains_key(path) {
+            return Ok(());
+        }
+        self.read_named_in(&self.yaml(path, origin, at)?, path, origin)
+    }
+}
+
+fn from_disk(path: &str) -> Result<Vec<u8>, String> {
+    if path.contains("://") {
+        return Err("URLs are not fetched. Download the file, and name it by its path".into());
+    }
+    let mut bytes = Vec::new();
+    let limit = MAX_FILE_SIZE as u64;
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > limit {
+        return Err(format!("it is larger than {} MiB", limit >> 20));
+    }
+    Ok(bytes)
+}
+
+pub(crate) fn is_template_name(name: &str) -> bool {
+    [".yaml", ".yml", ".template", ".json"].iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// The path of what `file` calls `name`.
+pub(crate) fn beside(file: &str, name: &str) -> String {
+    let name = name.strip_prefix("file://").unwrap_or(name);
+    if name.contains("://") || std::path::Path::new(name).is_absolute() {
+        return name.to_owned();
+    }
+    let mut parts: Vec<_> = file.split(std::path::is_separator).collect();
+    parts.pop();
+    for part in name.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." || parts.pop_if(|last| !matches!(*last, "" | "..")).is_none() {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
+impl Data {
+    /// The node as it is written, with no function called.
+    pub fn of_node(node: &Node) -> Self {
+        use orogen_yaml::Value;
+        match &node.value {
+            Value::Sequence(items) => Self::list(items.iter().map(Self::of_node)),
+            Value::Mapping(mapping) => Self::map(
+                mapping.entries.iter().map(|entry| (key_of(entry), Self::of_node(&entry.value))),
+            ),
+            Value::Scalar(scalar) => of_scalar(scalar),
+        }
+    }
+}
+
+fn of_scalar(scalar: &orogen_yaml::Scalar) -> Data {
+    use orogen_yaml::Meaning;
+    match &scalar.meaning {
+        Meaning::Null => Data::Null,
+        Meaning::Bool(value) => (*value).into(),
+        Meaning::Int(value) => {
+            value.try_into().map_or_else(|_| Data::Float(value.to_f64().value()), Data::Int)
+        }
+        Meaning::Float(value) => Data::Float(*value),
+        Meaning::Binary(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
+        Meaning::Timestamp | Meaning::String => scalar.text.as_str().into(),
+    }
+}
+
+/// Templates travel to Heat as JSON, which makes every key a string.
+pub(crate) fn key_of(entry: &orogen_yaml::Entry) -> crate::Text {
+    of_scalar(&entry.key).to_key().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::beside;
+
+    #[test]
+    fn names_are_relative_to_the_file_that_holds_them() {
+        assert_eq!(beside("a/b/t.yaml", "../c/./x.sh"), "a/c/x.sh");
+        assert_eq!(beside("t.yaml", "../x.sh"), "../x.sh");
+        assert_eq!(beside("/srv/t.yaml", "x.sh"), "/srv/x.sh");
+        assert_eq!(beside("", "./t.yaml"), "t.yaml");
+    }
+}

@@ -1,0 +1,233 @@
+//! Environment files, merged in order: parameters, their defaults, and what types stand for.
+
+use indexmap::IndexMap;
+use orogen_syntax::{Diagnostic, Span};
+use orogen_yaml::Node;
+
+use crate::data::{Data, Text};
+use crate::definition::{Files, Origin, beside, is_template_name, key_of};
+use crate::template::{ParameterType, Template, choices, entries, invalid, only_keys};
+
+#[derive(Clone)]
+pub(crate) struct Given {
+    pub value: Data,
+    pub span: Option<Span>,
+}
+
+#[derive(Default)]
+pub(crate) struct Environment {
+    pub parameters: IndexMap<Text, Given>,
+    pub defaults: IndexMap<Text, Given>,
+    /// The last that fits wins.
+    mappings: Vec<Mapping>,
+    strategies: IndexMap<Text, Strategy>,
+}
+
+struct Mapping {
+    /// The names of the resource that it is for and of those around it, outermost first. Empty for all.
+    scope: Vec<Text>,
+    from: Text,
+    /// A type, or the path of a template. `None` undoes an earlier mapping.
+    to: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Strategy {
+    Overwrite,
+    Merge,
+    DeepMerge,
+}
+
+impl Environment {
+    /// The `parameters` of an earlier file are left out, since the stack keeps their values.
+    pub fn add(
+        &mut self,
+        root: &Node,
+        path: &str,
+        origin: Origin,
+        template: &Template,
+        files: &Files<'_>,
+    ) -> Result<(), Diagnostic> {
+        let sections =
+            ["parameters", "parameter_defaults", "resource_registry", "parameter_merge_strategies"];
+        let section = |name| root.get(name).map_or(Ok(&[][..]), |node| entries(node, name));
+        for name in ["event_sinks", "encrypted_param_names"] {
+            if let Some(entry) = root.as_mapping().and_then(|it| it.entry(name)) {
+                return Err(invalid(
+                    "Not supported",
+                    format!("Remove {name}: it needs the Heat service."),
+                    entry.key_span,
+                ));
+            }
+        }
+        only_keys(root, &sections, "section", "An environment")?;
+        for entry in section("parameter_merge_strategies")? {
+            let strategy = match entry.value.text().unwrap_or_default() {
+                "overwrite" => Strategy::Overwrite,
+                "merge" => Strategy::Merge,
+                "deep_merge" => Strategy::DeepMerge,
+                other => {
+                    let hint = choices(other, ["overwrite", "merge", "deep_merge"]);
+                    return Err(invalid("Unknown merge strategy", hint.trim(), entry.value.span));
+                }
+            };
+            self.strategies.insert(key_of(entry), strategy);
+        }
+        for (name, all) in
+            [("parameters", &mut self.parameters), ("parameter_defaults", &mut self.defaults)]
+        {
+            for entry in
+                section(name)?.iter().filter(|_| origin == Origin::Disk || name != "parameters")
+            {
+                let (name, mut value) = (key_of(entry), Data::of_node(&entry.value));
+                let strategy = self.strategies.get(&name).or(self.strategies.get("default"));
+                if let (Some(old), Some(parameter), Some(&strategy)) =
+                    (all.get(&name), template.parameters.get(&name), strategy)
+                {
+                    value = merge(&old.value, value, parameter.ty, strategy).map_err(|clause| {
+                        invalid(
+                            "Cannot merge a parameter",
+                            format!("{name:?} {clause}."),
+                            entry.key_span,
+                        )
+                    })?;
+                }
+                all.insert(name, Given { value, span: Some(entry.key_span) });
+            }
+        }
+        let registry = Registry { path, origin, files };
+        section("resource_registry")?.iter().try_for_each(|entry| match entry.name() {
+            "resources" => registry.read(&entry.value, &[], &mut self.mappings),
+            _ => registry.add(entry, &[], &mut self.mappings),
+        })
+    }
+
+    /// What `type_name` stands for at the resource with this path, after every mapping.
+    pub fn resolve(&self, type_name: &str, path: &[Text]) -> Option<String> {
+        let mut name = type_name.to_owned();
+        let mut seen = Vec::new();
+        while !is_template_name(&name) {
+            let fits = |mapping: &&Mapping| {
+                let is_in_scope = mapping.scope.len() <= path.len()
+                    && mapping.scope.iter().zip(path).all(|(pattern, name)| matches(pattern, name));
+                let maps_to_itself =
+                    mapping.from.ends_with('*') && mapping.to.as_deref() == Some(&name);
+                is_in_scope && matches(&mapping.from, &name) && !maps_to_itself
+            };
+            let rank = |mapping: &&Mapping| {
+                (mapping.scope.len(), !mapping.from.ends_with('*'), mapping.from.len())
+            };
+            let Some(Mapping { from, to: Some(to), .. }) =
+                self.mappings.iter().filter(fits).max_by_key(rank)
+            else {
+                break;
+            };
+            let next = match (from.strip_suffix('*'), to.strip_suffix('*')) {
+                (Some(old), Some(new)) => {
+                    format!("{new}{}", name.strip_prefix(old).unwrap_or(&name))
+                }
+                _ => to.clone(),
+            };
+            if next == name {
+                break;
+            }
+            seen.push(std::mem::replace(&mut name, next));
+            if seen.contains(&name) || seen.len() > 100 {
+                return None;
+            }
+        }
+        Some(name)
+    }
+}
+
+/// `*` stands for any text.
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((head, tail)) = pattern.split_once('*') else {
+        return pattern == name;
+    };
+    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
+    between
+        .and_then(|rest| {
+            middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
+        })
+        .is_some()
+}
+
+struct Registry<'a> {
+    path: &'a str,
+    origin: Origin,
+    files: &'a Files<'a>,
+}
+
+impl Registry<'_> {
+    fn read(&self, node: &Node, scope: &[Text], all: &mut Vec<Mapping>) -> Result<(), Diagnostic> {
+        entries(node, "This")?.iter().try_for_each(|entry| match entry.value.as_mapping() {
+            Some(_) => self.read(&entry.value, &[scope, &[key_of(entry)]].concat(), all),
+            None => self.add(entry, scope, all),
+        })
+    }
+
+    fn add(
+        &self,
+        entry: &orogen_yaml::Entry,
+        scope: &[Text],
+        all: &mut Vec<Mapping>,
+    ) -> Result<(), Diagnostic> {
+        let (name, span) = (entry.name(), entry.value.span);
+        if matches!(name, "hooks" | "restricted_actions" | "base_url") {
+            return Err(invalid(
+                "Not supported",
+                format!("{name} is not implemented. Remove it."),
+                entry.key_span,
+            ));
+        }
+        let to = match entry.value.as_str() {
+            Some(file) if is_template_name(file) => {
+                let path = beside(self.path, file);
+                self.files.read_template(&path, self.origin, Some(span))?;
+                Some(path)
+            }
+            Some(type_name) => Some(type_name.to_owned()),
+            None if entry.value.is_null() => None,
+            None => {
+                return Err(invalid(
+                    "Invalid mapping",
+                    "Give the name of a type or of a template file.",
+                    span,
+                ));
+            }
+        };
+        all.push(Mapping { scope: scope.to_vec(), from: key_of(entry), to });
+        Ok(())
+    }
+}
+
+fn merge(old: &Data, new: Data, ty: ParameterType, strategy: Strategy) -> Result<Data, String> {
+    match ty {
+        _ if strategy == Strategy::Overwrite => Ok(new),
+        ParameterType::Number | ParameterType::Boolean => {
+            Err("is of a type that cannot be merged".into())
+        }
+        _ => Ok(combine(&ty.convert(old)?, &ty.convert(&new)?, strategy)),
+    }
+}
+
+fn combine(old: &Data, new: &Data, strategy: Strategy) -> Data {
+    match (old, new) {
+        (Data::Text(old), Data::Text(new)) => format!("{old}{new}").into(),
+        (Data::List(old), Data::List(new)) => Data::list(old.iter().chain(new.iter()).cloned()),
+        (Data::Map(old), Data::Map(new)) => {
+            let mut all = (**old).clone();
+            for (key, value) in new.iter().filter(|(_, value)| !value.is_null()) {
+                let earlier = old.get(key).filter(|_| strategy == Strategy::DeepMerge);
+                all.insert(
+                    key.clone(),
+                    earlier.map_or_else(|| value.clone(), |it| combine(it, value, strategy)),
+                );
+            }
+            all.into()
+        }
+        _ => new.clone(),
+    }
+}

@@ -1,0 +1,29 @@
+//! Heat's templates (HOT and the CloudFormation form), lowered to a configuration that the engine runs.
+//!
+//! [`lower()`] computes all that a template decides by itself and gives one resource block for each
+//! resource, however deeply it is nested. [`Providers`] serves those blocks, and a [`Record`] keeps what
+//! the state does not say about a stack. This crate knows none of OpenStack's APIs: the types that need
+//! a cloud come through [`Cloud`].
+
+mod data;
+mod definition;
+mod environment;
+mod functions;
+pub mod kind;
+mod ledger;
+mod lower;
+mod pattern;
+mod provider;
+mod record;
+mod template;
+mod types;
+mod yaql;
+
+pub use data::{Data, Map, Outcome, Text};
+pub use definition::{Changes, Definition};
+pub use kind::{Action, Cloud, Job};
+pub use ledger::{Ledger, restore_replaced};
+pub use lower::{Lowered, Purpose, Request, UserData, lower};
+pub use provider::{Providers, for_display};
+pub use record::{Entry, Event, Output, Parameter, Record, Status};
+pub use types::to_yaml;

@@ -1,0 +1,234 @@
+//! The values of a template's parameters.
+
+use indexmap::IndexMap;
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
+
+use super::{Argument, Run, Traced};
+use crate::data::{Data, Map, Text};
+use crate::environment::Given;
+use crate::record;
+use crate::template::{Parameter, ParameterType, Template, choices, invalid};
+
+pub(super) type Values = IndexMap<Text, Traced>;
+
+pub(super) struct Inputs {
+    pub values: Values,
+    pub given: Map,
+    pub listed: Vec<record::Parameter>,
+}
+
+const INVALID: &str = "Invalid parameter value";
+
+pub(super) fn of_root(
+    run: &Run<'_>,
+    template: &Template,
+    whole: Span,
+) -> Result<Inputs, Diagnostics> {
+    let given = given(run, template, Span { end: whole.start, ..whole })?;
+    let mut errors = Diagnostics::new();
+    let mut inputs = Inputs { values: Values::new(), given: Map::new(), listed: Vec::new() };
+    for (name, parameter) in &template.parameters {
+        let given = given.get(name);
+        inputs.given.extend(given.map(|given| (name.clone(), given.value.clone())));
+        let value = match given {
+            Some(Given { value, span }) => {
+                accept(parameter, value, span.unwrap_or(parameter.span)).map(Some)
+            }
+            None => default(run, parameter),
+        };
+        let value = value.and_then(|value| match value {
+            Some(value) => Ok(value),
+            None if run.is_validating() => Ok(Data::unknown()),
+            None => {
+                let detail = format!(
+                    "{name:?} has no default. Give it a value, as in `--parameter {name}=VALUE`."
+                );
+                Err(invalid("Missing parameter", detail, parameter.span))
+            }
+        });
+        let Some(value) = errors.ok(value) else { continue };
+        let before = run.request.stack.parameters.iter().find(|it| it.name == name.as_str());
+        if parameter.is_immutable && before.is_some_and(|before| before.value != value) {
+            let detail =
+                format!("{name:?} cannot change. Give its earlier value, or use --existing.");
+            errors.push(invalid("Immutable parameter", detail, parameter.span));
+        }
+        inputs.listed.push(record::Parameter {
+            name: name.to_string(),
+            type_name: parameter.ty.cfn_name().into(),
+            label: parameter.label.clone(),
+            description: parameter.description.clone(),
+            default: parameter.default.clone(),
+            is_hidden: parameter.is_hidden,
+            value: value.clone(),
+        });
+        inputs
+            .values
+            .extend(errors.ok(finish(run, parameter, value.into())).map(|it| (name.clone(), it)));
+    }
+    errors.into_result(inputs)
+}
+
+/// Earlier values, then flags, then environments: in Heat a file beats a flag.
+fn given(
+    run: &Run<'_>,
+    template: &Template,
+    start: Span,
+) -> Result<IndexMap<Text, Given>, Diagnostics> {
+    let (earlier, changes) = (run.request.earlier, run.request.changes);
+    let kept = earlier.parameters.iter().filter(|(name, _)| {
+        template.parameters.contains_key(*name)
+            && !changes.cleared.iter().any(|it| it == name.as_str())
+    });
+    let mut all: IndexMap<_, _> = kept
+        .map(|(name, value)| (name.clone(), Given { value: value.clone(), span: None }))
+        .collect();
+    for flag in &changes.parameters {
+        let Some((name, value)) = flag.split_once('=') else {
+            // A word that names no parameter may be a value, and so a secret.
+            let declared = template.parameters.get(flag.as_str());
+            let name = declared.map_or("NAME", |it| &it.name);
+            let detail =
+                format!("Join the parameter and its value with an equals sign: `{name}=VALUE`.");
+            return Err(invalid(
+                "Parameter without a value",
+                detail,
+                declared.map_or(start, |it| it.span),
+            )
+            .into());
+        };
+        if let Some(winner) = run.environment.parameters.get(name) {
+            let detail = format!(
+                "{name:?} is set by a flag and by an environment file. As in Heat, the file wins."
+            );
+            run.warnings
+                .borrow_mut()
+                .push(Diagnostic::warning("Parameter flag has no effect", detail).at(winner.span));
+        }
+        all.insert(name.into(), Given { value: value.into(), span: None });
+    }
+    all.extend(run.environment.parameters.clone());
+    let undeclared = all.iter().filter(|(name, _)| !template.parameters.contains_key(*name));
+    let errors = undeclared.map(|(name, given)| {
+        let hint = choices(name, template.parameters.keys().map(Text::as_str));
+        let detail = format!("{} has no parameter {name:?}.{hint}", template.path);
+        let first = template.parameters.values().next().map(|it| it.span);
+        invalid("Unknown parameter", detail, given.span.or(first).unwrap_or(start))
+    });
+    errors.collect::<Diagnostics>().into_result(())?;
+    all.retain(|_, given| !given.value.is_null());
+    Ok(all)
+}
+
+fn accept(parameter: &Parameter, value: &Data, at: Span) -> Result<Data, Diagnostic> {
+    parameter.accept(value).map_err(|why| invalid(INVALID, why + ".", at))
+}
+
+fn default(run: &Run<'_>, parameter: &Parameter) -> Result<Option<Data>, Diagnostic> {
+    match run.environment.defaults.get(&parameter.name).filter(|given| !given.value.is_null()) {
+        Some(Given { value, span }) => {
+            accept(parameter, value, span.unwrap_or(parameter.span)).map(Some)
+        }
+        None => Ok(parameter.default.clone()),
+    }
+}
+
+/// Has the cloud check what only it can, and notes a secret.
+fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced, Diagnostic> {
+    let each = value.data.as_list().unwrap_or(std::slice::from_ref(&value.data));
+    let texts = || each.iter().filter_map(Data::as_str).filter(|text| !text.is_empty());
+    for constraint in &parameter.constraints {
+        let Some(name) = constraint.remote() else { continue };
+        if !run.request.cloud.can_find(name) {
+            let detail =
+                format!("The custom constraint {name} is not implemented, so any value passes.");
+            run.warnings
+                .borrow_mut()
+                .push(Diagnostic::warning("Constraint not checked", detail).at(constraint.span));
+            continue;
+        }
+        for text in texts().filter(|_| !run.is_validating()) {
+            run.request.cloud.find(name, text).map_err(|why| {
+                let why = if parameter.is_hidden || value.is_secret {
+                    why.replace(text, "******")
+                } else {
+                    why
+                };
+                invalid(
+                    INVALID,
+                    format!("{:?} must satisfy {name}. {why}.", parameter.name),
+                    constraint.span,
+                )
+            })?;
+        }
+    }
+    if parameter.is_hidden {
+        run.secrets.borrow_mut().extend(texts().map(str::to_owned));
+    }
+    Ok(Traced { is_secret: value.is_secret || parameter.is_hidden, ..value })
+}
+
+/// A nested template's parameters are the properties of the resource that names it.
+pub(super) fn of_nested(
+    run: &Run<'_>,
+    template: &Template,
+    arguments: &[Argument],
+    resource: Span,
+) -> Result<Values, Diagnostics> {
+    let mut errors = Diagnostics::new();
+    for argument in arguments.iter().filter(|it| !template.parameters.contains_key(&it.name)) {
+        let hint = choices(&argument.name, template.parameters.keys().map(Text::as_str));
+        let detail = format!("{} has no parameter {:?}.{hint}", template.path, argument.name);
+        errors.push(invalid("Unknown property", detail, argument.span));
+    }
+    let value_of = |parameter: &Parameter| {
+        let default = default(run, parameter)?;
+        let Some(argument) = arguments.iter().find(|it| it.name == parameter.name) else {
+            let detail = format!(
+                "{} needs the property {:?}. Give it a value.",
+                template.path, parameter.name
+            );
+            return default
+                .map(Traced::from)
+                .ok_or_else(|| invalid("Missing property", detail, resource));
+        };
+        let data = pass(parameter, default, &argument.value, argument.span);
+        data.failure().cloned().map_or(Ok(Traced { data, is_secret: argument.is_secret }), Err)
+    };
+    let values = template.parameters.iter().filter_map(|(name, parameter)| {
+        Some((
+            name.clone(),
+            errors.ok(value_of(parameter).and_then(|it| finish(run, parameter, it)))?,
+        ))
+    });
+    let values = values.collect();
+    errors.into_result(values)
+}
+
+fn pass(parameter: &Parameter, default: Option<Data>, value: &Data, span: Span) -> Data {
+    // What needs no conversion keeps its known parts, and an id stays recognisable as one.
+    let is_plain = |item: &Data| item.is_id() || item.as_str().is_some_and(|it| !it.contains(','));
+    let is_ready = match parameter.ty {
+        ParameterType::String => value.is_id(),
+        ParameterType::List => value.as_list().is_some_and(|items| items.iter().all(is_plain)),
+        ParameterType::Json => value.is_collection(),
+        ParameterType::Number | ParameterType::Boolean => false,
+    };
+    if is_ready && !value.is_known() && parameter.constraints.iter().all(|it| it.remote().is_some())
+    {
+        return value.clone();
+    }
+    let parameter = parameter.clone();
+    value.clone().then(usize::MAX, INVALID, span, move |value| match (parameter.ty, value) {
+        (_, Data::Null) => Ok(default.clone().unwrap_or_else(|| parameter.ty.empty())),
+        (ParameterType::String, _) if value.is_collection() => Err(format!(
+            "The property {:?} must be a string, but it is {}",
+            parameter.name,
+            value.kind()
+        )),
+        // A list reaches a nested template as text.
+        (ParameterType::List, Data::List(items)) => parameter
+            .accept(&items.iter().map(Data::to_python).collect::<Vec<_>>().join(",").into()),
+        _ => parameter.accept(value),
+    })
+}

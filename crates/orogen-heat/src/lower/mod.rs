@@ -1,0 +1,303 @@
+//! From a definition to a flat list of blocks, and from those to a configuration.
+
+mod attribute;
+mod config;
+mod evaluate;
+mod group;
+mod inputs;
+mod resource;
+mod stack;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use orogen_config::Config;
+use orogen_syntax::{Diagnostics, Sources, Span};
+use orogen_yaml::Node;
+
+use crate::data::{Data, Text};
+use crate::definition::{Changes, Definition, Files, Origin, beside};
+use crate::environment::Environment;
+use crate::kind::{Cloud, Kind};
+use crate::record::{Entry, Parameter, Record};
+use crate::template::Template;
+use crate::types;
+
+pub(crate) use config::{EVALUATE, address, block_name, provider_address};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Parameters need no values, and no cloud is asked.
+    Validate,
+    Run,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The stack as it is, or a new one.
+    pub stack: &'a Record,
+    pub earlier: &'a Definition,
+    pub changes: &'a Changes,
+    pub purpose: Purpose,
+    pub cloud: &'a dyn Cloud,
+    pub sources: &'a Sources,
+    /// Is told of each place that may hold a secret, so that no message shows it.
+    pub conceal: &'a dyn Fn(Span),
+}
+
+/// A stack that is ready for the engine. The default has no resources, which deletes all that exist.
+pub struct Lowered {
+    pub config: Config,
+    pub warnings: Diagnostics,
+    pub description: Option<String>,
+    pub parameters: Vec<Parameter>,
+    pub(crate) definition: Definition,
+    pub(crate) blocks: IndexMap<Text, Block>,
+    pub(crate) outputs: IndexMap<Text, stack::Output>,
+    /// What the configuration's calls of [`EVALUATE`] stand for.
+    pub(crate) computations: Vec<Data>,
+    /// The members that each group has dropped, by the group's path.
+    pub(crate) removed: BTreeMap<String, Vec<String>>,
+    /// The values of hidden parameters.
+    pub(crate) secrets: Vec<String>,
+}
+
+pub struct UserData {
+    /// Of its resource.
+    pub path: String,
+    pub span: Span,
+    pub text: String,
+    pub is_secret: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum Policy {
+    #[default]
+    Delete,
+    Retain,
+    Snapshot,
+}
+
+impl Policy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delete => "Delete",
+            Self::Retain => "Retain",
+            Self::Snapshot => "Snapshot",
+        }
+    }
+}
+
+/// One resource. Blocks are known by their names in the configuration.
+pub(crate) struct Block {
+    /// The names of the resources around it, and its own.
+    pub path: Vec<Text>,
+    pub stack_name: String,
+    pub kind: &'static Kind,
+    pub written_type: String,
+    pub span: Span,
+    pub arguments: Vec<Argument>,
+    /// Normalized.
+    pub properties: Data,
+    /// What `get_resource` gives.
+    pub reference: Data,
+    pub needs: BTreeSet<Text>,
+    pub policy: Policy,
+    pub external_id: Option<String>,
+}
+
+pub(crate) struct Argument {
+    pub name: Text,
+    pub value: Data,
+    pub span: Span,
+    pub is_secret: bool,
+}
+
+/// A value, and whether it comes from a hidden parameter or a generated secret.
+#[derive(Clone, Default)]
+pub(crate) struct Traced {
+    pub data: Data,
+    pub is_secret: bool,
+}
+
+impl From<Data> for Traced {
+    fn from(data: Data) -> Self {
+        Self { data, is_secret: false }
+    }
+}
+
+/// What all the templates of a stack share.
+struct Run<'a> {
+    request: Request<'a>,
+    files: Files<'a>,
+    environment: Environment,
+    kinds: Vec<&'static Kind>,
+    templates: RefCell<HashMap<String, Rc<Template>>>,
+    blocks: RefCell<IndexMap<Text, Block>>,
+    /// The text of each block that is a software config.
+    configs: RefCell<HashMap<Text, Traced>>,
+    removed: RefCell<BTreeMap<String, Vec<String>>>,
+    secrets: RefCell<Vec<String>>,
+    warnings: RefCell<Diagnostics>,
+    resources_begun: Cell<usize>,
+    /// How many resources and conditions are waiting for the one at hand.
+    depth: Cell<usize>,
+}
+
+pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
+    let Request { earlier, changes, .. } = request;
+    let files = Files::new(earlier, request.sources);
+    let (path, origin) = match &changes.template {
+        Some(path) => (beside("", path), Origin::Disk),
+        None => (earlier.template.clone(), Origin::Earlier),
+    };
+    let root = files.yaml(&path, origin, None)?;
+    let template = read_template(&path, &root, request)?;
+    files.read_named_in(&root, &path, origin)?;
+
+    let added: Vec<_> = changes.environments.iter().map(|path| beside("", path)).collect();
+    let kept = earlier.environments.iter().filter(|path| !added.contains(path));
+    let layers: Vec<_> = kept
+        .map(|path| (path, Origin::Earlier))
+        .chain(added.iter().map(|path| (path, Origin::Disk)))
+        .collect();
+    let mut environment = Environment::default();
+    for &(path, origin) in &layers {
+        // Which of an environment's values are secret cannot be told from the file, least of all a broken one.
+        let root = files
+            .yaml(path, origin, None)
+            .inspect_err(|error| error.span.into_iter().for_each(request.conceal))?;
+        for section in ["parameters", "parameter_defaults"].iter().filter_map(|name| root.get(name))
+        {
+            (request.conceal)(section.span);
+        }
+        environment.add(&root, path, origin, &template, &files)?;
+    }
+
+    let run = Run {
+        request,
+        files,
+        environment,
+        kinds: types::ALL.into_iter().chain(request.cloud.kinds()).collect(),
+        templates: RefCell::default(),
+        blocks: RefCell::default(),
+        configs: RefCell::default(),
+        removed: RefCell::default(),
+        secrets: RefCell::default(),
+        warnings: RefCell::default(),
+        resources_begun: Cell::new(0),
+        depth: Cell::new(0),
+    };
+    let inputs = inputs::of_root(&run, &template, root.span)?;
+    let contents = stack::Stack::root(&run, &template, inputs.values).lower()?;
+    let blocks = run.blocks.take();
+    let (config, computations) = config::build(&blocks);
+    let mut warnings = run.warnings.take();
+    warnings.dedup();
+    Ok(Lowered {
+        config,
+        warnings,
+        description: template.description.clone(),
+        parameters: inputs.listed,
+        definition: Definition {
+            template: path,
+            environments: layers.into_iter().map(|(path, _)| path.clone()).collect(),
+            parameters: inputs.given,
+            files: run.files.all(),
+        },
+        blocks,
+        outputs: contents.outputs,
+        computations,
+        removed: run.removed.take(),
+        secrets: run.secrets.take(),
+    })
+}
+
+fn read_template(path: &str, root: &Node, request: Request<'_>) -> Result<Template, Diagnostics> {
+    let declared = root.get("parameters").or(root.get("Parameters")).and_then(Node::as_mapping);
+    for entry in declared.iter().flat_map(|mapping| &mapping.entries) {
+        let part = |hot, cfn| entry.value.get(hot).or(entry.value.get(cfn));
+        if let (Some(_), Some(default)) = (part("hidden", "NoEcho"), part("default", "Default")) {
+            (request.conceal)(default.span);
+        }
+    }
+    Template::read(path, root)
+}
+
+impl Run<'_> {
+    fn template(&self, path: &str, at: Span) -> Result<Rc<Template>, Diagnostics> {
+        if let Some(template) = self.templates.borrow().get(path) {
+            return Ok(template.clone());
+        }
+        let root = self.files.yaml(path, Origin::Earlier, Some(at))?;
+        let template = Rc::new(read_template(path, &root, self.request)?);
+        self.templates.borrow_mut().insert(path.to_owned(), template.clone());
+        Ok(template)
+    }
+
+    fn is_validating(&self) -> bool {
+        self.request.purpose == Purpose::Validate
+    }
+}
+
+impl Default for Lowered {
+    fn default() -> Self {
+        let blocks = IndexMap::new();
+        let (config, computations) = config::build(&blocks);
+        Self {
+            config,
+            warnings: Diagnostics::new(),
+            description: None,
+            parameters: Vec::new(),
+            definition: Definition::default(),
+            blocks,
+            outputs: IndexMap::new(),
+            computations,
+            removed: BTreeMap::new(),
+            secrets: Vec::new(),
+        }
+    }
+}
+
+impl Lowered {
+    /// Whether it is the default, which comes from no template.
+    pub fn is_removal(&self) -> bool {
+        self.definition.template.is_empty()
+    }
+
+    /// The user data that is known before anything is made. A config that goes into other known user data
+    /// is left to that.
+    pub fn user_data(&self) -> Vec<UserData> {
+        let known = |(name, block): (&Text, &Block)| {
+            let is_config = block.kind.attributes == ["config"];
+            let config = is_config
+                .then(|| types::derived(block.kind, &block.properties, block.span))
+                .flatten();
+            let text =
+                config.as_ref().unwrap_or(block.properties.get("user_data")).as_str()?.to_owned();
+            let (path, is_secret) =
+                (block.path.join("/"), block.arguments.iter().any(|it| it.is_secret));
+            Some((name.clone(), is_config, UserData { path, text, is_secret, span: block.span }))
+        };
+        let all: Vec<_> =
+            self.blocks.iter().filter_map(known).filter(|(.., it)| !it.text.is_empty()).collect();
+        let used: BTreeSet<_> =
+            all.iter().flat_map(|(name, ..)| &self.blocks[name].needs).collect();
+        all.into_iter()
+            .filter(|(name, is_config, _)| !is_config || !used.contains(name))
+            .map(|(.., it)| it)
+            .collect()
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.blocks.iter().map(|(name, block)| Entry {
+            path: block.path.join("/"),
+            address: address(name, block.kind).to_string(),
+            stack_name: block.stack_name.clone(),
+            type_name: block.written_type.clone(),
+            ..Entry::default()
+        })
+    }
+}

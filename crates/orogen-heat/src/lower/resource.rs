@@ -1,0 +1,420 @@
+//! One resource: from its declaration to its block, and to those of all that it holds.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
+use orogen_yaml::{Entry, Node};
+use sha2::{Digest, Sha256};
+
+use super::attribute::{Inside, Members, Resource};
+use super::evaluate::Evaluator;
+use super::stack::{Stack, undecided};
+use super::{Argument, Block, Policy, Run, Traced, config, inputs};
+use crate::data::{Data, Field, Map, Text};
+use crate::definition::{beside, is_template_name, key_of};
+use crate::kind::{Fault, Kind, normalize};
+use crate::template::{Version, entries, invalid};
+use crate::types;
+
+pub(super) const MAX_RESOURCES: usize = 20_000;
+const MAX_NESTING: usize = 16;
+
+/// The stack, group or chain that a resource is in, and what that hands down to it.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub path: Vec<Text>,
+    pub stack_name: String,
+    pub stack_id: String,
+    pub needs: BTreeSet<Text>,
+    pub policy: Policy,
+}
+
+/// A resource with its functions called.
+#[derive(Default)]
+pub(super) struct Declaration {
+    pub name: Text,
+    pub span: Span,
+    /// The template that it is written in.
+    pub file: String,
+    pub type_name: String,
+    pub type_span: Span,
+    pub arguments: Vec<Argument>,
+    /// Where its properties are written, if they are.
+    pub written: Option<Node>,
+    pub metadata: Traced,
+    pub policy: Option<(Policy, Span)>,
+    pub external_id: Option<String>,
+    pub needs: BTreeSet<Text>,
+}
+
+impl Declaration {
+    pub fn read(stack: &Stack<'_>, name: &Text, entry: &Entry) -> Result<Self, Diagnostics> {
+        let part = |key| stack.template.part(entry, key);
+        let mut evaluator = Evaluator::new(stack);
+        let mut declaration = Self {
+            name: name.clone(),
+            span: entry.key_span,
+            file: stack.template.path.clone(),
+            type_name: part("type").and_then(Node::text).unwrap_or_default().to_owned(),
+            type_span: part("type").map_or(entry.key_span, |it| it.span),
+            written: part("properties").cloned(),
+            ..Self::default()
+        };
+        match part("properties") {
+            Some(node) if evaluator.is_call(node) => {
+                declaration.take_arguments(evaluator.traced(node)?)?
+            }
+            Some(node) => {
+                for entry in entries(node, "The properties")? {
+                    let Some(Traced { data, is_secret }) = evaluator.optional(&entry.value)? else {
+                        continue;
+                    };
+                    let (name, span) = (key_of(entry), entry.key_span);
+                    declaration.arguments.push(Argument { name, value: data, span, is_secret });
+                }
+            }
+            None => {}
+        }
+        if let Some(node) = part("metadata") {
+            entries(node, "The metadata")?;
+            declaration.metadata = evaluator.traced(node)?;
+        }
+        if let Some(node) = part("update_policy").filter(|it| Data::of_node(it).is_truthy()) {
+            let detail =
+                "Batches and rolling updates are not implemented. Remove the update policy.";
+            return Err(invalid("Not supported", detail, node.span).into());
+        }
+        let mut text = |node: &Node| -> Result<Option<String>, Diagnostics> {
+            let data = evaluator.traced(node)?.data;
+            match &data {
+                _ if let Some(error) = data.failure() => Err(error.clone().into()),
+                Data::Later(_) if !stack.run.is_validating() => Err(undecided(node.span).into()),
+                Data::Later(_) | Data::Null => Ok(None),
+                data => Ok(Some(data.to_python())),
+            }
+        };
+        if let Some(node) = part("deletion_policy")
+            && let Some(written) = text(node)?
+        {
+            let is_meant = |policy: &Policy| {
+                written == policy.name()
+                    || stack.template.version >= Version::Newton
+                        && written == policy.name().to_lowercase()
+            };
+            let policy =
+                [Policy::Delete, Policy::Retain, Policy::Snapshot].into_iter().find(is_meant);
+            let unknown = || {
+                invalid(
+                    "Invalid deletion policy",
+                    "Choose from: Delete, Retain, Snapshot.",
+                    node.span,
+                )
+            };
+            declaration.policy = Some((policy.ok_or_else(unknown)?, node.span));
+        }
+        if let Some(node) = part("external_id") {
+            declaration.external_id = text(node)?.or(stack.run.is_validating().then(String::new));
+        }
+        declaration.needs = evaluator.needs;
+        for node in part("depends_on")
+            .into_iter()
+            .flat_map(|it| it.as_sequence().unwrap_or(std::slice::from_ref(it)))
+        {
+            let not_a_name = || {
+                invalid(
+                    "Invalid dependency",
+                    "Give a resource's key, or a list of keys.",
+                    node.span,
+                )
+            };
+            let (name, entry) = stack.declared(node.text().ok_or_else(not_a_name)?, node.span)?;
+            if stack.is_enabled(entry)? {
+                declaration.needs.insert(stack.resource(name, node.span)?.block.clone());
+            }
+        }
+        Ok(declaration)
+    }
+
+    /// Takes its properties from one value.
+    pub fn take_arguments(&mut self, all: Traced) -> Result<(), Diagnostic> {
+        let span = self.written.as_ref().map_or(self.span, |it| it.span);
+        let entries = match &all.data {
+            data if let Some(error) = data.failure() => return Err(error.clone()),
+            Data::Null => return Ok(()),
+            Data::Map(entries) => entries,
+            Data::Later(_) => return Err(undecided(span)),
+            other => {
+                return Err(invalid(
+                    "Invalid properties",
+                    format!("They must be a map, not {}.", other.kind()),
+                    span,
+                ));
+            }
+        };
+        let argument = |(name, value): (&Text, &Data)| Argument {
+            name: name.clone(),
+            value: value.clone(),
+            span: self.locate(&[name]),
+            is_secret: all.is_secret,
+        };
+        self.arguments = entries.iter().map(argument).collect();
+        Ok(())
+    }
+
+    /// The deepest place that is written out on the way to a part of the properties.
+    pub fn locate(&self, path: &[impl AsRef<str>]) -> Span {
+        let (mut span, mut node) = (self.span, self.written.as_ref());
+        for step in path.iter().map(AsRef::as_ref) {
+            let entry =
+                node.and_then(|it| it.as_mapping()?.entry(step)).map(|it| (it.key_span, &it.value));
+            let item =
+                || node?.as_sequence()?.get(step.parse::<usize>().ok()?).map(|it| (it.span, it));
+            let Some(found) = entry.or_else(item) else { break };
+            (span, node) = (found.0, Some(found.1));
+        }
+        span
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.arguments.iter().any(|it| it.is_secret)
+    }
+
+    pub fn properties(&self, kind: &Kind) -> Result<Data, Diagnostic> {
+        let given = Data::map(self.arguments.iter().map(|it| (it.name.clone(), it.value.clone())));
+        if let Some(error) = given.failure() {
+            return Err(error.clone());
+        }
+        let checked =
+            normalize(kind.properties, &given).and_then(|all| (kind.check)(&all).map(|()| all));
+        checked.map_err(|fault| self.fault(kind, &fault))
+    }
+
+    pub fn fault(&self, kind: &Kind, fault: &Fault) -> Diagnostic {
+        invalid("Invalid property", fault.sentence(kind.name), self.locate(&fault.path))
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn resource(
+        &self,
+        place: &Place,
+        mut it: Declaration,
+    ) -> Result<Rc<Resource>, Diagnostics> {
+        let path = [&place.path[..], std::slice::from_ref(&it.name)].concat();
+        if self.resources_begun.replace(self.resources_begun.get() + 1) >= MAX_RESOURCES
+            || path.len() > MAX_NESTING
+        {
+            return Err(too_many(it.span).into());
+        }
+        let type_name = self.type_of(&it, &path)?;
+        let kind = match is_template_name(&type_name) {
+            true => &types::STACK,
+            false => self.kind(&type_name, it.type_span)?,
+        };
+        let policy = match it.policy {
+            Some((Policy::Snapshot, span)) if !kind.has_snapshots => {
+                let detail = "This type has no snapshots. Choose Delete or Retain.";
+                return Err(invalid("Invalid deletion policy", detail, span).into());
+            }
+            Some((policy, _)) if place.policy != Policy::Retain => policy,
+            _ => place.policy,
+        };
+        it.needs.extend(place.needs.iter().cloned());
+        let name = config::block_name(&path);
+        let mut block = Block {
+            stack_name: place.stack_name.clone(),
+            kind,
+            written_type: it.type_name.clone(),
+            span: it.span,
+            arguments: Vec::new(),
+            properties: Data::Null,
+            reference: Data::read(&name, Field::Id),
+            needs: it.needs.clone(),
+            policy,
+            external_id: it.external_id.clone(),
+            path,
+        };
+        let is = |other: &Kind| kind.name == other.name;
+        if it.external_id.is_some() && types::is_local(kind) && !is(&types::NONE) {
+            let detail = "Only an object in the cloud can have an external_id.";
+            return Err(invalid("Not supported", detail, it.span).into());
+        }
+        let inside = if is(&types::STACK) || is(&types::GROUP) || is(&types::CHAIN) {
+            self.container(place, &it, &type_name, &mut block)?
+        } else if is(&types::NONE) {
+            block.external_id = None;
+            Inside::Nothing
+        } else {
+            self.object(&mut it, &name, &mut block)?
+        };
+        let is_secret = block.arguments.iter().any(|it| it.is_secret);
+        let resource =
+            Resource { block: name.clone(), reference: block.reference.clone(), is_secret, inside };
+        self.blocks.borrow_mut().insert(name, block);
+        Ok(Rc::new(resource))
+    }
+
+    /// A built-in type, or the path of a template.
+    fn type_of(&self, it: &Declaration, path: &[Text]) -> Result<String, Diagnostic> {
+        if is_template_name(&it.type_name) {
+            return Ok(beside(&it.file, &it.type_name));
+        }
+        self.environment.resolve(&it.type_name, path).ok_or_else(|| {
+            invalid("Cycle", "The resource_registry maps this type back to itself.", it.type_span)
+        })
+    }
+
+    fn kind(&self, name: &str, at: Span) -> Result<&'static Kind, Diagnostic> {
+        self.kinds.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
+            let mut hint = did_you_mean(name, self.kinds.iter().map(|kind| kind.name));
+            if hint.is_empty() {
+                hint =
+                    " Map it to a template, or to OS::Heat::None, in a resource_registry.".into();
+            }
+            invalid("Unknown resource type", format!("The type {name} is not supported.{hint}"), at)
+        })
+    }
+
+    fn object(
+        &self,
+        it: &mut Declaration,
+        name: &Text,
+        block: &mut Block,
+    ) -> Result<Inside, Diagnostic> {
+        let kind = block.kind;
+        for argument in
+            it.arguments.iter_mut().filter(|it| it.name == "user_data" || it.name == "parts")
+        {
+            self.put_in_configs(argument);
+        }
+        // To the engine, a null argument is one that is left out.
+        let may_be_blank =
+            |name: &str| kind.properties.iter().any(|it| it.name == name && it.may_be_blank);
+        for argument in
+            it.arguments.iter_mut().filter(|it| it.value.is_null() && may_be_blank(&it.name))
+        {
+            argument.value = "".into();
+        }
+        block.properties = match it.properties(kind) {
+            // As in Heat, the properties of an external object need not be complete.
+            Err(_) if it.external_id.is_some() => {
+                it.arguments.clear();
+                Data::Null
+            }
+            properties => properties?,
+        };
+        let is_secret = it.is_secret();
+        block.arguments = std::mem::take(&mut it.arguments);
+        let Some(value) = types::derived(kind, &block.properties, it.span) else {
+            return Ok(Inside::Object(kind));
+        };
+        if kind.attributes == ["config"] {
+            self.configs
+                .borrow_mut()
+                .insert(name.clone(), Traced { data: value.clone(), is_secret });
+        }
+        Ok(Inside::Derived(kind, value))
+    }
+
+    /// Where user data is expected, the id of a software config stands for its text.
+    fn put_in_configs(&self, argument: &mut Argument) {
+        let configs = self.configs.borrow();
+        let reads = argument.value.reads().into_iter().filter(|(_, field)| *field == Field::Id);
+        let used: Vec<_> = reads
+            .filter_map(|(name, _)| Some((Data::read(&name, Field::Id), configs.get(&name)?)))
+            .collect();
+        argument.is_secret |= used.iter().any(|(_, config)| config.is_secret);
+        let pairs = Data::list(
+            used.iter().map(|(id, config)| Data::list([id.clone(), config.data.clone()])),
+        );
+        let value = exchange(&argument.value, &pairs);
+        let is_left =
+            |(name, field): &(Text, Field)| *field == Field::Id && configs.contains_key(name);
+        argument.value = match value.reads().iter().any(is_left) {
+            true => Data::list([value, pairs]).then(
+                usize::MAX,
+                "Invalid property",
+                argument.span,
+                |both| {
+                    Ok(both
+                        .items()
+                        .split_first()
+                        .map_or(Data::Null, |(value, rest)| exchange(value, &rest[0])))
+                },
+            ),
+            false => value,
+        };
+    }
+
+    fn container(
+        &self,
+        outer: &Place,
+        it: &Declaration,
+        type_name: &str,
+        block: &mut Block,
+    ) -> Result<Inside, Diagnostics> {
+        // A nested stack has no record of its own, so its name and id follow from its place.
+        let digest = Sha256::digest(format!("{}/{}", outer.stack_id, it.name));
+        let id = uuid::Builder::from_random_bytes(std::array::from_fn(|index| digest[index]))
+            .into_uuid();
+        let place = Place {
+            path: block.path.clone(),
+            stack_name: format!("{}-{}-{}", outer.stack_name, it.name, types::suffix(&digest)),
+            stack_id: id.to_string(),
+            needs: it.needs.clone(),
+            policy: block.policy,
+        };
+        block.reference = place.stack_id.as_str().into();
+        let inside = match std::mem::replace(&mut block.kind, &types::STACK).name {
+            name if name == types::GROUP.name => self.group(&place, it)?,
+            name if name == types::CHAIN.name => self.chain(&place, it)?,
+            _ => {
+                let template = self.template(type_name, it.type_span)?;
+                let values = inputs::of_nested(self, &template, &it.arguments, it.span)?;
+                let or_empty =
+                    |data: &Data| if data.is_null() { Map::new().into() } else { data.clone() };
+                let data = Data::map([
+                    ("metadata", or_empty(&it.metadata.data)),
+                    ("deletion_policy", it.policy.unwrap_or_default().0.name().into()),
+                    ("update_policy", Map::new().into()),
+                ]);
+                let facade = Traced { data, is_secret: it.metadata.is_secret };
+                let contents = Stack::new(self, &template, place, values, Some(facade)).lower()?;
+                if let Some(output) = contents.outputs.get("OS::stack_id") {
+                    block.reference = output.value.data.clone();
+                }
+                Inside::Template(contents)
+            }
+        };
+        let members: Option<&Members> = match &inside {
+            Inside::Template(contents) => Some(&contents.members),
+            Inside::Group { members, .. } => Some(members),
+            _ => None,
+        };
+        block.needs.extend(members.into_iter().flatten().map(|(_, member)| member.block.clone()));
+        Ok(inside)
+    }
+}
+
+/// Replaces each value that is the first of one of the pairs by its second.
+fn exchange(data: &Data, pairs: &Data) -> Data {
+    match data {
+        Data::List(items) => Data::list(items.iter().map(|it| exchange(it, pairs))),
+        Data::Map(entries) => {
+            Data::map(entries.iter().map(|(key, it)| (key.clone(), exchange(it, pairs))))
+        }
+        _ => {
+            let pair =
+                pairs.items().iter().map(Data::items).find(|pair| pair.first() == Some(data));
+            pair.and_then(<[_]>::last).unwrap_or(data).clone()
+        }
+    }
+}
+
+pub(super) fn too_many(span: Span) -> Diagnostic {
+    let detail = format!(
+        "A stack can have {MAX_RESOURCES} resources, nested {MAX_NESTING} deep. Does a template include itself?"
+    );
+    invalid("Stack too large", detail, span)
+}

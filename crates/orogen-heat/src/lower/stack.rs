@@ -1,0 +1,246 @@
+//! One use of a template. Its resources and conditions are lowered when they are first needed.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_yaml::Entry;
+
+use super::attribute::Resource;
+use super::evaluate::Evaluator;
+use super::inputs::Values;
+use super::resource::{Declaration, Place};
+use super::{Block, Policy, Run, Traced};
+use crate::data::{Data, Text};
+use crate::kind::{Sibling, Siblings};
+use crate::template::{Template, choices, invalid};
+
+/// How long a chain of resources or conditions may be, each waiting for the next.
+const MAX_CHAIN: usize = 1000;
+
+pub(super) struct Stack<'a> {
+    pub run: &'a Run<'a>,
+    pub template: &'a Template,
+    pub place: Place,
+    pub parameters: Values,
+    /// The `metadata`, `deletion_policy` and `update_policy` of the resource that names this template.
+    pub facade: Option<Traced>,
+    resources: RefCell<HashMap<Text, Result<Rc<Resource>, Diagnostics>>>,
+    conditions: RefCell<HashMap<Text, Data>>,
+    /// The resources and conditions that are under way, outermost first.
+    waiting: RefCell<Vec<(&'static str, Text)>>,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub members: IndexMap<Text, Rc<Resource>>,
+    pub outputs: IndexMap<Text, Output>,
+}
+
+pub(crate) struct Output {
+    pub value: Traced,
+    pub description: Option<String>,
+}
+
+impl<'a> Stack<'a> {
+    pub fn root(run: &'a Run<'a>, template: &'a Template, parameters: Values) -> Self {
+        let record = run.request.stack;
+        let place = Place {
+            path: Vec::new(),
+            stack_name: record.name.clone(),
+            stack_id: record.id.clone(),
+            needs: BTreeSet::new(),
+            policy: Policy::Delete,
+        };
+        Self::new(run, template, place, parameters, None)
+    }
+
+    pub fn new(
+        run: &'a Run<'a>,
+        template: &'a Template,
+        place: Place,
+        parameters: Values,
+        facade: Option<Traced>,
+    ) -> Self {
+        let (resources, conditions, waiting) = Default::default();
+        Self { run, template, place, parameters, facade, resources, conditions, waiting }
+    }
+
+    pub fn lower(&self) -> Result<Contents, Diagnostics> {
+        let (mut contents, mut errors) = (Contents::default(), Diagnostics::new());
+        for (name, entry) in &self.template.conditions {
+            errors.ok(self.condition(name, entry.key_span));
+        }
+        for (name, entry) in &self.template.resources {
+            if errors.ok(self.is_enabled(entry)) == Some(true) {
+                contents.members.extend(
+                    errors.ok(self.resource(name, entry.key_span)).map(|it| (name.clone(), it)),
+                );
+            }
+        }
+        for (name, entry) in &self.template.outputs {
+            contents.outputs.extend(errors.ok(self.output(entry)).map(|it| (name.clone(), it)));
+        }
+        errors.dedup();
+        errors.into_result(())?;
+        add_implied_needs(&mut self.run.blocks.borrow_mut(), &contents);
+        Ok(contents)
+    }
+
+    fn output(&self, entry: &Entry) -> Result<Output, Diagnostics> {
+        let value = match self.template.part(entry, "value") {
+            Some(node) if self.is_enabled(entry)? => Evaluator::new(self).traced(node)?,
+            _ => Traced::default(),
+        };
+        let description =
+            self.template.part(entry, "description").map(|it| Data::of_node(it).to_python());
+        Ok(Output { value, description })
+    }
+
+    /// While validating, a condition that waits for a parameter counts as true.
+    pub fn is_enabled(&self, entry: &Entry) -> Result<bool, Diagnostics> {
+        let Some(node) = self.template.part(entry, "condition") else {
+            return Ok(true);
+        };
+        let holds = Evaluator::new(self).condition(node)?;
+        match holds.failure() {
+            Some(error) => Err(error.clone().into()),
+            None if holds.is_later() && !self.run.is_validating() => {
+                Err(undecided(node.span).into())
+            }
+            None => Ok(holds != false.into()),
+        }
+    }
+
+    pub fn condition(&self, name: &str, at: Span) -> Result<Data, Diagnostics> {
+        if let Some(known) = self.conditions.borrow().get(name) {
+            return Ok(known.clone());
+        }
+        let Some((name, entry)) = self.template.conditions.get_key_value(name) else {
+            let hint = choices(name, self.template.conditions.keys().map(Text::as_str));
+            return Err(invalid(
+                "Unknown condition",
+                format!("There is no condition {name:?}.{hint}"),
+                at,
+            )
+            .into());
+        };
+        let holds = self
+            .waiting_for("condition", name, at, || Evaluator::new(self).condition(&entry.value))?;
+        self.conditions.borrow_mut().insert(name.clone(), holds.clone());
+        Ok(holds)
+    }
+
+    pub fn resource(&self, name: &str, at: Span) -> Result<Rc<Resource>, Diagnostics> {
+        if let Some(known) = self.resources.borrow().get(name) {
+            return known.clone();
+        }
+        let (name, entry) = self.declared(name, at)?;
+        if !self.is_enabled(entry)? {
+            let detail = format!(
+                "The condition of {name:?} is false, so it does not exist. Put this inside an `if`."
+            );
+            return Err(invalid("Reference to a disabled resource", detail, at).into());
+        }
+        let lowered = self.waiting_for("resource", name, at, || {
+            self.run.resource(&self.place, Declaration::read(self, name, entry)?)
+        });
+        self.resources.borrow_mut().insert(name.clone(), lowered.clone());
+        lowered
+    }
+
+    pub fn declared(&self, name: &str, at: Span) -> Result<(&'a Text, &'a Entry), Diagnostic> {
+        let all = &self.template.resources;
+        all.get_key_value(name).ok_or_else(|| {
+            let is_called = |entry: &Entry| {
+                self.template.part(entry, "properties").and_then(|it| it.get("name")?.text())
+                    == Some(name)
+            };
+            let hint = match all.iter().find(|(_, entry)| is_called(entry)) {
+                Some((key, _)) => {
+                    format!(" That is the name property of {key:?}. Write its key, {key}.")
+                }
+                None if self.parameters.contains_key(name) => {
+                    " That is a parameter: use get_param.".into()
+                }
+                None => choices(name, all.keys().map(Text::as_str)),
+            };
+            invalid(
+                "Unknown resource",
+                format!("This template has no resource {name:?}.{hint}"),
+                at,
+            )
+        })
+    }
+
+    fn waiting_for<T>(
+        &self,
+        noun: &'static str,
+        name: &Text,
+        at: Span,
+        work: impl FnOnce() -> Result<T, Diagnostics>,
+    ) -> Result<T, Diagnostics> {
+        let item = (noun, name.clone());
+        if let Some(start) = self.waiting.borrow().iter().position(|it| *it == item) {
+            let waiting = self.waiting.borrow();
+            let names: Vec<_> =
+                waiting[start..].iter().chain([&item]).map(|(_, name)| name.as_str()).collect();
+            let detail = format!(
+                "Each {noun} here waits for the next: {}. Remove one link.",
+                names.join(", ")
+            );
+            return Err(invalid("Cycle", detail, at).into());
+        }
+        let depth = self.run.depth.get();
+        if depth >= MAX_CHAIN {
+            let detail = format!(
+                "More than {MAX_CHAIN} {noun}s each wait for a later one. Put them in order."
+            );
+            return Err(invalid("Chain too long", detail, at).into());
+        }
+        self.run.depth.set(depth + 1);
+        self.waiting.borrow_mut().push(item);
+        let result = work();
+        self.waiting.borrow_mut().pop();
+        self.run.depth.set(depth);
+        result
+    }
+}
+
+pub(super) fn undecided(span: Span) -> Diagnostic {
+    let detail = "This decides which resources exist, so it cannot wait for one to be made. Take it from a parameter.";
+    invalid("Value not known in time", detail, span)
+}
+
+impl Siblings for IndexMap<Text, Block> {
+    fn named_by(&self, id: &Data) -> Option<Sibling<'_>> {
+        let (name, _) = id.reads().pop().filter(|_| id.is_id())?;
+        self.get(&name)
+            .map(|block| Sibling { kind: block.kind.name, properties: &block.properties })
+    }
+}
+
+fn add_implied_needs(blocks: &mut IndexMap<Text, Block>, contents: &Contents) {
+    let names = || contents.members.values().map(|member| &member.block);
+    for own in names() {
+        let Some(follows) = blocks[own].kind.follows else { continue };
+        for other in names().filter(|other| *other != own) {
+            let sibling =
+                Sibling { kind: blocks[other].kind.name, properties: &blocks[other].properties };
+            if follows(&blocks[own].properties, sibling, blocks) && !waits_for(blocks, other, own) {
+                blocks[own].needs.insert(other.clone());
+            }
+        }
+    }
+}
+
+fn waits_for(blocks: &IndexMap<Text, Block>, waiter: &Text, awaited: &Text) -> bool {
+    let (mut pending, mut seen) = (vec![waiter], BTreeSet::new());
+    while let Some(name) = pending.pop() {
+        pending
+            .extend(blocks.get(name).iter().flat_map(|it| &it.needs).filter(|it| seen.insert(*it)));
+    }
+    seen.contains(awaited)
+}

@@ -1,0 +1,318 @@
+//! The built-in provider that serves a lowered stack.
+
+mod object;
+mod perform;
+mod plan;
+mod results;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use orogen_addr::{Mode, ProviderAddr};
+use orogen_provider::{
+    Answer, Applied, ApplyRequest, FunctionFailure, FunctionSchema, ImportKey, Imported, Lease,
+    MoveRequest, Opened, ParameterSchema, PlanRequest, Planned, Problem, Provider, ProviderFactory,
+    ProviderSchema, Remote, ResourceSchema, SchemaTable, Stored,
+};
+use orogen_syntax::Diagnostic;
+use orogen_value::{Type, Value, json};
+
+use self::object::Object;
+use crate::data::{Data, Field, Text};
+use crate::kind::{Cloud, Kind};
+use crate::ledger::Ledger;
+use crate::lower::{EVALUATE, Lowered, provider_address};
+use crate::types;
+
+pub use results::for_display;
+
+/// The providers of one run over one stack: there is only one.
+#[derive(Clone)]
+pub struct Providers(Arc<Service>);
+
+struct Service {
+    stack: Arc<Lowered>,
+    cloud: Arc<dyn Cloud>,
+    ledger: Arc<Ledger>,
+    kinds: HashMap<String, &'static Kind>,
+    schema: Arc<SchemaTable>,
+    /// The names that the stack gives to objects of its own.
+    promised: HashSet<String>,
+    /// What any property or output takes from a block.
+    reads: HashSet<(Text, Field)>,
+    /// The objects that have been found again after their create's answer was lost.
+    claimed: Mutex<HashSet<String>>,
+    /// Why calls of [`EVALUATE`] have failed.
+    failures: Mutex<Vec<Diagnostic>>,
+    is_stopping: AtomicBool,
+    started: Instant,
+    timeout: Duration,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Providers {
+    /// Nothing waits for the cloud beyond `timeout` from now.
+    pub fn new(
+        stack: Arc<Lowered>,
+        cloud: Arc<dyn Cloud>,
+        ledger: Arc<Ledger>,
+        timeout: Duration,
+    ) -> Self {
+        let kinds = types::ALL.into_iter().chain([&types::STACK]).chain(cloud.kinds());
+        let kinds: HashMap<_, _> = kinds.map(|kind| (kind.type_name(), kind)).collect();
+        let functions = [(EVALUATE.into(), Arc::new(evaluate_schema()))].into();
+        let schema = kinds
+            .iter()
+            .fold(SchemaTable { functions, ..SchemaTable::default() }, |table, (name, kind)| {
+                table.with_resource(Mode::Managed, name, object::schema(kind))
+            });
+        let managed = stack.blocks.values().filter(|block| block.external_id.is_none());
+        let promised = managed
+            .filter_map(|block| block.properties.get("name").as_str().map(str::to_owned))
+            .collect();
+        let arguments =
+            stack.blocks.values().flat_map(|block| &block.arguments).map(|it| &it.value);
+        let outputs = stack.outputs.values().map(|output| &output.value.data);
+        let reads = arguments.chain(outputs).flat_map(Data::reads).collect();
+        Self(Arc::new(Service {
+            reads,
+            stack,
+            cloud,
+            ledger,
+            kinds,
+            schema: Arc::new(schema),
+            promised,
+            claimed: Mutex::default(),
+            failures: Mutex::default(),
+            is_stopping: AtomicBool::new(false),
+            started: Instant::now(),
+            timeout,
+        }))
+    }
+
+    /// Runs `work` on a thread of its own if the type needs the cloud, so that calls overlap.
+    async fn with_kind<T: Send + 'static>(
+        &self,
+        type_name: &str,
+        work: impl FnOnce(&Service, &'static Kind) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let Some(&kind) = self.0.kinds.get(type_name) else {
+            return unsupported(type_name);
+        };
+        if types::is_local(kind) {
+            return work(&self.0, kind);
+        }
+        let (service, (sender, answer)) = (self.0.clone(), futures_channel::oneshot::channel());
+        let started =
+            std::thread::Builder::new().spawn(move || drop(sender.send(work(&service, kind))));
+        answer.await.unwrap_or_else(|_| {
+            let why = started
+                .err()
+                .map_or("It ended without an answer".into(), |error| error.to_string());
+            Answer::failed(Problem::error("A worker thread failed", why + "."))
+        })
+    }
+}
+
+impl Service {
+    fn schema_of(&self, kind: &Kind) -> Option<Arc<ResourceSchema>> {
+        self.schema.resource(Mode::Managed, &kind.type_name())
+    }
+
+    /// A cloud may quote what it was sent.
+    fn problem(&self, summary: &str, why: &str) -> Problem {
+        let why = self
+            .stack
+            .secrets
+            .iter()
+            .fold(why.to_owned(), |text, secret| text.replace(secret, "******"));
+        Problem::error(summary, format!("{}.", why.trim_end_matches('.')))
+    }
+}
+
+fn evaluate_schema() -> FunctionSchema {
+    let parameter = |name: &str| ParameterSchema {
+        name: name.into(),
+        ty: Type::Dynamic,
+        allow_null: false,
+        allow_unknown: false,
+        description: String::new(),
+    };
+    FunctionSchema {
+        parameters: vec![parameter("number"), parameter("reads")],
+        variadic: None,
+        return_type: Type::Dynamic,
+        summary: String::new(),
+        description: Default::default(),
+        deprecation: None,
+    }
+}
+
+fn unsupported<T>(what: &str) -> Answer<T> {
+    Answer::failed(Problem::error(
+        "Not part of a stack",
+        format!("A Heat stack cannot have {what}."),
+    ))
+}
+
+#[async_trait]
+impl ProviderFactory for Providers {
+    async fn schema(&self, provider: &ProviderAddr) -> Result<Arc<dyn ProviderSchema>, Problem> {
+        if *provider != provider_address() {
+            let detail = format!(
+                "The stack's state has objects of {provider}, which no template can have made."
+            );
+            return Err(Problem::error("Not part of a stack", detail));
+        }
+        Ok(self.0.schema.clone())
+    }
+
+    async fn start(&self, _: &ProviderAddr) -> Result<Arc<dyn Provider>, Problem> {
+        Ok(Arc::new(self.clone()))
+    }
+}
+
+#[async_trait]
+impl Provider for Providers {
+    async fn validate_config(&self, config: &Value) -> Answer<Value> {
+        Answer::of(config.clone())
+    }
+
+    async fn configure(&self, _: &Value) -> Vec<Problem> {
+        let Service { stack, cloud, ledger, kinds, .. } = &*self.0;
+        let is_used = |(name, kind): (&String, &&Kind)| {
+            !types::is_local(kind)
+                && (ledger.has_type(name)
+                    || stack.blocks.values().any(|it| it.kind.name == kind.name))
+        };
+        let failure = kinds.iter().any(is_used).then(|| cloud.connect().err()).flatten();
+        failure.iter().map(|why| self.0.problem("Cannot reach OpenStack", why)).collect()
+    }
+
+    /// Planning checks the properties.
+    async fn validate_resource(&self, _: Mode, _: &str, _: &Value) -> Vec<Problem> {
+        Vec::new()
+    }
+
+    async fn upgrade_state(&self, type_name: &str, _: u64, stored: Stored<'_>) -> Answer<Value> {
+        let (Some(schema), Stored::Json(text)) =
+            (self.0.schema.resource(Mode::Managed, type_name), stored)
+        else {
+            return unsupported(type_name);
+        };
+        let unreadable = |error| Problem::error("Unreadable object in state", format!("{error}."));
+        json::decode_lenient(text, schema.block.implied_type()).map_err(unreadable).into()
+    }
+
+    async fn upgrade_identity(&self, _: &str, _: u64, _: &str) -> Answer<Value> {
+        unsupported("identities")
+    }
+
+    async fn read(&self, type_name: &str, prior: &Remote, _: Option<&Value>) -> Answer<Remote> {
+        let prior = prior.clone();
+        self.with_kind(type_name, move |service, kind| {
+            service.read(&Object::new(kind, &prior.value, &prior.private))
+        })
+        .await
+    }
+
+    async fn plan(&self, request: PlanRequest<'_>) -> Answer<Planned> {
+        let (prior, config) = (request.prior.clone(), request.config.clone());
+        if config.is_null() {
+            let object = Remote { value: config, ..prior };
+            return Answer::of(Planned {
+                object,
+                requires_replace: Vec::new(),
+                legacy_type_system: false,
+            });
+        }
+        let plan = move |service: &Service, kind| {
+            let old =
+                (!prior.value.is_null()).then(|| Object::new(kind, &prior.value, &prior.private));
+            service.plan(old, Object::new(kind, &config, &prior.private)).into()
+        };
+        self.with_kind(request.type_name, plan).await
+    }
+
+    async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
+        let (prior, planned) = (request.prior.clone(), request.planned.clone());
+        let apply = move |service: &Service, kind| {
+            let [old, new] =
+                [&prior, &planned.value].map(|value| Object::new(kind, value, &planned.private));
+            if prior.is_null() {
+                service.create(new)
+            } else if planned.value.is_null() {
+                let problems = service.delete(old);
+                Answer {
+                    value: (!problems.iter().any(Problem::is_error)).then_some(planned),
+                    problems,
+                }
+            } else {
+                service.update(old, new)
+            }
+        };
+        let Answer { value, problems } = self.with_kind(request.type_name, apply).await;
+        Answer {
+            value: value.map(|object| Applied { object, legacy_type_system: false }),
+            problems,
+        }
+    }
+
+    async fn import(&self, _: &str, _: &ImportKey) -> Answer<Vec<Imported>> {
+        unsupported("imports")
+    }
+
+    async fn move_state(&self, _: MoveRequest<'_>) -> Answer<Remote> {
+        unsupported("moves")
+    }
+
+    async fn read_data(&self, type_name: &str, _: &Value, _: Option<&Value>) -> Answer<Value> {
+        unsupported(type_name)
+    }
+
+    async fn open_ephemeral(&self, type_name: &str, _: &Value) -> Answer<Opened> {
+        unsupported(type_name)
+    }
+
+    async fn renew_ephemeral(&self, type_name: &str, _: &[u8]) -> Answer<Lease> {
+        unsupported(type_name)
+    }
+
+    async fn close_ephemeral(&self, type_name: &str, _: &[u8]) -> Vec<Problem> {
+        unsupported::<()>(type_name).problems
+    }
+
+    async fn call_function(&self, _: &str, arguments: &[Value]) -> Result<Value, FunctionFailure> {
+        let failure = |message: String| FunctionFailure { message, argument: None };
+        let number =
+            arguments.first().and_then(|it| usize::try_from(it.as_number()?.to_u64()?).ok());
+        let (Some(computation), [_, values]) =
+            (number.and_then(|it| self.0.stack.computations.get(it)), arguments)
+        else {
+            return Err(failure("there is no such computation".into()));
+        };
+        if !values.is_wholly_known() {
+            return Ok(Value::DYNAMIC);
+        }
+        let known: HashMap<_, _> = computation.reads().into_iter().zip(values.children()).collect();
+        let read = |name: &_, field: &_| {
+            known
+                .get(&(Clone::clone(name), Clone::clone(field)))
+                .map_or(Data::Null, |value| Data::of_value(value))
+        };
+        computation.resolve(&read).map(|data| data.to_value()).map_err(|error| {
+            locked(&self.0.failures).push(error.clone());
+            failure(error.detail.clone())
+        })
+    }
+
+    async fn stop(&self) {
+        self.0.is_stopping.store(true, Ordering::SeqCst);
+    }
+}

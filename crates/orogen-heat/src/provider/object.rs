@@ -1,0 +1,120 @@
+//! An object in the engine's terms: a value with an attribute for each property, and a few more.
+
+use orogen_addr::{InstanceAddr, InstanceKey};
+use orogen_provider::Remote;
+use orogen_value::schema::{Attribute, Block};
+use orogen_value::{Type, Value};
+
+use crate::data::{Data, Map, Text};
+use crate::kind::{Kind, Memory, normalize, with_ids};
+
+pub(super) fn schema(kind: &Kind) -> Block {
+    let attributes =
+        Attribute { sensitive: kind.has_secret_attributes, ..Attribute::computed(Type::Dynamic) };
+    let common = [
+        ("id", Attribute::computed(Type::String)),
+        ("attributes", attributes),
+        ("resource", Attribute::required(Type::String)),
+        ("deletion_policy", Attribute::optional(Type::String)),
+        ("external_id", Attribute::optional(Type::String)),
+    ];
+    let properties = kind.properties.iter().flat_map(|property| {
+        let attribute =
+            Attribute { sensitive: property.is_secret, ..Attribute::optional(Type::Dynamic) };
+        [Some(property.name), property.old_name]
+            .into_iter()
+            .flatten()
+            .map(move |name| (name, attribute.clone()))
+    });
+    Block::of_attributes(common.into_iter().chain(properties))
+}
+
+#[derive(Clone)]
+pub(super) struct Object {
+    pub kind: &'static Kind,
+    pub value: Value,
+    pub memory: Memory,
+}
+
+impl Object {
+    pub fn new(kind: &'static Kind, value: &Value, private: &[u8]) -> Self {
+        Self {
+            kind,
+            value: value.clone(),
+            memory: serde_json::from_slice(private).unwrap_or_default(),
+        }
+    }
+
+    pub fn remote(&self) -> Remote {
+        let private = serde_json::to_vec(&self.memory).unwrap_or_default();
+        Remote { value: self.value.clone(), private, identity: None }
+    }
+
+    pub fn field(&self, name: &str) -> Data {
+        self.value.get(name).map(Data::of_value).unwrap_or_default()
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.field(name).as_str().map(str::to_owned)
+    }
+
+    pub fn id(&self) -> String {
+        self.text("id").unwrap_or_default()
+    }
+
+    pub fn set(&mut self, name: &str, value: Value) {
+        self.value = self.value.with_entry(name, value);
+    }
+
+    pub fn is_external(&self) -> bool {
+        self.text("external_id").is_some()
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.is_external() || self.text("deletion_policy").as_deref() == Some("Retain")
+    }
+
+    pub fn block_name(&self) -> Text {
+        let path: Vec<_> =
+            self.text("resource").unwrap_or_default().split('/').map(Text::from).collect();
+        crate::lower::block_name(&path)
+    }
+
+    pub fn addr(&self) -> InstanceAddr {
+        let resource = crate::lower::address(&self.block_name(), self.kind);
+        InstanceAddr { module: Default::default(), resource, key: InstanceKey::None }
+    }
+
+    /// The properties as they are written.
+    pub fn given(&self) -> Data {
+        let names =
+            self.kind.properties.iter().flat_map(|it| [Some(it.name), it.old_name]).flatten();
+        Data::map(names.map(|name| (name, self.field(name))))
+    }
+
+    /// The normalized properties, with the ids that their names are known to stand for. Those of an
+    /// external object may be none, and those that drift has changed may break the schema's rules.
+    pub fn properties(&self) -> Map {
+        let given = self.given();
+        let mut recall = |constraint: &str, name: &str| {
+            Ok(self
+                .memory
+                .found
+                .get(&found_key(constraint, name))
+                .map_or(name, String::as_str)
+                .to_owned())
+        };
+        let properties = self.kind.properties.iter().filter_map(|property| {
+            let names = [Some(property.name), property.old_name].into_iter().flatten();
+            let own = Data::map(names.map(|name| (name, given.get(name).clone())));
+            let all = normalize(std::slice::from_ref(property), &own).unwrap_or(own);
+            let value = with_ids(property, all.get(property.name), &mut recall).ok()?;
+            (!value.is_null()).then(|| (property.name.into(), value))
+        });
+        properties.collect()
+    }
+}
+
+pub(super) fn found_key(constraint: &str, name: &str) -> String {
+    format!("{constraint} {name}")
+}

@@ -1,0 +1,293 @@
+//! Creates, reads, updates and deletes, through the type's own code.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use orogen_addr::ConfigResource;
+use orogen_provider::{Answer, Problem, Remote};
+use orogen_state::{Attributes, InstanceState};
+use orogen_value::{Marks, Value};
+
+use super::object::Object;
+use super::plan::Moment;
+use super::{Service, locked};
+use crate::data::{Data, Field, Outcome};
+use crate::kind::{Action, Job, Made, Surroundings};
+use crate::types;
+
+/// The surroundings of one job.
+struct Site<'a> {
+    service: &'a Service,
+    object: &'a Object,
+    /// For a create, the objects that its resource had before.
+    before: Option<&'a InstanceState>,
+    warnings: RefCell<Vec<Problem>>,
+}
+
+struct Done {
+    object: Object,
+    observed: Data,
+    is_gone: bool,
+    problems: Vec<Problem>,
+}
+
+impl Service {
+    pub(super) fn create(&self, mut new: Object) -> Answer<Remote> {
+        let (name, before) = (new.block_name(), self.ledger.instance(&new.addr()));
+        if let Some(block) = self.stack.blocks.get(&name) {
+            let own = block.path.last().map_or("", |it| it.as_str());
+            let suffix = types::suffix(uuid::Uuid::new_v4().as_bytes());
+            new.memory.name = format!("{}-{own}-{suffix}", block.stack_name);
+        }
+        if new.is_external() {
+            let mut done = self.run(Action::Read, &new, None, None);
+            if done.is_gone {
+                let detail = format!("There is no {} with this id", new.kind.name);
+                done.problems
+                    .push(self.problem("External object not found", &detail).at("external_id"));
+            }
+            let value = done.problems.is_empty().then(|| done.object.remote());
+            return Answer { value, problems: done.problems };
+        }
+        // What a failed create has left may hold a name or an address that the new object needs.
+        for (_, left) in before.objects().filter(|(_, object)| object.tainted) {
+            let Some(left) = self.revive(new.kind, left).filter(|it| !it.is_kept()) else {
+                continue;
+            };
+            let problems = self.run(Action::Delete, &left, None, None).problems;
+            if problems.iter().any(Problem::is_error) {
+                return Answer { value: None, problems };
+            }
+        }
+        if let Err(problem) = self.look_up(&mut new, Moment::Applying) {
+            return Answer::failed(problem);
+        }
+        new.set("id", "".into());
+        let Done { object, problems, .. } = self.run(Action::Create, &new, None, Some(&before));
+        let exists = !object.id().is_empty() || !object.memory.notes.is_empty();
+        Answer { value: exists.then(|| object.remote()), problems }
+    }
+
+    pub(super) fn read(&self, prior: &Object) -> Answer<Remote> {
+        let Done { mut object, observed, is_gone, problems } =
+            self.run(Action::Read, prior, None, None);
+        let expected = Data::from(prior.properties());
+        for (name, value) in
+            observed.as_map().into_iter().flatten().filter(|_| !prior.is_external())
+        {
+            // What a template leaves open is not its to keep.
+            if !expected.get(name).is_null() && expected.get(name) != value {
+                object.set(name, value.to_value());
+            }
+        }
+        let remote =
+            if is_gone { Value::null(prior.value.ty().clone()).into() } else { object.remote() };
+        Answer { value: Some(remote), problems }
+    }
+
+    /// `prior` has the memory of the plan, which has dropped the names that are no longer used.
+    pub(super) fn update(&self, mut prior: Object, mut new: Object) -> Answer<Remote> {
+        let stored = self.ledger.instance(&new.addr()).current;
+        prior.memory =
+            stored.and_then(|it| self.revive(new.kind, &it)).map_or(prior.memory, |it| it.memory);
+        if !new.is_external()
+            && let Err(problem) = self.look_up(&mut new, Moment::Applying)
+        {
+            return Answer::failed(problem);
+        }
+        if new.is_external() || prior.properties() == new.properties() {
+            return Answer::of(new.remote());
+        }
+        let Done { mut object, problems, .. } = self.run(Action::Update, &new, Some(&prior), None);
+        if problems.iter().any(Problem::is_error) {
+            prior.memory.notes = object.memory.notes;
+            return Answer { value: Some(prior.remote()), problems };
+        }
+        // Others have been planned with the attributes that the plan knew. The next refresh has the rest.
+        let planned = new.value.get("attributes").and_then(Value::as_entries);
+        let attributes =
+            planned.iter().flat_map(|entries| entries.iter()).map(|(name, planned)| {
+                let actual = object.value.get("attributes").and_then(|it| it.get(name));
+                (
+                    name.clone(),
+                    Some(planned)
+                        .filter(|it| it.is_known())
+                        .or(actual)
+                        .cloned()
+                        .unwrap_or(Value::NULL),
+                )
+            });
+        object.set("attributes", Value::object(attributes));
+        Answer { value: Some(object.remote()), problems }
+    }
+
+    pub(super) fn delete(&self, old: Object) -> Vec<Problem> {
+        let instance = self.ledger.instance(&old.addr());
+        let current = instance.current.and_then(|it| self.revive(old.kind, &it));
+        // Where ids are names, a replacement has taken over the object's id.
+        let is_taken_over =
+            current.is_some_and(|it| it.id() == old.id() && it.memory.name != old.memory.name);
+        if old.is_kept() || is_taken_over && !old.id().is_empty() {
+            return Vec::new();
+        }
+        self.run(Action::Delete, &old, None, None).problems
+    }
+
+    pub(super) fn revive(
+        &self,
+        kind: &'static crate::kind::Kind,
+        stored: &orogen_state::Object,
+    ) -> Option<Object> {
+        let value = stored.attributes.decode(self.schema_of(kind)?.block.implied_type()).ok()?;
+        Some(Object::new(kind, &value, &stored.private))
+    }
+
+    fn run(
+        &self,
+        action: Action,
+        object: &Object,
+        prior: Option<&Object>,
+        before: Option<&InstanceState>,
+    ) -> Done {
+        let (kind, is_local) = (object.kind, types::is_local(object.kind));
+        let site = Site { service: self, object, before, warnings: RefCell::default() };
+        let instance = self.ledger.instance(&object.addr());
+        let others = instance.objects().filter_map(|(_, it)| self.revive(kind, it));
+        let others =
+            others.filter(|it| it.memory.name != object.memory.name && !it.id().is_empty());
+        let properties = |object: &Object| Data::from(object.properties()).to_serde();
+        let mut job = Job {
+            id: object.id(),
+            default_name: object.memory.name.clone(),
+            properties: properties(object),
+            previous: prior.map(properties).unwrap_or_default(),
+            notes: object.memory.notes.clone(),
+            attributes: prior
+                .unwrap_or(object)
+                .field("attributes")
+                .to_serde()
+                .as_object()
+                .cloned()
+                .unwrap_or_default(),
+            observed: Default::default(),
+            is_gone: false,
+            takes_snapshot: object.text("deletion_policy").as_deref() == Some("Snapshot"),
+            others: others
+                .map(|it| Made {
+                    id: it.id(),
+                    is_external: it.is_external(),
+                    notes: it.memory.notes,
+                })
+                .collect(),
+            surroundings: &site,
+        };
+        let outcome = if is_local {
+            types::perform(kind, action, &mut job)
+        } else {
+            self.cloud.perform(kind, action, &mut job)
+        };
+        let summary = format!("Cannot {} {}", format!("{action:?}").to_lowercase(), kind.name);
+        let failure = outcome.err().map(|why| self.problem(&summary, &why));
+        Done {
+            object: site.result(&job),
+            observed: Data::of_serde(&job.observed),
+            is_gone: job.is_gone,
+            problems: site.warnings.take().into_iter().chain(failure).collect(),
+        }
+    }
+}
+
+impl Site<'_> {
+    fn result(&self, job: &Job<'_>) -> Object {
+        let (mut object, found) = (self.object.clone(), Data::of_serde(&job.attributes));
+        let names = object.kind.attributes.iter().chain(&["show"]);
+        object.set(
+            "attributes",
+            Data::map(names.map(|name| (*name, found.get(name).clone()))).to_value(),
+        );
+        object.set("id", job.id.as_str().into());
+        object.memory.notes.clone_from(&job.notes);
+        object
+    }
+}
+
+impl Surroundings for Site<'_> {
+    fn checkpoint(&self, job: &Job<'_>) -> Outcome<()> {
+        let (service, object) = (self.service, self.result(job));
+        let blocks = &service.stack.blocks;
+        let (Some(before), Some(block), Some(schema)) =
+            (self.before, blocks.get(&object.block_name()), service.schema_of(object.kind))
+        else {
+            return Ok(());
+        };
+        let remote = object.remote();
+        let attributes = Attributes::encode(&remote.value, schema.block.implied_type())
+            .map_err(|it| it.to_string())?;
+        let needs = block.needs.iter().filter_map(|name| {
+            let resource = crate::lower::address(name, blocks.get(name)?.kind);
+            Some(ConfigResource { module: Default::default(), resource })
+        });
+        let secrets = block
+            .arguments
+            .iter()
+            .filter(|it| it.is_secret)
+            .map(|it| orogen_value::Path::new().attr(it.name.clone()));
+        let secrets: Vec<_> = secrets.chain(schema.block.sensitive_paths(&remote.value)).collect();
+        let stored = orogen_state::Object {
+            tainted: true,
+            private: remote.private,
+            dependencies: needs.collect(),
+            create_before_destroy: true,
+            sensitive_paths: remote
+                .value
+                .with_marks_at(&secrets, Marks::SENSITIVE)
+                .paths_marked(Marks::SENSITIVE),
+            ..orogen_state::Object::new(attributes, schema.version)
+        };
+        futures_lite::future::block_on(service.ledger.hold(&object.addr(), before, stored))
+            .map_err(|error| error.0)
+    }
+
+    fn pause(&self, length: Duration) -> Outcome<()> {
+        let end = Instant::now() + length;
+        loop {
+            let left = end.saturating_duration_since(Instant::now());
+            if self.service.is_stopping.load(Ordering::SeqCst) {
+                return Err("The run was interrupted before the cloud had finished".into());
+            } else if self.service.started.elapsed() > self.service.timeout {
+                return Err("The cloud had not finished when the stack's timeout ran out".into());
+            } else if left.is_zero() {
+                return Ok(());
+            }
+            std::thread::sleep(left.min(Duration::from_millis(100)));
+        }
+    }
+
+    fn wants(&self, attribute: &str) -> bool {
+        self.service.reads.contains(&(self.object.block_name(), Field::Attribute(attribute.into())))
+    }
+
+    fn claim(&self, candidates: &[String]) -> Option<String> {
+        let service = self.service;
+        let mut claimed = locked(&service.claimed);
+        let strays: Vec<_> = candidates
+            .iter()
+            .filter(|id| claimed.contains(*id) || !service.ledger.has_id(id))
+            .map(String::as_str)
+            .collect();
+        if strays.len()
+            > service.ledger.count_tainted(&self.object.kind.type_name()).max(claimed.len())
+        {
+            let detail = format!(
+                "An earlier run was cut short while it made this. It may be one of these, none of which is touched: {}.",
+                strays.join(", ")
+            );
+            self.warnings
+                .borrow_mut()
+                .push(Problem::warning("An object may have been left behind", detail));
+            return None;
+        }
+        strays.into_iter().find(|id| claimed.insert((*id).to_owned())).map(str::to_owned)
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether a change is an update or a replacement, and which attributes it leaves in doubt.
+
+use orogen_provider::{Planned, Problem};
+use orogen_value::{Path, Type, Value};
+
+use super::Service;
+use super::object::{Object, found_key};
+use crate::data::Data;
+use crate::kind::{Property, normalize, with_ids};
+
+/// When names are looked up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Moment {
+    /// The stack's own objects may not exist yet.
+    Planning,
+    Applying,
+}
+
+impl Service {
+    /// `new` is the configuration, with the memory of `prior`.
+    pub(super) fn plan(&self, prior: Option<Object>, mut new: Object) -> Result<Planned, Problem> {
+        let kind = new.kind;
+        if !new.is_external() {
+            if prior.is_none() {
+                new.memory = Default::default();
+            }
+            self.look_up(&mut new, Moment::Planning)?;
+        }
+        let planned = |new: Object, requires_replace| Planned {
+            object: new.remote(),
+            requires_replace,
+            legacy_type_system: false,
+        };
+        let Some(prior) = prior else {
+            let id =
+                new.text(kind.id_property.filter(|_| !new.is_external()).unwrap_or("external_id"));
+            new.set("id", id.map_or(Value::unknown(Type::String).not_null(), Value::from));
+            new.set("attributes", Value::DYNAMIC);
+            return Ok(planned(new, Vec::new()));
+        };
+
+        let (before, after) = (Data::from(prior.properties()), Data::from(new.properties()));
+        let is_managed = !new.is_external();
+        let is_changed = |property: &&Property| {
+            is_managed && before.get(property.name) != after.get(property.name)
+        };
+        let changed: Vec<_> = kind.properties.iter().filter(is_changed).collect();
+        let replacing =
+            changed.iter().filter(|it| !it.is_updatable || (kind.replaces)(it.name, &after));
+        let mut causes: Vec<_> =
+            replacing.flat_map(|it| [Some(it.name), it.old_name]).flatten().collect();
+        if new.text("external_id").is_some_and(|id| id != prior.id()) {
+            causes.push("external_id");
+        }
+
+        let is_in_doubt = |attribute: &str| {
+            let affects = |it: &&Property| {
+                attribute == "show" || it.name == attribute || it.affects.contains(&attribute)
+            };
+            changed.iter().any(affects)
+        };
+        let known = prior.value.get("attributes").and_then(Value::as_entries);
+        let attributes = known.iter().flat_map(|entries| entries.iter()).map(|(name, value)| {
+            (name.clone(), if is_in_doubt(name) { Value::DYNAMIC } else { value.clone() })
+        });
+        new.set("attributes", Value::object(attributes));
+        new.set("id", prior.value.get("id").cloned().unwrap_or(Value::NULL));
+        Ok(planned(new, causes.into_iter().map(|name| Path::new().attr(name)).collect()))
+    }
+
+    /// Checks an object's properties, and adds the ids of the names in them to its memory.
+    pub(super) fn look_up(&self, object: &mut Object, moment: Moment) -> Result<(), Problem> {
+        let kind = object.kind;
+        let checked = normalize(kind.properties, &object.given())
+            .and_then(|all| (kind.check)(&all).map(|()| all));
+        let properties = checked.map_err(|fault| {
+            let path = fault.path.first().map(|name| Path::new().attr(name.as_str()));
+            Problem { path, ..Problem::error("Invalid property", fault.sentence(kind.name)) }
+        })?;
+        let earlier = std::mem::take(&mut object.memory.found);
+        for property in kind.properties {
+            let mut find = |constraint: &'static str, name: &str| {
+                let key = found_key(constraint, name);
+                let id = match earlier.get(&key) {
+                    Some(id) => id.clone(),
+                    None if self.ledger.has_id(name) => name.to_owned(),
+                    None if moment == Moment::Planning && self.promised.contains(name) => {
+                        name.to_owned()
+                    }
+                    None => self.cloud.find(constraint, name)?,
+                };
+                if id != name {
+                    object.memory.found.insert(key, id.clone());
+                }
+                Ok(id)
+            };
+            with_ids(property, properties.get(property.name), &mut find)
+                .map_err(|why| self.problem("Invalid property", &why).at(property.name))?;
+        }
+        Ok(())
+    }
+}

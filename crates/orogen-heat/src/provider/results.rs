@@ -1,0 +1,134 @@
+//! What is made of a run: the plan that people see, the stack's outputs, and the ids in its list.
+
+use std::collections::{BTreeSet, HashMap};
+
+use orogen_addr::{InstanceAddr, InstanceKey};
+use orogen_state::State;
+use orogen_state::plan::{Action, Plan};
+use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::{Path, Value};
+
+use super::object::Object;
+use super::{Providers, locked};
+use crate::data::{Data, Field, Text};
+use crate::record::{Output, Record};
+use crate::types;
+
+/// How many objects are read at once for the outputs.
+const READERS: usize = 10;
+
+impl Providers {
+    /// The engine's diagnostics in a template's terms.
+    pub fn explain(&self, mut diagnostics: Diagnostics) -> Diagnostics {
+        let failures = std::mem::take(&mut *locked(&self.0.failures));
+        if !failures.is_empty() {
+            diagnostics.retain(|it| it.summary != "Error in function call");
+            diagnostics.extend(failures);
+        }
+        diagnostics.dedup();
+        diagnostics
+    }
+
+    /// Brings the record's list up to date with `state`, and its outputs too if the run was whole.
+    pub fn conclude(&self, record: &mut Record, state: &State, is_whole: bool) -> Diagnostics {
+        let stack = &self.0.stack;
+        let object = |(name, block): (&Text, &crate::lower::Block)| {
+            let resource = crate::lower::address(name, block.kind);
+            let addr =
+                InstanceAddr { module: Default::default(), resource, key: InstanceKey::None };
+            Some((name.clone(), self.0.revive(block.kind, state.object(&addr, None)?)?))
+        };
+        let mut objects: HashMap<_, _> = stack.blocks.iter().filter_map(object).collect();
+        if is_whole {
+            self.refresh_for_outputs(&mut objects);
+        }
+        let read = |name: &Text, field: &Field| match (objects.get(name), field) {
+            (None, _) => Data::Null,
+            (Some(object), Field::Id) => object.field("id"),
+            (Some(object), Field::Attribute(name)) => object.field("attributes").get(name).clone(),
+        };
+
+        let stored: BTreeSet<_> = state.instances().map(|(addr, ..)| addr.to_string()).collect();
+        let declared: HashMap<_, _> =
+            stack.entries().map(|it| it.address).zip(&stack.blocks).collect();
+        record
+            .resources
+            .retain(|it| stored.contains(&it.address) || declared.contains_key(&it.address));
+        for entry in &mut record.resources {
+            if let Some((name, block)) = declared.get(&entry.address) {
+                let id = block
+                    .reference
+                    .resolve(&read)
+                    .ok()
+                    .filter(|id| objects.contains_key(*name) && !id.is_null());
+                entry.id = id.map(|id| id.to_python()).unwrap_or_default();
+            }
+        }
+        let mut warnings = Diagnostics::new();
+        if is_whole {
+            let outputs = stack.outputs.iter().map(|(key, output)| {
+                let value = output.value.data.resolve(&read);
+                let error = value.as_ref().err().inspect(|error| {
+                    let summary = format!("The output {key:?} is null");
+                    warnings.push(Diagnostic::warning(summary, &error.detail).at(error.span));
+                });
+                let (description, error) =
+                    (output.description.clone(), error.map(|it| it.detail.clone()));
+                Output {
+                    key: key.to_string(),
+                    description,
+                    value: value.unwrap_or_default(),
+                    error,
+                }
+            });
+            record.outputs = outputs.collect();
+        }
+        warnings
+    }
+
+    /// Later resources change the attributes of earlier ones: a subnet its network's, an address its server's.
+    fn refresh_for_outputs(&self, objects: &mut HashMap<Text, Object>) {
+        let reads = self.0.stack.outputs.values().flat_map(|output| output.value.data.reads());
+        let wanted: BTreeSet<_> =
+            reads.filter(|(_, field)| *field != Field::Id).map(|(name, _)| name).collect();
+        let stale = objects
+            .iter_mut()
+            .filter(|(name, it)| wanted.contains(*name) && !types::is_local(it.kind));
+        let mut stale: Vec<_> = stale.map(|(_, object)| object).collect();
+        let share = stale.len().div_ceil(READERS).max(1);
+        std::thread::scope(|scope| {
+            for objects in stale.chunks_mut(share) {
+                scope.spawn(move || {
+                    for object in objects {
+                        let fresh = self.0.read(object).value.filter(|it| !it.value.is_null());
+                        fresh.into_iter().for_each(|it| object.value = it.value);
+                    }
+                });
+            }
+        });
+    }
+}
+
+/// The plan without what only the engine needs, and with all drift in sight.
+pub fn for_display(plan: &Plan) -> Plan {
+    let mut plan = plan.clone();
+    for change in plan.changes.iter_mut().chain(&mut plan.drift) {
+        let text = |name| change.before.get(name).and_then(Value::as_str);
+        let is_kept = text("external_id").is_some() || text("deletion_policy") == Some("Retain");
+        if change.action == Action::Delete && is_kept {
+            change.action = Action::Forget;
+        }
+        for value in [&mut change.before, &mut change.after].into_iter().filter(|it| !it.is_null())
+        {
+            *value = value.with_entry("attributes", Value::NULL);
+        }
+    }
+    plan.drift.retain(|change| change.before != change.after);
+    plan.drift
+        .iter_mut()
+        .filter(|it| it.action == Action::Forget)
+        .for_each(|it| it.action = Action::Delete);
+    plan.relevant_attributes =
+        plan.drift.iter().map(|change| (change.addr.clone(), Path::new())).collect();
+    plan
+}

@@ -1,0 +1,202 @@
+//! What is kept of a stack beside its objects. It travels in the stack's state, as one sensitive
+//! output that holds JSON, so every backend stores, locks and encrypts it with the rest.
+
+use std::collections::{BTreeMap, HashMap};
+
+use orogen_state::{OutputState, State};
+use orogen_syntax::Diagnostic;
+use serde::{Deserialize, Serialize};
+
+use crate::data::Data;
+use crate::definition::Definition;
+use crate::lower::Lowered;
+
+const OUTPUT: &str = "orogen_stack";
+const FORMAT: u32 = 1;
+const MAX_EVENTS: usize = 1000;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Record {
+    format: u32,
+    pub id: String,
+    pub name: String,
+    pub description: Option<String>,
+    pub status: Status,
+    pub created: String,
+    pub updated: Option<String>,
+    pub rolls_back: bool,
+    pub timeout_minutes: Option<u64>,
+    pub tags: Vec<String>,
+    pub definition: Definition,
+    pub parameters: Vec<Parameter>,
+    pub resources: Vec<Entry>,
+    /// The members that each group has dropped, by the group's path.
+    pub(crate) removed: BTreeMap<String, Vec<String>>,
+    pub outputs: Vec<Output>,
+    /// The latest, oldest first.
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Status {
+    /// Such as `CREATE_COMPLETE`.
+    pub name: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    /// As the CloudFormation form spells it.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub label: Option<String>,
+    pub description: Option<String>,
+    pub default: Option<Data>,
+    pub is_hidden: bool,
+    pub value: Data,
+}
+
+/// A resource, at any depth.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Entry {
+    /// `group/0/server`
+    pub path: String,
+    /// In the state.
+    pub address: String,
+    pub stack_name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Empty until it is made.
+    pub id: String,
+    pub status: Status,
+    pub updated: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Output {
+    pub key: String,
+    pub description: Option<String>,
+    pub value: Data,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Event {
+    pub id: String,
+    pub time: String,
+    /// Empty for the stack itself.
+    pub path: String,
+    pub status: Status,
+}
+
+fn now() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+impl Event {
+    pub fn now(path: &str, name: String, reason: &str) -> Self {
+        let status = Status { name, reason: reason.to_owned() };
+        Self { id: uuid::Uuid::new_v4().to_string(), time: now(), path: path.to_owned(), status }
+    }
+}
+
+impl Record {
+    pub fn new(name: &str) -> Self {
+        let id = uuid::Uuid::new_v4().to_string();
+        Self { format: FORMAT, id, name: name.to_owned(), created: now(), ..Self::default() }
+    }
+
+    /// Takes the record out of a state, which is then the engine's alone. `None` if it has none.
+    pub fn take(state: &mut State) -> Result<Option<Self>, Diagnostic> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let Some(output) = state.outputs.remove(OUTPUT) else {
+            return Ok(None);
+        };
+        let text = output.value.as_str().unwrap_or_default();
+        let detail = match serde_json::from_str(text) {
+            Ok(Versioned { format }) if format > FORMAT => format!(
+                "It is stored in format {format}, and this orogen reads up to {FORMAT}. Use a newer orogen."
+            ),
+            _ => match serde_json::from_str(text) {
+                Ok(record) => return Ok(Some(record)),
+                Err(_) => format!(
+                    "The output {OUTPUT} of its state is damaged. Restore the state from a backup."
+                ),
+            },
+        };
+        Err(Diagnostic::error("Cannot read the stack", detail))
+    }
+
+    /// `state` with this record in it.
+    pub fn put_in(&self, state: &State) -> State {
+        // ASCII, because the state keeps its strings in a normal form and the files must not change.
+        let output = OutputState::new(Data::of_serde(self).to_json().into(), true);
+        let mut state = state.clone();
+        state.outputs.insert(OUTPUT.into(), output);
+        state
+    }
+
+    /// Takes on a new definition. Resources that it drops stay listed until they are gone.
+    pub fn define(&mut self, lowered: &Lowered) {
+        self.description.clone_from(&lowered.description);
+        self.definition = lowered.definition.clone();
+        self.parameters.clone_from(&lowered.parameters);
+        self.removed.clone_from(&lowered.removed);
+        let mut earlier: BTreeMap<_, _> =
+            self.resources.drain(..).map(|it| (it.address.clone(), it)).collect();
+        let initial = Status { name: "INIT_COMPLETE".into(), reason: String::new() };
+        let entries = lowered.entries().map(|entry| match earlier.remove(&entry.address) {
+            Some(old) => Entry { type_name: entry.type_name, ..old },
+            None => Entry { status: initial.clone(), updated: now(), ..entry },
+        });
+        self.resources = entries.collect();
+        self.resources.extend(earlier.into_values());
+    }
+
+    /// Adds events, each of which gives its resource or the stack a status.
+    pub fn add_events(&mut self, events: impl IntoIterator<Item = Event>) {
+        let first = self.events.len();
+        self.events.extend(events);
+        let mut latest: HashMap<&str, &Event> = HashMap::new();
+        for event in &self.events[first..] {
+            // The old object of a replacement is deleted last, which says nothing of the resource.
+            let is_tidying =
+                event.status.name.starts_with("DELETE") && !event.status.name.ends_with("FAILED");
+            if !is_tidying || event.path.is_empty() {
+                latest.insert(&event.path, event);
+            }
+        }
+        for entry in &mut self.resources {
+            if let Some(event) = latest.get(entry.path.as_str()) {
+                (entry.status, entry.updated) = (event.status.clone(), event.time.clone());
+            }
+        }
+        if let Some(event) = latest.get("") {
+            self.status = event.status.clone();
+            if !event.status.name.starts_with("CREATE") {
+                self.updated = Some(event.time.clone());
+            }
+        }
+        self.events.drain(..self.events.len().saturating_sub(MAX_EVENTS));
+    }
+
+    /// Brings the list up to date with a state that a killed run has left.
+    pub fn catch_up(&mut self, state: &State) {
+        let objects: HashMap<_, _> = state
+            .instances()
+            .filter_map(|(addr, _, it)| Some((addr.to_string(), it.current.as_ref()?)))
+            .collect();
+        for entry in self.resources.iter_mut().filter(|entry| entry.status.name == "INIT_COMPLETE")
+        {
+            if let Some(object) = objects.get(&entry.address) {
+                entry.id = object.attributes.id().unwrap_or_default();
+                entry.status.name =
+                    if object.tainted { "CREATE_IN_PROGRESS" } else { "CREATE_COMPLETE" }.into();
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The custom constraints that need no cloud.
+
+use std::net::IpAddr;
+
+use crate::data::{Data, Outcome};
+
+/// The check of this name. Its error is a clause that says what the value must be.
+pub(crate) fn check_named(name: &str) -> Option<fn(&str) -> Outcome<()>> {
+    Some(match name {
+        "ip_addr" => ip_address,
+        "net_cidr" => cidr,
+        "ip_or_cidr" => |text| if text.contains('/') { cidr(text) } else { ip_address(text) },
+        "mac_addr" => mac_address,
+        "dns_name" => dns_name,
+        "rel_dns_name" => |text| {
+            dns_name(text).and(demand(!text.ends_with('.'), "a DNS name without a final dot"))
+        },
+        "dns_domain" => |text| {
+            dns_name(text).and(demand(
+                text.is_empty() || text.ends_with('.'),
+                "a DNS domain that ends with a dot",
+            ))
+        },
+        "iso_8601" => |text| {
+            let is_time = jiff::fmt::temporal::Pieces::parse(text).is_ok();
+            demand(is_time, "a time such as 2030-01-31T12:00:00Z")
+        },
+        "json_string" => |text| demand(Data::from_json(text).is_some(), "JSON"),
+        _ => return None,
+    })
+}
+
+fn demand(holds: bool, wanted: &str) -> Outcome<()> {
+    if holds { Ok(()) } else { Err(format!("must be {wanted}")) }
+}
+
+fn with_slip(result: Outcome<()>, text: &str) -> Outcome<()> {
+    let slip = match () {
+        () if text.contains("..") => ". It has a doubled dot: remove one",
+        () if text.contains(char::is_whitespace) => ". It has a space: remove that",
+        () => "",
+    };
+    result.map_err(|clause| clause + slip)
+}
+
+fn ip_address(text: &str) -> Outcome<()> {
+    with_slip(demand(text.parse::<IpAddr>().is_ok(), "an IP address, such as 192.0.2.1"), text)
+}
+
+fn cidr(text: &str) -> Outcome<()> {
+    let is_valid = text.split_once('/').is_some_and(|(address, length)| {
+        let (address, length) = (address.parse::<IpAddr>(), length.parse::<u8>());
+        matches!(
+            (address, length),
+            (Ok(IpAddr::V4(_)), Ok(0..=32)) | (Ok(IpAddr::V6(_)), Ok(0..=128))
+        )
+    });
+    with_slip(demand(is_valid, "a network with its prefix length, such as 192.0.2.0/24"), text)
+}
+
+fn mac_address(text: &str) -> Outcome<()> {
+    let groups: Vec<_> = text.split([':', '-', '.']).collect();
+    let lengths = match groups.len() {
+        6 => 1..=2,
+        3 => 1..=4,
+        2 => 5..=6,
+        1 => 11..=12,
+        _ => return demand(false, "a MAC address, such as fa:16:3e:00:00:01"),
+    };
+    let is_group =
+        |it: &&str| lengths.contains(&it.len()) && it.bytes().all(|b| b.is_ascii_hexdigit());
+    demand(groups.iter().all(is_group), "a MAC address, such as fa:16:3e:00:00:01")
+}
+
+fn dns_name(text: &str) -> Outcome<()> {
+    let labels: Vec<_> = text.strip_suffix('.').unwrap_or(text).split('.').collect();
+    let is_label = |label: &&str| {
+        (1..=63).contains(&label.len())
+            && label.trim_matches('-') == *label
+            && label.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
+    };
+    let ends_in_number =
+        matches!(labels[..], [_, .., last] if last.bytes().all(|b| b.is_ascii_digit()));
+    let is_valid =
+        text.is_empty() || text.len() <= 255 && labels.iter().all(is_label) && !ends_in_number;
+    demand(is_valid, "a DNS name, of lower-case letters, digits, dashes and dots")
+}

@@ -1,0 +1,70 @@
+//! The text of `OS::Heat::MultipartMime`.
+
+use base64::Engine;
+use sha2::{Digest, Sha256};
+
+use crate::data::{Data, Outcome};
+use crate::kind::{Property, Shape};
+
+pub(super) const PART: Shape = Shape::Record(&[
+    Property::text("config").required(),
+    Property::text("filename"),
+    Property::text("type").one_of(&["text", "multipart"]),
+    Property::text("subtype"),
+]);
+
+pub(super) fn message(parts: &Data) -> Outcome {
+    let mut bodies = Vec::new();
+    for part in parts.items() {
+        let field = |name| part.get(name).as_str().unwrap_or_default();
+        match field("type") {
+            "multipart" => bodies.extend(parts_of(field("config"))),
+            _ => bodies.push(attachment(field("config"), field("filename"), field("subtype"))),
+        }
+    }
+    // Heat's boundary is random. Ours follows from the parts, or each update would replace the server.
+    let digest = Sha256::digest(bodies.concat());
+    let number = digest.iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte)) >> 1;
+    let boundary = format!("==============={number:019}==");
+    let body = bodies.join(&format!("\n--{boundary}\n"));
+    let head = format!("Content-Type: multipart/mixed; boundary=\"{boundary}\"\nMIME-Version: 1.0");
+    Ok(format!("{head}\n\n--{boundary}\n{body}\n--{boundary}--\n").into())
+}
+
+fn attachment(text: &str, filename: &str, subtype: &str) -> String {
+    let stem = filename.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty());
+    let subtype = [subtype, stem.unwrap_or(filename)]
+        .into_iter()
+        .find(|it| !it.is_empty())
+        .unwrap_or("plain");
+    let (charset, encoding, body) = if text.is_ascii() {
+        ("us-ascii", "7bit", text.replace("\r\n", "\n").replace('\r', "\n"))
+    } else {
+        let line = |bytes| base64::engine::general_purpose::STANDARD.encode(bytes) + "\n";
+        ("utf-8", "base64", text.as_bytes().chunks(57).map(line).collect())
+    };
+    let disposition = match filename {
+        "" => String::new(),
+        _ => format!("Content-Disposition: attachment; filename=\"{filename}\"\n"),
+    };
+    format!(
+        "Content-Type: text/{subtype}; charset=\"{charset}\"\nMIME-Version: 1.0\n\
+         Content-Transfer-Encoding: {encoding}\n{disposition}\n{body}"
+    )
+}
+
+/// Each part of a multipart message, with its headers. Any other text has none.
+fn parts_of(message: &str) -> Vec<String> {
+    let head = message.split("\n\n").next().unwrap_or_default();
+    let Some((_, rest)) = head.split_once("boundary=") else {
+        return Vec::new();
+    };
+    let boundary = rest.trim_start_matches('"').split(['"', ';', '\n']).next().unwrap_or_default();
+    let separator = format!("\n--{boundary}");
+    message
+        .split(&separator)
+        .skip(1)
+        .map_while(|part| part.strip_prefix('\n'))
+        .map(str::to_owned)
+        .collect()
+}

@@ -1,0 +1,340 @@
+//! Requests to the services: tokens and their renewal, retries, paging, and errors without secrets.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use orogen_heat::Outcome;
+use orogen_http::{Environment, redact, root_cause};
+use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::header::HeaderMap;
+use reqwest::{Method, Url};
+use serde_json::Value;
+
+use crate::identity::{self, Endpoint, Login, Service, Token};
+use crate::json::{items, text};
+use crate::settings::Settings;
+
+/// How long a service may stay silent.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+const ATTEMPTS: u32 = 5;
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+/// The keys of a request whose values an error may quote, and must not.
+const SECRET_KEYS: [&str; 6] =
+    ["adminPass", "contents", "password", "secret", "token", "user_data"];
+
+pub struct Api {
+    settings: Settings,
+    client: Client,
+    /// A refused login is kept too: repeating it for each resource could lock the account.
+    token: Mutex<Option<Outcome<Arc<Token>>>>,
+}
+
+pub struct Failure {
+    pub status: Option<u16>,
+    /// Whether the request may have taken effect all the same.
+    pub is_in_doubt: bool,
+    pub message: String,
+}
+
+impl From<Failure> for String {
+    fn from(failure: Failure) -> Self {
+        failure.message
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { status: None, is_in_doubt: false, message }
+    }
+}
+
+pub type Answer<T = Value> = Result<T, Failure>;
+
+/// `None` where the service says that there is no such thing.
+pub fn found(answer: Answer) -> Answer<Option<Value>> {
+    match answer {
+        Err(Failure { status: Some(404), .. }) => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+#[derive(Clone)]
+pub struct Call<'a> {
+    api: &'a Api,
+    service: Service,
+    segments: Vec<String>,
+    query: Vec<(String, String)>,
+    microversion: Option<&'static str>,
+}
+
+impl Api {
+    pub fn new(settings: Settings, environment: &Environment) -> Outcome<Self> {
+        let client = orogen_http::client(environment, &settings.tls()?, PATIENCE)
+            .map_err(|error| error.to_string())?;
+        Ok(Self { settings, client, token: Mutex::default() })
+    }
+
+    /// `path` is fixed text. Names and ids are added with [`Call::at`], which escapes them.
+    pub fn call(&self, service: Service, path: &str) -> Call<'_> {
+        let segments = path.split('/').map(str::to_owned).collect();
+        Call { api: self, service, segments, query: Vec::new(), microversion: None }
+    }
+
+    pub fn endpoint(&self, service: Service) -> Outcome<Endpoint> {
+        self.token()?.endpoint(service, &self.settings)
+    }
+
+    pub fn token(&self) -> Outcome<Arc<Token>> {
+        self.token_other_than(None)
+    }
+
+    fn token_other_than(&self, refused: Option<&Arc<Token>>) -> Outcome<Arc<Token>> {
+        let mut kept = self.token.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_spent = |token: &Arc<Token>| {
+            !token.is_fresh() || refused.is_some_and(|it| Arc::ptr_eq(it, token))
+        };
+        kept.take_if(|kept| kept.as_ref().is_ok_and(is_spent));
+        kept.get_or_insert_with(|| self.log_in().map(Arc::new)).clone()
+    }
+
+    fn log_in(&self) -> Outcome<Token> {
+        let (url, login) =
+            (identity::tokens_url(&self.settings)?, identity::login(&self.settings)?);
+        let url = parse_url(&url)?;
+        let answer = match &login {
+            Login::Ask(body) => exchange(&url, Some(body), true, &|| self.client.post(url.clone())),
+            Login::Show(token) => exchange(&url, None, true, &|| {
+                self.client
+                    .get(url.clone())
+                    .header("X-Auth-Token", token)
+                    .header("X-Subject-Token", token)
+            }),
+        };
+        let (headers, body) = answer.map_err(|failure| match failure.status {
+            Some(401) => format!(
+                "{} refused the login. Check the credentials, their domains and the project",
+                redact(url.as_str())
+            ),
+            _ => format!("Cannot log in. {}", failure.message),
+        })?;
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let secret = header("x-subject-token")
+            .ok_or_else(|| format!("{} is not Keystone v3", redact(url.as_str())))?;
+        let clock = header("date")
+            .and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
+        Token::new(secret.to_owned(), &body, clock.unwrap_or_else(Timestamp::now))
+    }
+}
+
+impl Call<'_> {
+    pub fn at(mut self, segment: &str) -> Self {
+        self.segments.push(segment.to_owned());
+        self
+    }
+
+    pub fn filter(mut self, name: &str, value: &str) -> Self {
+        self.query.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Each request asks for the oldest microversion that has what it needs, so that old clouds work.
+    pub fn since(self, microversion: impl Into<Option<&'static str>>) -> Self {
+        Self { microversion: microversion.into(), ..self }
+    }
+
+    pub fn get(&self) -> Answer {
+        self.send(Method::GET, None)
+    }
+
+    pub fn post(&self, body: Value) -> Answer {
+        self.send(Method::POST, Some(&body))
+    }
+
+    pub fn put(&self, body: Value) -> Answer {
+        self.send(Method::PUT, Some(&body))
+    }
+
+    pub fn delete(&self) -> Answer {
+        self.send(Method::DELETE, None)
+    }
+
+    /// The items under `key` on every page.
+    pub fn list(mut self, key: &str) -> Answer<Vec<Value>> {
+        let (mut all, mut seen) = (Vec::new(), Vec::new());
+        loop {
+            let page = self.get()?;
+            let listed = page[key]
+                .as_array()
+                .ok_or_else(|| format!("The {:?} service sent no list of {key}", self.service))?;
+            all.extend_from_slice(listed);
+            let link =
+                items(&page[format!("{key}_links")]).iter().find(|link| link["rel"] == "next");
+            // Only the query is taken, so the token stays with the host of the catalog.
+            let next = text(link.map_or(&page["next"], |link| &link["href"])).split_once('?');
+            let Some((_, query)) = next.filter(|_| !listed.is_empty()) else {
+                return Ok(all);
+            };
+            if seen.iter().any(|it| it == query) {
+                return Err(format!("The pages of {key} lead in a circle").into());
+            }
+            seen.push(query.to_owned());
+            self.query = parse_url(&format!("http://localhost/?{query}"))?
+                .query_pairs()
+                .into_owned()
+                .collect();
+        }
+    }
+
+    fn url(&self) -> Outcome<Url> {
+        // These would name the collection, or what is above it.
+        if self.segments.iter().any(|it| matches!(it.as_str(), "" | "." | "..")) {
+            return Err("An id is empty, or is only dots".into());
+        }
+        let mut url = parse_url(&self.api.endpoint(self.service)?.url)?;
+        url.path_segments_mut()
+            .iter_mut()
+            .for_each(|path| _ = path.pop_if_empty().extend(&self.segments));
+        if !self.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&self.query);
+        }
+        Ok(url)
+    }
+
+    fn send(&self, method: Method, body: Option<&Value>) -> Answer {
+        let url = self.url()?;
+        let attempt = |token: &Token| {
+            exchange(&url, body, method != Method::POST, &|| {
+                let request = self
+                    .api
+                    .client
+                    .request(method.clone(), url.clone())
+                    .header("X-Auth-Token", &token.secret);
+                match (self.microversion, self.service) {
+                    (None, _) => request,
+                    (Some(version), Service::Compute) => {
+                        request.header("X-OpenStack-Nova-API-Version", version)
+                    }
+                    (Some(version), _) => {
+                        request.header("OpenStack-API-Version", format!("volume {version}"))
+                    }
+                }
+            })
+        };
+        let token = self.api.token()?;
+        let answer = match attempt(&token) {
+            Err(Failure { status: Some(401), .. }) => {
+                attempt(&*self.api.token_other_than(Some(&token))?)
+            }
+            answer => answer,
+        };
+        answer.map(|(_, body)| body)
+    }
+}
+
+fn parse_url(address: &str) -> Outcome<Url> {
+    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| format!("{} is not an http or https address", redact(address)))
+}
+
+/// Tries again after a passing fault, but never where a second try could make a second object.
+fn exchange(
+    url: &Url,
+    body: Option<&Value>,
+    is_repeatable: bool,
+    request: &dyn Fn() -> RequestBuilder,
+) -> Answer<(HeaderMap, Value)> {
+    let place = redact(url.as_str().split('?').next().unwrap_or_default());
+    let mut attempts = 0;
+    loop {
+        let mut request = request().header("Accept", "application/json");
+        if let Some(body) = body {
+            request = request.header("Content-Type", "application/json").body(body.to_string());
+        }
+        let answer =
+            request.send().and_then(|it| Ok((it.status(), it.headers().clone(), it.bytes()?)));
+        let mut delay = FIRST_DELAY * 2_u32.pow(attempts);
+        let (failure, is_passing) = match answer {
+            Ok((status, headers, bytes)) if status.is_success() => {
+                let garbled = |_| Failure {
+                    is_in_doubt: true,
+                    ..format!("{place} did not answer in JSON").into()
+                };
+                let is_bare = bytes.is_empty() || status == 202 && !bytes.starts_with(b"{");
+                return Ok((
+                    headers,
+                    if is_bare {
+                        Value::Null
+                    } else {
+                        serde_json::from_slice(&bytes).map_err(garbled)?
+                    },
+                ));
+            }
+            Ok((status, headers, bytes)) => {
+                let asked =
+                    headers.get("retry-after").and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
+                delay = asked.map_or(delay, |seconds| Duration::from_secs(seconds.min(60)));
+                let message = format!("{place} answered {status}: {}", reason(&bytes, body));
+                let is_turned_away = matches!(status.as_u16(), 429 | 503);
+                let is_in_doubt = status.is_server_error() && !is_turned_away;
+                (
+                    Failure { status: Some(status.as_u16()), is_in_doubt, message },
+                    is_turned_away || is_in_doubt,
+                )
+            }
+            Err(error) => {
+                let cause = root_cause(&error);
+                let is_untrusted = cause.contains("certificate");
+                let cure = if is_untrusted {
+                    ". Name its CA's file in OS_CACERT, or as cacert in clouds.yaml"
+                } else {
+                    ""
+                };
+                let message = format!("No answer from {place}: {cause}{cure}");
+                let is_in_doubt = !error.is_connect() && !error.is_builder();
+                (
+                    Failure { status: None, is_in_doubt, message },
+                    !is_untrusted && !error.is_timeout() && !error.is_builder(),
+                )
+            }
+        };
+        attempts += 1;
+        if !is_passing || failure.is_in_doubt && !is_repeatable || attempts == ATTEMPTS {
+            return Err(failure);
+        }
+        std::thread::sleep(delay);
+    }
+}
+
+/// The service's own words, on one line and without the secrets that it was sent.
+fn reason(answer: &[u8], sent: Option<&Value>) -> String {
+    fn conceal(message: String, sent: &Value, is_secret: bool) -> String {
+        match sent {
+            Value::String(secret) if is_secret && !secret.is_empty() => {
+                message.replace(secret, "******")
+            }
+            Value::Array(items) => {
+                items.iter().fold(message, |message, it| conceal(message, it, is_secret))
+            }
+            Value::Object(fields) => fields.iter().fold(message, |message, (key, it)| {
+                conceal(message, it, is_secret || SECRET_KEYS.contains(&key.as_str()))
+            }),
+            _ => message,
+        }
+    }
+    let json: Value = serde_json::from_slice(answer).unwrap_or_default();
+    let mut parts =
+        std::iter::once(&json).chain(json.as_object().into_iter().flat_map(|it| it.values()));
+    let message = parts
+        .find_map(|part| part["message"].as_str())
+        .map_or(String::from_utf8_lossy(answer), Into::into);
+    let message = conceal(message.into_owned(), sent.unwrap_or(&Value::Null), false);
+    message
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .chars()
+        .filter(|c| !c.is_control())
+        .take(600)
+        .collect()
+}

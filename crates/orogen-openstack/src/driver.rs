@@ -1,0 +1,123 @@
+//! A resource type with its four actions, and what happens around every action.
+
+use orogen_heat::kind::{Fault, Kind};
+use orogen_heat::{Action, Data, Job, Outcome};
+use serde_json::Value;
+
+use crate::api::Api;
+use crate::collection::Collection;
+use crate::json::{satisfies, text};
+
+/// The note of the project and region that an object is in.
+const HOME: &str = "home";
+
+pub type Step = fn(&Api, &mut Job<'_>) -> Outcome<()>;
+
+pub struct Driver {
+    pub kind: Kind,
+    /// Where its objects are listed. For a link, those at one of its ends.
+    pub collection: Collection,
+    pub create: Step,
+    pub read: Step,
+    /// A type that has no updatable property gives its `read`.
+    pub update: Step,
+    /// The job has no id if the create got no further than helper objects.
+    pub delete: Step,
+}
+
+impl Driver {
+    pub fn perform(&self, api: &Api, action: Action, job: &mut Job<'_>) -> Outcome<()> {
+        let home = format!(
+            "project {} of region {:?}",
+            api.token()?.project_id,
+            api.endpoint(self.collection.service)?.region
+        );
+        // Elsewhere every object would seem to be gone, and the stack would forget them all.
+        let noted = job.notes.entry(HOME).or_insert_with(|| home.as_str().into());
+        if *noted != home {
+            return Err(format!(
+                "It was made in {}, and the credentials are for {home}. Use those of the stack",
+                text(noted)
+            ));
+        }
+        if action != Action::Create && job.id.is_empty() {
+            self.collection.recover(api, job)?;
+        }
+        let outcome = match action {
+            Action::Create => (self.create)(api, job),
+            Action::Read if job.id.is_empty() => Ok(()),
+            Action::Read => (self.read)(api, job),
+            Action::Update => (self.update)(api, job),
+            Action::Delete => (self.delete)(api, job),
+        };
+        if action == Action::Create && job.id.is_empty() && job.notes.len() == 1 {
+            job.notes.clear();
+        }
+        outcome
+    }
+}
+
+/// The usual delete, for a collection whose objects are gone once it answers.
+pub fn remove(collection: Collection, api: &Api, job: &Job<'_>) -> Outcome<()> {
+    if job.id.is_empty() { Ok(()) } else { collection.remove(api, job, &job.id) }
+}
+
+/// The name from the template, or else the one that Heat would give, cut in the middle to `limit`.
+pub fn name(properties: &Value, job: &Job<'_>, limit: usize) -> String {
+    let letters: Vec<_> = job.default_name.chars().collect();
+    match text(&properties["name"]) {
+        "" if letters.len() > limit => {
+            letters[..2].iter().chain(&['-']).chain(&letters[letters.len() + 3 - limit..]).collect()
+        }
+        "" => job.default_name.clone(),
+        given => given.to_owned(),
+    }
+}
+
+/// Takes the attributes that are the object's own fields. The job drops those that its type does not have.
+pub fn take_attributes(job: &mut Job<'_>, object: &Value) {
+    job.attributes = crate::json::fields(object);
+    if job.wants("show") {
+        job.attributes.insert("show".into(), object.clone());
+    }
+}
+
+/// Reports drift, unless `actual` is only another way to write what the template has.
+pub fn observe(job: &mut Job<'_>, property: &str, actual: &Value) {
+    if !satisfies(actual, &job.properties[property]) {
+        job.observed.insert(property.into(), actual.clone());
+    }
+}
+
+/// Whether a property has a value, or will have one.
+pub fn is_given(value: &Data) -> bool {
+    value.is_later() || value.is_truthy()
+}
+
+/// Of the properties that are known, at most one may be given. At least one of all must be, if `is_required`.
+pub fn one_of(properties: &Data, names: &[&str], is_required: bool) -> Result<(), Fault> {
+    let given: Vec<_> = names.iter().filter(|name| is_given(properties.get(name))).collect();
+    let certain: Vec<_> = given
+        .iter()
+        .filter(|name| !properties.get(name).is_later() || properties.get(name).is_id())
+        .collect();
+    match certain[..] {
+        [first, second, ..] => Err(Fault::new(second, format!("cannot go with {first}. Keep one"))),
+        _ if is_required && given.is_empty() => {
+            Err(Fault::here(format!("must have one of: {}", names.join(", "))))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Checks each item of a list that is known.
+pub fn each(
+    properties: &Data,
+    list: &str,
+    check: impl Fn(&Data) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let mut known =
+        properties.get(list).items().iter().enumerate().filter(|(_, item)| !item.is_later());
+    known
+        .try_for_each(|(index, item)| check(item).map_err(|fault| fault.within(index).within(list)))
+}

@@ -1,0 +1,83 @@
+//! Reading the loose JSON that the services send.
+
+use std::net::IpAddr;
+
+use serde_json::{Map, Value};
+
+pub type Fields = Map<String, Value>;
+
+/// Empty for anything but a string.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// None for anything but a list.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// None for anything but an object.
+pub fn fields(value: &Value) -> Fields {
+    value.as_object().cloned().unwrap_or_default()
+}
+
+/// The fields of an object that are not null.
+pub fn present(value: Value) -> Value {
+    fields(&value).into_iter().filter(|(_, value)| !value.is_null()).collect()
+}
+
+/// An object with some of its keys changed, each from the first of a pair to the second.
+pub fn renamed(value: &Value, names: &[(&str, &str)]) -> Value {
+    let rename = |key: String| {
+        names.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| (*new).to_owned())
+    };
+    fields(value).into_iter().map(|(key, value)| (rename(key), value)).collect()
+}
+
+/// Metadata as Nova and Cinder take it: every value is a string.
+pub fn string_values(value: &Value) -> Value {
+    let string = |value: Value| {
+        value.as_str().map_or_else(|| orogen_heat::Data::of_serde(&value).to_json(), str::to_owned)
+    };
+    fields(value).into_iter().map(|(key, value)| (key, string(value))).collect()
+}
+
+/// Whether `actual` is what was asked for. A service may add keys, reorder lists and respell addresses.
+pub fn satisfies(actual: &Value, wanted: &Value) -> bool {
+    match (actual, wanted) {
+        (_, Value::Object(wanted)) => {
+            wanted.iter().all(|(key, value)| satisfies(&actual[key], value))
+        }
+        (_, Value::Array(wanted)) => {
+            let actual = items(actual);
+            actual.len() <= wanted.len()
+                && wanted.iter().all(|value| actual.iter().any(|it| satisfies(it, value)))
+        }
+        (Value::String(actual), Value::String(wanted)) => {
+            let is_same_address = matches!((actual.parse::<IpAddr>(), wanted.parse::<IpAddr>()), (Ok(a), Ok(b)) if a == b);
+            actual == wanted
+                || is_same_address
+                || wanted.matches(':').count() > 1 && actual.eq_ignore_ascii_case(wanted)
+        }
+        (Value::Null, Value::String(wanted)) => wanted.is_empty(),
+        _ => actual == wanted,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::satisfies;
+
+    #[test]
+    fn respelling_is_no_drift_and_a_change_is() {
+        let wanted = json!([{"ip_address": "2001:DB8:0::1"}, {"mac_address": "FA:16:3E:00:00:01"}]);
+        let actual =
+            json!([{"mac_address": "fa:16:3e:00:00:01"}, {"ip_address": "2001:db8::1", "more": 1}]);
+        assert!(satisfies(&actual, &wanted));
+        assert!(!satisfies(&json!(["a", "b"]), &json!(["a"])));
+        assert!(!satisfies(&json!(["a"]), &json!(["a", "b"])));
+        assert!(!satisfies(&json!("Web"), &json!("web")));
+    }
+}

@@ -1,0 +1,124 @@
+//! Heat's `OS::Nova::`, `OS::Neutron::` and `OS::Cinder::` types, made straight through the cloud's APIs.
+//!
+//! This crate owns credentials, requests, and each type's schema and actions. It knows neither
+//! templates nor the engine: `orogen-heat` hands it one job at a time.
+
+mod api;
+mod cinder;
+mod collection;
+mod driver;
+mod identity;
+mod json;
+mod neutron;
+mod nova;
+mod settings;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use orogen_heat::kind::Kind;
+use orogen_heat::{Action, Cloud, Job, Outcome};
+use orogen_http::Environment;
+
+use api::Api;
+use collection::Collection;
+use driver::Driver;
+use identity::Service;
+use json::{items, text};
+use settings::Settings;
+
+static DRIVERS: [&Driver; 14] = [
+    &cinder::ATTACHMENT,
+    &cinder::VOLUME,
+    &neutron::floating_ip::ASSOCIATION,
+    &neutron::floating_ip::FLOATING_IP,
+    &neutron::network::NET,
+    &neutron::network::SUBNET,
+    &neutron::port::PORT,
+    &neutron::router::INTERFACE,
+    &neutron::router::ROUTER,
+    &neutron::security::GROUP,
+    &neutron::security::RULE,
+    &nova::KEY_PAIR,
+    &nova::SERVER_GROUP,
+    &nova::server::SERVER,
+];
+
+/// Reads no credentials and asks no server until something needs the cloud.
+pub struct OpenStack {
+    cloud: Option<String>,
+    api: OnceLock<Outcome<Option<Api>>>,
+    /// The ids that have been found, by constraint and name.
+    ids: Mutex<HashMap<(String, String), String>>,
+}
+
+impl OpenStack {
+    /// `cloud` names an entry of `clouds.yaml`, in place of `OS_CLOUD`.
+    pub fn from_environment(cloud: Option<String>) -> Self {
+        Self { cloud, api: OnceLock::new(), ids: Mutex::default() }
+    }
+
+    fn configured(&self) -> Outcome<Option<&Api>> {
+        let api = self.api.get_or_init(|| {
+            let environment = Environment::of_process();
+            let settings = Settings::load(&environment, self.cloud.as_deref())?;
+            settings.map(|settings| Api::new(settings, &environment)).transpose()
+        });
+        api.as_ref().map(Option::as_ref).map_err(String::clone)
+    }
+
+    fn api(&self) -> Outcome<&Api> {
+        let cure = "This needs a cloud, and none is set. Source an openrc file, or name an entry of clouds.yaml with --os-cloud";
+        self.configured()?.ok_or_else(|| cure.into())
+    }
+}
+
+impl Cloud for OpenStack {
+    fn kinds(&self) -> Vec<&'static Kind> {
+        DRIVERS.iter().map(|driver| &driver.kind).collect()
+    }
+
+    fn connect(&self) -> Outcome<()> {
+        self.api()?.token().map(drop)
+    }
+
+    fn project_id(&self) -> Outcome<Option<String>> {
+        self.configured()?.map(|api| Ok(api.token()?.project_id.clone())).transpose()
+    }
+
+    fn availability_zones(&self) -> Outcome<Vec<String>> {
+        let answer = self.api()?.call(Service::Compute, "os-availability-zone").get()?;
+        Ok(items(&answer["availabilityZoneInfo"])
+            .iter()
+            .map(|zone| text(&zone["zoneName"]).to_owned())
+            .collect())
+    }
+
+    fn can_find(&self, constraint: &str) -> bool {
+        Collection::of_constraint(constraint).is_some()
+    }
+
+    fn find(&self, constraint: &str, name: &str) -> Outcome<String> {
+        let collection = Collection::of_constraint(constraint)
+            .ok_or_else(|| format!("Nothing can find a {constraint}"))?;
+        let (ids, key) = (
+            || self.ids.lock().unwrap_or_else(PoisonError::into_inner),
+            (constraint.into(), name.into()),
+        );
+        if let Some(id) = ids().get(&key) {
+            return Ok(id.clone());
+        }
+        let id = collection.find(self.api()?, name)?;
+        ids().insert(key, id.clone());
+        Ok(id)
+    }
+
+    fn perform(&self, kind: &Kind, action: Action, job: &mut Job<'_>) -> Outcome<()> {
+        let driver = DRIVERS.iter().find(|driver| driver.kind.name == kind.name);
+        driver.ok_or_else(|| format!("{} is not a type of OpenStack's", kind.name))?.perform(
+            self.api()?,
+            action,
+            job,
+        )
+    }
+}

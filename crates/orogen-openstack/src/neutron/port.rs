@@ -1,0 +1,186 @@
+//! `OS::Neutron::Port`
+
+use orogen_heat::kind::{Kind, Property, Shape};
+use orogen_heat::{Job, Outcome};
+use serde_json::{Value, json};
+
+use super::{
+    ADMIN_STATE, NAME, QOS_POLICY, Resource, TAGS, VALUE_SPECS, is_subnet_of, named_request,
+};
+use crate::api::Api;
+use crate::collection::{NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS};
+use crate::driver::{Driver, remove};
+use crate::json::{items, satisfies, text};
+
+const FIXED_IP: Shape = Shape::Record(&[
+    Property::text("ip_address").format("ip_addr"),
+    Property::text("subnet").names("neutron.subnet").once_called("subnet_id"),
+]);
+const PAIR: Shape = Shape::Record(&[
+    Property::text("ip_address").format("ip_or_cidr").required(),
+    Property::text("mac_address").format("mac_addr"),
+]);
+const VNIC_TYPES: &[&str] = &[
+    "normal",
+    "direct",
+    "macvtap",
+    "direct-physical",
+    "baremetal",
+    "virtio-forwarder",
+    "smart-nic",
+];
+
+const PAIRS: Property = Property::new("allowed_address_pairs", Shape::List(&PAIR)).updatable();
+const VNIC_TYPE: Property = Property::text("binding:vnic_type").one_of(VNIC_TYPES).updatable();
+const MAC_ADDRESS: Property = Property::text("mac_address").format("mac_addr").updatable();
+const SECURITY: Property = Property::flag("port_security_enabled").updatable();
+const UPLINK_STATUS: Property = Property::flag("propagate_uplink_status").updatable();
+const NO_FIXED_IPS: Property = Property::flag("no_fixed_ips").affects(&["fixed_ips", "subnets"]);
+
+/// What a server can say of a port that is made for it.
+pub const EXTRA_PROPERTIES: Shape = Shape::Record(&[
+    ADMIN_STATE,
+    PAIRS,
+    VNIC_TYPE,
+    MAC_ADDRESS,
+    NO_FIXED_IPS,
+    SECURITY,
+    UPLINK_STATUS,
+    QOS_POLICY,
+    VALUE_SPECS,
+]);
+
+const RESOURCE: Resource = Resource {
+    collection: PORTS,
+    request,
+    watched: &[
+        "name",
+        "admin_state_up",
+        "allowed_address_pairs",
+        "fixed_ips",
+        "mac_address",
+        "port_security_enabled",
+        "qos_policy",
+        "security_groups",
+        "tags",
+    ],
+};
+
+pub static PORT: Driver = Driver {
+    kind: Kind {
+        attributes: &[
+            "admin_state_up",
+            "allowed_address_pairs",
+            "device_id",
+            "device_owner",
+            "dns_assignment",
+            "fixed_ips",
+            "mac_address",
+            "name",
+            "network",
+            "network_id",
+            "port_security_enabled",
+            "propagate_uplink_status",
+            "qos_policy_id",
+            "security_groups",
+            "status",
+            "subnets",
+            "tenant_id",
+        ],
+        follows: Some(|own, other, all| is_subnet_of(own.get("network"), other, all)),
+        ..Kind::new(
+            "OS::Neutron::Port",
+            &[
+                NAME,
+                ADMIN_STATE,
+                PAIRS,
+                VNIC_TYPE,
+                Property::text("device_id").updatable(),
+                Property::text("device_owner").updatable(),
+                Property::text("dns_name").format("dns_name").affects(&["dns_assignment"]),
+                Property::new("fixed_ips", Shape::List(&FIXED_IP))
+                    .affects(&["subnets", "dns_assignment"]),
+                MAC_ADDRESS,
+                Property::text("network")
+                    .names("neutron.network")
+                    .once_called("network_id")
+                    .required(),
+                NO_FIXED_IPS,
+                SECURITY,
+                UPLINK_STATUS,
+                QOS_POLICY,
+                Property::text("replacement_policy").one_of(&["AUTO"]).updatable(),
+                Property::texts("security_groups").names("neutron.security_group").updatable(),
+                TAGS,
+                VALUE_SPECS.updatable(),
+            ],
+        )
+    },
+    collection: PORTS,
+    create: |api, job| {
+        take_addresses(api, job)?;
+        let port = RESOURCE.create(api, job, &["name", "network_id"])?;
+        add_attributes(api, job, &port)
+    },
+    read: |api, job| {
+        RESOURCE.read(api, job)?.map_or(Ok(()), |port| add_attributes(api, job, &port))
+    },
+    update: |api, job| {
+        take_addresses(api, job)?;
+        let properties = &job.properties;
+        if job.has_changed("security_groups") && properties["security_groups"].is_null() {
+            let is_secured = properties["port_security_enabled"] != false;
+            let default = is_secured.then(|| SECURITY_GROUPS.find(api, "default")).transpose()?;
+            job.properties["security_groups"] = default.into_iter().collect();
+        }
+        let port = RESOURCE.update(api, job)?;
+        add_attributes(api, job, &port)
+    },
+    delete: |api, job| remove(PORTS, api, job),
+};
+
+pub fn request(properties: &Value, job: &Job<'_>) -> Value {
+    let mut body = crate::json::fields(&named_request(properties, job));
+    body.remove("replacement_policy");
+    // An empty list would ask for no address, and Heat leaves that to no_fixed_ips.
+    body.retain(|key, value| key != "fixed_ips" || items(value).iter().any(|it| *it != json!({})));
+    if body.remove("no_fixed_ips") == Some(true.into()) {
+        body.insert("fixed_ips".into(), json!([]));
+    }
+    body.into()
+}
+
+/// A replacement is made while the old port still has the addresses that both ask for.
+fn take_addresses(api: &Api, job: &Job<'_>) -> Outcome<()> {
+    let is_wanted = |held: &Value| {
+        items(&job.properties["fixed_ips"])
+            .iter()
+            .any(|it| satisfies(&held["ip_address"], &it["ip_address"]))
+    };
+    for other in job.others.iter().filter(|other| !other.is_external) {
+        let old = PORTS.get(api, &other.id)?.unwrap_or_default();
+        let (wanted, kept): (Vec<_>, Vec<_>) =
+            items(&old["fixed_ips"]).iter().partition(|it| is_wanted(it));
+        if !wanted.is_empty() && old["network_id"] == job.properties["network"] {
+            PORTS.update(api, &other.id, json!({"fixed_ips": kept}))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn subnets_of(api: &Api, port: &Value) -> Outcome<Value> {
+    items(&port["fixed_ips"])
+        .iter()
+        .map(|it| SUBNETS.require(api, text(&it["subnet_id"])))
+        .collect()
+}
+
+fn add_attributes(api: &Api, job: &mut Job<'_>, port: &Value) -> Outcome<()> {
+    if job.wants("subnets") {
+        job.attributes.insert("subnets".into(), subnets_of(api, port)?);
+    }
+    if job.wants("network") {
+        job.attributes.insert("network".into(), NETWORKS.require(api, text(&port["network_id"]))?);
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! `OS::Neutron::Router` and `OS::Neutron::RouterInterface`
+
+use orogen_heat::kind::{Kind, Property, Shape};
+use orogen_heat::{Job, Outcome};
+use serde_json::{Value, json};
+
+use super::{
+    ADMIN_STATE, NAME, NO_AGENTS, Resource, TAGS, VALUE_SPECS, is_subnet_of, named_request,
+};
+use crate::api::{Api, found};
+use crate::collection::{PORTS, ROUTERS, link};
+use crate::driver::{Driver, one_of, remove};
+use crate::json::{items, text};
+
+const EXTERNAL_IP: Shape = Shape::Record(&[
+    Property::text("ip_address").format("ip_addr"),
+    Property::text("subnet").names("neutron.subnet"),
+]);
+const GATEWAY: Shape = Shape::Record(&[
+    Property::text("network").names("neutron.network").required(),
+    Property::flag("enable_snat"),
+    Property::new("external_fixed_ips", Shape::List(&EXTERNAL_IP)),
+]);
+
+const RESOURCE: Resource = Resource {
+    collection: ROUTERS,
+    request: named_request,
+    watched: &["name", "admin_state_up", "external_gateway_info", "tags"],
+};
+
+pub static ROUTER: Driver = Driver {
+    kind: Kind {
+        attributes: &["admin_state_up", "external_gateway_info", "name", "status", "tenant_id"],
+        follows: Some(|own, other, all| {
+            is_subnet_of(own.get("external_gateway_info").get("network"), other, all)
+        }),
+        ..Kind::new(
+            "OS::Neutron::Router",
+            &[
+                NAME,
+                ADMIN_STATE,
+                Property::texts("availability_zone_hints"),
+                Property::flag("distributed"),
+                Property::new("external_gateway_info", GATEWAY).updatable(),
+                Property::flag("ha"),
+                Property::refused("l3_agent_id", NO_AGENTS),
+                Property::refused("l3_agent_ids", NO_AGENTS),
+                TAGS,
+                VALUE_SPECS.updatable(),
+            ],
+        )
+    },
+    collection: ROUTERS,
+    create: |api, job| RESOURCE.create(api, job, &["name"]).map(drop),
+    read: |api, job| RESOURCE.read(api, job).map(drop),
+    update: |api, job| RESOURCE.update(api, job).map(drop),
+    delete: |api, job| remove(ROUTERS, api, job),
+};
+
+pub static INTERFACE: Driver = Driver {
+    kind: Kind {
+        check: |properties| one_of(properties, &["subnet", "port"], true),
+        ..Kind::new(
+            "OS::Neutron::RouterInterface",
+            &[
+                Property::text("port").names("neutron.port").once_called("port_id"),
+                Property::text("router")
+                    .names("neutron.router")
+                    .once_called("router_id")
+                    .required(),
+                Property::text("subnet").names("neutron.subnet").once_called("subnet_id"),
+            ],
+        )
+    },
+    collection: ROUTERS,
+    create: |api, job| {
+        let key = if job.properties["subnet"].is_null() { "port" } else { "subnet" };
+        let id =
+            format!("{}:{key}_id={}", text(&job.properties["router"]), text(&job.properties[key]));
+        let (router, end) = ends(&id)?;
+        // A subnet's gateway address can be on one router only, so the old interface must go first.
+        for other in job.others.iter().filter(|other| !other.is_external && other.id != id) {
+            if ends(&other.id)?.1 == end && key == "subnet" {
+                detach(api, &other.id)?;
+            }
+        }
+        link(job, &id, || ROUTERS.at(api, router).at("add_router_interface").put(end)).map(drop)
+    },
+    read: read_interface,
+    update: read_interface,
+    delete: |api, job| if job.id.is_empty() { Ok(()) } else { detach(api, &job.id) },
+};
+
+/// The router, and the request that names the other end.
+fn ends(id: &str) -> Outcome<(&str, Value)> {
+    let parts = id.split_once(':').and_then(|(router, rest)| Some((router, rest.split_once('=')?)));
+    let (router, (key, end)) =
+        parts.ok_or("An interface's id is ROUTER:subnet_id=SUBNET or ROUTER:port_id=PORT")?;
+    Ok((router, json!({key: end})))
+}
+
+fn detach(api: &Api, id: &str) -> Outcome<()> {
+    let (router, end) = ends(id)?;
+    Ok(found(ROUTERS.at(api, router).at("remove_router_interface").put(end)).map(drop)?)
+}
+
+fn read_interface(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
+    let (router, end) = ends(&job.id)?;
+    let is_it = |port: &Value| {
+        port["id"] == end["port_id"]
+            || items(&port["fixed_ips"]).iter().any(|it| it["subnet_id"] == end["subnet_id"])
+    };
+    job.is_gone = !PORTS.list(api, &json!({"device_id": router}))?.iter().any(is_it);
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! `OS::Neutron::SecurityGroup` and `OS::Neutron::SecurityGroupRule`
+
+use orogen_heat::kind::{Fault, Kind, Property, Shape};
+use orogen_heat::{Data, Job, Outcome};
+use serde_json::{Value, json};
+
+use super::{NAME, Resource, named_request, request};
+use crate::api::{Api, Failure};
+use crate::collection::{RULES, SECURITY_GROUPS};
+use crate::driver::{Driver, each, one_of, remove};
+use crate::json::{items, present, text};
+
+const DIRECTION: Property =
+    Property::text("direction").one_of(&["ingress", "egress"]).default("\"ingress\"");
+const ETHERTYPE: Property =
+    Property::text("ethertype").one_of(&["IPv4", "IPv6"]).default("\"IPv4\"");
+const FIRST_PORT: Property = Property::integer("port_range_min", 0, 65535);
+const LAST_PORT: Property = Property::integer("port_range_max", 0, 65535);
+const PREFIX: Property = Property::text("remote_ip_prefix").format("ip_or_cidr");
+
+const INLINE_RULE: Shape = Shape::Record(&[
+    DIRECTION,
+    ETHERTYPE,
+    FIRST_PORT,
+    LAST_PORT,
+    PREFIX,
+    Property::text("protocol"),
+    Property::text("remote_group_id").names("neutron.security_group"),
+    Property::text("remote_mode")
+        .one_of(&["remote_ip_prefix", "remote_group_id"])
+        .default("\"remote_ip_prefix\""),
+]);
+
+const GROUP_ITSELF: Resource = Resource {
+    collection: SECURITY_GROUPS,
+    request: |properties, job| {
+        named_request(
+            &json!({"name": properties["name"], "description": properties["description"]}),
+            job,
+        )
+    },
+    watched: &["name", "description"],
+};
+
+pub static GROUP: Driver = Driver {
+    kind: Kind {
+        check: |properties| match properties.get("name").as_str() {
+            Some("default") => {
+                Err(Fault::new("name", "cannot be \"default\", which each project has already"))
+            }
+            _ => each(properties, "rules", check_ports),
+        },
+        ..Kind::new(
+            "OS::Neutron::SecurityGroup",
+            &[
+                NAME,
+                Property::text("description").updatable(),
+                Property::new("rules", Shape::List(&INLINE_RULE)).default("[]").updatable(),
+            ],
+        )
+    },
+    collection: SECURITY_GROUPS,
+    create: |api, job| {
+        let group = GROUP_ITSELF.create(api, job, &["name"])?;
+        set_rules(api, job, &group)
+    },
+    read: |api, job| {
+        let group = GROUP_ITSELF.read(api, job)?.unwrap_or_default();
+        let actual: Vec<_> = items(&group["security_group_rules"]).iter().map(essence).collect();
+        let rules = items(&job.properties["rules"]).iter();
+        let left = rules
+            .filter(|rule| actual.contains(&essence(&rule_request(rule, &job.id))))
+            .cloned()
+            .collect();
+        job.observed.insert("rules".into(), left);
+        Ok(())
+    },
+    update: |api, job| {
+        let group = GROUP_ITSELF.update(api, job)?;
+        set_rules(api, job, &group)
+    },
+    delete: |api, job| remove(SECURITY_GROUPS, api, job),
+};
+
+const LONE_RULE: Resource =
+    Resource { collection: RULES, request: |properties, _| request(properties), watched: &[] };
+
+pub static RULE: Driver = Driver {
+    kind: Kind {
+        check: |properties| {
+            check_ports(properties).and(one_of(
+                properties,
+                &["remote_group", "remote_ip_prefix"],
+                false,
+            ))
+        },
+        ..Kind::new(
+            "OS::Neutron::SecurityGroupRule",
+            &[
+                Property::text("description"),
+                DIRECTION,
+                ETHERTYPE,
+                FIRST_PORT,
+                LAST_PORT,
+                Property::text("protocol").default("\"tcp\""),
+                Property::text("remote_group").names("neutron.security_group"),
+                PREFIX,
+                Property::text("security_group").names("neutron.security_group").required(),
+            ],
+        )
+    },
+    collection: RULES,
+    create: |api, job| {
+        // Neutron refuses a second rule that differs only in its description.
+        let wanted = request(&job.properties);
+        for other in job.others.iter().filter(|other| !other.is_external) {
+            let is_twin = |old: Value| {
+                essence(&old) == essence(&wanted)
+                    && old["security_group_id"] == wanted["security_group_id"]
+            };
+            if RULES.get(api, &other.id)?.is_some_and(is_twin) {
+                RULES.remove(api, job, &other.id)?;
+            }
+        }
+        LONE_RULE.create(api, job, &["security_group_id", "direction", "ethertype"]).map(drop)
+    },
+    read: |api, job| LONE_RULE.read(api, job).map(drop),
+    update: |api, job| LONE_RULE.read(api, job).map(drop),
+    delete: |api, job| remove(RULES, api, job),
+};
+
+/// For ICMP the two numbers are a type and a code.
+fn check_ports(rule: &Data) -> Result<(), Fault> {
+    match (rule.get("protocol").as_str(), rule.get("port_range_min"), rule.get("port_range_max")) {
+        (Some("tcp" | "udp"), Data::Int(first), Data::Int(last)) if first > last => {
+            Err(Fault::new("port_range_min", "must not be above port_range_max"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn rule_request(rule: &Value, group: &str) -> Value {
+    let mut body = rule.clone();
+    match body["remote_mode"].take() == "remote_group_id" {
+        true => {
+            body["remote_ip_prefix"] = Value::Null;
+            body["remote_group_id"] = rule["remote_group_id"].as_str().unwrap_or(group).into();
+        }
+        false => body["remote_group_id"] = Value::Null,
+    }
+    body["protocol"] = rule["protocol"].as_str().filter(|it| !it.is_empty()).into();
+    body["security_group_id"] = group.into();
+    present(body)
+}
+
+/// What makes two rules the same to Neutron.
+fn essence(rule: &Value) -> Value {
+    let prefix = text(&rule["remote_ip_prefix"]).to_lowercase();
+    let host_length = if prefix.contains(':') { "/128" } else { "/32" };
+    let prefix = if prefix.ends_with("/0") { "" } else { prefix.trim_end_matches(host_length) };
+    let ports = json!([rule["port_range_min"], rule["port_range_max"]]);
+    let ports = if ports == json!([1, 65535]) { json!([null, null]) } else { ports };
+    let protocol = text(&rule["protocol"]).to_lowercase();
+    let protocol = if matches!(&*protocol, "icmp" | "icmpv6") && rule["ethertype"] == "IPv6" {
+        "ipv6-icmp"
+    } else {
+        &protocol
+    };
+    json!([rule["direction"], rule["ethertype"], protocol, ports, prefix, rule["remote_group_id"]])
+}
+
+/// As in Heat, a group lets everything out unless it has an egress rule of its own.
+fn all_rules(properties: &Value, group: &str) -> Vec<Value> {
+    let own = items(&properties["rules"]);
+    let open =
+        ["IPv4", "IPv6"].map(|ethertype| json!({"direction": "egress", "ethertype": ethertype}));
+    let open = open.iter().filter(|_| own.iter().all(|rule| rule["direction"] != "egress"));
+    own.iter().chain(open).map(|rule| rule_request(rule, group)).collect()
+}
+
+/// Adds before it removes, and leaves alone the rules that stay and those that others have added.
+fn set_rules(api: &Api, job: &Job<'_>, group: &Value) -> Outcome<()> {
+    let actual = items(&group["security_group_rules"]);
+    let has = |rules: &[Value], rule: &Value| rules.iter().any(|it| essence(it) == essence(rule));
+    let (mut earlier, wanted) =
+        (all_rules(&job.previous, &job.id), all_rules(&job.properties, &job.id));
+    earlier.extend(all_rules(&Value::Null, &job.id));
+    for rule in wanted.iter().filter(|rule| !has(actual, rule)) {
+        match RULES.add(api, rule.clone()) {
+            Err(Failure { status: Some(409), message, .. })
+                if message.contains("already exists") => {}
+            answer => drop(answer?),
+        }
+    }
+    let mut stale = actual.iter().filter(|rule| has(&earlier, rule) && !has(&wanted, rule));
+    stale.try_for_each(|rule| RULES.remove(api, job, text(&rule["id"])))
+}

@@ -1,0 +1,179 @@
+//! What a template may say about a server.
+
+use orogen_heat::Data;
+use orogen_heat::kind::{Fault, Kind, Property, Shape, Sibling, Siblings};
+
+use crate::driver::{each, is_given, one_of};
+use crate::neutron::{is_route, is_subnet_of, port};
+
+/// Nova takes 65,535 bytes of base64.
+const MAX_USER_DATA: usize = 65_535 / 4 * 3;
+const NEEDS_HEAT: &str = "It serves software deployments, which need the Heat service";
+const ADDRESSES: &[&str] = &["addresses", "first_address"];
+
+const DELETE_ON_TERMINATION: Property = Property::flag("delete_on_termination");
+const SNAPSHOT: Property = Property::text("snapshot_id").names("cinder.snapshot");
+const VOLUME: Property = Property::text("volume_id").names("cinder.volume");
+const VOLUME_SIZE: Property = Property::new("volume_size", Shape::Integer);
+
+const DEVICE: Shape = Shape::Record(&[
+    Property::text("device_name").required(),
+    DELETE_ON_TERMINATION,
+    SNAPSHOT,
+    VOLUME,
+    VOLUME_SIZE,
+]);
+
+const DEVICE_V2: Shape = Shape::Record(&[
+    Property::new("boot_index", Shape::Integer),
+    DELETE_ON_TERMINATION,
+    Property::text("device_name"),
+    Property::text("device_type").one_of(&["cdrom", "disk"]),
+    Property::text("disk_bus").one_of(&["ide", "lame_bus", "scsi", "usb", "virtio"]),
+    Property::text("ephemeral_format").one_of(&["ext2", "ext3", "ext4", "xfs", "ntfs"]),
+    Property::integer("ephemeral_size", 1, i64::MAX),
+    Property::text("image").names("glance.image").once_called("image_id"),
+    SNAPSHOT,
+    Property::new("swap_size", Shape::Integer),
+    VOLUME,
+    VOLUME_SIZE,
+]);
+
+const INTERFACE: Shape = Shape::Record(&[
+    Property::text("allocate_network").one_of(&["none", "auto"]),
+    Property::text("fixed_ip").format("ip_addr"),
+    Property::text("floating_ip").names("neutron.floatingip"),
+    Property::text("network").names("neutron.network").once_called("uuid"),
+    Property::text("port").names("neutron.port"),
+    Property::new("port_extra_properties", port::EXTRA_PROPERTIES),
+    Property::text("subnet").names("neutron.subnet"),
+    Property::text("tag"),
+]);
+
+pub const KIND: Kind = Kind {
+    attributes: &[
+        "accessIPv4",
+        "accessIPv6",
+        "addresses",
+        "first_address",
+        "instance_name",
+        "name",
+        "networks",
+        "tags",
+    ],
+    check,
+    replaces,
+    follows: Some(follows),
+    ..Kind::new(
+        "OS::Nova::Server",
+        &[
+            Property::text("admin_pass").secret().updatable(),
+            Property::refused("admin_user", "Add the user with cloud-config"),
+            Property::text("availability_zone"),
+            Property::new("block_device_mapping", Shape::List(&DEVICE)),
+            Property::new("block_device_mapping_v2", Shape::List(&DEVICE_V2)),
+            Property::flag("config_drive"),
+            Property::refused("deployment_swift_data", NEEDS_HEAT),
+            Property::text("diskConfig").one_of(&["AUTO", "MANUAL"]),
+            Property::text("flavor").names("nova.flavor").required().updatable(),
+            Property::text("flavor_update_policy")
+                .one_of(&["RESIZE", "REPLACE"])
+                .default("\"RESIZE\"")
+                .updatable(),
+            Property::text("image").names("glance.image").updatable(),
+            Property::text("image_update_policy")
+                .one_of(&["REBUILD", "REPLACE", "REBUILD_PRESERVE_EPHEMERAL"])
+                .default("\"REBUILD\"")
+                .updatable(),
+            Property::text("key_name").names("nova.keypair"),
+            Property::map("metadata").updatable(),
+            Property::text("name").updatable(),
+            Property::new("networks", Shape::List(&INTERFACE)).affects(ADDRESSES),
+            Property::map("personality"),
+            Property::refused("reservation_id", "Nova chooses it"),
+            Property::map("scheduler_hints"),
+            Property::texts("security_groups").names("neutron.security_group").default("[]"),
+            Property::refused("software_config_transport", NEEDS_HEAT),
+            Property::texts("tags").updatable(),
+            Property::text("user_data").default("\"\"").updatable(),
+            Property::text("user_data_format")
+                .one_of(&["HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG"])
+                .default("\"HEAT_CFNTOOLS\""),
+            Property::text("user_data_update_policy")
+                .one_of(&["REPLACE", "IGNORE", "REBUILD"])
+                .default("\"REPLACE\"")
+                .updatable(),
+        ],
+    )
+};
+
+fn replaces(property: &str, new: &Data) -> bool {
+    let policy = new.get(&format!("{property}_update_policy"));
+    policy.is_later() || policy.as_str() == Some("REPLACE")
+}
+
+fn follows(own: &Data, other: Sibling<'_>, all: &dyn Siblings) -> bool {
+    let interfaces = own.get("networks");
+    interfaces.is_later() && other.kind == "OS::Neutron::Subnet"
+        || interfaces.items().iter().any(|it| {
+            is_subnet_of(it.get("network"), other, all)
+                || is_given(it.get("floating_ip")) && is_route(other)
+        })
+}
+
+fn check(properties: &Data) -> Result<(), Fault> {
+    one_of(properties, &["block_device_mapping", "block_device_mapping_v2"], false)?;
+    each(properties, "block_device_mapping", |it| one_of(it, &["volume_id", "snapshot_id"], true))?;
+    each(properties, "block_device_mapping_v2", |it| {
+        one_of(it, &["volume_id", "snapshot_id", "image", "swap_size"], false)?;
+        let sources = [
+            "volume_id",
+            "snapshot_id",
+            "image",
+            "swap_size",
+            "ephemeral_size",
+            "ephemeral_format",
+        ];
+        if sources.iter().any(|name| is_given(it.get(name))) {
+            Ok(())
+        } else {
+            one_of(it, &sources, true)
+        }
+    })?;
+    if !["image", "block_device_mapping", "block_device_mapping_v2"]
+        .iter()
+        .any(|name| is_given(properties.get(name)))
+    {
+        return Err(Fault::new(
+            "image",
+            "is required, unless the server boots from a block device",
+        ));
+    }
+    let has_groups = !properties.get("security_groups").items().is_empty();
+    let count = properties.get("networks").items().len();
+    each(properties, "networks", |it| {
+        let ends = ["network", "port", "subnet"];
+        if it.get("allocate_network").as_str().is_some()
+            && (count > 1 || ends.iter().any(|name| is_given(it.get(name))))
+        {
+            return Err(Fault::new("allocate_network", "must be all that networks has"));
+        }
+        if !ends.iter().chain(&["allocate_network"]).any(|name| is_given(it.get(name))) {
+            return one_of(it, &ends, true);
+        }
+        if has_groups && (it.get("port").is_id() || it.get("port").as_str().is_some()) {
+            return Err(Fault::new(
+                "port",
+                "cannot go with the server's security_groups. Put those on the port",
+            ));
+        }
+        one_of(it, &["port", "fixed_ip"], false)
+    })?;
+    match properties.get("user_data").as_str().map(str::len) {
+        Some(length) if length > MAX_USER_DATA => Err(Fault::new(
+            "user_data",
+            format!("has {length} bytes, and Nova takes {MAX_USER_DATA}, which is 64 KB in base64"),
+        )),
+        _ => Ok(()),
+    }
+}

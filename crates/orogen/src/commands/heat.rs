@@ -1,0 +1,132 @@
+//! `orogen heat`, as the older `heat` client spells it. The commands that differ only in name are `stack`'s.
+
+use orogen_heat::{Data, Record};
+
+use super::{Exit, Outcome, Run};
+use crate::context::Context;
+use crate::stacks::{self, CloudFlags, InputFlags, SheetFlags, Stacks, UpdateFlags};
+
+#[derive(clap::Args)]
+struct ChangeFlags {
+    /// The template's file.
+    #[arg(short = 'f', long, value_name = "FILE")]
+    template_file: Option<String>,
+    /// How long the cloud may take. The default is 60.
+    #[arg(short, long, value_name = "MINUTES")]
+    timeout: Option<u64>,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    cloud: CloudFlags,
+    /// The stack's name.
+    #[arg(required = true)]
+    stack: Vec<String>,
+}
+
+fn list(cx: &Context, records: &[Record]) -> Outcome {
+    let columns = ["id", "stack_name", "stack_status", "creation_time", "updated_time"];
+    stacks::stack_list(records, columns).print(cx, &SheetFlags::default())
+}
+
+/// Make a stack from a Heat template.
+#[derive(clap::Args)]
+pub struct StackCreate {
+    #[command(flatten)]
+    flags: ChangeFlags,
+}
+
+impl Run for StackCreate {
+    fn run(self, cx: &Context) -> Outcome {
+        let ChangeFlags { template_file, timeout, input, cloud, stack } = self.flags;
+        let settings = input.settings(template_file, timeout, UpdateFlags::default())?;
+        Stacks::open(cx)?
+            .create(&stack, &settings, &cloud)?
+            .map_or(Ok(Exit::SUCCESS), |it| list(cx, &[it]))
+    }
+}
+
+/// Change a stack to match a template, and put right what has drifted.
+#[derive(clap::Args)]
+#[command(mut_arg("dry_run", |flag| flag.short('y')), mut_arg("clear_parameter", |flag| flag.short('c')))]
+pub struct StackUpdate {
+    #[command(flatten)]
+    flags: ChangeFlags,
+    #[command(flatten)]
+    update: UpdateFlags,
+}
+
+impl Run for StackUpdate {
+    fn run(self, cx: &Context) -> Outcome {
+        let ChangeFlags { template_file, timeout, input, cloud, stack } = self.flags;
+        let settings = input.settings(template_file, timeout, self.update)?;
+        Stacks::open(cx)?
+            .update(&stack, &settings, &cloud)?
+            .map_or(Ok(Exit::SUCCESS), |it| list(cx, &[it]))
+    }
+}
+
+/// List the stacks of this folder or its backend.
+#[derive(clap::Args)]
+pub struct StackList {}
+
+impl Run for StackList {
+    fn run(self, cx: &Context) -> Outcome {
+        list(cx, &Stacks::open(cx)?.all()?)
+    }
+}
+
+/// Print the value of one of a stack's outputs.
+#[derive(clap::Args)]
+pub struct OutputShow {
+    /// `raw` prints a string as it is, and `json` puts it in quotes.
+    #[arg(short = 'F', long, default_value = "raw", value_parser = ["raw", "json"])]
+    format: String,
+    /// Print every output, as JSON.
+    #[arg(short, long)]
+    all: bool,
+    /// Print the output's name and description too, as JSON.
+    #[arg(long)]
+    with_detail: bool,
+    /// The stack's name or id.
+    stack: String,
+    /// The output's name.
+    #[arg(conflicts_with = "all")]
+    output: Option<String>,
+}
+
+impl Run for OutputShow {
+    fn run(self, cx: &Context) -> Outcome {
+        let record = Stacks::open(cx)?.find(&self.stack)?;
+        let in_full = |output| Data::map(stacks::output_fields(output));
+        let value = match (self.all, self.with_detail) {
+            (true, _) => Data::list(record.outputs.iter().map(in_full)),
+            (false, true) => in_full(stacks::output(&record, self.output.as_deref())?),
+            (false, false) => stacks::output(&record, self.output.as_deref())?.value.clone(),
+        };
+        cx.terminal.print_line(&stacks::bare(&value, self.format == "json"));
+        Ok(Exit::SUCCESS)
+    }
+}
+
+/// Check a template and all that it includes, and list its parameters.
+///
+/// This needs no cloud, and no values for the parameters.
+#[derive(clap::Args)]
+#[command(mut_arg("dry_run", |flag| flag.hide(true)), mut_arg("enable_rollback", |flag| flag.hide(true)))]
+#[command(mut_arg("tags", |flag| flag.hide(true)))]
+pub struct TemplateValidate {
+    /// The template's file.
+    #[arg(short = 'f', long, value_name = "FILE")]
+    template_file: String,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+impl Run for TemplateValidate {
+    fn run(self, cx: &Context) -> Outcome {
+        let settings =
+            self.input.settings(Some(self.template_file), None, UpdateFlags::default())?;
+        cx.terminal.print_line(&stacks::interface(&stacks::validate(cx, &settings.changes)?));
+        Ok(Exit::SUCCESS)
+    }
+}

@@ -1,0 +1,115 @@
+//! A folder with credentials for a cloud of its own.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use orogen_http::stand_in::StandIn;
+use serde_json::Value;
+
+use super::cloud::{Cloud, PASSWORD};
+use crate::sandbox::{Finished, Sandbox};
+use crate::{OROGEN, Result, facts};
+
+pub struct Project {
+    pub sandbox: Sandbox,
+    pub server: StandIn,
+    /// The `OS_*` variables.
+    pub settings: Vec<(&'static str, String)>,
+    cloud: Arc<Mutex<Cloud>>,
+}
+
+impl Project {
+    /// `body` is `t.yaml` without its version.
+    pub fn new(body: &str) -> Result<Self> {
+        let cloud = Arc::new(Mutex::new(Cloud::new()));
+        let shared = cloud.clone();
+        let server = StandIn::start(&[], move |request| shared.lock().unwrap().answer(&request))?;
+        let settings = vec![
+            ("OS_AUTH_URL", format!("{}/identity", server.http())),
+            ("OS_USERNAME", "demo".into()),
+            ("OS_PASSWORD", PASSWORD.into()),
+            ("OS_PROJECT_NAME", "demo".into()),
+        ];
+        let project = Self { sandbox: Sandbox::new()?, server, settings, cloud };
+        project.sandbox.write(
+            "t.yaml",
+            &format!("heat_template_version: 2021-04-16\n{}", body.trim_start_matches('\n')),
+        )?;
+        Ok(project)
+    }
+
+    /// With the example of one server as its `t.yaml`.
+    pub fn of_example() -> Result<Self> {
+        let project = Self::new("")?;
+        project.sandbox.write("t.yaml", include_str!("../../../../../examples/heat/web.yaml"))?;
+        Ok(project)
+    }
+
+    pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
+        self.cloud.lock().unwrap()
+    }
+
+    /// The one object that has been made in a collection.
+    #[track_caller]
+    pub fn only(&self, collection: &str) -> Value {
+        let mut all = self.cloud().made(collection);
+        assert_eq!(all.len(), 1, "{collection}: {all:?}");
+        all.remove(0)
+    }
+
+    pub fn census(&self) -> String {
+        self.cloud().census()
+    }
+
+    /// The requests that changed something, since the last call.
+    pub fn take_writes(&self) -> Vec<String> {
+        self.cloud().log.drain(..).filter(|line| !line.starts_with("GET")).collect()
+    }
+
+    /// Runs a line of bash, in which `$TOOL` is orogen.
+    pub fn shell(&self, line: &str) -> Finished {
+        let settings = self.settings.iter().map(|(name, value)| (*name, value.as_str()));
+        self.sandbox
+            .run("bash", &["-c", line], &settings.chain([("TOOL", OROGEN)]).collect::<Vec<_>>())
+            .unwrap()
+    }
+
+    /// What a command that must succeed prints.
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> String {
+        let done = self.shell(&format!("exec $TOOL {arguments} -no-color"));
+        assert_eq!(done.status, 0, "{arguments}\n{}", done.stderr);
+        done.stdout
+    }
+
+    /// Runs a command that must fail and say `words`. Gives all that it says, on one line.
+    #[track_caller]
+    pub fn refuses(&self, arguments: &str, words: &str) -> String {
+        let done = self.shell(&format!("exec $TOOL {arguments} -no-color"));
+        let said = done.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(done.status == 1 && said.contains(words), "{arguments}\n{}", done.stderr);
+        said
+    }
+
+    /// The stack is always called `s`.
+    pub fn show(&self) -> Value {
+        facts::json(&self.run("stack show s -f json"))
+    }
+
+    pub fn outputs(&self) -> Value {
+        super::outputs_in(&self.show())
+    }
+
+    #[track_caller]
+    pub fn assert_settled(&self) {
+        let plan = self.run("stack update s --existing --dry-run");
+        assert!(plan.contains("No changes."), "{plan}");
+    }
+
+    #[track_caller]
+    pub fn assert_deletes_whole(&self) -> Result {
+        self.run("stack delete s --yes");
+        assert_eq!(self.census(), "");
+        assert_eq!(self.run("stack list -f value"), "");
+        Ok(())
+    }
+}

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "first boot done" > /var/tmp/first-boot
