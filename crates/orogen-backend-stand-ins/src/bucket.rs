@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-
-use crate::{
-    Imitation, KEY_ID, Reply, Request, SECRET, Variables, has_wrong_checksum, md5_hex, path,
-};
+use crate::{KEY_ID, Reply, Request, has_wrong_checksum, md5_hex, path};
 
 #[derive(Default)]
 pub struct Bucket {
@@ -30,6 +26,10 @@ impl Object {
 }
 
 impl Bucket {
+    pub fn etag(&self, key: &str) -> Option<String> {
+        self.objects.get(key).map(Object::etag)
+    }
+
     /// For an address of the form `/NAME/KEY`. Only the bucket `name` exists.
     pub fn answer_in_path(&mut self, request: &Request, name: &str, page: usize) -> Reply {
         let path = path(request);
@@ -83,40 +83,5 @@ impl Bucket {
         let next = request.query("list-type").map_or("NextMarker", |_| "NextContinuationToken");
         xml.extend(last.map(|key| format!("<{next}>{key}</{next}>")));
         Reply::new(200, xml + "</ListBucketResult>").with("content-type", "application/xml")
-    }
-}
-
-/// Only a bucket, for tests of faults. moto stands in for the rest of AWS.
-#[derive(Default)]
-pub struct S3(Bucket);
-
-impl Imitation for S3 {
-    fn answer(&mut self, request: &Request) -> Reply {
-        let etag = path(request)
-            .strip_prefix("states/")
-            .and_then(|key| self.0.objects.get(key))
-            .map(Object::etag);
-        let is_refused = (request.header("if-none-match").is_some() && etag.is_some())
-            || request.header("if-match").is_some_and(|wanted| Some(wanted) != etag.as_deref());
-        if is_refused {
-            return error(412, "PreconditionFailed");
-        }
-        self.0.answer_in_path(request, "states", 2)
-    }
-
-    fn client(&self, url: &str) -> (&'static str, Value, Variables) {
-        let arguments = json!({
-            "bucket": "states",
-            "key": "team a/é+1.tfstate",
-            "region": "eu-west-1",
-            "endpoints": {"s3": url},
-            "use_path_style": true,
-            "use_lockfile": true,
-            "skip_credentials_validation": true,
-            "skip_requesting_account_id": true,
-            "skip_metadata_api_check": true,
-        });
-        let keys = [("AWS_ACCESS_KEY_ID", KEY_ID.into()), ("AWS_SECRET_ACCESS_KEY", SECRET.into())];
-        ("s3", arguments, keys.into())
     }
 }

@@ -4,7 +4,11 @@
 //! They share no code with `orogen-backend`, and keep everything in memory. They do not verify
 //! signatures: they log each request, for the vendors' own SDKs to sign again.
 
+mod alibaba;
+mod aws;
+mod azure;
 mod bucket;
+mod google;
 mod http;
 mod tencent;
 
@@ -21,8 +25,9 @@ use tempfile::TempDir;
 
 pub use orogen_http::stand_in::{Reply, Request};
 
-/// What [`Service::start`] takes. `gitlab` is the `http` backend inside a GitLab job.
-pub const NAMES: &[&str] = &["cos", "gitlab", "http", "s3"];
+/// What [`Service::start`] takes. `gitlab` is the `http` backend inside a GitLab job. `azurerm` is only
+/// a front for Azurite, which must be running.
+pub const NAMES: &[&str] = &["azurerm", "cos", "gcs", "gitlab", "http", "oss", "s3"];
 
 /// The credentials in every service's variables.
 pub const KEY_ID: &str = "stand-in-key";
@@ -58,9 +63,12 @@ impl Service {
     pub fn start(name: &str) -> io::Result<Self> {
         let imitation: Box<dyn Imitation> = match name {
             "cos" => Box::<tencent::Tencent>::default(),
+            "azurerm" => Box::new(azure::Azure::start()?),
+            "gcs" => Box::<google::Google>::default(),
+            "oss" => Box::<alibaba::Alibaba>::default(),
             "gitlab" => Box::<http::GitLab>::default(),
             "http" => Box::<http::Plain>::default(),
-            "s3" => Box::<bucket::S3>::default(),
+            "s3" => Box::<aws::Aws>::default(),
             _ => return Err(io::Error::other(format!("there is no stand-in for {name}"))),
         };
         let files = TempDir::new()?;
@@ -68,7 +76,8 @@ impl Service {
         let (imitation, log) =
             (Arc::new(Mutex::new(imitation)), Mutex::new(File::create(&log_path)?));
         let interference = Arc::new(Mutex::new(None::<Arc<Interference>>));
-        let server = StandIn::start(tencent::HOSTS, {
+        let hosts = [alibaba::HOSTS, azure::HOSTS, google::HOSTS, tencent::HOSTS].concat();
+        let server = StandIn::start(&hosts, {
             let (imitation, interference) = (imitation.clone(), interference.clone());
             move |request| {
                 if let Err(error) = guard(&log).write_all(log_line(&request).as_bytes()) {

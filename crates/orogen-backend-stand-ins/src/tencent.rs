@@ -16,6 +16,10 @@ pub struct Tencent {
     tags: BTreeSet<(String, String)>,
 }
 
+fn temporary(token: &str) -> Value {
+    json!({"TmpSecretId": format!("{KEY_ID}-temporary"), "TmpSecretKey": SECRET, "Token": token})
+}
+
 impl Tencent {
     /// The error is a code.
     fn call(&mut self, request: &Request) -> Result<Value, &'static str> {
@@ -39,11 +43,7 @@ impl Tencent {
                 Ok(json!({"TotalCount": found.len(), "Tags": found}))
             }
             "AssumeRole" => Ok(json!({
-                "Credentials": {
-                    "TmpSecretId": format!("{KEY_ID}-of-role"),
-                    "TmpSecretKey": SECRET,
-                    "Token": "token-of-role",
-                },
+                "Credentials": temporary("token-of-role"),
                 "ExpiredTime": 4_102_444_800_u64,
             })),
             _ => Err("InvalidAction"),
@@ -60,6 +60,9 @@ impl Imitation for Tencent {
                 let mut response = self.call(request).unwrap_or_else(failure);
                 response["RequestId"] = "1".into();
                 json_reply(200, &json!({"Response": response}))
+            }
+            _ if path(request).starts_with("latest/meta-data/cam/") => {
+                json_reply(200, &temporary("token-of-instance"))
             }
             // The references read only a listing's first page.
             Some((BUCKET, _)) => self.bucket.answer(request, &path(request), 1000),

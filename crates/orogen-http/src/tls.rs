@@ -28,6 +28,8 @@ pub enum Trust {
     System,
     /// Only the certificates in this PEM text.
     Only(Vec<u8>),
+    /// As `Only`, whatever names the server's certificate has.
+    SignedBy(Vec<u8>),
     /// Any server at all. Only for a setting by which the user has asked for that.
     Anyone,
 }
@@ -46,9 +48,12 @@ impl Tls {
         let verifier = Verifier {
             algorithms: provider.signature_verification_algorithms,
             trusts_anyone: matches!(self.trust, Trust::Anyone),
+            checks_name: !matches!(self.trust, Trust::SignedBy(_)),
             file: environment.path("SSL_CERT_FILE"),
             roots: match &self.trust {
-                Trust::Only(pem) => Roots::new(certificates(pem, "CA certificate")?).into(),
+                Trust::Only(pem) | Trust::SignedBy(pem) => {
+                    Roots::new(certificates(pem, "CA certificate")?).into()
+                }
                 Trust::System | Trust::Anyone => OnceLock::new(),
             },
         };
@@ -81,6 +86,7 @@ fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, 
 struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
     trusts_anyone: bool,
+    checks_name: bool,
     file: Option<PathBuf>,
     /// The system's are read on first use.
     roots: OnceLock<Roots>,
@@ -147,7 +153,10 @@ impl ServerCertVerifier for Verifier {
             Err(error) if !is_root_as_server(&error) => return Err(error),
             _ => {}
         }
-        verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
+        if self.checks_name {
+            verify_server_name(&parsed, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

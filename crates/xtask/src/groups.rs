@@ -21,6 +21,15 @@ pub enum Need {
     /// A Kubernetes API server without nodes. Sets `KUBECONFIG`, `LAB_KUBE_HOST`, `LAB_KUBE_CA`
     /// and `LAB_KUBE_TOKEN`.
     Kubernetes,
+    /// Sets `PG_CONN_STR`, which names no database, `LAB_PG_PORT` and `LAB_PG_CA`. Every user but
+    /// `postgres` needs a password.
+    Postgres,
+    /// Sets `CONSUL_HTTP_ADDR`.
+    Consul,
+    /// Microsoft's emulator of Azure Storage, with the account `states`. Sets `LAB_AZURITE`.
+    Azurite,
+    /// The clouds' own Python SDKs. `LAB_SDK_PYTHON` is a Python that has them.
+    Sdks,
 }
 
 pub struct Group {
@@ -111,6 +120,29 @@ pub const GROUPS: &[Group] = &[
         filter: "eks::",
         needs: &[Need::Provider("hashicorp/kubernetes", "3.1.0"), Need::Moto, Need::Kubernetes],
         in_ci: false,
+    },
+    Group {
+        name: "backends",
+        about: "every backend on its server, beside both references, and signed as the vendors sign",
+        package: "orogen",
+        filter: "backends::",
+        needs: &[
+            Need::Moto,
+            Need::Kubernetes,
+            Need::Postgres,
+            Need::Consul,
+            Need::Azurite,
+            Need::Sdks,
+        ],
+        in_ci: true,
+    },
+    Group {
+        name: "kills",
+        about: "killed applies lose nothing (OROGEN_KILLS sets how many for each backend)",
+        package: "orogen",
+        filter: "kills::",
+        needs: &[Need::Moto, Need::Postgres, Need::Provider("cyrilgdn/postgresql", "1.26.0")],
+        in_ci: true,
     },
     Group {
         name: "ssh",

@@ -34,6 +34,19 @@ const SERVERS: &[&str] = &[
 const MOTO: &str = "moto[server]==5.2.7";
 const NODE: &str = "nodejs=22.22.3";
 
+const POSTGRES: &str = "postgresql=17.10";
+const CONSUL: &str = "consul=1.7.3";
+const AZURITE: &str = "azurite@3.37.0";
+const SDKS: &[&str] = &[
+    "aliyun-python-sdk-core==2.16.1",
+    "botocore==1.45.8",
+    "cos-python-sdk-v5==1.9.44",
+    "freezegun==1.5.5",
+    "oss2==2.19.1",
+    "tablestore==6.4.8",
+    "tencentcloud-sdk-python-common==3.1.195",
+];
+
 /// The references default to different hosts, and neither follows a link to a host's folder.
 const HOSTS: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
 /// Where conda-forge puts every provider, whoever made it.
@@ -98,6 +111,31 @@ impl Lab {
                 npm.arg(node.join("bin/npm")).args(["install", "--ignore-scripts", "--no-audit"]);
                 once(&prefix, || run(npm.arg("--prefix").arg(&prefix).arg(package)))
             }
+            Need::Postgres => self.install_one(Need::Program(POSTGRES)),
+            Need::Consul => self.install_one(Need::Program(CONSUL)),
+            Need::Azurite => {
+                let prefix = self.dir.join("azurite");
+                once(&prefix, || {
+                    create(&prefix, &["nodejs=22"])?;
+                    let mut npm = Command::new(prefix.join("bin/node"));
+                    npm.arg(prefix.join("bin/npm")).args([
+                        "install",
+                        "--global",
+                        "--ignore-scripts",
+                    ]);
+                    run(npm
+                        .args(["--no-audit", "--loglevel=error", AZURITE, "--prefix"])
+                        .arg(&prefix))
+                })
+            }
+            Need::Sdks => {
+                let prefix = self.dir.join("sdks");
+                once(&prefix, || {
+                    create(&prefix, &["python=3.12", "pip"])?;
+                    let mut python = Command::new(prefix.join("bin/python"));
+                    run(python.args(["-m", "pip", "install", "--quiet"]).args(SDKS))
+                })
+            }
             Need::Debian(_, file) if Path::new(file).exists() => Ok(()),
             Need::Debian(package, _) => {
                 apt(&["update", "-q"])?;
@@ -140,7 +178,10 @@ impl Lab {
                 }
                 Need::Program(package) => programs.push(self.program_prefix(package).join("bin")),
                 Need::Moto | Need::Kubernetes => programs.push(self.services.join("bin")),
-                Need::Debian(..) => {}
+                Need::Postgres => programs.push(self.program_prefix(POSTGRES).join("bin")),
+                Need::Consul => programs.push(self.program_prefix(CONSUL).join("bin")),
+                Need::Azurite => programs.push(self.dir.join("azurite/bin")),
+                Need::Debian(..) | Need::Sdks => {}
             }
         }
         programs.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
@@ -151,6 +192,7 @@ impl Lab {
             ("TF_CLI_CONFIG_FILE", config.into()),
             ("LAB_MIRRORS", env::join_paths(mirrors)?),
             ("NODE_PATH", env::join_paths(node_modules)?),
+            ("LAB_SDK_PYTHON", self.dir.join("sdks/bin/python").into()),
             ("CHECKPOINT_DISABLE", "1".into()),
             ("AWS_EC2_METADATA_DISABLED", "true".into()),
             ("NO_PROXY", "*".into()),

@@ -12,6 +12,14 @@ use crate::{Result, run};
 
 const PATIENCE: Duration = Duration::from_secs(180);
 
+/// A bucket and a lock table, for the `s3` backend.
+const MOTO_STATE_STORE: &str = "import boto3
+boto3.client('s3', 'us-east-1').create_bucket(Bucket='states')
+boto3.client('dynamodb', 'us-west-2').create_table(
+    TableName='locks', BillingMode='PAY_PER_REQUEST',
+    KeySchema=[{'AttributeName': 'LockID', 'KeyType': 'HASH'}],
+    AttributeDefinitions=[{'AttributeName': 'LockID', 'AttributeType': 'S'}])";
+
 /// Dropping this ends the processes that it started.
 pub struct Servers {
     dir: PathBuf,
@@ -22,11 +30,15 @@ pub struct Servers {
 impl Servers {
     pub fn start(needs: &[Need], settings: Settings, dir: &Path) -> Result<Self> {
         let mut servers = Self { dir: dir.to_owned(), settings, children: Vec::new() };
-        if needs.contains(&Need::Moto) {
-            servers.start_moto()?;
-        }
-        if needs.contains(&Need::Kubernetes) {
-            servers.start_kubernetes()?;
+        for need in needs {
+            match need {
+                Need::Moto => servers.start_moto()?,
+                Need::Kubernetes => servers.start_kubernetes()?,
+                Need::Postgres => servers.start_postgres()?,
+                Need::Consul => servers.start_consul()?,
+                Need::Azurite => servers.start_azurite()?,
+                _ => {}
+            }
         }
         Ok(servers)
     }
@@ -47,7 +59,59 @@ impl Servers {
             ("MOTO_IAM_LOAD_MANAGED_POLICIES", "true".into()),
             ("MOTO_PORT", "25000".into()),
         ]);
-        self.launch("moto_server -H 127.0.0.1 -p 25000", &format!("curl -fs {url}/moto-api/"))
+        self.launch("moto_server -H 127.0.0.1 -p 25000", &format!("curl -fs {url}/moto-api/"))?;
+        run(self.command("python -c").arg(MOTO_STATE_STORE))
+    }
+
+    fn start_postgres(&mut self) -> Result {
+        // It refuses to run as root. In this namespace our own files are another user's.
+        let unprivileged = "unshare --map-user=65534 --map-group=65534";
+        self.settings.extend([
+            ("PG_CONN_STR", "postgres://postgres@127.0.0.1:25432/?sslmode=disable".into()),
+            ("LAB_PG_PORT", "25432".into()),
+            ("LAB_PG_CA", self.dir.join("postgres/server.crt").into()),
+        ]);
+        run(&mut self
+            .command(&format!("{unprivileged} initdb -D postgres -U postgres -E UTF8 --no-sync")))?;
+        self.self_sign("postgres/server")?;
+        let rules =
+            "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n";
+        fs::write(self.dir.join("postgres/pg_hba.conf"), rules)?;
+        self.launch(
+            &format!("{unprivileged} postgres -D postgres -h 127.0.0.1 -p 25432 -l -F -c unix_socket_directories="),
+            "pg_isready -h 127.0.0.1 -p 25432 -U postgres",
+        )
+    }
+
+    fn start_consul(&mut self) -> Result {
+        self.settings.push(("CONSUL_HTTP_ADDR", "127.0.0.1:8500".into()));
+        let config = "disable_update_check = true\nconnect { enabled = false }\n";
+        fs::write(self.dir.join("consul.hcl"), config)?;
+        self.launch(
+            "consul agent -dev -config-file consul.hcl -log-level warn",
+            "consul kv put ready",
+        )
+    }
+
+    fn start_azurite(&mut self) -> Result {
+        let url = "https://127.0.0.1:20000";
+        // The key is the stand-ins' secret, in base64.
+        let account = "states:c3RhbmQtaW4tc2VjcmV0";
+        self.settings.extend([("LAB_AZURITE", url.into()), ("AZURITE_ACCOUNTS", account.into())]);
+        self.self_sign("azurite")?;
+        self.launch(
+            "azurite-blob --blobHost 127.0.0.1 --blobPort 20000 --inMemoryPersistence --silent \
+             --skipApiVersionCheck --disableTelemetry --oauth basic --cert azurite.crt --key azurite.key",
+            &format!("curl -sk {url}"),
+        )
+    }
+
+    /// Makes `NAME.key`, and `NAME.crt` for 127.0.0.1.
+    fn self_sign(&self, name: &str) -> Result {
+        run(&mut self.command(&format!(
+            "openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=lab \
+             -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
+        )))
     }
 
     fn start_kubernetes(&mut self) -> Result {
@@ -60,9 +124,8 @@ impl Servers {
         ]);
         let users = format!("{token},admin,admin,system:masters\n");
         fs::write(self.dir.join("tokens.csv"), users)?;
+        self.self_sign("tls")?;
         for line in [
-            "openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=kube \
-             -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.crt",
             &format!(
                 "kubectl config set-cluster lab --server {url} --certificate-authority tls.crt --embed-certs"
             ),

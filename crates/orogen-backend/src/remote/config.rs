@@ -123,6 +123,17 @@ impl Config {
         }
     }
 
+    /// For the backends that name an object by `prefix` and `key`.
+    pub fn check_object_name(&self) -> Result<()> {
+        if self.text("prefix").is_some_and(|it| it.starts_with('/') || it.starts_with("./")) {
+            return Err("the setting \"prefix\" must not start with / or ./".into());
+        }
+        if self.text("key").is_some_and(|key| key.starts_with('/') || key.ends_with('/')) {
+            return Err("the setting \"key\" must not start or end with a slash".into());
+        }
+        Ok(())
+    }
+
     /// With a leading `~` as the home folder.
     pub fn path(&self, path: &str) -> PathBuf {
         match (path.strip_prefix("~/"), self.variable("HOME").or(self.variable("USERPROFILE"))) {

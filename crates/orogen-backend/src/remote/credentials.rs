@@ -46,6 +46,17 @@ impl<T> Expiring<T> {
     }
 }
 
+impl Expiring<String> {
+    /// From an OAuth service's answer.
+    pub fn oauth(json: &Json) -> Result<Self> {
+        let mut token = Self::at(json.text("/access_token")?, json.optional("/expires_on"));
+        if let Some(seconds) = json.optional("/expires_in").and_then(|it| it.parse().ok()) {
+            token.until = Timestamp::now().checked_add(SignedDuration::from_secs(seconds)).ok();
+        }
+        Ok(token)
+    }
+}
+
 impl Keys {
     /// `None` if neither half is given.
     pub fn given(

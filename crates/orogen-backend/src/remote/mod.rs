@@ -4,15 +4,21 @@
 //! What makes that safe is written once, in [`storage`]: retries, writes whose reply was lost, newer
 //! states, and locks that were left behind or taken away.
 
+mod alibaba;
 mod aws;
+mod azure;
 mod bucket;
 mod config;
+mod consul;
 mod credentials;
 mod fault;
 mod gitlab;
+mod google;
 mod holder;
 mod http;
+mod kubernetes;
 mod place;
+mod postgres;
 mod storage;
 mod tencent;
 mod wire;
@@ -38,7 +44,17 @@ pub struct Driver {
     connect: fn(Config) -> Result<Box<dyn Service>>,
 }
 
-pub(crate) const DRIVERS: &[Driver] = &[tencent::DRIVER, http::DRIVER, aws::DRIVER];
+pub(crate) const DRIVERS: &[Driver] = &[
+    azure::DRIVER,
+    consul::DRIVER,
+    tencent::DRIVER,
+    google::DRIVER,
+    http::DRIVER,
+    kubernetes::DRIVER,
+    alibaba::DRIVER,
+    postgres::DRIVER,
+    aws::DRIVER,
+];
 
 /// Clones share their connections and credentials, which are set up on first use.
 #[derive(Clone)]

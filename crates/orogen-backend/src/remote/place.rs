@@ -82,6 +82,8 @@ pub trait Place: Send {
 pub enum Locking {
     /// The settings ask for no lock.
     None,
+    /// It ends with its holder's connection.
+    Connected,
     Lasting,
 }
 

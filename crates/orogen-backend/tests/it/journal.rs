@@ -157,6 +157,22 @@ fn a_running_apply_is_not_taken_for_a_dead_one() {
     running.save(&state(&["a", "slow"])).unwrap();
 }
 
+/// The sample is never rewritten: every later release must recover from it.
+#[test]
+fn a_journal_of_version_1_is_recovered() {
+    let folder = Folder::new();
+    folder.write(STATE, include_str!("journal-1-state.json"));
+    folder.write(JOURNAL, include_str!("journal-1.txt"));
+    let store = folder.open();
+    let state = &folder.stored(STATE).state;
+    let names: Vec<_> = state.instances().map(|(addr, ..)| addr.to_string()).collect();
+    assert_eq!(names, ["terraform_data.kept", "terraform_data.new", "terraform_data.slow"]);
+    assert_eq!(state.outputs.len(), 1);
+    for address in ["terraform_data.earlier: was being", "terraform_data.slow: was being created"] {
+        assert!(warnings(&store).contains(address));
+    }
+}
+
 #[test]
 fn a_newer_journal_is_refused() {
     let folder = Folder::new();

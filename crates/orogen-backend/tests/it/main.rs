@@ -1,4 +1,7 @@
+mod credentials;
 mod encryption;
+mod faults;
 mod fixture;
 mod journal;
 mod local;
+mod site;

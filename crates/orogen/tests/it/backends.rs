@@ -10,10 +10,11 @@ use crate::case::{Case, Step};
 use crate::{Result, ignored, play, trial};
 
 /// Those that need nothing installed.
-const STAND_INS: &[&str] = &["cos", "gitlab", "http", "s3"];
+const STAND_INS: &[&str] = &["cos", "gcs", "gitlab", "http", "oss", "s3"];
 
 /// Those that `cargo xtask interop` starts a server for.
-const SERVED: &[&str] = &["moto", "moto-dynamodb", "moto-both"];
+const SERVED: &[&str] =
+    &["azurerm", "consul", "kubernetes", "moto", "moto-dynamodb", "moto-both", "pg"];
 
 const NEEDS_SERVERS: &str = "needs the references and servers: cargo xtask interop";
 
@@ -34,7 +35,11 @@ pub fn trials(case: &Case) -> Result<Vec<Trial>> {
     names.retain(|name| !excepted.contains(name));
     let is_alone = case.name.starts_with("contract/") || case.name.starts_with("own/");
     let make = |name: String| {
-        let (case, label) = (case.clone(), format!("backends::{name}::{}", case.name));
+        let label = match case.name.strip_prefix("kills/") {
+            Some(story) => format!("kills::{story}@{name}"),
+            None => format!("backends::{}@{name}", case.name),
+        };
+        let case = case.clone();
         let is_served = SERVED.contains(&&*name);
         let test = move || check(case, &name);
         if is_alone && !is_served {
@@ -48,10 +53,13 @@ pub fn trials(case: &Case) -> Result<Vec<Trial>> {
 
 /// The case finds the backend's block in `backend.tf.json`, and its arguments in `arguments.json`.
 pub fn check(mut case: Case, name: &str) -> Result {
-    let service = STAND_INS.contains(&name).then(|| Service::start(name)).transpose()?;
+    let service = orogen_backend_stand_ins::NAMES
+        .contains(&name)
+        .then(|| Service::start(name))
+        .transpose()?;
     let (backend, arguments) = match &service {
         Some(service) => (service.backend, service.arguments.clone()),
-        None => served(name),
+        None => served(name, &mut case),
     };
     case.variables.extend([("BACKEND", name.into()), ("BACKEND_TYPE", backend.into())]);
     case.variables.extend(service.iter().flat_map(|service| service.variables.clone()));
@@ -63,12 +71,13 @@ pub fn check(mut case: Case, name: &str) -> Result {
     ];
     case.steps
         .splice(..0, files.map(|(path, contents)| Step::Write { path: path.into(), contents }));
-    case.variables.push(("BASH_ENV", "lib.sh".into()));
+    let folder = case.path.with_file_name("").display().to_string();
+    case.variables.extend([("BASH_ENV", "lib.sh".into()), ("CASE_FOLDER", folder)]);
     play::check(&case)
 }
 
 /// A place that no other test uses. The server's address is in the environment.
-fn served(name: &str) -> (&'static str, Value) {
+fn served(name: &str, case: &mut Case) -> (&'static str, Value) {
     static USED: AtomicUsize = AtomicUsize::new(0);
     let own = format!("t{}x{}", std::process::id(), USED.fetch_add(1, Ordering::Relaxed));
     let s3 = |file: bool, table: Option<&str>| {
@@ -86,6 +95,19 @@ fn served(name: &str) -> (&'static str, Value) {
         "moto" => s3(true, None),
         "moto-dynamodb" => s3(false, Some("locks")),
         "moto-both" => s3(true, Some("locks")),
+        "consul" => ("consul", json!({"path": format!("{own}/state")})),
+        "kubernetes" => {
+            let path = std::env::var("KUBECONFIG").unwrap_or_default();
+            case.variables.push(("KUBE_CONFIG_PATH", path));
+            ("kubernetes", json!({"secret_suffix": own}))
+        }
+        // A schema would not do: while a workspace has no row, Terraform locks the whole database.
+        "pg" => {
+            let line = format!(r#"psql "$PG_CONN_STR&dbname=postgres" -c 'create database {own}'"#);
+            case.steps.insert(0, Step::Shell { line });
+            case.variables.push(("PGDATABASE", own));
+            ("pg", json!({}))
+        }
         _ => ("local", json!({})),
     }
 }

@@ -37,12 +37,7 @@ struct Cos {
 pub fn connect(config: Config) -> Result<Box<dyn Service>> {
     let (name, region) = (config.required("bucket")?, config.required("region")?);
     let (prefix, key) = (config.text("prefix").unwrap_or_default(), config.text("key"));
-    if prefix.starts_with('/') || prefix.starts_with("./") {
-        return Err("the setting \"prefix\" must not start with / or ./".into());
-    }
-    if key.is_some_and(|key| key.starts_with('/') || key.ends_with('/')) {
-        return Err("the setting \"key\" must not start or end with a slash".into());
-    }
+    config.check_object_name()?;
     config.one_of("acl", &["private", "public-read"])?;
     let host = match config.text("endpoint") {
         _ if config.is_on("accelerate") => "cos.accelerate.myqcloud.com".into(),

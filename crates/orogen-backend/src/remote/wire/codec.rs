@@ -1,5 +1,7 @@
 //! The encodings, digests and dates that signatures are made of.
 
+use std::io::Read;
+
 use aws_lc_rs::{digest, hmac};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -42,6 +44,22 @@ pub fn from_base64(text: &str, what: &str) -> Result<Vec<u8>> {
 pub fn customer_key(text: &str, setting: &str) -> Result<Vec<u8>> {
     let key = from_base64(text, setting).ok().filter(|key| key.len() == 32);
     Ok(key.ok_or_else(|| format!("the setting {setting:?} must be 32 bytes in base64"))?)
+}
+
+pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    let read = flate2::read::GzEncoder::new(bytes, Default::default()).read_to_end(&mut packed);
+    Ok(read.map(|_| packed).map_err(|error| format!("the state cannot be packed: {error}"))?)
+}
+
+pub fn gunzip(packed: &[u8]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = flate2::read::GzDecoder::new(packed).read_to_end(&mut bytes);
+    Ok(read.map(|_| bytes).map_err(|error| format!("the state cannot be unpacked: {error}"))?)
+}
+
+pub fn http_date() -> String {
+    jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT").to_string()
 }
 
 pub fn md5(bytes: impl AsRef<[u8]>) -> [u8; 16] {

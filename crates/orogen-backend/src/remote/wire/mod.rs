@@ -83,6 +83,10 @@ impl Request {
         headers.into_iter().fold(self, add)
     }
 
+    pub fn bearer(self, token: &str) -> Self {
+        self.header("authorization", format!("Bearer {token}"))
+    }
+
     pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
         Self { body: body.into().into(), ..self }.header("content-type", content_type)
     }

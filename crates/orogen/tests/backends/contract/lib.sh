@@ -33,5 +33,13 @@ pause() {
   await test -e go -o ! -e lib.sh
 }
 
+# The references do not find GitLab's state by themselves.
+as_peer() {
+  test "$BACKEND" = gitlab || return 0
+  export TF_HTTP_ADDRESS=$CI_API_V4_URL/projects/7/terraform/state/default
+  export TF_HTTP_{,UN}LOCK_ADDRESS=$TF_HTTP_ADDRESS/lock TF_HTTP_LOCK_METHOD=POST TF_HTTP_UNLOCK_METHOD=DELETE
+  export TF_HTTP_USERNAME=gitlab-ci-token TF_HTTP_PASSWORD=$CI_JOB_TOKEN
+}
+
 # The ID in the lock error that FILE holds.
 lock_id() { sed -n 's/^ *ID: *//p' "$1"; }

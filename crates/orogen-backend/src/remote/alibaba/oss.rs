@@ -1,0 +1,187 @@
+//! The state's object and its lock.
+
+use std::sync::Arc;
+
+use orogen_http::Tls;
+use reqwest::Url;
+
+use super::credentials::{credentials, profile};
+use super::signature::{sign_v1, sign_v4};
+use super::tablestore::Tablestore;
+use crate::remote::bucket::{self, Bucket, Object, Rows, Table};
+use crate::remote::config::{endpoint, join};
+use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::place::Locking;
+use crate::remote::wire::codec::{base64, md5};
+use crate::remote::wire::{Client, Reply, Request};
+use crate::remote::{Attempt, Config, Holder, Place, Result, Service};
+use crate::{DEFAULT_WORKSPACE, LockInfo};
+
+struct Oss {
+    config: Config,
+    client: Client,
+    keys: Arc<Renewing<Keys>>,
+    url: Url,
+    name: String,
+    /// New accounts may use only version 4 of the signature, which needs this.
+    signing_region: Option<String>,
+    table: Option<Arc<dyn Table>>,
+}
+
+pub fn connect(config: Config) -> Result<Box<dyn Service>> {
+    let name = config.required("bucket")?.to_owned();
+    config.check_object_name()?;
+    config.one_of("acl", &["private", "public-read", "public-read-write"])?;
+    let host = match (config.text("endpoint"), profile(&config)?.optional("/region_id")) {
+        (Some(address), _) => address.into(),
+        (None, Some(region)) if config.text("region").is_none() => {
+            format!("oss-{region}.aliyuncs.com")
+        }
+        (None, _) => format!("oss-{}.aliyuncs.com", config.required("region")?),
+    };
+    let service = endpoint("the region or endpoint", &host)?;
+    let client = config.client(&Tls::default())?;
+    let source = (config.clone(), client.clone());
+    let keys = Arc::new(Renewing::new(move || credentials(&source.0, &source.1)));
+    let table = config.text("tablestore_table").map(|table| -> Result<Arc<dyn Table>> {
+        let url = endpoint(
+            "the setting \"tablestore_endpoint\"",
+            config.required("tablestore_endpoint")?,
+        )?;
+        let instance = config
+            .text("tablestore_instance_name")
+            .or(url.host_str().and_then(|host| host.split('.').next()));
+        let instance = instance.unwrap_or_default().into();
+        Ok(Arc::new(Tablestore {
+            client: client.clone(),
+            keys: keys.clone(),
+            url,
+            instance,
+            table: table.into(),
+        }))
+    });
+    Ok(Box::new(Arc::new(Oss {
+        table: table.transpose()?,
+        url: bucket::address(&service, &name, false)?,
+        signing_region: region_of(&service),
+        config,
+        client,
+        keys,
+        name,
+    })))
+}
+
+/// Only from a region's usual host. Those of the finance clouds and of acceleration are named otherwise.
+fn region_of(service: &Url) -> Option<String> {
+    let region = service
+        .domain()?
+        .strip_suffix(".aliyuncs.com")?
+        .strip_prefix("oss-")?
+        .trim_end_matches("-internal");
+    let is_usual = region.contains('-')
+        && !["accelerate", "finance", "jbp", "gov"].iter().any(|it| region.contains(it));
+    is_usual.then(|| region.into())
+}
+
+impl Bucket for Oss {
+    fn url(&self) -> &Url {
+        &self.url
+    }
+
+    fn send(&self, request: Request) -> Result<Reply> {
+        let bucket =
+            if self.url.domain().is_some() { format!("/{}", self.name) } else { String::new() };
+        let resource = bucket + request.url.path();
+        self.keys.with(|keys| {
+            let signed = match &self.signing_region {
+                Some(region) => sign_v4(request.clone(), keys, &resource, region),
+                None => sign_v1(request.clone(), keys, &resource),
+            };
+            self.client.send(signed)?.admitted()
+        })
+    }
+}
+
+impl Oss {
+    fn prefix(&self) -> &str {
+        self.config.written("prefix").unwrap_or("env:")
+    }
+
+    fn key(&self) -> &str {
+        self.config.text("key").unwrap_or("terraform.tfstate")
+    }
+}
+
+impl Service for Arc<Oss> {
+    fn workspaces(&self) -> Result<Vec<String>> {
+        Bucket::workspaces(&**self, self.prefix(), self.key())
+    }
+
+    fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
+        let folder = if workspace == DEFAULT_WORKSPACE { "" } else { workspace };
+        let key = join(&[self.prefix(), folder, self.key()]);
+        let rows =
+            self.table.clone().map(|table| Rows { table, id: format!("{}/{key}", self.name) });
+        Ok(Box::new(State { object: Object::new(self, key), rows }))
+    }
+}
+
+struct State {
+    object: Object<Oss>,
+    rows: Option<Rows>,
+}
+
+impl Place for State {
+    fn location(&self) -> String {
+        format!("oss://{}/{}", self.object.bucket.name, self.object.key)
+    }
+
+    fn get(&mut self) -> Result<Vec<u8>> {
+        let bytes = self.object.get()?.map(|reply| reply.body).unwrap_or_default();
+        self.rows.iter().try_for_each(|rows| rows.check_digest(&bytes))?;
+        Ok(bytes)
+    }
+
+    fn is_as_seen(&mut self) -> Result<bool> {
+        self.object.is_as_seen()
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.rows.iter().try_for_each(Rows::clear_digest)?;
+        let oss = &self.object.bucket;
+        let upload = (oss.request("PUT", &self.object.key).body("application/json", bytes))
+            .header("content-md5", base64(md5(bytes)))
+            .header_if("x-oss-object-acl", oss.config.text("acl"))
+            .header_if(
+                "x-oss-server-side-encryption",
+                oss.config.is_on("encrypt").then_some("AES256"),
+            );
+        let reply = oss.send(upload)?;
+        self.object.note_put(reply)
+    }
+
+    fn after_put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.rows.iter().try_for_each(|rows| rows.set_digest(bytes))
+    }
+
+    fn remove(&mut self) -> Result<()> {
+        self.rows.iter().try_for_each(Rows::clear_digest)?;
+        self.object.remove()
+    }
+
+    fn locking(&self) -> Locking {
+        if self.rows.is_some() { Locking::Lasting } else { Locking::None }
+    }
+
+    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+        self.rows.as_ref().map_or(Ok(Attempt::Taken), |rows| rows.acquire(info))
+    }
+
+    fn holder(&mut self) -> Result<Option<Holder>> {
+        self.rows.as_ref().map_or(Ok(None), Rows::holder)
+    }
+
+    fn release(&mut self, holder: &Holder) -> Result<()> {
+        self.rows.iter().try_for_each(|rows| rows.release(holder))
+    }
+}

@@ -1,0 +1,124 @@
+//! The lock table.
+
+use std::sync::Arc;
+
+use prost::Message;
+use reqwest::Url;
+
+use super::plain_buffer;
+use super::signature::sign_tablestore;
+use crate::remote::Result;
+use crate::remote::bucket::Table;
+use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::wire::{Client, Request};
+
+const KEY: &str = "LockID";
+const IGNORE: i32 = 0;
+const EXPECT_ABSENT: i32 = 2;
+
+/// `PutRow` and `DeleteRow`.
+#[derive(Message)]
+struct Change {
+    #[prost(string, tag = "1")]
+    table: String,
+    #[prost(bytes, tag = "2")]
+    row: Vec<u8>,
+    #[prost(message, required, tag = "3")]
+    condition: Condition,
+}
+
+#[derive(Message)]
+struct Condition {
+    #[prost(int32, required, tag = "1")]
+    existence: i32,
+}
+
+#[derive(Message)]
+struct GetRow {
+    #[prost(string, tag = "1")]
+    table: String,
+    #[prost(bytes, tag = "2")]
+    key: Vec<u8>,
+    #[prost(int32, tag = "5")]
+    max_versions: i32,
+}
+
+#[derive(Message)]
+struct Found {
+    #[prost(bytes, tag = "2")]
+    row: Vec<u8>,
+}
+
+#[derive(Message)]
+struct Refusal {
+    #[prost(string, tag = "1")]
+    code: String,
+    #[prost(string, tag = "2")]
+    message: String,
+}
+
+pub struct Tablestore {
+    pub client: Client,
+    pub keys: Arc<Renewing<Keys>>,
+    pub url: Url,
+    pub instance: String,
+    pub table: String,
+}
+
+impl Tablestore {
+    /// `None` if the condition did not hold.
+    fn call(&self, action: &str, message: &impl Message) -> Result<Option<Vec<u8>>> {
+        let request = Request::new("POST", &self.url)
+            .path(action)
+            .body("application/x-protobuf", message.encode_to_vec());
+        self.keys.with(|keys| {
+            let reply = self.client.send(sign_tablestore(request.clone(), keys, &self.instance))?;
+            if reply.is_ok() {
+                return Ok(Some(reply.body));
+            }
+            match Refusal::decode(&*reply.body).unwrap_or_default() {
+                Refusal { code, .. }
+                    if matches!(&*code, "OTSConditionCheckFail" | "OTSRowOperationConflict")
+                        && action == "PutRow" =>
+                {
+                    Ok(None)
+                }
+                Refusal { code, message } => Err(reply.fault_with(&code, &message)),
+            }
+        })
+    }
+
+    fn change(&self, action: &str, row: Vec<u8>, existence: i32) -> Result<bool> {
+        Ok(self
+            .call(
+                action,
+                &Change { table: self.table.clone(), row, condition: Condition { existence } },
+            )?
+            .is_some())
+    }
+}
+
+impl Table for Tablestore {
+    fn get(&self, id: &str, column: &str) -> Result<Option<String>> {
+        const MALFORMED: &str = "Tablestore's answer is not a row";
+        let get = GetRow {
+            table: self.table.clone(),
+            key: plain_buffer::encode((KEY, id), None, false),
+            max_versions: 1,
+        };
+        let Found { row } = Found::decode(&*self.call("GetRow", &get)?.unwrap_or_default())
+            .map_err(|_| MALFORMED)?;
+        Ok((!row.is_empty())
+            .then(|| plain_buffer::decode(&row, column).ok_or(MALFORMED))
+            .transpose()?)
+    }
+
+    fn put(&self, id: &str, column: &str, text: &str, only_new: bool) -> Result<bool> {
+        let row = plain_buffer::encode((KEY, id), Some((column, text)), false);
+        self.change("PutRow", row, if only_new { EXPECT_ABSENT } else { IGNORE })
+    }
+
+    fn delete(&self, id: &str, _: Option<(&str, &str)>) -> Result<()> {
+        self.change("DeleteRow", plain_buffer::encode((KEY, id), None, true), IGNORE).map(drop)
+    }
+}

@@ -1,0 +1,301 @@
+//! The state's blob. A lease locks it, and an entry in its metadata describes the holder.
+//!
+//! The entry is written before the lease is taken, and removed after it is released, so no crash leaves
+//! a lease whose holder is unknown.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use orogen_http::Tls;
+
+use super::account::Account;
+use crate::remote::credentials::Renewing;
+use crate::remote::wire::codec::{base64, from_base64, md5};
+use crate::remote::wire::{Client, Reply, Request};
+use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
+use crate::{DEFAULT_WORKSPACE, LockInfo};
+
+const ENTRY: &str = "x-ms-meta-terraformlockid";
+const LEASE_ID: &str = "x-ms-lease-id";
+
+struct Container {
+    client: Client,
+    account: Renewing<Account>,
+    account_name: String,
+    name: String,
+    key: String,
+    keeps_snapshots: bool,
+}
+
+pub fn connect(config: Config) -> Result<Box<dyn Service>> {
+    let seconds = config.number("timeout_seconds")?.filter(|seconds| *seconds > 0);
+    let timeout = seconds.map(Duration::from_secs).map_or_else(|| config.timeout(), Ok)?;
+    let client = Client::new(&config.environment, &Tls::default(), timeout)?;
+    Ok(Box::new(Arc::new(Container {
+        account_name: config.required("storage_account_name")?.into(),
+        name: config.required("container_name")?.into(),
+        key: config.required("key")?.into(),
+        keeps_snapshots: config.is_on("snapshot"),
+        client: client.clone(),
+        account: Renewing::new(move || Account::open(&config, &client)),
+    })))
+}
+
+impl Container {
+    /// `path` is empty for the container itself.
+    fn send(
+        &self,
+        method: &str,
+        path: &str,
+        complete: impl Fn(Request) -> Request,
+    ) -> Result<Reply> {
+        self.account.with(|account| {
+            let request = Request::new(method, &account.url).path(&format!("{}{path}", self.name));
+            self.client.send(account.authorize(complete(request)))?.admitted()
+        })
+    }
+}
+
+impl Service for Arc<Container> {
+    fn workspaces(&self) -> Result<Vec<String>> {
+        let (prefix, mut names, mut marker) = (format!("{}env:", self.key), Vec::new(), None);
+        loop {
+            let list = |it: Request| {
+                it.query("restype", "container")
+                    .query("comp", "list")
+                    .query("prefix", &prefix)
+                    .query_if("marker", marker.as_ref())
+            };
+            let reply = self.send("GET", "", list)?.ok()?;
+            let page = reply.xml()?;
+            let found =
+                page.all("Name").filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned()));
+            names.extend(found.filter(|name| !name.contains('/')));
+            match page.first("NextMarker") {
+                next if next.is_none() || next == marker => return Ok(names),
+                next => marker = next,
+            }
+        }
+    }
+
+    fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
+        let path = match workspace {
+            DEFAULT_WORKSPACE => format!("/{}", self.key),
+            name => format!("/{}env:{name}", self.key),
+        };
+        Ok(Box::new(Blob { container: self.clone(), path, seen: None, lease: None }))
+    }
+}
+
+struct Blob {
+    container: Arc<Container>,
+    path: String,
+    /// `None` while there is no blob.
+    seen: Option<Properties>,
+    lease: Option<String>,
+}
+
+struct Properties {
+    etag: String,
+    /// A write drops whatever of these it does not repeat.
+    metadata: Vec<(String, String)>,
+    is_leased: bool,
+}
+
+impl Properties {
+    /// `None` if the container has no such blob.
+    fn of(reply: &Reply) -> Result<Option<Self>> {
+        if reply.status == 404 && reply.code() == "BlobNotFound" {
+            return Ok(None);
+        }
+        if !reply.is_ok() {
+            return Err(reply.fault());
+        }
+        let names = reply
+            .headers
+            .keys()
+            .map(|name| name.as_str())
+            .filter(|name| name.starts_with("x-ms-meta-"));
+        Ok(Some(Self {
+            etag: reply.header("etag").unwrap_or_default().into(),
+            metadata: names
+                .filter_map(|name| Some((name.into(), reply.header(name)?.into())))
+                .collect(),
+            is_leased: reply.header("x-ms-lease-status") == Some("locked"),
+        }))
+    }
+
+    fn entry(&self) -> Holder {
+        let entry = self.metadata.iter().find(|(name, _)| name == ENTRY);
+        Holder::from_record(
+            &entry.and_then(|(_, entry)| from_base64(entry, "").ok()).unwrap_or_default(),
+        )
+    }
+}
+
+impl Blob {
+    fn send(&self, method: &str, complete: impl Fn(Request) -> Request) -> Result<Reply> {
+        self.container.send(method, &self.path, complete)
+    }
+
+    fn properties(&self) -> Result<Option<Properties>> {
+        Properties::of(&self.send("HEAD", |it| it)?)
+    }
+
+    fn upload(&self, bytes: &[u8], over: Option<&Properties>) -> Result<Reply> {
+        self.send("PUT", |request| {
+            let request =
+                (request.body("application/json", bytes).header("x-ms-blob-type", "BlockBlob"))
+                    .header("content-md5", base64(md5(bytes)))
+                    .header_if(LEASE_ID, self.lease.as_ref());
+            match over {
+                Some(seen) => {
+                    request.header("if-match", &seen.etag).with_headers(seen.metadata.clone())
+                }
+                None => request.header("if-none-match", "*"),
+            }
+        })
+    }
+
+    /// Gives the blob's new version, or `None` if it has been changed or leased since it was `seen`.
+    fn set_entry(&self, seen: &Properties, entry: Option<String>) -> Result<Option<String>> {
+        let reply = self.send("PUT", |request| {
+            let others = seen.metadata.iter().filter(|(name, _)| name != ENTRY).cloned();
+            request
+                .query("comp", "metadata")
+                .header("if-match", &seen.etag)
+                .with_headers(others)
+                .header_if(ENTRY, entry.as_ref())
+        })?;
+        match reply.status {
+            412 => Ok(None),
+            _ => Ok(reply.ok()?.header("etag").map(String::from)),
+        }
+    }
+
+    /// False if the lease, or the blob, is not as `headers` say.
+    fn act_on_lease(&self, action: &str, headers: &[(&str, &str)]) -> Result<bool> {
+        let reply = self.send("PUT", |it| {
+            it.query("comp", "lease")
+                .header("x-ms-lease-action", action)
+                .with_headers(headers.iter().copied())
+        })?;
+        match reply.status {
+            404 | 409 | 412 => Ok(false),
+            _ => reply.ok().map(|_| true),
+        }
+    }
+
+    fn release_lease(&mut self, id: &str) -> Result<bool> {
+        let released = self.act_on_lease("release", &[(LEASE_ID, id)])?;
+        self.lease = None;
+        // Every tool ignores an entry without a lease, so this need not succeed.
+        if let Ok(Some(now)) = self.properties()
+            && !now.is_leased
+            && now.entry().handle == id
+        {
+            let _ = self.set_entry(&now, None);
+        }
+        Ok(released)
+    }
+}
+
+impl Place for Blob {
+    fn location(&self) -> String {
+        format!("azurerm://{}/{}{}", self.container.account_name, self.container.name, self.path)
+    }
+
+    fn get(&mut self) -> Result<Vec<u8>> {
+        let reply = self.send("GET", |it| it)?;
+        self.seen = Properties::of(&reply)?;
+        Ok(if self.seen.is_some() { reply.body } else { Vec::new() })
+    }
+
+    /// The write itself checks.
+    fn is_as_seen(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.container.keeps_snapshots && self.seen.is_some() {
+            self.send("PUT", |it| it.query("comp", "snapshot"))?.found()?;
+        }
+        let reply = self.upload(bytes, self.seen.as_ref())?;
+        if matches!(&*reply.code(), "ConditionNotMet" | "BlobAlreadyExists")
+            || (reply.status == 412 && self.lease.is_some())
+        {
+            return Err(Fault::Conflict);
+        }
+        let etag = reply.ok()?.header("etag").unwrap_or_default().into();
+        let metadata = self.seen.take().map(|seen| seen.metadata).unwrap_or_default();
+        self.seen = Some(Properties { etag, metadata, is_leased: self.lease.is_some() });
+        Ok(())
+    }
+
+    fn remove(&mut self) -> Result<()> {
+        self.send("DELETE", |it| {
+            it.header("x-ms-delete-snapshots", "include").header_if(LEASE_ID, self.lease.as_ref())
+        })?
+        .found()?;
+        self.seen = None;
+        Ok(())
+    }
+
+    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+        let mut found = self.properties()?;
+        if found.is_none() {
+            let reply = self.upload(&[], None)?;
+            if !matches!(reply.status, 409 | 412) {
+                reply.ok()?;
+            }
+            found = self.properties()?;
+        }
+        let version = match found {
+            Some(found) if !found.is_leased => self.set_entry(
+                &found,
+                Some(base64(info.at(format!("{}{}", self.container.name, self.path)).encode())),
+            )?,
+            Some(found) if found.entry().handle != info.id => {
+                return Ok(Attempt::Busy(Some(found.entry())));
+            }
+            // If a try whose reply was lost has the lease, asking for it again succeeds.
+            found => found.map(|found| found.etag),
+        };
+        let lease = |version| {
+            [
+                ("x-ms-lease-duration", "-1"),
+                ("x-ms-proposed-lease-id", &*info.id),
+                ("if-match", version),
+            ]
+        };
+        if let Some(version) = &version
+            && self.act_on_lease("acquire", &lease(version))?
+        {
+            self.lease = Some(info.id.clone());
+            return Ok(Attempt::Taken);
+        }
+        Ok(Attempt::Busy(self.holder()?.filter(|holder| holder.handle != info.id)))
+    }
+
+    fn holder(&mut self) -> Result<Option<Holder>> {
+        Ok(self.properties()?.filter(|it| it.is_leased).map(|it| it.entry()))
+    }
+
+    fn release(&mut self, holder: &Holder) -> Result<()> {
+        match uuid::Uuid::try_parse(&holder.handle) {
+            Ok(_) => self.release_lease(&holder.handle).map(drop),
+            // Its holder did not live to write the entry, so the lease's ID is not known.
+            Err(_) => self.act_on_lease("break", &[("x-ms-lease-break-period", "0")]).map(drop),
+        }
+    }
+
+    fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
+        let reply = self.send("HEAD", |it| it.header(LEASE_ID, &ours.id))?;
+        Ok(!matches!(reply.status, 409 | 412)
+            && Properties::of(&reply)?.is_some_and(|it| it.is_leased))
+    }
+
+    fn unlock(&mut self, ours: &LockInfo) -> Result<()> {
+        self.release_lease(&ours.id)?.then_some(()).ok_or(Fault::LockLost)
+    }
+}

@@ -1,0 +1,200 @@
+//! Access tokens for Google Cloud.
+
+use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
+use serde_json::json;
+
+use crate::remote::config::endpoint;
+use crate::remote::credentials::{Expiring, Metadata, none_found};
+use crate::remote::wire::{Client, Json, Request};
+use crate::remote::{Config, Result};
+
+const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
+const TOKEN_SERVICE: &str = "https://oauth2.googleapis.com/token";
+const ADVICE: &str =
+    "Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`";
+
+type Token = Result<Expiring<String>>;
+
+pub struct Source {
+    pub config: Config,
+    pub client: Client,
+}
+
+/// The setting is either this or a file's path.
+pub fn is_json(setting: &str) -> bool {
+    setting.contains('{')
+}
+
+impl Source {
+    pub fn token(&self) -> Token {
+        let (config, own) = (&self.config, self.own_token()?);
+        let Some(target) = config.text("impersonate_service_account") else {
+            return Ok(own);
+        };
+        let name = |account: &str| format!("projects/-/serviceAccounts/{account}");
+        let url = format!(
+            "https://iamcredentials.googleapis.com/v1/{}:generateAccessToken",
+            name(target)
+        );
+        self.impersonate(
+            &own.value,
+            &url,
+            config.list("impersonate_service_account_delegates").into_iter().map(name).collect(),
+        )
+    }
+
+    fn own_token(&self) -> Token {
+        let config = &self.config;
+        if let Some(token) = config.text("access_token") {
+            return Ok(Expiring::never(token.into()));
+        }
+        let text = match config
+            .text("credentials")
+            .or(config.variable("GOOGLE_APPLICATION_CREDENTIALS"))
+        {
+            Some(text) if is_json(text) => Some(text.into()),
+            // It is not shown, since it may be a key in some other form.
+            Some(path) => Some(config.read(path).map_err(
+                |_| "the Google credentials are neither JSON nor a file that can be read",
+            )?),
+            None => {
+                config.read_if_present("~/.config/gcloud/application_default_credentials.json")?
+            }
+        };
+        match text {
+            Some(text) => self.of_file(&Json::parse(text, "the Google credentials' file")?),
+            None => self.of_machine().map_err(|fault| none_found(ADVICE, fault)),
+        }
+    }
+
+    fn of_file(&self, file: &Json) -> Token {
+        let service = file.optional("/token_uri").unwrap_or(TOKEN_SERVICE.into());
+        let own = match &*file.text("/type")? {
+            "service_account" => {
+                let grant = "urn:ietf:params:oauth:grant-type:jwt-bearer";
+                self.exchange(
+                    &service,
+                    &[("grant_type", grant), ("assertion", &assertion(file, &service)?)],
+                )?
+            }
+            "authorized_user" => self.exchange(
+                &service,
+                &[
+                    ("grant_type", "refresh_token"),
+                    ("client_id", &file.text("/client_id")?),
+                    ("client_secret", &file.text("/client_secret")?),
+                    ("refresh_token", &file.text("/refresh_token")?),
+                ],
+            )?,
+            "external_account" => self.exchange(
+                &file.text("/token_url")?,
+                &[
+                    ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
+                    ("requested_token_type", "urn:ietf:params:oauth:token-type:access_token"),
+                    ("scope", SCOPE),
+                    ("audience", &file.text("/audience")?),
+                    ("subject_token_type", &file.text("/subject_token_type")?),
+                    ("subject_token", &self.subject_token(&file.at("/credential_source"))?),
+                ],
+            )?,
+            "impersonated_service_account" => self.of_file(&file.at("/source_credentials"))?,
+            other => {
+                return Err(
+                    format!("Google credentials of the type {other:?} are not supported").into()
+                );
+            }
+        };
+        match file.optional("/service_account_impersonation_url") {
+            Some(url) => self.impersonate(
+                &own.value,
+                &url,
+                file.items("/delegates").filter_map(|it| it.optional("")).collect(),
+            ),
+            None => Ok(own),
+        }
+    }
+
+    fn subject_token(&self, source: &Json) -> Result<String> {
+        let text =
+            match (
+                source.optional("/file"),
+                source.optional("/url"),
+                source.optional("/environment_id"),
+            ) {
+                (Some(path), ..) => self.config.read(&path)?,
+                (None, Some(url), None) => {
+                    let headers = source.value["headers"].as_object().into_iter().flatten();
+                    let headers = headers.filter_map(|(name, value)| Some((name, value.as_str()?)));
+                    self.client
+                        .fetch(
+                            Request::new("GET", &endpoint("credential_source", &url)?)
+                                .with_headers(headers),
+                        )?
+                        .text()
+                }
+                _ => return Err(
+                    "an external account's credential_source is supported only as a file or a URL"
+                        .into(),
+                ),
+            };
+        match source.optional("/format/subject_token_field_name") {
+            Some(field) => {
+                Json::parse(text, "the external account's token")?.text(&format!("/{field}"))
+            }
+            None => Ok(text.trim().into()),
+        }
+    }
+
+    fn exchange(&self, url: &str, form: &[(&str, &str)]) -> Token {
+        let request = Request::new("POST", &endpoint("the credentials' token service", url)?);
+        Expiring::oauth(&self.client.fetch(request.form(form.iter().copied()))?.json()?)
+    }
+
+    fn impersonate(&self, token: &str, url: &str, delegates: Vec<String>) -> Token {
+        let request =
+            Request::new("POST", &endpoint("the account to impersonate", url)?).bearer(token);
+        let json = self
+            .client
+            .fetch(request.json(&json!({"scope": [SCOPE], "delegates": delegates})))?
+            .json()?;
+        Ok(Expiring::at(json.text("/accessToken")?, json.optional("/expireTime")))
+    }
+
+    fn of_machine(&self) -> Token {
+        let service = Metadata::new(
+            &self.config,
+            self.config.variable("GCE_METADATA_HOST"),
+            "169.254.169.254",
+        )?;
+        let request =
+            service.request("GET", "computeMetadata/v1/instance/service-accounts/default/token");
+        Expiring::oauth(&service.fetch(request.header("metadata-flavor", "Google"))?.json()?)
+    }
+}
+
+/// A JSON Web Token that a service account has signed.
+fn assertion(account: &Json, audience: &str) -> Result<String> {
+    let now = jiff::Timestamp::now().as_second() - 10;
+    let header = json!({"alg": "RS256", "typ": "JWT", "kid": account.optional("/private_key_id").unwrap_or_default()});
+    let claims = json!({"iss": account.text("/client_email")?, "scope": SCOPE, "aud": audience, "iat": now, "exp": now + 3600});
+    let text = [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let key = match PrivateKeyDer::from_pem_slice(account.text("/private_key")?.as_bytes()) {
+        Ok(PrivateKeyDer::Pkcs1(key)) => RsaKeyPair::from_der(key.secret_pkcs1_der()).ok(),
+        Ok(key) => RsaKeyPair::from_pkcs8(key.secret_der()).ok(),
+        Err(_) => None,
+    };
+    let key = key.ok_or("the service account's private_key is not an RSA key in PEM form")?;
+    let mut signature = vec![0; key.public_modulus_len()];
+    let signed = key.sign(
+        &RSA_PKCS1_SHA256,
+        &aws_lc_rs::rand::SystemRandom::new(),
+        text.as_bytes(),
+        &mut signature,
+    );
+    signed.map_err(|_| "the service account's key cannot sign")?;
+    Ok(format!("{text}.{}", URL_SAFE_NO_PAD.encode(signature)))
+}

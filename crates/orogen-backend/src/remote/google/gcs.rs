@@ -1,0 +1,198 @@
+//! The state's object and its lock, through the JSON API. Every change names the generation that it replaces.
+
+use std::sync::Arc;
+
+use orogen_http::Tls;
+use reqwest::Url;
+
+use super::credentials::Source;
+use crate::LockInfo;
+use crate::remote::config::{endpoint, join};
+use crate::remote::credentials::Renewing;
+use crate::remote::wire::codec::{base64, customer_key, escape, md5, sha256};
+use crate::remote::wire::{Client, Reply, Request};
+use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
+
+/// The generation of an object that does not exist.
+const ABSENT: &str = "0";
+
+struct Bucket {
+    client: Client,
+    token: Renewing<String>,
+    name: String,
+    /// Empty, or with a slash at its end.
+    prefix: String,
+    objects: Url,
+    uploads: Url,
+    /// These two are for the state, never for the lock.
+    key_headers: Vec<(&'static str, String)>,
+    kms_key: Option<String>,
+}
+
+pub fn connect(config: Config) -> Result<Box<dyn Service>> {
+    config.at_most_one("encryption_key", "kms_encryption_key")?;
+    let name = config.required("bucket")?;
+    let api = config.text("storage_custom_endpoint").unwrap_or("storage.googleapis.com");
+    let mut api = endpoint("the setting \"storage_custom_endpoint\"", api)?;
+    api.set_path("");
+    let url = |kind| Request::new("", &api).path(&format!("{kind}storage/v1/b/{name}/o")).url;
+    // The setting is the key, or a file that holds it.
+    let key = config
+        .text("encryption_key")
+        .map(|it| customer_key(&config.read(it).unwrap_or(it.into()), "encryption_key"));
+    let key_headers = key.transpose()?.into_iter().flat_map(|key| {
+        [
+            ("x-goog-encryption-algorithm", "AES256".into()),
+            ("x-goog-encryption-key-sha256", base64(sha256(&key))),
+            ("x-goog-encryption-key", base64(key)),
+        ]
+    });
+    let prefix = join(&[config.text("prefix").unwrap_or_default()]);
+    let source = Source { client: config.client(&Tls::default())?, config: config.clone() };
+    Ok(Box::new(Arc::new(Bucket {
+        client: source.client.clone(),
+        token: Renewing::new(move || source.token()),
+        name: name.into(),
+        prefix: if prefix.is_empty() { prefix } else { prefix + "/" },
+        objects: url(""),
+        uploads: url("upload/"),
+        key_headers: key_headers.collect(),
+        kms_key: config.text("kms_encryption_key").map(String::from),
+    })))
+}
+
+impl Bucket {
+    fn send(&self, request: &Request) -> Result<Reply> {
+        self.token.with(|token| self.client.send(request.clone().bearer(token))?.admitted())
+    }
+
+    fn request(&self, method: &str, object: &str) -> Request {
+        Request::new(method, &self.objects).escaped_path(&escape(object))
+    }
+
+    /// The content and its generation.
+    fn download(&self, request: Request) -> Result<Option<(Vec<u8>, String)>> {
+        let reply = self.send(&request.query("alt", "media"))?;
+        if reply.status == 404 {
+            let no_bucket = reply.text().contains("bucket does not exist");
+            return if no_bucket {
+                Err(format!("the bucket {} does not exist", self.name).into())
+            } else {
+                Ok(None)
+            };
+        }
+        let reply = reply.ok()?;
+        let generation = reply
+            .header("x-goog-generation")
+            .ok_or("the service's answer names no generation")?
+            .into();
+        Ok(Some((reply.body, generation)))
+    }
+
+    fn upload(&self, object: &str, bytes: &[u8], over: &str) -> Request {
+        (Request::new("POST", &self.uploads).query("uploadType", "media").query("name", object))
+            .query("ifGenerationMatch", over)
+            .header("x-goog-hash", format!("md5={}", base64(md5(bytes))))
+            .body("application/json", bytes)
+    }
+}
+
+impl Service for Arc<Bucket> {
+    fn workspaces(&self) -> Result<Vec<String>> {
+        let (mut names, mut token) = (Vec::new(), None);
+        loop {
+            let request = Request::new("GET", &self.objects)
+                .query("prefix", &self.prefix)
+                .query("delimiter", "/");
+            let page = self.send(&request.query_if("pageToken", token.as_ref()))?.ok()?.json()?;
+            names.extend(page.items("/items").filter_map(|item| {
+                Some(
+                    item.optional("/name")?
+                        .strip_prefix(&self.prefix)?
+                        .strip_suffix(".tfstate")?
+                        .to_owned(),
+                )
+            }));
+            match page.optional("/nextPageToken") {
+                next if next.is_none() || next == token => return Ok(names),
+                next => token = next,
+            }
+        }
+    }
+
+    fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
+        let [name, lock] =
+            ["tfstate", "tflock"].map(|kind| format!("{}{workspace}.{kind}", self.prefix));
+        Ok(Box::new(State { bucket: self.clone(), name, lock, generation: ABSENT.into() }))
+    }
+}
+
+struct State {
+    bucket: Arc<Bucket>,
+    name: String,
+    lock: String,
+    generation: String,
+}
+
+impl Place for State {
+    fn location(&self) -> String {
+        format!("gs://{}/{}", self.bucket.name, self.name)
+    }
+
+    fn get(&mut self) -> Result<Vec<u8>> {
+        let request =
+            self.bucket.request("GET", &self.name).with_headers(self.bucket.key_headers.clone());
+        let bytes;
+        (bytes, self.generation) =
+            self.bucket.download(request)?.unwrap_or((Vec::new(), ABSENT.into()));
+        Ok(bytes)
+    }
+
+    /// The write itself checks.
+    fn is_as_seen(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        let bucket = &self.bucket;
+        let request = bucket
+            .upload(&self.name, bytes, &self.generation)
+            .with_headers(bucket.key_headers.clone());
+        let reply = bucket.send(&request.query_if("kmsKeyName", bucket.kms_key.as_ref()))?;
+        if reply.status == 412 {
+            return Err(Fault::Conflict);
+        }
+        self.generation = reply.ok()?.json()?.text("/generation")?;
+        Ok(())
+    }
+
+    fn remove(&mut self) -> Result<()> {
+        self.bucket.send(&self.bucket.request("DELETE", &self.name))?.found()?;
+        self.generation = ABSENT.into();
+        Ok(())
+    }
+
+    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+        let record = info.at(format!("gs://{}/{}", self.bucket.name, self.lock)).encode();
+        let reply = self.bucket.send(&self.bucket.upload(&self.lock, record.as_bytes(), ABSENT))?;
+        match reply.status {
+            412 => self.holder().map(Attempt::Busy),
+            _ => reply.ok().map(|_| Attempt::Taken),
+        }
+    }
+
+    fn holder(&mut self) -> Result<Option<Holder>> {
+        let found = self.bucket.download(self.bucket.request("GET", &self.lock))?;
+        Ok(found.map(|(record, generation)| Holder::from_record(&record).with_handle(generation)))
+    }
+
+    fn release(&mut self, holder: &Holder) -> Result<()> {
+        let reply = self.bucket.send(
+            &self.bucket.request("DELETE", &self.lock).query("ifGenerationMatch", &holder.handle),
+        )?;
+        match reply.status {
+            404 | 412 => Ok(()),
+            _ => reply.ok().map(drop),
+        }
+    }
+}
