@@ -136,11 +136,7 @@ impl Lab {
                     run(python.args(["-m", "pip", "install", "--quiet"]).args(SDKS))
                 })
             }
-            Need::Debian(_, file) if Path::new(file).exists() => Ok(()),
-            Need::Debian(package, _) => {
-                apt(&["update", "-q"])?;
-                apt(&["install", "-qy", "--no-install-recommends", package])
-            }
+            Need::Debian(package, file) => debian(package, file),
             Need::Moto | Need::Kubernetes if self.services.join("bin/moto_server").exists() => {
                 Ok(())
             }
@@ -241,6 +237,15 @@ fn cli_config(mirrors: &[PathBuf]) -> String {
     let method = |dir: &PathBuf| format!("  filesystem_mirror {{ path = {dir:?} }}\n");
     let methods: String = mirrors.iter().map(method).collect();
     format!("provider_installation {{\n{methods}}}\n")
+}
+
+/// Installs a Debian package, unless `file` shows it to be there.
+pub fn debian(package: &str, file: &str) -> Result {
+    if Path::new(file).exists() {
+        return Ok(());
+    }
+    apt(&["update", "-q"])?;
+    apt(&["install", "-qy", "--no-install-recommends", package])
 }
 
 fn apt(arguments: &[&str]) -> Result {

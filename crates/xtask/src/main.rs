@@ -1,8 +1,10 @@
 //! `cargo xtask interop`: installs the references, real providers and servers, and runs the tests
-//! that need them, each group in a network namespace that has only loopback.
+//! that need them, each group in a network namespace that has only loopback. `bench` and `growth`
+//! measure speed.
 //!
 //! This crate knows nothing of orogen's code: only which ignored tests need what.
 
+mod bench;
 mod groups;
 mod install;
 mod openstack;
@@ -26,6 +28,8 @@ const ISOLATED: &str = "isolated";
 
 const USAGE: &str = "\
 Usage: cargo xtask interop [GROUP... | --ci] [-- TEST-FLAG...]
+       cargo xtask bench [--help]
+       cargo xtask growth
 
 Runs the named groups, those that CI runs, or all. Needs Linux, micromamba and iproute2.
 Programs are installed once, under ~/.cache/orogen-lab and ~/.cache/orogen-services;
@@ -43,6 +47,9 @@ fn main() -> ExitCode {
     let result = match words {
         ["interop", names @ ..] => select(names).and_then(|groups| interop(&groups, flags)),
         [ISOLATED, name] => select(&[name]).and_then(|groups| isolated(groups[0], flags)),
+        ["bench", words @ ..] => bench::bench(words),
+        [bench::ISOLATED, words @ ..] => bench::isolated(words),
+        ["growth"] => bench::growth(),
         _ => Err(usage().into()),
     };
     match result {
@@ -95,16 +102,25 @@ fn prepare_and_run(lab: &Lab, group: &Group, flags: &[&str]) -> Result {
     lab.install(group.needs)?;
     // Building may need the network, so it comes first.
     run(cargo_test(group).arg("--no-run"))?;
+    run(in_namespace()?.args([ISOLATED, group.name, "--"]).args(flags))
+}
+
+/// This program, in a new network namespace.
+fn in_namespace() -> Result<Command> {
     let mut unshare = Command::new("unshare");
     if !is_root() {
         unshare.arg("--map-root-user");
     }
     unshare.arg("--net").arg(env::current_exe()?);
-    run(unshare.args([ISOLATED, group.name, "--"]).args(flags))
+    Ok(unshare)
+}
+
+fn raise_loopback() -> Result {
+    run(Command::new("ip").args(["link", "set", "lo", "up"]))
 }
 
 fn isolated(group: &Group, flags: &[&str]) -> Result {
-    run(Command::new("ip").args(["link", "set", "lo", "up"]))?;
+    raise_loopback()?;
     let scratch = tempfile::tempdir()?;
     let mut settings = Lab::locate()?.settings(group.needs, scratch.path())?;
     let needs_cloud = group.needs.contains(&Need::OpenStack);
@@ -128,8 +144,12 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
     }
 }
 
+fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
 fn cargo_test(group: &Group) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut command = cargo();
     command.args(["test", "--package", group.package]);
     command
 }

@@ -43,6 +43,10 @@ impl Servers {
         Ok(servers)
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// Gives a command the variables that lead to the programs and the servers.
     pub fn configure<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.envs(self.settings.iter().cloned())

@@ -1,0 +1,146 @@
+//! `cargo xtask bench` and `cargo xtask growth`: speed beside the references, and its growth with size.
+
+mod eks;
+mod folder;
+mod growth;
+mod race;
+mod registry;
+mod workloads;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use self::workloads::{Kind, WORKLOADS, Workload};
+use crate::groups::Need;
+use crate::install::Lab;
+use crate::servers::Servers;
+use crate::{Result, cargo, in_namespace, raise_loopback, run};
+
+/// The private command by which the benchmark runs itself in a new namespace.
+pub const ISOLATED: &str = "isolated-bench";
+
+const USAGE: &str = "\
+Usage: cargo xtask bench [WORKLOAD...] [FLAG...]
+
+  --size N       instances, a multiple of 200 (2000)
+  --runs N       runs of each command, of which the median counts (3)
+  --limit S      seconds after which a command is killed (120)
+  --peers A,B    the references; may be empty (tofu,terraform)
+  --growth       time orogen alone, at the size and at ten times it
+  --modules DIR  add the workload eks; docs/performance.md says what DIR must hold
+  --tool PATH    an orogen to use in place of a new release build
+
+Workloads: ";
+
+struct Options {
+    names: Vec<String>,
+    size: usize,
+    runs: usize,
+    limit: u64,
+    peers: Vec<String>,
+    shows_growth: bool,
+    modules: Option<PathBuf>,
+    tool: PathBuf,
+}
+
+impl Options {
+    fn parse(words: &[&str]) -> Result<Self> {
+        let mut options = Self {
+            names: Vec::new(),
+            size: 2000,
+            runs: 3,
+            limit: 120,
+            peers: vec!["tofu".into(), "terraform".into()],
+            shows_growth: false,
+            modules: None,
+            tool: built("release")?,
+        };
+        let names: Vec<_> = WORKLOADS.iter().map(|it| it.name).chain(["eks"]).collect();
+        let usage = || format!("{USAGE}{}", names.join(", "));
+        let mut words = words.iter().copied();
+        while let Some(word) = words.next() {
+            let mut value = || words.next().ok_or_else(usage);
+            match word {
+                "--size" => options.size = value()?.parse()?,
+                "--runs" => options.runs = value()?.parse()?,
+                "--limit" => options.limit = value()?.parse()?,
+                "--peers" => {
+                    options.peers = value()?.split_terminator(',').map(Into::into).collect()
+                }
+                "--growth" => options.shows_growth = true,
+                "--modules" => options.modules = Some(Path::new(value()?).canonicalize()?),
+                "--tool" => options.tool = Path::new(value()?).canonicalize()?,
+                name if names.contains(&name) => options.names.push(name.into()),
+                _ => return Err(usage().into()),
+            }
+        }
+        let lacks_modules = options.names.contains(&"eks".into()) && options.modules.is_none();
+        if lacks_modules || options.size == 0 || !options.size.is_multiple_of(200) {
+            return Err(usage().into());
+        }
+        Ok(options)
+    }
+
+    fn workloads(&self) -> Vec<&'static Workload> {
+        let left_out = if self.shows_growth { Kind::Fixed } else { Kind::Shape };
+        let is_wanted = |workload: &&Workload| match self.names.is_empty() {
+            true => workload.kind != left_out,
+            false => self.names.iter().any(|name| name == workload.name),
+        };
+        WORKLOADS.iter().filter(is_wanted).collect()
+    }
+
+    fn eks_modules(&self) -> Option<&Path> {
+        let is_named = self.names.is_empty() || self.names.contains(&"eks".into());
+        self.modules.as_deref().filter(|_| is_named && !self.shows_growth)
+    }
+}
+
+/// Where cargo puts orogen: this program is `TARGET/debug/xtask`.
+fn built(profile: &str) -> Result<PathBuf> {
+    let own = env::current_exe()?;
+    Ok(own.ancestors().nth(2).ok_or("no target folder")?.join(profile).join("orogen"))
+}
+
+fn build(flags: &[&str]) -> Result {
+    run(cargo().args(["build", "--package", "orogen"]).args(flags))
+}
+
+pub fn bench(words: &[&str]) -> Result {
+    let options = Options::parse(words)?;
+    let lab = Lab::locate()?;
+    lab.install(&[Need::Debian("time", "/usr/bin/time")])?;
+    if options.eks_modules().is_some() {
+        lab.install(eks::NEEDS)?;
+    }
+    if !words.contains(&"--tool") {
+        build(&["--release"])?;
+    }
+    run(in_namespace()?.arg(ISOLATED).args(words))
+}
+
+pub fn isolated(words: &[&str]) -> Result {
+    let (options, lab, scratch) = (Options::parse(words)?, Lab::locate()?, tempfile::tempdir()?);
+    raise_loopback()?;
+    let settings = lab.settings(&[], scratch.path())?;
+    if options.shows_growth {
+        return growth::print_times(&options.workloads(), &options, &settings);
+    }
+    race::print_heading(&options);
+    for workload in options.workloads() {
+        race::workload(workload, &options, &settings)?;
+    }
+    if let Some(modules) = options.eks_modules() {
+        let settings = lab.settings(eks::NEEDS, scratch.path())?;
+        let servers = Servers::start(eks::NEEDS, settings, scratch.path())?;
+        eks::race(modules, &options, servers.settings())?;
+    }
+    Ok(())
+}
+
+/// The check that CI runs. It needs no provider, so no namespace either.
+pub fn growth() -> Result {
+    crate::install::debian("valgrind", "/usr/bin/valgrind")?;
+    build(&[])?;
+    growth::check_instructions(&built("debug")?)
+}
