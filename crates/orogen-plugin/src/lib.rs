@@ -4,6 +4,7 @@
 //! how they were installed, or what the engine does with them. Its I/O runs on one background
 //! thread, so its futures work on any executor.
 
+mod accepted;
 mod cache;
 mod channel;
 mod client;

@@ -10,6 +10,7 @@ use orogen_provider::Problem;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+use crate::accepted::Accepted;
 use crate::cache::{CacheEntry, RawSchemas};
 use crate::channel::CallError;
 use crate::environment::Environment;
@@ -33,6 +34,8 @@ pub(crate) struct Host {
 #[derive(Clone)]
 pub(crate) struct Fresh {
     pub process: Arc<Process>,
+    /// Kept by process, as a provider may count on validating its settings before it takes them.
+    pub accepted_settings: Arc<Accepted>,
     was_asked_for_schemas: bool,
 }
 
@@ -40,6 +43,7 @@ type Starting = Pin<Box<dyn Future<Output = Result<Fresh, Problem>> + Send>>;
 
 pub(crate) struct Package {
     pub addr: ProviderAddr,
+    pub accepted_resources: Accepted,
     source: Arc<Source>,
     host: Arc<Host>,
     cache: Option<CacheEntry>,
@@ -56,6 +60,7 @@ impl Package {
     ) -> Self {
         Self {
             addr,
+            accepted_resources: Accepted::default(),
             source: Arc::new(source),
             host,
             cache,
@@ -159,7 +164,7 @@ impl Package {
                 let detail = format!("The provider {} did not start: {reason}", addr.short());
                 Problem::error("Provider failed to start", detail)
             })?;
-            Ok(Fresh { process: Arc::new(process), was_asked_for_schemas: false })
+            Ok(Fresh { process: Arc::new(process), accepted_settings: Arc::default(), was_asked_for_schemas: false })
         }))
     }
 }

@@ -25,27 +25,36 @@ impl Provider for Client {
             let request = wire::ValidateProviderRequest {
                 config: encode(config, self.schema.provider.implied_type())?,
             };
-            let response: wire::ValueResponse =
-                self.call(Method::ValidateProvider, request).await?;
-            Ok(answer(response.diagnostics, None, || Ok(config.clone())))
+            let frame = wire::frame::encode(&request);
+            let request = self.settings.lock().then(Method::ValidateProvider.name(), &frame);
+            let ask = async {
+                match self.send::<wire::ValueResponse>(Method::ValidateProvider, frame).await {
+                    Ok(response) => codec::problems(response.diagnostics),
+                    Err(problem) => vec![problem],
+                }
+            };
+            let problems = self.instance.accepted_settings.or_ask(request, ask).await;
+            let value = (!problems.iter().any(Problem::is_error)).then(|| config.clone());
+            Ok(Answer { value, problems })
         })
         .await
     }
 
     async fn configure(&self, config: &Value) -> Vec<Problem> {
         self.spend();
-        let problems = checking(async {
+        checking(async {
             let request = wire::ConfigureRequest {
                 engine_version: ENGINE_VERSION.into(),
                 config: encode(config, self.schema.provider.implied_type())?,
                 capabilities: CAPABILITIES,
             };
-            self.call(Method::Configure, request).await
+            let frame = wire::frame::encode(&request);
+            let settings = self.settings.lock().then(Method::Configure.name(), &frame);
+            let response = self.send(Method::Configure, frame).await;
+            *self.settings.lock() = settings;
+            response
         })
-        .await;
-        // A provider that is configured can check more.
-        self.validated.lock().clear();
-        problems
+        .await
     }
 
     async fn validate_resource(&self, mode: Mode, type_name: &str, config: &Value) -> Vec<Problem> {
@@ -56,23 +65,15 @@ impl Provider for Client {
                 capabilities: CAPABILITIES.filter(|_| mode == Mode::Managed),
             }))
         });
-        let key = match request {
-            Ok(frame) => (mode, frame),
-            Err(problem) => return vec![problem],
-        };
-        if let Some(warnings) = self.validated.lock().get(&key) {
-            return warnings.clone();
-        }
         let method = match mode {
             Mode::Managed => Method::ValidateManaged,
             Mode::Data => Method::ValidateData,
             Mode::Ephemeral => Method::ValidateEphemeral,
         };
-        let problems = checking(self.send(method, key.1.clone())).await;
-        if !problems.iter().any(Problem::is_error) {
-            self.validated.lock().insert(key, problems.clone());
+        match request {
+            Ok(frame) => self.validate(&self.package.accepted_resources, method, frame).await,
+            Err(problem) => vec![problem],
         }
-        problems
     }
 
     async fn upgrade_state(

@@ -11,8 +11,8 @@ use orogen_provider::{Answer, Problem, ProviderSchema, ResourceSchema};
 use orogen_value::Value;
 use parking_lot::Mutex;
 use prost::Message;
-use rustc_hash::FxHashMap;
 
+use crate::accepted::{Accepted, Digest};
 use crate::package::{Fresh, Package};
 use crate::schema::PluginSchema;
 use crate::wire::{self, Method};
@@ -24,8 +24,8 @@ pub(crate) struct Client {
     instance: Fresh,
     /// It was configured or stopped, so nobody else can have its process afterwards.
     is_spent: AtomicBool,
-    /// The warnings of each request to validate that had no errors, since it was last configured.
-    validated: Mutex<FxHashMap<(Mode, Bytes), Vec<Problem>>>,
+    /// How it was configured. A provider that is configured can check more.
+    settings: Mutex<Digest>,
 }
 
 impl Client {
@@ -36,7 +36,7 @@ impl Client {
             schema,
             instance,
             is_spent: AtomicBool::new(false),
-            validated: Mutex::default(),
+            settings: Mutex::default(),
         })
     }
 
@@ -67,6 +67,11 @@ impl Client {
         R::decode(response).map_err(|error| {
             codec::provider_fault(format!("answered {name} with a malformed message: {error}"))
         })
+    }
+
+    async fn validate(&self, accepted: &Accepted, method: Method, frame: Bytes) -> Vec<Problem> {
+        let request = self.settings.lock().then(method.name(), &frame);
+        accepted.or_ask(request, checking(self.send(method, frame))).await
     }
 
     fn resource(&self, mode: Mode, type_name: &str) -> Result<Arc<ResourceSchema>, Problem> {

@@ -144,6 +144,20 @@ fn equal_configurations_are_validated_once() {
         assert!(warned.len() == 1 && !warned[0].is_error());
     }
     assert_eq!(fixture.logged("ValidateResourceConfig").len(), 2);
+
+    // Another process is asked again only if its settings differ, but always about the settings.
+    let addr = ProviderAddr::implied("test");
+    let config = value(&session.block(Mode::Managed, OBJECT), r#"{"name": "a", "token": "t"}"#);
+    for (folder, calls) in [(fixture.folder.path().into(), 2), (fixture.path("other"), 3)] {
+        let settings = value(&session.schema.provider(), &format!(r#"{{"folder": {folder:?}}}"#));
+        let provider = block_on(session.plugins.start(&addr)).unwrap();
+        ok(block_on(provider.validate_config(&settings)));
+        ok(block_on(provider.validate_config(&settings)));
+        assert_eq!(block_on(provider.configure(&settings)), []);
+        assert_eq!(block_on(provider.validate_resource(Mode::Managed, OBJECT, &config)), []);
+        assert_eq!(fixture.logged("ValidateResourceConfig").len(), calls);
+        assert_eq!(fixture.logged("ValidateProviderConfig").len(), calls);
+    }
 }
 
 fn messages_may_be_large_and_many() {
