@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use orogen_addr::ProviderAddr;
 use sha2::{Digest, Sha256};
 
+use crate::memory;
 use crate::wire::COOKIE;
 
 /// Starts of names that come and go between runs and that no schema depends on.
@@ -46,15 +47,17 @@ impl Environment {
     }
 
     /// What to set for a plugin, besides all that it inherits.
-    pub fn for_plugin(&self, provider: &ProviderAddr) -> Vec<(String, &'static str)> {
+    pub fn for_plugin(&self, provider: &ProviderAddr) -> Vec<(String, String)> {
         // A provider spends most of its time on logs that nobody reads, and on collecting garbage.
-        let mut economies = vec![("GOGC".to_owned(), "400")];
+        let mut economies = vec![("GOGC".to_owned(), "400".to_owned())];
+        // Near this it collects more often again, so that the time saved cannot get it killed.
+        economies.extend(memory::total().map(|it| ("GOMEMLIMIT".into(), (it / 2).to_string())));
         let asks_for_logs =
             |name| (self.get(name)).is_some_and(|it| !it.eq_ignore_ascii_case("off"));
         if !asks_for_logs("TF_LOG") && !asks_for_logs("TF_LOG_PROVIDER") {
             let name = provider.name.to_uppercase().replace("-", "_");
-            economies.push(("TF_LOG_SDK".to_owned(), "off"));
-            economies.push((format!("TF_LOG_PROVIDER_{name}"), "off"));
+            economies.push(("TF_LOG_SDK".to_owned(), "off".into()));
+            economies.push((format!("TF_LOG_PROVIDER_{name}"), "off".into()));
         }
         economies.retain(|(name, _)| self.get(name).is_none());
 
@@ -64,7 +67,7 @@ impl Environment {
             ("PLUGIN_MIN_PORT", "10000"),
             ("PLUGIN_MAX_PORT", "25000"),
         ];
-        economies.extend(protocol.map(|(name, value)| (name.to_owned(), value)));
+        economies.extend(protocol.map(|(name, value)| (name.into(), value.into())));
         economies
     }
 

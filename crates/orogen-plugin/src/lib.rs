@@ -11,6 +11,7 @@ mod client;
 mod codec;
 mod environment;
 mod factory;
+mod memory;
 mod package;
 mod process;
 mod reattach;

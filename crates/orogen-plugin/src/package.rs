@@ -164,7 +164,11 @@ impl Package {
                 let detail = format!("The provider {} did not start: {reason}", addr.short());
                 Problem::error("Provider failed to start", detail)
             })?;
-            Ok(Fresh { process: Arc::new(process), accepted_settings: Arc::default(), was_asked_for_schemas: false })
+            Ok(Fresh {
+                process: Arc::new(process),
+                accepted_settings: Arc::default(),
+                was_asked_for_schemas: false,
+            })
         }))
     }
 }
