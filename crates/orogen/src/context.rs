@@ -98,6 +98,17 @@ impl Context {
         Ok(())
     }
 
+    /// As [`Self::check`], for what concerns the machine and not the configuration: its warnings go
+    /// to standard error, and are no part of any command's result.
+    pub fn check_aside(&self, diagnostics: Diagnostics) -> Result<(), Diagnostics> {
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
+        }
+        let printer = self.diagnostic_printer();
+        diagnostics.iter().for_each(|warning| self.show_aside(|out| printer.write(out, warning)));
+        Ok(())
+    }
+
     /// The held warnings followed by `diagnostics`, without repeats.
     pub fn with_held_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
         let mut all =
@@ -137,6 +148,10 @@ impl Context {
         if severity == Severity::Warning && !self.stdout_reserved.load(Ordering::Relaxed) {
             return self.terminal.render(write);
         }
+        self.show_aside(write);
+    }
+
+    fn show_aside(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
         self.terminal.flush();
         // There is nowhere left to say that standard error has failed.
         let _ = write(&mut io::stderr().lock());

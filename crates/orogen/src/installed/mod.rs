@@ -56,7 +56,7 @@ pub struct Installed {
 impl Installed {
     pub fn open(cx: &Context) -> Result<Self, Diagnostics> {
         let (settings, diagnostics) = Settings::load(Environment::of_process());
-        cx.check(diagnostics)?;
+        cx.check_aside(diagnostics)?;
         let workdir = workdir(cx);
         Ok(Self { lock: LockFile::read(&workdir, &cx.sources)?, workdir, settings })
     }
