@@ -23,6 +23,12 @@ impl Target {
         }
     }
 
+    /// Whether it names no instance at any level.
+    pub fn is_keyless(&self) -> bool {
+        !matches!(self, Self::Instance(_))
+            && self.module().steps().iter().all(|step| step.key.is_none())
+    }
+
     pub fn contains(&self, instance: &InstanceAddr) -> bool {
         match self {
             Self::Module(_) => self.contains_module(&instance.module),

@@ -42,16 +42,11 @@ impl Overrides {
     pub(crate) fn module_outputs(&self, addr: &ModuleInstance) -> Option<Value> {
         let is_match = |target: &Target| {
             target.contains_module(addr)
-                || target.touches_module(&addr.path()) && is_keyless(target)
+                || target.touches_module(&addr.path()) && target.is_keyless()
         };
         let (_, outputs) = self.modules.iter().rfind(|(target, _)| is_match(target))?;
         Some(outputs.clone().unwrap_or_else(Value::empty_object))
     }
-}
-
-fn is_keyless(target: &Target) -> bool {
-    !matches!(target, Target::Instance(_))
-        && target.module().steps().iter().all(|step| step.key.is_none())
 }
 
 fn values_for<'o>(
@@ -59,7 +54,7 @@ fn values_for<'o>(
     addr: &InstanceAddr,
 ) -> Option<Option<&'o Value>> {
     let is_match = |target: &Target| {
-        target.contains(addr) || is_keyless(target) && target.touches(&addr.config())
+        target.contains(addr) || target.is_keyless() && target.touches(&addr.config())
     };
     overrides.iter().rfind(|(target, _)| is_match(target)).map(|(_, values)| values.as_ref())
 }

@@ -64,7 +64,7 @@ impl<'s> Selection<'s> {
                 is_out[node] |= options
                     .excludes
                     .iter()
-                    .any(|target| covers_all(target) && target.touches(&block));
+                    .any(|target| target.is_keyless() && target.touches(&block));
             }
             program.resources().map(|(node, _)| node).filter(|&node| !is_out[node]).collect()
         };
@@ -81,9 +81,4 @@ impl<'s> Selection<'s> {
     pub fn admits(&self, node: NodeId, addr: &InstanceAddr) -> bool {
         !self.is_named[node] || self.options.names(addr)
     }
-}
-
-fn covers_all(target: &Target) -> bool {
-    !matches!(target, Target::Instance(_))
-        && target.module().steps().iter().all(|step| step.key.is_none())
 }
