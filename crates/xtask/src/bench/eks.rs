@@ -48,11 +48,6 @@ pub fn race(modules: &Path, options: &Options, settings: &Settings) -> Result {
 
     ours.run(&APPLY)?;
     ours.advance()?;
-    let state = String::from_utf8(ours.state.clone().unwrap_or_default())?;
-    for (peer, name) in peers.iter_mut().zip(&options.peers) {
-        let host =
-            if name == "terraform" { "registry.terraform.io" } else { "registry.opentofu.org" };
-        peer.state = Some(state.replace("registry.opentofu.org", host).into_bytes());
-    }
+    peers.iter_mut().try_for_each(|peer| peer.adopt(&ours))?;
     race::row("eks", &PLAN_AGAIN, true, &mut ours, &mut peers, options)
 }

@@ -40,7 +40,7 @@ pub struct Folder {
     size: usize,
     pub settings: Settings,
     /// What each run finds as its state.
-    pub state: Option<Vec<u8>>,
+    state: Option<Vec<u8>>,
 }
 
 impl Folder {
@@ -78,6 +78,16 @@ impl Folder {
     pub fn advance(&mut self) -> Result {
         let path = self.work().join(STATE);
         self.state = path.exists().then(|| fs::read(path)).transpose()?;
+        Ok(())
+    }
+
+    /// Takes over orogen's state. Terraform looks for the same providers under another host.
+    pub fn adopt(&mut self, ours: &Self) -> Result {
+        let mut text = ours.state.clone().map(String::from_utf8).transpose()?;
+        if self.tool.ends_with("terraform") {
+            text = text.map(|it| it.replace("registry.opentofu.org", "registry.terraform.io"));
+        }
+        self.state = text.map(String::into_bytes);
         Ok(())
     }
 

@@ -103,7 +103,7 @@ fn built(profile: &str) -> Result<PathBuf> {
 }
 
 fn build(flags: &[&str]) -> Result {
-    run(cargo().args(["build", "--package", "orogen"]).args(flags))
+    run(cargo(&["build", "--package", "orogen"]).args(flags))
 }
 
 pub fn bench(words: &[&str]) -> Result {

@@ -54,7 +54,7 @@ pub fn row(
         match figure.finished {
             true => peer.advance()?,
             // With our state, its later steps can still be timed.
-            false => peer.state = ours.state.clone(),
+            false => peer.adopt(ours)?,
         }
         theirs.push(figure);
     }
