@@ -8,8 +8,8 @@ mod difference;
 mod facts;
 mod gitlab_note;
 mod gitlab_pipeline;
+mod manual;
 mod play;
-mod quickstart;
 mod sandbox;
 mod stacks;
 mod stories;
@@ -33,8 +33,6 @@ fn main() -> Result<ExitCode> {
     orogen_test_provider::serve_if_launched();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = vec![
-        trial("quickstart".into(), quickstart::applies_without_init),
-        trial("readme::summary".into(), quickstart::summary_is_a_tested_one),
         trial("note::one-for-each-environment".into(), gitlab_note::one_for_each_environment),
         trial("note::passing-faults".into(), gitlab_note::outlasts_passing_faults),
         trial("note::refusals".into(), gitlab_note::refusals_say_why),
@@ -43,6 +41,7 @@ fn main() -> Result<ExitCode> {
     ];
     trials.extend(cyclecloud::tests().map(|(name, test)| trial(name, test)));
     trials.extend(stacks::trials(&tests)?);
+    trials.extend(manual::trials()?);
     for case in Case::all_in(&tests.join("scenarios"))? {
         trials.extend(scenario_trials(&case));
     }

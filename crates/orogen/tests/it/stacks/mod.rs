@@ -14,6 +14,7 @@ use libtest_mimic::Trial;
 use regex_lite::Regex;
 use serde_json::Value;
 
+pub use self::project::Project;
 use crate::sandbox::Sandbox;
 use crate::{OROGEN, Result, difference, facts, ignored, trial};
 
