@@ -14,6 +14,7 @@ mod settings;
 mod storage;
 mod store;
 
+pub use journal::journal_changes;
 pub use local::{Local, LocalPaths};
 pub use lock::LockInfo;
 pub use orogen_http::Environment;

@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::Read;
 
 use base64::Engine;
 use orogen_syntax::{Diagnostic, MAX_FILE_SIZE, Sources, Span};
 use orogen_yaml::{Dialect, Node};
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Data, Map};
+use crate::data::{Data, Map, Outcome};
+use crate::lower::Request;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Definition {
@@ -43,12 +43,13 @@ pub(crate) enum Origin {
 pub(crate) struct Files<'a> {
     earlier: &'a BTreeMap<String, String>,
     sources: &'a Sources,
+    disk: &'a dyn orogen_config::Files,
     read: RefCell<BTreeMap<String, String>>,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(earlier: &'a Definition, sources: &'a Sources) -> Self {
-        Self { earlier: &earlier.files, sources, read: RefCell::default() }
+    pub fn new(Request { earlier, sources, disk, .. }: Request<'a>) -> Self {
+        Self { earlier: &earlier.files, sources, disk, read: RefCell::default() }
     }
 
     pub fn all(&self) -> BTreeMap<String, String> {
@@ -82,14 +83,26 @@ impl<'a> Files<'a> {
         if let Some(text) = self.read.borrow().get(path) {
             return Ok(text.clone());
         }
+        let unreadable = |reason: String| {
+            Diagnostic::error("Cannot read a file", format!("{path}: {reason}.")).at(at)
+        };
         let text = match self.earlier.get(path).filter(|_| origin == Origin::Earlier) {
             Some(text) => text.clone(),
-            None => decode(from_disk(path).map_err(|reason| {
-                Diagnostic::error("Cannot read a file", format!("{path}: {reason}.")).at(at)
-            })?)?,
+            None => decode(self.read_from_disk(path).map_err(unreadable)?)?,
         };
         self.read.borrow_mut().insert(path.to_owned(), text.clone());
         Ok(text)
+    }
+
+    fn read_from_disk(&self, path: &str) -> Outcome<Vec<u8>> {
+        if path.contains("://") {
+            return Err("URLs are not fetched. Download the file, and name it by its path".into());
+        }
+        let bytes = self.disk.read(path).map_err(|error| error.to_string())?;
+        if bytes.len() > MAX_FILE_SIZE {
+            return Err(format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20));
+        }
+        Ok(bytes)
     }
 
     /// Reads the files that a template names, used or not, so that the stack can be updated without them.
@@ -121,21 +134,6 @@ impl<'a> Files<'a> {
         }
         self.read_named_in(&self.yaml(path, origin, at)?, path, origin)
     }
-}
-
-fn from_disk(path: &str) -> Result<Vec<u8>, String> {
-    if path.contains("://") {
-        return Err("URLs are not fetched. Download the file, and name it by its path".into());
-    }
-    let mut bytes = Vec::new();
-    let limit = MAX_FILE_SIZE as u64;
-    std::fs::File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > limit {
-        return Err(format!("it is larger than {} MiB", limit >> 20));
-    }
-    Ok(bytes)
 }
 
 pub(crate) fn is_template_name(name: &str) -> bool {

@@ -12,6 +12,8 @@ mod invocation;
 mod logging;
 mod operation;
 mod project;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+mod resolver;
 mod saved_config;
 mod signals;
 mod stacks;
@@ -31,6 +33,8 @@ const CRASH_STATUS: i32 = 11;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    resolver::use_files_and_dns();
     let worker = std::thread::Builder::new()
         .name("orogen".into())
         .stack_size(STACK_BYTES)

@@ -113,21 +113,7 @@ impl Lab {
             }
             Need::Postgres => self.install_one(Need::Program(POSTGRES)),
             Need::Consul => self.install_one(Need::Program(CONSUL)),
-            Need::Azurite => {
-                let prefix = self.dir.join("azurite");
-                once(&prefix, || {
-                    create(&prefix, &["nodejs=22"])?;
-                    let mut npm = Command::new(prefix.join("bin/node"));
-                    npm.arg(prefix.join("bin/npm")).args([
-                        "install",
-                        "--global",
-                        "--ignore-scripts",
-                    ]);
-                    run(npm
-                        .args(["--no-audit", "--loglevel=error", AZURITE, "--prefix"])
-                        .arg(&prefix))
-                })
-            }
+            Need::Azurite => self.install_one(Need::Npm(AZURITE)),
             Need::Sdks => {
                 let prefix = self.dir.join("sdks");
                 once(&prefix, || {
@@ -161,14 +147,15 @@ impl Lab {
         let mut programs = vec![self.dir.join("peers/bin")];
         let mut mirrors = vec![self.dir.join("mirror")];
         let mut node_modules = Vec::new();
+        let mut with_node = |package| {
+            let modules = self.program_prefix(package).join("node_modules");
+            node_modules.push(modules.clone());
+            [self.program_prefix(NODE).join("bin"), modules.join(".bin")]
+        };
         for need in needs {
             match need {
-                Need::Npm(package) => {
-                    let modules = self.program_prefix(package).join("node_modules");
-                    programs.extend([self.program_prefix(NODE).join("bin"), modules.join(".bin")]);
-                    node_modules.push(modules);
-                }
-                Need::OpenStack => {}
+                Need::Npm(package) => programs.extend(with_node(package)),
+                Need::Azurite => programs.extend(with_node(AZURITE)),
                 Need::Provider(address, version) => {
                     mirrors.push(self.provider_prefix(address, version).join("mirror"));
                 }
@@ -176,8 +163,7 @@ impl Lab {
                 Need::Moto | Need::Kubernetes => programs.push(self.services.join("bin")),
                 Need::Postgres => programs.push(self.program_prefix(POSTGRES).join("bin")),
                 Need::Consul => programs.push(self.program_prefix(CONSUL).join("bin")),
-                Need::Azurite => programs.push(self.dir.join("azurite/bin")),
-                Need::Debian(..) | Need::Sdks => {}
+                Need::Debian(..) | Need::OpenStack | Need::Sdks => {}
             }
         }
         programs.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

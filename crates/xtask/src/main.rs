@@ -1,10 +1,12 @@
 //! `cargo xtask interop`: installs the references, real providers and servers, and runs the tests
 //! that need them, each group in a network namespace that has only loopback. `bench` and `growth`
-//! measure speed.
+//! measure speed, `dist` builds the packages, and `fuzz` runs the fuzzer.
 //!
 //! This crate knows nothing of orogen's code: only which ignored tests need what.
 
 mod bench;
+mod dist;
+mod fuzz;
 mod groups;
 mod install;
 mod openstack;
@@ -13,6 +15,7 @@ mod servers;
 use std::env;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
@@ -30,8 +33,12 @@ const USAGE: &str = "\
 Usage: cargo xtask interop [GROUP... | --ci] [-- TEST-FLAG...]
        cargo xtask bench [--help]
        cargo xtask growth
+       cargo xtask dist [--debug] [--install]
+       cargo xtask fuzz [TARGET...] [--dev] [-- FUZZER-FLAG...]
 
-Runs the named groups, those that CI runs, or all. Needs Linux, micromamba and iproute2.
+dist builds the packages and tries them. fuzz gives each target ten minutes, and needs cargo-fuzz.
+
+interop runs the named groups, those that CI runs, or all. Needs Linux, micromamba and iproute2.
 Programs are installed once, under ~/.cache/orogen-lab and ~/.cache/orogen-services;
 OROGEN_LAB_DIR and OROGEN_SERVICES_DIR name other folders.
 
@@ -46,6 +53,8 @@ fn main() -> ExitCode {
     };
     let result = match words {
         ["interop", names @ ..] => select(names).and_then(|groups| interop(&groups, flags)),
+        ["dist", words @ ..] => dist::dist(words),
+        ["fuzz", words @ ..] => fuzz::fuzz(words, flags),
         [ISOLATED, name] => select(&[name]).and_then(|groups| isolated(groups[0], flags)),
         ["bench", words @ ..] => bench::bench(words),
         [bench::ISOLATED, words @ ..] => bench::isolated(words),
@@ -144,14 +153,19 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
     }
 }
 
-fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+fn cargo_test(group: &Group) -> Command {
+    cargo(&["test", "--package", group.package])
 }
 
-fn cargo_test(group: &Group) -> Command {
-    let mut command = cargo();
-    command.args(["test", "--package", group.package]);
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.args(arguments);
     command
+}
+
+fn workspace() -> &'static Path {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR"));
+    own.ancestors().nth(2).unwrap_or(own)
 }
 
 /// From `test result: ok. 3 passed; ...`.
@@ -162,6 +176,16 @@ fn passed_count(line: &str) -> Option<usize> {
 
 fn is_root() -> bool {
     std::fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0)
+}
+
+/// What a command prints, if it succeeds.
+fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    match command.stderr(Stdio::inherit()).output() {
+        Ok(done) if done.status.success() => Ok(String::from_utf8(done.stdout)?),
+        Ok(done) => Err(format!("{program} ended with {}", done.status).into()),
+        Err(error) => Err(format!("cannot run {program}: {error}").into()),
+    }
 }
 
 fn run(command: &mut Command) -> Result {

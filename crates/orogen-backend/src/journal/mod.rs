@@ -121,12 +121,19 @@ pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<Contents>, String> {
     let Some(mut file) = files::if_present(File::open(path)).map_err(unreadable)? else {
         return Ok(None);
     };
-    let mut contents = Contents {
-        live: matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)),
-        ..Contents::default()
-    };
+    let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(Some(Contents { live, ..parse(&bytes, cipher)? }))
+}
+
+/// The changes that a journal with these bytes records.
+pub fn journal_changes(bytes: &[u8], cipher: &Cipher) -> Result<Vec<StateChange>, String> {
+    Ok(parse(bytes, cipher)?.changes)
+}
+
+fn parse(bytes: &[u8], cipher: &Cipher) -> Result<Contents, String> {
+    let mut contents = Contents::default();
     let mut lines = bytes.split(|byte| *byte == b'\n');
     let header = String::from_utf8_lossy(lines.next().unwrap_or_default());
     match header.strip_prefix(MAGIC) {
@@ -144,7 +151,7 @@ pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<Contents>, String> {
         added.ok_or("it has an entry that this version does not understand")?;
     }
     contents.damaged = lines.any(|line| checked(line).is_some());
-    Ok(Some(contents))
+    Ok(contents)
 }
 
 fn checked(line: &[u8]) -> Option<&[u8]> {

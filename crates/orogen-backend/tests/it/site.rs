@@ -51,7 +51,7 @@ impl Site {
 
     pub fn backend(&self) -> Remote {
         let Service { backend, arguments, variables, .. } = &self.service;
-        let arguments = orogen_value::json::decode_plain(&arguments.to_string()).unwrap();
+        let arguments = orogen_value::json::decode_plain(arguments.to_string()).unwrap();
         let settings = Settings::from_object(backend, &arguments).unwrap();
         settings.remote(|| variables.iter().cloned().collect(), self.dir.path()).unwrap()
     }

@@ -43,6 +43,7 @@ pub struct Request<'a> {
     pub purpose: Purpose,
     pub cloud: &'a dyn Cloud,
     pub sources: &'a Sources,
+    pub disk: &'a dyn orogen_config::Files,
     /// Is told of each place that may hold a secret, so that no message shows it.
     pub conceal: &'a dyn Fn(Span),
 }
@@ -148,7 +149,7 @@ struct Run<'a> {
 
 pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let Request { earlier, changes, .. } = request;
-    let files = Files::new(earlier, request.sources);
+    let files = Files::new(request);
     let (path, origin) = match &changes.template {
         Some(path) => (beside("", path), Origin::Disk),
         None => (earlier.template.clone(), Origin::Earlier),

@@ -253,6 +253,7 @@ impl<'a> Session<'a> {
             purpose,
             cloud,
             sources: &cx.sources,
+            disk: &orogen_config::Disk,
             conceal,
         })?;
         cx.check(lowered.warnings.clone())?;

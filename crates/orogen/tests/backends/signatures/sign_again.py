@@ -46,7 +46,9 @@ class Request:
 
     @property
     def signed_headers(self) -> dict[str, str]:
-        return {name: value for name, value in self.headers.items() if name not in UNSIGNED}
+        return {
+            name: value for name, value in self.headers.items() if name not in UNSIGNED
+        }
 
     @property
     def query(self) -> dict[str, str]:
@@ -72,9 +74,13 @@ Signer = Callable[[Request, str], tuple[object, object]]
 def aws(request: Request, secret: str) -> tuple[object, object]:
     key, _, region, service, _ = request.scope
     credentials = Credentials(key, secret, request.headers.get("x-amz-security-token"))
-    again = AWSRequest(request.method, request.url, request.signed_headers, request.body)
+    again = AWSRequest(
+        request.method, request.url, request.signed_headers, request.body
+    )
     with freeze_time(request.headers["x-amz-date"]):
-        (S3SigV4Auth if service == "s3" else SigV4Auth)(credentials, service, region).add_auth(again)
+        (S3SigV4Auth if service == "s3" else SigV4Auth)(
+            credentials, service, region
+        ).add_auth(again)
     return request.authorization, again.headers["Authorization"]
 
 
@@ -84,17 +90,28 @@ def cos(request: Request, secret: str) -> tuple[object, object]:
     # The SDK's period starts a minute before its clock.
     now = start + 60
     config = CosConfig(Region="any", SecretId=fields["q-ak"], SecretKey=secret)
-    again = SimpleNamespace(method=request.method, url=request.url, headers=request.signed_headers)
+    again = SimpleNamespace(
+        method=request.method, url=request.url, headers=request.signed_headers
+    )
     with freeze_time(datetime.fromtimestamp(now, UTC)):
         CosS3Auth(config, request.path, request.query, expire=end - now)(again)
     return request.authorization, again.headers["Authorization"]
 
 
 def tencent_api(request: Request, secret: str) -> tuple[object, object]:
-    header = {name: request.headers[name.lower()] for name in ("Content-Type", "Host", "X-TC-Timestamp")}
-    again = SimpleNamespace(method=request.method, uri=request.path, data=request.body, header=header)
-    date = datetime.fromtimestamp(int(header["X-TC-Timestamp"]), UTC).strftime("%Y-%m-%d")
-    signature = AbstractClient._get_tc3_signature(None, {}, again, date, request.first_label, secret)
+    header = {
+        name: request.headers[name.lower()]
+        for name in ("Content-Type", "Host", "X-TC-Timestamp")
+    }
+    again = SimpleNamespace(
+        method=request.method, uri=request.path, data=request.body, header=header
+    )
+    date = datetime.fromtimestamp(int(header["X-TC-Timestamp"]), UTC).strftime(
+        "%Y-%m-%d"
+    )
+    signature = AbstractClient._get_tc3_signature(
+        None, {}, again, date, request.first_label, secret
+    )
     sent = (request.scope[1:], request.authorization.split("Signature=")[1])
     return sent, ([date, request.first_label, "tc3_request"], signature)
 
@@ -107,7 +124,12 @@ def oss(request: Request, secret: str) -> tuple[object, object]:
         key, region = request.authorization.removeprefix("OSS ").split(":")[0], ""
         auth, time = oss2.Auth(key, secret), request.headers["date"]
     again = oss2.http.Request(
-        request.method, request.url, params=request.query, headers=request.signed_headers, region=region, product="oss"
+        request.method,
+        request.url,
+        params=request.query,
+        headers=request.signed_headers,
+        region=region,
+        product="oss",
     )
     # The SDK keeps a null here, to stop its HTTP library from adding one.
     del again.headers["Accept-Encoding"]
@@ -121,25 +143,35 @@ def tablestore(request: Request, secret: str) -> tuple[object, object]:
     headers = request.signed_headers
     sent = headers.pop("x-ots-signature")
     context = RequestContext(TableCredentials(headers["x-ots-accesskeyid"], secret))
-    SignV2("utf8").make_request_signature_and_add_headers(request.path, headers, context)
+    SignV2("utf8").make_request_signature_and_add_headers(
+        request.path, headers, context
+    )
     action = request.path[1:]
     call = getattr(table_store_pb2, f"{action}Request").FromString(request.body)
     row = call.row if action == "PutRow" else call.primary_key
     key, columns = PlainBufferCodedInputStream(PlainBufferInputStream(row)).read_row()
     match action:
         case "PutRow":
-            again = PlainBufferBuilder.serialize_for_put_row(key, [column[:2] for column in columns])
+            again = PlainBufferBuilder.serialize_for_put_row(
+                key, [column[:2] for column in columns]
+            )
         case "DeleteRow":
             again = PlainBufferBuilder.serialize_for_delete_row(key)
         case _:
             again = PlainBufferBuilder.serialize_primary_key(key)
-    return (sent, row, True), (headers["x-ots-signature"], bytes(again), call.IsInitialized())
+    return (sent, row, True), (
+        headers["x-ots-signature"],
+        bytes(again),
+        call.IsInitialized(),
+    )
 
 
 def alibaba_api(request: Request, secret: str) -> tuple[object, object]:
     parameters = request.query
     sent = parameters.pop("Signature")
-    text = vars(rpc_signature_composer)["__compose_string_to_sign"](request.method, parameters)
+    text = vars(rpc_signature_composer)["__compose_string_to_sign"](
+        request.method, parameters
+    )
     return sent, vars(rpc_signature_composer)["__get_signature"](text, secret)
 
 
@@ -163,11 +195,18 @@ def main(log: str, secret: str, *wanted: str) -> None:
     kinds = set()
     with open(log) as lines:
         for entry in map(json.loads, lines):
-            request = Request(entry["method"], entry["url"], entry["headers"], base64.b64decode(entry["body"]))
+            request = Request(
+                entry["method"],
+                entry["url"],
+                entry["headers"],
+                base64.b64decode(entry["body"]),
+            )
             kind, signer = kind_of(request)
             sent, again = signer(request, secret)
             if sent != again:
-                sys.exit(f"{request.method} {request.url} has\n  {sent}\nand the SDK gives\n  {again}")
+                sys.exit(
+                    f"{request.method} {request.url} has\n  {sent}\nand the SDK gives\n  {again}"
+                )
             kinds.add(kind)
     if kinds != set(wanted):
         sys.exit(f"The log has the kinds {sorted(kinds)}, not {sorted(wanted)}.")

@@ -1,0 +1,1 @@
+complete -C orogen orogen

@@ -1,0 +1,1 @@
+complete -f -c orogen -a "(env COMP_LINE=(commandline -cp) orogen)"
