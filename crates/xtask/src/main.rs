@@ -10,6 +10,7 @@ mod fuzz;
 mod groups;
 mod install;
 mod openstack;
+mod programs;
 mod servers;
 
 use std::env;
@@ -89,6 +90,8 @@ fn select(names: &[&str]) -> Result<Vec<&'static Group>> {
 
 fn interop(groups: &[&Group], flags: &[&str]) -> Result {
     let lab = Lab::locate()?;
+    // Building may need the network, so it comes first.
+    programs::build()?;
     let (mut summary, mut failed) = (String::new(), false);
     for group in groups {
         println!("\n=== {}: {}", group.name, group.about);
@@ -109,8 +112,7 @@ fn interop(groups: &[&Group], flags: &[&str]) -> Result {
 
 fn prepare_and_run(lab: &Lab, group: &Group, flags: &[&str]) -> Result {
     lab.install(group.needs)?;
-    // Building may need the network, so it comes first.
-    run(cargo_test(group).arg("--no-run"))?;
+
     run(in_namespace()?.args([ISOLATED, group.name, "--"]).args(flags))
 }
 
@@ -137,8 +139,8 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
         needs_cloud.then(|| OpenStack::start(scratch.path(), &mut settings)).transpose()?;
     let servers = Servers::start(group.needs, settings, scratch.path())?;
 
-    let mut tests = cargo_test(group);
-    tests.args(["--offline", "--", "--ignored", group.filter]).args(flags);
+    let mut tests = programs::tests_of(group.package)?;
+    tests.args(["--ignored", group.filter]).args(flags);
     let mut tests = servers.configure(&mut tests).stdout(Stdio::piped()).spawn()?;
     let mut passed = 0;
     for line in BufReader::new(tests.stdout.take().ok_or("no output")?).split(b'\n') {
@@ -151,10 +153,6 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
         (true, 0) => Err(format!("No ignored test matches {:?}.", group.filter).into()),
         (true, _) => Ok(()),
     }
-}
-
-fn cargo_test(group: &Group) -> Command {
-    cargo(&["test", "--package", group.package])
 }
 
 fn cargo(arguments: &[&str]) -> Command {

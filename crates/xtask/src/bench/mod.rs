@@ -102,10 +102,6 @@ fn built(profile: &str) -> Result<PathBuf> {
     Ok(own.ancestors().nth(2).ok_or("no target folder")?.join(profile).join("orogen"))
 }
 
-fn build(flags: &[&str]) -> Result {
-    run(cargo(&["build", "--package", "orogen"]).args(flags))
-}
-
 pub fn bench(words: &[&str]) -> Result {
     let options = Options::parse(words)?;
     let lab = Lab::locate()?;
@@ -114,7 +110,7 @@ pub fn bench(words: &[&str]) -> Result {
         lab.install(eks::NEEDS)?;
     }
     if !words.contains(&"--tool") {
-        build(&["--release"])?;
+        run(&mut cargo(&["build", "--release", "--package", "orogen"]))?;
     }
     run(in_namespace()?.arg(ISOLATED).args(words))
 }
@@ -141,6 +137,6 @@ pub fn isolated(words: &[&str]) -> Result {
 /// The check that CI runs. It needs no provider, so no namespace either.
 pub fn growth() -> Result {
     crate::install::debian("valgrind", "/usr/bin/valgrind")?;
-    build(&[])?;
+    crate::programs::build()?;
     growth::check_instructions(&built("debug")?)
 }
