@@ -30,6 +30,7 @@ struct Call {
 }
 
 const EXPECT_ABSENT: [u8; 2] = [8, 2];
+const NO_CAPACITY: [u8; 4] = [8, 0, 16, 0];
 
 /// A protobuf message whose fields, numbered from 1, all have a length.
 fn message(fields: &[&[u8]]) -> Vec<u8> {
@@ -55,7 +56,7 @@ impl Alibaba {
                 .with("x-ots-requestid", "1")
         };
         let call = Call::decode(&*request.body).unwrap_or_default();
-        let consumed = message(&[&[]]);
+        let consumed = message(&[&NO_CAPACITY]);
         let body = match (&*path(request), key_of(&call.row)) {
             _ if !request.header("x-ots-accesskeyid").is_some_and(|it| it.contains(KEY_ID)) => {
                 return refuse(403, "OTSAuthFailed");
@@ -63,8 +64,10 @@ impl Alibaba {
             _ if call.table != "locks" => return refuse(404, "OTSObjectNotExist"),
             ("DescribeTable", _) => {
                 let schema = message(&[b"locks", &[&message(&[b"LockID"])[..], &[16, 2]].concat()]);
-                let throughput = [&message(&[&[8, 0, 16, 0]])[..], &[16, 0]].concat();
-                [&message(&[&schema, &throughput, &[8, 1, 16, 1]])[..], &[32, 1]].concat()
+                let throughput = [&consumed[..], &[16, 0]].concat();
+                // The Go SDK crashes unless the options are all there: lifetime, versions and drift.
+                let options = [8, 1, 16, 1, 40, 1];
+                [&message(&[&schema, &throughput, &options])[..], &[32, 1]].concat()
             }
             ("GetRow", Some(key)) => {
                 message(&[&consumed, self.rows.get(&key).map_or(&[], |row| row)])

@@ -9,6 +9,7 @@ use crate::{Imitation, KEY_ID, Reply, Request, SECRET, Variables, json_body, jso
 
 const BUCKET: &str = "example-1250000000";
 pub const HOSTS: &[&str] = &["*.cos.ap-beijing.myqcloud.com", "*.tencentcloudapi.com"];
+const CRC: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
 
 #[derive(Default)]
 pub struct Tencent {
@@ -65,7 +66,15 @@ impl Imitation for Tencent {
                 json_reply(200, &temporary("token-of-instance"))
             }
             // The references read only a listing's first page.
-            Some((BUCKET, _)) => self.bucket.answer(request, &path(request), 1000),
+            Some((BUCKET, _)) => {
+                let reply = self.bucket.answer(request, &path(request), 1000);
+                match &*request.method {
+                    "PUT" => {
+                        reply.with("x-cos-hash-crc64ecma", CRC.checksum(&request.body).to_string())
+                    }
+                    _ => reply,
+                }
+            }
             _ => error(404, "NoSuchBucket"),
         }
     }

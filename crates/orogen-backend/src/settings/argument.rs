@@ -9,6 +9,8 @@ pub struct Argument {
     pub(crate) secrecy: Secrecy,
     /// The reference that alone has it.
     pub(crate) only_in: Option<Reference>,
+    /// A block that, when absent, is null to Terraform and an empty list to OpenTofu.
+    pub(crate) is_null_in_terraform: bool,
     /// Where its value comes from when it is not set: the first of these that is.
     pub(crate) variables: &'static [&'static str],
 }
@@ -41,7 +43,14 @@ pub(crate) enum Reference {
 }
 
 pub(crate) const fn of(name: &'static str, shape: Shape) -> Argument {
-    Argument { name, shape, secrecy: Secrecy::Public, only_in: None, variables: &[] }
+    Argument {
+        name,
+        shape,
+        secrecy: Secrecy::Public,
+        only_in: None,
+        is_null_in_terraform: false,
+        variables: &[],
+    }
 }
 
 pub(crate) const fn text(name: &'static str) -> Argument {
@@ -75,6 +84,10 @@ impl Argument {
 
     pub(crate) const fn only_terraform(self) -> Self {
         Self { only_in: Some(Reference::Terraform), ..self }
+    }
+
+    pub(crate) const fn null_in_terraform(self) -> Self {
+        Self { is_null_in_terraform: true, ..self }
     }
 
     /// The arguments inside it, if it is written as a block.

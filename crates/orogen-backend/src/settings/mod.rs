@@ -121,7 +121,14 @@ impl Settings {
     pub fn portable_arguments(&self) -> Value {
         match self.kind {
             Kind::Local => self.arguments.clone(),
-            Kind::Remote(_) => without_nulls(&self.arguments),
+            Kind::Remote(_) => {
+                let is_absent = |it: &&Argument| {
+                    it.is_null_in_terraform && self.arguments.get(it.name) == Some(&it.unset())
+                };
+                let absent = self.kind.arguments().iter().filter(is_absent);
+                let nulled = |all: Value, it: &Argument| all.with_entry(it.name, Value::NULL);
+                without_nulls(&absent.fold(self.arguments.clone(), nulled))
+            }
         }
     }
 

@@ -31,6 +31,7 @@ struct Bucket {
 
 pub fn connect(config: Config) -> Result<Box<dyn Service>> {
     config.at_most_one("encryption_key", "kms_encryption_key")?;
+    config.one_of("universe_domain", &["googleapis.com"])?;
     let name = config.required("bucket")?;
     let api = config.text("storage_custom_endpoint").unwrap_or("storage.googleapis.com");
     let mut api = endpoint("the setting \"storage_custom_endpoint\"", api)?;

@@ -24,6 +24,7 @@ pub const DRIVER: Driver = Driver {
         text("kms_encryption_key").env(&["GOOGLE_KMS_ENCRYPTION_KEY"]),
         text("storage_custom_endpoint")
             .env(&["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"]),
+        text("universe_domain").only_tofu(),
     ],
     connect: gcs::connect,
 };

@@ -108,7 +108,7 @@ fn access(
         },
         identity: identity.map(|(certificate, key)| Identity { certificate, key }),
     };
-    let proxy = cluster.text("proxy-url");
+    let proxy = set("proxy_url").or(cluster.text("proxy-url"));
     let proxies = proxy.iter().flat_map(|url| [("HTTPS_PROXY", &**url), ("HTTP_PROXY", url)]);
     let client =
         Client::new(&config.environment.iter().chain(proxies).collect(), &tls, config.timeout()?)?;

@@ -5,6 +5,7 @@ mod kubeconfig;
 mod state;
 
 use super::Driver;
+use super::config::without_user;
 use crate::Argument;
 use crate::settings::argument::{Shape, flag, of, text};
 
@@ -36,7 +37,8 @@ pub const DRIVER: Driver = Driver {
         text("config_context").env(&["KUBE_CTX"]),
         text("config_context_auth_info").env(&["KUBE_CTX_AUTH_INFO"]),
         text("config_context_cluster").env(&["KUBE_CTX_CLUSTER"]),
-        of("exec", Shape::Block(EXEC)),
+        text("proxy_url").env(&["KUBE_PROXY_URL"]).partly_secret(without_user).only_terraform(),
+        of("exec", Shape::Block(EXEC)).null_in_terraform(),
     ],
     connect: state::connect,
 };
