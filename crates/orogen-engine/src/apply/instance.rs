@@ -95,10 +95,20 @@ impl Applier<'_> {
         };
         activity.inspect(|&activity| handle.started(activity, id_or_name_of(&change.before)));
         let (made, outcome) = call_provider(&handle, &change, &config, prior.as_ref()).await;
+        let (dependencies, create_before_destroy) = match &prior {
+            // An update that comes to nothing leaves the object, and so what it may depend on.
+            Some(prior) if change.action == Action::NoOp => {
+                (&prior.dependencies, prior.create_before_destroy)
+            }
+            _ => (
+                self.walk.program.dependencies(declared.node),
+                creates_first || approved.action == Action::CreateThenDelete,
+            ),
+        };
         let made = made.map(|remote| Live {
             tainted: prior.is_none() && outcome.is_err(),
-            dependencies: self.walk.program.dependencies(declared.node).clone(),
-            create_before_destroy: creates_first || approved.action == Action::CreateThenDelete,
+            dependencies: dependencies.clone(),
+            create_before_destroy,
             extra: prior.as_ref().map(|prior| prior.extra.clone()).unwrap_or_default(),
             ..Live::new(remote)
         });

@@ -138,10 +138,13 @@ impl Applier<'_> {
             .collect();
         program.nodes().filter(move |&node| match program.item(node) {
             Item::Output(output) if program.place(node).0 == Program::ROOT => {
-                plan.outputs.get(&output.name).is_some_and(|change| {
-                    change.action != Action::Delete
-                        && !(change.after.is_wholly_known() && output.preconditions.is_empty())
-                })
+                plan.outputs.get(&output.name).map_or_else(
+                    || self.follows_a_step(node),
+                    |change| {
+                        change.action != Action::Delete
+                            && !(change.after.is_wholly_known() && output.preconditions.is_empty())
+                    },
+                )
             }
             Item::Variable(variable) => is_whole && !variable.validations.is_empty(),
             Item::Check(_) => is_whole,
@@ -150,6 +153,29 @@ impl Applier<'_> {
             }
             _ => false,
         })
+    }
+
+    /// Under `-target` or `-exclude`, an output that was not planned is still brought up to date if
+    /// one of its direct sources changes. Its other sources count as they are stored.
+    fn follows_a_step(&self, output: NodeId) -> bool {
+        let (plan, program) = (self.plan, self.walk.program);
+        if plan.mode != PlanMode::Normal || !plan.deferred.is_empty() {
+            return false;
+        }
+        let has_steps = |node| self.schedule.applies_any(node);
+        let is_source =
+            program.dag.reach([output], |node, _| program.item(node).as_resource().is_none());
+        let is_planned = |&node: &NodeId| {
+            let block = program.item(node).as_resource().map(|it| program.block_addr(node, it));
+            plan.changes.iter().any(|change| Some(change.addr.config()) == block)
+        };
+        // A module that waits for something that was left out holds the output back.
+        let is_held = |node| {
+            matches!(program.item(node), Item::Call(_))
+                && !program.upstream_resources(node).iter().all(is_planned)
+        };
+        let mut sources = program.nodes().filter(|&node| is_source[node]);
+        sources.clone().any(has_steps) && !sources.any(is_held)
     }
 
     fn visit(&self, node: NodeId, is_needed: bool) -> Task<'_> {
@@ -187,13 +213,13 @@ impl Applier<'_> {
 
     async fn root_output(&self, slot: usize, output: &Output) -> Outcome {
         let root = self.walk.root();
-        if self.plan.outputs.get(&output.name).is_none_or(|change| change.after.is_wholly_known()) {
+        if self.plan.outputs.get(&output.name).is_some_and(|it| it.after.is_wholly_known()) {
             return self.walk.output_preconditions(&root, output);
         }
         self.walk.output(&root, slot, output)?;
         let stored = stored_output(
             output,
-            &root.value(slot).ok_or(Failed)?,
+            &root.value(slot).ok_or(Failed)?.unknown_as_null(),
             self.plan.prior_state.outputs.get(&output.name),
         );
         self.record(StateChange::Output { name: output.name.clone(), output: stored }).await

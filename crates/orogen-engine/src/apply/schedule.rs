@@ -82,7 +82,7 @@ impl<'s> Schedule<'s> {
         preferences.extend(schedule.put_checks_last(&operations));
         order::yield_to_cycles(&mut schedule.dag, preferences);
         if plan.mode != PlanMode::Destroy {
-            schedule.skip_untargeted(program, &plan.targets);
+            schedule.skip_untargeted(&plan.targets);
         }
         let cycles =
             schedule.dag.cycles().into_iter().map(|cycle| schedule.explain(program, &cycle));
@@ -118,18 +118,13 @@ impl<'s> Schedule<'s> {
         (0..self.roles.len()).filter(move |&node| test(&self.roles[node]))
     }
 
-    fn skip_untargeted(&mut self, program: &Program<'_>, targets: &[Target]) {
+    fn skip_untargeted(&mut self, targets: &[Target]) {
         if targets.is_empty() {
             return;
         }
+        // Only steps count: a target that stays as it is waits for nothing.
         let is_targeted = |role: &Role<'_>| {
-            targets.iter().any(|target| match role {
-                Role::Static(node) => program
-                    .item(*node)
-                    .as_resource()
-                    .is_some_and(|item| target.touches(&program.block_addr(*node, item))),
-                _ => role.change().is_some_and(|change| target.contains(&change.addr)),
-            })
+            role.change().is_some_and(|change| targets.iter().any(|it| it.contains(&change.addr)))
         };
         let is_wanted = self.dag.reach(self.nodes_where(is_targeted), |_, _| true);
 

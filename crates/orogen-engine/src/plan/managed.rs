@@ -43,7 +43,8 @@ impl Planner<'_> {
             (None, None) => None,
         };
         let creates_first = self.creates_first[declared.node];
-        let dependencies = self.walk.program.dependencies(declared.node);
+        let dependencies = (self.orphan_dependents.get(&declared.node))
+            .unwrap_or_else(|| self.walk.program.dependencies(declared.node));
         if let Some(current) = current.as_mut().filter(|_| stored.is_some()) {
             current.create_before_destroy = creates_first;
             if self.refreshes() {
@@ -196,7 +197,12 @@ fn merged(
     if stored == configured || stored.is_empty() {
         return configured.clone();
     }
-    let mut all: Vec<_> = stored.iter().chain(configured.iter()).cloned().collect();
+    union(stored, configured)
+}
+
+/// In the order that state keeps.
+pub(super) fn union(some: &[ConfigResource], more: &[ConfigResource]) -> Arc<[ConfigResource]> {
+    let mut all = [some, more].concat();
     all.sort_by_cached_key(ConfigResource::to_string);
     all.dedup();
     all.into()

@@ -15,8 +15,9 @@ mod triggers;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use orogen_addr::{InstanceAddr, Name, ResourceAddr, Target};
+use orogen_addr::{ConfigResource, InstanceAddr, Name, ResourceAddr, Target};
 use orogen_lang::Phase;
 use orogen_state::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
 use orogen_state::{ResourceState, State};
@@ -181,6 +182,8 @@ struct Planner<'p> {
     stored: FxHashMap<NodeId, Vec<Stored<'p>>>,
     /// What state holds that has no block.
     unconfigured: Vec<Stored<'p>>,
+    /// The dependencies of the resources that have some of those among theirs.
+    orphan_dependents: FxHashMap<NodeId, Arc<[ConfigResource]>>,
     imports: RefCell<import::Imports>,
     refreshed: RefCell<State>,
     refreshed_differs: Cell<bool>,
@@ -220,6 +223,7 @@ impl<'p> Planner<'p> {
             creates_first: program.create_before_destroy(|node| selection.nodes[node]),
             selection,
             stored,
+            orphan_dependents: orphan::dependents(program, &unconfigured),
             unconfigured,
             imports: RefCell::default(),
             refreshed: RefCell::new(request.state.clone()),

@@ -1,16 +1,18 @@
 //! Plans the end of objects that the configuration does not declare: destroying or forgetting them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use orogen_addr::{InstanceAddr, Mode};
+use orogen_addr::{ConfigResource, InstanceAddr, Mode};
 use orogen_config::RemovedTarget;
 use orogen_state::plan::{Action, Reason, ResourceChange};
 use orogen_state::{DeposedKey, Object};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Planner;
-use super::managed::guard;
+use super::managed::{guard, union};
+use super::{Planner, Stored};
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::object::Handle;
 use crate::program::{Program, ResourceItem};
@@ -123,6 +125,35 @@ impl<'p> Planner<'p> {
     }
 }
 
+/// What waits for a whole module depends also on the objects there that have lost their block. Gives
+/// all the dependencies of each such resource.
+pub(super) fn dependents(
+    program: &Program<'_>,
+    unconfigured: &[Stored<'_>],
+) -> FxHashMap<NodeId, Arc<[ConfigResource]>> {
+    let mut by_module = BTreeMap::<_, BTreeSet<_>>::new();
+    for block in unconfigured.iter().map(|(addr, _)| addr.config()) {
+        if let Some(site) = program.find_site(&block.module).filter(|&it| it != Program::ROOT) {
+            by_module.entry(program.whole_module(site)).or_default().insert(block);
+        }
+    }
+    if by_module.is_empty() {
+        return FxHashMap::default();
+    }
+    let (waiting, mut added) = (program.dag.reversed(), FxHashMap::<_, Vec<_>>::default());
+    for (module, blocks) in by_module {
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![module]);
+        while let Some(node) = pending.pop() {
+            pending.extend(waiting.inputs(node).iter().filter(|&&next| seen.insert(next)));
+            if program.item(node).as_resource().is_some() {
+                added.entry(node).or_default().extend(blocks.iter().cloned());
+            }
+        }
+    }
+    let all = |(node, blocks): (_, Vec<_>)| (node, union(program.dependencies(node), &blocks));
+    added.into_iter().map(all).collect()
+}
+
 /// A `removed` block must not name what is still declared.
 pub(super) fn check_removed(program: &Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
@@ -134,10 +165,8 @@ pub(super) fn check_removed(program: &Program<'_>) -> Diagnostics {
                     program.find_site(&path).map(|_| path.to_string())
                 }
                 RemovedTarget::Resource(addr) => {
-                    let addr = orogen_addr::ConfigResource {
-                        module: site.path.join(&addr.module),
-                        ..addr.clone()
-                    };
+                    let addr =
+                        ConfigResource { module: site.path.join(&addr.module), ..addr.clone() };
                     program.find_resource(&addr).map(|_| addr.to_string())
                 }
             };

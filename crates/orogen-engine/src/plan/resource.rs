@@ -116,7 +116,11 @@ impl Planner<'_> {
                 }
             }
         }
-        orphans.retain(|orphan| self.selection.admits(node, &orphan.addr));
+        // Nothing depends on a deposed object, so only the options themselves can select one.
+        orphans.retain(|orphan| match orphan.deposed {
+            Some(_) => self.request.options.names(&orphan.addr),
+            None => self.selection.admits(node, &orphan.addr),
+        });
         orphans
     }
 

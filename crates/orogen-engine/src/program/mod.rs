@@ -108,6 +108,11 @@ impl<'a> Program<'a> {
         self.sites[site].base + slot
     }
 
+    /// The node that waits for all of a module. It is in the first slot.
+    pub fn whole_module(&self, site: SiteId) -> NodeId {
+        self.node(site, 0)
+    }
+
     pub fn place(&self, node: NodeId) -> (SiteId, Slot) {
         let site = self.site_of[node];
         (site, node - self.sites[site].base)

@@ -129,18 +129,26 @@ fn written(program: &Program<'_>) -> Vec<Statement> {
 }
 
 /// A block that gains `count` keeps its object at index 0, and the reverse, unless a written move
-/// has something to say about that block.
+/// has something to say about that block. As in OpenTofu, so does a module that has an object
+/// directly in it, and no written move of anything there.
 fn implied(program: &Program<'_>, state: &State, written: &[Statement]) -> Vec<Statement> {
     let ends = written.iter().flat_map(|statement| [&statement.from, &statement.to]);
     let mut mentions = FxHashMap::<Vec<&Block>, Vec<&Pattern>>::default();
     ends.for_each(|end| mentions.entry(end.blocks().collect()).or_default().push(end));
+    let parents: FxHashSet<_> =
+        mentions.keys().filter_map(|blocks| Some(blocks.split_last()?.1.to_vec())).collect();
     let mut seen = FxHashSet::default();
     let mut statements = Vec::new();
     for (addr, resource) in &state.resources {
         let first_keys = resource.instances.keys().take_while(|key| **key <= InstanceKey::Index(0));
         let keys = first_keys.chain(resource.instances.keys().next_back());
         for flat in keys.map(|key| flatten(&addr.instance(key.clone()))) {
-            let mut site = Program::ROOT;
+            let is_mentioned = |depth: usize| {
+                let is_here = |end: &&Pattern| Pattern(end.0[..depth].to_vec()).matches(&flat);
+                let blocks: Vec<_> = flat[..=depth].iter().map(|(block, _)| block).collect();
+                mentions.get(&blocks).is_some_and(|ends| ends.iter().any(is_here))
+            };
+            let (mut site, last) = (Program::ROOT, flat.len() - 1);
             for (depth, (block, key)) in flat.iter().enumerate() {
                 let unit = program.unit(site);
                 let slot = match block {
@@ -165,11 +173,9 @@ fn implied(program: &Program<'_>, state: &State, written: &[Statement]) -> Vec<S
                     _ => continue,
                 };
                 let from = Pattern::exact(&flat[..=depth]);
-                let is_here = |end: &&Pattern| Pattern(end.0[..depth].to_vec()).matches(&flat);
-                let is_mentioned = mentions
-                    .get(&from.blocks().collect::<Vec<_>>())
-                    .is_some_and(|ends| ends.iter().any(is_here));
-                if !is_mentioned && seen.insert(from.clone()) {
+                let is_implied = depth == last
+                    || depth + 1 == last && !parents.contains(&from.blocks().collect::<Vec<_>>());
+                if is_implied && !is_mentioned(depth) && seen.insert(from.clone()) {
                     let mut to = from.clone();
                     to.0[depth].1 = Some(new_key);
                     statements.push(Statement { from, to, depth, span: None });
