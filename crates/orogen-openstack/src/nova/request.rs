@@ -45,13 +45,21 @@ pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static 
     });
     let devices =
         devices.chain(items(&properties["block_device_mapping_v2"]).iter().map(|it| device(it, 0)));
+    let mut devices: Vec<_> = devices.collect();
+    // Beside other devices, Nova wants the image named as the one to boot from.
+    let lacks_root = !devices.is_empty() && devices.iter().all(|it| it["boot_index"] != 0);
+    let image = text(&properties["image"]);
+    if lacks_root && !image.is_empty() {
+        let root = json!({"uuid": image, "source_type": "image", "destination_type": "local", "boot_index": 0, "delete_on_termination": true});
+        devices.insert(0, root);
+    }
     let server = json!({
         "name": name(job),
         "flavorRef": properties["flavor"],
         "imageRef": text(&properties["image"]),
         "adminPass": given(&properties["admin_pass"]),
         "availability_zone": given(&properties["availability_zone"]),
-        "block_device_mapping_v2": listed(devices.collect()),
+        "block_device_mapping_v2": listed(devices),
         "config_drive": properties["config_drive"],
         "key_name": properties["key_name"],
         "metadata": string_values(&properties["metadata"]),

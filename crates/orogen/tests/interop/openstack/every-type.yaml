@@ -104,16 +104,18 @@ resources:
     properties: {instance_uuid: {get_resource: server}, volume_id: {get_resource: data}}
   spare:
     type: OS::Cinder::Volume
-    properties: {name: {if: [later, large, small]}, size: {if: [later, 2, 1]}}
-  root:
+    properties: {name: {if: [later, large, small]}, size: 1}
+  # The fake driver can neither extend a volume nor fill one from an image.
+  scratch:
     type: OS::Cinder::Volume
-    properties: {size: 1, image: ubuntu-trusty-amd64}
-  from_volume:
+    properties: {size: 1}
+  with_volume:
     type: OS::Nova::Server
     properties:
+      image: ubuntu-trusty-amd64
       flavor: m1.small
       networks: [allocate_network: none]
-      block_device_mapping_v2: [volume_id: {get_resource: root}]
+      block_device_mapping_v2: [{volume_id: {get_resource: scratch}, boot_index: -1, device_name: vdb}]
       user_data: "#!/bin/sh\n"
       user_data_format: RAW
 
