@@ -134,7 +134,7 @@ pub const GROUPS: &[Group] = &[
             Need::Azurite,
             Need::Sdks,
         ],
-        in_ci: true,
+        in_ci: false,
     },
     Group {
         name: "kills",

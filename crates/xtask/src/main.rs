@@ -141,6 +141,8 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
 
     let mut tests = programs::tests_of(group.package)?;
     tests.args(["--ignored", group.filter]).args(flags);
+    // Each of these tests looks at every object of the cloud.
+    tests.args(needs_cloud.then_some("--test-threads=1"));
     let mut tests = servers.configure(&mut tests).stdout(Stdio::piped()).spawn()?;
     let mut passed = 0;
     for line in BufReader::new(tests.stdout.take().ok_or("no output")?).split(b'\n') {

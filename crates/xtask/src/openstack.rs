@@ -37,8 +37,6 @@ impl OpenStack {
         settings.extend([
             ("LAB_OPENSTACK", cloud.0.clone().into()),
             ("LAB_CLOUD_INIT", CLOUD_INIT.into()),
-            // Each test looks at every object of the cloud.
-            ("RUST_TEST_THREADS", "1".into()),
         ]);
         Ok(cloud)
     }

@@ -98,7 +98,13 @@ fn play(
                 format!("{}\n{step}{fault}\n{:.2000}", case.path.display(), seen.stderr).into()
             );
         }
-        if tools.len() > 1 && matches!(step, Step::Tool { line, .. } if line.starts_with("apply")) {
+        // A saved plan that was refused may be tried again, which only its maker can do.
+        let names_a_plan = |line: &str| {
+            line.rsplit(' ').next().is_some_and(|it| sandbox.folder().join(it).is_file())
+        };
+        let ends_turn = matches!(step, Step::Tool { line, must_fail }
+            if line.starts_with("apply") && !(*must_fail && names_a_plan(line)));
+        if tools.len() > 1 && ends_turn {
             turn += 1;
             sandbox.run(tools[turn % tools.len()], &["init", "-input=false"], &[])?;
         }

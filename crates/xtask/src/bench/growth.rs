@@ -11,7 +11,8 @@ use crate::install::Settings;
 /// Ten times the instances may cost this many times as much: maps and sorting add a logarithm.
 const MOST_GROWTH: f64 = 12.0;
 
-const COUNTED_SIZE: usize = 200;
+/// Small, because a debug build is slow under valgrind.
+const COUNTED_SIZE: usize = 40;
 
 /// What `measure` gives for each step, at one size.
 fn each_step<T>(

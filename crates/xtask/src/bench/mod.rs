@@ -22,7 +22,7 @@ pub const ISOLATED: &str = "isolated-bench";
 const USAGE: &str = "\
 Usage: cargo xtask bench [WORKLOAD...] [FLAG...]
 
-  --size N       instances, a multiple of 200 (2000)
+  --size N       instances, a multiple of 20 (2000)
   --runs N       runs of each command, of which the median counts (3)
   --limit S      seconds after which a command is killed (120)
   --peers A,B    the references; may be empty (tofu,terraform)
@@ -75,7 +75,7 @@ impl Options {
             }
         }
         let lacks_modules = options.names.contains(&"eks".into()) && options.modules.is_none();
-        if lacks_modules || options.size == 0 || !options.size.is_multiple_of(200) {
+        if lacks_modules || options.size == 0 || !options.size.is_multiple_of(20) {
             return Err(usage().into());
         }
         Ok(options)

@@ -43,7 +43,7 @@ pub struct Workload {
     pub name: &'static str,
     pub kind: Kind,
     pub steps: &'static [Step],
-    /// Paths and texts, for a number of instances that is a multiple of 200.
+    /// Paths and texts, for a number of instances that is a multiple of 20.
     files: fn(usize) -> Vec<(&'static str, String)>,
 }
 
@@ -102,7 +102,7 @@ pub const WORKLOADS: &[Workload] = &[
         kind: Kind::Shape,
         steps: &[
             APPLY,
-            step("state list", "state list", "terraform_data.blob[199]"),
+            step("state list", "state list", "terraform_data.blob[19]"),
             step("output", "output", "blobs = {n}"),
         ],
         files: bulky,
@@ -132,10 +132,10 @@ fn flat(size: usize) -> Vec<(&'static str, String)> {
     vec![("main.tf", main)]
 }
 
-/// A set of `size` names, a multiple of 100. One `range` gives at most 1,024 numbers.
+/// A set of `size` names. One `range` gives at most 1,024 numbers.
 fn names(size: usize) -> String {
-    let rows = size / 100;
-    format!(r#"toset([for p in setproduct(range({rows}), range(100)) : "n${{p[0]}}-${{p[1]}}"])"#)
+    let pairs = format!("slice(setproduct(range({}), range(100)), 0, {size})", size.div_ceil(100));
+    format!(r#"toset([for p in {pairs} : "n${{p[0]}}-${{p[1]}}"])"#)
 }
 
 /// One `for_each` that indexes another.
@@ -235,11 +235,11 @@ output "id" { value = terraform_data.grant.id }
 
 /// `for_each` modules within `for_each` modules.
 fn nested(size: usize) -> Vec<(&'static str, String)> {
-    let teams = size / 20;
+    let teams = names(size / 20);
     let main = format!(
         r#"module "team" {{
   source   = "./team"
-  for_each = toset([for p in setproduct(range({teams} / 10), range(10)) : "t${{p[0]}}-${{p[1]}}"])
+  for_each = {teams}
   name     = each.key
 }}
 output "ids" {{ value = length(flatten([for team in module.team : team.ids])) }}
