@@ -8,7 +8,7 @@ use orogen_syntax::{Diagnostic, MAX_FILE_SIZE, Sources, Span};
 use orogen_yaml::{Dialect, Node};
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Data, Map, Outcome};
+use crate::data::{Map, Outcome};
 use crate::lower::Request;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,10 +32,11 @@ pub struct Changes {
     pub cleared: Vec<String>,
 }
 
-/// Where a file is looked for first. The other place comes second.
+/// Where a file is taken from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     Disk,
+    /// The stack's earlier definition, or the disk if that lacks the file.
     Earlier,
 }
 
@@ -114,13 +115,24 @@ impl<'a> Files<'a> {
             let at = Some(entry.value.span);
             match (entry.name(), entry.value.as_str()) {
                 ("get_file", Some(name)) => drop(self.text(&beside(file, name), origin, at)?),
-                ("type" | "Type", Some(name)) if is_template_name(name) => {
+                ("type" | "Type", Some(name)) if self.names_template(file, name) => {
                     self.read_template(&beside(file, name), origin, at)?;
                 }
                 _ => self.read_named_in(&entry.value, file, origin)?,
             }
         }
         Ok(())
+    }
+
+    /// Any map may have a key `type`. The clients take its value for a file only if it ends in `.yaml` or
+    /// `.template`, so with another ending it may be mere data.
+    fn names_template(&self, file: &str, name: &str) -> bool {
+        let exists =
+            |path: String| self.earlier.contains_key(&path) || self.disk.read(&path).is_ok();
+        is_template_name(name)
+            && (name.ends_with(".yaml")
+                || name.ends_with(".template")
+                || exists(beside(file, name)))
     }
 
     pub fn read_template(
@@ -154,39 +166,6 @@ pub(crate) fn beside(file: &str, name: &str) -> String {
         }
     }
     parts.join("/")
-}
-
-impl Data {
-    /// The node as it is written, with no function called.
-    pub fn of_node(node: &Node) -> Self {
-        use orogen_yaml::Value;
-        match &node.value {
-            Value::Sequence(items) => Self::list(items.iter().map(Self::of_node)),
-            Value::Mapping(mapping) => Self::map(
-                mapping.entries.iter().map(|entry| (key_of(entry), Self::of_node(&entry.value))),
-            ),
-            Value::Scalar(scalar) => of_scalar(scalar),
-        }
-    }
-}
-
-fn of_scalar(scalar: &orogen_yaml::Scalar) -> Data {
-    use orogen_yaml::Meaning;
-    match &scalar.meaning {
-        Meaning::Null => Data::Null,
-        Meaning::Bool(value) => (*value).into(),
-        Meaning::Int(value) => {
-            value.try_into().map_or_else(|_| Data::Float(value.to_f64().value()), Data::Int)
-        }
-        Meaning::Float(value) => Data::Float(*value),
-        Meaning::Binary(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
-        Meaning::Timestamp | Meaning::String => scalar.text.as_str().into(),
-    }
-}
-
-/// Templates travel to Heat as JSON, which makes every key a string.
-pub(crate) fn key_of(entry: &orogen_yaml::Entry) -> crate::Text {
-    of_scalar(&entry.key).to_key().unwrap_or_default()
 }
 
 #[cfg(test)]

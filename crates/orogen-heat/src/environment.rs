@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use orogen_syntax::{Diagnostic, Span};
 use orogen_yaml::Node;
 
-use crate::data::{Data, Text};
-use crate::definition::{Files, Origin, beside, is_template_name, key_of};
+use crate::data::{Data, Text, key_of};
+use crate::definition::{Files, Origin, beside, is_template_name};
 use crate::template::{ParameterType, Template, choices, entries, invalid, only_keys};
 
 #[derive(Clone)]

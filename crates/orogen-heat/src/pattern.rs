@@ -5,6 +5,7 @@ use fancy_regex::Regex;
 use crate::data::Outcome;
 
 pub(crate) const TOO_COSTLY: &str = "The regular expression takes too long to match";
+const INVALID: &str = "This is not a valid regular expression";
 
 /// Writes out the few forms that mean something else here, and compiles.
 pub(crate) fn compile(pattern: &str) -> Outcome<Regex> {
@@ -17,6 +18,8 @@ pub(crate) fn compile(pattern: &str) -> Outcome<Regex> {
         match c {
             '\\' => match chars.next() {
                 Some('Z') => translated.push_str(r"\z"),
+                // Python lacks it, and it would let a match start before the last one's end.
+                Some('K') => return Err(INVALID.into()),
                 Some(c @ ('<' | '>')) => translated.push(c),
                 Some(c) if !c.is_ascii() => translated.push(c),
                 c => translated.extend(std::iter::once('\\').chain(c)),
@@ -55,7 +58,7 @@ pub(crate) fn compile(pattern: &str) -> Outcome<Regex> {
             _ => translated.push(c),
         }
     }
-    Regex::new(&translated).map_err(|_| "This is not a valid regular expression".into())
+    Regex::new(&translated).map_err(|_| INVALID.into())
 }
 
 /// Whether the first match starts at the start and ends at the end. No longer one is looked for.

@@ -69,8 +69,30 @@ pub struct Entry {
     pub type_name: String,
     /// Empty until it is made.
     pub id: String,
+    #[serde(default, skip_serializing_if = "IdSource::is_own")]
+    pub(crate) id_source: IdSource,
     pub status: Status,
     pub updated: String,
+}
+
+/// How a resource's id follows from the state, for when no template is at hand.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum IdSource {
+    #[default]
+    Own,
+    /// A nested stack's id, which is not that of the object that stands for it.
+    Given(String),
+    /// The id of the object at this address, which a nested template gives as its `OS::stack_id`.
+    Object(String),
+    /// Only the template can tell.
+    Computed,
+}
+
+impl IdSource {
+    fn is_own(&self) -> bool {
+        matches!(self, Self::Own)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -150,7 +172,7 @@ impl Record {
             self.resources.drain(..).map(|it| (it.address.clone(), it)).collect();
         let initial = Status { name: "INIT_COMPLETE".into(), reason: String::new() };
         let entries = lowered.entries().map(|entry| match earlier.remove(&entry.address) {
-            Some(old) => Entry { type_name: entry.type_name, ..old },
+            Some(old) => Entry { type_name: entry.type_name, id_source: entry.id_source, ..old },
             None => Entry { status: initial.clone(), updated: now(), ..entry },
         });
         self.resources = entries.collect();
@@ -186,14 +208,29 @@ impl Record {
 
     /// Brings the list up to date with a state that a killed run has left.
     pub fn catch_up(&mut self, state: &State) {
+        if !self.status.name.ends_with("IN_PROGRESS") {
+            return;
+        }
         let objects: HashMap<_, _> = state
             .instances()
             .filter_map(|(addr, _, it)| Some((addr.to_string(), it.current.as_ref()?)))
             .collect();
-        for entry in self.resources.iter_mut().filter(|entry| entry.status.name == "INIT_COMPLETE")
-        {
-            if let Some(object) = objects.get(&entry.address) {
-                entry.id = object.attributes.id().unwrap_or_default();
+        let id_at = |address: &String| objects.get(address).and_then(|it| it.attributes.id());
+        for entry in &mut self.resources {
+            let Some(object) = objects.get(&entry.address) else {
+                if !std::mem::take(&mut entry.id).is_empty() {
+                    entry.status.name = "DELETE_COMPLETE".into();
+                }
+                continue;
+            };
+            let id = match &entry.id_source {
+                IdSource::Own => id_at(&entry.address),
+                IdSource::Given(id) => Some(id.clone()),
+                IdSource::Object(address) => id_at(address),
+                IdSource::Computed => Some(entry.id.clone()),
+            };
+            entry.id = id.unwrap_or_default();
+            if entry.status.name == "INIT_COMPLETE" {
                 entry.status.name =
                     if object.tainted { "CREATE_IN_PROGRESS" } else { "CREATE_COMPLETE" }.into();
             }

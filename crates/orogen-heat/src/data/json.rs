@@ -1,11 +1,16 @@
 //! Values as JSON, in the order of their keys.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use indexmap::IndexMap;
+use serde::de::{Deserialize, Deserializer, Error};
 use serde::ser::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
-use super::{Data, Map, float_text};
+use super::{Data, MAX_DEPTH, Map, Text, float_text};
+
+/// An output may have one value of full depth inside another, and a stack's record holds the output.
+const MAX_STORED_DEPTH: usize = 3 * MAX_DEPTH;
 
 impl Data {
     /// As `json.dumps` writes it: in ASCII, with a space after each comma and colon.
@@ -22,19 +27,54 @@ impl Data {
     }
 
     pub(crate) fn to_serde(&self) -> serde_json::Value {
-        serde_json::to_value(self).unwrap_or_default()
+        match self {
+            Self::List(items) => items.iter().map(Self::to_serde).collect(),
+            Self::Map(entries) => {
+                entries.iter().map(|(key, value)| (key.as_str(), value.to_serde())).collect()
+            }
+            // Only an integer of more than 64 bits fails.
+            _ => serde_json::to_value(self).unwrap_or_else(|_| self.as_float().into()),
+        }
     }
 
     /// Anything that has a JSON form.
     pub fn of_serde(value: &impl Serialize) -> Self {
-        serde_json::to_string(value)
-            .ok()
-            .and_then(|text| Self::from_json(&text))
-            .unwrap_or_default()
+        let raw = serde_json::value::to_raw_value(value).ok();
+        raw.and_then(|raw| Self::of_raw(&raw, MAX_STORED_DEPTH)).unwrap_or_default()
     }
 
     pub(crate) fn from_json(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok()
+        Self::of_raw(serde_json::from_str(text).ok()?, MAX_DEPTH)
+    }
+
+    /// Takes one level apart at a time. By itself serde_json stops at 128 levels, rounds large integers
+    /// and may miss a fraction's last digit, and a stored parameter must come back as it was.
+    fn of_raw(raw: &RawValue, depth: usize) -> Option<Self> {
+        let (text, depth) = (raw.get(), depth.checked_sub(1)?);
+        Some(match text.as_bytes().first()? {
+            b'[' => {
+                let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+                let items = items.into_iter().map(|item| Self::of_raw(item, depth));
+                Self::list(items.collect::<Option<Vec<_>>>()?)
+            }
+            b'{' => {
+                let entries: IndexMap<Text, &RawValue> = serde_json::from_str(text).ok()?;
+                let entry = |(key, value)| Some((key, Self::of_raw(value, depth)?));
+                entries.into_iter().map(entry).collect::<Option<Map>>()?.into()
+            }
+            b'"' => Self::Text(serde_json::from_str(text).ok()?),
+            b'n' => Self::Null,
+            b't' | b'f' => Self::Bool(text == "true"),
+            _ => match text.parse() {
+                Ok(integer) => Self::Int(integer),
+                Err(_) => Self::Float(text.parse().ok().filter(|it: &f64| it.is_finite())?),
+            },
+        })
+    }
+
+    /// Whether it holds no infinity and no NaN, which JSON lacks.
+    pub(crate) fn has_json_form(&self) -> bool {
+        self.as_float().is_none_or(f64::is_finite) && self.children().all(Self::has_json_form)
     }
 
     fn write_json(&self, out: &mut String, sorted: bool) {
@@ -72,7 +112,7 @@ impl Data {
     }
 
     /// The key that this value becomes in a JSON object.
-    pub(crate) fn to_key(&self) -> Option<super::Text> {
+    pub(crate) fn to_key(&self) -> Option<Text> {
         match self {
             Self::Text(text) => Some(text.clone()),
             Self::List(_) | Self::Map(_) | Self::Later(_) => None,
@@ -113,50 +153,31 @@ impl Serialize for Data {
 
 impl<'de> Deserialize<'de> for Data {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue)
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        Self::of_raw(&raw, MAX_STORED_DEPTH).ok_or_else(|| D::Error::custom("unreadable value"))
     }
 }
 
-struct AnyValue;
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl<'de> Visitor<'de> for AnyValue {
-    type Value = Data;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
+    #[test]
+    fn a_value_reads_back_as_it_was_written() {
+        let numbers =
+            r#"{"z": 0.21291890726713458, "a": [123456789012345678901234567, 3.0, true, null]}"#;
+        let deep = "[".repeat(MAX_DEPTH) + &"]".repeat(MAX_DEPTH);
+        for text in [numbers, &deep] {
+            let stored = Data::of_serde(&[Data::from_json(text).unwrap()]).to_json();
+            let [read]: [Data; 1] = serde_json::from_str(&stored).unwrap();
+            assert_eq!(read.to_json(), text);
+        }
+        assert_eq!(Data::from_json(&format!("[{deep}]")), None);
     }
 
-    fn visit_unit<E>(self) -> Result<Data, E> {
-        Ok(Data::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Data, E> {
-        Ok(value.into())
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Data, E> {
-        Ok(Data::Int(value.into()))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Data, E> {
-        Ok(Data::Int(value.into()))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Data, E> {
-        Ok(Data::Float(value))
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Data, E> {
-        Ok(value.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Data, A::Error> {
-        let items = std::iter::from_fn(|| access.next_element().transpose());
-        Ok(Data::list(items.collect::<Result<Vec<_>, _>>()?))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Data, A::Error> {
-        let entries = std::iter::from_fn(|| access.next_entry().transpose());
-        Ok(entries.collect::<Result<Map, _>>()?.into())
+    #[test]
+    fn a_large_integer_does_not_take_the_other_properties_with_it() {
+        let properties = Data::map([("name", "a".into()), ("size", Data::Int(1 << 70))]);
+        assert_eq!(properties.to_serde(), serde_json::json!({"name": "a", "size": 2f64.powi(70)}));
     }
 }

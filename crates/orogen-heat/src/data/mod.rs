@@ -5,6 +5,7 @@ mod engine;
 mod json;
 mod later;
 mod python;
+mod yaml;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub(crate) use engine::protect;
 pub use later::Outcome;
 pub(crate) use later::{Field, Later};
 pub(crate) use python::{float_text, parse_bool, parse_integer, parse_number};
+pub(crate) use yaml::key_of;
 
 pub type Text = ecow::EcoString;
 pub type Map = IndexMap<Text, Data>;
@@ -90,6 +92,14 @@ impl Data {
 
     pub(crate) fn children(&self) -> impl Iterator<Item = &Data> {
         self.items().iter().chain(self.as_map().into_iter().flat_map(Map::values))
+    }
+
+    /// Every string in it that is not empty, at any depth.
+    pub(crate) fn texts(&self) -> Vec<Text> {
+        match self {
+            Self::Text(text) if !text.is_empty() => vec![text.clone()],
+            _ => self.children().flat_map(Self::texts).collect(),
+        }
     }
 
     pub fn is_truthy(&self) -> bool {

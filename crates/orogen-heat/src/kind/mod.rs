@@ -58,6 +58,12 @@ impl Kind {
         }
     }
 
+    /// The normalized properties, if they pass the schema and the type's own check.
+    pub(crate) fn accept(&self, given: &Data) -> Result<Data, Fault> {
+        let properties = normalize(self.properties, given)?;
+        (self.check)(&properties).map(|()| properties)
+    }
+
     /// Its name in plans and in the state: `os_neutron_net`.
     pub(crate) fn type_name(&self) -> String {
         self.name.replace("::", "_").to_lowercase()

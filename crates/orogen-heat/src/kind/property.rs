@@ -10,7 +10,7 @@ pub struct Property {
     rule: Rule,
     /// In JSON.
     default: Option<&'static str>,
-    pub(crate) old_name: Option<&'static str>,
+    old_name: Option<&'static str>,
     is_required: bool,
     pub(crate) is_updatable: bool,
     pub(crate) is_secret: bool,
@@ -130,6 +130,11 @@ impl Property {
     pub const fn affects(self, affects: &'static [&'static str]) -> Self {
         Self { affects, is_updatable: true, ..self }
     }
+
+    /// Its name, and then its older name if it has one.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
+        std::iter::once(self.name).chain(self.old_name)
+    }
 }
 
 /// What is wrong with a part of a resource's properties.
@@ -173,7 +178,7 @@ pub(crate) fn normalize(schema: &[Property], given: &Data) -> Result<Data, Fault
         _ => given.as_map().ok_or_else(|| mismatch("a map", given))?,
     };
     let is_declared =
-        |key: &str| schema.iter().any(|it| it.name == key || it.old_name == Some(key));
+        |key: &str| schema.iter().flat_map(Property::spellings).any(|name| name == key);
     if let Some(key) = given.keys().find(|key| !is_declared(key)) {
         let hint = choices(key, schema.iter().map(|it| it.name));
         return Err(Fault::new(key, format!("does not exist.{hint}")));
@@ -189,9 +194,8 @@ pub(crate) fn normalize(schema: &[Property], given: &Data) -> Result<Data, Fault
             Data::Null => keeps_null,
             _ => keeps_empty || property.may_be_blank || value.as_str() != Some(""),
         };
-        let mut written = [Some(name), property.old_name]
-            .into_iter()
-            .flatten()
+        let mut written = property
+            .spellings()
             .filter_map(|key| given.get(key).filter(is_set).map(|value| (key, value)));
         let value = match (written.next(), written.next()) {
             (_, Some((old, _))) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use orogen_addr::{LocalProvider, Mode, ProviderAddr, Resource};
+use orogen_addr::{InstanceAddr, InstanceKey, LocalProvider, Mode, ProviderAddr, Resource};
 use orogen_config::{
     Config, Lifecycle, Module, ProviderBlock, Repetition, RequiredProvider, ResourceBlock,
 };
@@ -27,6 +27,14 @@ pub(crate) fn provider_address() -> ProviderAddr {
 
 pub(crate) fn address(name: &Text, kind: &Kind) -> Resource {
     Resource { mode: Mode::Managed, type_name: kind.type_name().into(), name: name.clone() }
+}
+
+pub(crate) fn instance_address(name: &Text, kind: &Kind) -> InstanceAddr {
+    InstanceAddr {
+        module: Default::default(),
+        resource: address(name, kind),
+        key: InstanceKey::None,
+    }
 }
 
 /// `web`, or `group--0--web`. It is stored, so it must never change. A path that this would make

@@ -10,8 +10,8 @@ use orogen_yaml::{Entry, Node, Value};
 
 use super::Traced;
 use super::stack::{Stack, undecided};
-use crate::data::{Data, Map, TOO_LARGE, Text};
-use crate::definition::{Origin, beside, key_of};
+use crate::data::{Data, Map, TOO_LARGE, Text, key_of};
+use crate::definition::beside;
 use crate::functions::{Indexes, follow};
 use crate::template::{Form, Function, Version, choices, invalid};
 
@@ -190,7 +190,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 stack
                     .run
                     .files
-                    .text(&beside(&template.path, path), Origin::Earlier, Some(span))?
+                    .text(&beside(&template.path, path), stack.run.origin, Some(span))?
                     .into()
             }
             Function::Facade => {

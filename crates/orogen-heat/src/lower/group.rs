@@ -4,7 +4,8 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_yaml::Node;
 
 use super::attribute::{Inside, Members};
-use super::resource::{Declaration, MAX_RESOURCES, Place, too_many};
+use super::declaration::Declaration;
+use super::resource::{MAX_RESOURCES, Place, too_many};
 use super::stack::undecided;
 use super::{Run, Traced};
 use crate::data::{Data, Map};

@@ -31,6 +31,12 @@ pub(super) fn of_root(
         let given = given.get(name);
         inputs.given.extend(given.map(|given| (name.clone(), given.value.clone())));
         let value = match given {
+            Some(Given { value, span }) if !value.has_json_form() => {
+                let detail = format!(
+                    "{name:?} has an infinity or a NaN, which cannot be stored with the stack. Put it in quotes."
+                );
+                Err(invalid(INVALID, detail, span.unwrap_or(parameter.span)))
+            }
             Some(Given { value, span }) => {
                 accept(parameter, value, span.unwrap_or(parameter.span)).map(Some)
             }
@@ -163,7 +169,7 @@ fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced,
         }
     }
     if parameter.is_hidden {
-        run.secrets.borrow_mut().extend(texts().map(str::to_owned));
+        run.secrets.borrow_mut().extend(value.data.texts());
     }
     Ok(Traced { is_secret: value.is_secret || parameter.is_hidden, ..value })
 }

@@ -2,6 +2,7 @@
 
 mod attribute;
 mod config;
+mod declaration;
 mod evaluate;
 mod group;
 mod inputs;
@@ -21,11 +22,11 @@ use crate::data::{Data, Text};
 use crate::definition::{Changes, Definition, Files, Origin, beside};
 use crate::environment::Environment;
 use crate::kind::{Cloud, Kind};
-use crate::record::{Entry, Parameter, Record};
+use crate::record::{Entry, IdSource, Parameter, Record};
 use crate::template::Template;
 use crate::types;
 
-pub(crate) use config::{EVALUATE, address, block_name, provider_address};
+pub(crate) use config::{EVALUATE, address, block_name, instance_address, provider_address};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -61,8 +62,8 @@ pub struct Lowered {
     pub(crate) computations: Vec<Data>,
     /// The members that each group has dropped, by the group's path.
     pub(crate) removed: BTreeMap<String, Vec<String>>,
-    /// The values of hidden parameters.
-    pub(crate) secrets: Vec<String>,
+    /// The strings in hidden parameters.
+    pub(crate) secrets: BTreeSet<Text>,
 }
 
 pub struct UserData {
@@ -133,6 +134,8 @@ impl From<Data> for Traced {
 struct Run<'a> {
     request: Request<'a>,
     files: Files<'a>,
+    /// That of the root template, and so of the files whose names are known only now, such as a chain's.
+    origin: Origin,
     environment: Environment,
     kinds: Vec<&'static Kind>,
     templates: RefCell<HashMap<String, Rc<Template>>>,
@@ -140,7 +143,7 @@ struct Run<'a> {
     /// The text of each block that is a software config.
     configs: RefCell<HashMap<Text, Traced>>,
     removed: RefCell<BTreeMap<String, Vec<String>>>,
-    secrets: RefCell<Vec<String>>,
+    secrets: RefCell<BTreeSet<Text>>,
     warnings: RefCell<Diagnostics>,
     resources_begun: Cell<usize>,
     /// How many resources and conditions are waiting for the one at hand.
@@ -180,6 +183,7 @@ pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let run = Run {
         request,
         files,
+        origin,
         environment,
         kinds: types::ALL.into_iter().chain(request.cloud.kinds()).collect(),
         templates: RefCell::default(),
@@ -232,7 +236,7 @@ impl Run<'_> {
         if let Some(template) = self.templates.borrow().get(path) {
             return Ok(template.clone());
         }
-        let root = self.files.yaml(path, Origin::Earlier, Some(at))?;
+        let root = self.files.yaml(path, self.origin, Some(at))?;
         let template = Rc::new(read_template(path, &root, self.request)?);
         self.templates.borrow_mut().insert(path.to_owned(), template.clone());
         Ok(template)
@@ -257,7 +261,7 @@ impl Default for Lowered {
             outputs: IndexMap::new(),
             computations,
             removed: BTreeMap::new(),
-            secrets: Vec::new(),
+            secrets: BTreeSet::new(),
         }
     }
 }
@@ -272,7 +276,7 @@ impl Lowered {
     /// is left to that.
     pub fn user_data(&self) -> Vec<UserData> {
         let known = |(name, block): (&Text, &Block)| {
-            let is_config = block.kind.attributes == ["config"];
+            let is_config = types::is_config(block.kind);
             let config = is_config
                 .then(|| types::derived(block.kind, &block.properties, block.span))
                 .flatten();
@@ -298,7 +302,22 @@ impl Lowered {
             address: address(name, block.kind).to_string(),
             stack_name: block.stack_name.clone(),
             type_name: block.written_type.clone(),
+            id_source: self.id_source(name, block),
             ..Entry::default()
         })
+    }
+
+    fn id_source(&self, name: &Text, block: &Block) -> IdSource {
+        match (&block.reference, &block.reference.reads()[..]) {
+            (id, [(source, _)]) if id.is_id() && source == name => IdSource::Own,
+            (id, [(source, _)])
+                if id.is_id()
+                    && let Some(block) = self.blocks.get(source) =>
+            {
+                IdSource::Object(address(source, block.kind).to_string())
+            }
+            (id, _) if id.is_known() && !id.is_null() => IdSource::Given(id.to_python()),
+            _ => IdSource::Computed,
+        }
     }
 }

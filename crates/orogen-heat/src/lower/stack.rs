@@ -9,9 +9,10 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_yaml::Entry;
 
 use super::attribute::Resource;
+use super::declaration::Declaration;
 use super::evaluate::Evaluator;
 use super::inputs::Values;
-use super::resource::{Declaration, Place};
+use super::resource::Place;
 use super::{Block, Policy, Run, Traced};
 use crate::data::{Data, Text};
 use crate::kind::{Sibling, Siblings};

@@ -5,6 +5,7 @@ mod perform;
 mod plan;
 mod results;
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,7 +25,7 @@ use self::object::Object;
 use crate::data::{Data, Field, Text};
 use crate::kind::{Cloud, Kind};
 use crate::ledger::Ledger;
-use crate::lower::{EVALUATE, Lowered, provider_address};
+use crate::lower::{EVALUATE, Lowered, instance_address, provider_address};
 use crate::types;
 
 pub use results::for_display;
@@ -125,15 +126,32 @@ impl Service {
         self.schema.resource(Mode::Managed, &kind.type_name())
     }
 
-    /// A cloud may quote what it was sent.
-    fn problem(&self, summary: &str, why: &str) -> Problem {
-        let why = self
-            .stack
-            .secrets
-            .iter()
-            .fold(why.to_owned(), |text, secret| text.replace(secret, "******"));
-        Problem::error(summary, format!("{}.", why.trim_end_matches('.')))
+    /// An error about `object`. A cloud may quote what it was sent, so secrets are masked.
+    fn problem(&self, object: &Object, summary: &str, why: &str) -> Problem {
+        let generated = self.generated_secrets(object);
+        let mut secrets: Vec<_> = self.stack.secrets.iter().chain(&generated).collect();
+        // One may be a part of another.
+        secrets.sort_by_key(|secret| Reverse(secret.len()));
+        let mask = |text: String, secret: &Text| text.replace(secret.as_str(), "******");
+        failure(summary, &secrets.into_iter().fold(why.to_owned(), mask))
     }
+
+    /// The secret attributes of other resources that go into `object`'s properties.
+    fn generated_secrets(&self, object: &Object) -> Vec<Text> {
+        let blocks = &self.stack.blocks;
+        let arguments = blocks.get(&object.block_name()).into_iter().flat_map(|it| &it.arguments);
+        let attribute = |(name, field): (Text, Field)| {
+            let Field::Attribute(attribute) = field else { return None };
+            let kind = blocks.get(&name).map(|it| it.kind).filter(|it| it.has_secret_attributes)?;
+            let stored = self.ledger.instance(&instance_address(&name, kind)).current?;
+            Some(self.revive(kind, &stored)?.field("attributes").get(&attribute).texts())
+        };
+        arguments.flat_map(|it| it.value.reads()).filter_map(attribute).flatten().collect()
+    }
+}
+
+fn failure(summary: &str, why: &str) -> Problem {
+    Problem::error(summary, format!("{}.", why.trim_end_matches('.')))
 }
 
 fn evaluate_schema() -> FunctionSchema {
@@ -191,8 +209,8 @@ impl Provider for Providers {
                 && (ledger.has_type(name)
                     || stack.blocks.values().any(|it| it.kind.name == kind.name))
         };
-        let failure = kinds.iter().any(is_used).then(|| cloud.connect().err()).flatten();
-        failure.iter().map(|why| self.0.problem("Cannot reach OpenStack", why)).collect()
+        let refusal = kinds.iter().any(is_used).then(|| cloud.connect().err()).flatten();
+        refusal.iter().map(|why| failure("Cannot reach OpenStack", why)).collect()
     }
 
     /// Planning checks the properties.
@@ -289,26 +307,26 @@ impl Provider for Providers {
     }
 
     async fn call_function(&self, _: &str, arguments: &[Value]) -> Result<Value, FunctionFailure> {
-        let failure = |message: String| FunctionFailure { message, argument: None };
+        let refuse = |message: String| FunctionFailure { message, argument: None };
         let number =
             arguments.first().and_then(|it| usize::try_from(it.as_number()?.to_u64()?).ok());
         let (Some(computation), [_, values]) =
             (number.and_then(|it| self.0.stack.computations.get(it)), arguments)
         else {
-            return Err(failure("there is no such computation".into()));
+            return Err(refuse("there is no such computation".into()));
         };
         if !values.is_wholly_known() {
             return Ok(Value::DYNAMIC);
         }
         let known: HashMap<_, _> = computation.reads().into_iter().zip(values.children()).collect();
-        let read = |name: &_, field: &_| {
+        let read = |name: &Text, field: &Field| {
             known
-                .get(&(Clone::clone(name), Clone::clone(field)))
+                .get(&(name.clone(), field.clone()))
                 .map_or(Data::Null, |value| Data::of_value(value))
         };
         computation.resolve(&read).map(|data| data.to_value()).map_err(|error| {
             locked(&self.0.failures).push(error.clone());
-            failure(error.detail.clone())
+            refuse(error.detail.clone())
         })
     }
 

@@ -1,12 +1,12 @@
 //! An object in the engine's terms: a value with an attribute for each property, and a few more.
 
-use orogen_addr::{InstanceAddr, InstanceKey};
+use orogen_addr::InstanceAddr;
 use orogen_provider::Remote;
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::data::{Data, Map, Text};
-use crate::kind::{Kind, Memory, normalize, with_ids};
+use crate::kind::{Kind, Memory, Property, normalize, with_ids};
 
 pub(super) fn schema(kind: &Kind) -> Block {
     let attributes =
@@ -21,10 +21,7 @@ pub(super) fn schema(kind: &Kind) -> Block {
     let properties = kind.properties.iter().flat_map(|property| {
         let attribute =
             Attribute { sensitive: property.is_secret, ..Attribute::optional(Type::Dynamic) };
-        [Some(property.name), property.old_name]
-            .into_iter()
-            .flatten()
-            .map(move |name| (name, attribute.clone()))
+        property.spellings().map(move |name| (name, attribute.clone()))
     });
     Block::of_attributes(common.into_iter().chain(properties))
 }
@@ -81,14 +78,12 @@ impl Object {
     }
 
     pub fn addr(&self) -> InstanceAddr {
-        let resource = crate::lower::address(&self.block_name(), self.kind);
-        InstanceAddr { module: Default::default(), resource, key: InstanceKey::None }
+        crate::lower::instance_address(&self.block_name(), self.kind)
     }
 
     /// The properties as they are written.
     pub fn given(&self) -> Data {
-        let names =
-            self.kind.properties.iter().flat_map(|it| [Some(it.name), it.old_name]).flatten();
+        let names = self.kind.properties.iter().flat_map(Property::spellings);
         Data::map(names.map(|name| (name, self.field(name))))
     }
 
@@ -105,8 +100,7 @@ impl Object {
                 .to_owned())
         };
         let properties = self.kind.properties.iter().filter_map(|property| {
-            let names = [Some(property.name), property.old_name].into_iter().flatten();
-            let own = Data::map(names.map(|name| (name, given.get(name).clone())));
+            let own = Data::map(property.spellings().map(|name| (name, given.get(name).clone())));
             let all = normalize(std::slice::from_ref(property), &own).unwrap_or(own);
             let value = with_ids(property, all.get(property.name), &mut recall).ok()?;
             (!value.is_null()).then(|| (property.name.into(), value))

@@ -44,8 +44,9 @@ impl Service {
             let mut done = self.run(Action::Read, &new, None, None);
             if done.is_gone {
                 let detail = format!("There is no {} with this id", new.kind.name);
-                done.problems
-                    .push(self.problem("External object not found", &detail).at("external_id"));
+                done.problems.push(
+                    self.problem(&new, "External object not found", &detail).at("external_id"),
+                );
             }
             let value = done.problems.is_empty().then(|| done.object.remote());
             return Answer { value, problems: done.problems };
@@ -188,7 +189,7 @@ impl Service {
             self.cloud.perform(kind, action, &mut job)
         };
         let summary = format!("Cannot {} {}", format!("{action:?}").to_lowercase(), kind.name);
-        let failure = outcome.err().map(|why| self.problem(&summary, &why));
+        let failure = outcome.err().map(|why| self.problem(object, &summary, &why));
         Done {
             object: site.result(&job),
             observed: Data::of_serde(&job.observed),

@@ -6,7 +6,7 @@ use orogen_value::{Path, Type, Value};
 use super::Service;
 use super::object::{Object, found_key};
 use crate::data::Data;
-use crate::kind::{Property, normalize, with_ids};
+use crate::kind::{Property, with_ids};
 
 /// When names are looked up.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,8 +47,7 @@ impl Service {
         let changed: Vec<_> = kind.properties.iter().filter(is_changed).collect();
         let replacing =
             changed.iter().filter(|it| !it.is_updatable || (kind.replaces)(it.name, &after));
-        let mut causes: Vec<_> =
-            replacing.flat_map(|it| [Some(it.name), it.old_name]).flatten().collect();
+        let mut causes: Vec<_> = replacing.flat_map(|it| it.spellings()).collect();
         if new.text("external_id").is_some_and(|id| id != prior.id()) {
             causes.push("external_id");
         }
@@ -71,9 +70,7 @@ impl Service {
     /// Checks an object's properties, and adds the ids of the names in them to its memory.
     pub(super) fn look_up(&self, object: &mut Object, moment: Moment) -> Result<(), Problem> {
         let kind = object.kind;
-        let checked = normalize(kind.properties, &object.given())
-            .and_then(|all| (kind.check)(&all).map(|()| all));
-        let properties = checked.map_err(|fault| {
+        let properties = kind.accept(&object.given()).map_err(|fault| {
             let path = fault.path.first().map(|name| Path::new().attr(name.as_str()));
             Problem { path, ..Problem::error("Invalid property", fault.sentence(kind.name)) }
         })?;
@@ -95,7 +92,7 @@ impl Service {
                 Ok(id)
             };
             with_ids(property, properties.get(property.name), &mut find)
-                .map_err(|why| self.problem("Invalid property", &why).at(property.name))?;
+                .map_err(|why| self.problem(object, "Invalid property", &why).at(property.name))?;
         }
         Ok(())
     }

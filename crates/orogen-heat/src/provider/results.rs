@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use orogen_addr::{InstanceAddr, InstanceKey};
 use orogen_state::State;
 use orogen_state::plan::{Action, Plan};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -11,6 +10,7 @@ use orogen_value::{Path, Value};
 use super::object::Object;
 use super::{Providers, locked};
 use crate::data::{Data, Field, Text};
+use crate::lower::{Block, instance_address};
 use crate::record::{Output, Record};
 use crate::types;
 
@@ -32,10 +32,8 @@ impl Providers {
     /// Brings the record's list up to date with `state`, and its outputs too if the run was whole.
     pub fn conclude(&self, record: &mut Record, state: &State, is_whole: bool) -> Diagnostics {
         let stack = &self.0.stack;
-        let object = |(name, block): (&Text, &crate::lower::Block)| {
-            let resource = crate::lower::address(name, block.kind);
-            let addr =
-                InstanceAddr { module: Default::default(), resource, key: InstanceKey::None };
+        let object = |(name, block): (&Text, &Block)| {
+            let addr = instance_address(name, block.kind);
             Some((name.clone(), self.0.revive(block.kind, state.object(&addr, None)?)?))
         };
         let mut objects: HashMap<_, _> = stack.blocks.iter().filter_map(object).collect();

@@ -9,8 +9,7 @@ use indexmap::IndexMap;
 use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
 use orogen_yaml::{Entry, Node};
 
-use crate::data::{Data, Text};
-use crate::definition::key_of;
+use crate::data::{Data, Text, key_of};
 
 pub(crate) use parameter::{Parameter, ParameterType};
 pub(crate) use version::{Form, Function, Version};

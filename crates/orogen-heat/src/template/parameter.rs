@@ -5,8 +5,7 @@ use orogen_yaml::{Entry, Node};
 
 use super::constraint::Constraint;
 use super::{Form, Version, choices, entries, invalid, items, only_keys};
-use crate::data::{Data, Map, Outcome, Text, parse_bool, parse_number};
-use crate::definition::key_of;
+use crate::data::{Data, Map, Outcome, Text, key_of, parse_bool, parse_number};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ParameterType {

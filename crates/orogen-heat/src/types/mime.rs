@@ -55,6 +55,7 @@ fn attachment(text: &str, filename: &str, subtype: &str) -> String {
 
 /// Each part of a multipart message, with its headers. Any other text has none.
 fn parts_of(message: &str) -> Vec<String> {
+    let message = message.replace("\r\n", "\n");
     let head = message.split("\n\n").next().unwrap_or_default();
     let Some((_, rest)) = head.split_once("boundary=") else {
         return Vec::new();
@@ -67,4 +68,13 @@ fn parts_of(message: &str) -> Vec<String> {
         .map_while(|part| part.strip_prefix('\n'))
         .map(str::to_owned)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_message_with_carriage_returns_keeps_its_parts() {
+        let message = "Content-Type: multipart/mixed; boundary=B\n\n--B\nA: 1\n\none\n--B--\n";
+        assert_eq!(super::parts_of(&message.replace('\n', "\r\n")), ["A: 1\n\none"]);
+    }
 }

@@ -16,12 +16,12 @@ const GROUP_NAME: Property = Property::text("group").default("\"Heat::Ungrouped\
 const IO_TYPE: Property =
     Property::text("type").one_of(&["String", "Number", "CommaDelimitedList", "Json", "Boolean"]);
 
-pub(crate) static CLOUD_CONFIG: Kind = Kind {
+static CLOUD_CONFIG: Kind = Kind {
     attributes: &["config"],
     ..Kind::new("OS::Heat::CloudConfig", &[Property::map("cloud_config")])
 };
 
-pub(crate) static MULTIPART_MIME: Kind = Kind {
+static MULTIPART_MIME: Kind = Kind {
     attributes: &["config"],
     ..Kind::new(
         "OS::Heat::MultipartMime",
@@ -117,6 +117,11 @@ pub(crate) static ALL: [&Kind; 8] = [
 
 pub(crate) fn is_local(kind: &Kind) -> bool {
     kind.name.starts_with("OS::Heat::")
+}
+
+/// Whether its id may stand for its text in user data.
+pub(crate) fn is_config(kind: &Kind) -> bool {
+    [&CLOUD_CONFIG, &MULTIPART_MIME, &SOFTWARE_CONFIG].iter().any(|it| it.name == kind.name)
 }
 
 /// The attribute of a type that only reshapes its properties. It is computed while lowering, so a plan

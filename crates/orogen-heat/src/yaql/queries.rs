@@ -44,7 +44,9 @@ fn with_lambda(call: &Call<'_>, items: &[Item]) -> Outcome<Option<Item>> {
         "selectMany" => Item::list(
             each(call, items, 1, "selector")?
                 .into_iter()
-                .flat_map(|it| it.items().map_or(vec![it], |all| all.to_vec())),
+                .flat_map(|it| it.items().map_or(vec![it], |all| all.to_vec()))
+                // One too many is enough to have it refused.
+                .take(MAX_ITEMS + 1),
         ),
         "where" | "filter" => {
             let verdicts = items.iter().zip(each(call, items, 1, "predicate")?);

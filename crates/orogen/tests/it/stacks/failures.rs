@@ -10,6 +10,7 @@ use crate::Result;
 pub const TESTS: &[Test] = &[
     ("server-in-error-is-kept-and-replaced", server_in_error),
     ("kill-at-each-create-loses-nothing", kills),
+    ("list-is-right-after-a-kill", list_after_kill),
     ("lost-answer-is-not-sent-twice", lost_answer),
     ("namesake-is-not-taken-for-a-lost-object", namesake),
     ("failed-replacement-rolls-back", rollback),
@@ -74,6 +75,43 @@ fn kills() -> Result {
         project.assert_deletes_whole()?;
     }
     Ok(())
+}
+
+fn list_after_kill() -> Result {
+    let project = Project::new(
+        "
+resources:
+  plain: {type: plain.yaml}
+  alias: {type: alias.yaml}
+  last: {type: OS::Neutron::Router, depends_on: [plain, alias]}
+outputs:
+  plain: {value: {get_attr: [plain, id]}}",
+    )?;
+    let nested = |name, body| {
+        project.sandbox.write(name, &format!("heat_template_version: 2021-04-16\n{body}"))
+    };
+    nested("plain.yaml", "outputs: {id: {value: {get_param: OS::stack_id}}}")?;
+    nested(
+        "alias.yaml",
+        "resources: {net: {type: OS::Neutron::Net}}\noutputs: {OS::stack_id: {value: {get_resource: net}}}",
+    )?;
+    let listed_after = |command: &str, moment| {
+        project.cloud().mishaps.push((moment, Mishap::Kill(project.sandbox.folder().join("pid"))));
+        assert_eq!(project.shell(&format!("echo $$ >pid; exec $TOOL {command}")).status, -1);
+        project.run(
+            "stack resource list s -f value -c resource_name -c physical_resource_id -c resource_status",
+        )
+    };
+
+    let listed = listed_after("stack create s -t t.yaml", "POST routers");
+    project.run("stack update s --existing");
+    let (plain, net) = (&project.outputs()["plain"], &project.only("networks")["id"]);
+    let made = format!("plain {plain} CREATE_COMPLETE\nalias {net} CREATE_COMPLETE\n");
+    assert!(listed.starts_with(&made.replace('"', "")), "{listed}");
+
+    let listed = listed_after("stack delete s --yes", "DELETE networks");
+    assert!(listed.ends_with("alias  DELETE_COMPLETE\nlast  DELETE_COMPLETE\n"), "{listed}");
+    project.assert_deletes_whole()
 }
 
 fn lost_answer() -> Result {
@@ -180,9 +218,13 @@ resources:
 fn secrets() -> Result {
     let project = Project::new(
         "
-parameters: {word: {type: string, hidden: true}}
+parameters:
+  start: {type: string, hidden: true, default: sword}
+  word: {type: string, hidden: true}
+  keys: {type: json, hidden: true, default: {db: [hunter2]}}
 resources:
   password: {type: OS::Heat::RandomString, properties: {character_classes: [], character_sequences: [sequence: Z]}}
+  token: {type: OS::Heat::RandomString, properties: {character_classes: [], character_sequences: [sequence: Q]}}
   server:
     type: OS::Nova::Server
     properties:
@@ -190,7 +232,10 @@ resources:
       flavor: m1.small
       admin_pass: {get_attr: [password, value]}
       user_data: {get_param: word}
-      metadata: {word: {get_param: word}}",
+      metadata:
+        word: {get_param: word}
+        key: {get_param: [keys, db, 0]}
+        token: {get_attr: [token, value]}",
     )?;
     project.cloud().mishaps.push(("POST servers", Mishap::Refuse(400, "Invalid input: BODY")));
     let mut said = project.refuses("stack create s -t t.yaml -P word=swordfish", "Invalid input");
@@ -198,7 +243,9 @@ resources:
         said += &project.run(command);
     }
     assert!(
-        !["swordfish", "c3dvcmRmaXNo", "ZZZZ"].iter().any(|secret| said.contains(secret)),
+        !["fish", "c3dvcmRmaXNo", "ZZZZ", "QQQQ", "hunter2"]
+            .iter()
+            .any(|secret| said.contains(secret)),
         "{said}"
     );
     Ok(())

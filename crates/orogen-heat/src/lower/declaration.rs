@@ -1,0 +1,176 @@
+//! What a template says of one resource, before its type is looked at.
+
+use std::collections::BTreeSet;
+
+use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_yaml::{Entry, Node};
+
+use super::evaluate::Evaluator;
+use super::stack::{Stack, undecided};
+use super::{Argument, Policy, Traced};
+use crate::data::{Data, Text, key_of};
+use crate::kind::{Fault, Kind};
+use crate::template::{Version, entries, invalid};
+
+/// A resource with its functions called.
+#[derive(Default)]
+pub(super) struct Declaration {
+    pub name: Text,
+    pub span: Span,
+    /// The template that it is written in.
+    pub file: String,
+    pub type_name: String,
+    pub type_span: Span,
+    pub arguments: Vec<Argument>,
+    /// Where its properties are written, if they are.
+    pub written: Option<Node>,
+    pub metadata: Traced,
+    pub policy: Option<(Policy, Span)>,
+    pub external_id: Option<String>,
+    pub needs: BTreeSet<Text>,
+}
+
+impl Declaration {
+    pub fn read(stack: &Stack<'_>, name: &Text, entry: &Entry) -> Result<Self, Diagnostics> {
+        let part = |key| stack.template.part(entry, key);
+        let mut evaluator = Evaluator::new(stack);
+        let mut declaration = Self {
+            name: name.clone(),
+            span: entry.key_span,
+            file: stack.template.path.clone(),
+            type_name: part("type").and_then(Node::text).unwrap_or_default().to_owned(),
+            type_span: part("type").map_or(entry.key_span, |it| it.span),
+            written: part("properties").cloned(),
+            ..Self::default()
+        };
+        match part("properties") {
+            Some(node) if evaluator.is_call(node) => {
+                declaration.take_arguments(evaluator.traced(node)?)?
+            }
+            Some(node) => {
+                for entry in entries(node, "The properties")? {
+                    let Some(Traced { data, is_secret }) = evaluator.optional(&entry.value)? else {
+                        continue;
+                    };
+                    let (name, span) = (key_of(entry), entry.key_span);
+                    declaration.arguments.push(Argument { name, value: data, span, is_secret });
+                }
+            }
+            None => {}
+        }
+        if let Some(node) = part("metadata") {
+            entries(node, "The metadata")?;
+            declaration.metadata = evaluator.traced(node)?;
+        }
+        if let Some(node) = part("update_policy").filter(|it| Data::of_node(it).is_truthy()) {
+            let detail =
+                "Batches and rolling updates are not implemented. Remove the update policy.";
+            return Err(invalid("Not supported", detail, node.span).into());
+        }
+        let mut text = |node: &Node| -> Result<Option<String>, Diagnostics> {
+            let data = evaluator.traced(node)?.data;
+            match &data {
+                _ if let Some(error) = data.failure() => Err(error.clone().into()),
+                Data::Later(_) if !stack.run.is_validating() => Err(undecided(node.span).into()),
+                Data::Later(_) | Data::Null => Ok(None),
+                data => Ok(Some(data.to_python())),
+            }
+        };
+        if let Some(node) = part("deletion_policy")
+            && let Some(written) = text(node)?
+        {
+            let is_meant = |policy: &Policy| {
+                written == policy.name()
+                    || stack.template.version >= Version::Newton
+                        && written == policy.name().to_lowercase()
+            };
+            let policy =
+                [Policy::Delete, Policy::Retain, Policy::Snapshot].into_iter().find(is_meant);
+            let unknown = || {
+                invalid(
+                    "Invalid deletion policy",
+                    "Choose from: Delete, Retain, Snapshot.",
+                    node.span,
+                )
+            };
+            declaration.policy = Some((policy.ok_or_else(unknown)?, node.span));
+        }
+        if let Some(node) = part("external_id") {
+            declaration.external_id = text(node)?.or(stack.run.is_validating().then(String::new));
+        }
+        declaration.needs = evaluator.needs;
+        for node in part("depends_on")
+            .into_iter()
+            .flat_map(|it| it.as_sequence().unwrap_or(std::slice::from_ref(it)))
+        {
+            let not_a_name = || {
+                invalid(
+                    "Invalid dependency",
+                    "Give a resource's key, or a list of keys.",
+                    node.span,
+                )
+            };
+            let (name, entry) = stack.declared(node.text().ok_or_else(not_a_name)?, node.span)?;
+            if stack.is_enabled(entry)? {
+                declaration.needs.insert(stack.resource(name, node.span)?.block.clone());
+            }
+        }
+        Ok(declaration)
+    }
+
+    /// Takes its properties from one value.
+    pub fn take_arguments(&mut self, all: Traced) -> Result<(), Diagnostic> {
+        let span = self.written.as_ref().map_or(self.span, |it| it.span);
+        let entries = match &all.data {
+            data if let Some(error) = data.failure() => return Err(error.clone()),
+            Data::Null => return Ok(()),
+            Data::Map(entries) => entries,
+            Data::Later(_) => return Err(undecided(span)),
+            other => {
+                return Err(invalid(
+                    "Invalid properties",
+                    format!("They must be a map, not {}.", other.kind()),
+                    span,
+                ));
+            }
+        };
+        let argument = |(name, value): (&Text, &Data)| Argument {
+            name: name.clone(),
+            value: value.clone(),
+            span: self.locate(&[name]),
+            is_secret: all.is_secret,
+        };
+        self.arguments = entries.iter().map(argument).collect();
+        Ok(())
+    }
+
+    /// The deepest place that is written out on the way to a part of the properties.
+    pub fn locate(&self, path: &[impl AsRef<str>]) -> Span {
+        let (mut span, mut node) = (self.span, self.written.as_ref());
+        for step in path.iter().map(AsRef::as_ref) {
+            let entry =
+                node.and_then(|it| it.as_mapping()?.entry(step)).map(|it| (it.key_span, &it.value));
+            let item =
+                || node?.as_sequence()?.get(step.parse::<usize>().ok()?).map(|it| (it.span, it));
+            let Some(found) = entry.or_else(item) else { break };
+            (span, node) = (found.0, Some(found.1));
+        }
+        span
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.arguments.iter().any(|it| it.is_secret)
+    }
+
+    pub fn properties(&self, kind: &Kind) -> Result<Data, Diagnostic> {
+        let given = Data::map(self.arguments.iter().map(|it| (it.name.clone(), it.value.clone())));
+        if let Some(error) = given.failure() {
+            return Err(error.clone());
+        }
+        kind.accept(&given).map_err(|fault| self.fault(kind, &fault))
+    }
+
+    pub fn fault(&self, kind: &Kind, fault: &Fault) -> Diagnostic {
+        invalid("Invalid property", fault.sentence(kind.name), self.locate(&fault.path))
+    }
+}
