@@ -5,6 +5,7 @@
 mod change;
 mod flags;
 mod progress;
+mod session;
 mod sheet;
 mod views;
 
