@@ -21,9 +21,8 @@ pub fn answer(line: &str, cx: &Context) -> Outcome {
     let (finished, partial) = line.rsplit_once(' ').unwrap_or((line, ""));
     let words: Vec<_> =
         finished.split_whitespace().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let command = (1..=words.len().min(2))
-        .rev()
-        .find_map(|length| Command::named(&words[..length].join(" ")));
+    let command =
+        (1..=words.len()).rev().find_map(|length| Command::named(&words[..length].join(" ")));
     let subcommands = commands::words_after(&words.join(" "));
     // Shells complete only what follows an equals sign.
     let (partial, candidates) = match partial.rsplit_once('=') {
@@ -42,13 +41,18 @@ fn flags(command: Option<&Command>) -> Vec<String> {
     let Some(command) = command else {
         return ["-chdir=", "-help", "-version"].map(String::from).into();
     };
+    let spelling = |flag: &clap::Arg| {
+        let name = flag.get_long()?;
+        Some(match commands::has_posix_flags(command.name) {
+            true => format!("--{name}"),
+            false => format!("-{name}{}", if is_switch(flag) { "" } else { "=" }),
+        })
+    };
     let mut flags: Vec<_> = command
         .definition()
         .get_arguments()
         .filter(|flag| !flag.is_hide_set())
-        .filter_map(|flag| {
-            Some(format!("-{}{}", flag.get_long()?, if is_switch(flag) { "" } else { "=" }))
-        })
+        .filter_map(spelling)
         .chain(DisplayFlags::HELP.iter().map(|(flag, _)| (*flag).to_owned()))
         .collect();
     flags.sort();

@@ -44,7 +44,9 @@ impl Invocation {
                 )
             })?);
         }
+        // A first look, so that the errors below are shown as these flags ask.
         display.take_from(&mut words.clone())?;
+        check_settings()?;
 
         let mut invocation = Self::default();
         let leading = words.iter().take_while(|word| word.starts_with('-')).count();
@@ -59,7 +61,11 @@ impl Invocation {
                 "Write the folder after an equals sign, as in -chdir=network.",
             ));
         }
-        let is_version = |word: &String| matches!(word.as_str(), "-v" | "-version" | "--version");
+        // To the OpenStack clients -v means verbose. A create with it must not succeed without being run.
+        let is_posix = rest.first().is_some_and(|word| commands::has_posix_flags(word));
+        let is_version = |word: &String| {
+            matches!(word.as_str(), "-version" | "--version") || word == "-v" && !is_posix
+        };
         if words.iter().any(is_version) {
             words.retain(|word| !is_version(word));
             rest = vec!["version".into()];
@@ -132,6 +138,19 @@ impl Invocation {
             (false, _) => Exit::FAILURE,
         })
     }
+}
+
+/// A setting that cannot be read would pass for unset, and so mean another workspace, or no encryption.
+fn check_settings() -> Result<(), Diagnostic> {
+    for (name, value) in env::vars_os() {
+        let name = name.to_string_lossy();
+        if name.starts_with("TF_") && !name.starts_with("TF_VAR_") && value.to_str().is_none() {
+            let detail =
+                format!("{name} is not valid UTF-8. Check the encoding of your shell or script.");
+            return Err(Diagnostic::error("Invalid environment variable", detail));
+        }
+    }
+    Ok(())
 }
 
 fn words_in_variable(name: &str) -> Result<Vec<String>, Diagnostic> {

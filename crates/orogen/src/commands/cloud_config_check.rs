@@ -19,7 +19,7 @@ pub struct CloudConfigCheck {
     /// Answer in JSON
     #[arg(long)]
     json: bool,
-    /// Hold the files to the 64 KB that OpenStack's Nova takes
+    /// Do not hold the files to the 64 KB that OpenStack's Nova takes
     #[arg(long, default_value_t = true)]
     nova_limit: bool,
     #[arg(required = true, value_name = "FILE")]

@@ -18,10 +18,10 @@ const NOT_FORMATTED: Exit = Exit(3);
 /// The default is the current folder, and "-" formats standard input. JSON files are left alone.
 #[derive(clap::Args)]
 pub struct Fmt {
-    /// List the files whose formatting differs
+    /// Do not list the files whose formatting differs
     #[arg(long, default_value_t = true)]
     list: bool,
-    /// Write the result to the files
+    /// Do not write the result to the files
     #[arg(long, default_value_t = true)]
     write: bool,
     /// Show the changes, using the `diff` program

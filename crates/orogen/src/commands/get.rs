@@ -27,17 +27,10 @@ pub struct Get {
 impl Run for Get {
     fn run(self, cx: &Context) -> Outcome {
         let report = Report::new(cx, self.json);
-        let outcome = self.install(cx, &report);
-        report.finish(outcome)
-    }
-}
-
-impl Get {
-    fn install(&self, cx: &Context, report: &Report<'_>) -> Outcome {
         let (installed, workspace) = (Installed::open(cx)?, store::workspace(cx)?);
         let variables = Variables::collect(&self.variables, cx.may_ask(!self.json), cx)?;
         let loader = installed::loader(cx, &variables, &workspace);
-        let session = Session::new(&installed.workdir, &installed.settings, report);
+        let session = Session::new(&installed.workdir, &installed.settings, &report);
         Tested::install(cx, &loader, &self.tests.test_directory, &session, self.update)?;
         Ok(Exit::SUCCESS)
     }

@@ -56,9 +56,7 @@ pub struct Init {
 
 impl Run for Init {
     fn run(self, cx: &Context) -> Outcome {
-        let report = Report::new(cx, self.json);
-        let outcome = self.initialize(cx, &report);
-        report.finish(outcome)
+        self.initialize(cx, &Report::new(cx, self.json))
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A command is a struct that derives [`clap::Args`] and implements [`Run`]. The struct's doc comment is its
 //! help, whose first paragraph is the line in the list of commands. Every `bool` field takes `-x`, `-x=true`
-//! and `-x=false`; one that is on by default says `default_value_t = true`.
+//! and `-x=false`; one that is on by default says `default_value_t = true`, and its help is that of
+//! `-x=false`.
 
 mod apply;
 mod cloud_config_check;

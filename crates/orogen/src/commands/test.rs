@@ -81,6 +81,7 @@ impl Run for Test {
             diagnostics.extend(found);
         }
         cx.check(diagnostics)?;
+        // These warnings are about no run, so they are shown before the first.
         cx.report(Vec::new());
         let suite = Suite {
             toolkit: &toolkit,

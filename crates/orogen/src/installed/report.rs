@@ -1,19 +1,18 @@
 //! Tells the user how an installation goes, as text or as JSON.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use orogen_install::Progress;
 use orogen_render::Stream;
 use orogen_syntax::Diagnostic;
 
-use crate::commands::{Exit, Outcome};
 use crate::context::Context;
 
 pub struct Report<'a> {
     cx: &'a Context,
-    stream: Option<Stream>,
+    stream: Option<Arc<Stream>>,
     /// Drawn on standard error, and only if that is a terminal.
     display: MultiProgress,
     bars: Mutex<BTreeMap<String, ProgressBar>>,
@@ -21,8 +20,7 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(cx: &'a Context, json: bool) -> Self {
-        let stream = json.then(|| Stream::new(Box::new(cx.terminal.clone())));
-        stream.iter().for_each(Stream::version);
+        let stream = json.then(|| cx.start_stream());
         let display = MultiProgress::new();
         if json || cx.in_automation || cx.display.concise {
             display.set_draw_target(ProgressDrawTarget::hidden());
@@ -63,19 +61,6 @@ impl<'a> Report<'a> {
             Some(stream) => stream.message("output", text, ()),
             None => self.step(&format!("\n{painted}")),
         }
-    }
-
-    /// Puts the diagnostics in the stream, if there is one.
-    pub fn finish(self, outcome: Outcome) -> Outcome {
-        let Some(stream) = &self.stream else {
-            return outcome;
-        };
-        let exit = *outcome.as_ref().unwrap_or(&Exit::FAILURE);
-        for diagnostic in self.cx.with_held_warnings(outcome.err().unwrap_or_default()) {
-            stream.diagnostic(&self.cx.diagnostic_printer(), &diagnostic);
-        }
-        stream.flush();
-        Ok(exit)
     }
 }
 

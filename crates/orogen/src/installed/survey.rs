@@ -25,25 +25,25 @@ impl Survey {
         dir: &str,
         tests: Option<&TestFlags>,
     ) -> Result<Self, Diagnostics> {
-        let mut survey = Self::load(cx, variables, dir, tests)?;
-        survey.state = Stores::load(cx, variables)?.read(cx, None)?;
+        let variables = Variables::collect(variables, cx.may_ask(true), cx)?;
+        let mut survey = Self::load(cx, &variables, dir, tests)?;
+        survey.state = Stores::load_with(cx, &variables)?.read(cx, None)?;
         Ok(survey)
     }
 
     /// The configuration alone, which needs no backend.
     pub fn without_state(cx: &Context, variables: &VariableFlags) -> Result<Self, Diagnostics> {
-        Self::load(cx, variables, ".", None)
+        Self::load(cx, &Variables::collect(variables, cx.may_ask(true), cx)?, ".", None)
     }
 
     fn load(
         cx: &Context,
-        variables: &VariableFlags,
+        variables: &Variables<'_>,
         dir: &str,
         tests: Option<&TestFlags>,
     ) -> Result<Self, Diagnostics> {
         let (installed, workspace) = (Installed::open(cx)?, store::workspace(cx)?);
-        let variables = Variables::collect(variables, cx.may_ask(true), cx)?;
-        let loader = super::loader(cx, &variables, &workspace);
+        let loader = super::loader(cx, variables, &workspace);
         let tested = match tests {
             Some(tests) => Tested::load(cx, &loader, dir, &tests.test_directory)?,
             None => Tested { config: installed.load(cx, &loader, dir)?, tests: Vec::new() },

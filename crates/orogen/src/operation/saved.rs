@@ -13,8 +13,8 @@ use crate::variables::Variables;
 impl<'a> Request<'a> {
     /// Opens the configuration that the plan at `path` holds, and locks the state that it was made from.
     pub fn resume(self, path: &str) -> Result<(Operation<'a>, &'static Plan), Diagnostics> {
-        let cx = self.cx;
-        let encryption = Encryption::load(cx, &self.flags.variables)?;
+        let (cx, variables) = (self.cx, self.variables()?);
+        let encryption = Encryption::load_with(cx, &variables)?;
         let saved = &*Box::leak(Box::new(encryption.read_plan(path)?));
         if saved.plan.errored {
             let detail = "Planning failed part way, so this plan can only be shown. Mend the errors and plan again.";
@@ -23,7 +23,7 @@ impl<'a> Request<'a> {
         let stores = Stores::for_plan(cx, saved, encryption)?;
         let project = Project::restore(cx, saved, &stores)?;
         let (inputs, diagnostics) =
-            ephemeral_inputs(&saved.plan, &project.config.module, &self.variables()?);
+            ephemeral_inputs(&saved.plan, &project.config.module, &variables);
         cx.check(diagnostics)?;
         let operation = self.lock(project, stores, inputs)?;
         store::check_fresh(saved, operation.store())?;

@@ -26,6 +26,7 @@ use orogen_value::Value;
 
 use crate::context::{Context, setting};
 use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
+use crate::variables::Variables;
 
 pub use edit::{EditFlags, no_state, parse_address, required_state};
 pub use encryption::Encryption;
@@ -49,7 +50,12 @@ pub struct Stores {
 
 impl Stores {
     /// For a command that has not loaded the configuration.
-    pub fn load(cx: &Context, variables: &VariableFlags) -> Result<Self, Diagnostics> {
+    pub fn load(cx: &Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
+        Self::load_with(cx, &Variables::collect(flags, cx.may_ask(true), cx)?)
+    }
+
+    /// For one that needs the variables itself too. A variable file may be a pipe, which is read only once.
+    pub fn load_with(cx: &Context, variables: &Variables<'_>) -> Result<Self, Diagnostics> {
         root::with_root(cx, variables, |root, evaluate| Self::new(cx, root, evaluate))
     }
 

@@ -6,7 +6,6 @@ use orogen_syntax::{Diagnostic, Diagnostics, Expr, Span};
 
 use super::{Evaluate, workspace};
 use crate::context::Context;
-use crate::flags::VariableFlags;
 use crate::installed;
 use crate::variables::Variables;
 
@@ -23,12 +22,11 @@ pub fn blame_block(errors: &mut Diagnostics, expr: &Expr, header: Option<Span>) 
 
 pub fn with_root<T>(
     cx: &Context,
-    flags: &VariableFlags,
+    variables: &Variables<'_>,
     action: impl FnOnce(&Module, Evaluate<'_>) -> Result<T, Diagnostics>,
 ) -> Result<T, Diagnostics> {
-    let variables = Variables::collect(flags, cx.may_ask(true), cx)?;
     let workspace = workspace(cx)?;
-    let loader = installed::loader(cx, &variables, &workspace);
+    let loader = installed::loader(cx, variables, &workspace);
     let (root, diagnostics) = loader.module(".");
     diagnostics.into_result(())?;
     let early = loader.early(&root);

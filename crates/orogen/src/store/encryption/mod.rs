@@ -10,6 +10,7 @@ use orogen_syntax::{Body, Diagnostics};
 use super::{Evaluate, root};
 use crate::context::{Context, setting};
 use crate::flags::VariableFlags;
+use crate::variables::Variables;
 use blocks::{Blocks, Target};
 use methods::Methods;
 
@@ -24,7 +25,12 @@ pub struct Encryption {
 
 impl Encryption {
     /// For a command that has not loaded the configuration.
-    pub fn load(cx: &Context, variables: &VariableFlags) -> Result<Self, Diagnostics> {
+    pub fn load(cx: &Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
+        Self::load_with(cx, &Variables::collect(flags, cx.may_ask(true), cx)?)
+    }
+
+    /// For one that needs the variables itself too. A variable file may be a pipe, which is read only once.
+    pub fn load_with(cx: &Context, variables: &Variables<'_>) -> Result<Self, Diagnostics> {
         root::with_root(cx, variables, |root, evaluate| Self::new(cx, root, evaluate))
     }
 
