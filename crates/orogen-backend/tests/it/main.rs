@@ -4,4 +4,5 @@ mod faults;
 mod fixture;
 mod journal;
 mod local;
+mod postgres;
 mod site;

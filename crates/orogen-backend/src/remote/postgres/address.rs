@@ -72,8 +72,12 @@ impl Address {
         let database = get("dbname").unwrap_or(user);
         let file = config.read_if_present(get("passfile").unwrap_or("~/.pgpass"));
         let filed = || from_password_file(&file.ok()??, [host, port, database, user]);
-        let mode =
-            if host.starts_with('/') { "disable" } else { get("sslmode").unwrap_or("require") };
+        let mode = match (get("sslmode").unwrap_or("require"), get("sslrootcert")) {
+            _ if host.starts_with('/') => "disable",
+            // Anyone can get a public certificate for some name, so libpq always checks the name too.
+            ("allow" | "prefer" | "require", Some("system")) => "verify-full",
+            (mode, _) => mode,
+        };
         let seconds =
             get("connect_timeout").and_then(|it| it.parse::<u32>().ok()).filter(|it| *it > 0);
         let timeout = config.timeout()?;
