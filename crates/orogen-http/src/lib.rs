@@ -15,8 +15,8 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 
 pub use environment::Environment;
-pub use proxy::Proxies;
-pub use redact::redact;
+use proxy::Proxies;
+pub use redact::{redact, without_user};
 pub use tls::{Identity, Tls, Trust};
 
 /// A setting that no client can be made from, in a whole sentence.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::stand_in::{Reply, StandIn};
-use crate::{Environment, Proxies, Tls, Trust, client};
+use crate::{Environment, Proxies, Tls, Trust, client, redact, without_user};
 
 #[test]
 fn no_proxy_covers_domains_networks_and_ports() {
@@ -27,6 +27,23 @@ fn no_proxy_covers_domains_networks_and_ports() {
         let proxy = Proxies::new(&home(list)).unwrap().choose(&url.parse().unwrap());
         assert_eq!(proxy.is_none(), is_direct, "{url} with {list}");
     }
+}
+
+#[test]
+fn users_and_passwords_are_hidden_even_in_a_malformed_address() {
+    for (address, shown) in [
+        ("https://me:s3cret@h/a?ref=v1&key=s3cret", "https://***@h/a?ref=v1&key=***"),
+        ("git::https://me:s3/cret@h/a.git", "git::https://***@h/a.git"),
+        ("https://me:/s3?cret@h:8443/a?key=s3cret", "https://***@h:8443/a?key=***"),
+        ("me:s3cret@h/a", "***@h/a"),
+        ("ssh://git@h/a.git", "ssh://git@h/a.git"),
+        ("https://h:8443/a@v1", "https://h:8443/a@v1"),
+        ("https://[fd00::1]/a@v1", "https://[fd00::1]/a@v1"),
+    ] {
+        assert_eq!(redact(address), shown);
+    }
+    assert_eq!(without_user("http://me:s3/cret@h:3128/a?b=c"), "http://h:3128/a?b=c");
+    assert_eq!(without_user("me:s3cret@h:3128"), "h:3128");
 }
 
 #[test]

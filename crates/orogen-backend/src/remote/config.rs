@@ -174,13 +174,6 @@ pub fn endpoint(name: &str, address: &str) -> Result<Url> {
     Ok(url.ok_or_else(|| format!("{name} does not give an HTTP or HTTPS address"))?)
 }
 
-/// An address without its user and password.
-pub fn without_user(address: &str) -> String {
-    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
-    let authority = rest.split(['/', '?']).next().unwrap_or_default();
-    format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
-}
-
 /// Parts of an object's name, joined as the references join them: empty ones and `.` vanish, and `..`
 /// takes back the one before.
 pub fn join(parts: &[&str]) -> String {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use orogen_http::{Identity, Tls, Trust};
+use orogen_http::{Identity, Tls, Trust, without_user};
 use reqwest::Url;
 
-use super::config::{endpoint, without_user};
+use super::config::endpoint;
 use super::gitlab::{self, ManagedState};
 use super::place::Locking;
 use super::wire::codec::{base64, hex, md5, unescape};

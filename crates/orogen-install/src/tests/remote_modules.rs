@@ -120,6 +120,7 @@ fn bad_packages_leave_nothing_behind() {
         (format!("{url}/none.zip?key=s3cret"), "404"),
         (format!("{url}/ok.zip//missing"), "no folder \"missing\""),
         (format!("{url}/ok.zip?checksum=sha256:{}", "0".repeat(64)), "not the one in the source"),
+        (format!("http://me:s3cret/x@{}/ok.zip", server.host), "not an HTTP or HTTPS address"),
         (format!("{url}/local"), "may not name files"),
         (format!("{url}/a.tar.xz"), "supported archive"),
         (format!("s3::{url}/a.zip"), "\"s3\" are not supported"),
@@ -168,7 +169,8 @@ fn git_sources_take_branches_tags_commits_and_folders() {
     assert_has(home.get(&[("a", &source("?ref=v9"), "")], false).unwrap_err(), "v9");
     assert_eq!(main_tf(&home, ".terraform/modules/a/sub"), "one");
 
-    let missing = format!("git::http://me:s3cret@{}/none.git", Server::start().host);
+    let server = Server::start();
+    let missing = format!("git::http://me:s3cret@{}/none.git", server.host);
     let message = home.get(&[("a", &missing, "")], false).unwrap_err();
     assert!(message.contains("`git clone` failed") && !message.contains("s3cret"), "{message}");
 }

@@ -7,8 +7,9 @@ mod profile;
 mod s3;
 mod signature;
 
+use orogen_http::without_user;
+
 use super::Driver;
-use super::config::without_user;
 use crate::Argument;
 use crate::settings::argument::{Shape, flag, number, of, text};
 

@@ -4,8 +4,9 @@ mod cluster;
 mod kubeconfig;
 mod state;
 
+use orogen_http::without_user;
+
 use super::Driver;
-use super::config::without_user;
 use crate::Argument;
 use crate::settings::argument::{Shape, flag, of, text};
 
