@@ -105,23 +105,28 @@ pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to).map(drop).doing("copy", from)
 }
 
-/// Repeats the folders and links of `from` at `to`, but for `.git`, and has `place` do each file.
+/// Repeats the folders and links of `from` at `to`, and has `place` do each file. At any depth, it
+/// passes over the names that are `left_out`.
 pub(crate) fn copy_tree(
     from: &Path,
     to: &Path,
+    left_out: fn(&str) -> bool,
     place: &dyn Fn(&Path, &Path) -> Result<()>,
 ) -> Result<()> {
     fs::create_dir_all(to).doing("create", to)?;
     for entry in fs::read_dir(from).doing("read", from)? {
         let entry = entry.doing("read", from)?;
+        if left_out(&entry.file_name().to_string_lossy()) {
+            continue;
+        }
         let (from, to) = (entry.path(), to.join(entry.file_name()));
         let kind = entry.file_type().doing("read", &from)?;
         if kind.is_symlink() {
             symlink(fs::read_link(&from).doing("read", &from)?, &to).doing("create", &to)?;
-        } else if !kind.is_dir() {
+        } else if kind.is_dir() {
+            copy_tree(&from, &to, left_out, place)?;
+        } else {
             place(&from, &to)?;
-        } else if entry.file_name() != ".git" {
-            copy_tree(&from, &to, place)?;
         }
     }
     Ok(())

@@ -117,7 +117,7 @@ impl<'a> ModuleInstaller<'a> {
         !awaited.is_empty()
     }
 
-    /// Copies the files of a module into the working folder itself.
+    /// Copies the files of a module into the working folder itself, but for the hidden ones.
     pub fn copy_into_workdir(&self, source: &str) -> Result<()> {
         let workdir = self.session.workdir;
         let root = workdir.resolve(".");
@@ -148,7 +148,7 @@ impl<'a> ModuleInstaller<'a> {
             files::link(&held.files, &target)?;
         } else {
             let staged = Staged::beside(&target)?;
-            files::copy_tree(&held.files, &staged.path(), &files::copy)?;
+            files::copy_tree(&held.files, &staged.path(), |name| name == ".git", &files::copy)?;
             staged.commit()?;
         }
         Ok(files::clean(&dir.join(subdir).to_string_lossy()))
@@ -190,7 +190,9 @@ fn copy_module(from: &Path, to: &Path) -> Result<()> {
     if real(to)?.starts_with(real(from)?) {
         fail!("A module cannot be copied into a folder of its own.");
     }
-    files::copy_tree(from, to, &|from, to| {
+    // With the source's `.terraform`, the copy would work on the source's backend and workspace.
+    let is_hidden = |name: &str| name.starts_with('.');
+    files::copy_tree(from, to, is_hidden, &|from, to| {
         if to.exists() {
             fail!("{} is in the way. Use an empty folder.", to.display());
         }

@@ -105,7 +105,7 @@ impl Entry {
             return files::link(&self.dir, target);
         }
         let staged = Staged::beside(target)?;
-        files::copy_tree(&self.dir, &staged.path(), &|from, to| hasher.share(from, to))?;
+        files::copy_tree(&self.dir, &staged.path(), |_| false, &|from, to| hasher.share(from, to))?;
         staged.commit()
     }
 

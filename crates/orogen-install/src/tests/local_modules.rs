@@ -1,5 +1,5 @@
 use super::{Home, assert_has, module_path};
-use crate::{Call, Manifest};
+use crate::{Call, Manifest, ModuleInstaller, Session, files};
 
 fn locate(home: &Home, source: &str, version: &str) -> Result<String, String> {
     let version = version.parse().unwrap_or_default();
@@ -51,6 +51,20 @@ fn what_the_references_recorded_is_recognised() {
             assert_has(locate(&home, written, ">= 2").unwrap_err(), "1.2.0 is installed");
         }
     }
+}
+
+#[test]
+fn a_module_is_copied_into_the_working_folder_without_its_hidden_files() {
+    let home = Home::new();
+    for name in ["main.tf", ".terraform/terraform.tfstate", ".env", "sub/a.tf", "sub/.b"] {
+        home.write(&format!("template/{name}"), "");
+    }
+    std::fs::create_dir(home.path("project")).unwrap();
+    let (workdir, settings) = (home.workdir(), home.settings());
+    let session = Session::new(&workdir, &settings, &home.said);
+    ModuleInstaller::new(&session, false).copy_into_workdir("../template").unwrap();
+    assert_eq!(files::names_in(&home.path("project")), ["main.tf", "sub"]);
+    assert_eq!(files::names_in(&home.path("project/sub")), ["a.tf"]);
 }
 
 #[test]

@@ -67,6 +67,16 @@ fn a_packed_mirror_gives_a_folder_that_outlives_the_cache() {
 }
 
 #[test]
+fn a_package_is_placed_whole_so_that_its_hash_holds() {
+    let home = with_mirror("null", &[]);
+    let name = format!("terraform-provider-null_1.1.0_{}.zip", Platform::current());
+    let archive = zip(&[("terraform-provider-null", "1.1.0"), (".git/HEAD", "")]);
+    home.write(&format!("mirror/registry.opentofu.org/hashicorp/null/{name}"), archive);
+    home.init(&[("null", "")], false).unwrap();
+    assert_eq!(home.program().unwrap(), "1.1.0");
+}
+
+#[test]
 fn a_changed_package_is_neither_run_nor_installed() {
     let home = with_mirror("null", &[]);
     let program = home.path(&format!("mirror/{}", program_path("null", "1.0.0")));
