@@ -1,15 +1,13 @@
-//! What S3, OSS and COS have in common: objects behind one XML API, and for two of them a table that
-//! holds the lock and a digest of the state.
+//! What S3, OSS and COS have in common: objects behind one XML API.
 
 use std::sync::Arc;
 
 use reqwest::Url;
 
 use super::config::join;
-use super::wire::codec::{hex, md5};
+use super::table::Rows;
 use super::wire::{Reply, Request};
-use super::{Attempt, Fault, Holder, Result};
-use crate::LockInfo;
+use super::{Holder, Result};
 
 pub trait Bucket: Send + Sync {
     fn url(&self) -> &Url;
@@ -25,10 +23,10 @@ pub trait Bucket: Send + Sync {
     fn get(&self, key: &str) -> Result<Option<Reply>> {
         let reply = self.send(self.request("GET", key))?;
         // A missing bucket, or a wrong address, must not pass for "nothing has been created yet".
-        match (reply.status, &*reply.code()) {
-            (404, "NoSuchKey" | "NotFound" | "") => Ok(None),
-            _ => reply.ok().map(Some),
+        if reply.status == 404 && matches!(&*reply.code(), "NoSuchKey" | "NotFound" | "") {
+            return Ok(None);
         }
+        reply.ok().map(Some)
     }
 
     fn delete(&self, key: &str) -> Result<()> {
@@ -86,16 +84,21 @@ pub struct Object<B> {
     pub key: String,
     /// `None` while there is no object.
     pub etag: Option<String>,
+    /// If the settings name a table. The digest there is kept in step with the object.
+    pub rows: Option<Rows>,
 }
 
 impl<B: Bucket> Object<B> {
-    pub fn new(bucket: &Arc<B>, key: String) -> Self {
-        Self { bucket: bucket.clone(), key, etag: None }
+    pub fn new(bucket: &Arc<B>, key: String, rows: Option<Rows>) -> Self {
+        Self { bucket: bucket.clone(), key, etag: None, rows }
     }
 
     pub fn get(&mut self) -> Result<Option<Reply>> {
         let reply = self.bucket.get(&self.key)?;
         self.etag = reply.as_ref().map(etag);
+        if let Some(rows) = &self.rows {
+            rows.check_digest(reply.as_ref().map_or(&[], |reply| &reply.body))?;
+        }
         Ok(reply)
     }
 
@@ -109,84 +112,33 @@ impl<B: Bucket> Object<B> {
         })
     }
 
-    pub fn note_put(&mut self, reply: Reply) -> Result<()> {
-        self.etag = Some(etag(&reply.ok()?));
-        Ok(())
+    /// Gives the reply even if it is a refusal.
+    pub fn put(&mut self, upload: Request) -> Result<Reply> {
+        self.rows.iter().try_for_each(Rows::clear_digest)?;
+        let reply = self.bucket.send(upload)?;
+        if reply.is_ok() {
+            self.etag = Some(etag(&reply));
+        }
+        Ok(reply)
+    }
+
+    pub fn after_put(&self, bytes: &[u8]) -> Result<()> {
+        self.rows.iter().try_for_each(|rows| rows.set_digest(bytes))
     }
 
     pub fn remove(&mut self) -> Result<()> {
+        self.rows.iter().try_for_each(Rows::clear_digest)?;
         self.bucket.delete(&self.key)?;
         self.etag = None;
         Ok(())
+    }
+
+    /// Who has the lock in the table.
+    pub fn row_holder(&self) -> Result<Option<Holder>> {
+        self.rows.as_ref().map_or(Ok(None), Rows::holder)
     }
 }
 
 fn etag(reply: &Reply) -> String {
     reply.header("etag").unwrap_or_default().into()
-}
-
-/// Rows with the key `LockID` and one column of text.
-pub trait Table: Send + Sync {
-    fn get(&self, id: &str, column: &str) -> Result<Option<String>>;
-
-    /// False if `only_new` is set and the row exists.
-    fn put(&self, id: &str, column: &str, text: &str, only_new: bool) -> Result<bool>;
-
-    /// With `expected`, a column and its text, it leaves another row alone if the service can.
-    fn delete(&self, id: &str, expected: Option<(&str, &str)>) -> Result<()>;
-}
-
-/// One state's two rows.
-pub struct Rows {
-    pub table: Arc<dyn Table>,
-    /// `bucket/key`.
-    pub id: String,
-}
-
-impl Rows {
-    pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
-        if self.table.put(&self.id, "Info", &info.at(&self.id).encode(), true)? {
-            return Ok(Attempt::Taken);
-        }
-        Ok(match self.holder()? {
-            Some(holder) if holder.info.id == info.id => Attempt::Taken,
-            holder => Attempt::Busy(holder),
-        })
-    }
-
-    pub fn holder(&self) -> Result<Option<Holder>> {
-        let record = self.table.get(&self.id, "Info")?;
-        Ok(record.map(|record| Holder::from_record(record.as_bytes()).with_version(record)))
-    }
-
-    pub fn release(&self, holder: &Holder) -> Result<()> {
-        self.table.delete(&self.id, Some(("Info", &holder.version)))
-    }
-
-    fn digest_id(&self) -> String {
-        format!("{}-md5", self.id)
-    }
-
-    pub fn check_digest(&self, state: &[u8]) -> Result<()> {
-        let (stored, actual) = (self.table.get(&self.digest_id(), "Digest")?, hex(md5(state)));
-        if stored.is_none_or(|stored| stored.is_empty() || stored == actual) {
-            return Ok(());
-        }
-        let reason = format!(
-            "the state does not match the digest in the lock table, so it may be an old copy. If it \
-             is the right one, delete the row {:?}, or set its Digest to {actual}",
-            self.digest_id()
-        );
-        Err(Fault::Passing(reason, None))
-    }
-
-    /// Comes before each write. Every tool accepts a state without a digest and refuses one with the
-    /// wrong digest, so a crash in between needs no repair.
-    pub fn clear_digest(&self) -> Result<()> {
-        self.table.delete(&self.digest_id(), None)
-    }
-
-    pub fn set_digest(&self, state: &[u8]) -> Result<()> {
-        self.table.put(&self.digest_id(), "Digest", &hex(md5(state)), false).map(drop)
-    }
 }

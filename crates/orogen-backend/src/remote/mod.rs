@@ -20,6 +20,7 @@ mod kubernetes;
 mod place;
 mod postgres;
 mod storage;
+mod table;
 mod tencent;
 mod wire;
 

@@ -53,7 +53,7 @@ fn any_one_request_may_be_refused_or_lose_its_reply() {
 fn a_request_for_patience_is_heeded() {
     let site = Site::new("s3");
     let store = site.open();
-    site.answer_uploads(false, iter::once(Reply::new(429, "").with("retry-after", "1")));
+    site.refuse_uploads(iter::once(Reply::new(429, "").with("retry-after", "1")));
     let start = Instant::now();
     store.save(&state(&["a"])).unwrap();
     assert!(start.elapsed() >= Duration::from_secs(1));
@@ -185,6 +185,16 @@ fn a_missing_bucket_is_not_an_empty_state() {
         let error = Site::new(name).setting("bucket", "misspelt").try_open(Access::Unlocked).err();
         assert!(error.unwrap().to_string().to_lowercase().contains("bucket"));
     }
+}
+
+#[test]
+fn a_state_that_does_not_match_its_digest_is_refused() {
+    let site = Site::new("oss");
+    site.open().save(&state(&["a"])).unwrap();
+    let site = site.setting("tablestore_table", "");
+    site.open().save(&state(&["b"])).unwrap();
+    let refusal = site.setting("tablestore_table", "locks").refusal();
+    assert!(refusal.contains("does not match the digest"), "{refusal}");
 }
 
 /// Opens a state that job 2, on another machine, has left locked. Gives the warnings, or the error.

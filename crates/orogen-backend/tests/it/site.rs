@@ -94,18 +94,11 @@ impl Site {
         std::fs::read_to_string(log).unwrap().lines().map(with_body).collect()
     }
 
-    /// Gives these replies, in turn, to uploads of the state. With `stores`, each takes effect all the same.
-    pub fn answer_uploads(
-        &self,
-        stores: bool,
-        replies: impl Iterator<Item = Reply> + Send + 'static,
-    ) {
+    /// Gives these replies, in turn, to uploads of the state, which then take no effect.
+    pub fn refuse_uploads(&self, replies: impl Iterator<Item = Reply> + Send + 'static) {
         let replies = Mutex::new(replies);
         self.service.interfere(move |request, answer| {
             let reply = is_upload(request).then(|| replies.lock().unwrap().next()).flatten();
-            if stores && reply.is_some() {
-                answer(request);
-            }
             reply.unwrap_or_else(|| answer(request))
         });
     }

@@ -8,10 +8,11 @@ use reqwest::Url;
 use super::credentials::{credentials, profile};
 use super::signature::{sign_v1, sign_v4};
 use super::tablestore::Tablestore;
-use crate::remote::bucket::{self, Bucket, Object, Rows, Table};
+use crate::remote::bucket::{self, Bucket, Object};
 use crate::remote::config::{endpoint, join};
 use crate::remote::credentials::{Keys, Renewing};
 use crate::remote::place::Locking;
+use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, md5};
 use crate::remote::wire::{Client, Reply, Request};
 use crate::remote::{Attempt, Config, Holder, Place, Result, Service};
@@ -122,13 +123,12 @@ impl Service for Arc<Oss> {
         let key = join(&[self.prefix(), folder, self.key()]);
         let rows =
             self.table.clone().map(|table| Rows { table, id: format!("{}/{key}", self.name) });
-        Ok(Box::new(State { object: Object::new(self, key), rows }))
+        Ok(Box::new(State { object: Object::new(self, key, rows) }))
     }
 }
 
 struct State {
     object: Object<Oss>,
-    rows: Option<Rows>,
 }
 
 impl Place for State {
@@ -137,9 +137,7 @@ impl Place for State {
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {
-        let bytes = self.object.get()?.map(|reply| reply.body).unwrap_or_default();
-        self.rows.iter().try_for_each(|rows| rows.check_digest(&bytes))?;
-        Ok(bytes)
+        Ok(self.object.get()?.map(|reply| reply.body).unwrap_or_default())
     }
 
     fn is_as_seen(&mut self) -> Result<bool> {
@@ -147,7 +145,6 @@ impl Place for State {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.rows.iter().try_for_each(Rows::clear_digest)?;
         let oss = &self.object.bucket;
         let upload = (oss.request("PUT", &self.object.key).body("application/json", bytes))
             .header("content-md5", base64(md5(bytes)))
@@ -156,32 +153,30 @@ impl Place for State {
                 "x-oss-server-side-encryption",
                 oss.config.is_on("encrypt").then_some("AES256"),
             );
-        let reply = oss.send(upload)?;
-        self.object.note_put(reply)
+        self.object.put(upload)?.ok().map(drop)
     }
 
     fn after_put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.rows.iter().try_for_each(|rows| rows.set_digest(bytes))
+        self.object.after_put(bytes)
     }
 
     fn remove(&mut self) -> Result<()> {
-        self.rows.iter().try_for_each(Rows::clear_digest)?;
         self.object.remove()
     }
 
     fn locking(&self) -> Locking {
-        if self.rows.is_some() { Locking::Lasting } else { Locking::None }
+        if self.object.rows.is_some() { Locking::Lasting } else { Locking::None }
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
-        self.rows.as_ref().map_or(Ok(Attempt::Taken), |rows| rows.acquire(info))
+        self.object.rows.as_ref().map_or(Ok(Attempt::Taken), |rows| rows.acquire(info))
     }
 
     fn holder(&mut self) -> Result<Option<Holder>> {
-        self.rows.as_ref().map_or(Ok(None), Rows::holder)
+        self.object.row_holder()
     }
 
     fn release(&mut self, holder: &Holder) -> Result<()> {
-        self.rows.iter().try_for_each(|rows| rows.release(holder))
+        self.object.rows.iter().try_for_each(|rows| rows.release(holder))
     }
 }

@@ -8,8 +8,8 @@ use reqwest::Url;
 use super::plain_buffer;
 use super::signature::sign_tablestore;
 use crate::remote::Result;
-use crate::remote::bucket::Table;
 use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::table::Table;
 use crate::remote::wire::{Client, Request};
 
 const KEY: &str = "LockID";

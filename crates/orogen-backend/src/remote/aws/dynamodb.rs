@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::s3::Session;
 use crate::remote::Result;
-use crate::remote::bucket::Table;
+use crate::remote::table::Table;
 use crate::remote::wire::{Json, Request};
 
 pub struct DynamoDb {

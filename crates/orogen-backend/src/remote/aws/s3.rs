@@ -7,10 +7,11 @@ use reqwest::Url;
 use super::account::Account;
 use super::dynamodb::DynamoDb;
 use super::signature::sign;
-use crate::remote::bucket::{self, Bucket, Object, Rows, Table};
+use crate::remote::bucket::{self, Bucket, Object};
 use crate::remote::config::join;
 use crate::remote::credentials::{Keys, Renewing};
 use crate::remote::place::Locking;
+use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, customer_key, form, md5, sha256};
 use crate::remote::wire::{Reply, Request};
 use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Retries, Service};
@@ -172,10 +173,10 @@ impl Service for Arc<S3> {
             name => join(&[self.prefix(), name, &self.key]),
         };
         let path = format!("{}/{key}", self.name);
+        let rows = self.table.clone().map(|table| Rows { table, id: path.clone() });
         Ok(Box::new(State {
             lock_key: self.config.is_on("use_lockfile").then(|| format!("{key}.tflock")),
-            rows: self.table.clone().map(|table| Rows { table, id: path.clone() }),
-            object: Object::new(self, key),
+            object: Object::new(self, key, rows),
             path,
             conditional: true,
         }))
@@ -191,7 +192,6 @@ struct State {
     /// `bucket/key`.
     path: String,
     lock_key: Option<String>,
-    rows: Option<Rows>,
     /// Until the service shows that it mishandles a write's conditions, as some imitations of S3 do.
     conditional: bool,
 }
@@ -200,10 +200,6 @@ impl State {
     fn file_holder(&self) -> Result<Option<Holder>> {
         let found = self.lock_key.as_ref().map(|key| self.object.bucket.get(key)).transpose()?;
         Ok(found.flatten().map(|reply| Holder::from_record(&reply.body)))
-    }
-
-    fn row_holder(&self) -> Result<Option<Holder>> {
-        self.rows.as_ref().map_or(Ok(None), Rows::holder)
     }
 
     fn acquire_file(&self, info: &LockInfo) -> Result<Attempt> {
@@ -225,7 +221,7 @@ impl State {
     /// so whoever gets the file finds it free.
     fn release_parts(&self, id: &str) -> Result<bool> {
         let is_theirs = |holder: &Holder| holder.info.id == id;
-        let row = self.rows.as_ref().zip(self.row_holder()?.filter(is_theirs));
+        let row = self.object.rows.as_ref().zip(self.object.row_holder()?.filter(is_theirs));
         row.iter().try_for_each(|(rows, holder)| rows.release(holder))?;
         let file = self.lock_key.as_ref().zip(self.file_holder()?.filter(is_theirs));
         file.iter().try_for_each(|(key, _)| self.object.bucket.delete(key))?;
@@ -239,9 +235,7 @@ impl Place for State {
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {
-        let bytes = self.object.get()?.map(|reply| reply.body).unwrap_or_default();
-        self.rows.iter().try_for_each(|rows| rows.check_digest(&bytes))?;
-        Ok(bytes)
+        Ok(self.object.get()?.map(|reply| reply.body).unwrap_or_default())
     }
 
     /// Asked even when the write is conditional, since other services may ignore the condition.
@@ -250,18 +244,17 @@ impl Place for State {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.rows.iter().try_for_each(Rows::clear_digest)?;
-        let Object { bucket, key, etag } = &self.object;
+        let Object { bucket, key, etag, .. } = &self.object;
         let upload = bucket.upload(key, bytes, "state_tags");
         let condition = match etag.as_deref() {
             None => Some(("if-none-match", "*")),
             Some(etag) => (!etag.is_empty()).then_some(("if-match", etag)),
         };
         let Some(condition) = condition.filter(|_| self.conditional) else {
-            let reply = bucket.send(upload)?;
-            return self.object.note_put(reply);
+            return self.object.put(upload)?.ok().map(drop);
         };
-        let reply = bucket.send(upload.with_headers([condition]))?;
+        let upload = upload.with_headers([condition]);
+        let reply = self.object.put(upload)?;
         match reply.status {
             409 => Err(Fault::Conflict),
             404 | 412 if !self.object.is_as_seen()? => Err(Fault::Conflict),
@@ -269,21 +262,20 @@ impl Place for State {
                 self.conditional = false;
                 self.put(bytes)
             }
-            _ => self.object.note_put(reply),
+            _ => reply.ok().map(drop),
         }
     }
 
     fn after_put(&mut self, bytes: &[u8]) -> Result<()> {
-        self.rows.iter().try_for_each(|rows| rows.set_digest(bytes))
+        self.object.after_put(bytes)
     }
 
     fn remove(&mut self) -> Result<()> {
-        self.rows.iter().try_for_each(Rows::clear_digest)?;
         self.object.remove()
     }
 
     fn locking(&self) -> Locking {
-        if self.lock_key.is_some() || self.rows.is_some() {
+        if self.lock_key.is_some() || self.object.rows.is_some() {
             Locking::Lasting
         } else {
             Locking::None
@@ -291,7 +283,7 @@ impl Place for State {
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
-        let attempt = match (self.acquire_file(info)?, &self.rows) {
+        let attempt = match (self.acquire_file(info)?, &self.object.rows) {
             (Attempt::Taken, Some(rows)) => rows.acquire(info),
             (attempt, _) => return Ok(attempt),
         };
@@ -302,7 +294,7 @@ impl Place for State {
     }
 
     fn holder(&mut self) -> Result<Option<Holder>> {
-        self.file_holder()?.map_or_else(|| self.row_holder(), |holder| Ok(Some(holder)))
+        self.file_holder()?.map_or_else(|| self.object.row_holder(), |holder| Ok(Some(holder)))
     }
 
     fn release(&mut self, holder: &Holder) -> Result<()> {
@@ -312,7 +304,7 @@ impl Place for State {
     fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
         let is_ours = |holder: Option<Holder>| holder.is_some_and(|it| it.info.id == ours.id);
         Ok((self.lock_key.is_none() || is_ours(self.file_holder()?))
-            && (self.rows.is_none() || is_ours(self.row_holder()?)))
+            && (self.object.rows.is_none() || is_ours(self.object.row_holder()?)))
     }
 
     fn unlock(&mut self, ours: &LockInfo) -> Result<()> {

@@ -115,7 +115,12 @@ impl Service for Arc<Cos> {
         let key = join(&[&self.prefix, folder, &self.key]);
         let lock_key = format!("{key}.tflock");
         let tag = hex(md5(format!("{}:{lock_key}", self.name)));
-        Ok(Box::new(State { object: Object::new(self, key), lock_key, tag, may_have_tag: false }))
+        Ok(Box::new(State {
+            object: Object::new(self, key, None),
+            lock_key,
+            tag,
+            may_have_tag: false,
+        }))
     }
 }
 
@@ -194,9 +199,8 @@ impl Place for State {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        let cos = &self.object.bucket;
-        let reply = cos.send(cos.upload(&self.object.key, bytes))?;
-        self.object.note_put(reply)
+        let upload = self.object.bucket.upload(&self.object.key, bytes);
+        self.object.put(upload)?.ok().map(drop)
     }
 
     fn remove(&mut self) -> Result<()> {

@@ -1,0 +1,73 @@
+//! The table beside an S3 or OSS bucket, which holds each state's lock and a digest of the state.
+
+use std::sync::Arc;
+
+use super::wire::codec::{hex, md5};
+use super::{Attempt, Fault, Holder, Result};
+use crate::LockInfo;
+
+/// Rows with the key `LockID` and one column of text.
+pub trait Table: Send + Sync {
+    fn get(&self, id: &str, column: &str) -> Result<Option<String>>;
+
+    /// False if `only_new` is set and the row exists.
+    fn put(&self, id: &str, column: &str, text: &str, only_new: bool) -> Result<bool>;
+
+    /// With `expected`, a column and its text, it leaves another row alone if the service can.
+    fn delete(&self, id: &str, expected: Option<(&str, &str)>) -> Result<()>;
+}
+
+/// One state's two rows.
+pub struct Rows {
+    pub table: Arc<dyn Table>,
+    /// `bucket/key`.
+    pub id: String,
+}
+
+impl Rows {
+    pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
+        if self.table.put(&self.id, "Info", &info.at(&self.id).encode(), true)? {
+            return Ok(Attempt::Taken);
+        }
+        Ok(match self.holder()? {
+            Some(holder) if holder.info.id == info.id => Attempt::Taken,
+            holder => Attempt::Busy(holder),
+        })
+    }
+
+    pub fn holder(&self) -> Result<Option<Holder>> {
+        let record = self.table.get(&self.id, "Info")?;
+        Ok(record.map(|record| Holder::from_record(record.as_bytes()).with_version(record)))
+    }
+
+    pub fn release(&self, holder: &Holder) -> Result<()> {
+        self.table.delete(&self.id, Some(("Info", &holder.version)))
+    }
+
+    fn digest_id(&self) -> String {
+        format!("{}-md5", self.id)
+    }
+
+    pub fn check_digest(&self, state: &[u8]) -> Result<()> {
+        let (stored, actual) = (self.table.get(&self.digest_id(), "Digest")?, hex(md5(state)));
+        if stored.is_none_or(|stored| stored.is_empty() || stored == actual) {
+            return Ok(());
+        }
+        let reason = format!(
+            "the state does not match the digest in the lock table, so it may be an old copy. If it \
+             is the right one, delete the row {:?}, or set its Digest to {actual}",
+            self.digest_id()
+        );
+        Err(Fault::Passing(reason, None))
+    }
+
+    /// Comes before each write. Every tool accepts a state without a digest and refuses one with the
+    /// wrong digest, so a crash in between needs no repair.
+    pub fn clear_digest(&self) -> Result<()> {
+        self.table.delete(&self.digest_id(), None)
+    }
+
+    pub fn set_digest(&self, state: &[u8]) -> Result<()> {
+        self.table.put(&self.digest_id(), "Digest", &hex(md5(state)), false).map(drop)
+    }
+}
