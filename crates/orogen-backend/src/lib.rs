@@ -13,6 +13,7 @@ mod remote;
 mod settings;
 mod storage;
 mod store;
+mod threads;
 
 pub use journal::journal_changes;
 pub use local::{Local, LocalPaths};

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use aws_lc_rs::pbkdf2;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::{CipherError, Meta};
+use crate::threads::guard;
 
 /// The settings for new keys. A stored file says how its own key was made.
 pub struct Pbkdf2 {
@@ -97,7 +98,7 @@ impl KeyProvider {
         let Some(secret) = secret else {
             return Ok(None);
         };
-        let mut keys = self.keys.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut keys = guard(&self.keys);
         if !keys.contains_key(recipe) {
             let key = derive(recipe, &secret).ok_or(CipherError::Damaged)?;
             keys.insert(recipe.clone(), key);

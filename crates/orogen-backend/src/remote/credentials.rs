@@ -1,7 +1,7 @@
 //! What the clouds' credentials have in common: they expire, and come from programs and metadata services.
 
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -12,6 +12,7 @@ use super::config::endpoint;
 use super::wire::{Client, Json, Reply, Request};
 use super::{Config, Fault, Result};
 use crate::StorageError;
+use crate::threads::guard;
 
 /// Credentials are renewed this long before they expire.
 const MARGIN: SignedDuration = SignedDuration::from_mins(2);
@@ -104,7 +105,7 @@ impl<T: Clone> Renewing<T> {
     }
 
     fn get(&self, was_refused: bool) -> Result<T> {
-        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = guard(&self.current);
         let lasting = |margin| {
             let lasts = |until: Timestamp| until.duration_since(Timestamp::now()) > margin;
             let usable = current.as_ref().filter(|it| !was_refused && it.until.is_none_or(lasts));

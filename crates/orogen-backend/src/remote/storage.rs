@@ -11,7 +11,7 @@ use super::place::Locking;
 use super::wire::codec::{hex, sha256};
 use super::{Attempt, Config, Fault, Holder, Place, Result, Retries};
 use crate::lock::force_unlock_command;
-use crate::store::{guard, within_a_moment};
+use crate::threads::{guard, within_a_moment};
 use crate::{LockInfo, Storage, StorageError};
 
 /// A version can change while the content does not. That is put up with this often in one write.

@@ -6,7 +6,7 @@ mod recover;
 mod snapshots;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::encryption::Cipher;
 use crate::journal::{Entry, Notes};
+use crate::threads::{guard, within_a_moment};
 use crate::{Storage, StorageError, lock};
 use held::Held;
 use progress::Progress;
@@ -56,19 +57,6 @@ struct Shared {
     progress: Mutex<Progress>,
     /// Signals a change of `progress`.
     wake: Condvar,
-}
-
-pub(crate) fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For a process that has been told to leave, which a silent backend must not hold up for long.
-pub(crate) fn within_a_moment<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Option<T> {
-    let (sender, receiver) = std::sync::mpsc::channel();
-    std::thread::Builder::new().spawn(move || drop(sender.send(work()))).ok()?;
-    receiver.recv_timeout(Duration::from_secs(5)).ok()
 }
 
 impl Default for StoreOptions {

@@ -4,10 +4,11 @@
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
+use super::Shared;
 use super::held::Held;
 use super::progress::{JournalFile, Progress};
-use super::{Shared, guard};
 use crate::StorageError;
+use crate::threads::guard;
 
 /// How long journal entries gather before one sync puts them all on the disk.
 const SYNC_INTERVAL: Duration = Duration::from_millis(200);
