@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use reqwest::Url;
@@ -33,11 +33,8 @@ impl Request {
 
 #[derive(Clone, Debug)]
 pub enum Reply {
-    Answer {
-        status: u16,
-        headers: Vec<(String, String)>,
-        body: Vec<u8>,
-    },
+    /// With a `content-length` of its own among the headers, the connection is closed after the body.
+    Answer { status: u16, headers: Vec<(String, String)>, body: Vec<u8> },
     /// Closes the connection without a word.
     HangUp,
 }
@@ -61,11 +58,13 @@ pub struct StandIn {
     /// Self-signed, in PEM.
     pub certificate: String,
     closed: Arc<AtomicBool>,
+    service: Arc<Service>,
 }
 
 struct Service {
     tls: Arc<ServerConfig>,
     answer: Box<dyn Fn(Request) -> Reply + Send + Sync>,
+    tunnels: Mutex<Vec<String>>,
 }
 
 impl StandIn {
@@ -75,9 +74,18 @@ impl StandIn {
         answer: impl Fn(Request) -> Reply + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let (certificate, tls) = self_signed(names).map_err(io::Error::other)?;
-        let service = Arc::new(Service { tls: Arc::new(tls), answer: Box::new(answer) });
+        let service = Arc::new(Service {
+            tls: Arc::new(tls),
+            answer: Box::new(answer),
+            tunnels: Mutex::default(),
+        });
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        let server = Self { address: listener.local_addr()?, certificate, closed: Arc::default() };
+        let server = Self {
+            address: listener.local_addr()?,
+            certificate,
+            closed: Arc::default(),
+            service: service.clone(),
+        };
         let closed = server.closed.clone();
         thread::spawn(move || {
             let streams = listener.incoming().flatten();
@@ -87,6 +95,11 @@ impl StandIn {
             }
         });
         Ok(server)
+    }
+
+    /// The heads of the CONNECT requests since this was last asked.
+    pub fn take_tunnels(&self) -> Vec<String> {
+        std::mem::take(&mut self.service.tunnels.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn http(&self) -> String {
@@ -131,7 +144,9 @@ impl Service {
         match first[0] {
             b'C' => {
                 // A client sends nothing after CONNECT until it is answered, so no byte is lost here.
-                read_head(&mut BufReader::new(&stream))?;
+                let head = read_head(&mut BufReader::new(&stream))?;
+                let head = String::from_utf8_lossy(&head).into_owned();
+                self.tunnels.lock().unwrap_or_else(PoisonError::into_inner).push(head);
                 stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
                 self.connection(stream)
             }
@@ -152,13 +167,20 @@ impl Service {
                 return Ok(());
             };
             let mut bytes = format!("HTTP/1.1 {status} -\r\n").into_bytes();
+            let is_cut = headers.iter().any(|(name, _)| name == "content-length");
             for (name, value) in headers {
                 write!(bytes, "{name}: {value}\r\n")?;
             }
-            write!(bytes, "content-length: {}\r\n\r\n", body.len())?;
+            if !is_cut {
+                write!(bytes, "content-length: {}\r\n", body.len())?;
+            }
+            bytes.extend(b"\r\n");
             bytes.extend(body.into_iter().filter(|_| wants_body));
             stream.get_mut().write_all(&bytes)?;
             stream.get_mut().flush()?;
+            if is_cut {
+                return Ok(());
+            }
         }
     }
 }

@@ -117,7 +117,7 @@ fn whatever_cannot_be_traced_to_the_signature_is_refused() {
 
 #[test]
 fn a_release_that_was_published_again_does_not_pass_the_lock_file() {
-    let (_, first, provider) = with_release();
+    let (_server, first, provider) = with_release();
     let lock = first.init(&[(&provider, "")], false).unwrap();
     let lock = lock.replace("\"h1:", "\"h1:x").replace("\"zh:", "\"zh:x");
     first.write("project/.terraform.lock.hcl", lock);

@@ -1,18 +1,16 @@
 //! A web server on loopback that is also a proxy, and a provider registry on it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::thread;
+use std::time::Duration;
 
+use orogen_http::stand_in::{self, Request, StandIn};
 use pgp::composed::{
     DetachedSignature, KeyType, SecretKeyParamsBuilder, SignedPublicKey, SignedSecretKey,
 };
 use pgp::crypto::hash::HashAlgorithm;
 use pgp::ser::Serialize;
 use pgp::types::Password;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 use super::{Home, zip};
@@ -43,42 +41,18 @@ struct Site {
 /// Speaks HTTP and HTTPS on one port.
 pub struct Server {
     pub host: String,
-    certificate: String,
+    pub stand_in: StandIn,
     site: Arc<Mutex<Site>>,
     key: SignedSecretKey,
 }
 
 impl Server {
     pub fn start() -> Self {
-        // Its own root, as `openssl req -x509` makes it.
-        let mut names =
-            rcgen::CertificateParams::new(["127.0.0.1".into(), PROXIED_HOST.into()]).unwrap();
-        names.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-        let key = rcgen::KeyPair::generate().unwrap();
-        let certificate = names.self_signed(&key).unwrap();
-        let tls = ServerConfig::builder_with_provider(Arc::new(
-            rustls::crypto::aws_lc_rs::default_provider(),
-        ))
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth();
-        let tls =
-            Arc::new(tls.with_single_cert(vec![certificate.der().clone()], key.into()).unwrap());
-
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self {
-            host: listener.local_addr().unwrap().to_string(),
-            certificate: certificate.pem(),
-            site: Arc::default(),
-            key: signing_key(),
-        };
-        let site = server.site.clone();
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (site, tls) = (site.clone(), tls.clone());
-                thread::spawn(move || connection(stream, &site, &tls));
-            }
-        });
+        let site = Arc::<Mutex<Site>>::default();
+        let served = site.clone();
+        let stand_in = StandIn::start(&[PROXIED_HOST], move |it| answer(&it, &served)).unwrap();
+        let server =
+            Self { host: stand_in.address.to_string(), stand_in, site, key: signing_key() };
         let services = json!({"providers.v1": "/p/", "modules.v1": "/m/", "login.v1": {}});
         server.serve("/.well-known/terraform.json", services.to_string());
         server
@@ -87,7 +61,7 @@ impl Server {
     /// A user who trusts this server.
     pub fn home(&self) -> Home {
         let mut home = Home::new();
-        home.write("ca.pem", &self.certificate);
+        home.write("ca.pem", &self.stand_in.certificate);
         home.set("SSL_CERT_FILE", home.path("ca.pem").to_str().unwrap());
         home
     }
@@ -107,7 +81,8 @@ impl Server {
         }
     }
 
-    /// The heads of the requests since this was last asked, in lower case.
+    /// The heads of the requests since this was last asked, in lower case. Each starts with its
+    /// method, its target and its scheme.
     pub fn requests(&self) -> Vec<String> {
         std::mem::take(&mut self.site.lock().unwrap().requests)
     }
@@ -186,70 +161,45 @@ pub fn sign(key: &SignedSecretKey, document: &[u8]) -> Vec<u8> {
     signature.unwrap().to_bytes().unwrap()
 }
 
-fn connection(
-    mut stream: TcpStream,
-    site: &Mutex<Site>,
-    tls: &Arc<ServerConfig>,
-) -> io::Result<()> {
-    const HANDSHAKE: u8 = 22;
-    let mut first = [0];
-    stream.peek(&mut first)?;
-    match first[0] {
-        b'C' => {
-            let head = read_head(&mut stream)?;
-            site.lock().unwrap().requests.push(head.to_lowercase());
-            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-            connection(stream, site, tls)
-        }
-        HANDSHAKE => {
-            answer(StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream), site)
-        }
-        _ => answer(stream, site),
-    }
-}
-
-fn read_head(stream: &mut impl Read) -> io::Result<String> {
-    let (mut head, mut byte) = (String::new(), [0]);
-    while !head.ends_with("\r\n\r\n") {
-        stream.read_exact(&mut byte)?;
-        head.push(byte[0].into());
-    }
-    Ok(head)
-}
-
-fn answer(mut stream: impl Read + Write, site: &Mutex<Site>) -> io::Result<()> {
-    let head = read_head(&mut stream)?;
-    let target = head.split([' ', '?']).nth(1).unwrap();
-    let path = target.trim_start_matches(&format!("http://{PROXIED_HOST}"));
+fn answer(request: &Request, site: &Mutex<Site>) -> stand_in::Reply {
+    let Request { method, url, headers, .. } = request;
+    let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
+    let mut head = format!("{method} {}{query} {}\n", url.path(), url.scheme());
+    head.extend(headers.iter().map(|(name, value)| format!("{name}: {value}\n")));
     let reply = {
         let mut site = site.lock().unwrap();
         site.requests.push(head.to_lowercase());
-        match site.routes.get_mut(path) {
+        match site.routes.get_mut(url.path()) {
             Some(replies) if replies.len() > 1 => replies.remove(0),
             Some(replies) => replies[0].clone(),
-            None => Reply::Head(404, "x: y".into()),
+            None => return stand_in::Reply::new(404, ""),
         }
     };
-    let start = (head.split_once("range: bytes=")).map(|(_, rest)| rest.split('-').next().unwrap());
-    let start: usize = start.map_or(0, |start| start.parse().unwrap());
-    let (body, most) = match &reply {
-        Reply::Body(body) => (&body[..], usize::MAX),
-        Reply::Cut(body, most) => (&body[..], *most),
-        Reply::Head(..) => (&[][..], 0),
-        Reply::Silence => return stream.read(&mut [0]).map(drop),
-    };
-    let (status, header) = match &reply {
-        Reply::Head(status, header) => (*status, header.clone()),
-        _ if start == 0 => (200, "content-type: application/json".into()),
-        _ if start >= body.len() => (416, "x: y".into()),
-        _ => (206, format!("content-range: bytes {start}-{}/{}", body.len() - 1, body.len())),
-    };
+    match reply {
+        Reply::Body(body) => content(request, &body, usize::MAX),
+        Reply::Cut(body, most) => content(request, &body, most),
+        Reply::Head(status, header) => {
+            let (name, value) = header.split_once(": ").unwrap();
+            stand_in::Reply::new(status, "").with(name, value)
+        }
+        Reply::Silence => {
+            std::thread::sleep(Duration::from_secs(600));
+            stand_in::Reply::HangUp
+        }
+    }
+}
+
+/// The range of `body` that is asked for, cut off after `most` bytes.
+fn content(request: &Request, body: &[u8], most: usize) -> stand_in::Reply {
+    let range = request.header("range").and_then(|it| it.strip_prefix("bytes=")?.strip_suffix('-'));
+    let start: usize = range.map_or(0, |start| start.parse().unwrap());
     let rest = body.get(start..).unwrap_or_default();
-    let length = rest.len();
-    write!(
-        stream,
-        "HTTP/1.1 {status} -\r\n{header}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n"
-    )?;
-    stream.write_all(&rest[..length.min(most)])?;
-    stream.flush()
+    let reply = |status| stand_in::Reply::new(status, &rest[..rest.len().min(most)]);
+    let reply = match start {
+        0 => reply(200).with("content-type", "application/json"),
+        _ if rest.is_empty() => reply(416),
+        _ => reply(206)
+            .with("content-range", format!("bytes {start}-{}/{}", body.len() - 1, body.len())),
+    };
+    if most < rest.len() { reply.with("content-length", rest.len().to_string()) } else { reply }
 }

@@ -118,18 +118,22 @@ fn proxies_are_used_by_scheme() {
     let proxied = format!("{PROXIED_HOST}/acme/toy");
     home.set("https_proxy", &format!("http://user:pass@{}", server.host));
     home.init(&[(&provider, "")], false).unwrap();
-    assert_eq!(heads_with(&server, "connect "), [""; 0]);
+    assert_eq!(server.stand_in.take_tunnels(), [""; 0]);
     home.init(&[(&proxied, "")], false).unwrap();
-    let heads = server.requests();
-    assert!(
-        heads[0].starts_with("connect registry.invalid:443")
-            && heads[0].contains("proxy-authorization: basic")
-    );
+    let tunnel = server.stand_in.take_tunnels()[0].to_lowercase();
+    assert!(tunnel.starts_with("connect registry.invalid:443"));
+    assert_has(tunnel, "proxy-authorization: basic");
+    server.requests();
 
     let mut home = Home::new();
     home.set("HTTP_PROXY", &server.host);
     home.set("no_proxy", "example.com, .internal");
     home.configure(&format!(r#"host "{PROXIED_HOST}" {{ services = {{ "providers.v1" = "http://{PROXIED_HOST}/p/" }} }}"#));
     home.init(&[(&proxied, "")], false).unwrap();
-    assert!(server.requests().iter().all(|head| head.starts_with("get http://registry.invalid/")));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|head| head.contains(" http\n") && head.contains("host: registry.invalid\n"))
+    );
 }
