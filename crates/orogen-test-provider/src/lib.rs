@@ -1,4 +1,5 @@
 //! A provider plugin for tests, over real gRPC, which OpenTofu can drive too. It needs Unix.
+//! It knows the protocol's messages, and nothing of the engine.
 //!
 //! Cargo gives a test no path to another package's program, so the test binary is the plugin: with
 //! `harness = false`, its `main` starts with [`serve_if_launched`], and [`install`] puts a script
@@ -59,6 +60,11 @@ pub enum Flavor {
 impl Flavor {
     pub const ALL: [Self; 3] = [Self::Protocol5, Self::Protocol6, Self::OldSdk];
 
+    /// By the name of its variant.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|flavor| format!("{flavor:?}") == name)
+    }
+
     fn protocol(self) -> Protocol {
         match self {
             Self::Protocol6 => Protocol::V6,
@@ -72,7 +78,7 @@ pub fn serve_if_launched() {
     let Ok(name) = std::env::var(FLAVOR_VARIABLE) else {
         return;
     };
-    let flavor = Flavor::ALL.into_iter().find(|it| format!("{it:?}") == name);
+    let flavor = Flavor::named(&name);
     let cloud = Cloud::ALL.into_iter().find(|it| it.name() == name);
     let service: Option<(Flavor, Box<dyn Calls>)> = match cloud {
         Some(cloud) => Some((Flavor::OldSdk, Box::new(cloud.service()))),

@@ -10,6 +10,8 @@ use orogen_value::{Path, PathStep, Type, Value, json};
 
 use crate::server::Outcome;
 
+const STAGES: [&str; 6] = ["validate", "plan", "read", "create", "update", "delete"];
+
 #[derive(Default)]
 pub(crate) struct Objects {
     pub folder: OnceLock<PathBuf>,
@@ -69,6 +71,9 @@ impl Objects {
     pub fn fault(&self, stage: &str, object: &Value) -> Outcome<Fault> {
         let mut fault = Fault::default();
         let asked = text(object, "fault").split_once(':');
+        if let Some((at, _)) = asked.filter(|(at, _)| !STAGES.contains(at)) {
+            return Err(format!("there is no stage {at}").into());
+        }
         let Some((_, kind)) = asked.filter(|(at, _)| *at == stage) else {
             return Ok(fault);
         };

@@ -37,7 +37,9 @@ pub fn recorded(case: &Case) -> Result<Vec<Value>> {
 }
 
 pub fn live(case: &Case) -> Result<Vec<Value>> {
-    cached(&format!("{METHOD}{}", case.text), || {
+    // The steps hold the files of an example, which the text only names.
+    let steps: String = case.steps.iter().map(ToString::to_string).collect();
+    cached(&format!("{METHOD}{}{steps}", case.text), || {
         let (first, second) = (play::facts_of(case, TOFU)?, play::facts_of(case, TOFU)?);
         if first.iter().any(|facts| facts["plan"].is_string()) {
             return Err("tofu could not show one of its plans".into());

@@ -7,7 +7,7 @@ use orogen_backend_stand_ins::Service;
 use serde_json::{Value, json};
 
 use crate::case::{Case, Step};
-use crate::{Result, ignored, play, trial};
+use crate::{NEEDS_SERVERS, Result, ignored, play, trial};
 
 /// Those that need nothing installed.
 const STAND_INS: &[&str] = &["cos", "gcs", "gitlab", "http", "oss", "s3"];
@@ -16,17 +16,13 @@ const STAND_INS: &[&str] = &["cos", "gcs", "gitlab", "http", "oss", "s3"];
 const SERVED: &[&str] =
     &["azurerm", "consul", "kubernetes", "moto", "moto-dynamodb", "moto-both", "pg"];
 
-const NEEDS_SERVERS: &str = "needs the references and servers: cargo xtask interop";
-
 /// A case in `contract` or `own` needs no other program; one in any other folder does.
 pub fn trials(case: &Case) -> Result<Vec<Trial>> {
     let all = [STAND_INS, SERVED].concat();
-    let listed = |header: &str| {
-        let line = case.text.lines().find_map(|line| line.strip_prefix(header));
-        line.map(|line| line.split(' ').map(String::from).collect::<Vec<_>>())
-    };
-    let mut names = listed("# backends: ").unwrap_or(all.iter().map(|it| it.to_string()).collect());
-    let excepted = listed("# except: ").unwrap_or_default();
+    let listed =
+        |name| case.header(name).map(|line| line.split(' ').map(String::from).collect::<Vec<_>>());
+    let mut names = listed("backends").unwrap_or(all.iter().map(|it| it.to_string()).collect());
+    let excepted = listed("except").unwrap_or_default();
     if let Some(name) =
         names.iter().chain(&excepted).find(|it| *it != "local" && !all.contains(&&***it))
     {
@@ -59,7 +55,7 @@ pub fn check(mut case: Case, name: &str) -> Result {
         .transpose()?;
     let (backend, arguments) = match &service {
         Some(service) => (service.backend, service.arguments.clone()),
-        None => served(name, &mut case),
+        None => served(name, &mut case)?,
     };
     case.variables.extend([("BACKEND", name.into()), ("BACKEND_TYPE", backend.into())]);
     case.variables.extend(service.iter().flat_map(|service| service.variables.clone()));
@@ -77,7 +73,7 @@ pub fn check(mut case: Case, name: &str) -> Result {
 }
 
 /// A place that no other test uses. The server's address is in the environment.
-fn served(name: &str, case: &mut Case) -> (&'static str, Value) {
+fn served(name: &str, case: &mut Case) -> Result<(&'static str, Value)> {
     static USED: AtomicUsize = AtomicUsize::new(0);
     let own = format!("t{}x{}", std::process::id(), USED.fetch_add(1, Ordering::Relaxed));
     let s3 = |file: bool, table: Option<&str>| {
@@ -91,13 +87,14 @@ fn served(name: &str, case: &mut Case) -> (&'static str, Value) {
         });
         ("s3", arguments)
     };
-    match name {
+    Ok(match name {
         "moto" => s3(true, None),
         "moto-dynamodb" => s3(false, Some("locks")),
         "moto-both" => s3(true, Some("locks")),
         "consul" => ("consul", json!({"path": format!("{own}/state")})),
         "kubernetes" => {
-            let path = std::env::var("KUBECONFIG").unwrap_or_default();
+            let path =
+                std::env::var("KUBECONFIG").map_err(|error| format!("KUBECONFIG: {error}"))?;
             case.variables.push(("KUBE_CONFIG_PATH", path));
             ("kubernetes", json!({"secret_suffix": own}))
         }
@@ -108,6 +105,7 @@ fn served(name: &str, case: &mut Case) -> (&'static str, Value) {
             case.variables.push(("PGDATABASE", own));
             ("pg", json!({}))
         }
-        _ => ("local", json!({})),
-    }
+        "local" => ("local", json!({})),
+        _ => return Err(format!("there is no backend {name}").into()),
+    })
 }

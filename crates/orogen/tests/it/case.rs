@@ -29,25 +29,17 @@ pub enum Step {
 }
 
 impl Case {
+    /// At any depth, so that no case lies where it is never played.
     pub fn all_in(root: &Path) -> Result<Vec<Self>> {
-        let mut cases = Vec::new();
-        for area in fs::read_dir(root)? {
-            for file in fs::read_dir(area?.path())? {
-                let path = file?.path();
-                if path.extension().is_some_and(|it| it == "case") {
-                    let name = path
-                        .strip_prefix(root)?
-                        .with_extension("")
-                        .to_string_lossy()
-                        .replace('\\', "/");
-                    let text = fs::read_to_string(&path)?;
-                    cases.push(Self {
-                        name,
-                        path,
-                        steps: [example_files(&text)?, parse(&text)].concat(),
-                        text,
-                        variables: Vec::new(),
-                    });
+        let (mut cases, mut folders) = (Vec::new(), vec![root.to_owned()]);
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder)? {
+                let path = entry?.path();
+                if path.is_dir() {
+                    folders.push(path);
+                } else if path.extension().is_some_and(|it| it == "case") {
+                    let case = Self::read(root, &path);
+                    cases.push(case.map_err(|error| format!("{}: {error}", path.display()))?);
                 }
             }
         }
@@ -55,10 +47,25 @@ impl Case {
         Ok(cases)
     }
 
+    fn read(root: &Path, path: &Path) -> Result<Self> {
+        let name = path.strip_prefix(root)?.with_extension("").to_string_lossy().replace('\\', "/");
+        let text = fs::read_to_string(path)?;
+        let steps = [example_files(&text)?, parse(&text)?].concat();
+        Ok(Self { name, path: path.into(), text, steps, variables: Vec::new() })
+    }
+
+    /// What follows `# NAME: ` on a line of the case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        header(&self.text, name)
+    }
+
     /// Whether the case says `# providers: real`, or names a provider that is neither built in nor our own.
     pub fn needs_outside_providers(&self) -> bool {
-        self.text.contains("# providers: real")
-            || (!self.text.contains("# providers: none") && !self.providers().all(is_own))
+        match self.header("providers") {
+            Some("real") => true,
+            Some("none") => false,
+            _ => !self.providers().all(is_own),
+        }
     }
 
     /// The real providers that the case names and the test provider imitates.
@@ -67,13 +74,13 @@ impl Case {
     }
 
     /// How the test provider behaves: in protocol 6, unless the case says `# plugin: Protocol5` or `OldSdk`.
-    pub fn plugin_flavor(&self) -> Flavor {
-        let is_named = |flavor: &Flavor| self.text.contains(&format!("# plugin: {flavor:?}"));
-        Flavor::ALL.into_iter().find(is_named).unwrap_or(Flavor::Protocol6)
+    pub fn plugin_flavor(&self) -> Result<Flavor> {
+        let name = self.header("plugin").unwrap_or("Protocol6");
+        Ok(Flavor::named(name).ok_or(format!("the test provider has no flavor {name}"))?)
     }
 
     pub fn compares_text(&self) -> bool {
-        !self.text.contains("# text: skip")
+        !self.header("text").is_some_and(|it| it.starts_with("skip"))
     }
 
     fn providers(&self) -> impl Iterator<Item = &str> {
@@ -86,6 +93,10 @@ impl Case {
     }
 }
 
+fn header<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    text.lines().find_map(|line| line.strip_prefix("# ")?.strip_prefix(name)?.strip_prefix(": "))
+}
+
 fn is_own(provider: &str) -> bool {
     matches!(provider, "terraform" | "test" | "cyclecloud")
         || Cloud::ALL.iter().any(|cloud| cloud.name() == provider)
@@ -93,7 +104,7 @@ fn is_own(provider: &str) -> bool {
 
 /// The files of the example that a case names with `# example: NAME`.
 fn example_files(text: &str) -> Result<Vec<Step>> {
-    let Some(name) = text.lines().find_map(|line| line.strip_prefix("# example: ")) else {
+    let Some(name) = header(text, "example") else {
         return Ok(Vec::new());
     };
     let mut steps = Vec::new();
@@ -110,7 +121,7 @@ fn example_files(text: &str) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-fn parse(text: &str) -> Vec<Step> {
+fn parse(text: &str) -> Result<Vec<Step>> {
     let mut steps = Vec::new();
     for whole in text.split_inclusive('\n') {
         let (mark, rest) = whole.split_once(' ').unwrap_or_default();
@@ -120,10 +131,14 @@ fn parse(text: &str) -> Vec<Step> {
             ("$" | "$?", _) => steps.push(Step::Tool { line, must_fail: mark == "$?" }),
             ("!", _) => steps.push(Step::Shell { line }),
             (_, Some(Step::Write { contents, .. })) => *contents += whole,
-            _ => {}
+            _ if whole.starts_with('#') || whole.trim().is_empty() => {}
+            _ => return Err(format!("neither a step nor a comment: {}", whole.trim()).into()),
         }
     }
-    steps
+    if steps.last().is_none_or(|step| matches!(step, Step::Write { .. })) {
+        return Err("a case must end with a step that runs something".into());
+    }
+    Ok(steps)
 }
 
 impl Step {
@@ -149,4 +164,17 @@ impl fmt::Display for Step {
             Self::Shell { line } => writeln!(f, "! {line}"),
         }
     }
+}
+
+/// A mistyped step would otherwise be passed over, and its case would pass.
+pub fn mistyped_steps_are_refused() -> Result {
+    assert_eq!(parse("# About.\n--- a\n$x\n$? plan\n\n# Next.\n! true\n")?.len(), 3);
+    for (text, error) in [
+        ("$ plan\n!grep a b\n", "neither a step nor a comment: !grep a b"),
+        ("! true &&\n  false\n", "neither a step nor a comment: false"),
+        ("--- a\n$plan\n", "a case must end with a step that runs something"),
+    ] {
+        assert_eq!(parse(text).err().map(|it| it.to_string()).as_deref(), Some(error));
+    }
+    Ok(())
 }

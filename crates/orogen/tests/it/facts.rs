@@ -46,19 +46,35 @@ fn deposed_suffix(item: &Value) -> &'static str {
     if item["deposed"].is_null() { "" } else { " (deposed)" }
 }
 
+/// The deposed objects of one instance share a name, and their keys are random. So they are numbered
+/// in the order of their contents.
+fn by_name(mut objects: Vec<(String, Value)>) -> Map<String, Value> {
+    objects.sort_by_cached_key(|(_, fact)| UUID.replace_all(&fact.to_string(), "").into_owned());
+    let mut named = Map::new();
+    for (name, fact) in objects {
+        let (mut key, mut number) = (name.clone(), 1);
+        while named.contains_key(&key) {
+            number += 1;
+            key = format!("{name} {number}");
+        }
+        named.insert(key, fact);
+    }
+    named
+}
+
 /// From `show -json`.
 pub fn plan(plan: &Value) -> Value {
     if !plan.is_object() {
         return plan.clone();
     }
-    let by_address = |changes| -> Map<_, _> {
+    let by_address = |changes| {
         let fact = |change: &Value| {
             let kept = ["previous_address", "action_reason", "change"]
                 .into_iter()
                 .filter_map(|key| Some((key, change.get(key)?.clone())));
             (format!("{}{}", text(&change["address"]), deposed_suffix(change)), kept.collect())
         };
-        items(changes).iter().map(fact).collect()
+        by_name(items(changes).iter().map(fact).collect())
     };
     json!({
         "changes": by_address(&plan["resource_changes"]),
@@ -103,7 +119,7 @@ pub fn state(state: &Value) -> Value {
     if !state.is_object() {
         return "no state".into();
     }
-    json!({ "instances": Map::from_iter(objects(state)), "outputs": state.get("outputs").unwrap_or(&json!({})) })
+    json!({ "instances": by_name(objects(state)), "outputs": state.get("outputs").unwrap_or(&json!({})) })
 }
 
 /// The rendered diff of a plan: what people and review bots read.
@@ -125,4 +141,22 @@ pub fn diff(stdout: &str) -> Value {
                 .into_owned(),
         })
         .collect()
+}
+
+/// A tool that loses one of two deposed objects must not pass.
+pub fn every_deposed_object_counts() -> crate::Result {
+    let of = |ids: &[&str]| {
+        let instances = ids.iter().map(|id| json!({"deposed": "key", "attributes": {"id": id}}));
+        let changes =
+            ids.iter().map(|id| json!({"address": "t.n", "deposed": "key", "change": id}));
+        [
+            state(&json!({"resources": [{"instances": Value::from_iter(instances)}]})),
+            plan(&json!({"resource_changes": Value::from_iter(changes)})),
+        ]
+    };
+    assert_eq!(of(&["a", "b"]), of(&["b", "a"]));
+    for left in ["a", "b"] {
+        assert!(of(&["a", "b"]).iter().zip(&of(&[left])).all(|(both, one)| both != one));
+    }
+    Ok(())
 }

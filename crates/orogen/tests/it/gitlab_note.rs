@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use orogen_http::stand_in::{Reply, Request, StandIn};
 use serde_json::{Value, json};
 
-use crate::sandbox::{Finished, Sandbox};
+use crate::sandbox::{Finished, Sandbox, on_one_line};
 use crate::{OROGEN, Result};
 
 const TOKEN: &str = "token-of-the-bot";
@@ -94,8 +94,6 @@ impl Job {
             ("CI_COMMIT_SHA", "c0ffee"),
             ("CI_ENVIRONMENT_SLUG", environment),
             ("OROGEN_GITLAB_TOKEN", TOKEN),
-            ("NO_PROXY", "*"),
-            ("no_proxy", "*"),
         ];
         self.sandbox.run(OROGEN, &["gitlab", "note", "-no-color", "p"], &[&usual, changed].concat())
     }
@@ -136,7 +134,7 @@ pub fn refusals_say_why() -> Result {
     let job = Job::new(GitLab::default())?;
     let refused = |changed: &[(&str, &str)], words: &str| -> Result {
         let Finished { status, stderr, .. } = job.note("prod", changed)?;
-        let message = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        let message = on_one_line(&stderr);
         assert!(
             status == 1 && message.contains(words) && !message.contains("token-of"),
             "{stderr}"

@@ -7,8 +7,7 @@ const FUNCTIONS: &str =
     concat!(include_str!("../backends/contract/lib.sh"), include_str!("../gitlab/pipeline/lib.sh"));
 
 pub fn check(mut case: Case) -> Result {
-    let header = case.text.lines().find_map(|line| line.strip_prefix("# stand-in: "));
-    let stand_in = header.ok_or("the case names no stand-in")?.to_owned();
+    let stand_in = case.header("stand-in").ok_or("the case names no stand-in")?.to_owned();
     case.steps.insert(0, Step::Write { path: "lib.sh".into(), contents: FUNCTIONS.into() });
     backends::check(case, &stand_in)
 }

@@ -27,6 +27,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const OROGEN: &str = env!("CARGO_BIN_EXE_orogen");
 const TOFU: &str = "tofu";
 const NEEDS_TOFU: &str = "needs tofu: cargo xtask interop";
+const NEEDS_SERVERS: &str = "needs the references and servers: cargo xtask interop";
 const NEEDS_PROVIDERS: &str = "needs real providers: cargo xtask interop";
 
 fn main() -> Result<ExitCode> {
@@ -36,6 +37,9 @@ fn main() -> Result<ExitCode> {
         trial("note::one-for-each-environment".into(), gitlab_note::one_for_each_environment),
         trial("note::passing-faults".into(), gitlab_note::outlasts_passing_faults),
         trial("note::refusals".into(), gitlab_note::refusals_say_why),
+        trial("runner::mistyped-steps".into(), case::mistyped_steps_are_refused),
+        trial("runner::hollow-steps".into(), play::hollow_steps_fail),
+        trial("runner::deposed-objects".into(), facts::every_deposed_object_counts),
         trial("runner::differences".into(), difference::finds_every_kind),
         trial("runner::forced-order".into(), stories::order::notices_a_breach),
     ];
@@ -54,8 +58,9 @@ fn main() -> Result<ExitCode> {
         });
     }
     for case in Case::all_in(&tests.join("interop"))? {
-        let reason = "needs the references and servers: cargo xtask interop";
-        trials.push(ignored(case.name.replacen('/', "::", 1), reason, move || play::check(&case)));
+        trials.push(ignored(case.name.replacen('/', "::", 1), NEEDS_SERVERS, move || {
+            play::check(&case)
+        }));
     }
     for case in Case::all_in(&tests.join("backends"))? {
         trials.extend(backends::trials(&case)?);

@@ -72,7 +72,7 @@ fn play(
 ) -> Result {
     let sandbox = match case.needs_outside_providers() {
         true => Sandbox::new()?,
-        false => Sandbox::sealed(case.plugin_flavor())?,
+        false => Sandbox::sealed(case.plugin_flavor()?)?,
     }
     .with(&case.variables);
     case.imitations().try_for_each(|cloud| sandbox.imitate(cloud))?;
@@ -84,13 +84,7 @@ fn play(
                 sandbox.write(path, contents)?;
                 continue;
             }
-            Step::Shell { line } => {
-                let done = sandbox.run("bash", &["-c", line], &[("TOOL", tool)])?;
-                Seen {
-                    facts: json!({"exit": done.status, "stdout": facts::lines(&done.stdout)}),
-                    stderr: done.stderr,
-                }
-            }
+            Step::Shell { line } => run_shell(&sandbox, tool, line)?,
             Step::Tool { line, .. } => run_tool(&sandbox, tool, line)?,
         };
         if let Some(fault) = judge(step, &mut seen) {
@@ -110,6 +104,23 @@ fn play(
         }
     }
     Ok(())
+}
+
+fn run_shell(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
+    let done = sandbox.run("bash", &["-c", line], &[("TOOL", tool)])?;
+    // After `!`, or before `;`, these would pass for a check that was made.
+    let is_hollow = |said: &&str| match said.split_once(": ") {
+        Some(("bash", rest)) => rest.ends_with(": command not found"),
+        Some(("grep", rest)) => {
+            line.contains("! grep") && rest.ends_with("No such file or directory")
+        }
+        _ => false,
+    };
+    if let Some(said) = done.stderr.lines().find(is_hollow) {
+        return Err(format!("! {line}\nchecks nothing: {said}").into());
+    }
+    let facts = json!({"exit": done.status, "stdout": facts::lines(&done.stdout)});
+    Ok(Seen { facts, stderr: done.stderr })
 }
 
 fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
@@ -152,4 +163,15 @@ fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
         seen["state"] = facts::state(&facts::json(&run(&["state", "pull"])?.stdout));
     }
     Ok(Seen { facts: seen, stderr: done.stderr })
+}
+
+pub fn hollow_steps_fail() -> Result {
+    let sandbox = Sandbox::new()?.with(&[("LC_ALL", "C".into())]);
+    sandbox.write("log", "nothing hidden\n")?;
+    assert_eq!(run_shell(&sandbox, OROGEN, "! grep secret log")?.facts["exit"], 0);
+    for line in ["! grep secret log absent", "! gerp secret log"] {
+        let error = run_shell(&sandbox, OROGEN, line).err().ok_or(line)?;
+        assert!(error.to_string().contains("checks nothing"), "{error}");
+    }
+    Ok(())
 }

@@ -14,6 +14,20 @@ use crate::Result;
 /// Only a hang should reach this.
 const DEADLINE: Duration = Duration::from_secs(600);
 
+/// How the names start of variables that would steer orogen from the shell or the CI job that runs the tests.
+const NOT_INHERITED: &[&str] = &[
+    "CI_",
+    "CYCLECLOUD_",
+    "GITLAB_",
+    "NO_COLOR",
+    "OPENTOFU_",
+    "OROGEN_CACHE_DIR",
+    "OROGEN_CHECK_USER_DATA",
+    "OROGEN_GITLAB_",
+    "OS_",
+    "TF_",
+];
+
 pub struct Sandbox {
     root: TempDir,
     settings: Vec<(&'static str, PathBuf)>,
@@ -24,6 +38,11 @@ pub struct Finished {
     pub status: i64,
     pub stdout: String,
     pub stderr: String,
+}
+
+/// With each run of white space as one space, so that it does not matter where a message is wrapped.
+pub fn on_one_line(printed: &str) -> String {
+    Vec::from_iter(printed.split_whitespace()).join(" ")
 }
 
 impl Sandbox {
@@ -82,8 +101,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
             let name = name.to_string_lossy();
-            let is_setting =
-                name.starts_with("TF_") || name.starts_with("OS_") || name == "NO_COLOR";
+            let is_setting = NOT_INHERITED.iter().any(|start| name.starts_with(start));
             if is_setting && name != "TF_CLI_CONFIG_FILE" {
                 command.env_remove(&*name);
             }

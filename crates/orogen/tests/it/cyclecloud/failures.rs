@@ -50,6 +50,14 @@ fn connections(site: &Site) -> Result {
         site.provider(&settings)?;
         site.run("apply", 1).has(error);
     }
+    site.provider("insecure = true")?;
+    for variables in [
+        &[("CYCLECLOUD_TOKEN", TOKEN)][..],
+        &[("CYCLECLOUD_USERNAME", "admin"), ("CYCLECLOUD_PASSWORD", "pass word")],
+    ] {
+        let done = site.sandbox.run(OROGEN, &["plan", "-detailed-exitcode"], variables)?;
+        assert_eq!(done.status, 0, "{}", done.stderr);
+    }
     site.provider(&format!("{login}\nendpoint = {:?}", site.stand_in.http()))?;
     site.run("plan", 0).has("The connection is not encrypted");
 
@@ -160,14 +168,7 @@ fn interrupt(site: &Site) -> Result {
     }));
     site.cluster(TEMPLATE, "")?;
     let script = "$TOOL apply -auto-approve & until [ -e started ] || ! kill -0 $!; do sleep 0.05; done; kill -TERM $!; wait $!";
-    let endpoint = site.stand_in.https();
-    let settings = [
-        ("TOOL", OROGEN),
-        ("CYCLECLOUD_ENDPOINT", &endpoint),
-        ("NO_PROXY", "*"),
-        ("no_proxy", "*"),
-    ];
-    let done = site.sandbox.run("bash", &["-c", script], &settings)?;
+    let done = site.sandbox.run("bash", &["-c", script], &[("TOOL", OROGEN)])?;
     assert!(done.status == 1 && done.stderr.contains("stopped waiting"), "{}", done.stderr);
     site.run("destroy", 0);
     assert_eq!(site.changes(), "import a, start a, terminate a, remove a");
@@ -185,7 +186,7 @@ fn lost_answers(site: &Site) -> Result {
     site.cluster(TEMPLATE, QUEUE)?;
     site.run("apply", 0);
     site.run("destroy", 0);
-    site.changes();
+    assert_eq!(site.changes(), "import a, start a, terminate a, remove a");
 
     site.server().hook = Some(Box::new(|server, request| {
         (request.method == "POST").then(|| server.route(request)).map(|_| Reply::HangUp)

@@ -11,7 +11,7 @@ use orogen_test_provider::Flavor;
 use serde_json::Value;
 
 use self::server::{Server, TOKEN};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, on_one_line};
 use crate::{OROGEN, Result};
 
 type Test = (&'static str, fn(&Site) -> Result);
@@ -28,7 +28,7 @@ struct Site {
     sandbox: Sandbox,
 }
 
-/// What a command printed, with each run of white space as one space.
+/// What a command printed, on one line.
 struct Shown(String);
 
 impl Site {
@@ -36,7 +36,9 @@ impl Site {
         let server = Arc::new(Mutex::new(Server::new()));
         let shared = server.clone();
         let stand_in = StandIn::start(&[], move |request| shared.lock().unwrap().answer(&request))?;
-        let site = Self { server, stand_in, sandbox: Sandbox::sealed(Flavor::Protocol6)? };
+        let sandbox =
+            Sandbox::sealed(Flavor::Protocol6)?.with(&[("CYCLECLOUD_ENDPOINT", stand_in.https())]);
+        let site = Self { server, stand_in, sandbox };
         site.provider(&format!("token = {TOKEN:?}\ninsecure = true"))?;
         Ok(site)
     }
@@ -83,11 +85,7 @@ impl Site {
 
     #[track_caller]
     fn run(&self, line: &str, status: i64) -> Shown {
-        let endpoint = self.stand_in.https();
         let settings = [
-            ("CYCLECLOUD_ENDPOINT", &*endpoint),
-            ("NO_PROXY", "*"),
-            ("no_proxy", "*"),
             ("TF_CLI_ARGS", "-no-color"),
             ("TF_CLI_ARGS_apply", "-auto-approve"),
             ("TF_CLI_ARGS_destroy", "-auto-approve"),
@@ -96,7 +94,7 @@ impl Site {
         let done = self.sandbox.run(OROGEN, &shlex::split(line).unwrap(), &settings).unwrap();
         let printed = done.stdout + &done.stderr;
         assert_eq!(done.status, status, "{line}\n{printed}");
-        Shown(Vec::from_iter(printed.split_whitespace()).join(" ")).lacks(TOKEN)
+        Shown(on_one_line(&printed)).lacks(TOKEN)
     }
 }
 
