@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{
     ConfigResource, InstanceAddr, InstanceKey, Mode, ModuleInstance, ModuleStep, Name,
     ProviderAddr, ProviderConfigAddr, Resource, ResourceAddr, Target,
@@ -78,7 +80,7 @@ fn take_key(rest: &mut &str) -> Result<InstanceKey> {
     })
 }
 
-/// Reads up to and past the closing quote.
+/// Reads up to and past the closing quote. The result is in NFC, as the keys of `for_each` are.
 fn take_string(rest: &mut &str) -> Result<Name> {
     let mut text = Name::new();
     loop {
@@ -89,7 +91,8 @@ fn take_string(rest: &mut &str) -> Result<Name> {
             return fail("a key cannot hold a template");
         } else {
             match take_char(rest)? {
-                '"' => return Ok(text),
+                '"' if text.is_ascii() => return Ok(text),
+                '"' => return Ok(text.nfc().collect()),
                 '\\' => text.push(take_escape(rest)?),
                 c => text.push(c),
             }

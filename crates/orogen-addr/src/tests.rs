@@ -17,6 +17,12 @@ fn addresses_print_as_they_were_written() {
 }
 
 #[test]
+fn a_key_is_the_same_however_its_accents_are_encoded() {
+    let decomposed = instance("module.m[\"e\u{301}\"].a.b[\"e\\u0301\"]");
+    assert_eq!(decomposed.to_string(), "module.m[\"\u{e9}\"].a.b[\"\u{e9}\"]");
+}
+
+#[test]
 fn malformed_addresses_are_refused() {
     for text in ["", "a", "a.b.c", "a.b[x]", "a.b[-1]", "a.b[\"x]", "a.b[0", "module", "data.a"] {
         assert!(text.parse::<Target>().is_err(), "{text}");
