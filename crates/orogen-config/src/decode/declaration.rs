@@ -47,6 +47,12 @@ impl Decoder {
         changes.attributes.retain(|attribute| {
             attribute.name.text != "providers" || attribute.expr.as_map() != Some(&[])
         });
+        // Once the override has replaced them, a repeated block would be lost without a word.
+        for kind in ["connection", "lifecycle"] {
+            if changes.blocks_of(kind).next().is_some() {
+                self.single(&base, kind);
+            }
+        }
         for block in changes.blocks.iter_mut().filter(|block| block.kind.text == "lifecycle") {
             let earlier = base.blocks_of("lifecycle").next().map(|earlier| earlier.body.clone());
             block.body = self.overridden_lifecycle(&earlier.unwrap_or_default(), &block.body);

@@ -118,6 +118,13 @@ fn overrides() {
 }
 
 #[test]
+fn an_override_does_not_hide_a_repeated_block() {
+    let text = "resource a b { | lifecycle {} | lifecycle { prevent_destroy = true } | connection {} | connection {} | } \
+        | --- override.tf | resource a b { | lifecycle {} | connection {} | }";
+    assert_errors_at(text, "3 5");
+}
+
+#[test]
 fn a_version_that_is_not_ours_hides_other_errors() {
     assert_errors_at("terraform { required_version = \"> 5\" } | new_kind {}", "1");
     assert_errors_at(
