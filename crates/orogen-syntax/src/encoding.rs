@@ -84,7 +84,9 @@ pub(crate) fn decode(
 /// Where lines end in a bare carriage return, the first comment would swallow the rest of the file, and a plan
 /// would destroy all that it declares.
 pub(crate) fn check_line_endings(text: &str, start: Span) -> Result<(), Diagnostic> {
-    if !text.contains('\n') && text.trim_end().contains('\r') {
+    // An editor may have added one line feed at the very end.
+    let text = text.trim_end();
+    if !text.contains('\n') && text.contains('\r') {
         let detail = "The lines of this file end in a carriage return alone, as on the classic Mac OS. \
             Save it with LF or CRLF line endings.";
         return Err(Diagnostic::error("Invalid line endings", detail).at(start));

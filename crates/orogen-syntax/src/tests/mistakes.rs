@@ -38,6 +38,7 @@ fn messages_name_the_cause() {
     let utf16: Vec<u8> = "\u{feff}a = 1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let cases: &[(&str, &[u8], &str)] = &[
         ("a.tf", b"# first\rlocals {}\r", "LF or CRLF"),
+        ("a.tf", b"# first\rlocals {}\r\n", "LF or CRLF"),
         ("a.tf", b"```hcl\nlocals {}\n```\n", "Markdown"),
         ("a.tf.json", b"\n", "empty"),
         ("a.tfvars", &utf16, "PowerShell"),
