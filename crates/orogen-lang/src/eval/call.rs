@@ -11,9 +11,7 @@ use crate::tree::{Call, Callee, Node};
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, node: &Node) -> Value {
         let Some(context) = self.context else {
-            return self.fail(node, node.span, "Function calls not allowed", |_| {
-                "This value must be written out; it cannot call a function.".to_owned()
-            });
+            return self.call_in_constant(node);
         };
         let names = self.names;
         let signature = match call.callee {
@@ -39,6 +37,12 @@ impl Evaluator<'_> {
             _ => self.render(call, signature, args, context, node.span),
         };
         result.unwrap_or_else(|error| self.call_failed(call, signature, count, error, node))
+    }
+
+    pub(super) fn call_in_constant(&mut self, node: &Node) -> Value {
+        self.fail(node, node.span, "Function calls not allowed", |_| {
+            "This value must be written out; it cannot call a function.".to_owned()
+        })
     }
 
     /// `None` if one fails, or their number is not known.

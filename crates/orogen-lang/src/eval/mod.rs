@@ -167,6 +167,7 @@ impl<'a> Evaluator<'a> {
             Kind::Unary(op, operand) => self.unary(*op, operand),
             Kind::Binary(first, rest) => self.binary(first, rest, node),
             Kind::Call(call) => self.call(call, node),
+            Kind::Convert(..) if self.context.is_none() => self.call_in_constant(node),
             Kind::Convert(value, constraint) => self.convert(value, constraint),
             Kind::Hoisted(id, inner) => self.hoisted(*id, inner),
         };

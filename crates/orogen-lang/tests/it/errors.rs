@@ -81,5 +81,7 @@ fn constants_use_no_variables_and_no_functions() {
         |text| constant(&fixture.parse(text).unwrap()).map_err(|errors| fixture.places(&errors));
     assert_eq!(value("[for x in [1] : x + 1][0]"), Ok(2.into()));
     assert_eq!(value("var.zones").unwrap_err(), ["1: Variables not allowed"]);
-    assert_eq!(value("upper(1)").unwrap_err(), ["1: Function calls not allowed"]);
+    for call in ["upper(1)", "convert(1, string)"] {
+        assert_eq!(value(call).unwrap_err(), ["1: Function calls not allowed"]);
+    }
 }
