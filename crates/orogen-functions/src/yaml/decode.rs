@@ -13,10 +13,19 @@ use crate::limits::MAX_GENERATED_ELEMENTS;
 
 type Step = Result<(), &'static str>;
 
+const NOT_A_KEY: &str = "a key must be a scalar, written in place";
+
 /// A collection whose end has not been read yet.
 enum Open {
     Sequence(Vec<Value>),
-    Mapping { entries: Vec<(Str, Value)>, key: Option<Str> },
+    Mapping { entries: Vec<(Str, Value)>, key: Option<Key> },
+}
+
+/// A key whose value has not been read yet.
+enum Key {
+    Name(Str),
+    /// `<<` without a tag.
+    Merge,
 }
 
 #[derive(Default)]
@@ -69,9 +78,7 @@ impl Builder {
 
     fn check_not_key(&self) -> Step {
         match self.open.last() {
-            Some((Open::Mapping { key: None, .. }, _)) => {
-                Err("a key must be a scalar, written in place")
-            }
+            Some((Open::Mapping { key: None, .. }, _)) => Err(NOT_A_KEY),
             _ => Ok(()),
         }
     }
@@ -82,7 +89,8 @@ impl Builder {
             return self.add(value, anchor);
         };
         let name = value.convert(&Type::String).ok().and_then(|name| name.as_string().cloned());
-        *key = Some(name.ok_or("a key is null; quote it if it is meant as text")?);
+        let name = name.ok_or("a key is null; quote it if it is meant as text")?;
+        *key = Some(if name == "<<" && tag.is_none() { Key::Merge } else { Key::Name(name) });
         Ok(())
     }
 
@@ -115,9 +123,10 @@ impl Builder {
         match self.open.last_mut() {
             None => self.root = Some(value),
             Some((Open::Sequence(items), _)) => items.push(value),
-            Some((Open::Mapping { entries, key }, _)) => match key.take().unwrap_or_default() {
-                key if key == "<<" => merge(entries, &value)?,
-                key => entries.push((key, value)),
+            Some((Open::Mapping { entries, key }, _)) => match key.take() {
+                Some(Key::Name(name)) => entries.push((name, value)),
+                Some(Key::Merge) => merge(entries, &value)?,
+                None => return Err(NOT_A_KEY),
             },
         }
         Ok(())
