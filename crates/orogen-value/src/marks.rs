@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
-use crate::{Path, PathStep, Value};
+use crate::{Path, PathStep, Value, View};
 
 /// A set of marks.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -134,11 +134,6 @@ impl Value {
         value
     }
 
-    /// The value with no marks at any depth, and where they were.
-    pub fn unmark_deep(&self) -> (Value, Vec<MarkedPath>) {
-        (self.without_marks_deep(), self.marked_paths())
-    }
-
     /// Where the marks are, parents before their children.
     pub fn marked_paths(&self) -> Vec<MarkedPath> {
         let mut found = Vec::new();
@@ -177,6 +172,14 @@ impl Value {
         for (steps, marks) in paths {
             match steps.split_first() {
                 None => own |= marks,
+                // Finding a member takes a search, so once the set has the marks no more are sought.
+                Some(_) if matches!(self.view(), View::Set(_)) => {
+                    let leads_somewhere =
+                        || steps.iter().try_fold(self, |value, step| step.get(value)).is_some();
+                    if !own.contains(marks) && leads_somewhere() {
+                        own |= marks;
+                    }
+                }
                 Some((step, rest)) => {
                     deeper.extend(step.child_index(self).map(|index| (index, (rest, marks))));
                 }

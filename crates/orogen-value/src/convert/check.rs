@@ -1,7 +1,7 @@
 //! Which types convert to which.
 
 use super::unify::unify;
-use crate::{ObjectType, PathError, PathStep, Str, Type};
+use crate::{ObjectType, PathError, PathStep, Str, Type, Value};
 
 /// Passes if some values of type `source` convert to `target`.
 pub(super) fn check(source: &Type, target: &Type) -> Result<(), PathError> {
@@ -26,9 +26,10 @@ pub(super) fn check(source: &Type, target: &Type) -> Result<(), PathError> {
             check_members(source, |index| &to.elements()[index])
         }
         (Type::List(from) | Type::Set(from), Type::List(to) | Type::Set(to))
-        | (Type::Map(from), Type::Map(to)) => check(from, to).map_err(|error| {
-            PathError::new(format!("the elements of this {} do not fit: {error}", source.keyword()))
-        }),
+        | (Type::Map(from), Type::Map(to)) => {
+            // The fault is in every element, so the key is an unknown.
+            check(from, to).map_err(|error| error.within(PathStep::Key(Value::DYNAMIC)))
+        }
         (Type::Tuple(_), Type::List(_) | Type::Set(_)) | (Type::Object(_), Type::Map(_)) => {
             let element = element_target(source, target)?;
             check_members(source, |_| &element)

@@ -39,9 +39,10 @@ impl Value {
     fn hide_marked_keys(&self, mut error: PathError) -> PathError {
         let mut at = Some(self);
         let shown = error.path.iter().take_while(|step| {
-            let hidden = at.is_some_and(Value::is_marked);
-            at = at.and_then(|value| step.get(value));
-            !hidden
+            let Some(value) = at else { return true };
+            at = step.get(value);
+            // A step that names no one child may stand for any, and so for a marked one.
+            if at.is_some() { !value.is_marked() } else { !value.contains_marks() }
         });
         let shown: crate::Path = shown.cloned().collect();
         if shown.len() < error.path.len() {

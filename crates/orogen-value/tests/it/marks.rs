@@ -9,7 +9,7 @@ fn marks_come_off_by_path_and_go_back_on() {
     let list = Value::list(Type::String, ["a".into(), secret()]).with_marks(Marks::EPHEMERAL);
     let value =
         Value::object([("list", list), ("map", Value::map(Type::String, [("k", secret())]))]);
-    let (bare, paths) = value.unmark_deep();
+    let (bare, paths) = (value.without_marks_deep(), value.marked_paths());
     assert!(!bare.contains_marks());
     let shown: Vec<String> =
         paths.iter().map(|(path, marks)| format!("{path} {marks:?}")).collect();
@@ -26,6 +26,8 @@ fn a_set_takes_over_the_marks_of_its_members() {
         set.without_marks_deep().with_marks_at([&Path::new().key("hunter2")], Marks::SENSITIVE),
         set
     );
+    let missing = Path::new().key("other");
+    assert!(!set.without_marks_deep().with_marks_at([&missing], Marks::SENSITIVE).is_marked());
 }
 
 #[test]
@@ -42,4 +44,19 @@ fn unknowns_become_nulls_with_their_marks() {
         value.unknown_as_null(),
         Value::tuple([Value::null(Type::Bool).with_marks(Marks::SENSITIVE)])
     );
+}
+
+#[test]
+fn a_failed_conversion_names_no_key_of_a_marked_value() {
+    let keyed = Value::object([("hunter2", Value::empty_tuple())]);
+    let list_of = |item: Value| Value::list(Type::Dynamic, [item]);
+    let refusal =
+        |list: Value| list.convert(&Type::list(Type::map(Type::String))).unwrap_err().to_string();
+    assert_eq!(
+        refusal(list_of(keyed.clone())),
+        "at [...].hunter2: expected a string, but found a tuple"
+    );
+    let hidden = "somewhere in this hidden value, expected a string, but found a tuple";
+    assert_eq!(refusal(list_of(keyed.clone()).with_marks(Marks::SENSITIVE)), hidden);
+    assert_eq!(refusal(list_of(keyed.with_marks(Marks::EPHEMERAL))), hidden);
 }
