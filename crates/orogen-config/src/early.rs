@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use orogen_addr::Name;
-use orogen_lang::{CompiledBlock, Context, Expression, Host, Scope};
+use orogen_lang::{Context, Expression, Host, Scope};
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Traversal, did_you_mean};
 use orogen_value::{Marks, Value};
 
@@ -90,18 +90,13 @@ impl<'a> Early<'a> {
         self.evaluate_for(expression, expression.span())
     }
 
-    pub fn evaluate_block(&self, block: &CompiledBlock) -> Result<Value, Diagnostics> {
-        self.check(block.references(), None)?;
-        block.evaluate(&self.context())
-    }
-
     fn evaluate_for(&self, expression: &Expression, user: Span) -> Result<Value, Diagnostics> {
-        self.check(expression.references(), Some(user))?;
+        self.check(expression.references(), user)?;
         expression.evaluate(&self.context())
     }
 
     /// Every reference must have a value, even one in a branch that is not taken.
-    fn check(&self, references: &[Traversal], user: Option<Span>) -> Result<(), Diagnostics> {
+    fn check(&self, references: &[Traversal], user: Span) -> Result<(), Diagnostics> {
         let failures =
             references.iter().filter_map(|reference| self.value_for(reference, user).err());
         let mut errors: Diagnostics = failures.flatten().collect();
@@ -109,17 +104,14 @@ impl<'a> Early<'a> {
         errors.into_result(())
     }
 
-    fn value_for(&self, reference: &Traversal, user: Option<Span>) -> Result<Value, Diagnostics> {
+    fn value_for(&self, reference: &Traversal, user: Span) -> Result<Value, Diagnostics> {
         self.resolve(reference).map_err(|failure| match failure {
             Failure::Reference(error) => error.into(),
             Failure::Referent(mut errors) => {
                 let detail = format!(
                     "This needs {reference} before anything is planned, and that has no value."
                 );
-                errors.push(
-                    Diagnostic::error("Unable to compute static value", detail)
-                        .at(user.unwrap_or(reference.span())),
-                );
+                errors.push(Diagnostic::error("Unable to compute static value", detail).at(user));
                 errors
             }
         })
@@ -252,6 +244,6 @@ fn remembered(
 
 impl Scope for Early<'_> {
     fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
-        Ok((self.value_for(reference, None)?, 1))
+        Ok((self.value_for(reference, reference.span())?, 1))
     }
 }

@@ -42,11 +42,7 @@ impl Function {
         self.impure
     }
 
-    /// Whether the function takes expressions or templates, so that [`call`](Self::call) refuses it.
-    pub fn needs_evaluator(&self) -> bool {
-        self.body.is_none()
-    }
-
+    /// Refuses the functions that take expressions or templates, which the evaluator runs.
     pub fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError> {
         let body = (self.body.as_ref())
             .ok_or_else(|| CallError::new("this function can only be called from an expression"))?;

@@ -29,4 +29,4 @@ pub use builtin::{all, lookup, read_text_file};
 pub use error::CallError;
 pub use function::Function;
 pub use host::{DiskHost, FileKind, Host, Phase};
-pub use signature::{Arguments, Param, Signature};
+pub use signature::{Param, Signature};

@@ -59,8 +59,7 @@ pub struct Signature {
 }
 
 /// Arguments that fit a signature.
-#[derive(Clone, Debug)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Converted, and unmarked where the parameter asks for that.
     pub values: Vec<Value>,
     /// The marks taken off, which belong on the result.
@@ -95,8 +94,8 @@ impl Signature {
         }
     }
 
-    /// Checks and converts arguments, for a caller that runs the function in its own way.
-    pub fn prepare(&self, mut values: Vec<Value>) -> Result<Arguments, CallError> {
+    /// Checks and converts arguments.
+    pub(crate) fn prepare(&self, mut values: Vec<Value>) -> Result<Arguments, CallError> {
         self.check_count(values.len())?;
         let (mut marks, mut blocked_by_unknown, mut blocked_by_dynamic) =
             (Marks::NONE, false, false);

@@ -9,7 +9,7 @@ use orogen_value::{Str, Value};
 use rustc_hash::FxHashMap;
 
 use crate::tree::HoistId;
-use crate::{Expression, ProviderFunction, ProviderFunctionRef};
+use crate::{ContentId, Expression, ProviderFunction, ProviderFunctionRef};
 
 /// Gives meaning to the names in an expression.
 ///
@@ -18,6 +18,11 @@ use crate::{Expression, ProviderFunction, ProviderFunctionRef};
 pub trait Scope {
     /// The value of the reference's root and its first so many steps. The evaluator applies the rest.
     fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics>;
+
+    /// Fails if a dynamic block's content has a reference that was let pass until it generates a block.
+    fn check_content(&self, _: ContentId) -> Result<(), Diagnostics> {
+        Ok(())
+    }
 
     fn provider_function(
         &self,

@@ -17,7 +17,7 @@ mod provider_function;
 pub mod tfvars;
 mod tree;
 
-pub use block::{CompiledBlock, WrittenBlock};
+pub use block::{CompiledBlock, ContentId, WrittenBlock};
 pub use constraint::TypeConstraint;
 pub use context::{Context, Memo, Scope};
 pub use expression::{Expression, constant};

@@ -300,12 +300,6 @@ impl Expr {
             }
         }
     }
-
-    /// Calls `visit` on this expression and on every one inside it, parents first.
-    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
-        visit(self);
-        self.for_each_child(&mut |child| child.walk(visit));
-    }
 }
 
 pub(crate) fn for_each_index<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Expr)) {

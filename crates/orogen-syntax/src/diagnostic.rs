@@ -72,12 +72,6 @@ impl Diagnostic {
     }
 
     #[must_use]
-    pub fn with_context(mut self, context: impl Into<String>) -> Self {
-        self.context = Some(context.into());
-        self
-    }
-
-    #[must_use]
     pub fn with_value(
         mut self,
         traversal: impl Into<String>,

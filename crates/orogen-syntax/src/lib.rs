@@ -27,7 +27,7 @@ pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity};
 pub use encoding::{MAX_FILE_SIZE, decode_file};
 pub use format::format;
 pub use lexer::is_identifier;
-pub use parse::{parse_expression, parse_file, parse_template, parse_traversal};
+pub use parse::{parse_expression, parse_file, parse_template};
 pub use source::{FileId, Position, Source, Sources, Span};
 pub use suggest::{did_you_mean, nearest_name};
 pub use traversal::{Key, Selector, Traversal};

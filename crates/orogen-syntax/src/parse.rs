@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use crate::encoding::{check_line_endings, check_size, decode};
-use crate::{
-    Body, Diagnostic, Diagnostics, Expr, ExprKind, Source, Sources, Span, Traversal, json, parser,
-};
+use crate::{Body, Diagnostic, Diagnostics, Expr, ExprKind, Source, Sources, Span, json, parser};
 
 /// Parses a file, as JSON if its name ends in `.json` and otherwise as native syntax. After an error the body
 /// holds whatever could be read.
@@ -54,19 +52,6 @@ pub fn parse_expression(sources: &Sources, name: &str, text: &str) -> Result<Exp
 /// Parses a template that has no quotes around it, as `templatefile` reads one.
 pub fn parse_template(sources: &Sources, name: &str, text: &str) -> Result<Expr, Diagnostics> {
     parser::template(text, register(sources, name, text)?, 0)
-}
-
-/// Parses a reference such as `module.a["x"].b`.
-pub fn parse_traversal(
-    sources: &Sources,
-    name: &str,
-    text: &str,
-) -> Result<Traversal, Diagnostics> {
-    let expr = parse_expression(sources, name, text)?;
-    let detail =
-        "Write names joined by dots, with any index as a number or a quoted string in brackets.";
-    expr.as_traversal()
-        .ok_or_else(|| Diagnostic::error("Invalid reference", detail).at(expr.span).into())
 }
 
 fn register(sources: &Sources, name: &str, text: &str) -> Result<Span, Diagnostic> {

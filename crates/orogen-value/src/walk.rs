@@ -1,7 +1,5 @@
 //! Visiting and rewriting everything inside a value.
 
-use std::convert::Infallible;
-
 use crate::{Path, PathStep, Value, View};
 
 impl Value {
@@ -33,28 +31,18 @@ impl Value {
     /// Replaces every value, children first. The elements of a list, set or map must still share
     /// one type afterwards.
     pub fn transform(&self, replace: &mut dyn FnMut(&Path, Value) -> Value) -> Value {
-        let Ok(value) =
-            self.try_transform::<Infallible>(&mut |path, value| Ok(replace(path, value)));
-        value
-    }
-
-    /// [`transform`](Self::transform), stopping at the first error.
-    pub fn try_transform<E>(
-        &self,
-        replace: &mut dyn FnMut(&Path, Value) -> Result<Value, E>,
-    ) -> Result<Value, E> {
         self.transform_from(&mut Path::new(), replace)
     }
 
-    fn transform_from<E>(
+    fn transform_from(
         &self,
         path: &mut Path,
-        replace: &mut dyn FnMut(&Path, Value) -> Result<Value, E>,
-    ) -> Result<Value, E> {
+        replace: &mut dyn FnMut(&Path, Value) -> Value,
+    ) -> Value {
         let mut children = Vec::with_capacity(self.children().len());
         for (index, child) in self.children().iter().enumerate() {
             path.push(self.step_to(index));
-            children.push(child.transform_from(path, replace)?);
+            children.push(child.transform_from(path, replace));
             path.pop();
         }
         replace(path, self.with_children(children))

@@ -95,9 +95,3 @@ pub(super) fn address_steps(expr: &Expr) -> Option<Vec<AddressStep>> {
     });
     std::iter::once(Some(AddressStep::Attribute(root.clone()))).chain(steps).collect()
 }
-
-/// Whether any module or resource in the address has an instance key.
-pub(crate) fn has_keys(target: &Target) -> bool {
-    matches!(target, Target::Instance(_))
-        || target.module().steps().iter().any(|step| !step.key.is_none())
-}

@@ -18,7 +18,6 @@ use orogen_lang::Expression;
 use orogen_syntax::{Block, Content, Diagnostic, Diagnostics, Expr, Schema, Span, is_identifier};
 use orogen_value::{Type, Value};
 
-pub(crate) use address::has_keys;
 pub(crate) use call::arguments;
 pub(crate) use declaration::Declaration;
 pub(crate) use module::{ParsedFile, module};
@@ -187,14 +186,8 @@ pub(crate) fn constraints(
     span: Span,
     parse: fn(&str) -> Result<Constraints, AddressError>,
 ) -> Result<Constraints, Diagnostic> {
-    let reason = match parse(text) {
-        Ok(constraints) if !constraints.is_empty() => return Ok(constraints),
-        Ok(_) => "it is empty".to_owned(),
-        Err(reason) => reason.to_string(),
-    };
-    Err(Diagnostic::error(
-        "Invalid version constraint",
-        format!("\"{text}\" cannot be read: {reason}."),
-    )
-    .at(span))
+    parse(text).map_err(|reason| {
+        let detail = format!("\"{text}\" cannot be read: {reason}.");
+        Diagnostic::error("Invalid version constraint", detail).at(span)
+    })
 }

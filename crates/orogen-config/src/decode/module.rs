@@ -85,7 +85,6 @@ struct Gathered {
     variables: BTreeMap<Name, Declaration>,
     outputs: BTreeMap<Name, Declaration>,
     calls: BTreeMap<Name, Declaration>,
-
     resources: BTreeMap<Resource, Declaration>,
     providers: BTreeMap<LocalProvider, Declaration>,
     imports: Vec<Block>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use orogen_addr::{InstanceKey, Mode, Step, Target};
 use orogen_syntax::{Block, Content, Diagnostic, Expr, Schema};
 
-use super::address::{address_steps, has_keys};
+use super::address::address_steps;
 use super::{Decoder, expression};
 use crate::{AddressStep, Import, ImportBy, Moved, Removed, RemovedTarget, When};
 
@@ -105,7 +105,7 @@ impl Decoder {
         const SUMMARY: &str = "Invalid \"removed\" address";
         let span = content.expr("from")?.span;
         match self.address(content, "from")? {
-            target if has_keys(&target) => self.refuse(
+            target if !target.is_keyless() => self.refuse(
                 span,
                 SUMMARY,
                 "A removed block applies to all instances. Leave out the keys.",

@@ -6,7 +6,7 @@ use orogen_addr::{Mode, Target};
 use orogen_syntax::{Block, Content, Schema};
 use orogen_value::Value;
 
-use crate::decode::{Decoder, expression, has_keys};
+use crate::decode::{Decoder, expression};
 use crate::{MockProvider, Override};
 
 const MOCK_PROVIDER: Schema = Schema {
@@ -76,7 +76,7 @@ impl Decoder {
         let content = block.body.content(&schema, &mut self.diagnostics);
         let values = self.object(&content, values_name);
         let (target, span) = (self.address(&content, "target")?, content.expr("target")?.span);
-        if has_keys(&target) {
+        if !target.is_keyless() {
             return self.refuse(
                 span,
                 "Invalid override target",

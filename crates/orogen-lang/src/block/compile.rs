@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use orogen_syntax::{
-    self as syntax, Body, Diagnostic, Diagnostics, Expr, Name, Schema, Span, did_you_mean,
+    self as syntax, Body, Diagnostic, Diagnostics, Expr, Schema, Span, did_you_mean,
 };
 use orogen_value::schema::{Attribute, Block, NestedBlock, Nesting};
 use orogen_value::{Str, Type};
 
-use super::{Argument, Child, Compiled, CompiledBlock, Form, Group};
+use super::{Argument, Child, Compiled, CompiledBlock, Form, Generator, Group};
 use crate::Expression;
 use crate::expression::is_per_instance;
 
@@ -52,7 +52,7 @@ impl Compiler {
         let required = schema.blocks().iter().filter(|(_, nested)| nested.min_items > 0);
         groups.extend(required.map(|(kind, nested)| (kind.clone(), group_of(nested))));
         for block in &content.blocks {
-            let kind = produced_kind(block);
+            let kind = block.produced_kind();
             if let Some(nested) = schema.blocks().get(&kind.text) {
                 groups.entry(kind.text.clone()).or_insert_with(|| group_of(nested));
             }
@@ -147,7 +147,7 @@ impl Compiler {
             return None;
         }
         let iterator = match content.expr("iterator").map(|expr| (expr.as_keyword(), expr.span)) {
-            None => produced_kind(block).text.clone(),
+            None => block.produced_kind().text.clone(),
             Some((Some(name), _)) => name.into(),
             Some((None, span)) => {
                 self.error(
@@ -180,18 +180,16 @@ impl Compiler {
         let for_each = self.expression(content.expr("for_each")?, parent);
         self.iterators.push(iterator.clone());
         let label = label.map(|label| self.expression(label, parent));
+        let outer = std::mem::take(&mut self.diagnostics);
         let body = self.block(&template.body, &schema.block);
+        let faults = std::mem::replace(&mut self.diagnostics, outer);
         self.iterators.pop();
-        Some((Form::Dynamic { iterator, for_each, label }, body))
+        Some((Form::Dynamic(Box::new(Generator { iterator, for_each, label, faults })), body))
     }
 }
 
 fn labels(nested: &NestedBlock) -> &'static [&'static str] {
     if nested.nesting == Nesting::Map { &["key"] } else { &[] }
-}
-
-fn produced_kind(block: &syntax::Block) -> &Name {
-    block.labels.first().filter(|_| block.kind.text == DYNAMIC).unwrap_or(&block.kind)
 }
 
 /// The attributes that `body` writes as blocks, which the older providers allow for a list or set of
@@ -219,7 +217,7 @@ fn attributes_as_blocks(body: &Body, schema: &Block) -> BTreeMap<Str, Group> {
     for (name, ty, object) in candidates {
         let mut blocks = written.blocks.iter().chain(&dynamic.blocks);
         if written.attribute(name).is_none()
-            && blocks.any(|block| produced_kind(block).text == *name)
+            && blocks.any(|block| block.produced_kind().text == *name)
         {
             let attributes =
                 object.iter().map(|(name, ty)| (name.clone(), Attribute::optional(ty.clone())));

@@ -7,9 +7,9 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span, Traversal};
 use orogen_value::schema::Nesting;
 use orogen_value::{Marks, Str, Type, Value};
 
-use super::{Argument, Child, CompiledBlock, Form, Group};
+use super::{Argument, Child, CompiledBlock, Form, Generator, Group};
 use crate::limits::MAX_DYNAMIC_BLOCKS;
-use crate::{Context, Expression, Memo, ProviderFunction, ProviderFunctionRef, Scope};
+use crate::{ContentId, Context, Expression, Memo, ProviderFunction, ProviderFunctionRef, Scope};
 
 /// Without a context, variables and functions are errors.
 pub(super) fn evaluate(
@@ -59,11 +59,14 @@ impl Expansion {
     }
 
     fn value(&mut self, expression: &Expression, context: Option<Context<'_>>) -> Option<Value> {
-        let value =
-            self.errors.ok(context
-                .map_or_else(|| expression.constant(), |context| expression.evaluate(&context)));
-        self.failed |= value.is_none();
-        value
+        self.require(
+            context.map_or_else(|| expression.constant(), |context| expression.evaluate(&context)),
+        )
+    }
+
+    fn require<T>(&mut self, result: Result<T, Diagnostics>) -> Option<T> {
+        self.failed |= result.is_err();
+        self.errors.ok(result)
     }
 
     fn block(
@@ -205,8 +208,8 @@ impl Expansion {
         parent: Origin,
         instances: &mut Vec<Instance<'a>>,
     ) -> Option<()> {
-        let (name, for_each, label) = match &child.form {
-            Form::Dynamic { iterator, for_each, label } => (iterator, for_each, label),
+        let Generator { iterator: name, for_each, label, faults } = match &child.form {
+            Form::Dynamic(generator) => &**generator,
             Form::Plain { label } => {
                 let label = label.as_ref().map(|label| label.text.clone());
                 let value = self.block(&child.body, context, parent);
@@ -231,6 +234,12 @@ impl Expansion {
             unknown: parent.unknown || collection.is_unknown(),
             marks: collection.marks(),
         };
+        if collection.is_unknown() || !collection.children().is_empty() {
+            self.require(faults.clone().into_result(()))?;
+            if let Some(context) = context.filter(|_| !origin.unknown) {
+                self.require(context.scope.check_content(child.body.as_content()))?;
+            }
+        }
         let anything = Value::DYNAMIC;
         let stand_in = collection.is_unknown().then_some((Value::DYNAMIC, &anything));
         let errors_before = self.errors.len();
@@ -289,6 +298,10 @@ impl Scope for IteratorScope<'_> {
         } else {
             self.outer.lookup(reference)
         }
+    }
+
+    fn check_content(&self, content: ContentId) -> Result<(), Diagnostics> {
+        self.outer.check_content(content)
     }
 
     fn provider_function(

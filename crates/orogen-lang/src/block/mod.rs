@@ -55,8 +55,21 @@ struct Child {
 #[derive(Debug)]
 enum Form {
     Plain { label: Option<Name> },
-    Dynamic { iterator: Str, for_each: Expression, label: Option<Expression> },
+    Dynamic(Box<Generator>),
 }
+
+#[derive(Debug)]
+struct Generator {
+    iterator: Str,
+    for_each: Expression,
+    label: Option<Expression>,
+    /// Where the content does not fit the schema. That is no error if there is nothing to go over.
+    faults: Diagnostics,
+}
+
+/// Stands for the `content` of one dynamic block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContentId(Span);
 
 /// A nested block as it is written.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +96,26 @@ impl CompiledBlock {
     /// The references at all depths, except those to the iterators of dynamic blocks.
     pub fn references(&self) -> &[Traversal] {
         &self.0.references
+    }
+
+    /// The innermost dynamic block that must generate a block before this reference is looked at.
+    /// There is none for a reference in any `for_each` or `labels`.
+    pub fn content_with(&self, reference: &Traversal) -> Option<ContentId> {
+        let mut pending = vec![(self, None)];
+        while let Some((block, content)) = pending.pop() {
+            let mut own = block.attributes().flat_map(|(_, value)| value.references());
+            if own.any(|it| it.span() == reference.span()) {
+                return content;
+            }
+            pending.extend(block.blocks().map(|nested| {
+                (nested.body, nested.dynamic.then(|| nested.body.as_content()).or(content))
+            }));
+        }
+        None
+    }
+
+    fn as_content(&self) -> ContentId {
+        ContentId(self.0.missing)
     }
 
     /// The calls of provider functions at all depths.
@@ -175,13 +208,13 @@ impl Group {
 
 impl Child {
     fn is_dynamic(&self) -> bool {
-        matches!(self.form, Form::Dynamic { .. })
+        matches!(self.form, Form::Dynamic(_))
     }
 
     fn label(&self) -> Option<&str> {
         match &self.form {
             Form::Plain { label } => label.as_deref(),
-            Form::Dynamic { .. } => None,
+            Form::Dynamic(_) => None,
         }
     }
 }

@@ -34,6 +34,13 @@ pub struct Block {
     pub header: Span,
 }
 
+impl Block {
+    /// The kind of the blocks that this one stands for: its own, or the label of a `dynamic`.
+    pub fn produced_kind(&self) -> &Name {
+        self.labels.first().filter(|_| self.kind.text == "dynamic").unwrap_or(&self.kind)
+    }
+}
+
 /// What a body may hold. A name may be both an argument and a kind of block.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Schema<'a> {
@@ -260,12 +267,9 @@ impl Body {
 }
 
 fn apply_override(mut base: Content, over: Content) -> Content {
-    fn produced_kind(block: &Block) -> &str {
-        block.labels.first().filter(|_| block.kind.text == "dynamic").unwrap_or(&block.kind)
-    }
     base.attributes.retain(|attribute| over.attribute(&attribute.name).is_none());
     base.blocks.retain(|block| {
-        !over.blocks.iter().any(|other| produced_kind(other) == produced_kind(block))
+        !over.blocks.iter().any(|other| other.produced_kind().text == block.produced_kind().text)
     });
     base.attributes.extend(over.attributes);
     base.blocks.extend(over.blocks);

@@ -81,10 +81,13 @@ fn references_skip_bound_names_and_stop_at_computed_steps() {
 
 #[test]
 fn long_chains_are_flat() {
-    for link in [" + 1", ".a", "[0]"] {
-        let mut nodes = 0;
-        expression(&format!("a{}", link.repeat(50_000))).walk(&mut |_| nodes += 1);
-        assert!(nodes <= 50_002);
+    for (link, expected) in [(" + 1", 50_001), (".a", 1), ("[0]", 50_001)] {
+        let mut children = 0;
+        expression(&format!("a{}", link.repeat(50_000))).for_each_child(&mut |child| {
+            children += 1;
+            child.for_each_child(&mut |_| panic!("a chain of {link:?} nests"));
+        });
+        assert_eq!(children, expected);
     }
 }
 

@@ -10,5 +10,5 @@ mod read;
 mod tokens;
 mod write;
 
-pub use read::{decode, decode_lenient, decode_plain, decode_type, implied_type};
-pub use write::{encode, encode_plain, encode_type, write, write_string, write_type};
+pub use read::{decode, decode_lenient, decode_plain, decode_type};
+pub use write::{encode, encode_plain, encode_type, write_string};

@@ -24,11 +24,6 @@ pub fn decode_plain(json: impl AsRef<[u8]>) -> Result<Value, PathError> {
     read_value(json.as_ref(), plain)
 }
 
-/// The type that [`decode_plain`] gives.
-pub fn implied_type(json: impl AsRef<[u8]>) -> Result<Type, PathError> {
-    decode_plain(json).map(|value| value.ty().clone())
-}
-
 /// Reads the form of a type.
 pub fn decode_type(json: impl AsRef<[u8]>) -> Result<Type, PathError> {
     Reader::document(json.as_ref(), read_type)

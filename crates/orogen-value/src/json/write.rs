@@ -7,7 +7,7 @@ use crate::{PathError, Type, Value, View, wire};
 /// The typed form of `value` for a reader that expects `ty`, converting it first if it must.
 pub fn encode(value: &Value, ty: &Type) -> Result<String, PathError> {
     let mut out = String::new();
-    write(&mut out, value, ty).map(|()| out)
+    write_value(&mut out, &*wire::conformed(value, ty)?, ty).map(|()| out)
 }
 
 /// The plain form of `value`, as `jsonencode` gives.
@@ -20,11 +20,6 @@ pub fn encode_type(ty: &Type) -> String {
     let mut out = String::new();
     write_type(&mut out, ty);
     out
-}
-
-/// Appends [`encode`] of `value` to `out`. With the value's own type, that is the plain form.
-pub fn write(out: &mut String, value: &Value, ty: &Type) -> Result<(), PathError> {
-    write_value(out, &*wire::conformed(value, ty)?, ty)
 }
 
 fn write_value(out: &mut String, value: &Value, ty: &Type) -> Result<(), PathError> {
@@ -74,8 +69,7 @@ fn write_value(out: &mut String, value: &Value, ty: &Type) -> Result<(), PathErr
     Ok(())
 }
 
-/// Appends [`encode_type`] of `ty` to `out`.
-pub fn write_type(out: &mut String, ty: &Type) {
+fn write_type(out: &mut String, ty: &Type) {
     if ty.is_primitive() || ty.is_dynamic() {
         return write_string(out, ty.keyword());
     }
