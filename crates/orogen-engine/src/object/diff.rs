@@ -67,12 +67,9 @@ impl Handle<'_> {
 
         // A new object is made from the configuration as written, with nothing ignored.
         let planned = self.plan(&Remote { private, ..self.null().into() }, &config).await?;
-        let unmarked = planned.object.value.clone();
         self.finish(&mut change, planned.object, &sensitive);
         if why_replace.is_some() {
-            // As in the references' plans, a replacement carries only the configuration's marks.
-            change.after = unmarked.with_marks_at(&sensitive, Marks::SENSITIVE);
-            change.unmarked_secrets = self.schema.block.sensitive_paths(&unmarked);
+            self.keep_only_marks(&mut change, &sensitive);
         }
         change.reason = why_replace;
         change.action = match (why_replace, replacing.creates_first) {
@@ -113,6 +110,16 @@ impl Handle<'_> {
         change.after = self.mark(&planned.value, sensitive);
         change.after_identity = planned.identity;
         change.private = planned.private;
+    }
+
+    /// As in the references' plans, a replacement or a read that waits carries only the marks of its
+    /// configuration. What the schema hides is listed beside it.
+    pub fn keep_only_marks(&self, change: &mut ResourceChange, configured: &[Path]) {
+        let unmarked = change.after.without_marks_deep();
+        // The schema's own paths lead through members of sets, which cannot be saved while unknown.
+        // A mark lies on the whole set.
+        change.unmarked_secrets = self.mark(&unmarked, &[]).paths_marked(Marks::SENSITIVE);
+        change.after = unmarked.with_marks_at(configured, Marks::SENSITIVE);
     }
 
     /// Providers name every path whose change would force a replacement, changed or not.

@@ -5,7 +5,7 @@ use orogen_addr::{InstanceKey, Mode, ModuleInstance};
 use orogen_config::Repetition;
 use orogen_state::plan::{Action, Reason, ResourceChange};
 use orogen_syntax::Diagnostic;
-use orogen_value::Value;
+use orogen_value::{Marks, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphan::Orphan;
@@ -171,12 +171,10 @@ impl Planner<'_> {
         let reason =
             deferral.or(declared.item.block.check.as_ref().map(|_| Reason::ReadBecauseCheckNested));
         if reason.is_some() && self.plans_changes() {
-            let after = if deferral.is_some() {
-                value.without_marks_deep().with_marked_paths(&config.marked_paths())
-            } else {
-                value.clone()
-            };
-            let change = handle.change(Action::Read, handle.null(), after);
+            let mut change = handle.change(Action::Read, handle.null(), value.clone());
+            if deferral.is_some() {
+                handle.keep_only_marks(&mut change, &config.paths_marked(Marks::SENSITIVE));
+            }
             self.propose(Some(declared.node), ResourceChange { reason, ..change });
         }
         declared.publish(value.clone());
