@@ -38,14 +38,10 @@ impl PlanOptions {
         };
         let waited = plan.deferred.iter().filter(has_waited);
         converge.deferred_before.extend(waited.map(|deferral| deferral.address.clone()));
-        let unmet = self.replace.iter().filter(|addr| !is_planned(&plan.changes, addr));
+        let unmet = self.replace.iter().filter(|addr| plan.position_of(addr).is_none());
         let replace = BTreeSet::from_iter(unmet.chain(&plan.owed_replacements).cloned());
         Some(Self { converge: Some(converge), replace: Vec::from_iter(replace), ..self.clone() })
     }
-}
-
-fn is_planned(sorted: &[ResourceChange], addr: &InstanceAddr) -> bool {
-    sorted.binary_search_by(|change| (&change.addr, &change.deposed).cmp(&(addr, &None))).is_ok()
 }
 
 impl Planner<'_> {
@@ -94,7 +90,7 @@ impl Planner<'_> {
     }
 
     /// The stored instances that are held back while a change that triggers their replacement is made.
-    pub(super) fn owed_replacements(&self, changes: &[ResourceChange]) -> Vec<InstanceAddr> {
+    pub(super) fn owed_replacements(&self, plan: &Plan) -> Vec<InstanceAddr> {
         let program = self.walk.program;
         let mut owed = Vec::new();
         for &node in &self.held.nodes {
@@ -107,7 +103,7 @@ impl Planner<'_> {
                 for key in keys.filter(|key| could_declare(item, key)) {
                     let env = Env { each: &Each::of_key(key), ..self.walk.env(&frame) };
                     let addr = addr.instance(key.clone());
-                    if !is_planned(changes, &addr)
+                    if plan.position_of(&addr).is_none()
                         && triggers.iter().any(|trigger| self.fires(env, trigger) == Ok(Ok(true)))
                     {
                         owed.push(addr);
@@ -144,7 +140,7 @@ pub(super) fn spare_objects_in_use(plan: &mut Plan) {
     }
     let unplanned = state.instances().map(|(addr, ..)| addr);
     let mut users: Vec<_> = unplanned
-        .filter(|addr| addr.resource.mode == Mode::Managed && !is_planned(&plan.changes, addr))
+        .filter(|addr| addr.resource.mode == Mode::Managed && plan.position_of(addr).is_none())
         .collect();
     let mut spared = BTreeMap::new();
     while let Some(user) = users.pop() {

@@ -106,6 +106,9 @@ impl<'d> Destroyer<'d> {
             None if is_needed[node] => self.visit(node),
             None => Task::NOTHING,
         });
+        if !self.walk.has_errors() && !self.walk.is_stopping() {
+            _ = self.walk.report(self.request.check_conversions(&self.upgraded.borrow()));
+        }
         let diagnostics = self.walk.take_diagnostics();
         let plan = Plan {
             changes: sorted(self.changes.take()),

@@ -144,17 +144,9 @@ impl Request<'_> {
             targets: self.options.targets.clone(),
             excludes: self.options.excludes.clone(),
             replace: self.options.replace.clone(),
-            changes: Vec::new(),
-            drift: Vec::new(),
-            outputs: BTreeMap::new(),
-            relevant_attributes: Vec::new(),
-            checks: Vec::new(),
-            deferred: Vec::new(),
-            owed_replacements: Vec::new(),
             prior_state,
-            refreshed_differs: false,
             timestamp: self.timestamp,
-            errored: false,
+            ..Plan::default()
         }
     }
 }
@@ -182,7 +174,7 @@ struct Planner<'p> {
     stored: FxHashMap<NodeId, Vec<Stored<'p>>>,
     /// What state holds that has no block.
     unconfigured: Vec<Stored<'p>>,
-    /// The dependencies of the resources that have some of those among theirs.
+    /// All the dependencies of each resource that waits for a module with such objects in it.
     orphan_dependents: FxHashMap<NodeId, Arc<[ConfigResource]>>,
     imports: RefCell<import::Imports>,
     refreshed: RefCell<State>,
@@ -195,7 +187,7 @@ struct Planner<'p> {
     /// The provider configurations whose objects could not be refreshed.
     unrefreshed: RefCell<FxHashSet<NodeId>>,
     triggers: RefCell<triggers::Triggers>,
-    /// The instances that moves start from, which must not be declared any more.
+    /// The declared instances of the resources that moves start from. No move may start at one.
     declared: RefCell<FxHashSet<InstanceAddr>>,
 }
 
@@ -268,6 +260,7 @@ impl<'p> Planner<'p> {
         if !self.walk.has_errors() && !self.walk.is_stopping() {
             self.check_imports();
             self.check_moves();
+            _ = self.walk.report(self.request.check_conversions(&self.refreshed.borrow()));
         }
         self.remove_stale_outputs();
         self
@@ -299,23 +292,20 @@ impl<'p> Planner<'p> {
         self.changes.borrow_mut().push(change);
     }
 
-    fn finish(self) -> (Plan, Diagnostics) {
-        let relevant_attributes = self.relevant_attributes();
-        let changes = sorted(self.changes.take());
-        let owed_replacements = self.owed_replacements(&changes);
-        let diagnostics = self.walk.take_diagnostics();
+    fn finish(mut self) -> (Plan, Diagnostics) {
         let mut plan = Plan {
-            changes,
-            deferred: self.held.listed,
-            owed_replacements,
+            relevant_attributes: self.relevant_attributes(),
+            changes: sorted(self.changes.take()),
+            deferred: std::mem::take(&mut self.held.listed),
             drift: sorted(self.drift.take()),
             outputs: self.outputs.take(),
-            relevant_attributes,
             checks: self.walk.checks.take().results(self.walk.program),
             refreshed_differs: self.refreshed_differs.get(),
-            errored: diagnostics.has_errors(),
             ..self.request.empty_plan(self.refreshed.take())
         };
+        plan.owed_replacements = self.owed_replacements(&plan);
+        let diagnostics = self.walk.take_diagnostics();
+        plan.errored = diagnostics.has_errors();
         deferred::spare_objects_in_use(&mut plan);
         (plan, diagnostics)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use orogen_addr::{InstanceKey, ResourceAddr};
 use orogen_config::Repetition;
 use orogen_state::State;
-use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
+use orogen_state::plan::{Action, Plan, PlanMode};
 use orogen_value::Value;
 
 use super::{Frame, Walk};
@@ -36,7 +36,7 @@ impl Walk<'_> {
         plan: &Plan,
     ) -> Outcome {
         let addr = frame.resource_addr(&item.block.addr);
-        let planned: BTreeMap<_, _> = (changes_of(plan, &addr).iter())
+        let planned: BTreeMap<_, _> = (plan.changes[plan.positions_of(&addr)].iter())
             .filter(|change| change.deposed.is_none())
             .map(|change| (&change.addr.key, change))
             .collect();
@@ -75,13 +75,4 @@ impl Walk<'_> {
             })
             .collect()
     }
-}
-
-fn changes_of<'p>(plan: &'p Plan, addr: &ResourceAddr) -> &'p [ResourceChange] {
-    let order = |change: &ResourceChange| {
-        (&change.addr.module, &change.addr.resource).cmp(&(&addr.module, &addr.resource))
-    };
-    let first = plan.changes.partition_point(|change| order(change).is_lt());
-    let end = plan.changes.partition_point(|change| order(change).is_le());
-    &plan.changes[first..end]
 }

@@ -9,8 +9,9 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 
-use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, Target};
+use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, ResourceAddr, Target};
 use orogen_value::{Path, Value};
 use serde::{Deserialize, Serialize};
 
@@ -72,7 +73,8 @@ pub struct ResourceChange {
     /// Carries sensitive marks, as `after` does: from the configuration, the state and the schema.
     pub before: Value,
     pub after: Value,
-    /// A replacement's `after` lacks the schema's marks. They are here, for readers that have no schema.
+    /// The `after` of a replacement, or of a read that waits, lacks the schema's marks. They are here,
+    /// for readers that have no schema.
     pub unmarked_secrets: Vec<Path>,
     pub before_identity: Option<Value>,
     pub after_identity: Option<Value>,
@@ -131,6 +133,20 @@ pub struct OutputChange {
 }
 
 impl Plan {
+    /// Where in `changes` those of one resource are.
+    pub fn positions_of(&self, addr: &ResourceAddr) -> Range<usize> {
+        let order = |change: &ResourceChange| {
+            (&change.addr.module, &change.addr.resource).cmp(&(&addr.module, &addr.resource))
+        };
+        self.changes.partition_point(|change| order(change).is_lt())
+            ..self.changes.partition_point(|change| order(change).is_le())
+    }
+
+    /// Where in `changes` that of an instance's current object is.
+    pub fn position_of(&self, addr: &InstanceAddr) -> Option<usize> {
+        self.changes.binary_search_by(|it| (&it.addr, &it.deposed).cmp(&(addr, &None))).ok()
+    }
+
     /// Whether there is no action, move, import or change of an output.
     pub fn is_empty(&self) -> bool {
         let is_idle = |change: &ResourceChange| {

@@ -2,14 +2,17 @@
 
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
+use std::sync::Arc;
 
+use orogen_addr::{InstanceAddr, Mode};
+use orogen_state::State;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::FxHashMap;
 
 use super::pattern::Block;
 use super::{Moves, Statement};
 use crate::dag::Dag;
-use crate::plan::{PlanOptions, Planner};
+use crate::plan::{PlanOptions, Planner, Request};
 use crate::program::Program;
 use crate::walk::Frame;
 
@@ -92,6 +95,33 @@ impl Moves {
                 .push(Diagnostic::error("Moved resource instances excluded by targeting", detail));
         }
         diagnostics
+    }
+}
+
+impl Request<'_> {
+    /// An object that moves to another type is converted only as it is planned. If `prior_state` kept
+    /// it as it was, no later run could tell that it has the attributes of its old type.
+    pub(in crate::plan) fn check_conversions(&self, prior_state: &State) -> Result<(), Diagnostic> {
+        let is_untouched = |addr: &InstanceAddr| {
+            let mut objects = self.state.instance(addr).into_iter().flat_map(|it| it.objects());
+            objects.any(|(deposed, object)| {
+                prior_state.object(addr, deposed).is_some_and(|kept| Arc::ptr_eq(kept, object))
+            })
+        };
+        let mut unconverted: Vec<_> = (self.moves.origins.iter())
+            .filter(|(to, from)| to.resource.type_name != from.resource.type_name)
+            .filter(|(to, _)| to.resource.mode == Mode::Managed && is_untouched(to))
+            .map(|(to, from)| format!("\n  {from} to {to}"))
+            .collect();
+        if unconverted.is_empty() {
+            return Ok(());
+        }
+        unconverted.sort();
+        let detail = format!(
+            "These objects move to another type, so they must be planned now, but they are left out or deferred:{}\n\nApply the move on its own, before the other changes.",
+            unconverted.concat()
+        );
+        Err(Diagnostic::error("Move to another type is not planned", detail))
     }
 }
 
