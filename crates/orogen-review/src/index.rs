@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use orogen_addr::{ConfigResource, InstanceAddr, ModuleInstance, ModulePath, ResourceAddr};
+use orogen_addr::{
+    ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, ModulePath, ModuleStep, ResourceAddr,
+};
 use orogen_config::{Config, ResourceBlock};
 use orogen_render::text::concealed;
 use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
@@ -24,6 +26,7 @@ pub(crate) struct Index<'a> {
     concealed: Vec<OnceCell<(Value, Value)>>,
     drift: FxHashMap<&'a InstanceAddr, &'a ResourceChange>,
     existing: OnceCell<Existing>,
+    by_module: OnceCell<FxHashMap<ModuleInstance, Vec<ChangeId>>>,
 }
 
 /// What had an object before this plan.
@@ -44,6 +47,7 @@ impl<'a> Index<'a> {
             concealed: vec![OnceCell::new(); plan.changes.len()],
             drift: drifted.map(|drift| (&drift.addr, drift)).collect(),
             existing: OnceCell::new(),
+            by_module: OnceCell::new(),
         }
     }
 
@@ -57,17 +61,33 @@ impl<'a> Index<'a> {
     }
 
     pub fn changes_of(&self, addr: &ResourceAddr) -> Range<ChangeId> {
-        let order = |change: &ResourceChange| {
-            (&change.addr.module, &change.addr.resource).cmp(&(&addr.module, &addr.resource))
-        };
-        let changes = &self.plan.changes;
-        changes.partition_point(|it| order(it).is_lt())
-            ..changes.partition_point(|it| order(it).is_le())
+        self.plan.positions_of(addr)
+    }
+
+    /// The changes in a child module and below it. Without its last key, it stands for all
+    /// instances of its call.
+    pub fn changes_in(&self, module: &ModuleInstance) -> &[ChangeId] {
+        let by_module = self.by_module.get_or_init(|| {
+            let mut by_module = FxHashMap::<_, Vec<_>>::default();
+            for (id, change) in self.plan.changes.iter().enumerate() {
+                let mut caller = ModuleInstance::root();
+                for ModuleStep { name, key } in change.addr.module.steps() {
+                    if !key.is_none() {
+                        let call = caller.child(name.clone(), InstanceKey::None);
+                        by_module.entry(call).or_default().push(id);
+                    }
+                    caller = caller.child(name.clone(), key.clone());
+                    by_module.entry(caller.clone()).or_default().push(id);
+                }
+            }
+            by_module
+        });
+        by_module.get(module).map_or(&[], Vec::as_slice)
     }
 
     /// The change of an instance's current object.
     pub fn find(&self, addr: &InstanceAddr) -> Option<ChangeId> {
-        self.plan.changes.binary_search_by(|it| (&it.addr, &it.deposed).cmp(&(addr, &None))).ok()
+        self.plan.position_of(addr)
     }
 
     pub fn drift(&self, addr: &InstanceAddr) -> Option<&'a ResourceChange> {

@@ -1,6 +1,7 @@
 //! Applying: carries out a plan's changes in order, and records each as it ends.
 
 mod destroy;
+mod goals;
 mod instance;
 mod provision;
 mod schedule;
@@ -111,9 +112,8 @@ impl Applier<'_> {
         {
             return;
         }
-        let is_needed = walk
-            .program
-            .needed_for(schedule.needs().chain(self.goals()), |node| schedule.applies_any(node));
+        let goals = schedule.needs().chain(goals::goals(walk.program, self.plan, schedule));
+        let is_needed = walk.program.needed_for(goals, |node| schedule.applies_any(node));
         walk.run(&schedule.dag, |node| match schedule.role(node) {
             _ if schedule.is_skipped(node) => Task::Done(Err(Failed)),
             Role::Static(node) => self.visit(*node, is_needed[*node]),
@@ -124,58 +124,6 @@ impl Applier<'_> {
             Role::Forget(change) => Task::run(self.forget(change)),
             Role::Barrier => Task::NOTHING,
         });
-    }
-
-    /// The static nodes that are evaluated for their own sake.
-    fn goals(&self) -> impl Iterator<Item = NodeId> {
-        let (program, plan) = (self.walk.program, self.plan);
-        let is_whole = plan.mode != PlanMode::Destroy && plan.is_whole();
-        let opened: FxHashSet<_> = plan
-            .changes
-            .iter()
-            .filter(|change| change.action == Action::Open)
-            .map(|change| change.addr.config())
-            .collect();
-        program.nodes().filter(move |&node| match program.item(node) {
-            Item::Output(output) if program.place(node).0 == Program::ROOT => {
-                plan.outputs.get(&output.name).map_or_else(
-                    || self.follows_a_step(node),
-                    |change| {
-                        change.action != Action::Delete
-                            && !(change.after.is_wholly_known() && output.preconditions.is_empty())
-                    },
-                )
-            }
-            Item::Variable(variable) => is_whole && !variable.validations.is_empty(),
-            Item::Check(_) => is_whole,
-            Item::Resource(item) => {
-                item.mode() == Mode::Ephemeral && opened.contains(&program.block_addr(node, item))
-            }
-            _ => false,
-        })
-    }
-
-    /// Under `-target` or `-exclude`, an output that was not planned is still brought up to date if
-    /// one of its direct sources changes. Its other sources count as they are stored.
-    fn follows_a_step(&self, output: NodeId) -> bool {
-        let (plan, program) = (self.plan, self.walk.program);
-        if plan.mode != PlanMode::Normal || !plan.deferred.is_empty() {
-            return false;
-        }
-        let has_steps = |node| self.schedule.applies_any(node);
-        let is_source =
-            program.dag.reach([output], |node, _| program.item(node).as_resource().is_none());
-        let is_planned = |&node: &NodeId| {
-            let block = program.item(node).as_resource().map(|it| program.block_addr(node, it));
-            plan.changes.iter().any(|change| Some(change.addr.config()) == block)
-        };
-        // A module that waits for something that was left out holds the output back.
-        let is_held = |node| {
-            matches!(program.item(node), Item::Call(_))
-                && !program.upstream_resources(node).iter().all(is_planned)
-        };
-        let mut sources = program.nodes().filter(|&node| is_source[node]);
-        sources.clone().any(has_steps) && !sources.any(is_held)
     }
 
     fn visit(&self, node: NodeId, is_needed: bool) -> Task<'_> {

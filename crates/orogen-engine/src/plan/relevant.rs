@@ -18,6 +18,8 @@ struct Search<'s> {
     /// Items to look into, each perhaps only within one of its arguments.
     pending: Vec<(Rc<Frame>, Slot, Option<Span>)>,
     seen: FxHashSet<(*const Frame, Slot, Option<Span>)>,
+    /// The calls, each perhaps with one output, that have been followed into all their instances.
+    entered: FxHashSet<(*const Frame, Slot, Option<Slot>)>,
     found: BTreeMap<(InstanceAddr, String), Path>,
 }
 
@@ -28,6 +30,7 @@ impl Planner<'_> {
             walk,
             pending: Vec::new(),
             seen: FxHashSet::default(),
+            entered: FxHashSet::default(),
             found: BTreeMap::new(),
         };
         for (&node, modules) in walk.deferrals.pending.borrow().iter() {
@@ -81,10 +84,14 @@ impl Search<'_> {
         match &program.unit(frame.site).items[found.slot] {
             Item::Resource(item) => self.resource(frame, item, found),
             Item::Call(item) => {
+                let only = if let Part::Output(slot) = found.part { Some(slot) } else { None };
+                // Each instance of one call may refer to all the instances of another.
+                if !self.entered.insert((Rc::as_ptr(frame), found.slot, only)) {
+                    return;
+                }
                 let outputs = program.units[item.unit].names.outputs.values();
-                let outputs: Vec<_> = outputs
-                    .filter(|&&slot| found.part == Part::Whole || found.part == Part::Output(slot))
-                    .collect();
+                let outputs: Vec<_> =
+                    outputs.filter(|&&slot| only.is_none_or(|only| only == slot)).collect();
                 for called in
                     self.walk.called_frames(frame, found.slot, <[_]>::to_vec).unwrap_or_default()
                 {

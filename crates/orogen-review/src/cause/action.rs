@@ -1,7 +1,7 @@
 //! Why an object is created, destroyed, replaced or read late.
 
 use orogen_addr::{ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, ModuleStep};
-use orogen_config::{AddressStep, RemovedTarget, Repetition, Trigger};
+use orogen_config::{AddressStep, ModuleCall, RemovedTarget, Repetition, Trigger};
 use orogen_state::plan::{Action, PlanMode, Reason, ResourceChange};
 use orogen_syntax::{Span, Traversal};
 use orogen_value::Path;
@@ -31,8 +31,8 @@ impl<'a> Causes<'a> {
             }
         };
         if change.importing.is_some() {
-            let imports = self.index.config.module.imports.iter();
-            let block = imports.into_iter().find(|import| import.block == change.addr.config());
+            let (imports, own) = (&self.index.config.module.imports, change.addr.config());
+            let block = imports.iter().find(|import| import.block == own);
             because
                 .push(self.add(Step::because("an import block names it", block.map(|it| it.span))));
         }
@@ -163,9 +163,8 @@ impl<'a> Causes<'a> {
                 );
             };
             let is_gone = scope.caller().is_some_and(|(caller, call, ModuleStep { key, .. })| {
-                let keys = (change.reason == Some(Reason::DeleteBecauseNoModule))
-                    .then(|| self.tracer.evaluator.instance_keys(call, &caller));
-                keys.is_some_and(|keys| keys.is_none_or(|keys| !keys.contains(key)))
+                change.reason == Some(Reason::DeleteBecauseNoModule)
+                    && !self.declares(call, &caller, key)
             });
             if let Some(step) = is_gone.then(|| self.call_instances(id, &module, "loses")).flatten()
             {
@@ -174,6 +173,14 @@ impl<'a> Causes<'a> {
         }
         let shrunk = self.block_instances(id, "loses");
         shrunk.unwrap_or_else(|| self.fact(id, "its block is not in the configuration", None))
+    }
+
+    /// Whether a call is known to have the instance `key`.
+    fn declares(&mut self, call: &ModuleCall, caller: &Scope<'a>, key: &InstanceKey) -> bool {
+        let keys = self.call_keys.entry((caller.module.clone(), call.span)).or_insert_with(|| {
+            self.tracer.evaluator.instance_keys(call, caller).into_iter().flatten().collect()
+        });
+        keys.contains(key)
     }
 
     fn call_instances(
@@ -281,9 +288,7 @@ impl<'a> Causes<'a> {
             |&id: &ChangeId| !matches!(index.change(id).action, Action::NoOp | Action::Open);
         if reference.root.as_str() == "module" {
             let module = scope.module.child(reference.attr(0)?.clone(), InstanceKey::None);
-            let target = orogen_addr::Target::Module(module);
-            let mut pending = (0..index.plan.changes.len()).filter(is_pending);
-            return pending.find(|&id| target.contains(&index.change(id).addr));
+            return index.changes_in(&module).iter().copied().find(is_pending);
         }
         let (resource, _) = resource_named(&reference.root, names_of(reference))?;
         index.changes_of(&scope.resource(&resource)).find(is_pending)

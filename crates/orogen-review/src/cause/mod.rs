@@ -14,9 +14,10 @@ mod scope;
 mod shift;
 mod trace;
 
+use orogen_addr::{InstanceKey, ModuleInstance};
 use orogen_syntax::Span;
 use orogen_value::Path;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::shift::Shifts;
 use self::trace::Tracer;
@@ -65,6 +66,8 @@ pub(crate) struct Causes<'a> {
     unanswered: Vec<(StepId, Question)>,
     gists: FxHashMap<StepId, Option<StepId>>,
     attributes: FxHashMap<ChangeId, Vec<Difference>>,
+    /// The keys of each module call, by its caller and where it is declared.
+    call_keys: FxHashMap<(ModuleInstance, Span), FxHashSet<InstanceKey>>,
 }
 
 impl Step {
@@ -89,6 +92,7 @@ impl<'a> Causes<'a> {
             unanswered: Vec::new(),
             gists: FxHashMap::default(),
             attributes: FxHashMap::default(),
+            call_keys: FxHashMap::default(),
         }
     }
 

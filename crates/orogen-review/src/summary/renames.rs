@@ -97,15 +97,16 @@ fn moves_all(
     from: &Target,
     to: &Target,
 ) -> bool {
-    let within = match from {
-        Target::Resource(addr) => index.changes_of(addr),
-        _ => 0..index.plan.changes.len(),
+    let within: Vec<_> = match from {
+        Target::Module(module) => index.changes_in(module).to_vec(),
+        Target::Resource(addr) => index.changes_of(addr).collect(),
+        Target::Instance(addr) => Vec::from_iter(index.find(addr)),
     };
     let rest = |id: ChangeId, prefix: &Target| {
         index.change(id).addr.to_string().strip_prefix(&prefix.to_string()).map(str::to_owned)
     };
     within
-        .filter(|&id| from.contains(&index.change(id).addr))
+        .into_iter()
         .all(|old| pairs.get(&old).is_some_and(|&new| rest(old, from) == rest(new, to)))
 }
 

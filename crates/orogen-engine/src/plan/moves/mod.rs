@@ -12,7 +12,7 @@ use orogen_state::{Extra, InstanceState, ResourceState, State};
 use orogen_syntax::{Diagnostics, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::pattern::{Block, Flat, Pattern, flatten, unflatten};
+use self::pattern::{Block, Flat, Pattern, PatternTree, flatten, unflatten};
 use crate::dag::Dag;
 use crate::program::{Item, Program};
 
@@ -189,27 +189,19 @@ fn implied(program: &Program<'_>, state: &State, written: &[Statement]) -> Vec<S
 /// Which statement waits for which, so that chains and moves within moves work in any written order.
 fn ordered(statements: &[Statement]) -> Dag {
     let mut dag = Dag::with_nodes(statements.len());
-    // Two ends are related only if the blocks of one begin the blocks of the other.
-    let mut by_blocks = FxHashMap::<Vec<&Block>, Vec<usize>>::default();
+    let mut ends = PatternTree::default();
     for (index, statement) in statements.iter().enumerate() {
-        for end in [&statement.from, &statement.to] {
-            by_blocks.entry(end.blocks().collect()).or_default().push(index);
-        }
+        ends.add(&statement.from, index);
+        ends.add(&statement.to, index);
     }
     for (index, statement) in statements.iter().enumerate() {
-        for end in [&statement.from, &statement.to] {
-            let blocks: Vec<_> = end.blocks().collect();
-            // Implied moves of one block never touch each other, and there may be very many.
-            let longest = if statement.span.is_some() { blocks.len() } else { blocks.len() - 1 };
-            let related =
-                (1..=longest).filter_map(|length| by_blocks.get(&blocks[..length])).flatten();
-            for &other in related.filter(|&&other| other != index) {
-                if statement.follows(&statements[other]) {
-                    dag.order(other, index);
-                }
-                if statements[other].follows(statement) {
-                    dag.order(index, other);
-                }
+        let related = [&statement.from, &statement.to].map(|end| ends.around(end));
+        for other in related.into_iter().flatten().filter(|&other| other != index) {
+            if statement.follows(&statements[other]) {
+                dag.order(other, index);
+            }
+            if statements[other].follows(statement) {
+                dag.order(index, other);
             }
         }
     }

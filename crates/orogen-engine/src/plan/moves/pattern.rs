@@ -3,6 +3,7 @@
 use orogen_addr::{
     InstanceAddr, InstanceKey, ModuleInstance, ModulePath, ModuleStep, Name, Resource, Target,
 };
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Block {
@@ -118,5 +119,69 @@ impl Pattern {
         let is_narrower = self.len() > other.len()
             || self.len() == other.len() && other.is_whole() && !self.is_whole();
         is_narrower && self.overlaps(other)
+    }
+}
+
+/// Numbered patterns, filed step by step, so that thousands of moves need not be compared in pairs.
+#[derive(Default)]
+pub(super) struct PatternTree<'p> {
+    ending_here: Vec<usize>,
+    below: FxHashMap<&'p Block, FxHashMap<Option<&'p InstanceKey>, Self>>,
+}
+
+impl<'p> PatternTree<'p> {
+    pub fn add(&mut self, pattern: &'p Pattern, number: usize) {
+        let tree = pattern.0.iter().fold(self, |tree, (block, key)| {
+            tree.below.entry(block).or_default().entry(key.as_ref()).or_default()
+        });
+        tree.ending_here.push(number);
+    }
+
+    /// The patterns that overlap `pattern` and are no longer than it, the shortest first.
+    pub fn around(&self, pattern: &'p Pattern) -> Vec<usize> {
+        let (mut found, mut level) = (Vec::<usize>::new(), vec![self]);
+        for (block, key) in &pattern.0 {
+            let mut next = Vec::<&Self>::new();
+            for by_key in level.into_iter().filter_map(|tree| tree.below.get(block)) {
+                match key {
+                    Some(key) => {
+                        next.extend(by_key.get(&Some(key)).into_iter().chain(by_key.get(&None)))
+                    }
+                    None => next.extend(by_key.values()),
+                }
+            }
+            let shorter = found.len();
+            found.extend(next.iter().flat_map(|tree| &tree.ending_here));
+            found[shorter..].sort_unstable();
+            level = next;
+        }
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tree_finds_what_comparing_all_pairs_finds() {
+        let modules = ["", "module.m.", "module.m[0].", "module.m[1].", "module.n."];
+        let ends = ["t.a", "t.a[0]", "t.a[1]", "t.b", "module.m", "module.m[0]"];
+        let mut patterns = Vec::new();
+        for within in [ModulePath::root(), ModulePath::root().child("m")] {
+            for text in modules.iter().flat_map(|module| ends.map(|end| format!("{module}{end}"))) {
+                let target = text.parse().unwrap();
+                patterns.extend([true, false].map(|whole| Pattern::new(&within, &target, whole)));
+            }
+        }
+        let mut tree = PatternTree::default();
+        patterns.iter().enumerate().for_each(|(number, pattern)| tree.add(pattern, number));
+        for pattern in &patterns {
+            let mut expected: Vec<_> = (0..patterns.len())
+                .filter(|&at| patterns[at].len() <= pattern.len() && patterns[at].overlaps(pattern))
+                .collect();
+            expected.sort_by_key(|&at| patterns[at].len());
+            assert_eq!(tree.around(pattern), expected, "{pattern:?}");
+        }
     }
 }
