@@ -1,6 +1,7 @@
 //! The conversation with a provider about one resource instance, and the checks on its answers.
 
 mod data;
+mod declared;
 mod diff;
 mod group;
 mod ignore;
@@ -11,19 +12,20 @@ use std::sync::Arc;
 use orogen_addr::{InstanceAddr, InstanceKey};
 use orogen_provider::contract::Breach;
 use orogen_provider::{Answer, Problem, Provider, ResourceSchema};
+use orogen_state::DeposedKey;
 use orogen_state::event::{Activity, Event};
 use orogen_state::plan::{Action, ResourceChange};
-use orogen_state::{CheckSubject, DeposedKey};
 use orogen_syntax::{Diagnostic, Span};
-use orogen_value::{Marks, Path, Value};
+use orogen_value::{Path, Value};
 
+pub(crate) use self::declared::Declared;
 pub(crate) use self::diff::Replacing;
 pub(crate) use self::group::Group;
 pub(crate) use self::stored::{Live, decode, mark};
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::engine::diagnostic;
 use crate::program::{ResourceItem, resource_schema};
-use crate::walk::{Env, Rules, Served, Stage, Strictness, Waiter, Walk};
+use crate::walk::{Served, Waiter, Walk};
 
 /// One object and the provider that serves it. Its block may be gone from the configuration.
 #[derive(Clone)]
@@ -37,14 +39,6 @@ pub(crate) struct Handle<'h> {
     node: Option<NodeId>,
     pub item: Option<&'h ResourceItem<'h>>,
     pub meta: Option<&'h Value>,
-}
-
-/// An instance that the configuration declares, in the place where its block is evaluated.
-#[derive(Clone, Copy)]
-pub(crate) struct Declared<'d> {
-    pub env: Env<'d>,
-    pub node: NodeId,
-    pub item: &'d ResourceItem<'d>,
 }
 
 impl<'h> Handle<'h> {
@@ -230,83 +224,4 @@ pub(crate) fn id_of(value: &Value) -> Option<(&'static str, &str)> {
 
 pub(crate) fn id_or_name_of(value: &Value) -> Option<(&'static str, &str)> {
     id_of(value).or_else(|| public_attribute(value, "name"))
-}
-
-impl<'d> Declared<'d> {
-    pub fn addr(&self) -> InstanceAddr {
-        let (module, resource) = (self.env.frame.addr.clone(), self.item.block.addr.clone());
-        InstanceAddr { module, resource, key: self.env.each.key() }
-    }
-
-    pub fn handle(&self) -> Outcome<Handle<'d>> {
-        let (walk, addr) = (self.env.walk, self.addr());
-        let provider =
-            self.env.served(walk.program.provider_link(self.node).ok_or(Failed)?, &addr)?;
-        Ok(Handle::new(
-            walk,
-            addr,
-            provider,
-            self.item.schema.clone(),
-            Some((self.node, self.item)),
-        ))
-    }
-
-    /// Makes the instance's value visible to what refers to it.
-    pub fn publish(&self, value: Value) {
-        let (_, slot) = self.env.walk.program.place(self.node);
-        self.env.frame.set_instance(slot, self.env.each.key(), value);
-    }
-
-    pub fn preconditions(&self) -> Outcome {
-        let block = self.item.block;
-        let stage = Stage::Precondition { postconditions_follow: !block.postconditions.is_empty() };
-        self.check(self.env, &block.preconditions, stage)
-    }
-
-    pub fn postconditions(&self, this: &Value) -> Outcome {
-        let block = self.item.block;
-        let stage = Stage::Postcondition { follows_preconditions: !block.preconditions.is_empty() };
-        self.check(Env { this: Some(this), ..self.env }, &block.postconditions, stage)
-    }
-
-    fn check(
-        &self,
-        env: Env<'_>,
-        conditions: &[orogen_config::Condition],
-        stage: Stage,
-    ) -> Outcome {
-        let block = self.item.block;
-        let subject = |module| {
-            CheckSubject::Resource(orogen_addr::ConfigResource {
-                module,
-                resource: block.addr.clone(),
-            })
-        };
-        let strictness = match env.walk.strictness {
-            Strictness::Error if block.check.is_some() => Strictness::Warning,
-            strictness => strictness,
-        };
-        env.check(Rules { conditions, stage, strictness, subject: &subject })
-    }
-
-    /// The block's arguments, with their marks.
-    pub fn config(&self) -> Outcome<Value> {
-        let config = self.env.block(&self.item.config)?;
-        if self.item.mode() == orogen_addr::Mode::Ephemeral || !config.deep_marks().is_ephemeral() {
-            return Ok(config);
-        }
-        let schema = &self.item.schema.block;
-        let is_write_only = |path: &Path| {
-            (1..=path.len())
-                .any(|end| schema.attribute_at(&path[..end]).is_some_and(|a| a.write_only))
-        };
-        let stored =
-            config.paths_marked(Marks::EPHEMERAL).into_iter().filter(|path| !is_write_only(path));
-        crate::walk::all(stored.map(|path| {
-            let detail = format!("{path} is stored in plans and state, so it cannot be ephemeral. Only write-only arguments can.");
-            let span = self.item.config.span_of(&path).unwrap_or(self.item.block.span);
-            Err(self.env.walk.fail(Diagnostic::error("Ephemeral value not allowed", detail).at(span)))
-        }))?;
-        Ok(config.remove_marks_deep(Marks::EPHEMERAL))
-    }
 }

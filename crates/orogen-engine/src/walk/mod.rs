@@ -5,6 +5,7 @@ mod conditions;
 mod deferral;
 mod expand;
 mod frame;
+mod functions;
 mod host;
 mod leases;
 mod providers;

@@ -1,0 +1,78 @@
+//! The functions that providers offer, as the evaluator calls them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_lite::future::block_on;
+use orogen_config::Module;
+use orogen_lang::{CallError, Param, ProviderFunction, ProviderFunctionRef, Signature};
+use orogen_provider::{ParameterSchema, Provider};
+use orogen_syntax::{Diagnostic, did_you_mean};
+use orogen_value::Value;
+
+use super::Walk;
+use crate::engine::diagnostic;
+
+impl Walk<'_> {
+    /// Functions need no configuration, so any running process of the provider will do.
+    pub(super) fn provider_function(
+        &self,
+        module: &Module,
+        name: &ProviderFunctionRef,
+    ) -> Result<Rc<dyn ProviderFunction>, Diagnostic> {
+        let ProviderFunctionRef { provider, function, .. } = name;
+        let Some(required) = module.required_providers.get(provider) else {
+            let hint = did_you_mean(provider, module.required_providers.keys());
+            let detail = format!(
+                "To call its functions, list \"{provider}\" in this module's required_providers.{hint}"
+            );
+            return Err(Diagnostic::error("Unknown function provider", detail));
+        };
+        let schema = &self.engine.schemas[&required.addr];
+        let Some(declared) = schema.function(function) else {
+            let hint = did_you_mean(function, schema.function_names());
+            let detail = format!(
+                "The provider {} has no function \"{function}\".{hint}",
+                required.addr.short()
+            );
+            return Err(Diagnostic::error("Call to unknown function", detail));
+        };
+        let client = match self.running(&required.addr) {
+            Some(client) => client,
+            None => block_on(self.engine.idle_provider(&required.addr)).map_err(diagnostic)?,
+        };
+        let parameter = |p: &ParameterSchema| Param {
+            allow_null: p.allow_null,
+            allow_unknown: p.allow_unknown,
+            ..Param::new(p.name.clone(), p.ty.clone())
+        };
+        let signature = Signature {
+            params: declared.parameters.iter().map(parameter).collect(),
+            variadic: declared.variadic.as_ref().map(parameter),
+            result: declared.return_type.clone(),
+        };
+        Ok(Rc::new(RemoteFunction { client, name: function.clone(), signature }))
+    }
+}
+
+struct RemoteFunction {
+    client: Arc<dyn Provider>,
+    name: orogen_addr::Name,
+    signature: Signature,
+}
+
+impl ProviderFunction for RemoteFunction {
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn call(&self, arguments: &[Value]) -> Result<Value, CallError> {
+        block_on(self.client.call_function(&self.name, arguments)).map_err(|failure| {
+            // A provider may quote what it was given.
+            let mut error =
+                CallError::new("the provider refused the call").showing(failure.message);
+            error.argument = failure.argument;
+            error
+        })
+    }
+}
