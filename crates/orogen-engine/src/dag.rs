@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 
 pub(crate) type NodeId = usize;
 
-/// Work went wrong, and its diagnostic has already been reported.
+/// Work went wrong and its diagnostic has been reported, or it was deferred or told to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Failed;
 

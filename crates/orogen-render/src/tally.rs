@@ -25,6 +25,13 @@ pub fn is_announced(change: &ResourceChange) -> bool {
     }
 }
 
+/// The drift that programs are told of. Outside a refresh-only plan, a move is told as a planned
+/// change, and not as drift too.
+pub(crate) fn announced_drift(plan: &Plan) -> impl Iterator<Item = &ResourceChange> {
+    let has_moves = plan.mode == PlanMode::RefreshOnly;
+    plan.drift.iter().filter(move |change| has_moves || change.action != Action::NoOp)
+}
+
 impl Counts {
     pub fn of(plan: &Plan) -> Self {
         let mut counts = Self::default();

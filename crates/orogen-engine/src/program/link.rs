@@ -3,7 +3,7 @@
 use orogen_addr::InstanceKey;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
-use super::{Edge, Item, Part, Program, SiteId, Unit, Use};
+use super::{Edge, Item, Part, Program, SiteId, Use};
 use crate::dag::{Dag, NodeId};
 
 fn edge(to: NodeId, span: Option<Span>) -> Edge {
@@ -42,7 +42,7 @@ impl Program<'_> {
                 for (slot, item) in unit.items.iter().enumerate() {
                     let member = match item {
                         Item::Close | Item::Provider(_) => continue,
-                        Item::Call(_) => self.node(self.sites[site].children[&slot], Unit::CLOSE),
+                        Item::Call(_) => self.whole_module(self.sites[site].children[&slot]),
                         _ => self.node(site, slot),
                     };
                     edges.push(edge(member, item.span()));
@@ -72,7 +72,7 @@ impl Program<'_> {
             }
             (Part::Output(slot), Some(&child)) => edges.push(edge(self.node(child, *slot), span)),
             (_, Some(&child)) => {
-                edges.push(edge(self.node(child, Unit::CLOSE), span));
+                edges.push(edge(self.whole_module(child), span));
                 let outputs = self.unit(child).names.outputs.values();
                 edges.extend(outputs.map(|&slot| edge(self.node(child, slot), span)));
             }

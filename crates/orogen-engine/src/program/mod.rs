@@ -108,9 +108,9 @@ impl<'a> Program<'a> {
         self.sites[site].base + slot
     }
 
-    /// The node that waits for all of a module. It is in the first slot.
+    /// The node that waits for all of a module.
     pub fn whole_module(&self, site: SiteId) -> NodeId {
-        self.node(site, 0)
+        self.node(site, Unit::CLOSE)
     }
 
     pub fn place(&self, node: NodeId) -> (SiteId, Slot) {

@@ -7,9 +7,7 @@ use std::sync::Arc;
 use orogen_addr::{InstanceAddr, ModuleInstance};
 use orogen_config::Config;
 use orogen_provider::{ResourceSchema, Schemas};
-use orogen_state::plan::{
-    Action, Deferral, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange,
-};
+use orogen_state::plan::{Action, Deferral, Importing, OutputChange, Plan, Reason, ResourceChange};
 use orogen_value::Value;
 use orogen_value::schema::Nesting;
 use serde::Serialize;
@@ -22,6 +20,7 @@ use super::value::{Mask, Plain, Property, Steps, Text, TypeOf};
 use super::write_line;
 use crate::FORMATS_OF;
 use crate::stored::resource_schema;
+use crate::tally::{announced_drift, is_announced};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -199,15 +198,10 @@ pub fn plan(
     config: &Config,
     schemas: &Schemas,
 ) -> io::Result<()> {
-    let is_listed = |change: &&ResourceChange| {
-        change.action != Action::Delete || crate::tally::is_announced(change)
-    };
-    // Outside a refresh-only plan, a move is told as a planned change and not as drift too.
-    let is_drift = |change: &&ResourceChange| {
-        change.action != Action::NoOp || plan.mode == PlanMode::RefreshOnly
-    };
+    let is_listed =
+        |change: &&ResourceChange| change.action != Action::Delete || is_announced(change);
     let with_schema = |change| (change, schema_of(change, schemas));
-    let drift: Vec<_> = plan.drift.iter().filter(is_drift).map(with_schema).collect();
+    let drift: Vec<_> = announced_drift(plan).map(with_schema).collect();
     let changes: Vec<_> = plan.changes.iter().filter(is_listed).map(with_schema).collect();
     let mut relevant: Vec<_> = plan.relevant_attributes.iter().collect();
     relevant.sort_by_cached_key(|(addr, path)| (addr.to_string(), path.to_string()));

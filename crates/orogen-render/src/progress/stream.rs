@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::hooks::Hooks;
 use super::tracker::Tracker;
 use crate::json::{Import, Key, Plain, Text, TypeOf};
-use crate::tally::is_announced;
+use crate::tally::{announced_drift, is_announced};
 use crate::text::deferred;
 use crate::{Counts, DiagnosticPrinter, FORMATS_OF};
 
@@ -224,10 +224,7 @@ impl Stream {
 
     /// The drift, each planned change, their sum, and what happens to the outputs.
     pub fn plan(&self, plan: &Plan) {
-        let is_told = |change: &&ResourceChange| {
-            change.action != Action::NoOp || plan.mode == PlanMode::RefreshOnly
-        };
-        for drift in plan.drift.iter().filter(is_told) {
+        for drift in announced_drift(plan) {
             let change = Change::from(drift);
             let text = format!("{}: Drift detected ({})", drift.addr, change.action);
             self.message("resource_drift", text, field("change", change));
