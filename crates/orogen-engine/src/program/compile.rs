@@ -35,8 +35,15 @@ impl<'a> Compiler<'_, 'a> {
         for (slot, is_broken) in broken.iter_mut().enumerate() {
             let mut collector = Collector::new(&unit, self.units);
             collector.item(slot);
-            let Collector { uses: found, arguments, self_references, mut diagnostics, .. } =
-                collector;
+            let Collector {
+                uses: found,
+                arguments,
+                self_references,
+                latent_faults,
+                mut diagnostics,
+                ..
+            } = collector;
+            unit.latent_faults.extend(latent_faults);
             uses.push(found);
             *is_broken |= diagnostics.has_errors();
             match &mut unit.items[slot] {
@@ -131,6 +138,7 @@ impl<'a> Compiler<'_, 'a> {
             providers,
             uses: Vec::new(),
             broken,
+            latent_faults: FxHashMap::default(),
             sees_runs,
             warns_of_deprecations,
             provider_metas,

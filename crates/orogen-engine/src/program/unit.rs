@@ -8,7 +8,7 @@ use orogen_config::{
     Check, Import, Local, Module, ModuleCall, Output, ProviderBlock, Provisioner, ResourceBlock,
     Variable,
 };
-use orogen_lang::CompiledBlock;
+use orogen_lang::{CompiledBlock, ContentId};
 use orogen_provider::{Problem, ResourceSchema};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Path, Value};
@@ -28,6 +28,8 @@ pub(crate) struct Unit<'a> {
     pub uses: Vec<Vec<Use>>,
     /// Items that did not compile, and so are never evaluated.
     pub broken: Vec<bool>,
+    /// Wrong references in dynamic blocks. Public modules have them, in blocks that few callers generate.
+    pub latent_faults: FxHashMap<ContentId, Diagnostics>,
     pub sees_runs: bool,
     pub warns_of_deprecations: bool,
     pub provider_metas: BTreeMap<ProviderAddr, Value>,

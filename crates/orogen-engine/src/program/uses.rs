@@ -2,7 +2,7 @@
 
 use orogen_addr::{InstanceKey, Name};
 use orogen_config::{Condition, Repetition, ResourceBlock};
-use orogen_lang::{CompiledBlock, Expression, Traversal};
+use orogen_lang::{CompiledBlock, ContentId, Expression, Traversal};
 use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
 use orogen_value::schema::Block;
 use orogen_value::{PathStep, Type};
@@ -41,6 +41,7 @@ pub(super) struct Collector<'c, 'a> {
     /// For a module call: what each argument refers to, by the slot of its variable.
     pub arguments: FxHashMap<Slot, Vec<Use>>,
     pub self_references: Diagnostics,
+    pub latent_faults: FxHashMap<ContentId, Diagnostics>,
     pub diagnostics: Diagnostics,
 }
 
@@ -52,6 +53,7 @@ impl<'c, 'a> Collector<'c, 'a> {
             uses: Vec::new(),
             arguments: FxHashMap::default(),
             self_references: Diagnostics::new(),
+            latent_faults: FxHashMap::default(),
             diagnostics: Diagnostics::new(),
         }
     }
@@ -61,7 +63,21 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 
     pub fn body(&mut self, body: &CompiledBlock, place: Place<'_>) {
-        body.references().iter().for_each(|traversal| self.add(traversal, place, false));
+        for traversal in body.references() {
+            let span = traversal.span();
+            match self.check(traversal, place, false) {
+                Ok(found) => self.uses.extend(found),
+                Err(error) if let Some(content) = body.content_with(traversal) => {
+                    self.latent_faults.entry(content).or_default().push(error.at(span));
+                    // What it names is a dependency all the same.
+                    if let Ok((Subject::Item(slot), _)) = self.unit.resolve(traversal) {
+                        let (part, path) = (Part::Whole, Default::default());
+                        self.uses.push(Use { slot, part, path, span, is_depends_on: false });
+                    }
+                }
+                Err(error) => self.diagnostics.push(error.at(span)),
+            }
+        }
     }
 
     pub fn conditions(&mut self, conditions: &[Condition], place: Place<'_>) {

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use orogen_addr::{InstanceKey, Mode};
 use orogen_config::{Repetition, Variable};
 use orogen_lang::{
-    CompiledBlock, Context, Expression, Memo, Phase, ProviderFunction, ProviderFunctionRef, Scope,
-    Traversal,
+    CompiledBlock, ContentId, Context, Expression, Memo, Phase, ProviderFunction,
+    ProviderFunctionRef, Scope, Traversal,
 };
 use orogen_syntax::Diagnostics;
 use orogen_value::{Marks, Number, Type, Value};
@@ -187,6 +187,11 @@ impl Scope for Env<'_> {
         let value =
             self.special(subject).ok_or_else(|| out_of_place(subject).at(traversal.span()))?;
         Ok((value, named))
+    }
+
+    fn check_content(&self, content: ContentId) -> Result<(), Diagnostics> {
+        let faults = &self.walk.program.unit(self.frame.site).latent_faults;
+        faults.get(&content).map_or(Ok(()), |faults| Err(faults.clone()))
     }
 
     fn provider_function(
