@@ -168,7 +168,7 @@ fn update_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
         return Err(format!("It has {} GiB, and a volume cannot shrink", volume["size"]));
     }
     if job.has_changed("name") || job.has_changed("description") {
-        let body = json!({"name": driver::name(properties, job, 255), "description": text(&properties["description"])});
+        let body = json!({"name": driver::name(properties, job, 255), "description": properties["description"]});
         VOLUMES.update(api, &job.id, body)?;
     }
     if job.has_changed("metadata") {

@@ -75,7 +75,9 @@ resources:
       port_id: {if: [later, {get_resource: spare_port}, {get_resource: port}]}
   key:
     type: OS::Nova::KeyPair
-    properties: {name: own-key}
+    properties:
+      name: own-key
+      public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEmuoFtc5u99q7Ckz6OMGFdSJte2t1CuISyHSPBNlPZg test
   apart:
     type: OS::Nova::ServerGroup
     properties: {policies: [soft-anti-affinity]}
@@ -120,7 +122,7 @@ resources:
       user_data_format: RAW
 
 outputs:
-  net: {value: [get_attr: [net, name], get_attr: [net, mtu], get_attr: [net, subnets], get_attr: [net, status]]}
+  net: {value: [get_attr: [net, name], get_attr: [net, mtu], get_attr: [net, status]]}
   subnet: {value: [get_attr: [subnet, gateway_ip], get_attr: [back_subnet, gateway_ip], get_attr: [subnet, allocation_pools]]}
   port: {value: [get_attr: [port, fixed_ips], get_attr: [port, subnets, 0, cidr], get_attr: [port, network, name]]}
   address: {value: [get_attr: [address, port_id], get_attr: [address, router_id], get_attr: [address, show, status]]}

@@ -271,7 +271,10 @@ fn play(
     // A project gets its default group when it first asks.
     Login::of("demo")?.call(Method::GET, "9696/v2.0/security-groups", Value::Null)?;
     let before = admin.objects()?;
-    let random = Regex::new(r"-[a-z2-7]{12}\b|fa:16:3e[0-9a-f:]+|\b(203\.0\.113|10\.40\.0)\.\d+")?;
+    // The last part is the name of a port that is made for a server, which only we make unique.
+    let random = Regex::new(
+        r"-[a-z2-7]{12}\b|fa:16:3e[0-9a-f:]+|\b(203\.0\.113|10\.40\.0)\.\d+|[\w-]*server[\w-]*-port-\d",
+    )?;
     let mut labels = BTreeMap::new();
     let mut play_round = |(round, parameters): (usize, &&[&str])| -> Result<Value> {
         tool.change(template, parameters, round == 0)?;
@@ -301,7 +304,8 @@ fn play(
             let fields = |it: &Value| {
                 names
                     .split(' ')
-                    .chain(["id"])
+                    // Heat makes all of a group's rules again when one changes.
+                    .chain((list != "security_group_rules").then_some("id"))
                     .map(|name| (name, it[name].clone()))
                     .collect::<Value>()
             };
