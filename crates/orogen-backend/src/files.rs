@@ -1,8 +1,10 @@
 //! Small files that must be private, whole, or on the disk.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use orogen_platform::file::{self, Access};
 
 /// `.NAME.SUFFIX` beside `path`. A leading dot is not doubled.
 pub fn hidden_sibling(path: &Path, suffix: &str) -> PathBuf {
@@ -19,11 +21,7 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 
 /// Creates a file that must not exist yet, for this user alone.
 pub fn create_private(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    options.append(true).create_new(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.open(path)
+    file::create(path, Access::Private)
 }
 
 /// Puts a private file at `path`, whole or not at all, and leaves it open for appending. `prepare`
@@ -73,8 +71,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
 /// Moves a plain file of this user's, even to another file system. Anything else is left alone.
 pub fn move_own(from: &Path, to: &Path) -> io::Result<()> {
     let found = from.symlink_metadata()?;
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&found) != nix::unistd::Uid::effective().as_raw() {
+    if !file::is_own(&found) {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     if !found.is_file() {

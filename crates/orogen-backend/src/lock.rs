@@ -102,19 +102,8 @@ pub(crate) fn force_unlock_command(id: &str) -> String {
     }
 }
 
-#[cfg(unix)]
 fn who() -> String {
-    use nix::unistd::{Uid, User, gethostname};
-
-    let user = User::from_uid(Uid::current()).ok().flatten();
-    let user = user.map_or_else(|| Uid::current().to_string(), |user| user.name);
-    format!("{user}@{}", gethostname().unwrap_or_default().display())
-}
-
-#[cfg(not(unix))]
-fn who() -> String {
-    let variable = |name| std::env::var(name).unwrap_or_default();
-    format!("{}@{}", variable("USERNAME"), variable("COMPUTERNAME"))
+    format!("{}@{}", orogen_platform::user::name(), orogen_platform::user::host_name())
 }
 
 /// Takes the lock, waiting up to `timeout`. `on_wait` is called once if that is not over in a moment.

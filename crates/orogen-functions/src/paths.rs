@@ -1,23 +1,14 @@
 //! Paths as text. Nothing here looks at a file system.
 
-use std::path::is_separator;
-
-/// Splits off a Windows drive such as `C:`.
-fn split_drive(path: &str) -> (&str, &str) {
-    let has_drive = cfg!(windows) && path.as_bytes().get(1) == Some(&b':');
-    path.split_at(if has_drive { 2 } else { 0 })
-}
-
 pub(crate) fn is_absolute(path: &str) -> bool {
-    split_drive(path).1.starts_with(is_separator)
+    path.starts_with('/')
 }
 
-/// The shortest path with the same meaning if no folder on it is a link, with forward slashes.
+/// The shortest path with the same meaning if no folder on it is a link.
 pub(crate) fn clean(path: &str) -> String {
-    let (drive, path) = split_drive(path);
-    let rooted = path.starts_with(is_separator);
+    let rooted = path.starts_with('/');
     let mut parts = Vec::new();
-    for part in path.split(is_separator) {
+    for part in path.split('/') {
         match part {
             "" | "." => {}
             ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
@@ -32,7 +23,7 @@ pub(crate) fn clean(path: &str) -> String {
     } else {
         ""
     };
-    format!("{drive}{start}{}", parts.join("/"))
+    format!("{start}{}", parts.join("/"))
 }
 
 /// Appends `tail`, even if it is absolute, and cleans the result.
@@ -41,21 +32,16 @@ pub(crate) fn join(head: &str, tail: &str) -> String {
 }
 
 pub(crate) fn base_name(path: &str) -> &str {
-    let trimmed = split_drive(path).1.trim_end_matches(is_separator);
-    match trimmed.rsplit(is_separator).next() {
+    let trimmed = path.trim_end_matches('/');
+    match trimmed.rsplit('/').next() {
         Some("") | None if path.is_empty() => ".",
-        Some("") | None => std::path::MAIN_SEPARATOR_STR,
+        Some("") | None => "/",
         Some(name) => name,
     }
 }
 
 pub(crate) fn parent(path: &str) -> String {
-    native(clean(&path[..path.rfind(is_separator).map_or(0, |last| last + 1)]))
-}
-
-/// With the platform's own separator.
-pub(crate) fn native(path: String) -> String {
-    if cfg!(windows) { path.replace('/', "\\") } else { path }
+    clean(&path[..path.rfind('/').map_or(0, |last| last + 1)])
 }
 
 /// The way from one clean path to another, both absolute or both relative.

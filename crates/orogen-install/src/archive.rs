@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
+
+use orogen_platform::file::{self, Access, symlink};
 
 use crate::error::{Attempt, Result, fail};
 use crate::files;
@@ -139,8 +140,8 @@ impl Unpacker<'_> {
 fn write_file(path: &Path, name: &str, mode: u32, size: u64, content: impl Read) -> Result<()> {
     files::make_parent(path)?;
     files::remove(path)?;
-    let mode = if mode & 0o111 == 0 { 0o644 } else { 0o755 };
-    let file = File::options().write(true).create_new(true).mode(mode).open(path);
+    let access = if mode & 0o111 == 0 { Access::Public } else { Access::PublicProgram };
+    let file = file::create(path, access);
     let mut file = BufWriter::with_capacity(1 << 18, file.doing("create", path)?);
     if intact(io::copy(&mut content.take(size + 1), &mut file))? != size {
         fail!("The archive's entry {name:?} does not have the size that it states.");

@@ -1,10 +1,10 @@
 //! File operations that either happen whole or leave things as they were.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use orogen_platform::file::{Access, symlink};
 use tempfile::TempDir;
 
 use crate::error::{Attempt, Result};
@@ -27,7 +27,7 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>> {
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o644))
+        .permissions(Access::Public.permissions())
         .tempfile_in(make_parent(path)?)
         .doing("write", path)?;
     file.write_all(bytes).doing("write", path)?;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
 use orogen_addr::ProviderAddr;
+use orogen_platform::memory;
 use sha2::{Digest, Sha256};
 
-use crate::memory;
 use crate::wire::COOKIE;
 
 /// Starts of names that come and go between runs and that no schema depends on.

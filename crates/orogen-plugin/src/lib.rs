@@ -11,7 +11,6 @@ mod client;
 mod codec;
 mod environment;
 mod factory;
-mod memory;
 mod package;
 mod process;
 mod reattach;

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::process::{ExitStatus, Stdio};
 
+use orogen_platform::process::SHELL;
 use orogen_provider::Problem;
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
@@ -10,8 +11,6 @@ use tokio::process::Command;
 
 use crate::job::{Job, Printer, elements, text};
 use crate::transcript::Transcript;
-
-const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
 
 pub(crate) struct LocalExec;
 

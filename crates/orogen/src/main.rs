@@ -12,8 +12,6 @@ mod invocation;
 mod logging;
 mod operation;
 mod project;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
-mod resolver;
 mod saved_config;
 mod signals;
 mod stacks;
@@ -33,8 +31,10 @@ const CRASH_STATUS: i32 = 11;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
-    resolver::use_files_and_dns();
+    // Only this crate is told that the program is linked statically.
+    if cfg!(target_feature = "crt-static") {
+        orogen_platform::resolver::use_files_and_dns();
+    }
     let worker = std::thread::Builder::new()
         .name("orogen".into())
         .stack_size(STACK_BYTES)

@@ -24,7 +24,7 @@ pub fn watch(handler: impl Fn() + Send + Sync + 'static) -> Watch {
 pub fn unlock_before_ending() {
     static LISTENING: Once = Once::new();
     LISTENING.call_once(|| {
-        if let Err(error) = listen() {
+        if let Err(error) = orogen_platform::process::on_interrupt(deliver) {
             tracing::warn!("signals will end the process at once: {error}");
         }
     });
@@ -40,18 +40,4 @@ fn deliver() {
         std::process::exit(1);
     }
     handlers.iter().for_each(|handler| handler());
-}
-
-#[cfg(unix)]
-fn listen() -> std::io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM};
-
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
-    let listener = std::thread::Builder::new().name("signals".into());
-    listener.spawn(move || signals.forever().for_each(|_| deliver())).map(drop)
-}
-
-#[cfg(not(unix))]
-fn listen() -> std::io::Result<()> {
-    ctrlc::set_handler(deliver).map_err(std::io::Error::other)
 }

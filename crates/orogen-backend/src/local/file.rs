@@ -8,9 +8,10 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use orogen_platform::file::is_at;
+use orogen_platform::lock::try_lock;
 use serde::de::IgnoredAny;
 
-use super::os_lock::{is_at, try_lock};
 use crate::files::{self, hidden_sibling, if_present};
 use crate::{LockInfo, Storage, StorageError};
 
@@ -79,7 +80,7 @@ impl StateOnDisk {
         let read = || {
             let mut bytes = Vec::new();
             match self.lock.as_ref().filter(|_| path == self.output) {
-                // Windows lets only the locking handle read.
+                // Where locks are mandatory, as on SMB shares, only the locking handle may read.
                 Some(Lock { file, .. }) if is_at(file, path) => {
                     (&*file).rewind()?;
                     (&*file).read_to_end(&mut bytes)?;

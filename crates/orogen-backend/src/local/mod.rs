@@ -1,7 +1,6 @@
 //! The `local` backend: files in the working folder.
 
 mod file;
-mod os_lock;
 
 use std::fs;
 use std::path::PathBuf;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use orogen_http::Environment;
+use orogen_platform::process::{self, is_absent, status};
 
 use super::wire::codec::{hex, sha256};
 
 const SEPARATOR: &str = "; ";
-const OWN_NAMESPACE: &str = "/proc/self/ns/pid";
 
 /// The `Info` of a lock: `orogen; process 7; job URL; identity SPACE.7.START; journal PATH`.
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Process {
     fn this() -> Option<Self> {
         let id = i32::try_from(std::process::id()).ok()?;
         let (space, started) =
-            own_space().zip(status(id)).map(|(a, b)| (a, b.1)).unwrap_or_default();
+            own_space().zip(status(id)).map(|(a, b)| (a, b.started)).unwrap_or_default();
         Some(Self { space, id, started })
     }
 
@@ -90,7 +90,7 @@ impl Process {
             return false;
         }
         match status(self.id) {
-            Some((state, started)) => started != self.started || matches!(&*state, "Z" | "X"),
+            Some(found) => found.started != self.started || found.has_ended,
             // Another user's process may only be hidden.
             None => is_absent(self.id),
         }
@@ -103,38 +103,8 @@ impl std::fmt::Display for Process {
     }
 }
 
-/// `None` where it cannot be told, as on any system but Linux.
 fn own_space() -> Option<String> {
-    // A /proc of another namespace would show other processes under our numbers.
-    if fs::read_link("/proc/self").ok()?.to_str()? != std::process::id().to_string() {
-        return None;
-    }
-    let facts = format!(
-        "{}{}{:?}{:?}",
-        fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?,
-        // Machines that are restored from one snapshot share a boot.
-        fs::read_to_string("/proc/sys/kernel/hostname").ok()?,
-        fs::read_link(OWN_NAMESPACE).ok()?,
-        fs::read_link("/proc/self/ns/time").unwrap_or_default(),
-    );
-    Some(hex(&sha256(facts).as_ref()[..10]))
-}
-
-/// A process's state and its time of starting.
-fn status(id: i32) -> Option<(String, u64)> {
-    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    Some((fields.next()?.into(), fields.nth(18)?.parse().ok()?))
-}
-
-#[cfg(unix)]
-fn is_absent(id: i32) -> bool {
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(id), None) == Err(nix::errno::Errno::ESRCH)
-}
-
-#[cfg(not(unix))]
-fn is_absent(_: i32) -> bool {
-    false
+    Some(hex(&sha256(process::space()?).as_ref()[..10]))
 }
 
 /// Most services cannot remove a lock "only if it is still that one", so two runs that find the same
@@ -144,7 +114,7 @@ pub struct Turn(#[expect(dead_code, reason = "the turn lasts until it is closed"
 impl Turn {
     /// `None` if it does not come in time.
     pub fn take() -> Option<Self> {
-        let (file, start) = (File::open(OWN_NAMESPACE).ok(), Instant::now());
+        let (file, start) = (process::file_of_space(), Instant::now());
         while let Some(Err(fs::TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock) {
             if start.elapsed() > Duration::from_secs(30) {
                 return None;

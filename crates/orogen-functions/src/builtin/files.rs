@@ -95,7 +95,7 @@ fn expand_home(host: &dyn Host, path: &str) -> Outcome<String> {
     let home = host
         .home_dir()
         .ok_or_else(|| CallError::at(0, "the home folder is not known; set HOME"))?;
-    Ok(paths::native(paths::join(&home.to_string_lossy(), rest)))
+    Ok(paths::join(&home.to_string_lossy(), rest))
 }
 
 fn abspath(call: &Call) -> Outcome {

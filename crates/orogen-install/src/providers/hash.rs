@@ -2,12 +2,12 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use orogen_platform::file::{changed, identity, stamp};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Attempt, Result};
@@ -56,7 +56,7 @@ impl Hasher {
             return files::copy(from, to);
         }
         let after = fs::metadata(to).doing("read", to)?;
-        let content = |file: &Metadata| (file.ino(), file.size(), file.modified().ok());
+        let content = |file: &Metadata| (identity(file), file.len(), file.modified().ok());
         if let Some(hash) = known.filter(|_| content(&before) == content(&after)) {
             self.remember(&after, &hash);
         }
@@ -81,16 +81,9 @@ impl Hasher {
 
     /// The note about a file, and how it starts while it holds.
     fn note(&self, file: &Metadata) -> Option<(PathBuf, String)> {
-        let dir = (self.memory.as_ref()).filter(|_| file.size() >= WORTH_REMEMBERING)?;
-        let stamp = format!(
-            "{} {}.{} {}.{} ",
-            file.size(),
-            file.mtime(),
-            file.mtime_nsec(),
-            file.ctime(),
-            file.ctime_nsec()
-        );
-        Some((dir.join(format!("{}-{}", file.dev(), file.ino())), stamp))
+        let dir = (self.memory.as_ref()).filter(|_| file.len() >= WORTH_REMEMBERING)?;
+        let (device, inode) = identity(file);
+        Some((dir.join(format!("{device}-{inode}")), stamp(file) + " "))
     }
 
     fn recall(&self, file: &Metadata) -> Option<String> {
@@ -102,7 +95,7 @@ impl Hasher {
 
     fn remember(&self, file: &Metadata, hash: &str) {
         // Where times are in whole seconds, a second change this soon would go unseen.
-        if file.ctime_nsec() == 0 && since_change(file) < Duration::from_secs(2) {
+        if changed(file).subsec_nanos() == 0 && since_change(file) < Duration::from_secs(2) {
             return;
         }
         if let Some((path, stamp)) = self.note(file) {
@@ -113,10 +106,8 @@ impl Hasher {
 }
 
 fn since_change(file: &Metadata) -> Duration {
-    let changed = Duration::from_secs(file.ctime().unsigned_abs())
-        + Duration::from_nanos(file.ctime_nsec().unsigned_abs());
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    now.saturating_sub(changed)
+    now.saturating_sub(changed(file))
 }
 
 /// In hexadecimal.

@@ -1,7 +1,6 @@
 //! Finds and verifies the providers that `init` put in a working folder.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{ProviderAddr, Version};
@@ -43,11 +42,7 @@ pub(super) fn executable(dir: &Path, provider: &ProviderAddr) -> Result<PathBuf>
         fail!("The package has no program named {prefix}.");
     };
     // Some archivers, and some CI caches, drop the mode.
-    let mode = path.metadata().doing("read", &path)?.permissions().mode();
-    if mode & 0o111 == 0 {
-        fs::set_permissions(&path, Permissions::from_mode(mode | (mode & 0o444) >> 2))
-            .doing("make executable", &path)?;
-    }
+    orogen_platform::file::make_executable(&path).doing("make executable", &path)?;
     Ok(path)
 }
 

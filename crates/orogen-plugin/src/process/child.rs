@@ -7,6 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use orogen_addr::Name;
+use orogen_platform::file::{Access, is_socket};
+use orogen_platform::process::{has_terminal, in_own_group};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::Command;
@@ -156,13 +158,9 @@ impl Child {
 
     /// Ends a plugin that listens outside our folder, and removes its socket.
     pub async fn discard(self, address: &Address) {
-        #[cfg(unix)]
-        use std::os::unix::fs::FileTypeExt;
-
         self.kill().await;
-        #[cfg(unix)]
         if let Address::Unix(path) = address
-            && (path.symlink_metadata()).is_ok_and(|file| file.file_type().is_socket())
+            && is_socket(path)
         {
             let _ = std::fs::remove_file(path);
         }
@@ -197,10 +195,9 @@ async fn end(process: &mut tokio::process::Child, channel: Option<&Channel>) {
 fn socket_folder() -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("orogen-");
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.permissions(Access::PrivateFolder.permissions());
     let temp = std::path::absolute(std::env::temp_dir())?;
-    if cfg!(unix) && temp.as_os_str().len() > LONGEST_TEMP_DIR {
+    if temp.as_os_str().len() > LONGEST_TEMP_DIR {
         return builder.tempdir_in("/tmp");
     }
     builder.tempdir_in(temp)
@@ -210,9 +207,8 @@ fn socket_folder() -> io::Result<TempDir> {
 /// short, and says whether it did. At a terminal it stays in ours, for only the foreground group can
 /// prompt (for a one-time password, say); there the signal is Ctrl-C, which plugins ignore.
 fn isolate(command: &mut Command) -> bool {
-    #[cfg(unix)]
-    if std::fs::File::open("/dev/tty").is_err() {
-        command.process_group(0).stdin(Stdio::null());
+    if !has_terminal() {
+        in_own_group(command.stdin(Stdio::null()).as_std_mut());
         return true;
     }
     if !io::IsTerminal::is_terminal(&io::stdin()) {

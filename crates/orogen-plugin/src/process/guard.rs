@@ -4,6 +4,8 @@ use std::io::{PipeWriter, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use orogen_platform::process::{SHELL, in_own_group};
+
 /// Reads what to kill, then waits for its input to close, which the kernel does when we die.
 const SCRIPT: &str =
     r#"read -r target; read -r _; [ -z "$target" ] || kill -s KILL -- "$target"; rm -rf -- "$1""#;
@@ -19,15 +21,14 @@ impl Guard {
     /// Fails where there is no `/bin/sh`.
     pub fn start(socket_folder: &Path) -> std::io::Result<Self> {
         let (reader, input) = std::io::pipe()?;
-        let mut command = Command::new("/bin/sh");
+        let mut command = Command::new(SHELL[0]);
         command
-            .args(["-c", SCRIPT, "orogen-plugin-guard"])
+            .args([SHELL[1], SCRIPT, "orogen-plugin-guard"])
             .arg(socket_folder)
             .stdin(reader)
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        in_own_group(&mut command);
         Ok(Self { shell: command.spawn()?, input })
     }
 

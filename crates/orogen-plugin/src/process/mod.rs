@@ -52,13 +52,11 @@ impl Process {
         };
 
         // A socket in a folder that only we can enter needs no TLS.
-        if cfg!(unix) || environment.disables_tls() {
-            let (child, handshake) = spawn(None).await?;
-            if environment.disables_tls() || child.is_private(&handshake.address) {
-                return Self::connect(child, &handshake, None).await;
-            }
-            child.discard(&handshake.address).await;
+        let (child, handshake) = spawn(None).await?;
+        if environment.disables_tls() || child.is_private(&handshake.address) {
+            return Self::connect(child, &handshake, None).await;
         }
+        child.discard(&handshake.address).await;
         let identity = ClientIdentity::generate()?;
         let (child, handshake) = spawn(Some(&identity)).await?;
         Self::connect(child, &handshake, Some(&identity)).await
@@ -129,10 +127,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
 async fn dial(address: &Address) -> io::Result<Box<dyn Socket>> {
     match address {
-        #[cfg(unix)]
         Address::Unix(path) => Ok(Box::new(tokio::net::UnixStream::connect(path).await?)),
-        #[cfg(not(unix))]
-        Address::Unix(_) => Err(io::ErrorKind::Unsupported.into()),
         Address::Tcp(socket) => {
             let stream = TcpStream::connect(socket).await?;
             stream.set_nodelay(true)?;

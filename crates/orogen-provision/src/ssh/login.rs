@@ -1,6 +1,6 @@
 //! Each side proves who it is.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use russh::keys::{
 };
 use russh::{Channel, Preferred};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::UnixStream;
 
 use super::Outcome;
 use super::settings::{Endpoint, Settings};
@@ -54,7 +55,7 @@ impl client::Handler for Guard {
     ) -> Result<(), Self::Error> {
         // Dropping `reply` refuses the channel.
         if let Some(socket) = &self.forwarded_agent
-            && let Ok(mut agent) = dial_agent(socket).await
+            && let Ok(mut agent) = UnixStream::connect(socket).await
         {
             reply.accept().await;
             tokio::spawn(async move {
@@ -63,16 +64,6 @@ impl client::Handler for Guard {
         }
         Ok(())
     }
-}
-
-#[cfg(unix)]
-async fn dial_agent(socket: &Path) -> std::io::Result<tokio::net::UnixStream> {
-    tokio::net::UnixStream::connect(socket).await
-}
-
-#[cfg(not(unix))]
-async fn dial_agent(_: &Path) -> std::io::Result<tokio::io::DuplexStream> {
-    Err(std::io::ErrorKind::Unsupported.into())
 }
 
 /// Only the target is lent the agent; a bastion is not.
@@ -163,7 +154,7 @@ async fn with_agent(session: &mut Handle<Guard>, user: &str, settings: &Settings
     let Some(socket) = &settings.agent else {
         return Ok(false);
     };
-    let stream = dial_agent(socket).await;
+    let stream = UnixStream::connect(socket).await;
     let mut agent = AgentClient::connect(
         stream.map_err(|error| format!("the SSH agent does not answer: {error}"))?,
     );

@@ -208,8 +208,7 @@ fn port(block: &Value, name: &str) -> Result<Option<u16>, Problem> {
 }
 
 fn agent_socket(block: &Value) -> Result<Option<PathBuf>, Problem> {
-    let socket =
-        std::env::var_os("SSH_AUTH_SOCK").filter(|socket| cfg!(unix) && !socket.is_empty());
+    let socket = std::env::var_os("SSH_AUTH_SOCK").filter(|socket| !socket.is_empty());
     match (block.get("agent").and_then(Value::as_bool), socket) {
         (Some(false), _) => Ok(None),
         (Some(true), None) => Err(invalid("\"agent\" is true, but SSH_AUTH_SOCK names no agent.")),

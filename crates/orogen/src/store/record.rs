@@ -102,9 +102,8 @@ pub fn write(cx: &Context, record: Option<&Record>) -> Result<(), Diagnostic> {
         std::fs::create_dir_all(&cx.data_dir)?;
         let draft = path.with_extension("tfstate.tmp");
         let mut out = std::fs::File::create(&draft)?;
-        #[cfg(unix)]
         if record.is_some_and(|record| record.settings != record.settings.without_secrets()) {
-            out.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+            out.set_permissions(orogen_platform::file::Access::Private.permissions())?;
         }
         out.write_all((serde_json::to_string_pretty(&file)? + "\n").as_bytes())?;
         std::fs::rename(draft, &path)

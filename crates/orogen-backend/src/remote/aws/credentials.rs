@@ -199,7 +199,7 @@ impl Account {
     }
 
     fn of_process(&self, line: &str) -> Found {
-        let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
+        let [shell, flag] = orogen_platform::process::SHELL;
         let mut command = Command::new(shell);
         let json = from_program(command.args([flag, line]), &self.config, "credential_process")?;
         Keys::from_json(&json, ["/AccessKeyId", "/SecretAccessKey", "/SessionToken", "/Expiration"])

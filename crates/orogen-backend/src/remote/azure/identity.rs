@@ -200,7 +200,7 @@ impl Identity<'_> {
         if config.flag("use_cli") == Some(false) {
             return Err("use_cli is off".into());
         }
-        let mut command = Command::new(if cfg!(windows) { "az.cmd" } else { "az" });
+        let mut command = Command::new("az");
         command.arg("account").args(words).args(["--output", "json"]);
         // It takes one or the other.
         match (config.text("subscription_id"), config.text("tenant_id")) {

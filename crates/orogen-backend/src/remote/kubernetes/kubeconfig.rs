@@ -59,7 +59,7 @@ pub fn chosen(config: &Config) -> Result<Option<(Section, Section)>> {
     let listed = config
         .variable("KUBE_CONFIG_PATHS")
         .into_iter()
-        .flat_map(|paths| paths.split_terminator(if cfg!(windows) { ';' } else { ':' }));
+        .flat_map(|paths| paths.split_terminator(':'));
     let paths = match (config.text("config_path"), config.list("config_paths")) {
         (Some(path), _) => vec![path],
         (None, paths) if paths.is_empty() => listed.collect(),

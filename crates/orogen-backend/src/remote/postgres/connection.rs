@@ -85,9 +85,8 @@ fn refusal(body: &ErrorResponseBody) -> Failure {
 
 fn connect(address: &Address) -> io::Result<Box<dyn Stream>> {
     let Address { host, port, timeout, .. } = address;
-    #[cfg(unix)]
     if host.starts_with('/') {
-        let stream = std::os::unix::net::UnixStream::connect(format!("{host}/.s.PGSQL.{port}"))?;
+        let stream = orogen_platform::LocalSocket::connect(format!("{host}/.s.PGSQL.{port}"))?;
         stream.set_read_timeout(Some(*timeout)).and(stream.set_write_timeout(Some(*timeout)))?;
         return Ok(Box::new(stream));
     }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
 
 /// Whether the lock was free. It lasts until `file` is closed.
 ///
@@ -29,7 +28,7 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
     }
 }
 
-/// On macOS and the BSDs `flock` and `fcntl` exclude each other; on Windows this is `LockFileEx`.
+/// On macOS and the BSDs `flock` and `fcntl` exclude each other.
 #[cfg(not(target_os = "linux"))]
 pub fn try_lock(file: &File) -> io::Result<bool> {
     match file.try_lock() {
@@ -37,21 +36,4 @@ pub fn try_lock(file: &File) -> io::Result<bool> {
         Err(std::fs::TryLockError::WouldBlock) => Ok(false),
         Err(std::fs::TryLockError::Error(error)) => Err(error),
     }
-}
-
-/// Whether `path` still leads to `file`, which someone may have removed or replaced.
-#[cfg(unix)]
-pub fn is_at(file: &File, path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-
-    let identity = |metadata: std::fs::Metadata| (metadata.dev(), metadata.ino());
-    matches!(
-        (file.metadata().map(identity), path.metadata().map(identity)),
-        (Ok(open), Ok(named)) if open == named
-    )
-}
-
-#[cfg(not(unix))]
-pub fn is_at(_: &File, path: &Path) -> bool {
-    path.exists()
 }

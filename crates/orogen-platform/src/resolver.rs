@@ -3,10 +3,12 @@
 //! Any other that `/etc/nsswitch.conf` names, such as `resolve` or `mdns4`, is a shared library of the
 //! system's own glibc, and loading one from another version may crash.
 
-use std::ffi::{c_char, c_int};
-
+/// To be called before any thread is started.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[expect(unsafe_code, reason = "nothing but this call overrides nsswitch.conf")]
 pub fn use_files_and_dns() {
+    use std::ffi::{c_char, c_int};
+
     unsafe extern "C" {
         fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
     }
@@ -15,3 +17,6 @@ pub fn use_files_and_dns() {
         unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
     }
 }
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn use_files_and_dns() {}

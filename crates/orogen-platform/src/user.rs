@@ -1,0 +1,13 @@
+//! Who runs this, and where.
+
+use nix::unistd::{Uid, User, gethostname};
+
+/// The user's number, where the system has no name for it.
+pub fn name() -> String {
+    let user = User::from_uid(Uid::current()).ok().flatten();
+    user.map_or_else(|| Uid::current().to_string(), |user| user.name)
+}
+
+pub fn host_name() -> String {
+    gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
