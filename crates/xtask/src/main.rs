@@ -112,7 +112,6 @@ fn interop(groups: &[&Group], flags: &[&str]) -> Result {
 
 fn prepare_and_run(lab: &Lab, group: &Group, flags: &[&str]) -> Result {
     lab.install(group.needs)?;
-
     run(in_namespace()?.args([ISOLATED, group.name, "--"]).args(flags))
 }
 

@@ -170,6 +170,7 @@ impl Folder {
 
     fn judge(&self, step: &Step, status: ExitStatus) -> Result {
         let wanted = step.prints.replace("{n}", &self.size.to_string());
+        let wanted = wanted.replace("{last}", &self.size.saturating_sub(1).to_string());
         let printed = String::from_utf8_lossy(&fs::read(self.file("log"))?).into_owned();
         if status.success() && printed.contains(&wanted) {
             return Ok(());

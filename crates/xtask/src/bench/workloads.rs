@@ -9,7 +9,7 @@ use crate::Result;
 pub struct Step {
     pub name: &'static str,
     pub arguments: &'static str,
-    /// A run counts only if it prints this. `{n}` stands for the number of instances.
+    /// A run counts only if it prints this. `{n}` stands for the number of instances, `{last}` for the last index.
     pub prints: &'static str,
     /// Whether orogen starts without its cache of schemas and hashes.
     pub is_cold: bool,
@@ -102,7 +102,7 @@ pub const WORKLOADS: &[Workload] = &[
         kind: Kind::Shape,
         steps: &[
             APPLY,
-            step("state list", "state list", "terraform_data.blob[19]"),
+            step("state list", "state list", "terraform_data.blob[{last}]"),
             step("output", "output", "blobs = {n}"),
         ],
         files: bulky,
