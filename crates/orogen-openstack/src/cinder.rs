@@ -125,19 +125,7 @@ fn create_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
 fn describe(job: &mut Job<'_>, volume: &Value) {
     take_attributes(job, volume);
     let data = |name| Data::of_serde(&volume[name]);
-    for name in [
-        "attachments",
-        "availability_zone",
-        "bootable",
-        "created_at",
-        "encrypted",
-        "multiattach",
-        "size",
-        "snapshot_id",
-        "source_volid",
-        "status",
-        "volume_type",
-    ] {
+    for name in VOLUME.kind.attributes.iter().copied() {
         job.attributes.insert(name.into(), data(name).to_python().into());
     }
     job.attributes.extend(fields(&json!({

@@ -15,6 +15,7 @@ pub const TESTS: &[Test] = &[
     ("security-rules-change-one-by-one", security_rules),
     ("volume-grows-moves-and-is-backed-up", volumes),
     ("key-pairs-groups-and-block-devices", boot_options),
+    ("image-is-the-root-beside-other-devices", image_and_devices),
     ("retained-and-external-objects-stay", kept_objects),
     ("a-group-takes-one-request-for-each-object", request_count),
     ("example-boots-with-either-file", example),
@@ -238,6 +239,22 @@ outputs:
     project.assert_settled();
     project.run("stack update s --existing");
     assert_eq!(project.outputs()["key"], "PRIVATE");
+    project.assert_deletes_whole()
+}
+
+fn image_and_devices() -> Result {
+    let project = Project::new(
+        "
+resources:
+  server:
+    type: OS::Nova::Server
+    properties: {flavor: m1.small, image: debian-12, block_device_mapping_v2: [swap_size: 512]}",
+    )?;
+    project.run("stack create s -t t.yaml");
+    let (server, image) = (project.only("servers"), project.cloud().id_of("images", "debian-12"));
+    let root = json!({"uuid": image, "source_type": "image", "destination_type": "local", "boot_index": 0, "delete_on_termination": true});
+    assert_eq!((&server["imageRef"], &server["block_device_mapping_v2"][0]), (&image, &root));
+    assert_eq!(server["block_device_mapping_v2"][1]["guest_format"], "swap");
     project.assert_deletes_whole()
 }
 
