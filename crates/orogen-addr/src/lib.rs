@@ -6,6 +6,7 @@
 mod key;
 mod module;
 mod parse;
+mod path;
 mod provider;
 mod resource;
 mod target;
@@ -14,6 +15,7 @@ mod version;
 pub use key::InstanceKey;
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
 pub use parse::{AddressError, Step};
+pub use path::clean_path;
 pub use provider::{LocalProvider, ProviderAddr, ProviderConfigAddr};
 pub use resource::{ConfigResource, InstanceAddr, Mode, Resource, ResourceAddr};
 pub use target::Target;

@@ -6,6 +6,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use orogen_addr::clean_path;
+
 use crate::host::{FileKind, Host};
 use crate::limits::{MAX_GLOB_ALTERNATIVES, MAX_GLOB_ENTRIES};
 use crate::paths;
@@ -39,7 +41,7 @@ pub(crate) fn find(host: &dyn Host, pattern: &str) -> Outcome<BTreeSet<String>> 
         let mut to_visit = vec![(String::from(if pattern.starts_with('/') { "/" } else { "" }), 0)];
         while let Some((path, depth)) = to_visit.pop() {
             let mut entries = || {
-                let names = host.list(Path::new(&paths::clean(&path))).unwrap_or_default();
+                let names = host.list(Path::new(&clean_path(&path))).unwrap_or_default();
                 entries_seen += names.len();
                 (entries_seen <= MAX_GLOB_ENTRIES)
                     .then_some(names)

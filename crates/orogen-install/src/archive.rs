@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use orogen_addr::clean_path;
 use orogen_platform::file::{self, Access, symlink};
 
 use crate::error::{Attempt, Result, fail};
@@ -114,12 +115,12 @@ impl Unpacker<'_> {
             (None, _) => fail!("The archive unpacks to more than {} MiB.", bytes >> 20),
             (_, None) => fail!("The archive has more than {entries} entries."),
         };
-        Ok(self.root.join(files::clean(name)))
+        Ok(self.root.join(clean_path(name)))
     }
 
     fn make_links(&self) -> Result<()> {
         for (name, target) in &self.links {
-            let path = self.root.join(files::clean(name));
+            let path = self.root.join(clean_path(name));
             let mut parents = path.ancestors().skip(1).take_while(|up| *up != self.root);
             // With no link above it, and `..` only at its start, a link leads where its text says.
             let mut parts = target.split('/').skip_while(|part| matches!(*part, ".." | "."));

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use orogen_addr::clean_path;
 use orogen_platform::file::{Access, symlink};
 use tempfile::TempDir;
 
@@ -141,26 +142,9 @@ pub(crate) fn names_in(dir: &Path) -> Vec<String> {
     names
 }
 
-/// A path without `.`, repeated slashes, or any `..` that can be worked out. Never empty.
-pub(crate) fn clean(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
-    match (path.starts_with('/'), parts.join("/")) {
-        (true, joined) => format!("/{joined}"),
-        (false, joined) if joined.is_empty() => ".".to_owned(),
-        (false, joined) => joined,
-    }
-}
-
 /// Whether a path reaches outside the folder that it is taken from.
 pub(crate) fn escapes(path: &str) -> bool {
-    matches!(clean(path).split('/').next(), Some("" | ".."))
+    matches!(clean_path(path).split('/').next(), Some("" | ".."))
 }
 
 /// Whether files can be made in a folder, which is created if need be.

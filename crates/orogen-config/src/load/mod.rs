@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use orogen_addr::ModulePath;
+use orogen_addr::{ModulePath, clean_path};
 use orogen_syntax::{Body, Diagnostic, Diagnostics, parse_file};
 
 pub use files::{Disk, Files, Snapshot};
@@ -73,7 +73,7 @@ impl<'a> Loader<'a> {
         is_installing: bool,
     ) -> (Vec<TestFile>, Diagnostics) {
         let mut diagnostics = Diagnostics::new();
-        let mut folders = vec![dir.to_owned(), resolver::clean(&join(dir, test_dir))];
+        let mut folders = vec![dir.to_owned(), clean_path(&join(dir, test_dir))];
         folders.dedup();
         let mut found = Vec::new();
         for folder in folders {

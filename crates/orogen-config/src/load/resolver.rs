@@ -1,6 +1,6 @@
 //! From a module call to the folder that holds its module.
 
-use orogen_addr::{Constraints, ModulePath};
+use orogen_addr::{Constraints, ModulePath, clean_path};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 
 /// A module call, with its source and version evaluated.
@@ -41,21 +41,6 @@ impl Resolver for LocalModules {
                 .at(request.source_span)
                 .into());
         }
-        Ok(Some(clean(&format!("{caller_dir}/{source}"))))
-    }
-}
-
-/// A path without `.` and repeated slashes, and with `..` only at its start.
-pub(super) fn clean(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
-            parts.push(part);
-        }
-    }
-    match (path.starts_with('/'), parts.is_empty()) {
-        (true, _) => format!("/{}", parts.join("/")),
-        (false, true) => ".".to_owned(),
-        (false, false) => parts.join("/"),
+        Ok(Some(clean_path(&format!("{caller_dir}/{source}"))))
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, is_separator};
 
+use orogen_addr::clean_path;
 use orogen_value::limits::MAX_STRING_BYTES;
 use orogen_value::{Type, Value};
 
@@ -81,7 +82,7 @@ fn unreadable(error: &io::Error, path: &str) -> CallError {
 }
 
 fn locate(host: &dyn Host, path: &str) -> Outcome<String> {
-    Ok(paths::clean(&expand_home(host, path)?))
+    Ok(clean_path(&expand_home(host, path)?))
 }
 
 fn expand_home(host: &dyn Host, path: &str) -> Outcome<String> {
@@ -100,7 +101,7 @@ fn expand_home(host: &dyn Host, path: &str) -> Outcome<String> {
 
 fn abspath(call: &Call) -> Outcome {
     if paths::is_absolute(call.str(0)) {
-        return Ok(paths::clean(call.str(0)).into());
+        return Ok(clean_path(call.str(0)).into());
     }
     let here = call
         .host
@@ -128,7 +129,7 @@ fn fileexists(call: &Call) -> Outcome {
 }
 
 fn fileset(call: &Call) -> Outcome {
-    let folder = paths::clean(call.str(0));
+    let folder = clean_path(call.str(0));
     let found = glob::find(call.host, &paths::join(&folder, call.str(1)))
         .map_err(|why| CallError::at(1, format!("the pattern cannot be used: {why}")))?;
     let mut files = Vec::new();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use orogen_addr::ProviderAddr;
+use orogen_addr::{ProviderAddr, clean_path};
 
 use crate::error::{Error, Result, fail};
 use crate::files;
@@ -60,7 +60,7 @@ impl FromStr for Source {
     fn from_str(text: &str) -> Result<Self> {
         let slashed = text.replace('\\', "/");
         if slashed.starts_with("./") || slashed.starts_with("../") {
-            let path = files::clean(&slashed);
+            let path = clean_path(&slashed);
             return Ok(Self::Local(match path.as_str() {
                 "." | ".." => format!("{path}/"),
                 _ if path.starts_with("../") => path,
@@ -90,7 +90,7 @@ fn split_subdir(text: &str) -> (String, &str) {
 
 /// A folder in a package, cleaned, and empty for the root.
 pub(super) fn contained(subdir: &str) -> Result<String> {
-    match files::clean(&format!("./{subdir}")) {
+    match clean_path(&format!("./{subdir}")) {
         root if root == "." => Ok(String::new()),
         subdir if files::escapes(&subdir) => {
             fail!("The folder {subdir:?} lies outside the module's package.")

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use orogen_addr::{Constraints, Version};
+use orogen_addr::{Constraints, Version, clean_path};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -170,10 +170,9 @@ impl Held {
             names.retain(|name| (part == "*" || name == part) && dir.join(name).is_dir());
             match &names[..] {
                 [name] => found = format!("{found}/{name}"),
-                [] => fail!(
-                    "The package has no folder {:?}.",
-                    files::clean(&format!("{found}/{part}"))
-                ),
+                [] => {
+                    fail!("The package has no folder {:?}.", clean_path(&format!("{found}/{part}")))
+                }
                 _ => fail!("In the package, \"*\" matches more than one folder."),
             }
         }

@@ -1,6 +1,5 @@
 //! Finds and verifies the providers that `init` put in a working folder.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{ProviderAddr, Version};
