@@ -10,7 +10,7 @@ use std::borrow::Cow;
 
 use crate::lexer::{Kind, Token, lex_code};
 use crate::parse::parse_native_file;
-use crate::{Body, Diagnostics, Sources};
+use crate::{Body, Diagnostic, Diagnostics, Sources};
 
 /// Formats a file of native syntax. A file with a syntax error is refused.
 pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostics> {
@@ -20,13 +20,22 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
         return Err(diagnostics);
     };
     let tokens = lex_code(source.text());
-    let formatted = write(&body, &tokens, bytes, Unwrap::Yes);
+    let is_sound = |formatted: &Vec<u8>| {
+        let mut found = Diagnostics::new();
+        if formatted != bytes {
+            parse_native_file(&Sources::new(), name, formatted, &mut found);
+        }
+        !found.has_errors()
+    };
     // Inside `"${ }"` a line may break anywhere. Without the wrapper some breaks end the argument, and where
     // the references would then write a broken file, we keep the wrappers.
-    if formatted != bytes {
-        parse_native_file(&Sources::new(), name, &formatted, &mut diagnostics);
-    }
-    Ok(if diagnostics.has_errors() { write(&body, &tokens, bytes, Unwrap::No) } else { formatted })
+    let attempts = [Unwrap::Yes, Unwrap::No].into_iter();
+    attempts.map(|unwrap| write(&body, &tokens, bytes, unwrap)).find(is_sound).ok_or_else(|| {
+        let detail = format!(
+            "Without its spaces, something in {name} would run together, as `0.1 . 2` does. Rewrite that expression."
+        );
+        Diagnostic::error("Cannot format the file", detail).into()
+    })
 }
 
 /// Whether to write `x` for `"${x}"`.
