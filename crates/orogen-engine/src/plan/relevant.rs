@@ -46,6 +46,14 @@ impl Planner<'_> {
         {
             slots.get(name.as_str()).inspect(|&&slot| search.add(&walk.root(), slot, None));
         }
+        // State has no output of a called module, so to the references each one that is set is new.
+        for site in (0..walk.program.sites.len()).filter(|&site| site != Program::ROOT) {
+            for frame in walk.live_frames(site) {
+                let slots = walk.program.unit(site).names.outputs.values();
+                let set = slots.filter(|&&slot| frame.value(slot).is_some_and(|it| !it.is_null()));
+                set.for_each(|&slot| search.add(&frame, slot, None));
+            }
+        }
         while let Some((frame, slot, within)) = search.pending.pop() {
             search.look_into(&frame, slot, within);
         }
