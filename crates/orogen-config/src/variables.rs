@@ -3,8 +3,8 @@
 use orogen_addr::Name;
 use orogen_lang::Expression;
 use orogen_syntax::{
-    Diagnostic, Diagnostics, Expr, ExprKind, Schema, Sources, Span, did_you_mean, parse_expression,
-    parse_file,
+    Diagnostic, Diagnostics, Expr, ExprKind, ObjectItem, Schema, Sources, Span, did_you_mean,
+    parse_expression, parse_file,
 };
 use orogen_value::{Type, Value};
 
@@ -148,15 +148,19 @@ impl Variable {
     }
 }
 
+fn literal_key(item: &ObjectItem) -> Option<&str> {
+    let mut key = &item.key;
+    while let ExprKind::Parens(inner) = &key.kind {
+        key = inner;
+    }
+    key.as_string().map(|name| name.as_str()).or(item.bare_key())
+}
+
 fn find_ignored_attributes(expr: &Expr, ty: &Type, warnings: &mut Diagnostics) {
     match (&expr.kind, ty) {
         (ExprKind::Object(items), Type::Object(object)) => {
             for item in items.iter() {
-                let name = match &item.key.kind {
-                    ExprKind::String(name) => Some(name.as_str()),
-                    _ => item.bare_key(),
-                };
-                let Some(name) = name else { continue };
+                let Some(name) = literal_key(item) else { continue };
                 if let Some(ty) = object.get(name) {
                     find_ignored_attributes(&item.value, ty, warnings);
                 } else {
@@ -172,7 +176,9 @@ fn find_ignored_attributes(expr: &Expr, ty: &Type, warnings: &mut Diagnostics) {
             }
         }
         (ExprKind::Object(items), Type::Map(element)) => {
-            items.iter().for_each(|item| find_ignored_attributes(&item.value, element, warnings));
+            // The references say nothing below a key that is computed.
+            let named = items.iter().filter(|item| literal_key(item).is_some());
+            named.for_each(|item| find_ignored_attributes(&item.value, element, warnings));
         }
         (ExprKind::Tuple(items), Type::List(element) | Type::Set(element)) => {
             items.iter().for_each(|item| find_ignored_attributes(item, element, warnings));

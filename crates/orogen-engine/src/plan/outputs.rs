@@ -56,6 +56,8 @@ impl Planner<'_> {
                 None => outputs.remove(&output.name),
             };
         }
+        // A null that stays one loses its type in the references' plans.
+        let after = if before.is_null() && after.is_null() { Value::NULL } else { after };
         let sensitive = output.sensitive || stored.is_some_and(|stored| stored.sensitive);
         self.outputs
             .borrow_mut()
