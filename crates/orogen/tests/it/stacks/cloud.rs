@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use orogen_http::stand_in::{Reply, Request};
 use serde_json::{Value, json};
 
-use crate::facts::items;
+use crate::facts::{items, text};
 
 pub const PASSWORD: &str = "correct-horse";
 const PAGE: usize = 2;
@@ -37,10 +37,6 @@ pub struct Cloud {
 type Answer<T = Value> = Result<T, (u16, &'static str)>;
 
 const NOT_FOUND: (u16, &str) = (404, "It could not be found");
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
 
 fn merge(object: &mut Value, fields: &Value) {
     fields.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());

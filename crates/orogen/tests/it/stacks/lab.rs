@@ -12,7 +12,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Test;
-use crate::facts::{self, items};
+use crate::facts::{self, items, text};
 use crate::sandbox::Sandbox;
 use crate::{OROGEN, Result, difference};
 
@@ -142,10 +142,6 @@ impl Login {
     }
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 /// One way to run the stack `s`.
 trait Tool {
     /// Creates it, or updates it with more parameters.
@@ -166,7 +162,8 @@ impl Heat {
 
     /// It asks the API itself, because the clients take seconds to start and to notice the end.
     fn wait_for(&self, verb: &str, since: &Value) -> Result {
-        loop {
+        let started = Instant::now();
+        while started.elapsed() < Duration::from_secs(900) {
             let stack = self.login.call(
                 Method::GET,
                 &format!("{}?resolve_outputs=false", self.place),
@@ -184,6 +181,7 @@ impl Heat {
                 _ => thread::sleep(Duration::from_millis(500)),
             }
         }
+        Err(format!("Heat's {verb} has not ended").into())
     }
 }
 
