@@ -14,13 +14,10 @@ pub use language::{hcl, hcl_json, template};
 /// Says whether the input was accepted.
 pub type Target = fn(&[u8]) -> bool;
 
-/// As much as the program has, which the parsers' limits are chosen to fit in.
-const STACK_BYTES: usize = 256 << 20;
-
 pub fn run(target: Target, input: &[u8]) -> bool {
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
+            .stack_size(orogen_lang::STACK_SIZE)
             .spawn_scoped(scope, || target(input));
         worker.expect("a thread starts").join().expect("the target does not panic")
     })

@@ -24,8 +24,6 @@ pub struct DiagnosticData {
     pub span: Option<Span>,
     /// The object concerned, shown as `with ADDRESS`.
     pub address: Option<String>,
-    /// The enclosing block, such as `resource "a" "b"`. When absent, it is found from the source.
-    pub context: Option<String>,
     /// The values involved: a traversal and a statement about it, such as `var.a` and `is "x"`.
     pub values: Vec<(String, String)>,
     /// Other places that bear on the problem, each with a note.
@@ -44,7 +42,6 @@ impl Diagnostic {
             detail: detail.into(),
             span: None,
             address: None,
-            context: None,
             values: Vec::new(),
             related: Vec::new(),
         }))

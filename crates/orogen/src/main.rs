@@ -21,8 +21,8 @@ mod testing;
 mod user_data;
 mod variables;
 
-/// Parsing and evaluation recurse, up to limits that are chosen to fit in this.
-const STACK_BYTES: usize = 256 << 20;
+/// Parsing and evaluation recurse, up to limits that fit in half of this.
+const STACK_BYTES: usize = 2 * orogen_lang::STACK_SIZE;
 
 /// The references' exit status for a crash, which scripts can tell from the 2 of `-detailed-exitcode`.
 const CRASH_STATUS: i32 = 11;

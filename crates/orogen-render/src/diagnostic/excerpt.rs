@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use orogen_syntax::{Diagnostic, Position, Source, Span};
+use orogen_syntax::{Position, Source, Span};
 
 use super::DiagnosticPrinter;
 
@@ -22,8 +22,8 @@ pub(super) struct Code {
 
 impl Excerpt {
     /// The block that the place is in, such as `resource "a" "b"`.
-    pub fn context<'a>(&'a self, diagnostic: &'a Diagnostic) -> Option<&'a str> {
-        diagnostic.context.as_deref().or_else(|| self.source.block_context(self.start.byte))
+    pub fn context(&self) -> Option<&str> {
+        self.source.block_context(self.start.byte)
     }
 }
 

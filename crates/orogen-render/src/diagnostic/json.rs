@@ -91,7 +91,7 @@ impl DiagnosticPrinter {
                 start: excerpt.start.into(),
                 end: excerpt.end.into(),
             });
-            let context = excerpt.context(diagnostic).map(str::to_owned);
+            let context = excerpt.context().map(str::to_owned);
             entry.snippet = excerpt.code.map(|code| Snippet {
                 context,
                 code: code.text,

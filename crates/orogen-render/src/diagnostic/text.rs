@@ -60,7 +60,7 @@ impl DiagnosticPrinter {
             && let Some(excerpt) = self.excerpt(span)
         {
             write!(place, "  on {} line {}", excerpt.source.name(), excerpt.start.line)?;
-            if let Some(context) = excerpt.context(diagnostic) {
+            if let Some(context) = excerpt.context() {
                 write!(place, ", in {context}")?;
             }
             place.push_str(":\n");
