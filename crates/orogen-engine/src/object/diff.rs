@@ -68,7 +68,7 @@ impl Handle<'_> {
         // A new object is made from the configuration as written, with nothing ignored.
         let planned = self.plan(&Remote { private, ..self.null().into() }, &config).await?;
         self.finish(&mut change, planned.object, &sensitive);
-        if why_replace.is_some() {
+        if current.is_some_and(|current| !current.tainted) {
             self.keep_only_marks(&mut change, &sensitive);
         }
         change.reason = why_replace;
@@ -112,8 +112,8 @@ impl Handle<'_> {
         change.private = planned.private;
     }
 
-    /// As in the references' plans, a replacement or a read that waits carries only the marks of its
-    /// configuration. What the schema hides is listed beside it.
+    /// As in the references' plans, the replacement of an untainted object, or a read that waits, carries
+    /// only the marks of its configuration. What the schema hides is listed beside it.
     pub fn keep_only_marks(&self, change: &mut ResourceChange, configured: &[Path]) {
         let unmarked = change.after.without_marks_deep();
         // The schema's own paths lead through members of sets, which cannot be saved while unknown.

@@ -51,7 +51,7 @@ impl<'h> Handle<'h> {
     ) -> Self {
         let program = walk.program;
         let meta = block.and_then(|(node, item)| {
-            program.unit(program.place(node).0).provider_metas.get(&item.provider)
+            program.unit(program.place(node).0).provider_metas.get(&item.provider)?.as_ref().ok()
         });
         let client = walk.engine.client_for(&addr, &schema, &provider);
         Self {

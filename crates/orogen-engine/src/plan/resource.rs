@@ -29,7 +29,7 @@ impl Planner<'_> {
             self.prepare(node, item, group)?;
         }
         if groups.iter().any(|group| !group.instances.is_empty()) {
-            walk.report(item.self_references.clone().into_result(()))?;
+            walk.report(item.instance_faults.clone().into_result(()))?;
         }
         let blocked = self.blocked(node, item);
         let declared = groups.iter().flat_map(|group| {

@@ -49,7 +49,13 @@ impl<'a> Compiler<'_, 'a> {
             match &mut unit.items[slot] {
                 Item::Provider(item) => item.faults.extend(std::mem::take(&mut diagnostics)),
                 Item::Call(item) => item.arguments = arguments,
-                Item::Resource(item) => item.self_references = self_references,
+                Item::Resource(item) => {
+                    item.instance_faults = self_references;
+                    // Collections give every module the same provider_meta, with resources or without.
+                    if let Some(Err(faults)) = unit.provider_metas.get(&item.provider) {
+                        item.instance_faults.extend(faults.clone());
+                    }
+                }
                 _ => {}
             }
             self.diagnostics.extend(diagnostics);
@@ -172,7 +178,7 @@ impl<'a> Compiler<'_, 'a> {
             schema,
             config,
             provisioners,
-            self_references: Diagnostics::new(),
+            instance_faults: Diagnostics::new(),
             is_trigger: false,
         }
     }
@@ -237,21 +243,28 @@ impl<'a> Compiler<'_, 'a> {
         Item::Provider(item)
     }
 
-    fn provider_metas(&mut self, module: &Module) -> BTreeMap<ProviderAddr, Value> {
+    fn provider_metas(
+        &self,
+        module: &Module,
+    ) -> BTreeMap<ProviderAddr, Result<Value, Diagnostics>> {
         let mut metas = BTreeMap::new();
         for (name, meta) in &module.provider_metas {
             let addr = module.provider_for(name);
             let Some(schema) = self.schemas.get(&addr) else {
                 continue;
             };
-            let Some(schema) = schema.provider_meta() else {
-                let detail = format!("{} takes no provider_meta. Remove this block.", addr.short());
-                self.diagnostics
-                    .push(Diagnostic::error("Unsupported provider_meta", detail).at(meta.span));
-                continue;
+            let value = match schema.provider_meta() {
+                Some(schema) => {
+                    let (block, faults) = CompiledBlock::compile(&meta.body, &schema);
+                    faults.into_result(block).and_then(|block| block.constant())
+                }
+                None => {
+                    let detail =
+                        format!("{} takes no provider_meta. Remove this block.", addr.short());
+                    Err(Diagnostic::error("Unsupported provider_meta", detail).at(meta.span).into())
+                }
             };
-            let value = self.body(&meta.body, &schema).constant();
-            metas.extend(self.diagnostics.ok(value).map(|value| (addr, value)));
+            metas.insert(addr, value);
         }
         metas
     }

@@ -32,7 +32,7 @@ pub(crate) struct Unit<'a> {
     pub latent_faults: FxHashMap<ContentId, Diagnostics>,
     pub sees_runs: bool,
     pub warns_of_deprecations: bool,
-    pub provider_metas: BTreeMap<ProviderAddr, Value>,
+    pub provider_metas: BTreeMap<ProviderAddr, Result<Value, Diagnostics>>,
     /// The provisioners of each of the module's `removed` blocks.
     pub removed: Vec<Vec<ProvisionerItem<'a>>>,
 }
@@ -74,7 +74,7 @@ pub(crate) struct ResourceItem<'a> {
     pub config: CompiledBlock,
     pub provisioners: Vec<ProvisionerItem<'a>>,
     /// Errors for when the block has any instance.
-    pub self_references: Diagnostics,
+    pub instance_faults: Diagnostics,
     /// Named by some `replace_triggered_by`.
     pub is_trigger: bool,
 }

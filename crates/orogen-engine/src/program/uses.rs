@@ -199,7 +199,8 @@ impl<'c, 'a> Collector<'c, 'a> {
         let name = name_at(traversal, used).filter(|_| is_keyed == is_repeated);
         let Some((name, &slot)) = name.and_then(|name| called.names.outputs.get_key_value(name))
         else {
-            return Ok((Part::Whole, used));
+            // An output that does not exist is an error only where its value is needed.
+            return Ok((Part::Whole, used + usize::from(name_at(traversal, used).is_some())));
         };
         if let Item::Output(orogen_config::Output { deprecated: Some(advice), .. }) =
             &called.items[slot]
