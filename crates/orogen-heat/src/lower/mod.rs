@@ -272,6 +272,13 @@ impl Lowered {
         self.definition.template.is_empty()
     }
 
+    /// Keeps the stack's earlier hidden parameters out of errors too: its objects still have them.
+    pub fn hiding_secrets_of(mut self, stack: &Record) -> Self {
+        let hidden = stack.parameters.iter().filter(|parameter| parameter.is_hidden);
+        self.secrets.extend(hidden.flat_map(|parameter| parameter.value.texts()));
+        self
+    }
+
     /// The user data that is known before anything is made. A config that goes into other known user data
     /// is left to that.
     pub fn user_data(&self) -> Vec<UserData> {

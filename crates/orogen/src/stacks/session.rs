@@ -124,7 +124,7 @@ impl<'a> Session<'a> {
 
     /// Plans, and then applies the plan or, with no store, prints it.
     pub fn run(&mut self, verb: Verb, lowered: Lowered) -> Result<(), Diagnostics> {
-        let cx = self.cx;
+        let (cx, lowered) = (self.cx, lowered.hiding_secrets_of(&self.record));
         // A stack that is taken apart keeps its definition, for an update to start from.
         let is_removal = lowered.is_removal();
         if !is_removal {

@@ -242,6 +242,9 @@ resources:
     for command in ["stack show s", "stack event list s", "stack update s --existing --dry-run"] {
         said += &project.run(command);
     }
+    project.run("stack update s --existing");
+    project.cloud().mishaps.push(("DELETE servers", Mishap::Refuse(400, "Kept: swordfish")));
+    said += &project.refuses("stack delete s --yes", "Kept: ******");
     assert!(
         !["fish", "c3dvcmRmaXNo", "ZZZZ", "QQQQ", "hunter2"]
             .iter()
