@@ -17,13 +17,28 @@ const DYNAMIC: &str = "dynamic";
 
 #[derive(Default)]
 pub(super) struct Compiler {
-    pub diagnostics: Diagnostics,
+    diagnostics: Diagnostics,
+    /// The faults of the dynamic blocks so far, which wait until those generate a block.
+    waiting: Diagnostics,
     /// The iterators of the enclosing dynamic blocks.
     iterators: Vec<Str>,
 }
 
 impl Compiler {
-    pub fn block(&mut self, body: &Body, schema: &Arc<Block>) -> CompiledBlock {
+    /// Compiles a body with faults of its own. One that has any is never evaluated, so those that wait are added.
+    pub fn apart(&mut self, body: &Body, schema: &Arc<Block>) -> (CompiledBlock, Diagnostics) {
+        let (outer, first_inner) = (std::mem::take(&mut self.diagnostics), self.waiting.len());
+        let block = self.block(body, schema);
+        let own = std::mem::replace(&mut self.diagnostics, outer);
+        let mut faults = own.clone();
+        if own.has_errors() {
+            faults.extend(self.waiting[first_inner..].iter().cloned());
+        }
+        self.waiting.extend(own);
+        (block, faults)
+    }
+
+    fn block(&mut self, body: &Body, schema: &Arc<Block>) -> CompiledBlock {
         let mut groups = attributes_as_blocks(body, schema);
         let content = self.read(body, schema, &groups);
         let mut compiled = Compiled {
@@ -180,9 +195,7 @@ impl Compiler {
         let for_each = self.expression(content.expr("for_each")?, parent);
         self.iterators.push(iterator.clone());
         let label = label.map(|label| self.expression(label, parent));
-        let outer = std::mem::take(&mut self.diagnostics);
-        let body = self.block(&template.body, &schema.block);
-        let faults = std::mem::replace(&mut self.diagnostics, outer);
+        let (body, faults) = self.apart(&template.body, &schema.block);
         self.iterators.pop();
         Some((Form::Dynamic(Box::new(Generator { iterator, for_each, label, faults })), body))
     }

@@ -85,8 +85,7 @@ pub struct WrittenBlock<'a> {
 impl CompiledBlock {
     /// Reports what the schema does not allow, or requires and is missing. The rest is compiled.
     pub fn compile(body: &Body, schema: &Arc<Block>) -> (CompiledBlock, Diagnostics) {
-        let mut compiler = compile::Compiler::default();
-        (compiler.block(body, schema), compiler.diagnostics)
+        compile::Compiler::default().apart(body, schema)
     }
 
     pub fn schema(&self) -> &Arc<Block> {
