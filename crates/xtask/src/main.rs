@@ -34,7 +34,7 @@ const USAGE: &str = "\
 Usage: cargo xtask interop [GROUP... | --ci] [-- TEST-FLAG...]
        cargo xtask bench [--help]
        cargo xtask growth
-       cargo xtask dist [--debug] [--install]
+       cargo xtask dist [--install]
        cargo xtask fuzz [TARGET...] [--dev] [-- FUZZER-FLAG...]
 
 dist builds the packages and tries them. fuzz gives each target ten minutes, and needs cargo-fuzz.

@@ -26,7 +26,7 @@ pub fn debian_package(file: &Path) -> Result {
 }
 
 /// Builds the last commit, not the working files.
-pub fn cargo_install(is_debug: bool) -> Result {
+pub fn cargo_install() -> Result {
     let root = tempfile::tempdir()?;
     let mut install = cargo(&[
         "install",
@@ -35,7 +35,7 @@ pub fn cargo_install(is_debug: bool) -> Result {
         &format!("file://{}", workspace().display()),
         "orogen",
     ]);
-    run(install.args(is_debug.then_some("--debug")).arg("--root").arg(root.path()))?;
+    run(install.arg("--root").arg(root.path()))?;
     User { root: root.path(), is_confined: false, program: "bin/orogen" }.quickstart(workspace())
 }
 

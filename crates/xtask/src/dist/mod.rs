@@ -22,32 +22,30 @@ const COMPLETIONS: [(&str, &str); 3] = [
 ];
 
 pub fn dist(flags: &[&str]) -> Result {
-    if let Some(flag) = flags.iter().find(|flag| !["--debug", "--install"].contains(flag)) {
+    if let Some(flag) = flags.iter().find(|flag| **flag != "--install") {
         return Err(format!("dist has no flag {flag}.").into());
     }
-    let is_debug = flags.contains(&"--debug");
     let metadata: serde_json::Value = serde_json::from_str(&output(&mut cargo(&[
         "metadata",
         "--locked",
         "--format-version=1",
     ]))?)?;
     let target = Path::new(metadata["target_directory"].as_str().ok_or("no target folder")?);
-    let program = build(target, is_debug)?;
+    let program = build(target)?;
 
     let (scratch, out) = (tempfile::tempdir()?, target.join("packages"));
-    let name = format!("orogen-{VERSION}-linux-{ARCH}{}", if is_debug { "-debug" } else { "" });
+    let name = format!("orogen-{VERSION}-linux-{ARCH}");
     let (documents, release) = (scratch.path().join("documents"), scratch.path().join(&name));
     copy_tracked(&DOCUMENTS, &documents)?;
     fs::write(documents.join("THIRD-PARTY"), notices::of(&metadata)?)?;
     fs::create_dir_all(&out)?;
     let archive = archive(&program, &documents, &release, &out.join(format!("{name}.tar.gz")))?;
-    let package =
-        debian_package(&program, &documents, &scratch.path().join("deb"), &out, is_debug)?;
+    let package = debian_package(&program, &documents, &scratch.path().join("deb"), &out)?;
 
     check::archive(&archive, &name)?;
     check::debian_package(&package)?;
     if flags.contains(&"--install") {
-        check::cargo_install(is_debug)?;
+        check::cargo_install()?;
     }
     for file in [archive, package] {
         println!("{} ({:.1} MB)", file.display(), fs::metadata(&file)?.len() as f64 / 1e6);
@@ -55,13 +53,14 @@ pub fn dist(flags: &[&str]) -> Result {
     Ok(())
 }
 
-/// Only the last step is told to link statically, so no dependency is built a second time for it.
-fn build(target: &Path, is_debug: bool) -> Result<PathBuf> {
-    let (profile, folder) = if is_debug { ("dev", "debug") } else { ("dist", "dist") };
+/// Only the last step is told to link statically: build scripts and macros cannot be.
+fn build(target: &Path) -> Result<PathBuf> {
     let mut command =
-        cargo(&["rustc", "--locked", "--package=orogen", "--bin=orogen", "--profile", profile]);
+        cargo(&["rustc", "--locked", "--package=orogen", "--bin=orogen", "--profile=dist"]);
+    // Otherwise getrandom looks for its system call with dlsym, finds none, and needs /dev/urandom.
+    command.env("CARGO_ENCODED_RUSTFLAGS", "--cfg=getrandom_backend=\"linux_getrandom\"");
     run(command.args(["--", "-Ctarget-feature=+crt-static", "-Cstrip=symbols"]))?;
-    Ok(target.join(folder).join("orogen"))
+    Ok(target.join("dist/orogen"))
 }
 
 fn copy(from: &Path, to: &Path) -> Result {
@@ -105,13 +104,7 @@ fn archive(program: &Path, documents: &Path, folder: &Path, file: &Path) -> Resu
     with_checksum(file)
 }
 
-fn debian_package(
-    program: &Path,
-    documents: &Path,
-    root: &Path,
-    out: &Path,
-    is_debug: bool,
-) -> Result<PathBuf> {
+fn debian_package(program: &Path, documents: &Path, root: &Path, out: &Path) -> Result<PathBuf> {
     copy(program, &root.join("usr/bin/orogen"))?;
     copy(documents, &root.join("usr/share/doc/orogen"))?;
     copy(&documents.join("LICENSE-MIT"), &root.join("usr/share/doc/orogen/copyright"))?;
@@ -119,11 +112,10 @@ fn debian_package(
         copy(&workspace().join("packaging/completions").join(file), &root.join(place))?;
     }
     let architecture = output(Command::new("dpkg").arg("--print-architecture"))?;
-    let (architecture, version) =
-        (architecture.trim(), VERSION.to_owned() + if is_debug { "~debug" } else { "" });
+    let architecture = architecture.trim();
     let used = output(Command::new("du").args(["-sk", "--apparent-size"]).arg(root))?;
     let control = format!(
-        "Package: orogen\nVersion: {version}\nArchitecture: {architecture}\nMaintainer: The orogen authors\n\
+        "Package: orogen\nVersion: {VERSION}\nArchitecture: {architecture}\nMaintainer: The orogen authors\n\
          Installed-Size: {}\nRecommends: ca-certificates, git\nSection: admin\nPriority: optional\n\
          Description: infrastructure-as-code engine\n \
          Takes the place of Terraform and OpenTofu: their language, providers and state.\n",
@@ -132,7 +124,7 @@ fn debian_package(
     fs::create_dir(root.join("DEBIAN"))?;
     fs::write(root.join("DEBIAN/control"), control)?;
     open_to_all(root)?;
-    let file = out.join(format!("orogen_{version}_{architecture}.deb"));
+    let file = out.join(format!("orogen_{VERSION}_{architecture}.deb"));
     let mut pack = Command::new("dpkg-deb");
     // Every dpkg reads gzip.
     pack.env("SOURCE_DATE_EPOCH", commit_time()?).args(["--root-owner-group", "-Zgzip", "--build"]);
