@@ -45,15 +45,19 @@ fn followers_of_steps(program: &Program<'_>, plan: &Plan, schedule: &Schedule<'_
     let changing = program.nodes().filter(|&node| schedule.applies_any(node));
     let has_changing_source = waiters.reach(changing, is_direct);
 
-    // A module that waits for something that was left out holds the output back.
+    // A module's call or output that waits for something that was left out holds the output back.
     let planned: FxHashSet<_> = plan.changes.iter().map(|change| change.addr.config()).collect();
     let left_out = (program.resources())
         .filter(|&(node, item)| !planned.contains(&program.block_addr(node, item)))
         .map(|(node, _)| node);
     let waits_for_left_out = waiters.reach(left_out, |_, _| true);
-    let held_calls = (program.nodes())
-        .filter(|&node| waits_for_left_out[node] && matches!(program.item(node), Item::Call(_)));
-    let is_held = waiters.reach(held_calls, is_direct);
+    let is_of_a_module = |node| match program.item(node) {
+        Item::Call(_) => true,
+        Item::Output(_) => program.place(node).0 != Program::ROOT,
+        _ => false,
+    };
+    let holding = program.nodes().filter(|&node| waits_for_left_out[node] && is_of_a_module(node));
+    let is_held = waiters.reach(holding, is_direct);
 
     program.nodes().map(|node| has_changing_source[node] && !is_held[node]).collect()
 }
