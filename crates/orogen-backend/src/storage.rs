@@ -22,9 +22,6 @@ pub trait Backend: Send + Sync {
     /// A remote backend lists a workspace only once a state has been stored in it.
     fn create_workspace(&self, name: &str) -> Result<(), StorageError>;
 
-    /// Removes a workspace other than `default`, with its state.
-    fn delete_workspace(&self, name: &str) -> Result<(), StorageError>;
-
     /// Touches nothing until it is used.
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError>;
 }
@@ -43,6 +40,14 @@ pub trait Storage: Send {
     /// Stores all of `bytes` or, as far as the next `read` can tell, none. Fails with
     /// [`StorageError::Conflict`] if someone else has stored a state since the last `read` or `write`.
     fn write(&mut self, bytes: &[u8]) -> Result<(), StorageError>;
+
+    /// Reads the state again. Fails with [`StorageError::Conflict`] if it is not what the last `read`
+    /// or `write` left.
+    fn check_unchanged(&mut self) -> Result<(), StorageError>;
+
+    /// Removes the state, its journal and its workspace, and only then gives up the lock. It fails
+    /// as `write` does if someone else has stored a state.
+    fn remove(&mut self) -> Result<(), StorageError>;
 
     /// Called once, before a run's first `write`, with the state that it replaces.
     fn back_up(&mut self, _previous: &[u8]) -> Result<(), StorageError> {

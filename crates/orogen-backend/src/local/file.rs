@@ -19,7 +19,11 @@ pub struct StateOnDisk {
     input: PathBuf,
     output: PathBuf,
     backup: Option<PathBuf>,
+    /// The folder that a workspace other than `default` has to itself.
+    workspace_folder: Option<PathBuf>,
     lock: Option<Lock>,
+    /// The checksum of what `input` held when it was read.
+    read: Option<u32>,
     /// The checksum of what `output` held when it was last read or written.
     expected: Option<u32>,
 }
@@ -31,8 +35,8 @@ struct Lock {
 }
 
 impl StateOnDisk {
-    pub fn new(input: PathBuf, output: PathBuf, backup: Option<PathBuf>) -> Self {
-        Self { input, output, backup, lock: None, expected: None }
+    pub fn new(input: PathBuf, output: PathBuf, backup: Option<PathBuf>, workspace_folder: Option<PathBuf>) -> Self {
+        Self { input, output, backup, workspace_folder, lock: None, read: None, expected: None }
     }
 
     fn info_path(&self) -> PathBuf {
@@ -104,6 +108,28 @@ fn pending_path(state: &Path) -> PathBuf {
     hidden_sibling(state, "pending")
 }
 
+/// The state goes last, because its lock keeps other runs out only while the file has its name.
+fn remove_workspace(folder: &Path, state: &Path) -> io::Result<()> {
+    if folder.is_symlink() {
+        files::remove(&hidden_sibling(state, "lock.info"))?;
+        return fs::remove_file(folder);
+    }
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else if entry.path() != state {
+            files::remove(&entry.path())?;
+        }
+    }
+    files::remove(state)?;
+    match fs::remove_dir(folder) {
+        // A run that was waiting for the lock has begun a new state there.
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => Ok(()),
+        removed => removed,
+    }
+}
+
 fn is_torn(bytes: &[u8]) -> bool {
     !bytes.is_empty() && serde_json::from_slice::<IgnoredAny>(bytes).is_err()
 }
@@ -146,14 +172,13 @@ impl Storage for StateOnDisk {
     fn read(&mut self) -> Result<Vec<u8>, StorageError> {
         self.mend()?;
         let bytes = self.contents(&self.input)?;
-        self.expected = (self.input == self.output).then(|| crc32fast::hash(&bytes));
+        self.read = Some(crc32fast::hash(&bytes));
+        self.expected = self.read.filter(|_| self.input == self.output);
         Ok(bytes)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), StorageError> {
-        if (self.lock.as_ref()).is_some_and(|lock| !is_at(&lock.file, &self.output)) {
-            self.take_lock()?;
-        }
+        self.check_lock()?;
         let current = self.contents(&self.output)?;
         let changed = |expected| expected != crc32fast::hash(&current);
         if !current.is_empty() && self.expected.is_some_and(changed) {
@@ -176,6 +201,31 @@ impl Storage for StateOnDisk {
         written
             .and_then(|()| files::remove(&pending))
             .map_err(|error| StorageError::io("write", output, &error))
+    }
+
+    fn check_unchanged(&mut self) -> Result<(), StorageError> {
+        let (path, known) = match self.expected {
+            Some(expected) => (&self.output, Some(expected)),
+            None => (&self.input, self.read),
+        };
+        let found = crc32fast::hash(&self.contents(path)?);
+        if known.is_some_and(|known| known != found) {
+            return Err(StorageError::Conflict);
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self) -> Result<(), StorageError> {
+        self.check_lock()?;
+        self.check_unchanged()?;
+        let Some(folder) = &self.workspace_folder else {
+            return Err(StorageError::Failed("the default workspace cannot be removed".into()));
+        };
+        if_present(remove_workspace(folder, &self.output))
+            .map_err(|error| StorageError::io("remove", folder, &error))?;
+        // The lock's record went with the folder. One that is there now is another run's.
+        self.lock = None;
+        Ok(())
     }
 
     fn back_up(&mut self, previous: &[u8]) -> Result<(), StorageError> {
@@ -216,6 +266,14 @@ impl Storage for StateOnDisk {
             self.unlock()?;
             Err(StorageError::io("write", &path, &error))
         })
+    }
+
+    /// A file that was removed or replaced took its lock along, so the one at its path is locked.
+    fn check_lock(&mut self) -> Result<(), StorageError> {
+        if (self.lock.as_ref()).is_some_and(|lock| !is_at(&lock.file, &self.output)) {
+            self.take_lock()?;
+        }
+        Ok(())
     }
 
     fn unlock(&mut self) -> Result<(), StorageError> {

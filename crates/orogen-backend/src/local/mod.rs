@@ -63,16 +63,13 @@ impl Backend for Local {
         fs::create_dir_all(&folder).map_err(|error| StorageError::io("create", &folder, &error))
     }
 
-    fn delete_workspace(&self, name: &str) -> Result<(), StorageError> {
-        let folder = self.workspace_dir.join(name);
-        fs::remove_dir_all(&folder).map_err(|error| StorageError::io("remove", &folder, &error))
-    }
-
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError> {
-        let input = self.paths.state.clone().unwrap_or_else(|| match workspace {
-            DEFAULT_WORKSPACE => self.default_state.clone(),
-            name => self.workspace_dir.join(name).join(STATE_FILE),
-        });
+        let has_folder = self.paths.state.is_none() && workspace != DEFAULT_WORKSPACE;
+        let folder = has_folder.then(|| self.workspace_dir.join(workspace));
+        let input = match &folder {
+            Some(folder) => folder.join(STATE_FILE),
+            None => self.paths.state.as_ref().unwrap_or(&self.default_state).clone(),
+        };
         let output = (self.paths.state_out.clone()).unwrap_or_else(|| input.clone());
         let backup = match &self.paths.backup {
             Some(path) => (path.as_os_str() != "-").then(|| path.clone()),
@@ -83,6 +80,6 @@ impl Backend for Local {
             }
             None => Some(with_suffix(&output, ".backup")),
         };
-        Ok(Box::new(file::StateOnDisk::new(input, output, backup)))
+        Ok(Box::new(file::StateOnDisk::new(input, output, backup, folder)))
     }
 }

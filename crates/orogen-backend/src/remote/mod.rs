@@ -115,14 +115,6 @@ impl Backend for Remote {
         Ok(self.place(name).map(drop)?)
     }
 
-    fn delete_workspace(&self, name: &str) -> Result<(), StorageError> {
-        let mut place = self.place(name)?;
-        self.service()?.retries().run(|| place.remove())?;
-        // What it says of the old state must not be taken for news of a later one.
-        let journal = storage::journal_path(&self.journals, &place.location());
-        crate::files::remove(&journal).map_err(|error| StorageError::io("remove", &journal, &error))
-    }
-
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError> {
         let (place, retries) = (self.place(workspace)?, self.service()?.retries());
         Ok(Box::new(RemoteStorage::new(place, retries, &self.config, &self.journals)))

@@ -67,6 +67,11 @@ pub trait Place: Send {
         self.release(&holder.ok_or(Fault::LockLost)?)
     }
 
+    /// Unlocks after `remove`, and leaves nothing of the lock behind.
+    fn unlock_removed(&mut self, ours: &LockInfo) -> Result<()> {
+        self.unlock(ours)
+    }
+
     fn force_unlock(&mut self, id: &str) -> Result<()> {
         match self.holder()? {
             Some(holder) if holder.handle == id || holder.info.id == id => self.release(&holder),

@@ -35,6 +35,8 @@ struct Session {
     /// The digests of what may be replaced: the state that was last read or written, and any of ours
     /// since then that may have been stored although the reply was lost. Empty until the first read.
     replaceable: Vec<String>,
+    /// The driver has since seen someone else's state, so its own checks would let a write replace that.
+    is_superseded: bool,
 }
 
 enum Lock {
@@ -58,7 +60,7 @@ pub fn release_locks() {
     });
 }
 
-pub fn journal_path(folder: &Path, location: &str) -> PathBuf {
+fn journal_path(folder: &Path, location: &str) -> PathBuf {
     folder.join(format!("{}.journal", &digest(location.as_bytes())[..16]))
 }
 
@@ -69,7 +71,7 @@ fn digest(bytes: &[u8]) -> String {
 impl Session {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let (new, retries) = (digest(bytes), self.retries);
-        let (mut in_doubt, mut conflicts) = (self.replaceable.len() > 1, 0);
+        let (mut in_doubt, mut conflicts) = (self.replaceable.len() > 1 || self.is_superseded, 0);
         retries.run(|| {
             loop {
                 self.check_lock()?;
@@ -78,9 +80,7 @@ impl Session {
                     if found == new {
                         return Ok(());
                     }
-                    if !self.replaceable.is_empty() && !self.replaceable.contains(&found) {
-                        return Err(Fault::Conflict);
-                    }
+                    self.check_replaceable(&found)?;
                 }
                 let put =
                     if bytes.is_empty() { self.place.remove() } else { self.place.put(bytes) };
@@ -102,6 +102,35 @@ impl Session {
             tracing::warn!("after storing the state: {}", StorageError::from(fault));
         }
         Ok(())
+    }
+
+    fn check_replaceable(&mut self, found: &str) -> Result<()> {
+        self.is_superseded =
+            !self.replaceable.is_empty() && !self.replaceable.iter().any(|ours| ours == found);
+        if self.is_superseded { Err(Fault::Conflict) } else { Ok(()) }
+    }
+
+    fn check_unchanged(&mut self) -> Result<()> {
+        let found = self.retries.run(|| self.place.get())?;
+        self.check_replaceable(&digest(&found))
+    }
+
+    fn remove(&mut self) -> Result<()> {
+        let (retries, mut is_repeat) = (self.retries, false);
+        retries.run(|| {
+            let found = self.place.get()?;
+            // An earlier try may have removed the state, and with it a lock that was part of it.
+            let is_gone = is_repeat && found.is_empty();
+            if !is_gone {
+                self.check_replaceable(&digest(&found))?;
+            }
+            match self.check_lock() {
+                Err(Fault::LockLost) if is_gone => return Ok(()),
+                checked => checked?,
+            }
+            is_repeat = true;
+            self.place.remove()
+        })
     }
 
     fn check_lock(&mut self) -> Result<()> {
@@ -134,11 +163,18 @@ impl Session {
     }
 
     fn unlock(&mut self) -> Result<(), StorageError> {
+        self.unlock_by(|place, ours| place.unlock(ours))
+    }
+
+    fn unlock_by(
+        &mut self,
+        unlock: fn(&mut dyn Place, &LockInfo) -> Result<()>,
+    ) -> Result<(), StorageError> {
         let Lock::Held(ours) = std::mem::replace(&mut self.lock, Lock::None) else {
             return Ok(());
         };
         let mut is_repeat = false;
-        let unlocked = self.retries.run(|| match self.place.unlock(&ours) {
+        let unlocked = self.retries.run(|| match unlock(&mut *self.place, &ours) {
             Err(Fault::LockLost) if is_repeat => Ok(()),
             outcome => {
                 is_repeat = true;
@@ -159,7 +195,7 @@ impl Session {
 impl RemoteStorage {
     pub fn new(place: Box<dyn Place>, retries: Retries, config: &Config, journals: &Path) -> Self {
         let location = place.location();
-        let session = Session { place, retries, lock: Lock::None, replaceable: Vec::new() };
+        let session = Session { place, retries, lock: Lock::None, replaceable: Vec::new(), is_superseded: false };
         let session = Arc::new(Mutex::new(session));
         let mut opened = guard(&OPENED);
         opened.retain(|session| session.strong_count() > 0);
@@ -254,6 +290,19 @@ impl Storage for RemoteStorage {
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), StorageError> {
         Ok(guard(&self.session).write(bytes)?)
+    }
+
+    fn check_unchanged(&mut self) -> Result<(), StorageError> {
+        Ok(guard(&self.session).check_unchanged()?)
+    }
+
+    fn remove(&mut self) -> Result<(), StorageError> {
+        let mut session = guard(&self.session);
+        session.remove()?;
+        // What it says of the old state must not be taken for news of a later one.
+        crate::files::remove(&self.journal)
+            .map_err(|error| StorageError::io("remove", &self.journal, &error))?;
+        session.unlock_by(|place, ours| place.unlock_removed(ours))
     }
 
     fn serves_highest_serial(&self) -> bool {

@@ -164,6 +164,24 @@ impl Held {
         self.storage.check_lock()
     }
 
+    /// Fails unless the lock is still ours and the stored state is still the one that was read.
+    pub fn check_current(&mut self) -> Result<(), StorageError> {
+        self.storage.check_lock()?;
+        self.storage.check_unchanged()
+    }
+
+    pub fn remove(&mut self) -> Result<(), StorageError> {
+        self.check_not_released()?;
+        self.storage.remove()
+    }
+
+    fn check_not_released(&self) -> Result<(), StorageError> {
+        if self.released {
+            return Err(StorageError::Failed("its lock has been released".into()));
+        }
+        Ok(())
+    }
+
     /// `bytes` is the encoding of `file`.
     pub fn write(
         &mut self,
@@ -171,9 +189,7 @@ impl Held {
         bytes: &[u8],
         cipher: &Cipher,
     ) -> Result<(), StorageError> {
-        if self.released {
-            return Err(StorageError::Failed("its lock has been released".into()));
-        }
+        self.check_not_released()?;
         if let Some(original) = &self.original {
             // A backup must not keep in the clear, or under a retired key, what the state no longer does.
             let renewed = self.outdated.then(|| encode(&self.stored, cipher));

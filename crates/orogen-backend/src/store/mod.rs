@@ -133,9 +133,13 @@ impl Store {
     }
 
     /// Stores `state`, unless that would change nothing, and ends the journal. If it cannot be
-    /// stored, it is written to `errored.tfstate`, which the error says.
+    /// stored, it is written to `errored.tfstate`, which the error says. An apply that was not allowed
+    /// to begin has nothing to store.
     pub fn save(&self, state: &State) -> Result<(), Diagnostic> {
         self.stop_snapshots();
+        if guard(&self.shared.progress).was_refused {
+            return Ok(());
+        }
         let mut held = guard(&self.shared.held);
         let next = held.successor(state);
         self.shared.conclude_or_rescue(&mut held, next)
@@ -161,6 +165,15 @@ impl Store {
             let detail = format!("The state was copied, but its old place still has it: {reason}.");
             Diagnostic::error("Cannot remove the old state", detail)
         })
+    }
+
+    /// Removes the state and its workspace while the lock is held, and then closes the store.
+    pub fn remove(&self) -> Result<(), StorageError> {
+        self.stop_snapshots();
+        let mut held = guard(&self.shared.held);
+        let removed = held.remove();
+        held.release();
+        removed
     }
 
     /// Stores all that has been recorded so far and unlocks, for a process that is about to exit in
@@ -210,8 +223,10 @@ impl Recorder for Store {
         self.stop_snapshots();
         let mut held = guard(&self.shared.held);
         // Planning, and waiting for approval, can take long.
-        held.check_lock().map_err(cannot_record)?;
+        let checked = held.check_current();
         let mut progress = guard(&self.shared.progress);
+        progress.was_refused = checked.is_err() && progress.live.is_none();
+        checked.map_err(cannot_begin)?;
         let cipher = &self.shared.options.cipher;
         (progress.start_journal(&held, state, cipher)).map_err(cannot_record)?;
         progress.live = Some(state.clone());
@@ -238,6 +253,15 @@ impl Recorder for Store {
             self.shared.wake.notify_all();
         }
         recorded.map_err(cannot_record)
+    }
+}
+
+fn cannot_begin(reason: StorageError) -> RecordError {
+    match reason {
+        StorageError::Conflict => RecordError(format!(
+            "The plan is out of date: {reason}. None of its changes was made. Run the command again."
+        )),
+        reason => cannot_record(reason),
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Progress {
     pub unsaved_since: Option<Instant>,
     /// Why progress is no longer safe.
     pub failure: Option<String>,
+    /// The last apply was stopped before its first change.
+    pub was_refused: bool,
     pub stopping: bool,
 }
 
@@ -48,6 +50,7 @@ impl Progress {
             unsynced: false,
             unsaved_since: None,
             failure: None,
+            was_refused: false,
             stopping: false,
         }
     }

@@ -132,10 +132,54 @@ fn a_newer_state_is_never_overwritten_even_without_a_lock() {
         for theirs in ["first", "second"] {
             let ours = site.try_open(Access::Unlocked).unwrap();
             site.try_open(Access::Unlocked).unwrap().save(&state(&[theirs])).unwrap();
-            let error = ours.save(&state(&["ours"])).unwrap_err().to_string();
-            assert!(error.contains("someone else has changed the state"), "{name}: {error}");
-            assert_eq!(site.stored(), state(&[theirs]));
+            // The first refusal shows the driver the newer version, which must not admit the second.
+            for _ in 0..2 {
+                let error = ours.save(&state(&["ours"])).unwrap_err().to_string();
+                assert!(error.contains("someone else has changed the state"), "{name}: {error}");
+                assert_eq!(site.stored(), state(&[theirs]));
+            }
         }
+    }
+}
+
+#[test]
+fn a_newer_state_stops_an_apply_before_it_begins_and_is_not_removed() {
+    for name in EVERY {
+        let site = Site::new(name);
+        let ours = site.try_open(Access::Unlocked).unwrap();
+        site.open().save(&state(&["theirs"])).unwrap();
+        let error = block_on(ours.begin(&state(&[]))).unwrap_err().0;
+        assert!(error.contains("out of date"), "{name}: {error}");
+        ours.save(&state(&["ours"])).unwrap();
+        assert!(!std::fs::exists(site.path("errored.tfstate")).unwrap(), "{name}");
+        assert!(ours.remove().is_err(), "{name}");
+        assert_eq!(site.stored(), state(&["theirs"]));
+    }
+}
+
+#[test]
+fn a_state_is_locked_until_it_has_been_removed() {
+    for name in ["cos", "gcs", "oss", "s3"] {
+        let site = Site::new(name);
+        let store = site.open();
+        store.save(&state(&["a"])).unwrap();
+        let ((arrived, arrival), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        let first = Mutex::new(Some(released));
+        site.service.interfere(move |request, answer| {
+            let is_removal = request.method == "DELETE" && request.url.path().ends_with(".tfstate");
+            let released = first.lock().unwrap().take_if(|_| is_removal);
+            if let Some(released) = released {
+                arrived.send(()).unwrap();
+                released.recv().ok();
+            }
+            answer(request)
+        });
+        let removal = thread::spawn(move || store.remove());
+        arrival.recv_timeout(Duration::from_secs(120)).unwrap();
+        assert!(site.refusal().contains("Another run is using"), "{name}");
+        drop(release);
+        removal.join().unwrap().unwrap();
+        assert!(site.open().file().is_none(), "{name}");
     }
 }
 

@@ -45,6 +45,10 @@ impl Folder {
     }
 
     pub fn try_open(&self, access: Access) -> Result<Store, Diagnostic> {
+        self.open_workspace("default", access)
+    }
+
+    pub fn open_workspace(&self, name: &str, access: Access) -> Result<Store, Diagnostic> {
         let options = StoreOptions {
             access,
             cipher: self.cipher.clone(),
@@ -52,7 +56,7 @@ impl Folder {
             rescue_dir: self.dir.path().into(),
             report: |fault| panic!("{fault}"),
         };
-        Store::open(self.backend().storage("default").unwrap(), options, &|| {})
+        Store::open(self.backend().storage(name).unwrap(), options, &|| {})
     }
 
     pub fn open(&self) -> Store {

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-use orogen_backend::{Access, Backend, Kind, Settings, check_workspace_name};
+use futures_lite::future::block_on;
+use orogen_backend::{Access, Backend, Kind, Settings, StorageError, Store, check_workspace_name};
+use orogen_state::Recorder;
 use orogen_value::Value;
 
 use crate::fixture::*;
@@ -145,7 +147,7 @@ fn workspaces_are_folders() {
     for name in ["z", "a", "m"] {
         backend.create_workspace(name).unwrap();
     }
-    backend.delete_workspace("m").unwrap();
+    folder.open_workspace("m", LOCKED).unwrap().remove().unwrap();
     assert_eq!(backend.workspaces().unwrap(), ["default", "a", "z"]);
     for name in ["", "..", "a/b", "a b"] {
         assert!(check_workspace_name(name).is_err(), "{name}");
@@ -168,4 +170,43 @@ fn a_cleared_state_is_no_state_and_has_a_backup() {
     folder.open().clear().unwrap();
     assert!(folder.open().file().is_none());
     assert_eq!(folder.stored(BACKUP).state, state(&["a"]));
+}
+
+#[test]
+fn a_workspace_is_not_removed_once_another_run_has_changed_it() {
+    let folder = Folder::new();
+    let open = |access| folder.open_workspace("w", access).unwrap();
+    let late = open(Access::Unlocked);
+    open(LOCKED).save(&state(&["theirs"])).unwrap();
+    assert!(matches!(late.remove(), Err(StorageError::Conflict)));
+    assert_eq!(open(LOCKED).file().unwrap().state, state(&["theirs"]));
+}
+
+#[test]
+fn a_run_that_waits_for_a_workspace_that_is_removed_keeps_its_state() {
+    let folder = Folder::new();
+    let patient = Access::Locked { operation: "test", timeout: Duration::from_secs(120) };
+    let doomed = folder.open_workspace("w", LOCKED).unwrap();
+    doomed.save(&state(&["old"])).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let store = folder.open_workspace("w", patient).unwrap();
+            assert!(store.file().is_none());
+            store.save(&state(&["new"])).unwrap();
+        });
+        doomed.remove().unwrap();
+    });
+    assert_eq!(folder.stored("terraform.tfstate.d/w/terraform.tfstate").state, state(&["new"]));
+}
+
+#[test]
+fn no_apply_begins_on_a_state_that_has_changed_or_gone() {
+    let folder = Folder::new();
+    let begin = |store: Store| block_on(store.begin(&state(&[]))).unwrap_err().0;
+    let late = folder.try_open(Access::Unlocked).unwrap();
+    folder.open().save(&state(&["theirs"])).unwrap();
+    assert!(begin(late).contains("out of date"));
+    let locked = folder.open();
+    std::fs::remove_file(folder.path(STATE)).unwrap();
+    assert!(begin(locked).contains("out of date"));
 }

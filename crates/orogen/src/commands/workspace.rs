@@ -185,9 +185,7 @@ impl Run for Delete {
             );
             return Err(Diagnostic::error("Workspace is not empty", detail).into());
         }
-        // Some systems cannot remove a file that is locked.
-        store.close();
-        (stores.backend().delete_workspace(name)).map_err(|error| error.into_diagnostic(FAILED))?;
+        store.remove().map_err(|error| error.into_diagnostic(FAILED))?;
         (cx.terminal).print_line(&cx.terminal.success(&format!("Deleted workspace {name:?}!")));
         if !managed.is_empty() {
             let detail = format!("These may still exist:\n{managed}");

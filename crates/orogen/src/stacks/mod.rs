@@ -105,12 +105,11 @@ impl<'a> Stacks<'a> {
 
     /// Removes the place of a stack that has no objects and no record any more.
     fn vacate(&self, name: &str, store: &Store) -> Result<(), Diagnostic> {
-        let place = self.place(name);
-        store.close();
-        if place.workspace == DEFAULT_WORKSPACE {
+        if self.place(name).workspace == DEFAULT_WORKSPACE {
+            store.close();
             return Ok(());
         }
-        let removed = place.backend().delete_workspace(&place.workspace);
+        let removed = store.remove();
         removed.map_err(|error| error.into_diagnostic("Cannot remove the stack's empty state"))
     }
 }

@@ -237,7 +237,12 @@ impl Place for Blob {
             it.header("x-ms-delete-snapshots", "include").header_if(LEASE_ID, self.lease.as_ref())
         })?
         .found()?;
-        self.seen = None;
+        (self.seen, self.lease) = (None, None);
+        Ok(())
+    }
+
+    /// The lease went with its blob.
+    fn unlock_removed(&mut self, _: &LockInfo) -> Result<()> {
         Ok(())
     }
 

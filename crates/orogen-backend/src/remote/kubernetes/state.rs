@@ -302,6 +302,13 @@ impl Place for State {
         Ok(())
     }
 
+    fn unlock_removed(&mut self, ours: &LockInfo) -> Result<()> {
+        if !self.holds(ours)? {
+            return Err(Fault::LockLost);
+        }
+        self.namespace.delete(Resource::Lease, &self.lease_name()).map(drop)
+    }
+
     fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
         let lease = self.lease()?;
         match lease.as_ref().and_then(holder_of) {
