@@ -85,8 +85,8 @@ impl TargetFlags {
             ));
         }
         if targets.is_empty() && !self.target_file.is_empty() && !errors.has_errors() {
-            let detail = "The -target-file holds no address, so this works on every object.";
-            cx.check(Diagnostic::warning("Nothing is targeted", detail))?;
+            let detail = "The -target-file holds no address. Add one or, to work on every object, leave the flag out.";
+            errors.push(Diagnostic::error("Nothing is targeted", detail));
         }
         errors.into_result(PlanOptions { targets, excludes, ..PlanOptions::default() })
     }
