@@ -10,6 +10,8 @@ pub struct Problem {
     pub detail: String,
     /// The attribute or block concerned.
     pub path: Option<Path>,
+    /// No usable answer came, so the change that was asked for may have been made all the same.
+    pub leaves_doubt: bool,
 }
 
 impl Problem {
@@ -19,6 +21,7 @@ impl Problem {
             summary: summary.into(),
             detail: detail.into(),
             path: None,
+            leaves_doubt: false,
         }
     }
 
@@ -30,6 +33,17 @@ impl Problem {
     #[must_use]
     pub fn at(mut self, attribute: &str) -> Self {
         self.path = Some(Path::new().attr(attribute));
+        self
+    }
+
+    /// Says that it is not known whether the change was made.
+    #[must_use]
+    pub fn in_doubt(mut self) -> Self {
+        self.leaves_doubt = true;
+        self.detail = format!(
+            "{}\n\nThe change may have been made all the same. Look at the real object before you apply again.",
+            self.detail.trim_end()
+        );
         self
     }
 

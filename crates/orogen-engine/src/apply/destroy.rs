@@ -74,6 +74,10 @@ impl Applier<'_> {
             meta: handle.meta,
         };
         let Answer { value: applied, problems } = handle.client.apply(request).await;
+        if problems.iter().any(|problem| problem.leaves_doubt) {
+            // No end is recorded, so later runs warn of this operation.
+            return handle.problems(problems);
+        }
         let mut outcome = handle.problems(problems);
         let left = applied.map(|applied| applied.object).filter(|left| !left.value.is_null());
         if outcome.is_ok() && left.is_some() {

@@ -94,7 +94,12 @@ impl Applier<'_> {
             _ => None,
         };
         activity.inspect(|&activity| handle.started(activity, id_or_name_of(&change.before)));
-        let (made, outcome) = call_provider(&handle, &change, &config, prior.as_ref()).await;
+        let Some((made, outcome)) = call_provider(&handle, &change, &config, prior.as_ref()).await
+        else {
+            // No end is recorded, so later runs warn of this operation.
+            activity.inspect(|&activity| handle.ended(activity, Err(Failed)));
+            return Err(Failed);
+        };
         let (dependencies, create_before_destroy) = match &prior {
             // An update that comes to nothing leaves the object, and so what it may depend on.
             Some(prior) if change.action == Action::NoOp => {
@@ -208,16 +213,17 @@ fn hold_to_plan(
 }
 
 /// Gives whatever object exists afterwards, which must be stored even if the call failed.
+/// Gives nothing if the provider has not told what became of it.
 async fn call_provider(
     handle: &Handle<'_>,
     change: &ResourceChange,
     config: &Value,
     prior: Option<&Live>,
-) -> (Option<Remote>, Outcome) {
+) -> Option<(Option<Remote>, Outcome)> {
     let (before, after) = (change.before.without_marks_deep(), change.after.without_marks_deep());
     if let Some(prior) = prior.filter(|_| before.known_equal(&after) == Some(true)) {
         // At most the marks differ, and a provider never sees those.
-        return (Some(Remote { value: change.after.clone(), ..prior.remote() }), Ok(()));
+        return Some((Some(Remote { value: change.after.clone(), ..prior.remote() }), Ok(())));
     }
     let planned = Remote {
         value: after,
@@ -233,17 +239,21 @@ async fn call_provider(
         meta: handle.meta,
     };
     let Answer { value: applied, problems } = handle.client.apply(request).await;
+    let is_in_doubt = problems.iter().any(|problem| problem.leaves_doubt);
     let mut outcome = handle.problems(problems);
+    if is_in_doubt {
+        return None;
+    }
     let Some(Applied { object, legacy_type_system }) =
         applied.filter(|applied| !applied.object.value.is_null())
     else {
         let outcome = outcome.and_then(|()| {
             Err(handle.provider_fault(INCONSISTENT_RESULT, "It reported success, but no object"))
         });
-        return (
+        return Some((
             prior.map(|prior| Remote { value: prior.value.clone(), ..prior.remote() }),
             outcome,
-        );
+        ));
     };
     if outcome.is_ok() && !object.value.is_wholly_known() {
         outcome = Err(handle
@@ -257,5 +267,5 @@ async fn call_provider(
         );
     }
     let value = handle.mark(&value, &change.after.paths_marked(Marks::SENSITIVE));
-    (Some(Remote { value, ..object }), outcome)
+    Some((Some(Remote { value, ..object }), outcome))
 }

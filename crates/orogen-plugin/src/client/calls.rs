@@ -181,12 +181,14 @@ impl Provider for Client {
                 meta: self.encode_meta(request.meta)?,
                 identity: encode_identity(request.planned.identity.as_ref(), &schema)?,
             };
-            let response: wire::ApplyResponse = self.call(Method::Apply, request).await?;
+            let response: wire::ApplyResponse =
+                self.call(Method::Apply, request).await.map_err(Problem::in_doubt)?;
 
             // Whatever else is wrong, an object that now exists must reach the state.
             let mut problems = codec::problems(response.diagnostics);
             let has_outcome = response.state.is_some() || !problems.iter().any(Problem::is_error);
-            let value = decode(response.state, ty).map_err(|problem| problems.push(problem));
+            let value =
+                decode(response.state, ty).map_err(|problem| problems.push(problem.in_doubt()));
             let identity = decode_identity(response.identity, &schema)
                 .map_err(|problem| problems.push(problem));
             let value = value.ok().filter(|_| has_outcome).map(|value| Applied {
