@@ -1,10 +1,10 @@
-//! Small files that must be private, whole, or on the disk.
+//! Names for the files around a state, and small operations on them.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use orogen_platform::file::{self, Access};
+use orogen_platform::{file, private};
 
 /// `.NAME.SUFFIX` beside `path`. A leading dot is not doubled.
 pub fn hidden_sibling(path: &Path, suffix: &str) -> PathBuf {
@@ -19,37 +19,16 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Creates a file that must not exist yet, for this user alone.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    file::create(path, Access::Private)
-}
-
-/// Puts a private file at `path`, whole or not at all, and leaves it open for appending. `prepare`
-/// is given it, written, before it takes its name.
-pub fn replace(
-    path: &Path,
-    bytes: &[u8],
-    prepare: impl FnOnce(&File) -> io::Result<()>,
-) -> io::Result<File> {
-    let draft = with_suffix(path, ".tmp");
-    remove(&draft)?;
-    let mut file = create_private(&draft)?;
-    let written = (file.write_all(bytes))
-        .and_then(|()| prepare(&file))
-        .and_then(|()| file.sync_data())
-        .and_then(|()| fs::rename(&draft, path));
-    if let Err(error) = written {
-        let _ = fs::remove_file(&draft);
-        return Err(error);
+/// `PATH.SECONDS` and then `suffix`, for the first second from now on that names no file yet.
+pub fn dated_name(path: &Path, suffix: &str) -> PathBuf {
+    let mut second = jiff::Timestamp::now().as_second();
+    loop {
+        let name = with_suffix(path, &format!(".{second}{suffix}"));
+        if !name.exists() {
+            return name;
+        }
+        second += 1;
     }
-    sync_folder_of(path);
-    Ok(file)
-}
-
-/// Makes a new name last. Not every system can, and the data is safe from `kill -9` without it.
-pub fn sync_folder_of(path: &Path) {
-    let folder = path.parent().filter(|folder| *folder != Path::new(""));
-    let _ = File::open(folder.unwrap_or(Path::new("."))).and_then(|folder| folder.sync_all());
 }
 
 pub fn create_folder_of(path: &Path) -> io::Result<()> {
@@ -78,6 +57,6 @@ pub fn move_own(from: &Path, to: &Path) -> io::Result<()> {
         return Err(io::ErrorKind::InvalidInput.into());
     }
     create_folder_of(to)?;
-    replace(to, &fs::read(from)?, |_| Ok(()))?;
+    private::replace(to, &fs::read(from)?, |_| {})?;
     remove(from)
 }

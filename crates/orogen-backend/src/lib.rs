@@ -15,7 +15,7 @@ mod storage;
 mod store;
 mod threads;
 
-pub use journal::journal_changes;
+pub use journal::{journal_changes, journal_state};
 pub use local::{Local, LocalPaths};
 pub use lock::LockInfo;
 pub use orogen_http::Environment;

@@ -34,6 +34,11 @@ pub trait Storage: Send {
     /// A file on this machine that belongs to this state alone.
     fn journal_path(&self) -> PathBuf;
 
+    /// Whether only the journal's folder tells which state it is for. Otherwise its name does.
+    fn is_beside_journal(&self) -> bool {
+        false
+    }
+
     /// Empty when there is no state.
     fn read(&mut self) -> Result<Vec<u8>, StorageError>;
 

@@ -8,6 +8,7 @@ compile_error!("orogen runs only on Unix");
 pub mod file;
 pub mod lock;
 pub mod memory;
+pub mod private;
 pub mod process;
 pub mod resolver;
 pub mod user;

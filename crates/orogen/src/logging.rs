@@ -4,10 +4,10 @@
 //! credentials.
 
 use std::fmt::{Debug, Write as _};
-use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
+use orogen_platform::private;
 use orogen_syntax::Diagnostic;
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
@@ -25,7 +25,7 @@ pub fn start() -> Result<(), Diagnostic> {
     let sink: Box<dyn Write + Send> = match setting("TF_LOG_PATH") {
         None => Box::new(io::stderr()),
         Some(path) => {
-            Box::new(File::options().create(true).append(true).open(&path).map_err(|error| {
+            Box::new(private::options().create(true).append(true).open(&path).map_err(|error| {
                 Diagnostic::error("Cannot open the log", format!("TF_LOG_PATH is {path}: {error}."))
             })?)
         }

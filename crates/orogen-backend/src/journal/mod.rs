@@ -3,6 +3,7 @@
 //! After a line with the format's version, each line is a checksum and one entry, which is encrypted
 //! as the state is.
 
+mod folder;
 mod notes;
 
 use std::fs::{File, TryLockError};
@@ -10,13 +11,15 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use orogen_state::StateChange;
+use orogen_platform::private;
+use orogen_state::{State, StateChange, StateFile};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::encryption::Cipher;
 use crate::files;
 
+pub use folder::Folder;
 pub use notes::Notes;
 
 const MAGIC: &str = "orogen-journal ";
@@ -33,6 +36,9 @@ pub struct Mark {
     pub checksum: u32,
     /// That state has every change, so nothing is to be replayed over it.
     pub complete: bool,
+    /// Only in the first mark for a local state, and not in the journals of the first release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<Folder>,
 }
 
 pub enum Entry<'a> {
@@ -95,7 +101,7 @@ impl Journal {
         }
         files::create_folder_of(path)?;
         // Where the file system has no locks, a running apply merely looks like a dead one.
-        let file = files::replace(path, &bytes, |file| file.try_lock().or(Ok(())))?;
+        let file = private::replace(path, &bytes, |file| drop(file.try_lock()))?;
         Ok(Self { file: Arc::new(file), broken: false })
     }
 
@@ -121,10 +127,57 @@ pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<Contents>, String> {
     let Some(mut file) = files::if_present(File::open(path)).map_err(unreadable)? else {
         return Ok(None);
     };
-    let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+    let live = has_writer(&file);
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(unreadable)?;
     Ok(Some(Contents { live, ..parse(&bytes, cipher)? }))
+}
+
+/// Whether a running apply is writing the journal at `path`.
+pub fn is_live(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| has_writer(&file))
+}
+
+fn has_writer(journal: &File) -> bool {
+    matches!(journal.try_lock_shared(), Err(TryLockError::WouldBlock))
+}
+
+/// The state that the journal of a first apply leads to, or `None` if `bytes` are no journal.
+/// The error is a clause about it.
+pub fn journal_state(bytes: &[u8], cipher: &Cipher) -> Result<Option<StateFile>, String> {
+    if !bytes.starts_with(MAGIC.as_bytes()) {
+        return Ok(None);
+    }
+    let contents = parse(bytes, cipher)?;
+    let Some(first) = contents.marks.first().filter(|mark| mark.serial == 0) else {
+        return Err(
+            "it holds only changes to an earlier state. Put that state beside it, and run \
+                    `orogen plan`"
+                .into(),
+        );
+    };
+    let mut file = StateFile::new(State::default());
+    contents.changes.iter().for_each(|change| file.state.apply(change));
+    file.lineage = first.lineage.clone();
+    file.serial = contents.marks.last().map_or(0, |mark| mark.serial);
+    Ok(Some(file))
+}
+
+/// An indented line for each of the first few instances and outputs that `changes` concern.
+pub fn list(changes: &[StateChange]) -> String {
+    const SHOWN: usize = 20;
+    let line = |change: &StateChange| match change {
+        StateChange::Instance { addr, instance, .. } if instance.objects().next().is_none() => {
+            format!("  {addr} (gone)")
+        }
+        StateChange::Instance { addr, .. } | StateChange::Started { addr, .. } => {
+            format!("  {addr}")
+        }
+        StateChange::Output { name, .. } => format!("  output.{name}"),
+    };
+    let mut lines: Vec<_> = changes.iter().take(SHOWN).map(line).collect();
+    lines.extend((changes.len() > SHOWN).then(|| format!("  and {} more", changes.len() - SHOWN)));
+    lines.join("\n")
 }
 
 /// The changes that a journal with these bytes records.

@@ -34,6 +34,10 @@ impl Notes {
         self.0.is_empty()
     }
 
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn follow(&mut self, change: &StateChange) {
         match change {
             StateChange::Started { addr, deposed, action } => {

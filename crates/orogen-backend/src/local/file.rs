@@ -4,12 +4,13 @@
 //! new state cannot be renamed into place: it is written over the old one. To survive a crash half way,
 //! it goes first to a file of its own, which is read instead for as long as the state is torn.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use orogen_platform::file::is_at;
 use orogen_platform::lock::try_lock;
+use orogen_platform::private;
 use serde::de::IgnoredAny;
 
 use crate::files::{self, hidden_sibling, if_present};
@@ -35,7 +36,12 @@ struct Lock {
 }
 
 impl StateOnDisk {
-    pub fn new(input: PathBuf, output: PathBuf, backup: Option<PathBuf>, workspace_folder: Option<PathBuf>) -> Self {
+    pub fn new(
+        input: PathBuf,
+        output: PathBuf,
+        backup: Option<PathBuf>,
+        workspace_folder: Option<PathBuf>,
+    ) -> Self {
         Self { input, output, backup, workspace_folder, lock: None, read: None, expected: None }
     }
 
@@ -44,7 +50,7 @@ impl StateOnDisk {
     }
 
     fn open_output(&self) -> Result<File, StorageError> {
-        let mut options = OpenOptions::new();
+        let mut options = private::options();
         options.read(true).write(true).create(true).truncate(false);
         files::create_folder_of(&self.output)
             .and_then(|()| options.open(&self.output))
@@ -63,6 +69,15 @@ impl StateOnDisk {
         }
         self.lock = Some(Lock { file, created });
         Ok(())
+    }
+
+    /// Clears away what a killed run was writing. One that cannot be removed harms nothing.
+    fn remove_drafts(&self) {
+        let backup = files::with_suffix(&self.output, ".backup");
+        let paths = [pending_path(&self.output), self.journal_path(), backup];
+        for path in paths.iter().chain(&self.backup) {
+            let _ = private::remove_draft(path);
+        }
     }
 
     /// Under the lock, ends a write that was cut short, so that the references can read the file again.
@@ -169,6 +184,10 @@ impl Storage for StateOnDisk {
         hidden_sibling(&self.output, "journal")
     }
 
+    fn is_beside_journal(&self) -> bool {
+        true
+    }
+
     fn read(&mut self) -> Result<Vec<u8>, StorageError> {
         self.mend()?;
         let bytes = self.contents(&self.input)?;
@@ -186,7 +205,7 @@ impl Storage for StateOnDisk {
         }
         let (output, pending) = (&self.output, pending_path(&self.output));
         files::create_folder_of(output)
-            .and_then(|()| files::replace(&pending, bytes, |_| Ok(())))
+            .and_then(|()| private::replace(&pending, bytes, |_| {}))
             .map_err(|error| StorageError::io("write", &pending, &error))?;
         let written = match &self.lock {
             Some(lock) => overwrite(&lock.file, bytes),
@@ -240,13 +259,9 @@ impl Storage for StateOnDisk {
         }
         // A link or a device such as /dev/null is written through, never replaced.
         let written = if (backup.symlink_metadata()).is_ok_and(|found| !found.is_file()) {
-            fs::write(backup, previous)
+            private::write(backup, previous)
         } else {
-            let like_the_state = |file: &File| match self.output.metadata() {
-                Ok(state) => file.set_permissions(state.permissions()),
-                Err(_) => Ok(()),
-            };
-            files::replace(backup, previous, like_the_state).map(drop)
+            private::replace(backup, previous, |_| {}).map(drop)
         };
         written.map_err(|error| StorageError::io("write the backup", backup, &error))
     }
@@ -257,10 +272,11 @@ impl Storage for StateOnDisk {
 
     fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError> {
         self.take_lock()?;
+        self.remove_drafts();
         let info = info.at(self.output.display().to_string());
         let path = self.info_path();
         let written = files::remove(&path)
-            .and_then(|()| files::create_private(&path))
+            .and_then(|()| private::create_new(&path))
             .and_then(|mut file| file.write_all(info.encode().as_bytes()));
         written.or_else(|error| {
             self.unlock()?;

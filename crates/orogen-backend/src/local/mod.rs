@@ -5,7 +5,7 @@ mod file;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::files::{if_present, with_suffix};
+use crate::files::{dated_name, if_present, with_suffix};
 use crate::{Backend, DEFAULT_WORKSPACE, Storage, StorageError};
 
 const STATE_FILE: &str = "terraform.tfstate";
@@ -73,11 +73,7 @@ impl Backend for Local {
         let output = (self.paths.state_out.clone()).unwrap_or_else(|| input.clone());
         let backup = match &self.paths.backup {
             Some(path) => (path.as_os_str() != "-").then(|| path.clone()),
-            None if self.paths.dated_backup => {
-                let dated = |second| with_suffix(&output, &format!(".{second}.backup"));
-                let seconds = jiff::Timestamp::now().as_second()..i64::MAX;
-                seconds.map(dated).find(|path| !path.exists())
-            }
+            None if self.paths.dated_backup => Some(dated_name(&output, ".backup")),
             None => Some(with_suffix(&output, ".backup")),
         };
         Ok(Box::new(file::StateOnDisk::new(input, output, backup, folder)))

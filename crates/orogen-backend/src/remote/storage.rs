@@ -195,7 +195,13 @@ impl Session {
 impl RemoteStorage {
     pub fn new(place: Box<dyn Place>, retries: Retries, config: &Config, journals: &Path) -> Self {
         let location = place.location();
-        let session = Session { place, retries, lock: Lock::None, replaceable: Vec::new(), is_superseded: false };
+        let session = Session {
+            place,
+            retries,
+            lock: Lock::None,
+            replaceable: Vec::new(),
+            is_superseded: false,
+        };
         let session = Arc::new(Mutex::new(session));
         let mut opened = guard(&OPENED);
         opened.retain(|session| session.strong_count() > 0);

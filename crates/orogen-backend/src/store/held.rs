@@ -1,15 +1,16 @@
 //! A storage, and what it is known to hold.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use orogen_platform::private;
 use orogen_state::{FormatError, State, StateFile};
 use orogen_syntax::Diagnostic;
 
 use super::StoreOptions;
 use crate::encryption::{Cipher, CipherError};
-use crate::journal::Mark;
+use crate::journal::{Folder, Mark};
 use crate::{Storage, StorageError, files};
 
 pub const SAVE_FAILED: &str = "Failed to save the state";
@@ -85,7 +86,7 @@ pub fn encode(file: &StateFile, cipher: &Cipher) -> Result<Vec<u8>, String> {
 }
 
 pub fn mark(file: &StateFile, checksum: u32, complete: bool) -> Mark {
-    Mark { lineage: file.lineage.clone(), serial: file.serial, checksum, complete }
+    Mark { lineage: file.lineage.clone(), serial: file.serial, checksum, complete, folder: None }
 }
 
 impl Held {
@@ -128,9 +129,11 @@ impl Held {
         self.recovered.clone().or_else(stored)
     }
 
-    /// The mark that names what is stored.
-    pub fn mark(&self) -> Mark {
-        mark(&self.stored, self.checksum, false)
+    /// The mark with which a journal starts. It names what is stored, and where.
+    pub fn first_mark(&self) -> io::Result<Mark> {
+        let folder = || Folder::of_journal(&self.journal_path());
+        let folder = self.storage.is_beside_journal().then(folder).transpose()?;
+        Ok(Mark { folder, ..mark(&self.stored, self.checksum, false) })
     }
 
     pub fn is_named_by(&self, mark: &Mark) -> bool {
@@ -256,7 +259,7 @@ fn write_rescue(folder: &Path, bytes: &[u8]) -> Option<PathBuf> {
     let numbered = (2..u32::MAX).map(|number| format!("errored-{number}.tfstate"));
     let names = std::iter::once("errored.tfstate".to_owned()).chain(numbered);
     let path = (names.map(|name| folder.join(name))).find(|p| p.symlink_metadata().is_err())?;
-    let mut file = files::create_private(&path).ok()?;
+    let mut file = private::create_new(&path).ok()?;
     if (file.write_all(bytes).and_then(|()| file.sync_data())).is_err() {
         let _ = files::remove(&path);
         return None;

@@ -47,7 +47,8 @@ pub struct StoreOptions {
 pub struct Store {
     shared: Arc<Shared>,
     snapshots: Mutex<Vec<JoinHandle<()>>>,
-    warnings: Diagnostics,
+    announcements: Diagnostics,
+    unsettled: Diagnostics,
 }
 
 /// `held` is locked before `progress`, and only it is kept during slow work.
@@ -82,11 +83,12 @@ impl Store {
         if let Access::Locked { operation, timeout } = options.access {
             lock::acquire(&mut *storage, operation, timeout, on_wait)?;
         }
-        let mut warnings: Diagnostics = storage.take_notice().into_iter().collect();
+        let mut announcements: Diagnostics = storage.take_notice().into_iter().collect();
         let mut held = Held::new(storage, options.report);
         held.load(&options.cipher)?;
-        let (progress, unsettled) = recover::recover(&mut held, &options)?;
-        warnings.extend(unsettled);
+        let recovery = recover::recover(&mut held, &options)?;
+        announcements.extend(recovery.announcements);
+        let (unsettled, progress) = (recovery.progress.notes.warnings(), recovery.progress);
         // Storing it at once lets the references carry on from here too.
         let store_now = progress.has_leftovers() && options.access != Access::Unlocked;
         let shared = Arc::new(Shared {
@@ -108,7 +110,7 @@ impl Store {
                 )
             })?;
         }
-        Ok(Self { shared, snapshots: Mutex::default(), warnings })
+        Ok(Self { shared, snapshots: Mutex::default(), announcements, unsettled })
     }
 
     /// The state as it was read or last saved, with anything recovered. `None` if there has never been one.
@@ -121,9 +123,30 @@ impl Store {
         guard(&self.shared.held).location()
     }
 
-    /// What an earlier apply left unsettled, as of opening.
+    /// What opening did with a lock or a journal that an earlier run left behind.
+    pub fn announcements(&self) -> Diagnostics {
+        self.announcements.clone()
+    }
+
+    /// The announcements, and what earlier applies left unsettled, as of opening.
     pub fn warnings(&self) -> Diagnostics {
-        self.warnings.clone()
+        let mut warnings = self.announcements();
+        warnings.extend(self.unsettled.clone());
+        warnings
+    }
+
+    /// Whether an earlier apply has left anything unsettled.
+    pub fn has_unsettled(&self) -> bool {
+        !guard(&self.shared.progress).notes.is_empty()
+    }
+
+    /// Takes on what is unsettled in `source`, whose state has been copied here.
+    pub fn inherit_unsettled(&self, source: &Self) -> Result<(), Diagnostic> {
+        let notes = guard(&source.shared.progress).notes.clone();
+        guard(&self.shared.progress).notes.extend(notes);
+        let mut held = guard(&self.shared.held);
+        let recovered = held.recovered.clone();
+        self.shared.conclude_or_rescue(&mut held, recovered)
     }
 
     /// Declares that an apply has gone through the whole configuration without error, so that
@@ -156,15 +179,22 @@ impl Store {
         })
     }
 
-    /// Leaves no state, after it has been copied elsewhere.
+    /// Leaves no state and no journal, after they have been copied elsewhere.
     pub fn clear(&self) -> Result<(), Diagnostic> {
         let mut held = guard(&self.shared.held);
         let none = Arc::new(StateFile::new(State::default()));
-        let cleared = held.write(none, &[], &self.shared.options.cipher);
-        cleared.map_err(|reason| {
-            let detail = format!("The state was copied, but its old place still has it: {reason}.");
-            Diagnostic::error("Cannot remove the old state", detail)
-        })
+        let cipher = &self.shared.options.cipher;
+        if held.exists {
+            held.write(none, &[], cipher).map_err(|reason| {
+                let detail =
+                    format!("The state was copied, but its old place still has it: {reason}.");
+                Diagnostic::error("Cannot remove the old state", detail)
+            })?;
+        }
+        let mut progress = guard(&self.shared.progress);
+        progress.notes = Notes::default();
+        progress.end_journal(&State::default(), cipher);
+        Ok(())
     }
 
     /// Removes the state and its workspace while the lock is held, and then closes the store.

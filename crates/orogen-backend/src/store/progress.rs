@@ -4,12 +4,13 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use orogen_platform::private;
 use orogen_state::{State, StateChange};
 
 use super::held::Held;
 use crate::encryption::Cipher;
 use crate::files;
-use crate::journal::{Entry, Journal, Notes};
+use crate::journal::{self, Entry, Journal, Notes};
 
 pub struct Progress {
     path: PathBuf,
@@ -31,10 +32,12 @@ pub struct Progress {
 pub enum JournalFile {
     /// There is none, or it holds only notes.
     Idle,
-    /// A dead run's. If `keep_as` is set, it holds more than could be replayed, and is kept under that name.
+    /// A dead run's. It must be kept if it holds more than could be replayed.
     Leftover {
-        keep_as: Option<PathBuf>,
+        must_keep: bool,
     },
+    /// One that was copied from another folder. It is left alone until this run needs its name.
+    Stray,
     /// A live run's or another user's, met only without the lock. It is left alone; this run has none.
     Foreign,
     Ours(Journal),
@@ -66,17 +69,21 @@ impl Progress {
         state: &State,
         cipher: &Cipher,
     ) -> Result<(), String> {
+        self.look_for_writer();
         if matches!(self.journal, JournalFile::Foreign) {
             return Ok(());
         }
-        let entries = [
-            Entry::Mark(&held.mark()),
-            Entry::Notes(&self.notes),
-            Entry::Changes(&held.stored.state.changes_to(state)),
-        ];
-        let journal = (self.keep_leftover())
-            .and_then(|()| Journal::create(&self.path, &entries, cipher))
-            .map_err(|error| self.unwritable(&error))?;
+        let create = || {
+            files::create_folder_of(&self.path)?;
+            self.keep_leftover()?;
+            let entries = [
+                Entry::Mark(&held.first_mark()?),
+                Entry::Notes(&self.notes),
+                Entry::Changes(&held.stored.state.changes_to(state)),
+            ];
+            Journal::create(&self.path, &entries, cipher)
+        };
+        let journal = create().map_err(|error| self.unwritable(&error))?;
         self.journal = JournalFile::Ours(journal);
         Ok(())
     }
@@ -122,10 +129,13 @@ impl Progress {
     /// and its marks keep it from doing harm.
     pub fn end_journal(&mut self, stored: &State, cipher: &Cipher) {
         (self.live, self.unsaved_since) = (None, None);
-        if matches!(self.journal, JournalFile::Foreign) {
-            return;
-        }
         self.notes.drop_found(stored);
+        self.look_for_writer();
+        match self.journal {
+            JournalFile::Foreign => return,
+            JournalFile::Stray if self.notes.is_empty() => return,
+            _ => {}
+        }
         let ended = self.keep_leftover().and_then(|()| {
             if self.notes.is_empty() {
                 return files::remove(&self.path);
@@ -138,12 +148,21 @@ impl Progress {
         }
     }
 
-    fn keep_leftover(&self) -> io::Result<()> {
-        match &self.journal {
-            JournalFile::Leftover { keep_as: Some(copy) } => {
-                std::fs::copy(&self.path, copy).map(drop)
-            }
-            _ => Ok(()),
+    /// Without a lock, another apply may have begun since this run read the journal.
+    fn look_for_writer(&mut self) {
+        if !matches!(self.journal, JournalFile::Ours(_)) && journal::is_live(&self.path) {
+            self.journal = JournalFile::Foreign;
         }
+    }
+
+    /// Copies a journal that was not wholly replayed to a name with the time in it.
+    fn keep_leftover(&self) -> io::Result<()> {
+        if !matches!(self.journal, JournalFile::Leftover { must_keep: true } | JournalFile::Stray) {
+            return Ok(());
+        }
+        let Some(bytes) = files::if_present(std::fs::read(&self.path))? else {
+            return Ok(());
+        };
+        private::replace(&files::dated_name(&self.path, ""), &bytes, |_| {}).map(drop)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -9,61 +10,58 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::held::Held;
 use super::progress::{JournalFile, Progress};
 use super::{Access, StoreOptions};
-use crate::files::with_suffix;
-use crate::journal::{self, Contents, Notes};
+use crate::journal::{self, Contents, Folder, Notes};
+use crate::lock::printable;
+
+pub struct Recovery {
+    pub progress: Progress,
+    /// What became of the journal. It concerns even a command that only reads the state.
+    pub announcements: Diagnostics,
+}
 
 /// Replays the journal, if there is one, into `held.recovered`. It writes nothing.
-pub fn recover(
-    held: &mut Held,
-    options: &StoreOptions,
-) -> Result<(Progress, Diagnostics), Diagnostic> {
+pub fn recover(held: &mut Held, options: &StoreOptions) -> Result<Recovery, Diagnostic> {
     let path = held.journal_path();
+    let untouched = |journal, announcements| Recovery {
+        progress: Progress::new(path.clone(), journal, Notes::default()),
+        announcements,
+    };
     // Another user's apply must not stop this one from reading the state.
     let is_denied = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
     if options.access == Access::Unlocked && File::open(&path).is_err_and(is_denied) {
-        let progress = Progress::new(path, JournalFile::Foreign, Notes::default());
-        return Ok((progress, Diagnostics::new()));
+        return Ok(untouched(JournalFile::Foreign, Diagnostics::new()));
     }
-    let mut contents = journal::read(&path, &options.cipher)
-        .map_err(|reason| {
-            Diagnostic::error(
-                "Cannot read the journal",
-                format!(
-                    "{} records an apply that did not end, and cannot be used: {reason}. It may be \
-                     the only record of objects that were created; move it away to go on without it.",
-                    path.display()
-                ),
-            )
-        })?
-        .unwrap_or_default();
+    let contents = journal::read(&path, &options.cipher);
+    let mut contents = contents.map_err(|reason| unreadable(&path, &reason))?.unwrap_or_default();
+    if let Some(folder) = other_folder(&contents, held) {
+        return Ok(untouched(JournalFile::Stray, stray(&path, folder).into()));
+    }
     let moved_on = !replay(&contents, held);
     if contents.live {
-        let progress = Progress::new(path, JournalFile::Foreign, Notes::default());
-        return Ok((progress, Diagnostics::new()));
+        return Ok(untouched(JournalFile::Foreign, Diagnostics::new()));
     }
     if moved_on {
         contents.notes.strand(&contents.changes, &held.stored.state);
     }
 
-    let mut warnings = contents.notes.warnings();
-    let copy = with_suffix(&path, &format!(".{}", jiff::Timestamp::now().as_second()));
-    if contents.damaged {
-        warnings.push(Diagnostic::warning(
-            "The journal is damaged",
-            format!(
-                "Only the first part of {} could be recovered, so the state may lack objects that \
-                 an interrupted apply created. The file is kept, with the time added to its name.",
-                path.display()
-            ),
-        ));
-    }
+    let mut announcements: Diagnostics = recovered(&path, held).into_iter().collect();
+    announcements.extend(contents.damaged.then(|| damaged(&path)));
     let journal = if contents.marks.is_empty() && !contents.damaged {
         JournalFile::Idle
     } else {
-        let keep = contents.damaged || (moved_on && !contents.changes.is_empty());
-        JournalFile::Leftover { keep_as: keep.then_some(copy) }
+        let must_keep = contents.damaged || (moved_on && !contents.changes.is_empty());
+        JournalFile::Leftover { must_keep }
     };
-    Ok((Progress::new(path, journal, contents.notes), warnings))
+    Ok(Recovery { progress: Progress::new(path, journal, contents.notes), announcements })
+}
+
+/// Where the journal comes from, if that is another folder and its state has not come along.
+fn other_folder<'a>(contents: &'a Contents, held: &Held) -> Option<&'a Folder> {
+    let theirs = contents.marks.iter().find_map(|mark| mark.folder.as_ref())?;
+    let has_its_state =
+        held.exists && contents.marks.iter().any(|mark| mark.lineage == held.stored.lineage);
+    let is_here = || Folder::of_journal(&held.journal_path()).is_ok_and(|it| it.is_same_as(theirs));
+    (!has_its_state && !is_here()).then_some(theirs)
 }
 
 /// Whether the journal belongs to the stored state.
@@ -84,4 +82,46 @@ fn replay(contents: &Contents, held: &mut Held) -> bool {
         held.recovered = Some(Arc::new(held.stored.followed_by(state)));
     }
     true
+}
+
+fn recovered(journal: &Path, held: &Held) -> Option<Diagnostic> {
+    let changes = held.stored.state.changes_to(&held.recovered.as_ref()?.state);
+    let detail = format!(
+        "An apply was cut short before it had stored {}. What it had finished is taken from its \
+         journal, {}:\n\n{}",
+        held.location(),
+        journal.display(),
+        journal::list(&changes)
+    );
+    Some(Diagnostic::warning("Recovered the work of an interrupted apply", detail))
+}
+
+fn stray(journal: &Path, folder: &Folder) -> Diagnostic {
+    let detail = format!(
+        "{0} records an interrupted apply in {1}, so it is not used here.\n\nIf this folder has \
+         taken that one's place, bring its state here or, if it had none, run `orogen state push \
+         {0}` before you apply. Otherwise delete this copy. An apply here keeps it, with the time \
+         added to its name.",
+        journal.display(),
+        printable(&folder.path)
+    );
+    Diagnostic::warning("The journal belongs to another folder", detail)
+}
+
+fn damaged(journal: &Path) -> Diagnostic {
+    let detail = format!(
+        "Only the first part of {} could be recovered, so the state may lack objects that an \
+         interrupted apply created. The file is kept, with the time added to its name.",
+        journal.display()
+    );
+    Diagnostic::warning("The journal is damaged", detail)
+}
+
+fn unreadable(journal: &Path, reason: &str) -> Diagnostic {
+    let detail = format!(
+        "{} records an apply that did not end, and cannot be used: {reason}. It may be the only \
+         record of objects that were created; move it away to go on without it.",
+        journal.display()
+    );
+    Diagnostic::error("Cannot read the journal", detail)
 }

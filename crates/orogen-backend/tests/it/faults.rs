@@ -120,7 +120,9 @@ fn a_lasting_outage_ends_in_a_rescue_and_the_next_run_recovers() {
         assert_eq!(StateFile::decode(&rescued).unwrap().unwrap().state, state(&["a"]));
         site.service.behave();
         drop(store);
-        assert_eq!(site.open().warnings().to_string(), "");
+        let store = site.open();
+        assert!(!store.has_unsettled());
+        assert_eq!(store.warnings().to_string().contains("Recovered"), !stores, "{name}");
         assert_eq!(site.stored(), state(&["a"]));
     }
 }

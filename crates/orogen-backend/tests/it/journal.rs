@@ -46,7 +46,7 @@ fn what_was_in_flight_is_reported_until_an_apply_deals_with_it() {
     for _ in 0..2 {
         let store = folder.open();
         assert!(warnings(&store).contains("a_b.slow: was being created"));
-        assert!(!warnings(&store).contains("a_b.b"));
+        assert!(!warnings(&store).contains("a_b.b:"));
         store.save(&state(&["a", "b", "other"])).unwrap();
     }
     let store = folder.open();
@@ -171,6 +171,49 @@ fn a_journal_of_version_1_is_recovered() {
     for address in ["terraform_data.earlier: was being", "terraform_data.slow: was being created"] {
         assert!(warnings(&store).contains(address));
     }
+}
+
+/// The first release wrote no folder in its journals, so such a one is trusted wherever it is.
+#[test]
+fn a_first_apply_of_the_first_release_is_recovered_and_announced() {
+    let folder = Folder::new();
+    folder.write(JOURNAL, include_str!("journal-1-first-apply.txt"));
+    let said = warnings(&folder.open());
+    assert!(said.contains("Recovered") && said.contains("terraform_data.db"), "{said}");
+    assert_eq!(folder.stored(STATE).state.resources.len(), 2);
+}
+
+#[test]
+fn a_journal_follows_its_state_into_another_folder() {
+    let (old, new) = (killed(), Folder::new());
+    new.write(JOURNAL, old.read(JOURNAL));
+    assert!(new.open().file().is_none());
+    new.write(STATE, old.read(STATE));
+    assert_eq!(new.open().file().unwrap().state, state(&["a", "b"]));
+}
+
+#[test]
+fn a_first_apply_is_recovered_in_a_folder_that_was_renamed() {
+    let folder = Folder::new();
+    apply(&folder.open_workspace("old", LOCKED).unwrap(), &[], [created("a")]);
+    let path = |name| folder.path("terraform.tfstate.d").join(name);
+    std::fs::rename(path("old"), path("new")).unwrap();
+    let store = folder.open_workspace("new", LOCKED).unwrap();
+    if path("new").metadata().unwrap().created().is_ok() {
+        assert_eq!(store.file().unwrap().state, state(&["a"]));
+    } else {
+        assert!(warnings(&store).contains("orogen state push"));
+    }
+}
+
+#[test]
+fn a_run_without_a_lock_leaves_a_later_applys_journal_alone() {
+    let folder = Folder::new();
+    let (early, running) = (folder.try_open(Access::Unlocked).unwrap(), folder.open());
+    apply(&running, &[], [created("theirs")]);
+    apply(&early, &[], [created("ours")]);
+    early.save(&state(&["ours"])).unwrap();
+    assert!(folder.read(JOURNAL).contains("id-theirs"));
 }
 
 #[test]

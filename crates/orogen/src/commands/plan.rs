@@ -1,6 +1,5 @@
 //! `orogen plan`
 
-use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
@@ -93,7 +92,8 @@ fn write_generated(path: &str, plan: &Plan) -> Result<bool, Diagnostic> {
     let text = format!(
         "# __generated__ by orogen\n# Check each block, then move it to where it belongs.\n{blocks}"
     );
-    let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    let written = orogen_platform::private::create_new(path.as_ref())
+        .and_then(|mut file| file.write_all(text.as_bytes()));
     written.map(|()| true).map_err(|error| {
         Diagnostic::error("Cannot write the generated configuration", format!("{path}: {error}."))
     })

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use orogen_addr::AddressError;
-use orogen_backend::{LocalPaths, Settings, Store, decode_state};
+use orogen_backend::{LocalPaths, Settings, Store, decode_state, journal_state};
 use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -76,7 +76,7 @@ impl EditFlags {
 
 impl Encryption {
     /// Reads a state that the user hands us, from standard input if `path` is `-`. It may be plain,
-    /// as `state pull` prints it, or encrypted, as `errored.tfstate` is.
+    /// as `state pull` prints it, or encrypted, as `errored.tfstate` is, or the journal of a first apply.
     pub fn read_given_state(&self, path: &str) -> Result<StateFile, Diagnostic> {
         let mut bytes = Vec::new();
         let read = match path {
@@ -85,7 +85,17 @@ impl Encryption {
         };
         read.map_err(|error| file_error("read the state file", path.as_ref(), &error))?;
         let name = if path == "-" { "The input" } else { path };
-        decode_state(&bytes, &self.state.or_plain(), name)?
+        let cipher = self.state.or_plain();
+        let journaled = journal_state(&bytes, &cipher).map_err(|reason| {
+            Diagnostic::error(
+                "Cannot read the journal",
+                format!("{name} cannot be used: {reason}."),
+            )
+        })?;
+        if let Some(file) = journaled {
+            return Ok(file);
+        }
+        decode_state(&bytes, &cipher, name)?
             .ok_or_else(|| Diagnostic::error("Cannot read the state", format!("{name} is empty.")))
     }
 }

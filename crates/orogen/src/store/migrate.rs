@@ -51,31 +51,36 @@ impl Migration<'_> {
             return Ok(());
         }
         let source = self.open(from)?;
-        let Some(file) = source.file().filter(|file| !file.state.is_empty()) else {
+        let file = source.file().filter(|file| !file.state.is_empty());
+        // A first apply that was killed early has left warnings, but no state.
+        if file.is_none() && !source.has_unsettled() {
             return Ok(());
-        };
-        let destination = self.open(to)?;
-        let present = destination.file().filter(|file| !file.state.is_empty());
-        let is_copy = |present: &StateFile| {
-            present.lineage == file.lineage && present.state.same_content(&file.state)
-        };
-        if !present.as_deref().is_some_and(is_copy) {
-            let consequence = match present {
-                Some(present) => {
-                    format!("It would REPLACE the state there: {}.", summary(&present))
-                }
-                None => "There is no state there yet.".into(),
-            };
-            let offer = format!(
-                "The state in {old_place} has {}.\nThe workspace {:?} now uses {new_place}.\n{consequence}",
-                summary(&file),
-                from.workspace,
-            );
-            if !self.approved(&offer)? {
-                return Ok(());
-            }
-            destination.replace(file.followed_by(file.state.clone()))?;
         }
+        let destination = self.open(to)?;
+        if let Some(file) = &file {
+            let present = destination.file().filter(|file| !file.state.is_empty());
+            let is_copy = |present: &StateFile| {
+                present.lineage == file.lineage && present.state.same_content(&file.state)
+            };
+            if !present.as_deref().is_some_and(is_copy) {
+                let consequence = match present {
+                    Some(present) => {
+                        format!("It would REPLACE the state there: {}.", summary(&present))
+                    }
+                    None => "There is no state there yet.".into(),
+                };
+                let offer = format!(
+                    "The state in {old_place} has {}.\nThe workspace {:?} now uses {new_place}.\n{consequence}",
+                    summary(file),
+                    from.workspace,
+                );
+                if !self.approved(&offer)? {
+                    return Ok(());
+                }
+                destination.replace(file.followed_by(file.state.clone()))?;
+            }
+        }
+        destination.inherit_unsettled(&source)?;
         if self.clear_source {
             source.clear()?;
         }

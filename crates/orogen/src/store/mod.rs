@@ -115,7 +115,9 @@ impl Stores {
         state_flag: Option<&str>,
     ) -> Result<Option<Arc<StateFile>>, Diagnostics> {
         let paths = LocalPaths { state: path(state_flag), ..LocalPaths::default() };
-        Ok(self.open_at(cx, paths, Access::Unlocked)?.file())
+        let store = self.open_at(cx, paths, Access::Unlocked)?;
+        cx.check_aside(store.announcements())?;
+        Ok(store.file())
     }
 
     /// Locks and reads the state, to plan or to change it. `operation` is shown to those who find it

@@ -1,10 +1,10 @@
 //! Writing and reading saved plans, and telling whether one may still be applied.
 
-use std::io::Write;
 use std::path::Path;
 
 use orogen_backend::encryption::CipherError;
 use orogen_backend::{Settings, Store, decode_state};
+use orogen_platform::private;
 use orogen_state::StateFile;
 use orogen_state::plan::{Basis, Plan, PlanFileError, SavedPlan, Snapshot};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -63,9 +63,7 @@ impl Stores {
         let bytes = saved.encode().map_err(|error| failed(&error))?;
         let bytes = self.encryption.plan.seal(bytes).map_err(|e| failed(&e))?;
         let path = path.as_ref();
-        std::fs::File::create(path)
-            .and_then(|mut file| file.write_all(&bytes))
-            .map_err(|error| file_error("save the plan", path, &error))
+        private::write(path, &bytes).map_err(|error| file_error("save the plan", path, &error))
     }
 }
 

@@ -1,9 +1,10 @@
 //! `.terraform/terraform.tfstate`, in which `init` records the backend. Both references read it too.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use orogen_backend::Settings;
+use orogen_platform::private;
 use orogen_state::StateFile;
 use orogen_syntax::Diagnostic;
 use orogen_value::json;
@@ -100,13 +101,8 @@ pub fn write(cx: &Context, record: Option<&Record>) -> Result<(), Diagnostic> {
             backend: record.map(stored).transpose()?,
         };
         std::fs::create_dir_all(&cx.data_dir)?;
-        let draft = path.with_extension("tfstate.tmp");
-        let mut out = std::fs::File::create(&draft)?;
-        if record.is_some_and(|record| record.settings != record.settings.without_secrets()) {
-            out.set_permissions(orogen_platform::file::Access::Private.permissions())?;
-        }
-        out.write_all((serde_json::to_string_pretty(&file)? + "\n").as_bytes())?;
-        std::fs::rename(draft, &path)
+        let text = serde_json::to_string_pretty(&file)? + "\n";
+        private::replace(&path, text.as_bytes(), |_| {}).map(drop)
     };
     write().map_err(|error| file_error("record the backend's settings", &path, &error))
 }

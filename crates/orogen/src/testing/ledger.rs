@@ -1,13 +1,13 @@
 //! The states of a test file. They live in memory, and reach the disk only if objects are left in them.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, mem};
 
 use async_trait::async_trait;
 use orogen_addr::Mode;
+use orogen_platform::private;
 use orogen_state::{RecordError, Recorder, State, StateChange, StateFile};
 
 /// By the source of the module that each belongs to. Up to date even in the middle of an apply.
@@ -88,7 +88,7 @@ fn save(state: State) -> io::Result<String> {
     let mut path = "errored_test.tfstate".to_owned();
     let mut number = 1;
     loop {
-        match File::create_new(&path) {
+        match private::create_new(path.as_ref()) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
             file => return file?.write_all(text.as_bytes()).map(|()| path),
         }

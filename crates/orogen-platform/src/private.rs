@@ -1,0 +1,131 @@
+//! Writing files that may hold secrets. A new one is its owner's alone, and one that exists keeps its mode.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use crate::file::Access;
+
+/// Options with which a file that has to be created is private.
+pub fn options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(Access::Private as u32);
+    options
+}
+
+/// Creates a file that must not exist yet, for appending.
+pub fn create_new(path: &Path) -> io::Result<File> {
+    options().append(true).create_new(true).open(path)
+}
+
+/// Writes in place, so `path` may also be a link, a pipe or a device.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    options().write(true).create(true).truncate(true).open(path)?.write_all(bytes)
+}
+
+/// Puts a file at `path`, whole or not at all, and leaves it open for appending. `prepare` is given
+/// it, written, before it takes its name.
+///
+/// Where the system allows, the file has no name until it is whole, so a kill leaves no copy of it.
+pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File)) -> io::Result<File> {
+    remove_draft(path)?;
+    let (folder, draft) = (folder_of(path), draft_of(path));
+    let unnamed = unnamed::create(folder).ok();
+    let is_unnamed = unnamed.is_some();
+    let mut file = unnamed.map_or_else(|| create_new(&draft), Ok)?;
+    let finish = || {
+        file.write_all(bytes)?;
+        keep_access(&file, path)?;
+        prepare(&file);
+        file.sync_data()?;
+        if is_unnamed {
+            match unnamed::link(&file, path) {
+                // A link cannot replace a file, so the draft's name is used for an instant.
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                    unnamed::link(&file, &draft)?;
+                }
+                linked => return linked,
+            }
+        }
+        fs::rename(&draft, path)
+    };
+    finish().inspect_err(|_| drop(remove_draft(path)))?;
+    // Not every system can sync a folder, and the data is safe from `kill -9` without it.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(file)
+}
+
+/// Removes what a killed [`replace`] of `path` may have left.
+pub fn remove_draft(path: &Path) -> io::Result<()> {
+    match fs::remove_file(draft_of(path)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+/// The folder that holds `path`, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+fn draft_of(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(".tmp");
+    name.into()
+}
+
+/// Gives `file` the mode of the one at `path`. It stays private if it cannot have the same group, as
+/// that mode would then admit other people.
+fn keep_access(file: &File, path: &Path) -> io::Result<()> {
+    let Ok(old) = path.metadata() else {
+        return Ok(());
+    };
+    if old.gid() == file.metadata()?.gid() || fchown(file, None, Some(old.gid())).is_ok() {
+        // Some file systems have no modes, and refuse this.
+        let _ = file.set_permissions(old.permissions());
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::{Path, PathBuf};
+
+    use nix::fcntl::{AT_FDCWD, AtFlags};
+
+    fn handle(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    }
+
+    /// Fails on a file system that has no such files, and where no /proc could give it a name.
+    pub fn create(folder: &Path) -> io::Result<File> {
+        let file = super::options().append(true).custom_flags(nix::libc::O_TMPFILE).open(folder)?;
+        handle(&file).metadata()?;
+        Ok(file)
+    }
+
+    pub fn link(file: &File, path: &Path) -> io::Result<()> {
+        let follow = AtFlags::AT_SYMLINK_FOLLOW;
+        Ok(nix::unistd::linkat(AT_FDCWD, &handle(file), AT_FDCWD, path, follow)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+
+    pub fn create(_: &Path) -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
