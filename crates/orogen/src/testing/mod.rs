@@ -77,7 +77,7 @@ impl Suite<'_> {
         });
 
         self.report.outline(files);
-        let mut statuses = Vec::new();
+        let (mut statuses, mut is_clean) = (Vec::new(), true);
         for file in files {
             let mut session = Session {
                 suite: self,
@@ -90,10 +90,10 @@ impl Suite<'_> {
             let verdicts = session.run_all();
             statuses.extend(verdicts.iter().map(|verdict| verdict.status));
             self.report.file(file, worst(verdicts.iter().map(|verdict| verdict.status)), verdicts);
-            session.clean_up();
+            is_clean &= session.clean_up();
         }
-        let status =
-            worst(statuses.iter().copied().chain(interrupt.is_raised().then_some(Status::Error)));
+        let is_unfinished = interrupt.is_raised() || !is_clean;
+        let status = worst(statuses.iter().copied().chain(is_unfinished.then_some(Status::Error)));
         self.report.summary(status, &statuses);
         status
     }
@@ -118,13 +118,17 @@ impl Session<'_> {
         verdicts
     }
 
-    /// Later runs may have built on earlier ones, so the newest state goes first.
-    fn clean_up(&self) {
+    /// Later runs may have built on earlier ones, so the newest state goes first. Tells whether
+    /// every object is gone.
+    fn clean_up(&self) -> bool {
+        let mut is_clean = true;
         for stage in self.applied.iter().rev() {
             let errors = self.destroy(stage).err().unwrap_or_default();
             let leftovers = self.ledger.close(stage.state_key());
+            is_clean &= leftovers.is_none();
             self.suite.report.clean_up(self.file, stage.run, errors, leftovers);
         }
+        is_clean
     }
 
     fn destroy(&self, stage: &Stage<'_>) -> Result<(), Diagnostics> {
