@@ -223,7 +223,7 @@ impl FromStr for ModuleInstance {
 
 impl ProviderConfigAddr {
     /// Reads the form that state holds, with the key that a provider with `for_each` adds.
-    /// The old form `provider.aws` means the provider that the name implies.
+    /// The old form `provider.aws` means `-/aws`, whose publisher is not known.
     pub fn parse_instance(text: &str) -> Result<(Self, InstanceKey)> {
         let steps = split_steps(text)?;
         let (module, steps) = split_module(&steps)?;
@@ -234,7 +234,7 @@ impl ProviderConfigAddr {
                 (source.parse()?, rest)
             }
             [Step::Name(word), Step::Name(name), rest @ ..] if word == "provider" => {
-                (ProviderAddr::implied(name), rest)
+                (ProviderAddr::legacy(name), rest)
             }
             _ => return fail("a provider configuration is written provider[\"SOURCE\"]"),
         };

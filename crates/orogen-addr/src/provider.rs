@@ -36,6 +36,18 @@ impl ProviderAddr {
         }
     }
 
+    /// The provider that a state from before providers had namespaces means by a bare name.
+    pub(crate) fn legacy(name: &str) -> Self {
+        match Self::implied(name) {
+            built_in if built_in.is_built_in() => built_in,
+            implied => Self { namespace: "-".into(), ..implied },
+        }
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.namespace == "-"
+    }
+
     pub fn is_built_in(&self) -> bool {
         self.host == "terraform.io" && self.namespace == "builtin"
     }

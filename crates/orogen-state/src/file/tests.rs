@@ -12,7 +12,7 @@ const FULL: &str = concat!(
     r#""type":["object",{"a":"number","c":"dynamic"}],"sensitive":true,"deprecated":"old","x":1}},"#,
     r#""resources":[{"mode":"data","type":"a_b","name":"d","provider":"provider[\"h.io/n/a\"]","#,
     r#""instances":[{"schema_version":0,"attributes_flat":{"id":"1"},"sensitive_attributes":[],"#,
-    r#""depends_on":["a_b.c"]}],"x":[2]},"#,
+    r#""later_field":["a_b.c"]}],"x":[2]},"#,
     r#"{"module":"module.m[10]","mode":"managed","type":"a_b","name":"c","instances":["#,
     r#"{"index_key":"a\u003cé","status":"tainted","provider":"provider[\"h.io/n/a\"].r[\"k\"]","#,
     r#""schema_version":3,"attributes":{"id":"a b \" c","n":1e400},"sensitive_attributes":["#,

@@ -92,6 +92,8 @@ open_object!(Object {
     identity = "identity": Option<&'a RawValue>,
     private = "private": Text<'a>,
     dependencies = "dependencies": Option<&'a RawValue>,
+    // Terraform 0.12 wrote it. No later tool reads it, so it would go stale.
+    _depends_on = "depends_on": Option<&'a RawValue>,
     create_before_destroy = "create_before_destroy": bool,
 });
 

@@ -1,16 +1,19 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use orogen_addr::ProviderAddr;
 use orogen_config::{Loader, Module, NoVariables};
 use orogen_install::{
     LockFile, ModuleInstaller, Progress, ProviderInstaller, Requirements, Session,
 };
+use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::{LockFlags, VariableFlags};
-use crate::installed::{self, Installed, Report, TestFlags, Tested, failure};
+use crate::installed::{self, Installed, Report, TestFlags, Tested, failure, providers_of};
 use crate::store::{self, BackendFlags, Stores};
 use crate::variables::Variables;
 
@@ -101,7 +104,7 @@ impl Init {
         };
 
         report.heading("Initializing provider plugins...");
-        let requirements = tested.requirements(&installed, stores.read(cx, None)?.as_deref())?;
+        let requirements = tested.requirements(&installed, self.state(cx, &stores)?.as_deref())?;
         if tested.config.provider_requirements().keys().any(|it| installed.embeds(it)) {
             let (address, version) = (orogen_cyclecloud::address(), orogen_cyclecloud::version());
             report.step(&format!(
@@ -141,6 +144,25 @@ impl Init {
         let early = loader.early(root);
         let evaluate = |expr: &_| early.evaluate(&orogen_lang::Expression::compile(expr));
         store::initialize(cx, report, root, &evaluate, &self.backend, &self.lock, self.may_ask(cx))
+    }
+
+    /// The state, whose objects may need providers that the configuration no longer names.
+    fn state(&self, cx: &Context, stores: &Stores) -> Result<Option<Arc<StateFile>>, Diagnostics> {
+        // A job that only validates has neither the backend's credentials nor the state's key.
+        if !self.backend.backend {
+            return Ok(stores.read(cx, None).unwrap_or_default());
+        }
+        let file = stores.read(cx, None)?;
+        let legacy = file.iter().flat_map(|it| providers_of(&it.state)).find(|it| it.is_legacy());
+        if let Some(ProviderAddr { name, .. }) = legacy {
+            let detail = format!(
+                "The state is from Terraform 0.12, and does not say who publishes the provider \
+                 \"{name}\". Name its source, as in `orogen state replace-provider -- -/{name} \
+                 hashicorp/{name}`, and run `orogen init` again."
+            );
+            return Err(Diagnostic::error("Invalid legacy provider address", detail).into());
+        }
+        Ok(file)
     }
 
     fn load(
