@@ -53,17 +53,20 @@ impl Notes {
 
     /// Notes each object that `changes` leave in existence and that `state` lacks.
     pub fn strand(&mut self, changes: &[StateChange], state: &State) {
-        let mut journaled = State::default();
+        let (mut journaled, mut stranded) = (State::default(), Self::default());
         changes.iter().for_each(|change| journaled.apply(change));
         for (addr, _, instance) in journaled.instances() {
             for (deposed, object) in instance.objects() {
                 if addr.resource.mode == Mode::Managed {
                     let id = object.public_id();
                     let key = (addr.clone(), deposed.cloned().into());
-                    self.0.insert(key, Note::Stranded { id });
+                    stranded.0.insert(key, Note::Stranded { id });
                 }
             }
         }
+        // An object that the state has must not displace the note of an operation on it.
+        stranded.drop_found(state);
+        self.extend(stranded);
         self.drop_found(state);
     }
 
