@@ -17,7 +17,7 @@ pub use provider::{
     Applied, ApplyRequest, FunctionFailure, ImportKey, Imported, Lease, MoveRequest, Opened,
     PlanRequest, Planned, Provider, ProviderFactory, Remote, Stored,
 };
-pub use provisioner::{Provisioner, Provisioners, connection_schema};
+pub use provisioner::{Lifecycle, Provisioner, Provisioners, connection_schema};
 pub use schema::{
     FunctionSchema, IdentitySchema, ParameterSchema, ProviderSchema, ResourceSchema, SchemaTable,
     Schemas,

@@ -12,6 +12,13 @@ use crate::Problem;
 
 pub type Provisioners = BTreeMap<Name, Arc<dyn Provisioner>>;
 
+/// What an apply has just done to some object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifecycle {
+    Created,
+    Destroyed,
+}
+
 #[async_trait]
 pub trait Provisioner: Send + Sync {
     fn schema(&self) -> Arc<Block>;
@@ -28,6 +35,9 @@ pub trait Provisioner: Send + Sync {
         connection: &Value,
         output: &(dyn for<'line> Fn(&'line str) + Sync),
     ) -> Vec<Problem>;
+
+    /// Is told of every object, since one may be a machine that it has talked to.
+    fn follow(&self, event: Lifecycle);
 
     /// Ends the runs in flight, and makes later ones fail.
     fn stop(&self);

@@ -7,7 +7,7 @@ use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::job::{Job, Printer, exactly_one, text};
-use crate::ssh::{Connection, Settings};
+use crate::ssh::{Connection, KnownHosts, Settings};
 
 pub(crate) struct File;
 
@@ -24,7 +24,12 @@ impl Job for File {
         exactly_one(config, "file", &["source", "content"])
     }
 
-    async fn run(config: &Value, connection: &Value, _: Printer) -> Result<(), Problem> {
+    async fn run(
+        config: &Value,
+        connection: &Value,
+        hosts: &KnownHosts,
+        _: Printer,
+    ) -> Result<(), Problem> {
         let failed = |detail| Problem::error("Cannot upload the file", detail);
         let settings = Settings::new(connection)?;
         let destination = text(config, "destination")
@@ -35,7 +40,7 @@ impl Job for File {
             (path.metadata()).map_err(|error| failed(format!("{}: {error}.", path.display())))?;
         }
 
-        let connection = Connection::open(&settings, None).await?;
+        let connection = Connection::open(&settings, hosts, None).await?;
         let uploaded = match source {
             Some((path, true)) => connection.upload_contents(destination, &path).await,
             Some((path, _)) if path.is_dir() => connection.upload_folder(destination, &path).await,

@@ -4,10 +4,12 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use orogen_provider::{Problem, Provisioner};
+use orogen_provider::{Lifecycle, Problem, Provisioner};
 use orogen_value::Value;
 use orogen_value::schema::Block;
 use tokio::sync::{mpsc, watch};
+
+use crate::ssh::KnownHosts;
 
 /// One kind of provisioner.
 pub(crate) trait Job: 'static {
@@ -17,7 +19,12 @@ pub(crate) trait Job: 'static {
     fn validate(config: &Value) -> Result<(), Problem>;
 
     /// Runs on a tokio runtime of its own, so it may block. It is dropped to stop it.
-    async fn run(config: &Value, connection: &Value, printer: Printer) -> Result<(), Problem>;
+    async fn run(
+        config: &Value,
+        connection: &Value,
+        hosts: &KnownHosts,
+        printer: Printer,
+    ) -> Result<(), Problem>;
 }
 
 enum Event {
@@ -38,13 +45,15 @@ impl Printer {
 
 struct Runner<J> {
     schema: Arc<Block>,
+    hosts: Arc<KnownHosts>,
     stopped: watch::Sender<bool>,
     job: PhantomData<fn() -> J>,
 }
 
-pub(crate) fn provisioner<J: Job>() -> Arc<dyn Provisioner> {
+pub(crate) fn provisioner<J: Job>(hosts: &Arc<KnownHosts>) -> Arc<dyn Provisioner> {
     Arc::new(Runner::<J> {
         schema: Arc::new(J::schema()),
+        hosts: hosts.clone(),
         stopped: watch::Sender::new(false),
         job: PhantomData,
     })
@@ -53,6 +62,7 @@ pub(crate) fn provisioner<J: Job>() -> Arc<dyn Provisioner> {
 fn run_until_stopped<J: Job>(
     config: &Value,
     connection: &Value,
+    hosts: &KnownHosts,
     printer: Printer,
     mut stopped: watch::Receiver<bool>,
 ) -> Result<(), Problem> {
@@ -66,7 +76,7 @@ fn run_until_stopped<J: Job>(
                 "Provisioner was interrupted",
                 "It was stopped before it had finished.",
             )),
-            result = J::run(config, connection, printer) => result,
+            result = J::run(config, connection, hosts, printer) => result,
         }
     });
     // A pipe or a name lookup may still be blocking.
@@ -96,10 +106,10 @@ impl<J: Job> Provisioner for Runner<J> {
     ) -> Vec<Problem> {
         let (sender, mut events) = mpsc::unbounded_channel();
         let (config, connection) = (config.clone(), connection.clone());
-        let stopped = self.stopped.subscribe();
+        let (hosts, stopped) = (self.hosts.clone(), self.stopped.subscribe());
         let thread = std::thread::Builder::new().spawn(move || {
             let printer = Printer(sender.clone());
-            let result = run_until_stopped::<J>(&config, &connection, printer, stopped);
+            let result = run_until_stopped::<J>(&config, &connection, &hosts, printer, stopped);
             let _ = sender.send(Event::Ended(result));
         });
         if let Err(error) = thread {
@@ -112,6 +122,10 @@ impl<J: Job> Provisioner for Runner<J> {
             }
         }
         vec![Problem::error("Provisioner failed", "It ended without a result.")]
+    }
+
+    fn follow(&self, event: Lifecycle) {
+        self.hosts.follow(event);
     }
 
     fn stop(&self) {

@@ -10,14 +10,17 @@ mod remote_exec;
 mod ssh;
 mod transcript;
 
+use std::sync::Arc;
+
 use orogen_provider::Provisioners;
 
-/// Every provisioner, by the name that a configuration uses.
+/// Every provisioner, by the name that a configuration uses. They share the host keys that they learn.
 pub fn provisioners() -> Provisioners {
+    let hosts = Arc::default();
     [
-        ("file".into(), job::provisioner::<file::File>()),
-        ("local-exec".into(), job::provisioner::<local_exec::LocalExec>()),
-        ("remote-exec".into(), job::provisioner::<remote_exec::RemoteExec>()),
+        ("file".into(), job::provisioner::<file::File>(&hosts)),
+        ("local-exec".into(), job::provisioner::<local_exec::LocalExec>(&hosts)),
+        ("remote-exec".into(), job::provisioner::<remote_exec::RemoteExec>(&hosts)),
     ]
     .into()
 }

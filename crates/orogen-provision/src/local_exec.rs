@@ -10,6 +10,7 @@ use orogen_value::{Type, Value};
 use tokio::process::Command;
 
 use crate::job::{Job, Printer, elements, text};
+use crate::ssh::KnownHosts;
 use crate::transcript::Transcript;
 
 pub(crate) struct LocalExec;
@@ -30,7 +31,12 @@ impl Job for LocalExec {
         Ok(())
     }
 
-    async fn run(config: &Value, _: &Value, printer: Printer) -> Result<(), Problem> {
+    async fn run(
+        config: &Value,
+        _: &Value,
+        _: &KnownHosts,
+        printer: Printer,
+    ) -> Result<(), Problem> {
         let script = text(config, "command").ok_or_else(|| {
             let detail = "\"command\" is null or empty. Give the command to run.";
             Problem::error("Invalid local-exec command", detail)

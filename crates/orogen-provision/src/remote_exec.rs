@@ -5,7 +5,7 @@ use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::job::{Job, Printer, elements, exactly_one};
-use crate::ssh::{Connection, Settings};
+use crate::ssh::{Connection, KnownHosts, Settings};
 use crate::transcript::Transcript;
 
 pub(crate) struct RemoteExec;
@@ -23,10 +23,15 @@ impl Job for RemoteExec {
         exactly_one(config, "remote-exec", &["inline", "script", "scripts"])
     }
 
-    async fn run(config: &Value, connection: &Value, printer: Printer) -> Result<(), Problem> {
+    async fn run(
+        config: &Value,
+        connection: &Value,
+        hosts: &KnownHosts,
+        printer: Printer,
+    ) -> Result<(), Problem> {
         let settings = Settings::new(connection)?;
         let scripts = scripts(config)?;
-        let connection = Connection::open(&settings, Some(&printer)).await?;
+        let connection = Connection::open(&settings, hosts, Some(&printer)).await?;
         for mut script in scripts {
             let path = settings.new_script_path();
             let mut command = path.clone();

@@ -1,7 +1,7 @@
 //! Destroys or forgets one object.
 
 use orogen_config::When;
-use orogen_provider::{Answer, ApplyRequest, Remote};
+use orogen_provider::{Answer, ApplyRequest, Lifecycle, Remote};
 use orogen_state::event::{Activity, Event};
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_state::{Object, StateChange};
@@ -31,6 +31,9 @@ impl Applier<'_> {
         )?;
         handle.started(Activity::Delete, id_or_name_of(&change.before));
         let outcome = self.destroy_object(&handle, change, &object).await;
+        if outcome.is_ok() {
+            self.tell_provisioners(Lifecycle::Destroyed);
+        }
         handle.ended(Activity::Delete, outcome.map(|()| None));
         outcome
     }

@@ -2,7 +2,7 @@
 
 use orogen_config::When;
 use orogen_provider::contract::check_compatible;
-use orogen_provider::{Answer, Applied, ApplyRequest, Remote};
+use orogen_provider::{Answer, Applied, ApplyRequest, Lifecycle, Remote};
 use orogen_state::event::Activity;
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_state::{Slot, StateChange};
@@ -150,6 +150,9 @@ impl Applier<'_> {
             .collect::<Vec<_>>()
             .into_iter()
             .peekable();
+        if is_new {
+            self.tell_provisioners(Lifecycle::Created);
+        }
         let mut set_aside = step.deposed.as_ref();
         let mut store = async |live: &Live, settled| {
             let object = handle.encode(live)?;

@@ -2,7 +2,7 @@
 
 use orogen_addr::InstanceAddr;
 use orogen_config::OnFailure;
-use orogen_provider::Problem;
+use orogen_provider::{Lifecycle, Problem};
 use orogen_state::event::Event;
 use orogen_value::Value;
 
@@ -35,6 +35,11 @@ impl Applier<'_> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn tell_provisioners(&self, event: Lifecycle) {
+        let provisioners = self.walk.engine.setup.provisioners;
+        provisioners.values().for_each(|provisioner| provisioner.follow(event));
     }
 
     async fn run_provisioner(

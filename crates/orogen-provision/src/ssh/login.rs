@@ -1,7 +1,7 @@
 //! Each side proves who it is.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use russh::client::{
@@ -16,12 +16,15 @@ use russh::{Channel, Preferred};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 
-use super::Outcome;
 use super::settings::{Endpoint, Settings};
+use super::{KnownHosts, Outcome};
 
 /// Answers what the server asks of us.
 pub(super) struct Guard {
-    endpoint: Endpoint,
+    host: String,
+    /// Those that are configured, or else the one that this host showed first. With none, any will do.
+    host_keys: Vec<PublicKey>,
+    shown_key: Arc<OnceLock<PublicKey>>,
     forwarded_agent: Option<PathBuf>,
 }
 
@@ -32,7 +35,7 @@ impl client::Handler for Guard {
         &mut self,
         shown: &PublicKeyOrCertificate,
     ) -> Result<bool, Self::Error> {
-        let Endpoint { host, host_keys, .. } = &self.endpoint;
+        let Self { host, host_keys, .. } = &*self;
         let is_vouched_for = shown.certificate().is_some_and(|certificate| {
             let authorities: Vec<_> =
                 host_keys.iter().map(|key| key.fingerprint(HashAlg::Sha256)).collect();
@@ -44,6 +47,7 @@ impl client::Handler for Guard {
         });
         let shown = shown.public_key();
         let is_listed = host_keys.iter().any(|key| key.key_data() == shown.key_data());
+        self.shown_key.get_or_init(|| shown.clone());
         Ok(host_keys.is_empty() || is_listed || is_vouched_for)
     }
 
@@ -71,33 +75,50 @@ pub(super) async fn log_in(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     endpoint: &Endpoint,
     settings: &Settings,
+    hosts: &KnownHosts,
 ) -> Outcome<Handle<Guard>> {
+    let Endpoint { host, user, .. } = endpoint;
     let is_target = std::ptr::eq(endpoint, &settings.target);
-    let guard = Guard {
-        endpoint: endpoint.clone(),
-        forwarded_agent: settings.agent.clone().filter(|_| is_target),
+    let (route, is_configured) = (settings.route(is_target), !endpoint.host_keys.is_empty());
+    let host_keys = match is_configured {
+        true => endpoint.host_keys.clone(),
+        false => hosts.key(&route).into_iter().collect(),
     };
     let config = client::Config {
-        preferred: preferring(&endpoint.host_keys),
+        preferred: preferring(&host_keys),
         keepalive_interval: Some(Duration::from_secs(10)),
         keepalive_max: 12,
         ..client::Config::default()
     };
+    let shown_key = Arc::new(OnceLock::new());
+    let guard = Guard {
+        host: host.clone(),
+        host_keys,
+        shown_key: shown_key.clone(),
+        forwarded_agent: settings.forwarded_agent.clone().filter(|_| is_target),
+    };
+    let wrong_key = || match is_configured {
+        true => format!("{host} does not have the host key that is configured"),
+        false => format!("{host} does not have the host key that it showed earlier in this run"),
+    };
     let mut session = match client::connect_stream(Arc::new(config), stream, guard).await {
-        Err(russh::Error::UnknownKey) => {
-            return Err(
-                format!("{} does not have the host key that is configured", endpoint.host).into()
-            );
-        }
+        Err(russh::Error::UnknownKey) => return Err(wrong_key().into()),
         session => session?,
     };
-    if with_key(&mut session, endpoint).await?
+    let is_admitted = with_key(&mut session, endpoint).await?
         || with_password(&mut session, endpoint).await?
-        || with_agent(&mut session, &endpoint.user, settings).await?
-    {
-        return Ok(session);
+        || with_agent(&mut session, user, settings).await?;
+    if !is_admitted {
+        return Err(format!("{host} accepted none of the credentials for {user}").into());
     }
-    Err(format!("{} accepted none of the credentials for {}", endpoint.host, endpoint.user).into())
+    // Only now, because a machine that refuses us may be the one that had this address before.
+    let key = shown_key.get().ok_or_else(wrong_key)?;
+    if is_configured {
+        hosts.trust(route, key.clone());
+    } else if !hosts.learn(route, key) {
+        return Err(wrong_key().into());
+    }
+    Ok(session)
 }
 
 /// A server shows only one of its keys, so ask first for a kind that we can check.

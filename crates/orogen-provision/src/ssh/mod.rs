@@ -1,5 +1,6 @@
 //! An SSH connection, perhaps through a proxy and a bastion, and commands run over it.
 
+mod known_hosts;
 mod login;
 mod scp;
 mod settings;
@@ -17,6 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::job::Printer;
 use crate::transcript::Transcript;
+pub(crate) use known_hosts::KnownHosts;
 use login::{Guard, log_in};
 pub(crate) use settings::Settings;
 use settings::{Endpoint, Proxy};
@@ -37,14 +39,18 @@ pub(crate) struct Connection<'a> {
 impl<'a> Connection<'a> {
     /// Tries until the timeout, whatever goes wrong: a machine that is starting up first refuses
     /// connections, and may then still be waiting for its keys.
-    pub async fn open(settings: &'a Settings, printer: Option<&Printer>) -> Result<Self, Problem> {
+    pub async fn open(
+        settings: &'a Settings,
+        hosts: &KnownHosts,
+        printer: Option<&Printer>,
+    ) -> Result<Self, Problem> {
         let print = |line: String| printer.iter().for_each(|printer| printer.print(&line));
         let mut last_error = "it did not answer".to_owned();
         let attempts = async {
             let mut pause = Duration::from_secs(1);
             loop {
                 settings.describe().into_iter().for_each(print);
-                match Self::attempt(settings).await {
+                match Self::attempt(settings, hosts).await {
                     Ok(connection) => return connection,
                     Err(error) => last_error = error.to_string(),
                 }
@@ -64,19 +70,19 @@ impl<'a> Connection<'a> {
         Ok(connection)
     }
 
-    async fn attempt(settings: &'a Settings) -> Outcome<Self> {
+    async fn attempt(settings: &'a Settings, hosts: &KnownHosts) -> Outcome<Self> {
         let target = &settings.target;
         let first = settings.bastion.as_ref().unwrap_or(target);
         let dialled = timeout(DIAL_TIMEOUT, dial(first, settings.proxy.as_ref())).await;
         let stream = dialled.map_err(|_| format!("{} did not answer", first.host))??;
-        let mut session = log_in(stream, first, settings).await?;
+        let mut session = log_in(stream, first, settings, hosts).await?;
         let mut bastion = None;
         if settings.bastion.is_some() {
             let tunnel =
                 session.channel_open_direct_tcpip(&target.host, target.port.into(), "0.0.0.0", 0);
             let tunnel =
                 (tunnel.await).map_err(|error| format!("the bastion cannot reach it ({error})"))?;
-            let inner = log_in(tunnel.into_stream(), target, settings).await?;
+            let inner = log_in(tunnel.into_stream(), target, settings, hosts).await?;
             bastion = Some(std::mem::replace(&mut session, inner));
         }
         Ok(Self { settings, session, _bastion: bastion })
@@ -85,7 +91,7 @@ impl<'a> Connection<'a> {
     /// Runs a command, at a terminal where there are such, and fails unless it exits with 0.
     pub async fn run(&self, command: &str, transcript: &mut Transcript) -> Outcome<()> {
         let mut channel = self.session.channel_open_session().await?;
-        if self.settings.agent.is_some() {
+        if self.settings.forwarded_agent.is_some() {
             channel.agent_forward(false).await?;
         }
         if !self.settings.is_windows {

@@ -8,6 +8,7 @@ use orogen_provider::Problem;
 use orogen_value::Value;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
 
+use super::known_hosts::Route;
 use crate::job::text;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -16,8 +17,10 @@ pub(crate) struct Settings {
     pub target: Endpoint,
     pub bastion: Option<Endpoint>,
     pub proxy: Option<Proxy>,
-    /// The socket of the agent to log in with, and to forward.
+    /// The socket of the agent to log in with.
     pub agent: Option<PathBuf>,
+    /// The same socket, if the target may use it too.
+    pub forwarded_agent: Option<PathBuf>,
     pub agent_identity: Option<String>,
     pub timeout: Duration,
     pub is_windows: bool,
@@ -33,7 +36,7 @@ pub(crate) struct Endpoint {
     pub password: Option<String>,
     pub key: Option<Arc<PrivateKey>>,
     pub certificate: Option<Certificate>,
-    /// Its own keys or those of its authority. With none, any key is accepted.
+    /// Its own keys or those of its authority. With none, it is held to the first key that it shows.
     pub host_keys: Vec<PublicKey>,
 }
 
@@ -83,19 +86,32 @@ impl Settings {
         };
         let target = Endpoint::new(block, "", None)?
             .ok_or_else(|| invalid("\"host\" is empty. Give the machine's name or address."))?;
+        let agent = agent_socket(block)?;
+        // A forwarded agent lets whoever answers log in elsewhere as the user.
+        let may_forward = !target.host_keys.is_empty()
+            || block.get("agent").and_then(Value::as_bool) == Some(true);
         Ok(Self {
             bastion: Endpoint::new(block, "bastion_", Some(&target))?,
             target,
             proxy: Proxy::new(block)?,
-            agent: agent_socket(block)?,
+            forwarded_agent: agent.clone().filter(|_| may_forward),
+            agent,
             agent_identity: text(block, "agent_identity").map(String::from),
-            // The references, too, take the default in place of one that they cannot read.
+            // Terraform and OpenTofu, too, take the default in place of one that they cannot read.
             timeout: (text(block, "timeout"))
                 .and_then(|text| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok())
                 .unwrap_or(DEFAULT_TIMEOUT),
             is_windows,
             script_path: text(block, "script_path").unwrap_or(default_script).into(),
         })
+    }
+
+    /// The way to the target or, if not `is_target`, to the bastion.
+    pub(super) fn route(&self, is_target: bool) -> Route {
+        let proxy = self.proxy.iter().map(|proxy| (&proxy.host, proxy.port));
+        let machines = self.bastion.iter().chain(is_target.then_some(&self.target));
+        let hops = proxy.chain(machines.map(|machine| (&machine.host, machine.port)));
+        hops.map(|(host, port)| (host.to_lowercase(), port)).collect()
     }
 
     pub fn new_script_path(&self) -> String {

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use orogen_provider::Lifecycle;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
@@ -211,6 +212,37 @@ fn a_bastion_has_its_own_settings() {
 
 #[test]
 #[ignore = "needs OpenSSH"]
+fn a_host_and_a_bastion_are_held_to_their_first_keys_until_something_is_replaced() {
+    let machines = [Machine::new(), Machine::new()];
+    let mut servers = machines.each_ref().map(|machine| Some(machine.start()));
+    let [target, bastion] = &machines;
+    let provisioners = orogen_provision::provisioners();
+    let (remote_exec, file) = (&*provisioners["remote-exec"], &*provisioners["file"]);
+    let connection = |timeout: &str| {
+        target.connection(json!({
+            "bastion_host": "127.0.0.1", "bastion_port": bastion.port,
+            "bastion_private_key": bastion.read("id"), "timeout": timeout,
+        }))
+    };
+    let echo = || run_with(remote_exec, json!({"inline": ["echo in"]}), &connection("30s"), |_| {});
+    assert_eq!(echo().output(), ["in"]);
+    for (machine, server) in machines.iter().zip(&mut servers) {
+        *server = None;
+        machine.shell("rm host host.pub; ssh-keygen -q -N '' -t ed25519 -f host");
+        *server = Some(machine.start());
+        for event in [Lifecycle::Created, Lifecycle::Destroyed] {
+            file.follow(event);
+            let secret = json!({"content": "secret", "destination": target.path("copy")});
+            run_with(file, secret, &connection("4s"), |_| {}).assert_failed("earlier in this run");
+            assert!(!target.path("copy").exists());
+        }
+        file.follow(Lifecycle::Created);
+        assert_eq!(echo().output(), ["in"]);
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSH"]
 fn a_proxy_is_asked_for_a_tunnel() {
     let machine = Machine::new();
     let _server = machine.start();
@@ -258,7 +290,7 @@ fn a_machine_that_is_starting_is_waited_for() {
 /// The agent is named by the environment, so the test runs itself again with one of its own.
 #[test]
 #[ignore = "needs OpenSSH"]
-fn an_agent_logs_in_and_is_forwarded() {
+fn an_agent_logs_in_and_is_forwarded_only_with_a_host_key_or_on_request() {
     const INNER: &str = "OROGEN_TEST_HAS_AGENT";
     let machine = Machine::new();
     if std::env::var_os(INNER).is_none() {
@@ -273,6 +305,13 @@ fn an_agent_logs_in_and_is_forwarded() {
     // More keys than the server allows attempts.
     machine.shell("for n in 1 2 3 4 5 6 7; do ssh-keygen -q -N '' -t ed25519 -f k$n; ssh-add -q k$n; done; ssh-add -q id");
     let _server = machine.start();
-    let changes = json!({"private_key": null, "agent": null, "agent_identity": machine.path("id")});
-    assert_eq!(machine.inline("ssh-add -l | grep -c .", changes).output(), ["8"]);
+    let keys_lent = |agent: Json, host_key: Json| {
+        let changes = json!({
+            "private_key": null, "agent_identity": machine.path("id"), "agent": agent, "host_key": host_key,
+        });
+        machine.inline("ssh-add -l 2>/dev/null | grep -c ED25519; true", changes).output().concat()
+    };
+    assert_eq!(keys_lent(Json::Null, Json::Null), "0");
+    assert_eq!(keys_lent(true.into(), Json::Null), "8");
+    assert_eq!(keys_lent(Json::Null, machine.read("host.pub").into()), "8");
 }
