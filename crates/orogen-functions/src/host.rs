@@ -35,6 +35,10 @@ pub trait Host: Send + Sync {
     fn file_kind(&self, path: &Path) -> io::Result<FileKind>;
     /// The names in a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+    /// Whether the user has asked to stop, so that long work should be given up.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
 }
 
 /// The real file system.

@@ -13,6 +13,7 @@ use crate::{completion, help, logging};
 const NO_COMMAND: Exit = Exit(127);
 
 pub fn run() -> Exit {
+    crate::signals::listen();
     let mut display = DisplayFlags::default();
     let invocation = Invocation::read(&mut display);
     let cx = Context::new(display);

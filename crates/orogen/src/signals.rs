@@ -1,6 +1,6 @@
-//! SIGINT and SIGTERM. While nothing watches for them, they end the process.
+//! SIGINT and SIGTERM. While nothing watches for them, they release remote locks and end the process.
 
-use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 type Handler = dyn Fn() + Send + Sync;
 
@@ -16,18 +16,15 @@ pub struct Watch {
 pub fn watch(handler: impl Fn() + Send + Sync + 'static) -> Watch {
     let handler: Arc<Handler> = Arc::new(handler);
     HANDLERS.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&handler));
-    unlock_before_ending();
     Watch { _handler: handler }
 }
 
-/// From now on, a signal that nothing watches for releases the locks of remote backends first.
-pub fn unlock_before_ending() {
-    static LISTENING: Once = Once::new();
-    LISTENING.call_once(|| {
-        if let Err(error) = orogen_platform::process::on_interrupt(deliver) {
-            tracing::warn!("signals will end the process at once: {error}");
-        }
-    });
+/// Takes over both signals. Otherwise the first process of a container ignores them, and a script's
+/// background job ignores SIGINT.
+pub fn listen() {
+    if let Err(error) = orogen_platform::process::on_interrupt(deliver) {
+        tracing::warn!("signals will end the process at once: {error}");
+    }
 }
 
 fn deliver() {

@@ -1,4 +1,4 @@
-//! The caller's files, with the phase and timestamp of this walk.
+//! The caller's files, with the phase, timestamp and interrupt of this walk.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -6,15 +6,23 @@ use std::time::SystemTime;
 
 use orogen_lang::{FileKind, Host, Phase};
 
+use crate::{Interrupt, Setup};
+
 pub(super) struct PhasedHost<'a> {
     files: &'a dyn Host,
+    interrupt: &'a Interrupt,
     phase: Phase,
     planned_at: Option<SystemTime>,
 }
 
 impl<'a> PhasedHost<'a> {
-    pub fn new(files: &'a dyn Host, phase: Phase, planned_at: Option<jiff::Timestamp>) -> Self {
-        Self { files, phase, planned_at: planned_at.map(SystemTime::from) }
+    pub fn new(setup: &'a Setup<'a>, phase: Phase, planned_at: Option<jiff::Timestamp>) -> Self {
+        Self {
+            files: setup.host,
+            interrupt: &setup.interrupt,
+            phase,
+            planned_at: planned_at.map(SystemTime::from),
+        }
     }
 }
 
@@ -45,5 +53,9 @@ impl Host for PhasedHost<'_> {
 
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
         self.files.list(folder)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.is_raised()
     }
 }

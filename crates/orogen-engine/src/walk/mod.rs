@@ -80,7 +80,7 @@ impl<'w> Walk<'w> {
             checks: RefCell::default(),
             providers: RefCell::default(),
             deferrals: Deferrals::default(),
-            host: PhasedHost::new(engine.setup.host, phase, planned_at),
+            host: PhasedHost::new(&engine.setup, phase, planned_at),
             inputs,
             frames,
             instances: Cell::new(0),
@@ -132,7 +132,8 @@ impl<'w> Walk<'w> {
     pub fn visit(&self, node: NodeId) -> Task<'_> {
         let (site, slot) = self.program.place(node);
         let each_frame = |evaluate: &dyn Fn(&Rc<Frame>) -> Outcome| {
-            Task::Done(all(self.live_frames(site).iter().map(evaluate)))
+            let visit = |frame| if self.is_stopping() { Err(Failed) } else { evaluate(frame) };
+            Task::Done(all(self.live_frames(site).iter().map(visit)))
         };
         match self.program.item(node) {
             Item::Close | Item::Import(_) | Item::Resource(_) => Task::NOTHING,

@@ -1,6 +1,8 @@
 //! Hashes, identifiers and decryption.
 
 use std::io::{self, Read};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use md5::Md5;
 use orogen_value::Type;
@@ -103,8 +105,19 @@ fn bcrypt(call: &Call) -> Outcome {
     if call.str(0).len() > BCRYPT_MAX_BYTES {
         return Err(CallError::at(0, format!("bcrypt hashes at most {BCRYPT_MAX_BYTES} bytes")));
     }
-    let hash = bcrypt::hash_with_result(call.str(0), cost)
-        .map_err(|error| CallError::new("hashing failed").showing(error))?;
+    // A high cost takes minutes and cannot be stopped, so it gets a thread that can be left behind.
+    let (password, (sender, hashed)) = (call.str(0).to_owned(), mpsc::channel());
+    let failed = || CallError::new("hashing failed");
+    std::thread::Builder::new()
+        .spawn(move || sender.send(bcrypt::hash_with_result(password, cost)))
+        .map_err(|error| failed().showing(error))?;
+    let hash = loop {
+        match hashed.recv_timeout(Duration::from_millis(50)) {
+            Ok(hash) => break hash.map_err(|error| failed().showing(error))?,
+            Err(RecvTimeoutError::Timeout) if !call.host.is_interrupted() => {}
+            Err(_) => return Err(failed()),
+        }
+    };
     Ok(hash.format_for_version(bcrypt::Version::TwoA).into())
 }
 

@@ -36,7 +36,12 @@ impl Evaluator<'_> {
             }
             _ => self.render(call, signature, args, context, node.span),
         };
-        result.unwrap_or_else(|error| self.call_failed(call, signature, count, error, node))
+        self.heed_interrupt(node.span);
+        result.unwrap_or_else(|error| match self.is_interrupted() {
+            // The interrupt may be why it failed, and `try` must not take that for an answer.
+            true => self.give_up(node.span),
+            false => self.call_failed(call, signature, count, error, node),
+        })
     }
 
     pub(super) fn call_in_constant(&mut self, node: &Node) -> Value {

@@ -60,6 +60,7 @@ impl Evaluator<'_> {
                     );
                     this.refuse("Too much repetition", detail, span);
                 }
+                this.heed_interrupt(span);
                 if this.run.refusal.is_some() {
                     break;
                 }

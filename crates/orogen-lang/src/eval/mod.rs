@@ -11,11 +11,13 @@ mod access;
 mod call;
 mod conditional;
 mod explain;
+mod interrupt;
 mod loops;
 mod operators;
 mod template;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::limits::{MAX_DEPTH, MAX_ELEMENTS};
@@ -113,6 +115,8 @@ struct Run {
     iterations: usize,
     loop_results: usize,
     template_bytes: usize,
+    /// When this pass first saw that the user has asked to stop.
+    interrupted_at: Option<Instant>,
 }
 
 struct Evaluator<'a> {

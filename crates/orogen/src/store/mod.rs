@@ -152,9 +152,6 @@ impl Stores {
             report: report_late,
             ..StoreOptions::default()
         };
-        if self.is_remote() && access != Access::Unlocked {
-            crate::signals::unlock_before_ending();
-        }
         options.persist_interval = persist_interval()?.unwrap_or(options.persist_interval);
         // Standard output may be a stream of JSON.
         let on_wait = || cx.terminal.print_error("Waiting for the state lock...\n");
