@@ -1,43 +1,43 @@
 
-# %NAME%
+# %TITLE%
 
-.in:%NAME%:
-  resource_group: "%NAME%"
+.in:%NAME%%SCOPE%:
+  resource_group: "%STATE%"
   variables:
-    TF_STATE_NAME: "%NAME%"
+    TF_STATE_NAME: "%STATE%"
 
 # Plans a merge request. It keeps no plan that could be applied.
-review:%NAME%:
-  extends: [.orogen, ".in:%NAME%"]
+review:%NAME%%SCOPE%:
+  extends: [".orogen%SCOPE%", ".in:%NAME%%SCOPE%"]
   stage: plan
-  needs: [check]
+  needs: ["check%SCOPE%"]
   interruptible: true
-  resource_group: review-%NAME%-$CI_MERGE_REQUEST_IID
+  resource_group: review-%LABEL%-$CI_MERGE_REQUEST_IID
   environment: { name: "review/%NAME%", action: prepare }
   rules:
     - if: $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == %BRANCH% && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_PROJECT_ID
   script:
-    - initialize%BACKEND%%VARIABLES%
+    - initialize%BACKEND%%VARIABLES%%STATE_CHECK%
     - orogen plan -input=false -lock=false -summary -out=plan.bin%VARIABLES%
     - orogen show -format=gitlab%VARIABLES% plan.bin >report.json
     - orogen show -format=html%VARIABLES% plan.bin >plan.html
-    - if [ -n "${OROGEN_GITLAB_TOKEN:+set}" ]; then orogen gitlab note -environment=%NAME%%VARIABLES% plan.bin; fi
+    - if [ -n "${OROGEN_GITLAB_TOKEN:+set}" ]; then orogen gitlab note -environment=%NAME%%NOTE_FOLDER%%VARIABLES% plan.bin; fi
   artifacts:
     access: developer
     expire_in: 30 days
-    expose_as: Plan for %NAME%
+    expose_as: Plan for %LABEL%
     paths: ["%PREFIX%plan.html"]
     reports:
       terraform: "%PREFIX%report.json"
 
-plan:%NAME%:
-  extends: [.plan, ".in:%NAME%"]
+plan:%NAME%%SCOPE%:
+  extends: [".plan%SCOPE%", ".in:%NAME%%SCOPE%"]
   stage: plan
   environment: { name: "%NAME%", action: prepare }
   rules:
     - if: $CI_COMMIT_BRANCH == %BRANCH%
   script:
-    - initialize%BACKEND%%VARIABLES%
+    - initialize%BACKEND%%VARIABLES%%STATE_CHECK%
     - orogen plan -input=false -lock=false -summary -out=plan.bin%VARIABLES%%LIMIT%
     - orogen show -format=gitlab%VARIABLES% plan.bin >report.json
     - orogen show -format=html%VARIABLES% plan.bin >plan.html
@@ -46,10 +46,10 @@ plan:%NAME%:
       terraform: "%PREFIX%report.json"
 
 # The pipeline is not green until this has run.
-apply:%NAME%:
-  extends: [.apply, ".in:%NAME%"]
+apply:%NAME%%SCOPE%:
+  extends: [".apply%SCOPE%", ".in:%NAME%%SCOPE%"]
   stage: apply
-  needs: ["plan:%NAME%"]
+  needs: ["plan:%NAME%%SCOPE%"]
   environment: { name: "%NAME%" }
   rules:
     - if: $CI_COMMIT_BRANCH == %BRANCH%
@@ -59,8 +59,8 @@ apply:%NAME%:
     - initialize -lockfile=readonly%BACKEND%%VARIABLES%
     - stoppable orogen apply -input=false -lock-timeout=10m -summary%VARIABLES% plan.bin
 
-plan-destroy:%NAME%:
-  extends: [.plan, ".in:%NAME%"]
+plan-destroy:%NAME%%SCOPE%:
+  extends: [".plan%SCOPE%", ".in:%NAME%%SCOPE%"]
   stage: destroy
   environment: { name: "%NAME%", action: prepare }
   rules:
@@ -68,17 +68,17 @@ plan-destroy:%NAME%:
       when: manual
       allow_failure: true
   script:
-    - initialize%BACKEND%%VARIABLES%
+    - initialize%BACKEND%%VARIABLES%%STATE_CHECK%
     - orogen plan -destroy -input=false -lock=false -summary -out=plan.bin%VARIABLES%
     - orogen show -format=html%VARIABLES% plan.bin >plan.html
 
 # Never give this `action: stop`: GitLab can start such a job by itself.
-destroy:%NAME%:
-  extends: [.apply, ".in:%NAME%"]
+destroy:%NAME%%SCOPE%:
+  extends: [".apply%SCOPE%", ".in:%NAME%%SCOPE%"]
   stage: destroy
-  needs: ["plan-destroy:%NAME%"]
+  needs: ["plan-destroy:%NAME%%SCOPE%"]
   environment: { name: "%NAME%" }
-  manual_confirmation: Destroy everything in %NAME%?
+  manual_confirmation: Destroy everything in %TITLE%?
   rules:
     - if: $CI_COMMIT_BRANCH == %BRANCH%
       when: manual

@@ -2,10 +2,12 @@
 //!
 //! This crate knows nothing of plans or state: a note is only text to it.
 
+mod folder;
 mod name;
 mod note;
 mod pipeline;
 
+pub use folder::Folder;
 pub use name::EnvironmentName;
 pub use note::{MergeRequest, NoteOutcome};
 pub use pipeline::{Deployment, Pipeline};

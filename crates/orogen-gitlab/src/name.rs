@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::Error;
 
-/// Also names a state, jobs and a note.
+/// With a folder, it also names a state, jobs and a note.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EnvironmentName(String);
 

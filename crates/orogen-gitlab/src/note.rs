@@ -1,4 +1,4 @@
-//! Keeps one note for each environment on a merge request.
+//! Keeps one note for each folder and environment on a merge request.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::{EnvironmentName, Error};
+use crate::{EnvironmentName, Error, Folder};
 
 const TOKEN: &str = "OROGEN_GITLAB_TOKEN";
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -85,13 +85,14 @@ impl MergeRequest {
         })
     }
 
-    /// Makes the environment's note say `text`.
+    /// Makes the note of this folder and environment say `text`.
     pub fn keep_note(
         &self,
+        folder: &Folder,
         environment: &EnvironmentName,
         text: &str,
     ) -> Result<NoteOutcome, Error> {
-        let marker = format!("<!-- orogen plan for {environment} -->");
+        let marker = format!("<!-- orogen plan for {} -->", folder.label(environment));
         let mut body = format!("{marker}\n\n{}", text.trim_end());
         // If a later commit fails to plan, its reviewer must be able to see that this note is not about it.
         body.extend(self.commit.iter().map(|commit| format!("\n\nPlanned at {commit}.")));

@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 use crate::name::plain;
-use crate::{EnvironmentName, Error};
+use crate::{EnvironmentName, Error, Folder};
 
 const SHARED: &str = include_str!("shared.yml");
 const FOR_EACH_ENVIRONMENT: &str = include_str!("environment.yml");
-/// In a file's path, this stands for the environment's name.
+/// In a file's path or a state's name, this stands for the environment's name.
 const PLACEHOLDER: &str = "{environment}";
 /// Without backend files, only GitLab-managed state tells environments apart. The job must look, as the
 /// backend block can change.
@@ -16,6 +16,23 @@ const SEPARATE_STATES: &str = r#"
           echo "All environments would share one state. Make this pipeline with -backend-config." >&2
           exit 1
         fi"#;
+/// A pipeline of the first release named a folder's state after the environment alone. If this one has
+/// replaced such a pipeline, it must not plan to make everything again. Other backends ignore the name,
+/// so there both looks find the same.
+const STATE_CHECK: &str = r#"
+      check_state() {
+        former=$1
+        shift
+        state=$(orogen state pull "$@") || exit 1
+        [ -z "$state" ] || return 0
+        state=$(TF_STATE_NAME=$former orogen state pull "$@") || state='"instances"'
+        case $state in *'"instances"'*)
+          echo "The state $TF_STATE_NAME is new, but this project also has the state $former." >&2
+          echo "If that is this folder's, make this pipeline again with -state-name={environment}." >&2
+          echo "If not, make it again with -state-name=%NEW_STATE%." >&2
+          exit 1
+        esac
+      }"#;
 
 pub struct Pipeline {
     /// At least one.
@@ -25,7 +42,9 @@ pub struct Pipeline {
     pub image: String,
     pub tags: Vec<String>,
     /// The root module, from the top of the repository. The files below are relative to it.
-    pub folder: String,
+    pub folder: Folder,
+    /// The name of each GitLab-managed state, in place of one that is made from the folder.
+    pub state_name: Option<String>,
     pub backend_file: Option<String>,
     pub variable_file: Option<String>,
     pub max_destroy: Option<usize>,
@@ -51,12 +70,14 @@ impl FromStr for Deployment {
 impl Pipeline {
     pub fn render(&self) -> Result<String, Error> {
         self.check_states_differ()?;
-        let folder = plain("folder", self.folder.trim_end_matches('/'), "-_./")?;
-        if folder.starts_with('/') || folder.split('/').any(|name| name == "..") {
-            return Err(Error(format!("The folder {folder:?} must lie inside the repository.")));
-        }
-        let folder = folder.trim_start_matches("./");
-        let prefix = if folder == "." { String::new() } else { format!("{folder}/") };
+        let folder = self.folder.to_string();
+        let folder = plain("folder", &folder, "-_./")?;
+        // A pipeline for the top of the repository needs none of these.
+        let label = self.folder.own_label();
+        let scoped = |text: String| if label.is_some() { text } else { String::new() };
+        let (prefix, own_label) =
+            (scoped(format!("{folder}/")), label.as_deref().unwrap_or_default());
+        let checks_state = label.is_some() && self.state_name.is_none();
         let tags =
             self.tags.iter().map(|tag| Ok(format!("{:?}", plain("runner tag", tag, "-_.:/= ")?)));
         let tags = tags.collect::<Result<Vec<_>, Error>>()?.join(", ");
@@ -65,14 +86,20 @@ impl Pipeline {
         for deployment in &self.deployments {
             let (name, branch) = (deployment.environment.to_string(), self.branch_of(deployment)?);
             let max_destroy = self.max_destroy.map(|limit| format!(" -max-destroy={limit}"));
+            let variables = file_flag("var-file", &self.variable_file, &name)?;
+            let check = checks_state.then(|| format!("\n    - check_state {name}{variables}"));
             jobs += &fill(
                 FOR_EACH_ENVIRONMENT,
                 &[
                     ("NAME", &name),
                     ("BRANCH", &branch),
-                    ("PREFIX", &prefix),
+                    ("TITLE", &(name.clone() + &scoped(format!(" of {folder}")))),
+                    ("LABEL", &self.folder.label(&deployment.environment)),
+                    ("STATE", &self.state_of(&deployment.environment)?),
+                    ("STATE_CHECK", &check.unwrap_or_default()),
+                    ("NOTE_FOLDER", &scoped(format!(" -folder={folder}"))),
                     ("BACKEND", &file_flag("backend-config", &self.backend_file, &name)?),
-                    ("VARIABLES", &file_flag("var-file", &self.variable_file, &name)?),
+                    ("VARIABLES", &variables),
                     ("LIMIT", &max_destroy.unwrap_or_default()),
                 ],
             );
@@ -91,9 +118,21 @@ impl Pipeline {
             ("TAGS", &if tags.is_empty() { tags } else { format!("\n  tags: [{tags}]") }),
             ("BRANCH_RULES", &rules.join("\n")),
             ("FOLDER", folder),
-            ("PREFIX", &prefix),
+            ("CACHE", &scoped(format!("-{own_label}"))),
+            ("STATE_CHECK", if checks_state { STATE_CHECK } else { "" }),
+            ("NEW_STATE", &format!("{own_label}--{PLACEHOLDER}")),
         ];
-        Ok(fill(SHARED, &values) + &jobs)
+        let everywhere = [("PREFIX", &*prefix), ("SCOPE", &scoped(format!(":{own_label}")))];
+        Ok(fill(&(fill(SHARED, &values) + &jobs), &everywhere))
+    }
+
+    /// The name of a GitLab-managed state, and of the group of jobs that take turns on any state.
+    fn state_of(&self, environment: &EnvironmentName) -> Result<String, Error> {
+        let Some(pattern) = &self.state_name else {
+            return Ok(self.folder.label(environment));
+        };
+        let name = pattern.replace(PLACEHOLDER, &environment.to_string());
+        Ok(plain("state's name", &name, "-_.")?.into())
     }
 
     /// As a rule writes it.
@@ -111,14 +150,17 @@ impl Pipeline {
                 return Err(Error(format!("The environment {environment} is named twice.")));
             }
         }
-        match &self.backend_file {
-            Some(file) if self.deployments.len() > 1 && !file.contains(PLACEHOLDER) => {
-                Err(Error(format!(
-                    "With one backend file, all environments would share one state. Put {PLACEHOLDER} in its path."
-                )))
+        for (what, text) in [("backend file", &self.backend_file), ("state name", &self.state_name)]
+        {
+            if self.deployments.len() > 1
+                && text.as_ref().is_some_and(|it| !it.contains(PLACEHOLDER))
+            {
+                return Err(Error(format!(
+                    "With one {what}, all environments would share one state. Put {PLACEHOLDER} in it."
+                )));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 }
 
@@ -134,7 +176,7 @@ fn file_flag(flag: &str, path: &Option<String>, environment: &str) -> Result<Str
     ))
 }
 
-/// No value can hold a `%`, so none is taken for a name.
+/// No value from the user can hold a `%`, so none is taken for a name.
 fn fill(template: &str, values: &[(&str, &str)]) -> String {
     values
         .iter()

@@ -19,7 +19,7 @@ variables:
   RUNNER_SCRIPT_TIMEOUT: 160m
   RUNNER_AFTER_SCRIPT_TIMEOUT: 15m
 
-.orogen:
+.orogen%SCOPE%:
   image:
     name: "%IMAGE%"
     entrypoint: [""]%TAGS%
@@ -29,7 +29,7 @@ variables:
   interruptible: false
   cache:
     key:
-      prefix: orogen-$CI_COMMIT_REF_SLUG
+      prefix: orogen%CACHE%-$CI_COMMIT_REF_SLUG
       files: ["%PREFIX%.terraform.lock.hcl"]
     paths: [.orogen-cache]
   before_script:
@@ -46,20 +46,20 @@ variables:
           echo "The configuration has no remote backend, so its state would be lost with this pod." >&2
           exit 1
         fi%SEPARATE_STATES%
-      }
+      }%STATE_CHECK%
 
 # Plans take no lock, so a cancelled one leaves none. Apply takes it, and refuses a plan of any other state.
-.plan:
-  extends: .orogen
-  needs: [check]
+.plan%SCOPE%:
+  extends: .orogen%SCOPE%
+  needs: ["check%SCOPE%"]
   # A saved plan holds the state and the variables, secrets included.
   artifacts:
     access: developer
     expire_in: 3 days
     paths: ["%PREFIX%plan.bin", "%PREFIX%plan.html", "%PREFIX%.terraform.lock.hcl"]
 
-.apply:
-  extends: .orogen
+.apply%SCOPE%:
+  extends: .orogen%SCOPE%
   after_script:
     # The pod lives until this ends, which gives a cancelled orogen time to store the state and unlock it.
     - while kill -0 "$(cat .orogen-pid 2>/dev/null)" 2>/dev/null; do sleep 1; done
@@ -70,8 +70,8 @@ variables:
     expire_in: 30 days
     paths: ["%PREFIX%errored*.tfstate"]
 
-check:
-  extends: .orogen
+check%SCOPE%:
+  extends: .orogen%SCOPE%
   stage: check
   interruptible: true
   script:

@@ -1,6 +1,6 @@
 //! `orogen gitlab note`
 
-use orogen_gitlab::{EnvironmentName, MergeRequest, NoteOutcome};
+use orogen_gitlab::{EnvironmentName, Folder, MergeRequest, NoteOutcome};
 use orogen_http::Environment;
 use orogen_review::{MarkdownOptions, markdown};
 use orogen_syntax::Diagnostic;
@@ -13,13 +13,16 @@ use crate::store::Encryption;
 
 /// Show a saved plan in a note on this job's merge request.
 ///
-/// Each environment has one note, which later runs edit. OROGEN_GITLAB_TOKEN must hold an access token with
+/// Each folder has one note for each environment, which later runs edit. OROGEN_GITLAB_TOKEN must hold an access token with
 /// the scope api.
 #[derive(clap::Args)]
 pub struct GitlabNote {
     /// Whose note this is. By default CI_ENVIRONMENT_SLUG, or else the plan's workspace.
     #[arg(long, value_name = "NAME")]
     environment: Option<EnvironmentName>,
+    /// The root module's folder in the repository. By default the working folder's place in CI_PROJECT_DIR.
+    #[arg(long, value_name = "PATH")]
+    folder: Option<Folder>,
     #[command(flatten)]
     variables: VariableFlags,
     /// A file from `orogen plan -out`.
@@ -35,15 +38,24 @@ impl Run for GitlabNote {
         let request = MergeRequest::of_job(&Environment::of_process()).map_err(failed)?;
         let implied = || setting("CI_ENVIRONMENT_SLUG").unwrap_or(saved.workspace.clone()).parse();
         let environment = self.environment.map_or_else(implied, Ok).map_err(failed)?;
-        let title = environment.to_string();
+        let folder = self.folder.or_else(working_folder).unwrap_or_default();
+        let title = match folder.is_top() {
+            true => environment.to_string(),
+            false => format!("{environment} of {folder}"),
+        };
         let options = MarkdownOptions { title: Some(&title), max_size: MarkdownOptions::NOTE_SIZE };
         let text = saved_config::review(cx, &saved, |review| markdown(review, &options))?;
-        let done = match request.keep_note(&environment, &text).map_err(failed)? {
+        let done = match request.keep_note(&folder, &environment, &text).map_err(failed)? {
             NoteOutcome::Created => "is added",
             NoteOutcome::Updated => "is updated",
             NoteOutcome::Unchanged => "is up to date",
         };
-        cx.terminal.print_line(&format!("The note for {environment} {done}."));
+        cx.terminal.print_line(&format!("The note for {title} {done}."));
         Ok(Exit::SUCCESS)
     }
+}
+
+fn working_folder() -> Option<Folder> {
+    let top = std::fs::canonicalize(setting("CI_PROJECT_DIR")?).ok()?;
+    Folder::at(std::env::current_dir().ok()?.strip_prefix(top).ok()?)
 }

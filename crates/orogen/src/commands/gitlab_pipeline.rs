@@ -1,6 +1,6 @@
 //! `orogen gitlab pipeline`
 
-use orogen_gitlab::{Deployment, Pipeline};
+use orogen_gitlab::{Deployment, Folder, Pipeline};
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
@@ -11,7 +11,7 @@ const IMAGE: &str = concat!("$CI_REGISTRY_IMAGE/orogen:", env!("CARGO_PKG_VERSIO
 /// Print a .gitlab-ci.yml that checks, plans, applies and destroys.
 ///
 /// Applying and destroying are manual, use a saved plan, and happen only on an environment's branch. In the
-/// path of a file, {environment} stands for the environment's name.
+/// path of a file or the name of a state, {environment} stands for the environment's name.
 #[derive(clap::Args)]
 pub struct GitlabPipeline {
     /// An environment, and the branch that is applied to it. May be repeated.
@@ -28,7 +28,10 @@ pub struct GitlabPipeline {
     image: String,
     /// The root module's folder in the repository.
     #[arg(long, value_name = "PATH", default_value = ".")]
-    folder: String,
+    folder: Folder,
+    /// The name of each GitLab-managed state. By default it is made from the folder and the environment.
+    #[arg(long, value_name = "NAME")]
+    state_name: Option<String>,
     /// A file of backend settings, in that folder. GitLab-managed state needs none.
     #[arg(long, value_name = "PATH")]
     backend_config: Option<String>,
@@ -48,6 +51,7 @@ impl Run for GitlabPipeline {
             image: self.image,
             tags: self.tag,
             folder: self.folder,
+            state_name: self.state_name,
             backend_file: self.backend_config,
             variable_file: self.var_file,
             max_destroy: self.max_destroy,

@@ -1,5 +1,6 @@
 //! `gitlab note`, against an imitation of GitLab's notes API.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use orogen_http::stand_in::{Reply, Request, StandIn};
@@ -119,6 +120,21 @@ pub fn one_for_each_environment() -> Result {
     assert!(europe.contains("<code>prod-eu</code>: Plan: 1 to add"), "{europe}");
     assert!(prod.contains("<code>prod</code>: Plan: 2 to add"), "{prod}");
     assert!(prod.ends_with("</details>\n\nPlanned at c0ffee."), "{prod}");
+    Ok(())
+}
+
+pub fn one_for_each_folder() -> Result {
+    let job = Job::new(GitLab::default())?;
+    let folder = job.sandbox.folder();
+    let (top, name) = (folder.parent().unwrap(), folder.file_name().unwrap().display());
+    let within = |top: &Path| job.note("prod", &[("CI_PROJECT_DIR", top.to_str().unwrap())]);
+    assert_eq!(within(&folder)?.stdout, "The note for prod is added.\n");
+    assert_eq!(within(top)?.stdout, format!("The note for prod of {name} is added.\n"));
+    assert_eq!(within(top)?.stdout, format!("The note for prod of {name} is up to date.\n"));
+    let named = job.note("prod", &[("TF_CLI_ARGS", "-folder='a -->\n/close'")])?;
+    assert_eq!(named.status, 0, "{}", named.stderr);
+    let notes = &job.gitlab().notes;
+    assert!(notes.len() == 3 && !notes[2].1.contains("\n/close"), "{notes:?}");
     Ok(())
 }
 

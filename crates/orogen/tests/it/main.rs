@@ -35,6 +35,7 @@ fn main() -> Result<ExitCode> {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = vec![
         trial("note::one-for-each-environment".into(), gitlab_note::one_for_each_environment),
+        trial("note::one-for-each-folder".into(), gitlab_note::one_for_each_folder),
         trial("note::passing-faults".into(), gitlab_note::outlasts_passing_faults),
         trial("note::refusals".into(), gitlab_note::refusals_say_why),
         trial("runner::mistyped-steps".into(), case::mistyped_steps_are_refused),
