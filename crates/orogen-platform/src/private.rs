@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 use crate::file::Access;
 
 /// Options with which a file that has to be created is private.
@@ -64,6 +66,35 @@ pub fn remove_draft(path: &Path) -> io::Result<()> {
     }
 }
 
+/// A file for another program of this user to read, which lasts until this is dropped. Where the
+/// system allows, it has no name in any folder, so it does not outlive a kill.
+pub struct Temporary(Backing);
+
+enum Backing {
+    Unnamed { _file: File, path: PathBuf },
+    Named(NamedTempFile),
+}
+
+impl Temporary {
+    pub fn new(bytes: &[u8]) -> io::Result<Self> {
+        if let Ok(mut file) = unnamed::create(&tempfile::env::temp_dir()) {
+            file.write_all(bytes)?;
+            let path = unnamed::path(&file)?;
+            return Ok(Self(Backing::Unnamed { _file: file, path }));
+        }
+        let mut file = NamedTempFile::new()?;
+        file.write_all(bytes)?;
+        Ok(Self(Backing::Named(file)))
+    }
+
+    pub fn path(&self) -> &Path {
+        match &self.0 {
+            Backing::Unnamed { path, .. } => path,
+            Backing::Named(file) => file.path(),
+        }
+    }
+}
+
 /// The folder that holds `path`, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
@@ -98,20 +129,21 @@ mod unnamed {
 
     use nix::fcntl::{AT_FDCWD, AtFlags};
 
-    fn handle(file: &File) -> PathBuf {
-        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    /// A path by which this process, or another of its user, can open the file.
+    pub fn path(file: &File) -> io::Result<PathBuf> {
+        Ok(Path::new("/proc/self/fd").canonicalize()?.join(file.as_raw_fd().to_string()))
     }
 
     /// Fails on a file system that has no such files, and where no /proc could give it a name.
     pub fn create(folder: &Path) -> io::Result<File> {
         let file = super::options().append(true).custom_flags(nix::libc::O_TMPFILE).open(folder)?;
-        handle(&file).metadata()?;
+        path(&file)?.metadata()?;
         Ok(file)
     }
 
-    pub fn link(file: &File, path: &Path) -> io::Result<()> {
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
         let follow = AtFlags::AT_SYMLINK_FOLLOW;
-        Ok(nix::unistd::linkat(AT_FDCWD, &handle(file), AT_FDCWD, path, follow)?)
+        Ok(nix::unistd::linkat(AT_FDCWD, &path(file)?, AT_FDCWD, name, follow)?)
     }
 }
 
@@ -119,7 +151,11 @@ mod unnamed {
 mod unnamed {
     use std::fs::File;
     use std::io;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
+
+    pub fn path(_: &File) -> io::Result<PathBuf> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     pub fn create(_: &Path) -> io::Result<File> {
         Err(io::ErrorKind::Unsupported.into())

@@ -1,12 +1,11 @@
 //! Checks out a repository with the user's own `git`, and so with the user's credentials.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use tempfile::NamedTempFile;
+use orogen_platform::private::Temporary;
 
 use super::source::Address;
 use crate::error::{Attempt, Error, Result, fail};
@@ -59,18 +58,17 @@ pub(super) fn fetch(address: &Address, into: &Path) -> Result<()> {
     files::remove(&into.join(".git"))
 }
 
-fn key_file(encoded: &str) -> Result<NamedTempFile> {
+fn key_file(encoded: &str) -> Result<Temporary> {
     let Ok(key) = BASE64_STANDARD.decode(encoded) else {
         fail!("A git source's sshkey is a private key in base64.");
     };
-    let file = NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
-    file.doing("write in", &std::env::temp_dir())
+    Temporary::new(&key).doing("write in", &std::env::temp_dir())
 }
 
 struct Git<'a> {
     dir: &'a Path,
     url: &'a str,
-    key: Option<NamedTempFile>,
+    key: Option<Temporary>,
 }
 
 impl Git<'_> {

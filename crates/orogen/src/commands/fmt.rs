@@ -207,8 +207,7 @@ fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> io::Result<Vec<u8>> {
     command.arg(format!("--label=old/{name}")).arg(format!("--label=new/{name}")).arg("-u");
     let mut files = Vec::new();
     for bytes in [old, new] {
-        let mut file = tempfile::NamedTempFile::new()?;
-        file.write_all(bytes)?;
+        let file = orogen_platform::private::Temporary::new(bytes)?;
         command.arg(file.path());
         files.push(file);
     }
