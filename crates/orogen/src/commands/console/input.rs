@@ -1,12 +1,17 @@
 //! Gathering lines into whole expressions.
 
+use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 pub enum Input {
-    Terminal(Box<DefaultEditor>),
+    Terminal {
+        editor: Box<DefaultEditor>,
+        /// The lines of a paste, which the editor gives all at once, that are still to be read.
+        pasted: VecDeque<String>,
+    },
     Pipe(io::Lines<io::StdinLock<'static>>),
 }
 
@@ -14,14 +19,14 @@ impl Input {
     pub fn open() -> io::Result<Self> {
         if io::stdin().is_terminal() {
             let editor = DefaultEditor::new().map_err(io::Error::other)?;
-            Ok(Self::Terminal(Box::new(editor)))
+            Ok(Self::Terminal { editor: Box::new(editor), pasted: VecDeque::new() })
         } else {
             Ok(Self::Pipe(io::stdin().lines()))
         }
     }
 
     pub fn is_terminal(&self) -> bool {
-        matches!(self, Self::Terminal(_))
+        matches!(self, Self::Terminal { .. })
     }
 
     /// The next entry, which goes on while a bracket is open or a line ends with a backslash.
@@ -41,7 +46,7 @@ impl Input {
             let continued = line.strip_suffix('\\');
             entry.push_str(continued.unwrap_or(line));
             if !brackets.open_after(line) && continued.is_none() {
-                if let Self::Terminal(editor) = self {
+                if let Self::Terminal { editor, .. } = self {
                     editor.add_history_entry(&entry).map_err(io::Error::other)?;
                 }
                 return Ok(Some(entry));
@@ -53,8 +58,12 @@ impl Input {
     fn read_line(&mut self, prompt: &str) -> io::Result<Option<String>> {
         match self {
             Self::Pipe(lines) => lines.next().transpose(),
-            Self::Terminal(editor) => match editor.readline(prompt) {
-                Ok(line) => Ok(Some(line)),
+            Self::Terminal { pasted, .. } if !pasted.is_empty() => Ok(pasted.pop_front()),
+            Self::Terminal { editor, pasted } => match editor.readline(prompt) {
+                Ok(text) => {
+                    pasted.extend(text.lines().map(String::from));
+                    Ok(Some(pasted.pop_front().unwrap_or_default()))
+                }
                 Err(ReadlineError::Eof) => Ok(None),
                 Err(ReadlineError::Interrupted) => Err(io::ErrorKind::Interrupted.into()),
                 Err(error) => Err(io::Error::other(error)),
