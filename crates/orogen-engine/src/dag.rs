@@ -51,8 +51,11 @@ impl Dag {
         self.inputs[then].push(first);
     }
 
-    pub fn unorder(&mut self, first: NodeId, then: NodeId) {
-        self.inputs[then].retain(|&input| input != first);
+    /// Keeps only the edges for which `keep(first, then)` holds.
+    pub fn retain_edges(&mut self, keep: impl Fn(NodeId, NodeId) -> bool) {
+        for (then, inputs) in self.inputs.iter_mut().enumerate() {
+            inputs.retain(|&first| keep(first, then));
+        }
     }
 
     /// The nodes that `node` waits for directly.

@@ -11,9 +11,14 @@
 //!
 //! State records dependencies between blocks, so each rule links all instances of one block with all
 //! of another, except across instances of one module call. Barrier nodes make that N + M edges.
+//!
+//! The rules can contradict each other, since state describes the old configuration and the graph the
+//! new one. Only the first rule is binding. The others give way by their [`Strength`].
 
-use orogen_addr::{ConfigResource, InstanceAddr, ModuleInstance, ProviderConfigAddr};
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+use orogen_addr::{ConfigResource, InstanceAddr, ModuleInstance};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::{Dag, NodeId};
 
@@ -31,47 +36,90 @@ pub(crate) struct Operation<'o> {
     pub node: NodeId,
     pub kind: Kind,
     pub addr: &'o InstanceAddr,
-    pub provider: &'o ProviderConfigAddr,
+    /// As state records them.
     pub dependencies: &'o [ConfigResource],
+    /// What the object's block depends on now.
+    pub configured: &'o [ConfigResource],
 }
 
-/// An edge, first to then, that may be dropped if it closes a cycle.
-pub(crate) type Preference = (NodeId, NodeId);
+/// How much harm is done when an order is not kept. In a cycle the weakest gives way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Strength {
+    /// The read of a `check` block comes after a change.
+    CheckLast,
+    /// An object is destroyed before a related one is applied.
+    DestroyEarly,
+    /// A create_before_destroy object outlasts the change of a related one.
+    DestroyLate,
+    /// An object is destroyed before what its block depends on now, which the old object may never have used.
+    ConfiguredUserFirst,
+    /// An object is destroyed before what only state says that it depends on.
+    RecordedUserFirst,
+}
 
-/// Adds the table's edges. Gives those between different providers: a provider's configuration can
-/// depend on the very object that is to outlive what it serves.
+/// An edge that is dropped if it closes a cycle.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Preference {
+    pub strength: Strength,
+    pub barrier: Barrier,
+    /// The operation at the other end.
+    pub node: NodeId,
+}
+
+/// A node that stands for a group of operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Barrier {
+    /// The whole group waits for this node.
+    Gate(NodeId),
+    /// This node waits for the whole group.
+    End(NodeId),
+}
+
+impl Preference {
+    /// First, then.
+    pub fn edge(&self) -> (NodeId, NodeId) {
+        match self.barrier {
+            Barrier::Gate(gate) => (self.node, gate),
+            Barrier::End(end) => (end, self.node),
+        }
+    }
+}
+
+/// Adds the table's edges, and gives those that may be dropped again.
 pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Preference> {
+    use Kind::*;
     let mut preferences = Vec::new();
-    if operations.iter().all(|operation| operation.kind == Kind::Apply) {
+    if operations.iter().all(|operation| operation.kind == Apply) {
         return preferences;
     }
     order_replacements(dag, operations);
     let mut groups = Groups::new(operations);
     for operation in operations {
-        use Kind::*;
-        let (comes_before, comes_after): (&[Kind], &[Kind]) = match operation.kind {
-            Apply => (&[DestroyLate], &[Destroy]),
-            Destroy => (&[Destroy, DestroyLate, Apply], &[]),
-            DestroyLate => (&[Destroy, DestroyLate], &[Apply]),
-        };
-        let own = operation.addr.config();
-        for dependency in operation.dependencies.iter().filter(|&dependency| *dependency != own) {
-            let module = (dependency.module == own.module).then(|| operation.addr.module.clone());
+        let Operation { node, addr, dependencies, configured, .. } = *operation;
+        let own = addr.config();
+        let configured = (dependencies != configured).then(|| FxHashSet::from_iter(configured));
+        for dependency in dependencies.iter().filter(|&dependency| *dependency != own) {
+            let module = (dependency.module == own.module).then(|| addr.module.clone());
             let Some(kinds) = groups.0.get_mut(&(dependency.clone(), module)) else {
                 continue;
             };
+            let user_first = match configured.as_ref().is_none_or(|all| all.contains(dependency)) {
+                true => Strength::ConfiguredUserFirst,
+                false => Strength::RecordedUserFirst,
+            };
             for (kind, group) in kinds {
-                let edge = if comes_before.contains(kind) {
-                    (operation.node, group.gate(dag))
-                } else if comes_after.contains(kind) {
-                    (group.end(dag), operation.node)
-                } else {
-                    continue;
+                let (strength, barrier) = match (operation.kind, *kind) {
+                    (Apply, Apply) => continue,
+                    (Apply, Destroy) => (Strength::DestroyEarly, group.end(dag)),
+                    (Apply, DestroyLate) => (Strength::DestroyLate, group.gate(dag)),
+                    (Destroy, Apply) => (Strength::DestroyEarly, group.gate(dag)),
+                    (DestroyLate, Apply) => (Strength::DestroyLate, group.end(dag)),
+                    (Destroy | DestroyLate, Destroy | DestroyLate) => (user_first, group.gate(dag)),
                 };
-                dag.order(edge.0, edge.1);
-                if operation.kind != Apply && group.provider != operation.provider {
-                    preferences.push(edge);
-                }
+                let preference = Preference { strength, barrier, node };
+                let (first, then) = preference.edge();
+                dag.order(first, then);
+                preferences.push(preference);
             }
         }
     }
@@ -91,80 +139,91 @@ fn order_replacements(dag: &mut Dag, operations: &[Operation<'_>]) {
     }
 }
 
-/// Drops as few of the preferences as it takes to break the cycles that they are on.
-pub(crate) fn yield_to_cycles(dag: &mut Dag, mut preferences: Vec<Preference>) {
+/// Drops the preferences that are on a cycle, and puts back all that fit, the strongest first.
+pub(crate) fn yield_to_cycles(dag: &mut Dag, preferences: Vec<Preference>) {
     if preferences.is_empty() {
         return;
     }
     let component = dag.components();
-    preferences.retain(|&(first, then)| component[first] == component[then]);
-    preferences.iter().for_each(|&(first, then)| dag.unorder(first, then));
-    for (first, then) in preferences {
-        if !dag.reach([first], |_, input| component[input] == component[first])[then] {
+    let mut dropped = FxHashSet::default();
+    let mut by_barrier = BTreeMap::<_, Vec<_>>::new();
+    for preference in preferences {
+        let (first, then) = preference.edge();
+        if component[first] == component[then] {
+            dropped.insert((first, then));
+            by_barrier
+                .entry((preference.strength, preference.barrier))
+                .or_default()
+                .push(preference);
+        }
+    }
+    if dropped.is_empty() {
+        return;
+    }
+    dag.retain_edges(|first, then| !dropped.contains(&(first, then)));
+    let mut waiters = dag.reversed();
+    for ((_, barrier), preferences) in by_barrier.into_iter().rev() {
+        // One search serves all edges at a barrier, since none of them changes its answer.
+        let (graph, start) = match barrier {
+            Barrier::Gate(gate) => (&waiters, gate),
+            Barrier::End(end) => (&*dag, end),
+        };
+        let closes_cycle = graph.reach([start], |_, next| component[next] == component[start]);
+        for preference in preferences.iter().filter(|it| !closes_cycle[it.node]) {
+            let (first, then) = preference.edge();
             dag.order(first, then);
+            waiters.order(then, first);
         }
     }
 }
 
 /// The operations on each block: in one module instance, and in all of them.
-struct Groups<'o>(FxHashMap<(ConfigResource, Option<ModuleInstance>), FxHashMap<Kind, Group<'o>>>);
+struct Groups(FxHashMap<(ConfigResource, Option<ModuleInstance>), FxHashMap<Kind, Group>>);
 
-struct Group<'o> {
+#[derive(Default)]
+struct Group {
     members: Vec<NodeId>,
-    provider: &'o ProviderConfigAddr,
     gate: Option<NodeId>,
     end: Option<NodeId>,
 }
 
-impl<'o> Groups<'o> {
-    fn new(operations: &[Operation<'o>]) -> Self {
+impl Groups {
+    fn new(operations: &[Operation<'_>]) -> Self {
         let mut groups = Self(FxHashMap::default());
-        for &Operation { node, kind, addr, provider, .. } in operations {
+        for &Operation { node, kind, addr, .. } in operations {
             for module in [None, Some(addr.module.clone())] {
                 let kinds = groups.0.entry((addr.config(), module)).or_default();
-                let empty = Group { members: Vec::new(), provider, gate: None, end: None };
-                kinds.entry(kind).or_insert(empty).members.push(node);
+                kinds.entry(kind).or_default().members.push(node);
             }
         }
         groups
     }
 }
 
-impl Group<'_> {
-    /// A node that every member waits for.
-    fn gate(&mut self, dag: &mut Dag) -> NodeId {
-        *self.gate.get_or_insert_with(|| {
+impl Group {
+    fn gate(&mut self, dag: &mut Dag) -> Barrier {
+        Barrier::Gate(*self.gate.get_or_insert_with(|| {
             let gate = dag.add_node();
             self.members.iter().for_each(|&member| dag.order(gate, member));
             gate
-        })
+        }))
     }
 
-    /// A node that waits for every member.
-    fn end(&mut self, dag: &mut Dag) -> NodeId {
-        *self.end.get_or_insert_with(|| {
+    fn end(&mut self, dag: &mut Dag) -> Barrier {
+        Barrier::End(*self.end.get_or_insert_with(|| {
             let end = dag.add_node();
             self.members.iter().for_each(|&member| dag.order(member, end));
             end
-        })
+        }))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use orogen_addr::{ModulePath, ProviderAddr};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
-
-    fn provider() -> ProviderConfigAddr {
-        ProviderConfigAddr {
-            module: ModulePath::root(),
-            provider: ProviderAddr::built_in(),
-            alias: None,
-        }
-    }
 
     /// The table, applied to one pair: whether `first` must come before `then`.
     fn precedes(first: &Operation<'_>, then: &Operation<'_>) -> bool {
@@ -200,15 +259,14 @@ mod tests {
                 1..14,
             )
         ) {
-            let provider = provider();
             let operations: Vec<_> = (objects.iter().enumerate())
                 .map(|(node, ((addr, kind), dependencies))| {
                     let kind = [Kind::Apply, Kind::Destroy, Kind::DestroyLate][*kind];
-                    Operation { node, kind, addr, provider: &provider, dependencies }
+                    Operation { node, kind, addr, dependencies, configured: &[] }
                 })
                 .collect();
             let mut dag = Dag::with_nodes(operations.len());
-            prop_assert!(add_edges(&mut dag, &operations).is_empty());
+            let preferences = add_edges(&mut dag, &operations);
             for then in &operations {
                 let inputs = dag.inputs(then.node).iter().copied();
                 let waits_for = dag.reach(inputs, |node, _| node >= operations.len());
@@ -216,16 +274,22 @@ mod tests {
                     prop_assert_eq!(waits_for[first.node], precedes(first, then), "{:?} {:?}", first, then);
                 }
             }
+            yield_to_cycles(&mut dag, preferences);
+            prop_assert!(dag.cycles().is_empty());
         }
     }
 
     #[test]
-    fn only_preferences_on_a_cycle_are_dropped() {
+    fn only_the_weakest_preference_on_a_cycle_is_dropped() {
         let mut dag = Dag::with_nodes(4);
-        [(0, 1), (1, 2), (2, 0), (2, 3)]
-            .into_iter()
-            .for_each(|(first, then)| dag.order(first, then));
-        yield_to_cycles(&mut dag, vec![(1, 2), (2, 0), (2, 3)]);
+        dag.order(0, 1);
+        let preferences = vec![
+            Preference { strength: Strength::DestroyEarly, barrier: Barrier::End(2), node: 0 },
+            Preference { strength: Strength::DestroyLate, barrier: Barrier::Gate(2), node: 1 },
+            Preference { strength: Strength::CheckLast, barrier: Barrier::End(2), node: 3 },
+        ];
+        preferences.iter().map(Preference::edge).for_each(|(first, then)| dag.order(first, then));
+        yield_to_cycles(&mut dag, preferences);
         assert_eq!((dag.inputs(0), dag.inputs(2), dag.inputs(3)), (&[][..], &[1][..], &[2][..]));
     }
 }

@@ -42,13 +42,11 @@ pub(crate) fn decode(object: &Object, schema: Option<&ResourceSchema>) -> Decode
         }
     });
     let by_schema = schema.map(|schema| schema.block.sensitive_paths(&value)).unwrap_or_default();
-    let paths = object.sensitive_paths.iter().chain(&by_schema);
-    let value = if fits_schema {
-        value.with_marks_at(paths, Marks::SENSITIVE)
-    } else {
-        // A path may not lead where it once did, so the whole attribute is hidden.
-        let attributes: Vec<_> = paths.map(|path| path.iter().take(1).cloned().collect()).collect();
-        value.with_marks_at(&attributes, Marks::SENSITIVE)
-    };
-    Decoded { value, fits_schema }
+    let mut secrets = object.secret_paths();
+    secrets.extend(by_schema.into_iter().map(|path| (path, Marks::SENSITIVE)));
+    // A path may not lead where it once did, so the whole attribute is hidden.
+    for (path, _) in secrets.iter_mut().filter(|_| !fits_schema) {
+        *path = path.iter().take(1).cloned().collect();
+    }
+    Decoded { value: value.with_marked_paths(&secrets), fits_schema }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use orogen_render::Counts;
+use orogen_state::CheckStatus;
 use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
 use orogen_syntax::{Sources, Span};
 use orogen_value::text::is_printable;
@@ -61,11 +62,15 @@ pub(crate) fn fate(change: &ResourceChange) -> &'static str {
 }
 
 pub(crate) fn headline(plan: &Plan) -> String {
-    match plan.mode {
+    let headline = match plan.mode {
         _ if plan.errored => format!("Planning failed part way: {}", Counts::of(plan).planned()),
         PlanMode::RefreshOnly if plan.can_apply() => "Plan: only the state is updated.".into(),
         _ if plan.is_empty() && plan.deferred.is_empty() => "No changes.".into(),
         _ => format!("Plan: {}", Counts::of(plan).planned()),
+    };
+    match failed_checks(plan).len() {
+        0 => headline,
+        failed => format!("{headline} {} failed.", counted(failed, "check")),
     }
 }
 
@@ -75,16 +80,46 @@ pub(crate) fn caveats(plan: &Plan) -> Vec<String> {
     if plan.errored {
         caveats.push("This plan is incomplete, and cannot be applied.".into());
     }
+    let failed = failed_checks(plan);
+    let named = failed.iter().take(NAMED);
+    caveats.extend(named.map(|(address, said)| format!("Failed: {address}: {said}")));
+    if let Some(others @ [_, ..]) = failed.get(NAMED..) {
+        caveats
+            .push(format!("Also failed: {}.", some_of(others.iter().map(|(address, _)| address))));
+    }
     for (flag, targets) in [("-target", &plan.targets), ("-exclude", &plan.excludes)] {
         if !targets.is_empty() {
             caveats.push(format!("This plan is limited by {flag}: {}.", some_of(targets.iter())));
         }
+    }
+    if plan.deferred.is_empty() && !plan.spared.is_empty() {
+        let spared = some_of(plan.spared.iter());
+        caveats
+            .push(format!("Not destroyed, as something outside this plan may use it: {spared}."));
     }
     if !plan.deferred.is_empty() {
         caveats
             .push("This plan is incomplete: what is deferred is planned in a later round.".into());
     }
     caveats
+}
+
+/// Each check or condition that did not hold: its address, and what it says.
+fn failed_checks(plan: &Plan) -> Vec<(String, String)> {
+    let instances = plan
+        .checks
+        .iter()
+        .flat_map(|result| result.instances.iter().map(|instance| (&result.subject, instance)));
+    let failed = instances.filter(|(_, instance)| instance.status >= CheckStatus::Fail);
+    failed
+        .map(|(subject, instance)| {
+            let said = match instance.messages.join(" ") {
+                said if said.is_empty() => "It could not be evaluated.".into(),
+                said => said.split_whitespace().collect::<Vec<_>>().join(" "),
+            };
+            (subject.instance_address(instance), said)
+        })
+        .collect()
 }
 
 pub(crate) fn escape_html(text: &str) -> String {

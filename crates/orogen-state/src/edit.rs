@@ -1,11 +1,8 @@
 //! Selecting and moving parts of a state by address, as `state list`, `state rm` and `state mv` do.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use orogen_addr::{
-    ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, Resource, ResourceAddr, Target,
-};
+use orogen_addr::{InstanceAddr, InstanceKey, ModuleInstance, Resource, ResourceAddr, Target};
 
 use crate::{ResourceState, State};
 
@@ -54,6 +51,7 @@ impl State {
         other: Option<&mut State>,
     ) -> Result<Vec<Move>, MoveError> {
         let destination = other.as_deref().unwrap_or(self);
+        let sources = self.select(from);
         let (moves, resources) = match (self.narrow(from), to) {
             (Target::Module(from), Target::Module(to)) => self.modules(&from, to, destination)?,
             (Target::Resource(from), Target::Resource(to)) => {
@@ -76,12 +74,17 @@ impl State {
             Target::Instance(addr) => drop(self.remove_instance(&addr)),
         }
         let destination = other.unwrap_or(self);
+        let arrivals = resources.iter().flat_map(|(addr, resource)| {
+            resource.instances.keys().map(|key| addr.instance(key.clone()))
+        });
+        let arrivals: Vec<_> = arrivals.collect();
         for (addr, mut resource) in resources {
             let instances = std::mem::take(&mut resource.instances);
             let resource = destination.resources.entry(addr).or_insert(resource);
             resource.instances.extend(instances);
         }
-        destination.forget_dependencies_on(from);
+        destination.add_moved_dependencies(sources.iter().zip(&arrivals));
+        destination.drop_dependencies_on_vacated(&sources);
         Ok(moves)
     }
 
@@ -158,21 +161,6 @@ impl State {
         let (from, to) = (Target::Instance(from), Target::Instance(to));
         Ok((vec![Move { from, to }], resources))
     }
-
-    /// An object that depended on what moved loses all its dependencies, as in the references. The
-    /// next apply records them afresh.
-    fn forget_dependencies_on(&mut self, moved: &Target) {
-        let names_a_call = moved.module().steps().iter().all(|step| step.key.is_none());
-        let is_stale = |dependency: &ConfigResource| {
-            moved.touches(dependency) && (names_a_call || !matches!(moved, Target::Module(_)))
-        };
-        let instances = self.resources.values_mut().flat_map(|r| r.instances.values_mut());
-        for object in instances.filter_map(|instance| instance.current.as_mut()) {
-            if object.dependencies.iter().any(is_stale) {
-                Arc::make_mut(object).dependencies = Arc::default();
-            }
-        }
-    }
 }
 
 /// What to report, and what to add to the destination.
@@ -194,6 +182,8 @@ fn check_alike(from: &Resource, to: &Resource) -> Result<(), MoveError> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use orogen_addr::ProviderConfigAddr;
 
     use super::*;
@@ -259,13 +249,15 @@ mod tests {
     }
 
     #[test]
-    fn only_dependencies_on_what_moved_are_dropped() {
-        let dependencies = |state: State| {
-            let one = state.object(&"a_b.one".parse().unwrap(), None);
-            one.unwrap().dependencies.len()
+    fn dependencies_follow_what_moved() {
+        let dependencies = |from, to| {
+            let state = moved(from, to).unwrap();
+            let one = state.object(&"a_b.one".parse().unwrap(), None).unwrap();
+            Vec::from_iter(one.dependencies.iter().map(ToString::to_string))
         };
-        assert_eq!(dependencies(moved("module.n", "module.z").unwrap()), 0);
-        assert_eq!(dependencies(moved("a_b.many", "a_b.z").unwrap()), 1);
+        assert_eq!(dependencies("module.n", "module.z[1]"), ["module.z.a_b.r"]);
+        assert_eq!(dependencies("module.n.a_b.r", "a_b.many[2]"), ["a_b.many"]);
+        assert_eq!(dependencies("a_b.many", "a_b.z"), ["module.n.a_b.r"]);
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 mod change;
 mod check;
+mod dependencies;
 mod edit;
 pub mod event;
 mod file;
@@ -14,6 +15,7 @@ mod state;
 
 pub use change::{RecordError, Recorder, Slot, StateChange};
 pub use check::{CheckInstance, CheckResult, CheckStatus, CheckSubject};
+pub use dependencies::in_stored_order;
 pub use edit::{Move, MoveError};
 pub use file::{Extra, FormatError, StateFile};
 pub use object::{Attributes, DeposedKey, Identity, Object};

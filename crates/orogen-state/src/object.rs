@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use orogen_addr::{ConfigResource, InstanceKey, Name};
-use orogen_value::{Path, PathError, Type, Value, json};
+use orogen_value::{MarkedPath, Marks, Path, PathError, Type, Value, json};
 
 use crate::Extra;
 
@@ -15,6 +15,8 @@ pub struct Object {
     pub schema_version: u64,
     pub attributes: Attributes,
     pub sensitive_paths: Vec<Path>,
+    /// The parts that are [concealed](Marks::CONCEALED).
+    pub concealed_paths: Vec<Path>,
     /// The provider's own notes.
     pub private: Vec<u8>,
     /// Shared by all instances of a block.
@@ -54,6 +56,7 @@ impl Object {
             schema_version,
             attributes,
             sensitive_paths: Vec::new(),
+            concealed_paths: Vec::new(),
             private: Vec::new(),
             dependencies: Arc::default(),
             create_before_destroy: false,
@@ -63,13 +66,20 @@ impl Object {
         }
     }
 
+    /// The parts that people must not see, each with its mark.
+    pub fn secret_paths(&self) -> Vec<MarkedPath> {
+        let sensitive = self.sensitive_paths.iter().map(|path| (path.clone(), Marks::SENSITIVE));
+        let concealed = self.concealed_paths.iter().map(|path| (path.clone(), Marks::CONCEALED));
+        sensitive.chain(concealed).collect()
+    }
+
     /// The attribute `id`, if it may be shown.
     pub fn public_id(&self) -> Option<String> {
         let hides_id = |path: &Path| {
             let first = path.steps().first();
             first.is_none_or(|step| step.name() == Some("id"))
         };
-        let hidden = self.sensitive_paths.iter().any(hides_id);
+        let hidden = self.sensitive_paths.iter().chain(&self.concealed_paths).any(hides_id);
         self.attributes.id().filter(|_| !hidden)
     }
 }

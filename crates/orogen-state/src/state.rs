@@ -34,7 +34,7 @@ pub struct InstanceState {
 
 #[derive(Clone, PartialEq)]
 pub struct OutputState {
-    /// Unmarked and wholly known.
+    /// Wholly known. Its only marks are those of concealed parts.
     pub value: Value,
     pub sensitive: bool,
     pub deprecated: Option<String>,

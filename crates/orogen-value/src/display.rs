@@ -37,7 +37,7 @@ fn write_value(f: &mut fmt::Formatter<'_>, value: &Value, indent: usize) -> fmt:
     let ty = value.ty();
     match value.view() {
         View::Unknown => f.write_str("(known after apply)"),
-        _ if value.is_sensitive() => f.write_str("(sensitive value)"),
+        _ if value.marks().is_secret() => f.write_str("(sensitive value)"),
         _ if value.is_ephemeral() => f.write_str("(ephemeral value)"),
         View::Null => match ty.element() {
             Some(element) => write!(f, "to{}(null) /* of {element} */", ty.keyword()),

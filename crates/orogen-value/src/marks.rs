@@ -18,7 +18,13 @@ impl Marks {
     pub const SENSITIVE: Marks = Marks(1);
     /// Never stored in a plan or state.
     pub const EPHEMERAL: Marks = Marks(2);
-    pub const ALL: Marks = Marks(3);
+    /// Hidden from people like a sensitive value, but the language and JSON for programs take it for
+    /// a plain one. It follows a secret where Terraform and OpenTofu drop the sensitive mark, so that
+    /// no configuration that they accept is refused.
+    pub const CONCEALED: Marks = Marks(4);
+    /// The marks of a value that people must not see, and that plans and states record.
+    pub const SECRET: Marks = Marks(5);
+    pub const ALL: Marks = Marks(7);
 
     pub fn is_empty(self) -> bool {
         self == Marks::NONE
@@ -34,6 +40,20 @@ impl Marks {
 
     pub fn is_ephemeral(self) -> bool {
         self.contains(Marks::EPHEMERAL)
+    }
+
+    pub fn is_concealed(self) -> bool {
+        self.contains(Marks::CONCEALED)
+    }
+
+    /// Whether the value is sensitive or concealed.
+    pub fn is_secret(self) -> bool {
+        !(self & Marks::SECRET).is_empty()
+    }
+
+    /// Whether the language limits where the value may be used.
+    pub fn is_restricted(self) -> bool {
+        !self.without(Marks::CONCEALED).is_empty()
     }
 
     pub fn without(self, other: Marks) -> Marks {
@@ -65,7 +85,7 @@ impl BitAnd for Marks {
 
 impl fmt::Debug for Marks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match (self.is_sensitive(), self.is_ephemeral()) {
+        f.write_str(match (self.is_secret(), self.is_ephemeral()) {
             (false, false) => "unmarked",
             (true, false) => "sensitive",
             (false, true) => "ephemeral",
@@ -150,6 +170,11 @@ impl Value {
     pub fn paths_marked(&self, mark: Marks) -> Vec<Path> {
         let paths = self.marked_paths().into_iter();
         paths.filter(|(_, marks)| marks.contains(mark)).map(|(path, _)| path).collect()
+    }
+
+    /// Where the [secret](Marks::SECRET) marks are.
+    pub fn secret_paths(&self) -> Vec<MarkedPath> {
+        self.remove_marks_deep(Marks::EPHEMERAL).marked_paths()
     }
 
     /// Adds marks at paths, ignoring those that lead nowhere. A path into a set marks the set.

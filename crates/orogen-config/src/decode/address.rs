@@ -85,13 +85,12 @@ pub(super) fn address_steps(expr: &Expr) -> Option<Vec<AddressStep>> {
         ExprKind::Traversal { base, steps } => (&**base, &**steps),
         _ => (expr, &[][..]),
     };
-    let ExprKind::Variable(root) = &base.kind else {
-        return None;
-    };
+    // A name may be a keyword, as that of the `null` provider is.
+    let root = base.as_keyword()?;
     let steps = steps.iter().map(|step| match &step.kind {
         StepKind::Attr(name) => Some(AddressStep::Attribute(name.clone())),
         StepKind::Index(key) => Some(AddressStep::Index(Expression::compile(key))),
         StepKind::Splat(_) => None,
     });
-    std::iter::once(Some(AddressStep::Attribute(root.clone()))).chain(steps).collect()
+    std::iter::once(Some(AddressStep::Attribute(root.into()))).chain(steps).collect()
 }

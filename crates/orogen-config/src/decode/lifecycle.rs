@@ -6,7 +6,7 @@ use orogen_syntax::{Content, Diagnostic, Expr, Schema, Traversal};
 
 use super::Decoder;
 use super::address::address_steps;
-use crate::{AddressStep, IgnoreChanges, Lifecycle, Repetition, Trigger};
+use crate::{AddressStep, IgnoreChanges, Lifecycle, Repetition, ResourceBlock, Trigger};
 
 const INVALID_TRIGGER: &str = "Invalid replace_triggered_by expression";
 
@@ -27,12 +27,7 @@ impl Decoder {
         let Some(chosen) = written.into_iter().flatten().next() else {
             return Repetition::Single;
         };
-        // One that an override file adds is no conflict: the order above decides.
-        let rivals: Vec<_> = written
-            .into_iter()
-            .flatten()
-            .filter(|other| other.name.span.file == chosen.name.span.file)
-            .collect();
+        let rivals: Vec<_> = written.into_iter().flatten().collect();
         if let [first, .., last] = &rivals[..] {
             let summary =
                 format!("Invalid combination of \"{}\" and \"{}\"", first.name, last.name);
@@ -104,6 +99,23 @@ impl Decoder {
         };
         let steps: Vec<AddressStep> = steps.split_off(length);
         Some(Trigger { resource, steps, span: expr.span })
+    }
+}
+
+impl Decoder {
+    /// A condition that names its own resource would wait for itself.
+    pub(super) fn refuse_own_name_in_conditions(&mut self, block: &ResourceBlock) {
+        let conditions = block.preconditions.iter().chain(&block.postconditions);
+        for expression in conditions.flat_map(|it| [&it.condition, &it.error_message]) {
+            let mut named = expression.references().iter().filter_map(resource_of);
+            if named.any(|(resource, _)| resource == block.addr) {
+                let detail = format!(
+                    "A condition of {} cannot refer to it by name. In a postcondition, write self.",
+                    block.addr
+                );
+                self.error(expression.span(), "Invalid reference in condition", detail);
+            }
+        }
     }
 }
 

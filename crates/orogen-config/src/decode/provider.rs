@@ -126,6 +126,11 @@ impl Decoder {
             );
             self.error(expr.span, "Invalid required_providers object", detail);
         }
+        if required.addr.is_built_in() && !required.constraints.is_empty() {
+            let detail = "The built-in provider has no version of its own. To ask for a version of \
+                the language, set required_version.";
+            self.error(expr.span, "Invalid version constraint", detail);
+        }
         required
     }
 

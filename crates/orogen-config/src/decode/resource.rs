@@ -62,6 +62,7 @@ impl Decoder {
             connection: None,
             check: None,
         };
+        self.refuse_own_name_in_conditions(&resource);
         if mode != Mode::Managed {
             self.refuse_managed_parts(block, &content, &lifecycle);
             return resource;

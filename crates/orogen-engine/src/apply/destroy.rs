@@ -5,7 +5,7 @@ use orogen_provider::{Answer, ApplyRequest, Lifecycle, Remote};
 use orogen_state::event::{Activity, Event};
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_state::{Object, StateChange};
-use orogen_value::{Marks, Value};
+use orogen_value::Value;
 
 use super::Applier;
 use super::schedule::Step;
@@ -90,8 +90,7 @@ impl Applier<'_> {
             ));
         }
         let left = left.and_then(|left| {
-            let value = handle
-                .mark(&left.value.unknown_as_null(), &change.before.paths_marked(Marks::SENSITIVE));
+            let value = handle.mark(&left.value.unknown_as_null(), &change.before.secret_paths());
             handle.encode(&Live::of(object, Remote { value, ..left })).ok()
         });
         let stored =

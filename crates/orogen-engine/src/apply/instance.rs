@@ -7,7 +7,7 @@ use orogen_state::event::Activity;
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_state::{Slot, StateChange};
 use orogen_syntax::Diagnostic;
-use orogen_value::{Marks, Value};
+use orogen_value::Value;
 
 use super::Applier;
 use super::schedule::Step;
@@ -269,6 +269,6 @@ async fn call_provider(
             check_compatible(&handle.schema.block, &planned.value, &value),
         );
     }
-    let value = handle.mark(&value, &change.after.paths_marked(Marks::SENSITIVE));
+    let value = handle.mark(&value, &change.after.secret_paths());
     Some((Some(Remote { value, ..object }), outcome))
 }

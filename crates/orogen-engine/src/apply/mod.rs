@@ -112,10 +112,9 @@ impl Applier<'_> {
         {
             return;
         }
-        let goals = schedule.needs().chain(goals::goals(walk.program, self.plan, schedule));
+        let goals = schedule.needs().chain(goals::goals(walk.program, self.plan));
         let is_needed = walk.program.needed_for(goals, |node| schedule.applies_any(node));
         walk.run(&schedule.dag, |node| match schedule.role(node) {
-            _ if schedule.is_skipped(node) => Task::Done(Err(Failed)),
             Role::Static(node) => self.visit(*node, is_needed[*node]),
             Role::Apply(step) => {
                 Task::run(walk.limited(self.apply_instance(step, schedule.creates_first[node])))
@@ -179,7 +178,7 @@ impl Applier<'_> {
         for change in &self.plan.changes {
             let id = match &change.importing {
                 Some(Importing::Id(id)) => Some(("id", id.as_str())),
-                Some(Importing::Identity(_)) => None,
+                Some(Importing::ConcealedId(_) | Importing::Identity(_)) => None,
                 None => continue,
             };
             let (addr, activity) = (&change.addr, Activity::Import);
@@ -228,9 +227,8 @@ impl Applier<'_> {
         }
         state.checks = self.walk.checks.take().results(self.walk.program);
         if !(plan.targets.is_empty() && plan.excludes.is_empty()) {
-            let detail = "With -target or -exclude, some changes and outputs may be left undone. Run a plan without them to see.";
+            let detail = "With -target or -exclude, the configuration may ask for more than was planned. Run a plan without them to see.";
             diagnostics.push(Diagnostic::warning("Applied changes may be incomplete", detail));
-            diagnostics.extend(self.schedule.skipped());
         }
         (state, diagnostics)
     }

@@ -1,14 +1,14 @@
 //! Turns a plan's changes into steps, and orders them among the nodes of the static graph.
 
-use orogen_addr::{ConfigResource, InstanceKey, Mode, Target};
+use orogen_addr::{ConfigResource, InstanceKey, Mode};
 use orogen_state::DeposedKey;
-use orogen_state::plan::{Action, DeferralReason, Plan, PlanMode, ResourceChange};
+use orogen_state::plan::{Action, Plan, ResourceChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::dag::{Dag, NodeId};
-use crate::order::{self, Kind, Operation};
-use crate::program::{Program, ResourceItem};
+use crate::order::{self, Barrier, Kind, Operation, Preference, Strength};
+use crate::program::{Part, Program, ResourceItem};
 
 pub(super) struct Step<'s> {
     pub change: &'s ResourceChange,
@@ -28,27 +28,13 @@ pub(super) enum Role<'s> {
     Barrier,
 }
 
-impl<'s> Role<'s> {
-    fn change(&self) -> Option<&'s ResourceChange> {
-        match self {
-            Self::Apply(step) | Self::Destroy(step, _) => Some(step.change),
-            Self::Forget(change) => Some(change),
-            Self::Static(_) | Self::Barrier => None,
-        }
-    }
-}
-
 pub(crate) struct Schedule<'s> {
     pub dag: Dag,
     roles: Vec<Role<'s>>,
     /// The steps whose objects are recorded as create_before_destroy: those that ask for it, and all that they wait for.
     pub creates_first: Vec<bool>,
-    /// Under `-target`, the steps that no target waits for. As in the references, they are left undone.
-    is_skipped: Vec<bool>,
     /// The steps that apply each resource block's instances, by key.
     applies: FxHashMap<NodeId, FxHashMap<&'s InstanceKey, Vec<NodeId>>>,
-    /// The instances whose old objects stay deposed until a later round.
-    spared: FxHashSet<&'s str>,
 }
 
 impl<'s> Schedule<'s> {
@@ -58,12 +44,7 @@ impl<'s> Schedule<'s> {
             dag: Dag::with_nodes(program.dag.len()),
             roles,
             creates_first: Vec::new(),
-            is_skipped: Vec::new(),
             applies: FxHashMap::default(),
-            spared: (plan.deferred.iter())
-                .filter(|deferral| deferral.reason == DeferralReason::StillInUse)
-                .map(|deferral| deferral.address.as_str())
-                .collect(),
         };
         let mut operations = Vec::new();
         for changes in plan
@@ -76,14 +57,12 @@ impl<'s> Schedule<'s> {
             }
         }
         schedule.add_static_edges(program);
+        schedule.order_siblings();
         let asks = |role: &Role<'_>| matches!(role, Role::Apply(Step { block: Some((_, item)), .. }) if item.block.lifecycle.create_before_destroy == Some(true));
         schedule.creates_first = schedule.dag.reach(schedule.nodes_where(asks), |_, _| true);
         let mut preferences = order::add_edges(&mut schedule.dag, &operations);
         preferences.extend(schedule.put_checks_last(&operations));
         order::yield_to_cycles(&mut schedule.dag, preferences);
-        if plan.mode != PlanMode::Destroy {
-            schedule.skip_untargeted(&plan.targets);
-        }
         let cycles =
             schedule.dag.cycles().into_iter().map(|cycle| schedule.explain(program, &cycle));
         cycles.collect::<Diagnostics>().into_result(schedule)
@@ -93,47 +72,8 @@ impl<'s> Schedule<'s> {
         self.roles.get(node).unwrap_or(&Role::Barrier)
     }
 
-    pub fn is_skipped(&self, node: NodeId) -> bool {
-        self.is_skipped.get(node) == Some(&true)
-    }
-
-    /// Warns of the changes that will be left undone.
-    pub fn skipped(&self) -> Option<Diagnostic> {
-        let skipped =
-            self.roles.iter().zip(&self.is_skipped).filter(|(_, is_skipped)| **is_skipped);
-        let changes = skipped
-            .filter_map(|(role, _)| role.change())
-            .filter(|change| change.action != Action::NoOp);
-        let mut lines: Vec<_> = changes.map(|change| format!("\n  {}", change.addr)).collect();
-        lines.dedup();
-        let detail = format!(
-            "No target has to wait for these changes, so all or part of each is left for a later run:{}",
-            lines.concat()
-        );
-        (!lines.is_empty())
-            .then(|| Diagnostic::warning("Some planned changes are left undone", detail))
-    }
-
     fn nodes_where(&self, test: impl Fn(&Role<'_>) -> bool) -> impl Iterator<Item = NodeId> {
         (0..self.roles.len()).filter(move |&node| test(&self.roles[node]))
-    }
-
-    fn skip_untargeted(&mut self, targets: &[Target]) {
-        if targets.is_empty() {
-            return;
-        }
-        // Only steps count: a target that stays as it is waits for nothing.
-        let is_targeted = |role: &Role<'_>| {
-            role.change().is_some_and(|change| targets.iter().any(|it| it.contains(&change.addr)))
-        };
-        let is_wanted = self.dag.reach(self.nodes_where(is_targeted), |_, _| true);
-
-        self.is_skipped = self
-            .roles
-            .iter()
-            .zip(is_wanted)
-            .map(|(role, is_wanted)| role.change().is_some() && !is_wanted)
-            .collect();
     }
 
     pub fn applies_any(&self, resource: NodeId) -> bool {
@@ -166,9 +106,8 @@ impl<'s> Schedule<'s> {
         let (applies, destroys) = match action {
             Action::Create | Action::Update | Action::Read => (true, false),
             Action::DeleteThenCreate => (true, true),
-            Action::CreateThenDelete => {
-                (true, self.spared.is_empty() || !self.spared.contains(addr.to_string().as_str()))
-            }
+            // The old object of a spared instance stays deposed until a later round.
+            Action::CreateThenDelete => (true, plan.spared.binary_search(addr).is_err()),
             Action::Delete => (false, true),
             Action::NoOp => (
                 change.deposed.is_none() && block.is_some_and(|(_, item)| item.has_conditions()),
@@ -190,6 +129,7 @@ impl<'s> Schedule<'s> {
         let object = stored
             .and_then(|stored| stored.current.as_ref().or(stored.object(change.deposed.as_ref())));
         let dependencies: Option<&[ConfigResource]> = object.map(|object| &*object.dependencies);
+        let configured = block.map_or(&[][..], |(resource, _)| program.dependencies(resource));
         if applies {
             let (resource, _) = block.ok_or_else(|| {
                 Diagnostic::error(
@@ -199,13 +139,12 @@ impl<'s> Schedule<'s> {
             })?;
             let node = self.add(Role::Apply(Step { change, block, deposed: deposed.clone() }));
             self.applies.entry(resource).or_default().entry(&addr.key).or_default().push(node);
-            let dependencies = dependencies.unwrap_or_else(|| program.dependencies(resource));
             operations.extend((*action != Action::NoOp).then_some(Operation {
                 node,
                 kind: Kind::Apply,
                 addr,
-                provider,
-                dependencies,
+                dependencies: dependencies.unwrap_or(configured),
+                configured,
             }));
         }
         if destroys {
@@ -220,8 +159,8 @@ impl<'s> Schedule<'s> {
                 node,
                 kind,
                 addr,
-                provider,
                 dependencies: dependencies.unwrap_or_default(),
+                configured,
             });
         }
         Ok(())
@@ -253,8 +192,41 @@ impl<'s> Schedule<'s> {
         }
     }
 
+    /// A provisioner that names other instances of its own resource waits for them.
+    fn order_siblings(&mut self) {
+        let mut siblings = FxHashMap::<_, Vec<_>>::default();
+        for (node, role) in self.roles.iter().enumerate() {
+            if let Role::Apply(Step { change, block: Some((_, item)), .. }) = role
+                && !item.provisioner_self_uses.is_empty()
+            {
+                let key = (change.addr.resource_addr(), &item.provisioner_self_uses);
+                siblings.entry(key).or_default().push((node, *change));
+            }
+        }
+        for ((_, uses), steps) in siblings {
+            let is_provisioned = |change: &ResourceChange| {
+                change.action == Action::Create || change.action.is_replace()
+            };
+            let provisioned: Vec<_> = steps.iter().filter(|(_, it)| is_provisioned(it)).collect();
+            for part in uses {
+                let (named, waiting) = match part {
+                    Part::Instance(key) => {
+                        let named = steps.iter().find(|(_, change)| change.addr.key == *key);
+                        (named.map_or(&[][..], std::slice::from_ref), &provisioned[..])
+                    }
+                    // Two that wait for all the others are a cycle already.
+                    _ => (&steps[..], &provisioned[..provisioned.len().min(2)]),
+                };
+                for &(first, _) in named {
+                    let others = waiting.iter().filter(|(then, _)| *then != first);
+                    others.for_each(|(then, _)| self.dag.order(first, *then));
+                }
+            }
+        }
+    }
+
     /// The data source of a `check` block is read once all other changes are made.
-    fn put_checks_last(&mut self, operations: &[Operation<'_>]) -> Vec<order::Preference> {
+    fn put_checks_last(&mut self, operations: &[Operation<'_>]) -> Vec<Preference> {
         let is_check = |node| matches!(self.role(node), Role::Apply(Step { block: Some((_, item)), .. }) if item.block.check.is_some());
         let checks: Vec<_> = operations
             .iter()
@@ -269,7 +241,8 @@ impl<'s> Schedule<'s> {
             operations.iter().filter(|operation| operation.addr.resource.mode == Mode::Managed);
         changes.for_each(|operation| self.dag.order(operation.node, changed));
         checks.iter().for_each(|&check| self.dag.order(changed, check));
-        checks.into_iter().map(|check| (changed, check)).collect()
+        let (strength, barrier) = (Strength::CheckLast, Barrier::End(changed));
+        checks.into_iter().map(|node| Preference { strength, barrier, node }).collect()
     }
 
     fn explain(&self, program: &Program<'_>, cycle: &[NodeId]) -> Diagnostic {
@@ -280,7 +253,8 @@ impl<'s> Schedule<'s> {
             Role::Forget(_) | Role::Barrier => None,
         });
         let detail = "Each of these must wait for the next, given the dependencies in the configuration and in state. \
-            Make part of the change first, with -target.";
+            If a provisioner names its own resource, write self there. Otherwise make part of the \
+            change first, with -target.";
         Diagnostic::error(format!("Cycle: {}", labels.collect::<Vec<_>>().join(", ")), detail)
     }
 }

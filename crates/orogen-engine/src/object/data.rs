@@ -2,6 +2,7 @@
 
 use orogen_provider::contract::planned_data;
 use orogen_provider::{Answer, Problem};
+use orogen_state::CheckSubject;
 use orogen_state::event::Activity;
 use orogen_syntax::Severity;
 use orogen_value::{Marks, Value};
@@ -14,7 +15,7 @@ impl Handle<'_> {
     /// What is known of the result before the provider has been asked.
     pub fn unread(&self, config: &Value) -> Value {
         let value = planned_data(&self.schema.block, &config.without_marks_deep());
-        self.mark(&value, &config.paths_marked(Marks::SENSITIVE))
+        self.mark(&value, &config.secret_paths())
     }
 
     fn result(&self, value: &Value, config: &Value) -> Outcome<Value> {
@@ -24,7 +25,7 @@ impl Handle<'_> {
                 "Its result is null or holds unknown values",
             ));
         }
-        Ok(self.mark(value, &config.paths_marked(Marks::SENSITIVE)))
+        Ok(self.mark(value, &config.secret_paths()))
     }
 }
 
@@ -35,7 +36,16 @@ impl Declared<'_> {
         handle.validate(&plain).await?;
         handle.started(Activity::Read, None);
         let answer = handle.client.read_data(handle.type_name(), &plain, handle.meta).await;
-        if self.item.block.check.is_some() && answer.has_errors() {
+        if let Some(check) = self.item.block.check.as_ref().filter(|_| answer.has_errors()) {
+            let errors = answer.problems.iter().filter(|problem| problem.is_error());
+            let errors = errors.map(|error| match error.detail.as_str() {
+                // A provider's detail may quote an argument, and these messages reach reviews.
+                detail if detail.is_empty() || config.contains_marks() => error.summary.clone(),
+                detail => format!("{}: {detail}", error.summary),
+            });
+            let module = handle.addr.module.clone();
+            let subject = CheckSubject::Check(module.path(), check.clone());
+            handle.walk.checks.borrow_mut().fail_read(subject, module, errors.collect());
             let soften = |problem| Problem { severity: Severity::Warning, ..problem };
             handle.problems(answer.problems.into_iter().map(soften).collect())?;
             handle.ended(Activity::Read, Err(Failed));

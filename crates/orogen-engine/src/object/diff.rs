@@ -4,7 +4,7 @@ use orogen_config::IgnoreChanges;
 use orogen_provider::contract::{check_plan, proposed_new};
 use orogen_provider::{PlanRequest, Planned, Remote};
 use orogen_state::plan::{Action, Reason, ResourceChange};
-use orogen_value::{Marks, Path, PathStep, Value};
+use orogen_value::{MarkedPath, Marks, Path, PathStep, Value};
 
 use super::{Handle, Live, ignore};
 use crate::dag::Outcome;
@@ -30,7 +30,7 @@ impl Handle<'_> {
         self.validate(&config).await?;
 
         let mut change = self.change(Action::Create, self.null(), self.null());
-        let mut sensitive = written.paths_marked(Marks::SENSITIVE);
+        let mut secrets = written.secret_paths();
         let mut private = Vec::new();
         let mut why_replace = current.map(|_| Reason::ReplaceBecauseTainted);
         if let Some(current) = current {
@@ -48,12 +48,13 @@ impl Handle<'_> {
                     ignore::in_plan(ignored, &prior.value, &planned.object.value);
             }
             change.requires_replace = self.changed_paths(&planned, &prior.value)?;
-            let kept = wanted.paths_marked(Marks::SENSITIVE);
+            let concealed = concealed_parts(written, &current.value);
+            let kept = wanted.secret_paths().into_iter().chain(concealed).collect::<Vec<_>>();
             if !replacing.is_forced && change.requires_replace.is_empty() {
                 let is_same = planned.object.value.known_equal(&prior.value) == Some(true);
                 self.finish(&mut change, planned.object, &kept);
-                let marked = |value: &Value| value.paths_marked(Marks::SENSITIVE);
-                let is_same = is_same && marked(&change.before) == marked(&change.after);
+                let is_same =
+                    is_same && sensitive_parts(&change.before) == sensitive_parts(&change.after);
                 change.action = if is_same { Action::NoOp } else { Action::Update };
                 return Ok(change);
             }
@@ -61,15 +62,15 @@ impl Handle<'_> {
                 true => Reason::ReplaceByRequest,
                 false => Reason::ReplaceBecauseCannotUpdate,
             });
-            sensitive.extend(kept);
+            secrets.extend(kept);
             private = planned.object.private;
         }
 
         // A new object is made from the configuration as written, with nothing ignored.
         let planned = self.plan(&Remote { private, ..self.null().into() }, &config).await?;
-        self.finish(&mut change, planned.object, &sensitive);
+        self.finish(&mut change, planned.object, &secrets);
         if current.is_some_and(|current| !current.tainted) {
-            self.keep_only_marks(&mut change, &sensitive);
+            self.keep_only_marks(&mut change, &secrets);
         }
         change.reason = why_replace;
         change.action = match (why_replace, replacing.creates_first) {
@@ -106,20 +107,20 @@ impl Handle<'_> {
         Ok(planned)
     }
 
-    fn finish(&self, change: &mut ResourceChange, planned: Remote, sensitive: &[Path]) {
-        change.after = self.mark(&planned.value, sensitive);
+    fn finish(&self, change: &mut ResourceChange, planned: Remote, secrets: &[MarkedPath]) {
+        change.after = self.mark(&planned.value, secrets);
         change.after_identity = planned.identity;
         change.private = planned.private;
     }
 
     /// As in the references' plans, the replacement of an untainted object, or a read that waits, carries
     /// only the marks of its configuration. What the schema hides is listed beside it.
-    pub fn keep_only_marks(&self, change: &mut ResourceChange, configured: &[Path]) {
+    pub fn keep_only_marks(&self, change: &mut ResourceChange, configured: &[MarkedPath]) {
         let unmarked = change.after.without_marks_deep();
         // The schema's own paths lead through members of sets, which cannot be saved while unknown.
         // A mark lies on the whole set.
         change.unmarked_secrets = self.mark(&unmarked, &[]).paths_marked(Marks::SENSITIVE);
-        change.after = unmarked.with_marks_at(configured, Marks::SENSITIVE);
+        change.after = unmarked.with_marked_paths(configured);
     }
 
     /// Providers name every path whose change would force a replacement, changed or not.
@@ -169,6 +170,23 @@ impl Handle<'_> {
             ..change
         })
     }
+}
+
+/// What is concealed in an object that exists: the arguments that are written so, even if they are
+/// ignored, and the attributes that were stored so and that no argument sets.
+fn concealed_parts(written: &Value, current: &Value) -> impl Iterator<Item = MarkedPath> {
+    let is_unset =
+        |path: &Path| path.first().and_then(|step| step.get(written)).is_none_or(Value::is_null);
+    let stored = current.paths_marked(Marks::CONCEALED).into_iter().filter(is_unset);
+    let paths = written.paths_marked(Marks::CONCEALED).into_iter().chain(stored);
+    paths.map(|path| (path, Marks::CONCEALED))
+}
+
+/// The outermost sensitive parts. A mark inside one of them hides nothing more.
+fn sensitive_parts(value: &Value) -> Vec<Path> {
+    let mut paths = value.paths_marked(Marks::SENSITIVE);
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }
 
 /// The part of `value` at `path`; unknown if something on the way is.

@@ -70,7 +70,8 @@ fn restore_entry(key: &str, element: &Type, was: &Value, is: &Value) -> Option<V
     let others = is.as_entries().into_iter().flatten().filter(|(name, _)| *name != key);
     let mut entries: Vec<_> = others.map(|(name, value)| (name.as_str(), value.clone())).collect();
     if let Some(entry) = was.get(key) {
-        entries.push((key, entry.convert(element).ok()?.with_marks(was.marks())));
+        entries
+            .push((key, entry.convert(element).ok()?.with_marks(was.marks().without(is.marks()))));
     }
     let is_unset = entries.is_empty() && is.is_null();
     (!is_unset).then(|| Value::map(element.clone(), entries).with_marks(is.marks()))

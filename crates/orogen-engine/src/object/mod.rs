@@ -16,12 +16,12 @@ use orogen_state::DeposedKey;
 use orogen_state::event::{Activity, Event};
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_syntax::{Diagnostic, Span};
-use orogen_value::{Path, Value};
+use orogen_value::{MarkedPath, Path, Value};
 
 pub(crate) use self::declared::Declared;
 pub(crate) use self::diff::Replacing;
 pub(crate) use self::group::Group;
-pub(crate) use self::stored::{Live, decode, mark};
+pub(crate) use self::stored::Live;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::engine::diagnostic;
 use crate::program::{ResourceItem, resource_schema};
@@ -146,8 +146,8 @@ impl<'h> Handle<'h> {
     }
 
     /// Marks what the schema calls sensitive, and the given paths.
-    pub fn mark(&self, value: &Value, sensitive: &[Path]) -> Value {
-        mark(&self.schema, value, sensitive)
+    pub fn mark(&self, value: &Value, secrets: &[MarkedPath]) -> Value {
+        stored::mark(&self.provider.addr.provider, self.type_name(), &self.schema, value, secrets)
     }
 
     pub fn started(&self, activity: Activity, id: Option<(&str, &str)>) {

@@ -3,20 +3,22 @@
 use std::sync::Arc;
 
 use orogen_addr::{ConfigResource, ProviderAddr};
+use orogen_provider::built_in::conceal_copies;
 use orogen_provider::contract::normalize_legacy;
 use orogen_provider::{MoveRequest, Remote, ResourceSchema, Stored};
 use orogen_state::event::Activity;
 use orogen_state::{Attributes, Extra, Identity, Object};
 use orogen_syntax::Diagnostic;
-use orogen_value::{Marks, Path, Value, json};
+use orogen_value::{MarkedPath, Marks, Value, json};
 
 use super::{Handle, id_of};
 use crate::dag::Outcome;
+use crate::program::ResourceItem;
 
 /// An object that exists, in the form of its provider's current schema.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Live {
-    /// With its sensitive parts marked.
+    /// With its secret parts marked.
     pub value: Value,
     pub private: Vec<u8>,
     pub identity: Option<Value>,
@@ -55,8 +57,8 @@ impl Live {
     /// What a data source read. As in OpenTofu, its state lists only the paths that are sensitive in its
     /// configuration; the schema marks the rest whenever it is decoded.
     pub fn of_read(value: &Value, config: &Value) -> Self {
-        let sensitive = config.paths_marked(Marks::SENSITIVE);
-        Self::new(value.without_marks_deep().with_marks_at(&sensitive, Marks::SENSITIVE).into())
+        let value = value.remove_marks_deep(Marks::SENSITIVE);
+        Self::new(value.with_marked_paths(&config.secret_paths()).into())
     }
 
     pub fn remote(&self) -> Remote {
@@ -68,22 +70,34 @@ impl Live {
     }
 }
 
-pub(crate) fn mark(schema: &ResourceSchema, value: &Value, sensitive: &[Path]) -> Value {
-    value.with_marks_at(
-        schema.block.sensitive_paths(value).iter().chain(sensitive),
-        Marks::SENSITIVE,
-    )
+/// Marks the secrets of an object: those that its schema names, those at `secrets`, and their copies.
+pub(super) fn mark(
+    provider: &ProviderAddr,
+    type_name: &str,
+    schema: &ResourceSchema,
+    value: &Value,
+    secrets: &[MarkedPath],
+) -> Value {
+    let value = value.with_marks_at(&schema.block.sensitive_paths(value), Marks::SENSITIVE);
+    conceal_copies(provider, type_name, value.with_marked_paths(secrets))
 }
 
-/// Reads an object without its provider's help, which is exact if the schema has not changed.
-pub(crate) fn decode(object: &Object, schema: &ResourceSchema) -> Result<Value, Diagnostic> {
-    let value = object.attributes.decode(schema.block.implied_type()).map_err(|error| {
-        let detail = format!(
-            "The stored object does not fit its provider's schema: {error}. A refresh upgrades it."
-        );
-        Diagnostic::error("Cannot read stored object", detail)
-    })?;
-    Ok(mark(schema, &value, &object.sensitive_paths))
+impl ResourceItem<'_> {
+    /// [Marks](mark) an object of this block.
+    pub fn mark(&self, value: &Value, secrets: &[MarkedPath]) -> Value {
+        mark(&self.provider, &self.block.addr.type_name, &self.schema, value, secrets)
+    }
+
+    /// Reads an object without its provider's help, which is exact if the schema has not changed.
+    pub fn decode(&self, object: &Object) -> Result<Value, Diagnostic> {
+        let value = object.attributes.decode(self.schema.block.implied_type()).map_err(|error| {
+            let detail = format!(
+                "The stored object does not fit its provider's schema: {error}. A refresh upgrades it."
+            );
+            Diagnostic::error("Cannot read stored object", detail)
+        })?;
+        Ok(self.mark(&value, &object.secret_paths()))
+    }
 }
 
 fn as_stored(attributes: &Attributes) -> Stored<'_> {
@@ -110,11 +124,7 @@ impl Handle<'_> {
             client.upgrade_state(self.type_name(), stored, as_stored(&object.attributes)).await,
         )?;
         let identity = self.upgrade_identity(object.identity.as_ref()).await?;
-        Ok(self.revive(
-            object,
-            Remote { value, private: object.private.clone(), identity },
-            &object.sensitive_paths,
-        ))
+        Ok(self.revive(object, Remote { value, private: object.private.clone(), identity }))
     }
 
     async fn upgrade_identity(&self, stored: Option<&Identity>) -> Outcome<Option<Value>> {
@@ -152,11 +162,11 @@ impl Handle<'_> {
             target_type: self.type_name(),
         };
         let remote = self.answer(self.client.move_state(request).await)?;
-        Ok(self.revive(object, remote, &object.sensitive_paths))
+        Ok(self.revive(object, remote))
     }
 
-    fn revive(&self, object: &Object, remote: Remote, sensitive: &[Path]) -> Option<Live> {
-        let value = self.mark(&remote.value, sensitive);
+    fn revive(&self, object: &Object, remote: Remote) -> Option<Live> {
+        let value = self.mark(&remote.value, &object.secret_paths());
         (!value.is_null()).then(|| Live::of(object, Remote { value, ..remote }))
     }
 
@@ -172,7 +182,7 @@ impl Handle<'_> {
                 ));
             }
             let value = normalize_legacy(&self.schema.block, &value);
-            let value = self.mark(&value, &live.value.paths_marked(Marks::SENSITIVE));
+            let value = self.mark(&value, &live.value.secret_paths());
             Ok(Live { value, private, identity, ..live.clone() })
         });
         self.ended(
@@ -202,6 +212,7 @@ impl Handle<'_> {
             schema_version: self.schema.version,
             attributes,
             sensitive_paths: live.value.paths_marked(Marks::SENSITIVE),
+            concealed_paths: live.value.paths_marked(Marks::CONCEALED),
             private: live.private.clone(),
             dependencies: live.dependencies.clone(),
             create_before_destroy: live.create_before_destroy,

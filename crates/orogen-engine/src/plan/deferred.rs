@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use orogen_addr::{ConfigResource, InstanceAddr, InstanceKey, Mode};
+use orogen_addr::{InstanceAddr, InstanceKey};
 use orogen_config::Repetition;
-use orogen_state::plan::{Action, Deferral, DeferralReason, Plan, ResourceChange};
+use orogen_state::plan::{Deferral, DeferralReason, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphan::Orphan;
@@ -123,40 +123,4 @@ fn could_declare(item: &ResourceItem<'_>, key: &InstanceKey) -> bool {
             | (Repetition::Count(_), InstanceKey::Index(_))
             | (Repetition::ForEach(_), InstanceKey::Name(_))
     )
-}
-
-/// Puts off destroying what a deferred object depends on, since that may have to change or go first.
-/// A replacement that destroys first cannot be put off: its new object is what the rest waits for.
-pub(super) fn spare_objects_in_use(plan: &mut Plan) {
-    if plan.deferred.is_empty() {
-        return;
-    }
-    let state = &plan.prior_state;
-    let mut ending = FxHashMap::<ConfigResource, Vec<&ResourceChange>>::default();
-    for change in &plan.changes {
-        if matches!(change.action, Action::Delete | Action::CreateThenDelete) {
-            ending.entry(change.addr.config()).or_default().push(change);
-        }
-    }
-    let unplanned = state.instances().map(|(addr, ..)| addr);
-    let mut users: Vec<_> = unplanned
-        .filter(|addr| addr.resource.mode == Mode::Managed && plan.position_of(addr).is_none())
-        .collect();
-    let mut spared = BTreeMap::new();
-    while let Some(user) = users.pop() {
-        let objects = state.instance(&user).into_iter().flat_map(|instance| instance.objects());
-        for used in objects.flat_map(|(_, object)| object.dependencies.iter()) {
-            for change in ending.remove(used).unwrap_or_default() {
-                spared.insert(change.addr.clone(), user.config().to_string());
-                users.push(change.addr.clone());
-            }
-        }
-    }
-    plan.changes
-        .retain(|change| change.action != Action::Delete || !spared.contains_key(&change.addr));
-    plan.deferred.extend(spared.into_iter().map(|(addr, user)| Deferral {
-        address: addr.to_string(),
-        reason: DeferralReason::StillInUse,
-        waits_for: vec![user],
-    }));
 }

@@ -186,12 +186,12 @@ fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<Doomed<'s>> {
     }
     let mut dag = Dag::with_nodes(doomed.len());
     let operations: Vec<_> = (doomed.iter().enumerate())
-        .map(|(node, Doomed { addr, provider, dependencies, .. })| Operation {
+        .map(|(node, Doomed { addr, dependencies, .. })| Operation {
             node,
             kind: Kind::Destroy,
             addr,
-            provider,
             dependencies,
+            configured: dependencies,
         })
         .collect();
     order::add_edges(&mut dag, &operations);

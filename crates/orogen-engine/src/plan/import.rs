@@ -10,7 +10,7 @@ use orogen_state::State;
 use orogen_state::event::Activity;
 use orogen_state::plan::{DeferralReason, Importing};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
-use orogen_value::{Type, Value};
+use orogen_value::{Marks, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::moves::Moves;
@@ -38,6 +38,11 @@ impl Imports {
             return None;
         }
         self.0.get(&addr.resource_addr())?.get(&addr.key).cloned()
+    }
+
+    /// Whether any instance of this resource is wanted.
+    pub fn touch(&self, addr: &ResourceAddr) -> bool {
+        self.0.contains_key(addr)
     }
 
     pub fn note_declared(&mut self, group: &Group) {
@@ -148,6 +153,7 @@ impl Planner<'_> {
     pub(super) async fn import(&self, handle: &Handle<'_>, wanted: &Wanted) -> Outcome<Live> {
         let (key, id) = match &wanted.key {
             Importing::Id(id) => (ImportKey::Id(id.clone()), Some(("id", id.as_str()))),
+            Importing::ConcealedId(id) => (ImportKey::Id(id.clone()), None),
             Importing::Identity(identity) => {
                 (ImportKey::Identity(identity_for(handle, identity, wanted.span)?), None)
             }
@@ -179,8 +185,10 @@ impl Planner<'_> {
             .map(|found| found.object)
             .filter(|object| !object.value.is_null())
             .ok_or_else(missing)?;
-        let live = Live::new(Remote { value: handle.mark(&object.value, &[]), ..object });
-        handle.refresh(&live).await?.ok_or_else(missing)
+        let value = conceal_key(&wanted.key, handle.mark(&object.value, &[]));
+        let live =
+            handle.refresh(&Live::new(Remote { value, ..object })).await?.ok_or_else(missing)?;
+        Ok(Live { value: conceal_key(&wanted.key, live.value), ..live })
     }
 
     /// Every import must have met its instance, unless its block was left out or deferred.
@@ -205,10 +213,26 @@ impl Planner<'_> {
     }
 }
 
+/// Conceals each string of an imported object that repeats a secret that it was found by.
+fn conceal_key(key: &Importing, object: Value) -> Value {
+    let secrets: Vec<&str> = match key {
+        Importing::Id(_) => return object,
+        Importing::ConcealedId(id) => vec![id],
+        Importing::Identity(identity) => (identity.children().iter())
+            .filter(|part| identity.is_marked() || part.is_marked())
+            .filter_map(Value::as_str)
+            .collect(),
+    };
+    object.transform(&mut |_, part| match part.as_str() {
+        Some(text) if secrets.contains(&text) => part.with_marks(Marks::CONCEALED),
+        _ => part,
+    })
+}
+
 /// Evaluates something that is written into the plan for all to see.
 fn public_value(env: Env<'_>, expression: &Expression, what: &str) -> Outcome<Value> {
     let value = env.evaluate(expression)?;
-    let fault = if value.contains_marks() {
+    let fault = if value.deep_marks().is_restricted() {
         "cannot be sensitive or ephemeral"
     } else if !value.is_wholly_known() {
         "must be known while planning, so it cannot come from a resource that is yet to be made"
@@ -233,9 +257,11 @@ fn import_key(env: Env<'_>, by: &ImportBy) -> Outcome<Importing> {
             public_value(env, identity, "identity").map(Importing::Identity)
         }
         ImportBy::Id(id) => {
-            let value = public_value(env, id, "id")?.convert(&Type::String).ok();
+            let value = public_value(env, id, "id")?;
+            let by_id = if value.is_marked() { Importing::ConcealedId } else { Importing::Id };
+            let value = value.convert(&Type::String).ok();
             let text = value.as_ref().and_then(Value::as_str).filter(|text| !text.is_empty());
-            text.map(|text| Importing::Id(text.into()))
+            text.map(|text| by_id(text.into()))
                 .ok_or_else(|| refuse(env, id.span(), "id", "must be a string that is not empty"))
         }
     }
@@ -257,7 +283,7 @@ fn identity_for(handle: &Handle<'_>, identity: &Value, span: Option<Span>) -> Ou
     let converted = match &handle.schema.identity {
         Some(schema) => schema
             .block
-            .coerce(identity)
+            .coerce(&identity.without_marks_deep())
             .map_err(|error| format!("The identity does not fit {}: {error}.", handle.type_name())),
         None => Err(format!("{} has no identity. Import it by id.", handle.type_name())),
     };

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use orogen_addr::ConfigResource;
 use orogen_config::When;
-use orogen_state::Object;
 use orogen_state::plan::{Action, DeferralReason, Reason, ResourceChange};
+use orogen_state::{Object, in_stored_order};
 use orogen_syntax::Diagnostic;
 use orogen_value::Value;
 
@@ -71,6 +71,10 @@ impl Planner<'_> {
         change.importing = import.map(|import| import.key);
         if let Some(current) = current.as_mut().filter(|_| change.action == Action::NoOp) {
             current.dependencies = dependencies.clone();
+            if (current.value.deep_marks() | change.after.deep_marks()).is_concealed() {
+                // What is concealed can change although nothing is to be applied.
+                current.value = change.after.clone();
+            }
         }
         self.keep(&handle, current.as_ref())?;
         if declared.item.is_trigger {
@@ -202,8 +206,5 @@ fn merged(
 
 /// In the order that state keeps.
 pub(super) fn union(some: &[ConfigResource], more: &[ConfigResource]) -> Arc<[ConfigResource]> {
-    let mut all = [some, more].concat();
-    all.sort_by_cached_key(ConfigResource::to_string);
-    all.dedup();
-    all.into()
+    in_stored_order([some, more].concat())
 }

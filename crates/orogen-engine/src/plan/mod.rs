@@ -8,9 +8,11 @@ mod managed;
 mod moves;
 mod orphan;
 mod outputs;
+mod protected;
 mod relevant;
 mod resource;
 mod select;
+mod spare;
 mod triggers;
 
 use std::cell::{Cell, RefCell};
@@ -304,9 +306,13 @@ impl<'p> Planner<'p> {
             ..self.request.empty_plan(self.refreshed.take())
         };
         plan.owed_replacements = self.owed_replacements(&plan);
-        let diagnostics = self.walk.take_diagnostics();
+        let mut diagnostics = self.walk.take_diagnostics();
+        diagnostics.extend(spare::spare_objects_in_use(&mut plan));
+        diagnostics.extend(protected::refuse_renames(self.walk.program, &plan));
         plan.errored = diagnostics.has_errors();
-        deferred::spare_objects_in_use(&mut plan);
+        if self.request.options.is_partial() && plan.deferred.is_empty() && !plan.errored {
+            self.request.plan_mixed_outputs(&mut plan);
+        }
         (plan, diagnostics)
     }
 }

@@ -5,7 +5,7 @@ use orogen_addr::{InstanceKey, Mode, ModuleInstance};
 use orogen_config::Repetition;
 use orogen_state::plan::{Action, Reason, ResourceChange};
 use orogen_syntax::Diagnostic;
-use orogen_value::{Marks, Value};
+use orogen_value::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphan::Orphan;
@@ -59,9 +59,18 @@ impl Planner<'_> {
         let values = self.walk.stored_values(addr, item, self.request.state, is_passed_over)?;
         let is_repeated =
             matches!(item.block.repetition, Repetition::Count(_) | Repetition::ForEach(_));
-        // The `import` command plans nothing, so it cannot tell how many objects there are to be.
+        let slot = self.walk.program.place(node).1;
         if !(self.purpose == Purpose::Import && item.mode() == Mode::Managed && is_repeated) {
-            frame.set_instances(self.walk.program.place(node).1, values);
+            frame.set_instances(slot, values);
+        } else if self.request.state.resources.contains_key(addr)
+            || self.imports.borrow().touch(addr)
+        {
+            // The `import` command plans nothing, so an instance without an object stays unknown.
+            let unknown = Value::unknown(item.schema.block.implied_type().clone());
+            frame.set_instances(
+                slot,
+                instances.iter().map(|it| (it.key(), unknown.clone())).collect(),
+            );
         }
         self.imports.borrow_mut().note_declared(group);
         if self.request.moves.starts_within(addr) {
@@ -173,7 +182,7 @@ impl Planner<'_> {
         if reason.is_some() && self.plans_changes() {
             let mut change = handle.change(Action::Read, handle.null(), value.clone());
             if deferral.is_some() {
-                handle.keep_only_marks(&mut change, &config.paths_marked(Marks::SENSITIVE));
+                handle.keep_only_marks(&mut change, &config.secret_paths());
             }
             self.propose(Some(declared.node), ResourceChange { reason, ..change });
         }

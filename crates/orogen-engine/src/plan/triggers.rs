@@ -31,6 +31,8 @@ impl Triggers {
     /// replaced as surely as any other.
     pub fn record(&mut self, change: &ResourceChange, stored: Option<Value>) {
         let before = match change.action {
+            // The object stays as it is when only its marks change.
+            Action::Update if change.before.known_equal(&change.after) == Some(true) => None,
             Action::Update | Action::DeleteThenCreate | Action::CreateThenDelete => {
                 Some(change.before.clone())
             }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use orogen_addr::{ConfigResource, Mode};
+use orogen_state::in_stored_order;
 
 use super::{Item, Program, ResourceItem, SiteId, Slot};
 use crate::dag::NodeId;
@@ -49,10 +50,7 @@ impl Program<'_> {
     pub fn dependencies(&self, node: NodeId) -> &Arc<[ConfigResource]> {
         self.upstream().addresses[node].get_or_init(|| {
             let address = |&node| Some(self.block_addr(node, self.item(node).as_resource()?));
-            let mut all: Vec<_> =
-                self.upstream_resources(node).iter().filter_map(address).collect();
-            all.sort_by_cached_key(ConfigResource::to_string);
-            all.into()
+            in_stored_order(self.upstream_resources(node).iter().filter_map(address).collect())
         })
     }
 

@@ -129,10 +129,13 @@ impl Collector<'_, '_> {
         }
         let with_self = Place { this: Some(&item.schema.block), ..place };
         self.conditions(&block.postconditions, with_self);
+        let before_provisioners = self.uses.len();
         for provisioner in &item.provisioners {
             self.body(&provisioner.config, with_self);
             provisioner.connection.iter().for_each(|body| self.body(body, with_self));
         }
+        let own = self.uses[before_provisioners..].iter().filter(|found| found.slot == slot);
+        self.provisioner_self_uses = own.map(|found| found.part.clone()).collect();
         if let IgnoreChanges::Paths(paths) = &block.lifecycle.ignore_changes {
             paths.iter().for_each(|path| self.ignored_path(item, path));
         }

@@ -39,6 +39,7 @@ impl<'a> Compiler<'_, 'a> {
                 uses: found,
                 arguments,
                 self_references,
+                provisioner_self_uses,
                 latent_faults,
                 mut diagnostics,
                 ..
@@ -51,6 +52,7 @@ impl<'a> Compiler<'_, 'a> {
                 Item::Call(item) => item.arguments = arguments,
                 Item::Resource(item) => {
                     item.instance_faults = self_references;
+                    item.provisioner_self_uses = provisioner_self_uses;
                     // Collections give every module the same provider_meta, with resources or without.
                     if let Some(Err(faults)) = unit.provider_metas.get(&item.provider) {
                         item.instance_faults.extend(faults.clone());
@@ -179,6 +181,7 @@ impl<'a> Compiler<'_, 'a> {
             config,
             provisioners,
             instance_faults: Diagnostics::new(),
+            provisioner_self_uses: Vec::new(),
             is_trigger: false,
         }
     }

@@ -75,6 +75,8 @@ pub(crate) struct ResourceItem<'a> {
     pub provisioners: Vec<ProvisionerItem<'a>>,
     /// Errors for when the block has any instance.
     pub instance_faults: Diagnostics,
+    /// The instances of this very block that its provisioners name.
+    pub provisioner_self_uses: Vec<Part>,
     /// Named by some `replace_triggered_by`.
     pub is_trigger: bool,
 }
@@ -106,7 +108,7 @@ pub(crate) struct Use {
     pub is_depends_on: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Part {
     Whole,
     /// One instance of a resource, by a literal key.

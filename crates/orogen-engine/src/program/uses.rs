@@ -41,6 +41,7 @@ pub(super) struct Collector<'c, 'a> {
     /// For a module call: what each argument refers to, by the slot of its variable.
     pub arguments: FxHashMap<Slot, Vec<Use>>,
     pub self_references: Diagnostics,
+    pub provisioner_self_uses: Vec<Part>,
     pub latent_faults: FxHashMap<ContentId, Diagnostics>,
     pub diagnostics: Diagnostics,
 }
@@ -53,6 +54,7 @@ impl<'c, 'a> Collector<'c, 'a> {
             uses: Vec::new(),
             arguments: FxHashMap::default(),
             self_references: Diagnostics::new(),
+            provisioner_self_uses: Vec::new(),
             latent_faults: FxHashMap::default(),
             diagnostics: Diagnostics::new(),
         }

@@ -27,6 +27,8 @@ pub(crate) enum Stage {
 pub(crate) struct Checks {
     /// A subject that is here has been expanded, though perhaps to nothing.
     subjects: BTreeMap<CheckSubject, BTreeMap<(ModuleInstance, InstanceKey), Recorded>>,
+    /// The errors of each `check` block's data source that could not be read.
+    failed_reads: BTreeMap<(CheckSubject, ModuleInstance), Vec<String>>,
 }
 
 struct Recorded {
@@ -53,7 +55,21 @@ impl Checks {
         self.subjects.entry(subject).or_default();
     }
 
+    /// Makes a `check` block fail, whatever its assertions come to.
+    pub fn fail_read(
+        &mut self,
+        subject: CheckSubject,
+        module: ModuleInstance,
+        errors: Vec<String>,
+    ) {
+        self.failed_reads.insert((subject, module), errors);
+    }
+
     pub fn record(&mut self, subject: CheckSubject, stage: Stage, mut result: CheckInstance) {
+        if let Some(errors) = self.failed_reads.remove(&(subject.clone(), result.module.clone())) {
+            result.status = result.status.max(CheckStatus::Fail);
+            result.messages.splice(..0, errors);
+        }
         let instances = self.subjects.entry(subject).or_default();
         let key = (result.module.clone(), result.key.clone());
         if let (Stage::Postcondition { follows_preconditions: true }, Some(earlier)) =

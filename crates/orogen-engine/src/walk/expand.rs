@@ -140,6 +140,9 @@ fn too_many() -> String {
 }
 
 fn counted(value: &Value) -> Result<Vec<Each>, Refusal> {
+    if value.is_ephemeral() {
+        return invalid(EPHEMERAL);
+    }
     let Ok(count) = value.convert(&Type::Number) else {
         return invalid(format!("must be a whole number, not a {}.", value.ty().keyword()));
     };
@@ -200,7 +203,9 @@ fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
             let found = first.ty().keyword();
             return invalid(format!("must be a map or a set of strings, not a set of {found}."));
         }
-        _ => value.keyed_children().map(|(key, value)| Each::Entry(key, value.clone())).collect(),
+        _ => (value.keyed_children())
+            .map(|(key, child)| Each::Entry(key, child.clone().with_marks(value.marks())))
+            .collect(),
     };
     entries.sort_by_key(Each::key);
     Ok(entries)

@@ -197,8 +197,11 @@ impl Env<'_> {
                 (called.and_then(|frame| self.walk.caller_env(frame)).ok_or(Failed)?, expression)
             }
         };
-        let key =
-            env.evaluate(expression)?.convert(&Type::String).ok().filter(|key| !key.is_marked());
+        let key = env
+            .evaluate(expression)?
+            .convert(&Type::String)
+            .ok()
+            .filter(|key| !key.marks().is_restricted());
         let Some(key) = key.as_ref().and_then(instance_key) else {
             let detail = "A provider's key must be a string that is known while planning, and not sensitive.";
             return Err(self.walk.fail(

@@ -10,7 +10,6 @@ use orogen_value::Value;
 
 use super::{Frame, Walk};
 use crate::dag::Outcome;
-use crate::object::{decode, mark};
 use crate::program::{ResourceItem, Slot};
 
 impl Walk<'_> {
@@ -40,14 +39,17 @@ impl Walk<'_> {
             .filter(|change| change.deposed.is_none())
             .map(|change| (&change.addr.key, change))
             .collect();
-        let mut values =
-            self.stored_values(&addr, item, &plan.prior_state, |key| !planned.contains_key(key))?;
+        let is_left_out = |key: &InstanceKey| {
+            !planned.contains_key(key)
+                && plan.spared.binary_search(&addr.instance(key.clone())).is_err()
+        };
+        let mut values = self.stored_values(&addr, item, &plan.prior_state, is_left_out)?;
         values.extend(planned.into_iter().filter_map(|(key, change)| match change.action {
             Action::Delete | Action::Forget if plan.mode == PlanMode::Destroy => {
                 Some((key.clone(), change.before.clone()))
             }
             Action::Delete | Action::Forget => None,
-            _ => Some((key.clone(), mark(&item.schema, &change.after, &[]))),
+            _ => Some((key.clone(), item.mark(&change.after, &[]))),
         }));
         if values.is_empty() && matches!(item.block.repetition, Repetition::Single) {
             // The references know no type for an object that is not to exist, and outputs record that.
@@ -69,7 +71,7 @@ impl Walk<'_> {
             .filter(|(key, _)| is_wanted(key))
             .filter_map(|(key, instance)| Some((key, instance.current.as_ref()?)))
             .map(|(key, object)| {
-                let value = decode(object, &item.schema);
+                let value = item.decode(object);
                 let value = value.map_err(|error| error.with_address(addr.instance(key.clone())));
                 Ok((key.clone(), self.report(value)?))
             })

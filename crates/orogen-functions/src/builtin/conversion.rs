@@ -27,7 +27,7 @@ pub(super) fn functions() -> Vec<Function> {
         .may_be_null()
         .returns(Type::Dynamic, |call| {
             let (value, marks) = call[0].clone().unmark();
-            Ok(value.with_marks(marks.without(Marks::SENSITIVE)))
+            Ok(value.with_marks(marks.without(Marks::SECRET)))
         }),
         on_marks("issensitive", "Whether the value itself is marked sensitive.").returns(
             Type::Bool,

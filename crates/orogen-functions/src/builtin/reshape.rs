@@ -96,7 +96,8 @@ fn flatten(call: &Call) -> Outcome {
     let mut to_visit = vec![&call[0]];
     while let Some(value) = to_visit.pop() {
         if value.is_null()
-            || !(value.ty().is_sequence() || value.ty().is_dynamic() && !value.is_marked())
+            || !(value.ty().is_sequence()
+                || value.ty().is_dynamic() && !value.marks().is_restricted())
         {
             items.push(value.clone());
             check_element_count(items.len())?;

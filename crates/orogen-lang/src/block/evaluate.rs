@@ -272,7 +272,8 @@ impl Expansion {
 
     fn label(&mut self, expression: &Expression, context: Option<Context<'_>>) -> Option<Str> {
         let value = self.value(expression, context)?.convert(&Type::String).ok();
-        let label = value.as_ref().filter(|value| !value.is_marked()).and_then(Value::as_string);
+        let label = value.as_ref().filter(|value| !value.marks().is_restricted());
+        let label = label.and_then(Value::as_string);
         if label.is_none() {
             let detail = "A label must be a string that is known when planning, and not null, sensitive or ephemeral.";
             self.error("Invalid dynamic block label", detail, expression.span());

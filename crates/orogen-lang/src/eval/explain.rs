@@ -133,7 +133,7 @@ impl Evaluator<'_> {
             count => format!("is {ty} with {count} {noun}s"),
         };
         match value.view() {
-            _ if value.is_sensitive() => "has a sensitive value".to_owned(),
+            _ if value.marks().is_secret() => "has a sensitive value".to_owned(),
             _ if value.is_ephemeral() => "has an ephemeral value".to_owned(),
             View::Unknown if value.ty().is_dynamic() => "will be known only after apply".to_owned(),
             View::Unknown => format!("is {ty}, known only after apply"),

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use orogen_value::schema::{Attribute, Block};
-use orogen_value::{Path, Type, Value, json};
+use orogen_value::{Marks, Path, Type, Value, json};
 
 use crate::contract::field;
 use crate::{
@@ -30,6 +30,21 @@ fn with_results(like: &Value, id: Value, output: Value) -> Value {
     let shape = like.ty().as_object().unwrap_or(shape);
     let (input, triggers) = (field(like, "input"), field(like, "triggers_replace"));
     Value::object_like(shape, vec![id, input.clone(), output, triggers.clone()])
+}
+
+/// `object`, with each part of `output` concealed that is a copy of a secret in `input`.
+pub(super) fn conceal_output(object: &Value) -> Value {
+    let (Some(input), Some(output)) = (object.get("input"), object.get("output")) else {
+        return object.clone();
+    };
+    let output = output.remove_marks_deep(Marks::CONCEALED);
+    let output = match output.is_unknown() && input.contains_marks() {
+        // An unknown value has no parts to mark.
+        true => output.with_marks(Marks::CONCEALED),
+        false => output
+            .with_marks_at(input.secret_paths().iter().map(|(path, _)| path), Marks::CONCEALED),
+    };
+    object.with_entry("output", output)
 }
 
 pub(super) fn validate(config: &Value) -> Vec<Problem> {

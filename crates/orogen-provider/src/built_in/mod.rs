@@ -6,7 +6,7 @@ mod remote_state;
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
-use orogen_addr::Mode;
+use orogen_addr::{Mode, ProviderAddr};
 use orogen_value::schema::Description;
 use orogen_value::{Type, Value};
 
@@ -72,6 +72,15 @@ pub fn schema() -> Arc<dyn ProviderSchema> {
         Arc::new(table)
     });
     SCHEMA.clone()
+}
+
+/// Conceals what a built-in resource copies from its secret arguments. A provider sees no marks, so
+/// it cannot do that itself.
+pub fn conceal_copies(provider: &ProviderAddr, type_name: &str, object: Value) -> Value {
+    match object.contains_marks() && type_name == data::TYPE_NAME && provider.is_built_in() {
+        true => data::conceal_output(&object),
+        false => object,
+    }
 }
 
 fn function(parameter: &str, ty: Type, return_type: Type, summary: &str) -> Arc<FunctionSchema> {

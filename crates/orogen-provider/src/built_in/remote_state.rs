@@ -19,8 +19,8 @@ pub trait StateReader: Send + Sync {
     /// [`at`](Problem::at) `backend` or `config`.
     fn validate(&self, backend: &str, config: &Value) -> Vec<Problem>;
 
-    /// The root outputs of a workspace, without marks, or `None` if it has no state. Takes no lock,
-    /// and creates nothing.
+    /// The root outputs of a workspace, or `None` if it has no state. Its secrets are concealed, not
+    /// sensitive. Takes no lock, and creates nothing.
     async fn outputs(
         &self,
         backend: &str,

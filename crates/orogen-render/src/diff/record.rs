@@ -24,8 +24,11 @@ pub(super) fn block<'a>(pair: &Pair<'a>, schema: &'a Block) -> (Verb, Body<'a>) 
         let pair = pair.attribute(name);
         let forces = pair.forces();
         let blocks = if pair.after.is_unknown() {
-            // The reference lists the attributes of the block around them, and does not count this as its change.
-            vec![(None, compare(pair, Shape::Block(schema)))]
+            let mut blocks = vec![(None, compare(pair.only_after(), Shape::Block(&nested.block)))];
+            if pair.before.known().is_some() {
+                blocks.extend(nested_blocks(pair.only_before(), nested, &mut verb));
+            }
+            blocks
         } else if pair.is_blank() {
             continue;
         } else {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use orogen_addr::{Constraints, LocalProvider, Name, ProviderAddr};
-use orogen_config::{Config, ModuleCall, Repetition, ResourceBlock};
+use orogen_config::{Config, Import, ModuleCall, Repetition, ResourceBlock};
 use orogen_lang::Expression;
 use orogen_provider::Schemas;
 use orogen_syntax::Traversal;
@@ -219,7 +219,16 @@ impl Describer<'_> {
             aliases.map(|alias| LocalProvider { name: name.clone(), alias })
         });
         let used = module.resources.values().map(ResourceBlock::local_provider);
-        for local in module.providers.keys().cloned().chain(required).chain(used) {
+        // An import into a resource of this module uses that resource's provider.
+        let imports = module.imports.iter().filter(|Import { block, .. }| {
+            !(block.module.is_root() && module.resources.contains_key(&block.resource))
+        });
+        let of_imports = imports.map(|Import { provider, block, .. }| match provider {
+            Some(provider) => provider.local.clone(),
+            None => LocalProvider { name: block.resource.implied_provider().into(), alias: None },
+        });
+        let declared = module.providers.keys().cloned().chain(required);
+        for local in declared.chain(used).chain(of_imports) {
             let (provider, block) =
                 (module.provider_for(&local.name), module.providers.get(&local));
             let inherited =

@@ -120,7 +120,7 @@ pub(crate) enum Import<'a> {
 impl<'a> From<&'a Importing> for Import<'a> {
     fn from(importing: &'a Importing) -> Self {
         match importing {
-            Importing::Id(id) => Self::Id(id),
+            Importing::Id(id) | Importing::ConcealedId(id) => Self::Id(id),
             Importing::Identity(identity) => Self::Identity(Plain(identity)),
         }
     }

@@ -263,13 +263,14 @@ impl Stream {
     /// The outputs after an apply, without the values of sensitive ones.
     pub fn outputs(&self, outputs: &BTreeMap<Name, OutputState>) {
         self.output_message(outputs.iter().map(|(name, output)| {
+            let is_secret = output.sensitive || output.value.contains_marks();
             (
                 name,
                 Output {
-                    sensitive: output.sensitive,
+                    sensitive: is_secret,
                     deprecated: output.deprecated.as_deref(),
                     ty: Some(TypeOf(output.value.ty())),
-                    value: (!output.sensitive).then_some(Plain(&output.value)),
+                    value: (!is_secret).then_some(Plain(&output.value)),
                     action: None,
                 },
             )

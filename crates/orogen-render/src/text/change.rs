@@ -10,7 +10,7 @@ use orogen_value::schema::{Attribute, Block};
 use orogen_value::text::quote;
 use orogen_value::{Type, Value};
 
-use super::echo::hide_echoes;
+use super::conceal;
 use crate::Ink;
 use crate::diff::{Focus, Page, Pair, Place, Shape, Verb, compare};
 use crate::stored::resource_schema;
@@ -27,7 +27,7 @@ pub(super) enum Tense<'a> {
 /// Writes an empty line and the change.
 pub(super) fn write(page: &mut Page, change: &ResourceChange, schemas: &Schemas, tense: Tense<'_>) {
     let resource = &change.addr.resource;
-    let (before, after) = hide_echoes(change);
+    let (before, after) = conceal::objects(change);
     let after = if change.action == Action::Forget { before.clone() } else { after };
     let (schema, implied) =
         (resource_schema(schemas, &change.provider.provider, resource), OnceCell::new());
@@ -149,6 +149,7 @@ fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
         }
         Some(_) if is_bare_import => {}
         Some(Importing::Id(id)) => note(&format_args!("imported from {}", quote(id))),
+        Some(Importing::ConcealedId(_)) => note(&"imported from (sensitive value)"),
         Some(Importing::Identity(_)) => note(&"imported by its identity"),
         None => {}
     }

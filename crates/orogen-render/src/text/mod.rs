@@ -1,8 +1,8 @@
 //! Plans, states and outputs for people.
 
 mod change;
+mod conceal;
 pub(crate) mod deferred;
-mod echo;
 mod part;
 mod plan;
 mod state;
@@ -11,6 +11,7 @@ use std::io::{self, Write};
 
 use orogen_state::plan::PlanMode;
 
+pub use conceal::output_values;
 pub use deferred::explain as explain_deferral;
 pub use part::{change_lines, concealed, drift_lines, output_lines};
 pub use plan::plan;

@@ -5,13 +5,13 @@ use orogen_state::plan::{OutputChange, ResourceChange};
 use orogen_value::{Marks, Value};
 
 use super::change::{self, Tense};
-use super::echo::hide_echoes;
+use super::conceal;
 use super::plan::output_change;
 use crate::diff::{DiffLine, Page};
 
 /// The object before and after, with every secret marked.
 pub fn concealed(change: &ResourceChange) -> (Value, Value) {
-    let (before, after) = hide_echoes(change);
+    let (before, after) = conceal::objects(change);
     (before, after.with_marks_at(&change.unmarked_secrets, Marks::SENSITIVE))
 }
 

@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use orogen_addr::InstanceAddr;
 use orogen_provider::Schemas;
 use orogen_state::plan::{Action, OutputChange, Plan, PlanMode, ResourceChange};
-use orogen_value::{Marks, Path, Value};
+use orogen_value::Path;
 use rustc_hash::FxHashMap;
 
 use super::TextOptions;
 use super::change::{self, Tense};
+use super::conceal::output_values;
 use crate::diff::{Focus, Page, Pair, Place, Shape, Verb, compare};
 use crate::tally::is_announced;
 use crate::{Counts, Ink};
@@ -172,9 +173,7 @@ fn output_changes(plan: &Plan, options: TextOptions) -> Option<Page> {
 }
 
 pub(super) fn output_change(page: &mut Page, name: &str, change: &OutputChange, width: usize) {
-    let OutputChange { before, after, sensitive, .. } = change;
-    let marks = if *sensitive { Marks::SENSITIVE } else { Marks::NONE };
-    let [before, after] = [before, after].map(|value: &Value| value.clone().with_marks(marks));
+    let (before, after) = output_values(change);
     let node = compare(Pair::new(&before, &after), Shape::Loose);
     if node.verb != Verb::Keep {
         page.margin(node.verb);

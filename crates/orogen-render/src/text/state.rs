@@ -5,12 +5,13 @@ use std::io::{self, Write};
 
 use orogen_addr::{InstanceAddr, Name, ProviderAddr};
 use orogen_provider::Schemas;
+use orogen_provider::built_in::conceal_copies;
 use orogen_state::{InstanceState, OutputState, State};
 use orogen_value::{Marks, Value};
 
 use super::TextOptions;
 use super::change::header;
-use super::echo::Echo;
+use super::conceal;
 use crate::diff::{Page, Pair, Place, Shape, compare};
 use crate::stored;
 
@@ -39,7 +40,7 @@ pub fn state(
         page.push("\n\nOutputs:\n\n");
     }
     for (name, output) in &state.outputs {
-        let value = output.value.clone().with_marks(if output.sensitive {
+        let value = conceal::value(&output.value).with_marks(if output.sensitive {
             Marks::SENSITIVE
         } else {
             Marks::NONE
@@ -85,7 +86,8 @@ fn objects(
         page.push("\n");
         header(page, &addr.resource);
         let decoded = stored::decode(object, schema.as_deref());
-        let value = Echo::of(provider, &addr.resource, &[&decoded.value]).hide(&decoded.value);
+        let value =
+            conceal::value(&conceal_copies(provider, &addr.resource.type_name, decoded.value));
         let schema = schema.as_ref().filter(|_| decoded.fits_schema);
         listing(page, &value, schema.map_or(Shape::Loose, |schema| Shape::Block(&schema.block)));
     }
@@ -102,8 +104,9 @@ pub fn outputs(
     outputs: &BTreeMap<Name, OutputState>,
     show_sensitive: bool,
 ) -> io::Result<()> {
-    outputs.iter().try_for_each(|(name, output)| match output.sensitive && !show_sensitive {
-        true => writeln!(out, "{name} = <sensitive>"),
-        false => writeln!(out, "{name} = {}", output.value),
+    outputs.iter().try_for_each(|(name, output)| match (show_sensitive, output.sensitive) {
+        (true, _) => writeln!(out, "{name} = {}", output.value.without_marks_deep()),
+        (false, true) => writeln!(out, "{name} = <sensitive>"),
+        (false, false) => writeln!(out, "{name} = {}", output.value),
     })
 }

@@ -2,10 +2,10 @@
 
 use std::iter::successors;
 
-use orogen_render::text::concealed;
+use orogen_render::text::{concealed, output_values};
 use orogen_state::plan::{Action, ResourceChange};
 use orogen_syntax::Span;
-use orogen_value::{Marks, Path};
+use orogen_value::Path;
 
 use super::lead::{Lead, Leads, Origin, Verdict};
 use super::scope::Scope;
@@ -243,9 +243,7 @@ impl Causes<'_> {
             (Some(change), ..) if change.action != Action::NoOp => return step("is removed"),
             _ => return step("does not change"),
         };
-        let marks = if change.sensitive { Marks::SENSITIVE } else { Marks::NONE };
-        let [before, after] =
-            [&change.before, &change.after].map(|it| it.clone().with_marks(marks));
+        let (before, after) = output_values(change);
         let step = step(&Difference::at(&before, &after, Path::new()).predicate());
         let (found, mut leads) = (differences(&before, &after, &[]), Leads::default());
         let part = found.first().map(|first| Pick::of_path(&first.path)).unwrap_or_default();

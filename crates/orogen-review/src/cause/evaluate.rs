@@ -212,7 +212,7 @@ impl<'a> Evaluator<'a> {
                     let object = instance.current.as_ref()?;
                     let Attributes::Json(text) = &object.attributes else { return None };
                     let value = json::decode_plain(text.as_bytes()).ok()?;
-                    Some(value.with_marks_at(&object.sensitive_paths, Marks::SENSITIVE))
+                    Some(value.with_marked_paths(&object.secret_paths()))
                 });
             }
             let left = instances.into_iter().filter_map(|(key, value)| Some((key, value?)));

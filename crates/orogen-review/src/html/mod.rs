@@ -148,7 +148,7 @@ fn data(review: Review<'_>) -> Data {
     }
     Data {
         headline: headline(plan),
-        caveats: caveats(plan),
+        caveats: caveats(plan).iter().map(|caveat| visible(caveat).into()).collect(),
         renames: renames(&index).iter().flat_map(Rename::block).collect(),
         rows,
         steps: reached.steps(&causes, review),

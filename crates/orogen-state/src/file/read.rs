@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_addr::{
     ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfigAddr, Resource, ResourceAddr,
 };
-use orogen_value::{Path, PathStep, Type, json};
+use orogen_value::{Marks, Path, PathStep, Type, json};
 use serde_json::value::RawValue;
 
 use super::wire::{self, compact, parse};
@@ -37,7 +37,8 @@ pub(super) fn file(bytes: &[u8]) -> Result<StateFile> {
 
     let mut state = State::default();
     for (name, stored) in file.outputs {
-        let output = output(stored).map_err(|e| e.within(format_args!("the output {name:?}")))?;
+        let output = output(stored, file.concealed_outputs.get(&name).copied())
+            .map_err(|e| e.within(format_args!("the output {name:?}")))?;
         state.outputs.insert(name.into(), output);
     }
     let mut reader = Reader::default();
@@ -80,7 +81,11 @@ fn check_version(version: Option<u64>) -> Result<()> {
     }
 }
 
-pub(super) fn output(stored: wire::Output<'_>) -> Result<OutputState> {
+/// `concealed` lists the paths of the value's concealed parts.
+pub(super) fn output(
+    stored: wire::Output<'_>,
+    concealed: Option<&RawValue>,
+) -> Result<OutputState> {
     let Some(ty) = stored.ty else {
         return invalid("there is no type");
     };
@@ -89,11 +94,15 @@ pub(super) fn output(stored: wire::Output<'_>) -> Result<OutputState> {
         return invalid("the value does not have the stated type");
     };
     Ok(OutputState {
-        value,
+        value: value.with_marks_at(&optional_paths(concealed)?, Marks::CONCEALED),
         sensitive: stored.sensitive,
         deprecated: stored.deprecated,
         extra: stored.extra,
     })
+}
+
+pub(crate) fn optional_paths(stored: Option<&RawValue>) -> Result<Vec<Path>> {
+    stored.map_or(Ok(Vec::new()), |json| paths(json.get()))
 }
 
 /// Remembers what many objects spell alike, so that it is parsed and held once.
@@ -184,6 +193,7 @@ impl<'a> Reader<'a> {
             attributes,
             sensitive_paths: paths(sensitive_paths)
                 .or_else(|_| invalid("\"sensitive_attributes\" is not a list of paths"))?,
+            concealed_paths: optional_paths(stored.concealed_attributes)?,
             private,
             dependencies: self.dependencies(stored.dependencies.map_or("[]", RawValue::get))?,
             create_before_destroy: stored.create_before_destroy,

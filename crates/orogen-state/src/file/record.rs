@@ -2,6 +2,7 @@
 
 use orogen_addr::{InstanceAddr, ProviderConfigAddr};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::FormatError;
 use super::read::{self, Reader, deposed_key};
@@ -27,6 +28,7 @@ enum Stored<'a> {
     Output {
         name: String,
         output: Option<wire::Output<'a>>,
+        concealed: Option<&'a RawValue>,
     },
 }
 
@@ -81,6 +83,9 @@ impl StateChange {
                 string(field(out, "name"), name);
                 if let Some(output) = output {
                     write::output(field(out, "output"), output)?;
+                    if output.value.contains_marks() {
+                        write::concealed_parts(field(out, "concealed"), output)?;
+                    }
                 }
             }
         }
@@ -111,9 +116,9 @@ impl<'a> Stored<'a> {
                     settled: settled.map(Into::into),
                 }
             }
-            Self::Output { name, output } => StateChange::Output {
+            Self::Output { name, output, concealed } => StateChange::Output {
                 name: name.into(),
-                output: output.map(read::output).transpose()?,
+                output: output.map(|output| read::output(output, concealed)).transpose()?,
             },
         })
     }

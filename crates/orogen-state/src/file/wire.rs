@@ -59,6 +59,7 @@ open_object!(File {
     outputs = "outputs": BTreeMap<String, Output<'a>>,
     resources = "resources": Vec<Resource<'a>>,
     check_results = "check_results": Option<&'a RawValue>,
+    concealed_outputs = "orogen_concealed_outputs": BTreeMap<String, &'a RawValue>,
 });
 
 open_object!(Output {
@@ -88,6 +89,7 @@ open_object!(Object {
     attributes = "attributes": Option<&'a RawValue>,
     attributes_flat = "attributes_flat": Option<BTreeMap<String, String>>,
     sensitive_attributes = "sensitive_attributes": Option<&'a RawValue>,
+    concealed_attributes = "orogen_concealed_attributes": Option<&'a RawValue>,
     identity_schema_version = "identity_schema_version": u64,
     identity = "identity": Option<&'a RawValue>,
     private = "private": Text<'a>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_addr::{ConfigResource, InstanceKey, Mode, ProviderConfigAddr, ResourceAddr};
-use orogen_value::{Path, PathStep, Type, json};
+use orogen_value::{Marks, Path, PathStep, Type, json};
 
 use super::{Extra, FORMAT_VERSION, FormatError, StateFile, checks};
 use crate::{Attributes, DeposedKey, Object, OutputState, ResourceState, State};
@@ -103,6 +103,27 @@ pub(super) fn content(out: &mut String, state: &State, stored_checks: Option<&st
         Some(json) => out.push_str(json),
         None => checks::write(out, &state.checks),
     }
+
+    // This stands apart from the outputs, which programs compare with those of Terraform and OpenTofu.
+    let mut concealed = String::new();
+    for (name, output) in state.outputs.iter().filter(|(_, it)| it.value.contains_marks()) {
+        concealed_parts(entry(&mut concealed, name), output)?;
+    }
+    if !concealed.is_empty() {
+        field(out, "orogen_concealed_outputs").extend(["{", &concealed, "}"]);
+    }
+    Ok(())
+}
+
+pub(super) fn concealed_parts(out: &mut String, output: &OutputState) -> Result {
+    path_list(out, &output.value.paths_marked(Marks::CONCEALED))
+}
+
+fn path_list(out: &mut String, list: &[Path]) -> Result {
+    let mut list = paths(list)?;
+    list.sort();
+    list.dedup();
+    out.extend(["[", &list.join(","), "]"]);
     Ok(())
 }
 
@@ -198,10 +219,10 @@ impl Writer {
                 out.push('}');
             }
         }
-        let mut sensitive = paths(&object.sensitive_paths)?;
-        sensitive.sort();
-        sensitive.dedup();
-        field(out, "sensitive_attributes").extend(["[", &sensitive.join(","), "]"]);
+        path_list(field(out, "sensitive_attributes"), &object.sensitive_paths)?;
+        if !object.concealed_paths.is_empty() {
+            path_list(field(out, "orogen_concealed_attributes"), &object.concealed_paths)?;
+        }
         if let Some(identity) = &object.identity {
             let version = identity.schema_version;
             number(field(out, "identity_schema_version"), version);

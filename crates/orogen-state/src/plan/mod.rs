@@ -12,7 +12,7 @@ use std::fmt;
 use std::ops::Range;
 
 use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, ResourceAddr, Target};
-use orogen_value::{Path, Value};
+use orogen_value::{Path, Str, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckResult, DeposedKey, State};
@@ -42,6 +42,9 @@ pub struct Plan {
     pub deferred: Vec<Deferral>,
     /// Deferred instances whose `replace_triggered_by` fires in this plan, and so not in the next.
     pub owed_replacements: Vec<InstanceAddr>,
+    /// Instances whose objects are due to be destroyed, but stay because an object that this plan
+    /// leaves out depends on them. In the order of their addresses.
+    pub spared: Vec<InstanceAddr>,
     /// The state after moves, upgrades, refresh and imports: what apply starts from.
     pub prior_state: State,
     /// Whether `prior_state` differs from what was stored in a way that `-refresh-only` would record.
@@ -87,6 +90,8 @@ pub struct ResourceChange {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Importing {
     Id(String),
+    /// An id that people must not see.
+    ConcealedId(String),
     Identity(Value),
 }
 
@@ -126,6 +131,7 @@ pub enum Reason {
 #[derive(Clone, PartialEq)]
 pub struct OutputChange {
     pub action: Action,
+    /// Its only marks are those of concealed parts, as for `after`.
     pub before: Value,
     pub after: Value,
     /// Whether it is sensitive before or after.
@@ -167,6 +173,21 @@ impl Plan {
     pub fn can_apply(&self) -> bool {
         let records_drift = self.mode == PlanMode::RefreshOnly && self.refreshed_differs;
         !self.errored && (records_drift || !self.is_empty())
+    }
+}
+
+impl ResourceChange {
+    /// The attributes of the planned object that are known and not empty.
+    pub fn settled_attributes(&self) -> impl Iterator<Item = (&Str, &Value)> {
+        self.after.as_entries().into_iter().flatten().filter(|(_, value)| {
+            let is_empty = !value.ty().is_primitive() && value.children().is_empty();
+            value.is_wholly_known() && !value.is_null() && !is_empty
+        })
+    }
+
+    /// Whether the object has this value for an attribute before the change.
+    pub fn had(&self, name: &str, value: &Value) -> bool {
+        self.before.get(name).and_then(|had| had.known_equal(value)) == Some(true)
     }
 }
 

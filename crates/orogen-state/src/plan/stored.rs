@@ -1,17 +1,17 @@
 //! The JSON of a saved plan. Values are msgpack, which has unknowns; each type is written once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use orogen_addr::{AddressError, Name, ProviderConfigAddr};
+use orogen_addr::{AddressError, InstanceAddr, Name, ProviderConfigAddr};
 use orogen_value::{Marks, Path, Type, Value, json, msgpack};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{
-    Action, Basis, Deferral, Importing, OutputChange, Plan, PlanMode, Reason, ResourceChange,
-    SavedPlan, Snapshot,
+    Action, Basis, Deferral, DeferralReason, Importing, OutputChange, Plan, PlanMode, Reason,
+    ResourceChange, SavedPlan, Snapshot,
 };
 use crate::file::{checks, read, wire, write};
 use crate::{FormatError, StateFile};
@@ -46,6 +46,8 @@ struct StoredPlan {
     deferred: Vec<Deferral>,
     #[serde(default)]
     owed_replacements: Vec<String>,
+    #[serde(default)]
+    spared: Vec<String>,
     prior_state: Box<RawValue>,
     types: Vec<Box<RawValue>>,
 }
@@ -68,6 +70,8 @@ struct StoredChange {
     requires_replace: Box<RawValue>,
     private: String,
     import_id: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    import_id_is_concealed: bool,
     import_identity: Option<StoredValue>,
     generated_config: Option<String>,
 }
@@ -80,9 +84,14 @@ struct StoredOutput {
     sensitive: bool,
 }
 
-/// The index of its type, its msgpack in base64, and its sensitive paths.
+/// The index of its type, its msgpack in base64, its sensitive paths, and any concealed ones.
 #[derive(Serialize, Deserialize)]
-struct StoredValue(usize, String, Box<RawValue>);
+struct StoredValue(
+    usize,
+    String,
+    Box<RawValue>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<Box<RawValue>>,
+);
 
 fn invalid(error: impl ToString) -> FormatError {
     FormatError::Invalid(error.to_string())
@@ -94,6 +103,10 @@ fn raw(json: String) -> Result<Box<RawValue>> {
 
 fn raw_paths(paths: &[Path]) -> Result<Box<RawValue>> {
     raw(format!("[{}]", write::paths(paths)?.join(",")))
+}
+
+fn raw_paths_if_any(paths: &[Path]) -> Result<Option<Box<RawValue>>> {
+    (!paths.is_empty()).then(|| raw_paths(paths)).transpose()
 }
 
 fn texts<T: ToString>(items: &[T]) -> Vec<String> {
@@ -141,6 +154,7 @@ pub fn encode(saved: &SavedPlan) -> Result<Vec<u8>> {
         checks: raw(check_results)?,
         deferred: plan.deferred.clone(),
         owed_replacements: texts(&plan.owed_replacements),
+        spared: texts(&plan.spared),
         prior_state: raw(StateFile::new(plan.prior_state.clone()).encode()?)?,
         types: encoder.types,
     };
@@ -166,7 +180,8 @@ impl Encoder {
         }
         let data = BASE64_STANDARD.encode(msgpack::encode(value, ty)?);
         let sensitive = raw_paths(&value.paths_marked(Marks::SENSITIVE))?;
-        Ok(StoredValue(index, data, sensitive))
+        let concealed = raw_paths_if_any(&value.paths_marked(Marks::CONCEALED))?;
+        Ok(StoredValue(index, data, sensitive, concealed))
     }
 
     fn optional(&mut self, value: Option<&Value>) -> Result<Option<StoredValue>> {
@@ -182,7 +197,7 @@ impl Encoder {
     fn change(&mut self, change: &ResourceChange) -> Result<StoredChange> {
         let (import_id, import_identity) = match &change.importing {
             None => (None, None),
-            Some(Importing::Id(id)) => (Some(id.clone()), None),
+            Some(Importing::Id(id) | Importing::ConcealedId(id)) => (Some(id.clone()), None),
             Some(Importing::Identity(identity)) => (None, Some(self.value(identity)?)),
         };
         Ok(StoredChange {
@@ -196,12 +211,11 @@ impl Encoder {
             after: self.optional(Some(&change.after).filter(|after| **after != change.before))?,
             before_identity: self.optional(change.before_identity.as_ref())?,
             after_identity: self.optional(change.after_identity.as_ref())?,
-            unmarked_secrets: (!change.unmarked_secrets.is_empty())
-                .then(|| raw_paths(&change.unmarked_secrets))
-                .transpose()?,
+            unmarked_secrets: raw_paths_if_any(&change.unmarked_secrets)?,
             requires_replace: raw_paths(&change.requires_replace)?,
             private: BASE64_STANDARD.encode(&change.private),
             import_id,
+            import_id_is_concealed: matches!(change.importing, Some(Importing::ConcealedId(_))),
             import_identity,
             generated_config: change.generated_config.clone(),
         })
@@ -239,6 +253,7 @@ pub fn decode(json: &str) -> Result<SavedPlan> {
         replace: addresses(&stored.replace)?,
         deferred: stored.deferred.clone(),
         owed_replacements: addresses(&stored.owed_replacements)?,
+        spared: spared(&stored.spared, &stored.deferred)?,
         changes: decoder.changes(stored.changes)?,
         drift: decoder.changes(stored.drift)?,
         outputs: (stored.outputs.into_iter())
@@ -267,13 +282,22 @@ pub fn decode(json: &str) -> Result<SavedPlan> {
     })
 }
 
+/// A plan without the list names its spared instances among its deferrals.
+fn spared(listed: &[String], deferred: &[Deferral]) -> Result<Vec<InstanceAddr>> {
+    let in_use = deferred.iter().filter(|deferral| deferral.reason == DeferralReason::StillInUse);
+    let texts = listed.iter().chain(in_use.map(|deferral| &deferral.address));
+    let spared: Result<BTreeSet<_>> = texts.map(|text| Ok(text.parse()?)).collect();
+    Ok(Vec::from_iter(spared?))
+}
+
 struct Decoder(Vec<Type>);
 
 impl Decoder {
-    fn value(&self, StoredValue(index, data, sensitive): StoredValue) -> Result<Value> {
+    fn value(&self, StoredValue(index, data, sensitive, concealed): StoredValue) -> Result<Value> {
         let ty = self.0.get(index).ok_or_else(|| invalid("no such type"))?;
         let value = msgpack::decode(&BASE64_STANDARD.decode(data).map_err(invalid)?, ty)?;
-        Ok(value.with_marks_at(&read::paths(sensitive.get())?, Marks::SENSITIVE))
+        let value = value.with_marks_at(&read::paths(sensitive.get())?, Marks::SENSITIVE);
+        Ok(value.with_marks_at(&read::optional_paths(concealed.as_deref())?, Marks::CONCEALED))
     }
 
     fn optional(&self, stored: Option<StoredValue>) -> Result<Option<Value>> {
@@ -288,6 +312,8 @@ impl Decoder {
         let (provider, provider_key) = ProviderConfigAddr::parse_instance(&stored.provider)?;
         let before = self.value(stored.before)?;
         let by_identity = self.optional(stored.import_identity)?;
+        let by_id =
+            if stored.import_id_is_concealed { Importing::ConcealedId } else { Importing::Id };
         Ok(ResourceChange {
             addr: stored.addr.parse()?,
             moved_from: stored.moved_from.map(|addr| addr.parse()).transpose()?,
@@ -300,13 +326,10 @@ impl Decoder {
             before,
             before_identity: self.optional(stored.before_identity)?,
             after_identity: self.optional(stored.after_identity)?,
-            unmarked_secrets: read::paths(
-                stored.unmarked_secrets.as_deref().map_or("[]", RawValue::get),
-            )?,
+            unmarked_secrets: read::optional_paths(stored.unmarked_secrets.as_deref())?,
             requires_replace: read::paths(stored.requires_replace.get())?,
             private: BASE64_STANDARD.decode(stored.private).map_err(invalid)?,
-            importing: (stored.import_id.map(Importing::Id))
-                .or(by_identity.map(Importing::Identity)),
+            importing: (stored.import_id.map(by_id)).or(by_identity.map(Importing::Identity)),
             generated_config: stored.generated_config,
         })
     }

@@ -59,6 +59,7 @@ fn saved() -> SavedPlan {
     SavedPlan {
         basis: Some(Basis::of(&file).unwrap()),
         plan: Plan {
+            spared: Vec::new(),
             mode: PlanMode::Destroy,
             variables: [("v".into(), Value::number(7))].into(),
             ephemeral_variables: ["e".into()].into(),

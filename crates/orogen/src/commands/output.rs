@@ -73,7 +73,7 @@ impl Run for Output {
         match (self.json, self.raw) {
             (true, _) => cx.terminal.render(|out| json::write_line(out, &Plain(&output.value))),
             (_, true) => cx.terminal.print(&raw(name, output)?),
-            _ => cx.terminal.print_line(&output.value.to_string()),
+            _ => cx.terminal.print_line(&output.value.without_marks_deep().to_string()),
         }
         Ok(Exit::SUCCESS)
     }
@@ -82,7 +82,9 @@ impl Run for Output {
 fn raw(name: &str, output: &OutputState) -> Result<String, Diagnostic> {
     let what = match output.value.view() {
         View::String(string) => return Ok(string.to_string()),
-        View::Number(_) | View::Bool(_) => return Ok(output.value.to_string()),
+        View::Number(_) | View::Bool(_) => {
+            return Ok(output.value.without_marks_deep().to_string());
+        }
         View::Null => "null".to_owned(),
         _ => output.value.ty().with_article(),
     };

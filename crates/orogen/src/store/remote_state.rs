@@ -12,8 +12,9 @@ use orogen_backend::{
 };
 use orogen_provider::Problem;
 use orogen_provider::built_in::StateReader;
+use orogen_state::OutputState;
 use orogen_syntax::Diagnostic;
-use orogen_value::Value;
+use orogen_value::{Marks, Value};
 
 use super::Stores;
 
@@ -76,7 +77,10 @@ impl StateReader for RemoteStates {
         let (bytes, location) =
             read.map_err(|error| problem(&error.into_diagnostic("Cannot read the state")))?;
         let file = decode_state(&bytes, &self.cipher, &location).map_err(|e| problem(&e))?;
-        let outputs = file.map(|file| file.state.outputs.into_iter());
-        Ok(outputs.map(|outputs| outputs.map(|(name, output)| (name, output.value)).collect()))
+        let concealed = |(name, output): (Name, OutputState)| {
+            let marks = if output.sensitive { Marks::CONCEALED } else { Marks::NONE };
+            (name, output.value.with_marks(marks))
+        };
+        Ok(file.map(|file| file.state.outputs.into_iter().map(concealed).collect()))
     }
 }

@@ -38,14 +38,12 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
                 Entry::Vacant(entry) => _ = entry.insert(statement),
                 Entry::Occupied(entry) if (&entry.get().from, &entry.get().to) == (from, to) => {}
                 Entry::Occupied(entry) => {
-                    let mut error = Diagnostic::error(
+                    let error = Diagnostic::error(
                         "Ambiguous move statements",
                         format!("{rule}. Remove one of these moves."),
                     );
-                    error
-                        .related
-                        .extend(entry.get().span.map(|span| (span, "the other move".into())));
-                    diagnostics.push(error.at(*span));
+                    diagnostics
+                        .push(error.at(*span).with_related(entry.get().span, "the other move"));
                 }
             }
         }
@@ -56,7 +54,7 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
 
 pub(super) fn acyclic(statements: &[Statement], order: &Dag) -> Result<(), Diagnostics> {
     let explain = |cycle: Vec<usize>| {
-        let mut spans = cycle.into_iter().filter_map(|index| statements[index].span);
+        let mut spans = cycle.into_iter().map(|index| statements[index].span);
         let detail = "These moves lead in a circle, so there is no final place for the object. Remove one of them.";
         let error =
             Diagnostic::error("Cyclic dependency in move statements", detail).at(spans.next());
@@ -129,7 +127,7 @@ impl Planner<'_> {
     /// A move must not start from something that is still declared.
     pub(in crate::plan) fn check_moves(&self) {
         for statement in &self.request.moves.statements {
-            if statement.span.is_some() && self.is_declared(&self.walk.root(), &statement.from.0) {
+            if self.is_declared(&self.walk.root(), &statement.from.0) {
                 let detail = "The configuration still declares what this move starts from. Rename that block to the move's destination, or remove the move.";
                 self.walk.note(
                     Diagnostic::error("Moved object still exists", detail).at(statement.span),

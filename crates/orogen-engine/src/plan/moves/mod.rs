@@ -2,19 +2,19 @@
 //! anything is planned.
 
 mod check;
+mod implied;
 mod pattern;
 
 use std::collections::BTreeMap;
 
-use orogen_addr::{InstanceAddr, InstanceKey, Mode, ProviderConfigAddr, ResourceAddr, Target};
-use orogen_config::Repetition;
+use orogen_addr::{InstanceAddr, ProviderConfigAddr, ResourceAddr, Target};
 use orogen_state::{Extra, InstanceState, ResourceState, State};
 use orogen_syntax::{Diagnostics, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::pattern::{Block, Flat, Pattern, PatternTree, flatten, unflatten};
 use crate::dag::Dag;
-use crate::program::{Item, Program};
+use crate::program::Program;
 
 #[derive(Default)]
 pub(super) struct Moves {
@@ -32,8 +32,7 @@ struct Statement {
     to: Pattern,
     /// How many leading steps are the module that declares the move.
     depth: usize,
-    /// Absent for an implied move.
-    span: Option<Span>,
+    span: Span,
 }
 
 struct Entry {
@@ -53,17 +52,20 @@ impl Moves {
                 _ => None,
             })
             .collect();
-        let implied = implied(program, state, &moves.statements);
-        moves.statements.extend(implied);
-        if moves.statements.is_empty() {
+        if moves.statements.is_empty() && !implied::any(program, state) {
             return Ok(moves);
         }
         let order = ordered(&moves.statements);
         check::acyclic(&moves.statements, &order)?;
 
         let mut entries = take_entries(state);
-        for index in order.sorted() {
-            moves.statements[index].run(&mut entries, &mut moves.blocked);
+        let order = order.sorted();
+        moves.run_written(&order, &mut entries);
+        // A written move may start from where an implied one ends.
+        if implied::run(program, &mut entries, &mut moves.blocked) {
+            moves.run_written(&order, &mut entries);
+            moves.blocked.sort();
+            moves.blocked.dedup();
         }
         for (addr, entry) in
             entries.into_iter().filter_map(|(flat, entry)| Some((unflatten(&flat)?, entry)))
@@ -78,7 +80,12 @@ impl Moves {
                 moves.origins.insert(addr, origin);
             }
         }
+        state.add_moved_dependencies(moves.origins.iter().map(|(to, from)| (from, to)));
         Ok(moves)
+    }
+
+    fn run_written(&mut self, order: &[usize], entries: &mut BTreeMap<Flat, Entry>) {
+        order.iter().for_each(|&index| self.statements[index].run(entries, &mut self.blocked));
     }
 
     pub fn origin(&self, addr: &InstanceAddr) -> Option<&InstanceAddr> {
@@ -121,69 +128,11 @@ fn written(program: &Program<'_>) -> Vec<Statement> {
                 from: end(&moved.from),
                 to: end(&moved.to),
                 depth: site.path.names().len(),
-                span: Some(moved.span),
+                span: moved.span,
             }
         })
     });
     statements.collect()
-}
-
-/// A block that gains `count` keeps its object at index 0, and the reverse, unless a written move
-/// has something to say about that block. As in OpenTofu, so does a module that has an object
-/// directly in it, and no written move of anything there.
-fn implied(program: &Program<'_>, state: &State, written: &[Statement]) -> Vec<Statement> {
-    let ends = written.iter().flat_map(|statement| [&statement.from, &statement.to]);
-    let mut mentions = FxHashMap::<Vec<&Block>, Vec<&Pattern>>::default();
-    ends.for_each(|end| mentions.entry(end.blocks().collect()).or_default().push(end));
-    let parents: FxHashSet<_> =
-        mentions.keys().filter_map(|blocks| Some(blocks.split_last()?.1.to_vec())).collect();
-    let mut seen = FxHashSet::default();
-    let mut statements = Vec::new();
-    for (addr, resource) in &state.resources {
-        let first_keys = resource.instances.keys().take_while(|key| **key <= InstanceKey::Index(0));
-        let keys = first_keys.chain(resource.instances.keys().next_back());
-        for flat in keys.map(|key| flatten(&addr.instance(key.clone()))) {
-            let is_mentioned = |depth: usize| {
-                let is_here = |end: &&Pattern| Pattern(end.0[..depth].to_vec()).matches(&flat);
-                let blocks: Vec<_> = flat[..=depth].iter().map(|(block, _)| block).collect();
-                mentions.get(&blocks).is_some_and(|ends| ends.iter().any(is_here))
-            };
-            let (mut site, last) = (Program::ROOT, flat.len() - 1);
-            for (depth, (block, key)) in flat.iter().enumerate() {
-                let unit = program.unit(site);
-                let slot = match block {
-                    Block::Module(name) => unit.names.calls.get(name.as_str()).copied(),
-                    Block::Resource(resource) => unit.resource_slot(resource),
-                };
-                let repetition = match slot.map(|slot| (slot, &unit.items[slot])) {
-                    Some((slot, Item::Call(item))) => {
-                        site = program.sites[site].children[&slot];
-                        &item.call.repetition
-                    }
-                    Some((_, Item::Resource(item))) if item.mode() == Mode::Managed => {
-                        &item.block.repetition
-                    }
-                    _ => break,
-                };
-                let new_key = match (repetition, key) {
-                    (Repetition::Count(_), InstanceKey::None) => InstanceKey::Index(0),
-                    (Repetition::Single | Repetition::Enabled(_), InstanceKey::Index(0)) => {
-                        InstanceKey::None
-                    }
-                    _ => continue,
-                };
-                let from = Pattern::exact(&flat[..=depth]);
-                let is_implied = depth == last
-                    || depth + 1 == last && !parents.contains(&from.blocks().collect::<Vec<_>>());
-                if is_implied && !is_mentioned(depth) && seen.insert(from.clone()) {
-                    let mut to = from.clone();
-                    to.0[depth].1 = Some(new_key);
-                    statements.push(Statement { from, to, depth, span: None });
-                }
-            }
-        }
-    }
-    statements
 }
 
 /// Which statement waits for which, so that chains and moves within moves work in any written order.
@@ -216,9 +165,7 @@ impl Statement {
         let works_on_its_result = self.from.lies_in(&other.to) || self.to.lies_in(&other.to);
         let carries_its_result = other.from.lies_in(&self.from) || other.to.lies_in(&self.from);
         // A move inside a module matches both ends of a change to that module's key. It goes second.
-        let only_changes_keys = self.from.blocks().eq(self.to.blocks())
-            && self.depth < other.depth
-            && other.span.is_some();
+        let only_changes_keys = self.from.blocks().eq(self.to.blocks()) && self.depth < other.depth;
         works_on_its_result || carries_its_result && !only_changes_keys
     }
 

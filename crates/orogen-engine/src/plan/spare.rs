@@ -1,0 +1,103 @@
+//! Keeps the objects that something outside the plan still depends on.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{ConfigResource, InstanceAddr, Mode, ModuleInstance, Target};
+use orogen_state::plan::{Action, Deferral, DeferralReason, Plan, ResourceChange};
+use orogen_syntax::Diagnostic;
+use rustc_hash::FxHashMap;
+
+/// A longer list of spared instances is cut short.
+const MOST_LISTED: usize = 20;
+
+/// Takes out of the plan the destruction of what a deferred or untargeted object depends on, since that
+/// object may have to change or go first. Under `-converge` a later round does it; otherwise the
+/// warning says what is left.
+pub(super) fn spare_objects_in_use(plan: &mut Plan) -> Option<Diagnostic> {
+    if plan.is_whole() {
+        return None;
+    }
+    let has_later_round = !plan.deferred.is_empty();
+    let spared = in_use(plan, |change| match change.action {
+        // One that destroys first cannot wait: its new object is what the rest waits for.
+        Action::CreateThenDelete => has_later_round,
+        Action::Delete => has_later_round || !is_named_exactly(&plan.targets, &change.addr),
+        _ => false,
+    });
+    plan.changes
+        .retain(|change| change.action != Action::Delete || !spared.contains_key(&change.addr));
+    plan.spared = spared.keys().cloned().collect();
+    if !has_later_round {
+        return warning(&spared);
+    }
+    plan.deferred.extend(spared.into_iter().map(|(addr, user)| Deferral {
+        address: addr.to_string(),
+        reason: DeferralReason::StillInUse,
+        waits_for: vec![user.config().to_string()],
+    }));
+    None
+}
+
+fn is_named_exactly(targets: &[Target], addr: &InstanceAddr) -> bool {
+    targets.iter().any(|target| match target {
+        Target::Module(_) => false,
+        Target::Resource(_) => addr.key.is_none() && target.contains(addr),
+        Target::Instance(_) => target.contains(addr),
+    })
+}
+
+/// Each instance whose change `can_wait` and that is still in use, with one of its users.
+fn in_use(
+    plan: &Plan,
+    can_wait: impl Fn(&ResourceChange) -> bool,
+) -> BTreeMap<InstanceAddr, InstanceAddr> {
+    // By block, and by each module instance on the way down to the object.
+    let mut ending = FxHashMap::<(ConfigResource, ModuleInstance), Vec<_>>::default();
+    for ResourceChange { addr, .. } in plan.changes.iter().filter(|change| can_wait(change)) {
+        for depth in 0..=addr.module.steps().len() {
+            ending.entry((addr.config(), ancestor(addr, depth))).or_default().push(addr);
+        }
+    }
+    let mut spared = BTreeMap::new();
+    if ending.is_empty() {
+        return spared;
+    }
+    let state = &plan.prior_state;
+    let mut users: Vec<_> = (state.instances().map(|(addr, ..)| addr))
+        .filter(|addr| addr.resource.mode == Mode::Managed && plan.position_of(addr).is_none())
+        .collect();
+    while let Some(user) = users.pop() {
+        let objects = state.instance(&user).into_iter().flat_map(|instance| instance.objects());
+        for used in objects.flat_map(|(_, object)| object.dependencies.iter()) {
+            // Instances of one module call cannot use each other's objects.
+            let calls = user.module.steps().iter().zip(used.module.names());
+            let shared = calls.take_while(|(step, name)| step.name == **name).count();
+            for addr in ending.remove(&(used.clone(), ancestor(&user, shared))).unwrap_or_default()
+            {
+                if !spared.contains_key(addr) {
+                    spared.insert(addr.clone(), user.clone());
+                    users.push(addr.clone());
+                }
+            }
+        }
+    }
+    spared
+}
+
+fn ancestor(addr: &InstanceAddr, depth: usize) -> ModuleInstance {
+    addr.module.steps()[..depth].iter().cloned().collect()
+}
+
+fn warning(spared: &BTreeMap<InstanceAddr, InstanceAddr>) -> Option<Diagnostic> {
+    let line = |(addr, user)| format!("\n  {addr}, for {user}");
+    let mut list: String = spared.iter().take(MOST_LISTED).map(line).collect();
+    if let Some(others @ 1..) = spared.len().checked_sub(MOST_LISTED) {
+        list += &format!("\n  and {others} more");
+    }
+    let detail = format!(
+        "These are no longer declared, but stay for objects outside this plan that may still use \
+         them:{list}\n\nInclude those objects in the plan. To destroy an instance all the same, \
+         give its whole address to -target."
+    );
+    (!spared.is_empty()).then(|| Diagnostic::warning("Objects in use are not destroyed", detail))
+}
