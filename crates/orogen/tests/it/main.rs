@@ -43,6 +43,7 @@ fn main() -> Result<ExitCode> {
         trial("runner::deposed-objects".into(), facts::every_deposed_object_counts),
         trial("runner::differences".into(), difference::finds_every_kind),
         trial("runner::forced-order".into(), stories::order::notices_a_breach),
+        trial("runner::destroy-order".into(), stories::promises::notices_a_wrong_destroy_order),
     ];
     trials.extend(cyclecloud::tests().map(|(name, test)| trial(name, test)));
     trials.extend(stacks::trials(&tests)?);

@@ -1,17 +1,23 @@
 //! From a seed to a story: a configuration, then rounds of edits to it.
 
-use super::model::{self, Block, FOLDERS, Failure, Id, Kind, Link, Module, Repetition, Resource};
+use super::model::{
+    self, Block, FOLDERS, Failure, Id, Kind, Link, Module, Repetition, Resource, Tags,
+};
 
 const ROUNDS: usize = 4;
 
 pub struct Round {
     pub files: Vec<(String, String)>,
+    /// More files for tofu, with which it should do what orogen does without them.
+    pub hints: Vec<(String, String)>,
     pub manifest: String,
+    /// The addresses for each `state mv` that comes before the apply.
+    pub state_moves: Vec<(String, String)>,
     pub flags: Vec<String>,
 }
 
 pub fn story(seed: u64) -> Vec<Round> {
-    let mut author = Author { dice: Dice(seed), modules: Default::default(), next_id: 0 };
+    let mut author = Author { dice: Dice(seed), ..Author::default() };
     for (folder, most) in [(0, 4), (1, 2), (2, 2)] {
         for _ in 0..2 + author.dice.below(most) {
             author.add_block(folder, author.modules[folder].blocks.len());
@@ -26,23 +32,16 @@ pub fn story(seed: u64) -> Vec<Round> {
             Round {
                 flags: if round > 0 { author.flags(round == ROUNDS - 1) } else { Vec::new() },
                 manifest: model::manifest(&author.modules),
-                files: author
-                    .modules
-                    .iter()
-                    .enumerate()
-                    .map(|(folder, module)| {
-                        (
-                            format!("{}/main.tf", FOLDERS[folder]).replace("./", ""),
-                            module.text(folder),
-                        )
-                    })
-                    .collect(),
+                files: author.files("main.tf", |folder, module| module.text(folder)),
+                hints: author.files("implied.tf", |_, module| module.implied_moves()),
+                state_moves: std::mem::take(&mut author.state_moves),
             }
         })
         .collect()
 }
 
 /// SplitMix64, so that a seed means the same story whatever the versions of our dependencies.
+#[derive(Default)]
 struct Dice(u64);
 
 impl Dice {
@@ -68,7 +67,12 @@ impl Dice {
     fn links(&mut self, blocks: &[Block]) -> Vec<Link> {
         let link = |dice: &mut Self| match dice.perhaps_one_of(75, blocks) {
             Some(id) => {
-                Link::Block(id, dice.pick(&["id", "id", "output.revision", "input.revision"]))
+                // One block's tags are always read the same way, so that no edit changes only a mark.
+                let tags = ["input.tags", "output.tags"][id % 2];
+                Link::Block(
+                    id,
+                    dice.pick(&["id", "id", "id", "output.revision", "input.revision", tags]),
+                )
             }
             None => Link::Variable,
         };
@@ -86,13 +90,24 @@ impl Dice {
     }
 }
 
+#[derive(Default)]
 struct Author {
     dice: Dice,
     modules: [Module; 3],
     next_id: Id,
+    /// The blocks whose address has changed in this round, which it does at most once.
+    readdressed: Vec<Id>,
+    state_moves: Vec<(String, String)>,
 }
 
 impl Author {
+    /// One file in each folder.
+    fn files(&self, name: &str, text: impl Fn(usize, &Module) -> String) -> Vec<(String, String)> {
+        let path = |folder: usize| format!("{}/{name}", FOLDERS[folder]).replace("./", "");
+        let modules = self.modules.iter().enumerate();
+        modules.map(|(folder, module)| (path(folder), text(folder, module))).collect()
+    }
+
     fn add_block(&mut self, folder: usize, place: usize) {
         let (dice, blocks) = (&mut self.dice, &mut self.modules[folder].blocks);
         let earlier = &blocks[..place];
@@ -106,6 +121,7 @@ impl Author {
                 triggered_by: dice.perhaps_one_of(10, earlier),
                 create_before_destroy: dice.percent(25),
                 ignores_input: dice.percent(5),
+                tags: dice.percent(30).then(|| Tags { stamp: 0, ignores_stamp: dice.percent(60) }),
                 failure: dice.percent(3).then_some(Failure::Create),
                 ..Resource::default()
             }),
@@ -117,12 +133,14 @@ impl Author {
             repetition: dice.repetition(),
             uses: dice.links(earlier),
             depends_on: dice.perhaps_one_of(20, earlier),
+            is_aliased: dice.percent(20),
             kind,
         };
         blocks.insert(place, block);
     }
 
     fn edit(&mut self) {
+        self.readdressed.clear();
         for module in &mut self.modules {
             module.moves.clear();
             for block in &mut module.blocks {
@@ -142,7 +160,11 @@ impl Author {
                 self.add_block(folder, place);
             } else {
                 let place = self.dice.below(size);
-                self.edit_block(folder, place);
+                match self.dice.below(10) {
+                    0..=2 => self.readdress(folder, place),
+                    3 => self.reverse_dependency(folder, place),
+                    _ => self.edit_block(folder, place),
+                }
             }
         }
     }
@@ -151,7 +173,7 @@ impl Author {
         let (dice, module) = (&mut self.dice, &mut self.modules[folder]);
         let (earlier, later) = module.blocks.split_at_mut(place);
         let block = &mut later[0];
-        match (dice.below(20), &mut block.kind) {
+        match (dice.below(19), &mut block.kind) {
             (0..=4, Kind::Resource(resource)) => resource.generation += 1,
             (5..=6, Kind::Resource(resource)) => resource.revision += 1,
             (7..=8, Kind::Resource(resource)) => {
@@ -165,23 +187,99 @@ impl Author {
                 resource.generation += 1;
             }
             (11..=12, _) => drop(module.blocks.remove(place)),
-            (13, Kind::Resource(_) | Kind::Call(_)) => {
-                let from = block.address();
-                block.renames += 1;
-                module.moves.push((from, block.address()));
-            }
+            (13 | 18, Kind::Resource(Resource { tags: Some(tags), .. })) => tags.stamp += 1,
+            (13, _) => block.is_aliased ^= true,
             (14..=15, _) => {
                 // Moved to the end, the block can depend on those that depended on it.
                 let mut block = module.blocks.remove(place);
                 block.uses = dice.links(&module.blocks);
                 module.blocks.push(block);
             }
-            (16..=17, _) => {
+            _ => {
                 block.uses = dice.links(earlier);
                 block.depends_on = dice.perhaps_one_of(30, earlier);
             }
-            _ => block.repetition = dice.repetition(),
         }
+    }
+
+    /// Makes a block that this one uses come after it and use it. Often both are replaced.
+    fn reverse_dependency(&mut self, folder: usize, place: usize) {
+        let blocks = &mut self.modules[folder].blocks;
+        let user = &blocks[place];
+        let is_used = |block: &Block| {
+            user.depends_on == Some(block.id)
+                || user
+                    .uses
+                    .iter()
+                    .any(|link| matches!(link, Link::Block(id, _) if *id == block.id))
+        };
+        let Some(at) = blocks[..place].iter().position(is_used) else { return };
+        blocks[at].uses = vec![Link::Block(blocks[place].id, "id")];
+        blocks[at..=place].rotate_left(1);
+        for block in &mut blocks[place - 1..=place] {
+            if let Kind::Resource(resource) = &mut block.kind {
+                resource.generation += usize::from(self.dice.percent(70));
+            }
+        }
+    }
+
+    /// Renames a block, changes how it repeats, or moves it between modules.
+    fn readdress(&mut self, folder: usize, place: usize) {
+        let (dice, module) = (&mut self.dice, &mut self.modules[folder]);
+        let block = &mut module.blocks[place];
+        if matches!(block.kind, Kind::Local) || self.readdressed.contains(&block.id) {
+            return;
+        }
+        self.readdressed.push(block.id);
+        let (from, old_key) = (block.address(), block.first_key());
+        match dice.below(10) {
+            0..=3 => {
+                block.renames += 1;
+                match dice.below(6) {
+                    0 => {}
+                    1 | 2 if folder == 0 => self.state_moves.push((from, block.address())),
+                    _ => module.moves.push((from, block.address())),
+                }
+            }
+            4..=7 => {
+                block.repetition = dice.repetition();
+                if let (Some(old), Some(new)) = (old_key, block.first_key())
+                    && old.contains('"') != new.contains('"')
+                    && dice.percent(60)
+                {
+                    module.moves.push((format!("{from}{old}"), format!("{from}{new}")));
+                }
+            }
+            _ => self.move_across(folder, place),
+        }
+    }
+
+    /// Moves this resource into a module that is called here, or one out of the module that this block calls.
+    fn move_across(&mut self, folder: usize, place: usize) {
+        let is_free = |block: &Block| !self.readdressed.contains(&block.id);
+        let blocks = &self.modules[folder].blocks;
+        let is_inwards = matches!(blocks[place].kind, Kind::Resource(_));
+        let call = match is_inwards {
+            true => blocks.iter().find(|it| matches!(it.kind, Kind::Call(_)) && is_free(it)),
+            false => Some(&blocks[place]),
+        };
+        let Some(call @ &Block { kind: Kind::Call(called), .. }) = call else { return };
+        let Some(key) = call.first_key() else { return };
+        let inside = format!("{}{key}.", call.address());
+        let resource = (self.modules[called].blocks.iter())
+            .position(|it| matches!(it.kind, Kind::Resource(_)) && is_free(it));
+        let ((source, at), destination, prefixes) = match (is_inwards, resource) {
+            (true, _) => ((folder, place), called, ["", inside.as_str()]),
+            (false, Some(at)) => ((called, at), folder, [inside.as_str(), ""]),
+            (false, None) => return,
+        };
+        let call = call.id;
+        let mut block = self.modules[source].blocks.remove(at);
+        let from = format!("{}{}", prefixes[0], block.address());
+        block.renames += 1;
+        self.readdressed.extend([call, block.id]);
+        self.modules[folder].moves.push((from, format!("{}{}", prefixes[1], block.address())));
+        self.modules[destination].blocks.insert(0, block);
     }
 
     fn flags(&mut self, is_last: bool) -> Vec<String> {

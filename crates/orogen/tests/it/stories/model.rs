@@ -4,6 +4,9 @@ use serde_json::{Value, json};
 
 pub const FAILURE_MESSAGE: &str = "The story fails here.";
 
+/// The value in every sensitive map, which no message may show.
+pub const SECRET: &str = "hunter2";
+
 /// A module calls only those after it.
 pub const FOLDERS: [&str; 3] = [".", "outer", "inner"];
 
@@ -25,6 +28,8 @@ pub struct Block {
     pub repetition: Repetition,
     pub uses: Vec<Link>,
     pub depends_on: Option<Id>,
+    /// In the root module, whether it uses the provider's second configuration.
+    pub is_aliased: bool,
     pub kind: Kind,
 }
 
@@ -45,7 +50,15 @@ pub struct Resource {
     pub triggered_by: Option<Id>,
     pub create_before_destroy: bool,
     pub ignores_input: bool,
+    pub tags: Option<Tags>,
     pub failure: Option<Failure>,
+}
+
+/// A sensitive map in a resource's input.
+#[derive(Clone, Copy)]
+pub struct Tags {
+    pub stamp: usize,
+    pub ignores_stamp: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -117,16 +130,20 @@ impl Block {
         {
             lines.push(format!("depends_on = [{}]", other.address()));
         }
+        let is_aliased = self.is_aliased && folder == 0;
         let header = match &self.kind {
             Kind::Local => return format!("locals {{ {name} = {uses} }}\n"),
             Kind::Call(called) => {
                 lines.push(format!("source = {:?}", source(folder, *called)));
                 lines.push(format!("in = {uses}"));
+                lines.extend(
+                    is_aliased.then(|| "providers = { terraform = terraform.other }".into()),
+                );
                 format!("module {name:?}")
             }
             Kind::Resource(resource) => {
-                lines
-                    .push(format!("input = {{ revision = {}, uses = {uses} }}", resource.revision));
+                lines.extend(is_aliased.then(|| "provider = terraform.other".into()));
+                lines.push(resource.input(&uses));
                 resource.add_lines(&mut lines, &self.repetition, earlier);
                 format!("resource \"terraform_data\" {name:?}")
             }
@@ -136,6 +153,16 @@ impl Block {
 }
 
 impl Resource {
+    fn input(&self, uses: &str) -> String {
+        let Self { revision, ignores_input, .. } = self;
+        let tags = self.tags.map_or("null".into(), |Tags { stamp, .. }| {
+            format!("sensitive(tomap({{ owner = {SECRET:?}, stamp = \"{stamp}\" }}))")
+        });
+        format!(
+            "input = {{ revision = {revision}, uses = {uses}, tags = {tags}, is_ignored = {ignores_input} }}"
+        )
+    }
+
     fn add_lines(&self, lines: &mut Vec<String>, repetition: &Repetition, earlier: &[Block]) {
         lines.push(format!(
             "triggers_replace = [{}, {}]",
@@ -148,6 +175,8 @@ impl Resource {
         }
         if self.ignores_input {
             lifecycle.push("ignore_changes = [input]".to_owned());
+        } else if self.tags.is_some_and(|tags| tags.ignores_stamp) {
+            lifecycle.push("ignore_changes = [input.tags[\"stamp\"]]".to_owned());
         }
         let trigger =
             find(earlier, self.triggered_by).filter(|it| matches!(it.kind, Kind::Resource(_)));
@@ -186,17 +215,45 @@ impl Resource {
 impl Module {
     pub fn text(&self, folder: usize) -> String {
         let mut text = String::from("variable \"in\" { default = \"root\" }\n");
+        if folder == 0 {
+            text += "provider \"terraform\" { alias = \"other\" }\n";
+        }
         for (index, block) in self.blocks.iter().enumerate() {
             text += &block.text(&self.blocks[..index], folder);
         }
-        for (from, to) in &self.moves {
-            text += &(block("moved", &[format!("from = {from}"), format!("to = {to}")]) + "\n");
-        }
-        text + &format!(
-            "output \"out\" {{ value = {} }}\n",
-            expression(&self.output_uses, &self.blocks)
-        )
+        text.extend(self.moves.iter().map(|(from, to)| moved(from, to)));
+        let mut output = vec![format!("value = {}", expression(&self.output_uses, &self.blocks))];
+        output.extend((folder == 0).then(|| "sensitive = true".into()));
+        text + &block("output \"out\"", &output) + "\n"
     }
+
+    /// The moves that orogen makes by itself when a block gains or loses `count`, written out for tofu.
+    pub fn implied_moves(&self) -> String {
+        let implied = |block: &Block| {
+            let (plain, indexed) = (block.address(), format!("{}[0]", block.address()));
+            // Another move of an instance at either end would make this one ambiguous.
+            let mut ends = self.moves.iter().flat_map(|(from, to)| [from, to]);
+            match block.repetition {
+                _ if ends
+                    .any(|end| end.starts_with(&format!("{plain}[")) && end.ends_with(']')) =>
+                {
+                    None
+                }
+                Repetition::Single => Some(moved(&indexed, &plain)),
+                Repetition::Count(_) => Some(moved(&plain, &indexed)),
+                Repetition::ForEach(_) => None,
+            }
+        };
+        self.blocks
+            .iter()
+            .filter(|it| !matches!(it.kind, Kind::Local))
+            .filter_map(implied)
+            .collect()
+    }
+}
+
+fn moved(from: &str, to: &str) -> String {
+    block("moved", &[format!("from = {from}"), format!("to = {to}")]) + "\n"
 }
 
 /// The list of installed modules, as `init` writes it.

@@ -12,28 +12,48 @@ use crate::Result;
 use crate::facts::{self, text};
 use crate::sandbox::Sandbox;
 
+const STATE: &str = "terraform.tfstate";
+
 pub struct Observer {
     tool: &'static str,
     sandbox: Sandbox,
-    round: usize,
-    /// For each random id, where and when it first appeared: a name that both tools give the same object.
-    births: HashMap<String, String>,
 }
 
 pub struct Seen {
-    pub facts: Value,
+    pub exit: i64,
+    /// Each change as its address, action, reason and former address. Absent if planning failed.
+    pub planned: Option<Vec<String>>,
     pub events: Vec<Event>,
     pub errors: Vec<String>,
+    pub printed: String,
     pub log: String,
+    /// The state afterwards, with each new id named after its object, as both tools name it.
+    pub state: Value,
 }
 
 impl Observer {
     pub fn new(tool: &'static str) -> Result<Self> {
-        Ok(Self { tool, sandbox: Sandbox::new()?, round: 0, births: HashMap::new() })
+        Ok(Self { tool, sandbox: Sandbox::new()? })
     }
 
-    pub fn play(&mut self, round: &Round, trace: bool) -> Result<Seen> {
-        self.round += 1;
+    pub fn stored(&self) -> String {
+        fs::read_to_string(self.sandbox.folder().join(STATE)).unwrap_or_default()
+    }
+
+    /// Makes the next round start from `state`, and from its configuration with `hints` added.
+    pub fn start_from(&self, state: &str, hints: &[(String, String)]) -> Result {
+        self.sandbox.write(STATE, state)?;
+        hints.iter().try_for_each(|(path, contents)| self.sandbox.write(path, contents))
+    }
+
+    /// The move is refused if an earlier round has left nothing at `from`.
+    pub fn move_in_state(&self, from: &str, to: &str) -> Result {
+        let done = self.sandbox.run(self.tool, &["state", "mv", from, to], &[])?;
+        if matches!(done.status, 0 | 1) { Ok(()) } else { Err(done.stderr.into()) }
+    }
+
+    pub fn play(&self, round: &Round, trace: bool) -> Result<Seen> {
+        let before = self.stored();
         for (path, contents) in &round.files {
             self.sandbox.write(path, contents)?;
         }
@@ -71,39 +91,48 @@ impl Observer {
         // How much of a failed plan is shown depends on timing.
         let plan_failed = done.status != 0 && (events.is_empty() || !plan_is_whole);
         let planned = (!plan_failed).then_some(planned);
-        let facts = json!({ "exit": done.status, "planned": planned, "state": self.state() });
-        Ok(Seen { facts, events, errors, log: done.stderr })
-    }
-
-    fn state(&mut self) -> Value {
-        let stored =
-            fs::read_to_string(self.sandbox.folder().join("terraform.tfstate")).unwrap_or_default();
-        for (name, object) in facts::objects(&facts::json(&stored)) {
-            let birth = format!("{} of round {}", name.replace('"', ""), self.round);
-            self.births.entry(text(&object["attributes"]["id"]).to_owned()).or_insert(birth);
-        }
-        let named = facts::UUID.replace_all(&stored, |id: &regex_lite::Captures<'_>| {
-            self.births.get(&id[0]).map_or("an id of no object", String::as_str)
-        });
-        let state = facts::json(&named);
-        let objects: BTreeMap<_, _> = facts::objects(&state)
-            .into_iter()
-            .map(|(name, object)| {
-                (format!("{name}, born {}", text(&object["attributes"]["id"])), object)
-            })
-            .collect();
-        json!({ "objects": objects, "outputs": state.get("outputs").unwrap_or(&json!({})) })
+        let state = named_state(&before, &self.stored());
+        Ok(Seen {
+            exit: done.status,
+            planned,
+            events,
+            errors,
+            printed: done.stdout,
+            log: done.stderr,
+            state,
+        })
     }
 }
 
+fn named_state(before: &str, stored: &str) -> Value {
+    let mut names = HashMap::new();
+    for (name, object) in facts::objects(&facts::json(stored)) {
+        names.insert(
+            text(&object["attributes"]["id"]).to_owned(),
+            format!("new {}", name.replace('"', "")),
+        );
+    }
+    let named =
+        facts::UUID.replace_all(stored, |id: &regex_lite::Captures<'_>| match names.get(&id[0]) {
+            _ if before.contains(&id[0]) => id[0].to_owned(),
+            name => name.map_or("an id of no object".into(), String::clone),
+        });
+    let state = facts::json(&named);
+    let objects: BTreeMap<_, _> = facts::objects(&state)
+        .into_iter()
+        .map(|(name, object)| (format!("{name}, id {}", text(&object["attributes"]["id"])), object))
+        .collect();
+    json!({ "objects": objects, "outputs": state.get("outputs").unwrap_or(&json!({})) })
+}
+
 impl Seen {
-    /// A failure of the reference that the story did not ask for, and that orogen need not copy.
+    /// A failure of tofu that the story did not ask for, and that orogen need not copy.
     /// Any other unplanned error is a fault of the generator.
     pub fn own_fault(&self) -> Result<Option<String>> {
         const INTENDED: &[&str] =
             &["local-exec provisioner error", "Moved resource instances excluded"];
         const FAULTS: &[&str] = &["Cycle:", "Provider produced inconsistent"];
-        if !matches!(self.facts["exit"].as_i64(), Some(0 | 1)) {
+        if !matches!(self.exit, 0 | 1) {
             return Ok(Some("it crashed".into()));
         }
         let starts = |error: &str, with: &[&str]| with.iter().any(|start| error.starts_with(start));

@@ -9,8 +9,10 @@ use crate::facts::{items, text};
 
 /// A step is an address, with ` (destroy)` after it when it deletes.
 pub enum Event {
-    Started(String),
-    Ended(String),
+    /// With the id of the object, if it has one yet.
+    Started(String, String),
+    /// With whether it succeeded.
+    Ended(String, bool),
 }
 
 impl Event {
@@ -19,8 +21,9 @@ impl Event {
         let suffix = if hook["action"] == "delete" { " (destroy)" } else { "" };
         let step = format!("{}{suffix}", text(&hook["resource"]["addr"]));
         match text(&message["type"]) {
-            "apply_start" => Some(Self::Started(step)),
-            "apply_complete" | "apply_errored" => Some(Self::Ended(step)),
+            "apply_start" => Some(Self::Started(step, text(&hook["id_value"]).into())),
+            "apply_complete" => Some(Self::Ended(step, true)),
+            "apply_errored" => Some(Self::Ended(step, false)),
             _ => None,
         }
     }
@@ -60,7 +63,7 @@ pub fn forced(log: &str, events: &[Event]) -> Result<Value> {
     }
     let mut step_of_node = BTreeMap::new();
     for event in events {
-        if let Event::Started(step) = event {
+        if let Event::Started(step, _) = event {
             // The events do not tell two deletions at one address apart.
             if let [node] =
                 nodes_of_step.get(step).ok_or(format!("{step} is not in tofu's graph"))?[..]
@@ -92,8 +95,8 @@ pub fn breach(forced: &Value, events: &[Event]) -> Option<String> {
     let mut ended = BTreeSet::new();
     for event in events {
         match event {
-            Event::Ended(step) => drop(ended.insert(step.as_str())),
-            Event::Started(step) => {
+            Event::Ended(step, _) => drop(ended.insert(step.as_str())),
+            Event::Started(step, _) => {
                 if let Some(early) =
                     items(&forced[step]).iter().map(text).find(|need| !ended.contains(need))
                 {
@@ -102,8 +105,7 @@ pub fn breach(forced: &Value, events: &[Event]) -> Option<String> {
             }
         }
     }
-    let never_ran = forced.as_object()?.keys().find(|step| !ended.contains(step.as_str()))?;
-    Some(format!("{never_ran} never ran"))
+    None
 }
 
 pub fn notices_a_breach() -> Result {
@@ -115,7 +117,8 @@ pub fn notices_a_breach() -> Result {
     a.y (destroy deposed 0) - *tofu.NodeDestroyDeposedResourceInstanceObject
   ------
 Starting graph walk: walkApply";
-    let run = |step: &str| [Event::Started(step.into()), Event::Ended(step.into())];
+    let run =
+        |step: &str| [Event::Started(step.into(), String::new()), Event::Ended(step.into(), true)];
     let in_turn = |first, second| run(first).into_iter().chain(run(second)).collect::<Vec<_>>();
     let order = forced(log, &in_turn("a.y (destroy)", "a.x"))?;
     assert_eq!(order, json!({"a.x": ["a.y (destroy)"], "a.y (destroy)": []}));
@@ -123,6 +126,5 @@ Starting graph walk: walkApply";
         breach(&order, &in_turn("a.x", "a.y (destroy)")).as_deref(),
         Some("a.x started before a.y (destroy) had ended")
     );
-    assert_eq!(breach(&order, &run("a.y (destroy)")).as_deref(), Some("a.x never ran"));
     Ok(())
 }
