@@ -52,8 +52,11 @@ impl StateOnDisk {
     fn open_output(&self) -> Result<File, StorageError> {
         let mut options = private::options();
         options.read(true).write(true).create(true).truncate(false);
-        files::create_folder_of(&self.output)
-            .and_then(|()| options.open(&self.output))
+        let open =
+            || files::create_folder_of(&self.output).and_then(|()| options.open(&self.output));
+        // A run that deletes the workspace may remove the folder between those two steps.
+        if_present(open())
+            .and_then(|file| file.map_or_else(open, Ok))
             .map_err(|error| StorageError::io("open", &self.output, &error))
     }
 
