@@ -63,6 +63,15 @@ fn records<'j>(record: &'j Json, name: &str) -> &'j [Json] {
     field(record, name).as_array().map_or(&[], Vec::as_slice)
 }
 
+/// `Status` sums up a node's `State`. A node that has never been started may have neither.
+fn status_of(node: &Json) -> &str {
+    match (word(node, "Status"), word(node, "State")) {
+        ("", "" | "Terminated") => "Off",
+        ("", state) => state,
+        (status, _) => status,
+    }
+}
+
 /// An error unless `object` has a name that can stand in a path.
 pub fn check_name(object: &orogen_value::Value) -> Option<Problem> {
     let name = crate::argument(object, "name").as_str()?;
@@ -104,6 +113,32 @@ impl Connection {
         Ok(self.names(kind)?.into_iter().find(|it| it.eq_ignore_ascii_case(name)))
     }
 
+    /// For a cluster that is in the state: its name, or `None` if it has been deleted. The list has only
+    /// the clusters that a login may see, so it counts only for the login that `last_saw` this one.
+    pub fn find_own(&self, name: &str, last_saw: &str) -> Result<Option<String>> {
+        if let Some(name) = self.find(Kind::Cluster, name)? {
+            return Ok(Some(name));
+        }
+        let (purpose, login) = (&format!("show the cluster {name:?}"), self.principal());
+        let request =
+            Request { purpose, path: &["clusters", name, "status"], ..Request::default() };
+        let why = match self.get(&request).map_err(|it| (it.cause, it.problem)) {
+            Ok(_) => "The server has it, but does not list it for this login.".into(),
+            Err((Cause::Denied, _)) => "The server denies this login access to it.".into(),
+            Err((Cause::Rejected, _)) if last_saw.is_empty() || last_saw == login => {
+                return Ok(None);
+            }
+            Err((Cause::Rejected, _)) => {
+                format!("It was last seen by {last_saw}, and this is {login}.")
+            }
+            Err((_, problem)) => return Err(problem),
+        };
+        let detail = format!(
+            "The cluster {name:?} is not taken for deleted, since it may still be running. {why} Use a login that has access to it. If it has been deleted, remove it with `orogen state rm`."
+        );
+        Err(Problem::error("This login cannot see the cluster", detail))
+    }
+
     pub fn require(&self, kind: Kind, name: &str) -> Result<String> {
         self.find(kind, name)?.ok_or_else(|| {
             let detail = format!(
@@ -134,7 +169,7 @@ impl Connection {
             return Ok(());
         };
         match (cause, self.is_taken(name).ok()) {
-            (Cause::Rejected, Some(true)) => return Err(taken()),
+            (Cause::Rejected | Cause::Denied, Some(true)) => return Err(taken()),
             (Cause::Unsure, Some(true) | None) => {
                 problem.detail += &format!(
                     "\n\nThe {} may have been made all the same. It was not started, and is not in the state. {cure}",
@@ -224,7 +259,7 @@ impl Connection {
         let arrays = records(&status, "nodearrays");
         let node = |node: &Json| Node {
             name: word(node, "Name").into(),
-            status: word(node, "Status").into(),
+            status: status_of(node).into(),
             message: word(node, "StatusMessage").into(),
             address: word(node, "PrivateIp").into(),
             is_in_array: (arrays.iter()).any(|array| word(array, "name") == word(node, "Template")),
@@ -260,7 +295,7 @@ impl Connection {
         match self.get(&request) {
             Ok(Json::Array(rows)) => Ok(rows),
             Ok(_) => Err(self.strange(&request, "something other than a list")),
-            Err(Failure { cause: Cause::Rejected, .. }) => Ok(Vec::new()),
+            Err(Failure { cause: Cause::Rejected | Cause::Denied, .. }) => Ok(Vec::new()),
             Err(failure) => Err(failure),
         }
     }

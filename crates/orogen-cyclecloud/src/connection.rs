@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use orogen_http::{Environment, Tls, Trust, root_cause};
 use orogen_provider::Problem;
 use orogen_value::Value;
@@ -45,6 +47,8 @@ pub enum Cause {
     Unsure,
     /// The server knows us, and will not do this.
     Rejected,
+    /// The same, for lack of permission.
+    Denied,
     /// The provider's settings are wrong.
     Settings,
 }
@@ -135,6 +139,20 @@ impl Connection {
         self.endpoint.scheme() == "https"
     }
 
+    /// Who logs in, in words that hold no secret. An Entra token names its user or service as `oid`.
+    pub fn principal(&self) -> String {
+        let object_id = |token: &str| {
+            let claims = URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+            Some(serde_json::from_slice::<Json>(&claims).ok()?["oid"].as_str()?.to_owned())
+        };
+        match &self.login {
+            Login::Password { username, .. } => format!("the user {:?}", username.to_lowercase()),
+            Login::Token(token) => {
+                object_id(token).map_or("a token".into(), |id| format!("the Entra object {id:?}"))
+            }
+        }
+    }
+
     pub fn stop(&self) {
         self.is_stopping.store(true, Ordering::SeqCst);
     }
@@ -219,7 +237,7 @@ impl Connection {
             200..300 => return Ok(body),
             300..=399 => return Err(self.strange(request, "a redirect, which is not followed")),
             401 => return Err(self.refused_login()),
-            403 => (Cause::Rejected, "CycleCloud denied permission"),
+            403 => (Cause::Denied, "CycleCloud denied permission"),
             408 | 429 | 500.. => (Cause::Unsure, "CycleCloud failed"),
             _ => (Cause::Rejected, "CycleCloud refused the request"),
         };

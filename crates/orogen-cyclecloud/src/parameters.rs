@@ -53,8 +53,13 @@ impl Parameters {
 impl Parameter {
     /// A server may keep a password to itself.
     pub fn is_withheld(&self) -> bool {
-        let is_masked = |text: &str| !text.is_empty() && text.chars().all(|c| c == '*');
-        self.is_password && (self.value.is_null() || self.value.as_str().is_some_and(is_masked))
+        self.is_password && self.value.is_null() || self.is_masked()
+    }
+
+    /// Whether it is a password that is set, and shown only as asterisks.
+    pub fn is_masked(&self) -> bool {
+        let is_mask = |text: &str| !text.is_empty() && text.chars().all(|c| c == '*');
+        self.is_password && self.value.as_str().is_some_and(is_mask)
     }
 
     /// `10`, `10.0` and `"10"` are the same: the server may convert what it is given.

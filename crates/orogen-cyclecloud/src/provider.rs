@@ -52,6 +52,8 @@ pub trait Resource: Sync {
 pub struct Call<'a> {
     /// There is none while the provider's configuration is unknown.
     pub server: Option<&'a Connection>,
+    /// The [login](Connection::principal) that last saw the object. Empty if that is not known.
+    pub last_login: String,
     /// Reported beside the result.
     pub problems: Vec<Problem>,
     /// What a create or an update has made so far. It is stored even if the call then fails.
@@ -59,6 +61,13 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// `value` as the state keeps it. If it `is_seen`, this login becomes the last that saw it.
+    fn remote(&self, value: Value, is_seen: bool) -> Remote {
+        let login = self.server.filter(|_| is_seen).map(Connection::principal);
+        let private = login.unwrap_or_else(|| self.last_login.clone()).into_bytes();
+        Remote { private, ..value.into() }
+    }
+
     pub fn server(&self) -> Result<&'a Connection> {
         self.server.ok_or_else(|| {
             let detail = "The provider's settings depend on something that is still to be made. Apply that first, or use -converge.";
@@ -88,11 +97,14 @@ impl CycleCloud {
     async fn call<T: Send + 'static>(
         &self,
         type_name: &str,
+        private: &[u8],
         work: impl FnOnce(&dyn Resource, &mut Call<'_>) -> Result<T> + Send + 'static,
     ) -> Answer<T> {
         let (server, resource) = (self.server.clone(), resource(type_name));
+        let last_login = String::from_utf8_lossy(private).into_owned();
         blocking::unblock(move || {
-            let mut call = Call { server: server.get(), problems: Vec::new(), object: None };
+            let mut call =
+                Call { server: server.get(), last_login, problems: Vec::new(), object: None };
             let mut answer = Answer::from(resource.and_then(|it| work(it, &mut call)));
             answer.problems.append(&mut call.problems);
             answer
@@ -157,12 +169,11 @@ impl Provider for CycleCloud {
     }
 
     async fn read(&self, type_name: &str, prior: &Remote, _: Option<&Value>) -> Answer<Remote> {
-        let prior = prior.value.clone();
-        self.call(type_name, move |resource, call| {
-            Ok(resource
-                .read(call, &prior)?
-                .unwrap_or_else(|| Value::null(prior.ty().clone()))
-                .into())
+        let value = prior.value.clone();
+        self.call(type_name, &prior.private, move |resource, call| {
+            let found = resource.read(call, &value)?;
+            Ok(found
+                .map_or_else(|| Value::null(value.ty().clone()).into(), |it| call.remote(it, true)))
         })
         .await
     }
@@ -170,7 +181,7 @@ impl Provider for CycleCloud {
     async fn plan(&self, request: PlanRequest<'_>) -> Answer<Planned> {
         let [prior, proposed, config] =
             [&request.prior.value, request.proposed, request.config].map(Value::clone);
-        self.call(request.type_name, move |resource, call| {
+        self.call(request.type_name, &request.prior.private, move |resource, call| {
             let is_kept = !prior.is_null() && !proposed.is_null();
             let is_renamed = is_kept && argument(&prior, "name") != argument(&proposed, "name");
             let object = match proposed.is_null() || is_renamed {
@@ -178,22 +189,24 @@ impl Provider for CycleCloud {
                 false => resource.plan(call, &prior, &proposed, &config)?,
             };
             let requires_replace = Vec::from_iter(is_renamed.then(|| Path::new().attr("name")));
-            Ok(Planned { object: object.into(), requires_replace, legacy_type_system: false })
+            let object = call.remote(object, false);
+            Ok(Planned { object, requires_replace, legacy_type_system: false })
         })
         .await
     }
 
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied> {
         let (prior, planned) = (request.prior.clone(), request.planned.value.clone());
-        self.call(request.type_name, move |resource, call| {
+        self.call(request.type_name, &request.planned.private, move |resource, call| {
             let result = match (prior.is_null(), planned.is_null()) {
                 (true, _) => resource.create(call, &planned),
                 (_, true) => resource.delete(call, &prior).map(|()| call.object = Some(planned)),
                 _ => resource.update(call, &prior, &planned),
             };
             call.problems.extend(result.err());
+            let is_seen = call.object.is_some();
             let object = call.object.take().unwrap_or(prior).unknown_as_null();
-            Ok(Applied { object: object.into(), legacy_type_system: false })
+            Ok(Applied { object: call.remote(object, is_seen), legacy_type_system: false })
         })
         .await
     }
@@ -203,7 +216,7 @@ impl Provider for CycleCloud {
             return Answer::failed(unsupported("identities. Import by id, which is the name"));
         };
         let name = type_name.into();
-        self.call(type_name, move |resource, call| {
+        self.call(type_name, &[], move |resource, call| {
             Ok(vec![Imported { type_name: name, object: resource.import(call, &id)?.into() }])
         })
         .await
@@ -215,7 +228,7 @@ impl Provider for CycleCloud {
 
     async fn read_data(&self, type_name: &str, config: &Value, _: Option<&Value>) -> Answer<Value> {
         let config = config.clone();
-        self.call(type_name, move |_, call| template::look_up(call.server()?, &config)).await
+        self.call(type_name, &[], move |_, call| template::look_up(call.server()?, &config)).await
     }
 
     async fn open_ephemeral(&self, _: &str, _: &Value) -> Answer<Opened> {

@@ -57,6 +57,7 @@ pub static CLUSTER: LazyLock<Block> = LazyLock::new(|| {
         optional("template_revision description credentials"),
         all("parameters", Attribute::optional(Type::Dynamic)),
         all("started", Attribute { computed: true, ..Attribute::optional(Type::Bool) }),
+        all("reset_unreadable_parameters", Attribute::optional(Type::Bool)),
         computed("id head_ip"),
     ];
     let blocks = [

@@ -68,7 +68,7 @@ impl<'a> Design<'a> {
         kept.clone().into_iter().chain(own).collect()
     }
 
-    /// The server may reset what an import leaves out, and a changed share can cost its disk. So what
+    /// The server resets what an import leaves out, and a changed share can cost its disk. So what
     /// others have set is sent again, and only what `prior` set goes back to its default.
     fn kept(&self, prior: &Value, held: &Parameters) -> Map<String, Json> {
         let ours = Mapping::new(prior, held).settings;
@@ -85,6 +85,28 @@ impl<'a> Design<'a> {
             }
         });
         kept.collect()
+    }
+
+    /// An error if an import would reset a parameter that others may have set, and that cannot be read.
+    fn check_nothing_is_lost(&self, prior: &Value, held: &Parameters) -> Result {
+        let earlier = Mapping::new(prior, held).settings;
+        let is_ours = |name: &str| {
+            earlier.iter().chain(&self.settings).any(|it| it.parameter.eq_ignore_ascii_case(name))
+        };
+        let hidden = held.iter().filter(|it| it.is_masked() && !is_ours(&it.name));
+        let hidden = Vec::from_iter(hidden.map(|it| it.name.as_str()));
+        let cure = match hidden[..] {
+            _ if argument(self.cluster, "reset_unreadable_parameters").as_bool() == Some(true) => {
+                return Ok(());
+            }
+            _ if !held.is_listed => "The server lists none of the cluster's parameters. Use a login that may read them, or give in parameters all that should be kept and set".into(),
+            [] => return Ok(()),
+            _ => format!("The server hides {}. Give the value in parameters, or set", hidden.join(", ")),
+        };
+        let detail = format!(
+            "An update resets each parameter that it does not send, so the cluster was left as it is. {cure} reset_unreadable_parameters = true."
+        );
+        Err(Problem::error("The update would reset parameters", detail))
     }
 
     fn send(&self, server: &Connection, parameters: &Map<String, Json>, is_new: bool) -> Result {
@@ -214,7 +236,7 @@ impl Resource for Clusters {
 
     fn read(&self, call: &mut Call<'_>, prior: &Value) -> Result<Option<Value>> {
         let server = call.server()?;
-        let Some(name) = server.find(Kind::Cluster, text(prior, "name"))? else {
+        let Some(name) = server.find_own(text(prior, "name"), &call.last_login)? else {
             return Ok(None);
         };
         let (status, held) = (server.status(&name)?, server.parameters(&name)?);
@@ -251,6 +273,7 @@ impl Resource for Clusters {
                     .iter()
                     .any(|(name, value)| held.get(name).is_none_or(|it| !it.holds(value)));
             if is_changed {
+                design.check_nothing_is_lost(prior, &held)?;
                 design.send(server, &values, false)?;
                 design.correct_cores(server, &values)?;
             }
@@ -277,7 +300,7 @@ impl Resource for Clusters {
     fn delete(&self, call: &mut Call<'_>, prior: &Value) -> Result {
         let server = call.server()?;
         let wait = Wait::new(server, prior, "delete");
-        let Some(name) = server.find(Kind::Cluster, text(prior, "name"))? else {
+        let Some(name) = server.find_own(text(prior, "name"), &call.last_login)? else {
             return Ok(());
         };
         let status = server.status(&name)?;

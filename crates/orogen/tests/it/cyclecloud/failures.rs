@@ -3,6 +3,7 @@
 use std::net::TcpListener;
 
 use orogen_http::stand_in::Reply;
+use serde_json::json;
 
 use super::lifecycle::{QUEUE, TEMPLATE};
 use super::server::{PBS, Record, TOKEN};
@@ -18,6 +19,9 @@ pub const TESTS: &[Test] = &[
     ("interrupt", interrupt),
     ("lost-answers", lost_answers),
     ("refused-import", refused_import),
+    ("unseen-cluster-is-not-taken-for-deleted", unseen_cluster),
+    ("unreadable-parameters-are-not-reset", unreadable_parameters),
+    ("node-without-a-status", node_without_status),
 ];
 
 const ADDRESS: &str = "cyclecloud_cluster.a";
@@ -205,5 +209,80 @@ fn refused_import(site: &Site) -> Result {
     site.cluster(TEMPLATE, "parameters = { DatabasePassword = local.secret }")?;
     site.run("apply", 1).has("answered 409. Bad value *** from ***").lacks("hunter2");
     site.run("plan", 2).has("1 to add, 0 to change, 0 to destroy");
+    Ok(())
+}
+
+fn unseen_cluster(site: &Site) -> Result {
+    let hide = |status: u16| {
+        site.server().hook = Some(Box::new(move |_, request| match request.url.path() {
+            "/cloud/api/clusters" => Some(Reply::new(200, "[]")),
+            path => path.starts_with("/clusters/").then(|| Reply::new(status, "")),
+        }));
+    };
+    let assert_kept = |why: &str| {
+        for command in ["apply", "destroy", "destroy -refresh=false"] {
+            site.run(command, 1).has("This login cannot see the cluster").has(why);
+        }
+        site.run("state list", 0).has(ADDRESS);
+    };
+    site.cluster(TEMPLATE, "")?;
+    site.run("apply", 0);
+    hide(403);
+    assert_kept("denies this login access");
+    hide(404);
+    site.run("plan", 2).has("1 to add");
+    site.provider("username = \"admin\"\npassword = \"pass word\"\ninsecure = true")?;
+    assert_kept(r#"last seen by a token, and this is the user "admin""#);
+    assert_eq!(site.changes(), "import a, start a");
+    Ok(())
+}
+
+fn unreadable_parameters(site: &Site) -> Result {
+    site.cluster(TEMPLATE, QUEUE)?;
+    site.run("apply", 0);
+    site.changes();
+    site.set_parameter("a", "DatabasePassword", "theirs");
+    site.edit("main.tf", "= 10", "= 20")?;
+    site.run("apply", 1).has("The server hides DatabasePassword");
+    assert_eq!(site.changes(), "");
+    site.edit("main.tf", "queue {", "parameters = { DatabasePassword = \"theirs\" }\nqueue {")?;
+    site.run("apply", 0);
+    assert_eq!(site.parameter("a", "DatabasePassword"), "theirs");
+
+    site.set_parameter("a", "FilesystemSize", 500);
+    site.server().hook = Some(Box::new(|_, request| {
+        request.url.path().starts_with("/exec").then(|| Reply::new(403, ""))
+    }));
+    site.edit("main.tf", "= 20", "= 30")?;
+    site.run("apply", 1).has("lists none of the cluster's parameters");
+    assert_eq!(site.parameter("a", "FilesystemSize"), 500);
+    site.edit("main.tf", "queue {", "reset_unreadable_parameters = true\nqueue {")?;
+    site.run("apply", 0);
+    assert_eq!(
+        ["FilesystemSize", "MaxHPCExecuteNodeCount"].map(|it| site.parameter("a", it)),
+        [100, 30]
+    );
+    Ok(())
+}
+
+fn node_without_status(site: &Site) -> Result {
+    site.cluster(TEMPLATE, "timeouts { delete = \"5s\" }")?;
+    site.run("apply", 0);
+    let mut looks = 0;
+    site.server().hook = Some(Box::new(move |server, request| {
+        if !request.url.path().ends_with("nodes") {
+            return None;
+        }
+        looks += usize::from(!server.records["a"].is_started);
+        // The cluster says that it is off some time before its last node does.
+        server.records.get_mut("a")?.head = "Off";
+        let state = if looks > 3 { "Terminated" } else { "Started" };
+        server.changes.extend((looks == 4).then(|| "last node off".into()));
+        let nodes =
+            json!({"nodes": [{"Name": "never-started"}, {"Name": "login", "State": state}]});
+        Some(Reply::new(200, nodes.to_string()))
+    }));
+    site.run("destroy", 0);
+    assert_eq!(site.changes(), "import a, start a, terminate a, last node off, remove a");
     Ok(())
 }

@@ -208,7 +208,10 @@ impl Server {
             return Some(ok((record.head == "Failed").then_some(error).into_iter().collect()));
         }
         let row = |(name, value): (String, Value)| match name.ends_with("Password") {
-            true => json!({"Name": name, "ParameterType": "Password", "Value": "****"}),
+            true => {
+                let shown = value.as_str().map(|_| "****");
+                json!({"Name": name, "ParameterType": "Password", "Value": shown})
+            }
             false => json!({"Name": name, "Value": value}),
         };
         Some(ok(record.parameters.into_iter().map(row).collect()))
