@@ -17,6 +17,7 @@ mod provider;
 mod record;
 mod template;
 mod types;
+mod unfinished;
 mod yaql;
 
 pub use data::{Data, Map, Outcome, Text};
@@ -24,6 +25,6 @@ pub use definition::{Changes, Definition};
 pub use kind::{Action, Cloud, Job};
 pub use ledger::{Ledger, restore_replaced};
 pub use lower::{Lowered, Purpose, Request, UserData, lower};
-pub use provider::{Providers, for_display};
+pub use provider::{DriftRules, Providers};
 pub use record::{Entry, Event, Output, Parameter, Record, Status};
 pub use types::to_yaml;

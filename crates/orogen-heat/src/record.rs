@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::Data;
 use crate::definition::Definition;
 use crate::lower::Lowered;
+use crate::unfinished::Unfinished;
 
 const OUTPUT: &str = "orogen_stack";
 const FORMAT: u32 = 1;
@@ -35,6 +36,11 @@ pub struct Record {
     pub outputs: Vec<Output>,
     /// The latest, oldest first.
     pub events: Vec<Event>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unfinished: Unfinished,
+    /// The first release did not write this. A failed update of its left drift in the state, unmarked.
+    #[serde(default)]
+    pub(crate) keeps_drift_out: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -67,12 +73,22 @@ pub struct Entry {
     pub stack_name: String,
     #[serde(rename = "type")]
     pub type_name: String,
-    /// Empty until it is made.
-    pub id: String,
+    /// Empty until it is made. People are shown [`Entry::public_id`].
+    pub(crate) id: String,
+    /// The first release did not write this.
+    #[serde(default)]
+    pub(crate) has_secret_id: Option<bool>,
     #[serde(default, skip_serializing_if = "IdSource::is_own")]
     pub(crate) id_source: IdSource,
     pub status: Status,
     pub updated: String,
+}
+
+impl Entry {
+    /// The id, unless it is a secret.
+    pub fn public_id(&self) -> Option<&str> {
+        (self.id.is_empty() || self.has_secret_id == Some(false)).then_some(&self.id)
+    }
 }
 
 /// How a resource's id follows from the state, for when no template is at hand.
@@ -126,7 +142,13 @@ impl Event {
 impl Record {
     pub fn new(name: &str) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
-        Self { format: FORMAT, id, name: name.to_owned(), created: now(), ..Self::default() }
+        let (name, created) = (name.to_owned(), now());
+        Self { format: FORMAT, id, name, created, keeps_drift_out: true, ..Self::default() }
+    }
+
+    /// Whether the stack's objects may have drifted values where those of its template should be.
+    pub fn may_hold_drift(&self) -> bool {
+        !self.keeps_drift_out
     }
 
     /// Takes the record out of a state, which is then the engine's alone. `None` if it has none.
@@ -143,14 +165,32 @@ impl Record {
             Ok(Versioned { format }) if format > FORMAT => format!(
                 "It is stored in format {format}, and this orogen reads up to {FORMAT}. Use a newer orogen."
             ),
-            _ => match serde_json::from_str(text) {
-                Ok(record) => return Ok(Some(record)),
+            _ => match serde_json::from_str::<Self>(text) {
+                Ok(mut record) => {
+                    record.settle_old_fields();
+                    return Ok(Some(record));
+                }
                 Err(_) => format!(
                     "The output {OUTPUT} of its state is damaged. Restore the state from a backup."
                 ),
             },
         };
         Err(Diagnostic::error("Cannot read the stack", detail))
+    }
+
+    /// Fills in what a record of the first release lacks, while its status and parameters still tell.
+    fn settle_old_fields(&mut self) {
+        self.keeps_drift_out |= self.status.name.ends_with("_COMPLETE");
+        let hidden = self.parameters.iter().filter(|it| it.is_hidden);
+        let hidden: Vec<_> = hidden.flat_map(|it| it.value.texts()).collect();
+        for entry in &mut self.resources {
+            // An id that a nested template has worked out may come from any secret.
+            let is_worked_out = matches!(entry.id_source, IdSource::Given(_) | IdSource::Computed)
+                && uuid::Uuid::try_parse(&entry.id).is_err();
+            let has_hidden_part = || hidden.iter().any(|text| entry.id.contains(text.as_str()));
+            entry.has_secret_id =
+                entry.has_secret_id.or_else(|| Some(is_worked_out || has_hidden_part()));
+        }
     }
 
     /// `state` with this record in it.
@@ -172,7 +212,13 @@ impl Record {
             self.resources.drain(..).map(|it| (it.address.clone(), it)).collect();
         let initial = Status { name: "INIT_COMPLETE".into(), reason: String::new() };
         let entries = lowered.entries().map(|entry| match earlier.remove(&entry.address) {
-            Some(old) => Entry { type_name: entry.type_name, id_source: entry.id_source, ..old },
+            Some(old) => Entry {
+                type_name: entry.type_name,
+                id_source: entry.id_source,
+                // The old id stays until the run has ended.
+                has_secret_id: old.has_secret_id.max(entry.has_secret_id),
+                ..old
+            },
             None => Entry { status: initial.clone(), updated: now(), ..entry },
         });
         self.resources = entries.collect();

@@ -1,5 +1,6 @@
 //! Requests to the services: tokens and their renewal, retries, paging, and errors without secrets.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
 use serde_json::Value;
 
+use crate::discovery;
 use crate::identity::{self, Endpoint, Login, Service, Token};
 use crate::json::{items, text};
 use crate::settings::Settings;
@@ -28,6 +30,8 @@ pub struct Api {
     client: Client,
     /// A refused login is kept too: repeating it for each resource could lock the account.
     token: Mutex<Option<Outcome<Arc<Token>>>>,
+    /// The addresses that version discovery has found.
+    discovered: Mutex<HashMap<Service, Url>>,
 }
 
 pub struct Failure {
@@ -72,7 +76,7 @@ impl Api {
     pub fn new(settings: Settings, environment: &Environment) -> Outcome<Self> {
         let client = orogen_http::client(environment, &settings.tls()?, PATIENCE)
             .map_err(|error| error.to_string())?;
-        Ok(Self { settings, client, token: Mutex::default() })
+        Ok(Self { settings, client, token: Mutex::default(), discovered: Mutex::default() })
     }
 
     /// `path` is fixed text. Names and ids are added with [`Call::at`], which escapes them.
@@ -83,6 +87,29 @@ impl Api {
 
     pub fn endpoint(&self, service: Service) -> Outcome<Endpoint> {
         self.token()?.endpoint(service, &self.settings)
+    }
+
+    /// Where a service's paths start. If the catalog names no version, the service is asked for its own.
+    fn base_url(&self, service: Service) -> Outcome<Url> {
+        let url = parse_url(&self.endpoint(service)?.url)?;
+        if service.discovered_version().is_none() || discovery::has_version(&url) {
+            return Ok(url);
+        }
+        let mut discovered = self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(url) = discovered.get(&service) {
+            return Ok(url.clone());
+        }
+        let token = self.token()?;
+        let request = || self.client.get(url.clone()).header("X-Auth-Token", &token.secret);
+        let listed = match exchange(&url, None, true, &request) {
+            Ok((_, listed)) => listed,
+            // A proxy that leads straight to one version need not serve its root.
+            Err(Failure { status: Some(403 | 404), .. }) => Value::Null,
+            Err(failure) => return Err(failure.into()),
+        };
+        let url = discovery::with_version(url, service, &listed, &token.project_id)?;
+        discovered.insert(service, url.clone());
+        Ok(url)
     }
 
     pub fn token(&self) -> Outcome<Arc<Token>> {
@@ -191,7 +218,7 @@ impl Call<'_> {
         if self.segments.iter().any(|it| matches!(it.as_str(), "" | "." | "..")) {
             return Err("An id is empty, or is only dots".into());
         }
-        let mut url = parse_url(&self.api.endpoint(self.service)?.url)?;
+        let mut url = self.api.base_url(self.service)?;
         url.path_segments_mut()
             .iter_mut()
             .for_each(|path| _ = path.pop_if_empty().extend(&self.segments));
@@ -255,7 +282,10 @@ fn exchange(
             request.send().and_then(|it| Ok((it.status(), it.headers().clone(), it.bytes()?)));
         let mut delay = FIRST_DELAY * 2_u32.pow(attempts);
         let (failure, is_passing) = match answer {
-            Ok((status, headers, bytes)) if status.is_success() => {
+            // Cinder lists its versions with the status 300.
+            Ok((status, headers, bytes))
+                if status.is_success() || status == 300 && lists_versions(&bytes) =>
+            {
                 let garbled = |_| Failure {
                     is_in_doubt: true,
                     ..format!("{place} did not answer in JSON").into()
@@ -304,6 +334,11 @@ fn exchange(
         }
         std::thread::sleep(delay);
     }
+}
+
+/// Nova also answers 300 to a path that lacks a version, and that is a refusal.
+fn lists_versions(answer: &[u8]) -> bool {
+    serde_json::from_slice(answer).is_ok_and(|it: Value| it.get("versions").is_some())
 }
 
 /// The service's own words, on one line and without the secrets that it was sent.

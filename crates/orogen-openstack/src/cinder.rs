@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::api::{Answer, Api, found};
 use crate::collection::{BACKUPS, SERVERS, VOLUMES, link, poll};
 use crate::driver::{self, Driver, is_given, observe, one_of, take_attributes};
-use crate::json::{fields, items, present, satisfies, string_values, text};
+use crate::json::{edited_metadata, fields, items, present, satisfies, string_values, text};
 
 pub static VOLUME: Driver = Driver {
     kind: Kind {
@@ -31,6 +31,11 @@ pub static VOLUME: Driver = Driver {
         ],
         has_snapshots: true,
         check: check_volume,
+        erases: |old, new| {
+            let backup = new.get("backup_id");
+            (is_given(backup) && backup != old.get("backup_id"))
+                .then_some("a backup is restored over the volume, which erases what it holds")
+        },
         ..Kind::new(
             "OS::Cinder::Volume",
             &[
@@ -153,17 +158,26 @@ fn update_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     let (properties, mut volume) = (&job.properties, VOLUMES.require(api, &job.id)?);
     let size = properties["size"].as_u64().filter(|_| job.has_changed("size"));
     if size.is_some() && size < volume["size"].as_u64() {
-        return Err(format!("It has {} GiB, and a volume cannot shrink", volume["size"]));
+        return Err(format!(
+            "It has {} GiB, and a volume cannot shrink. Give it that size in the template",
+            volume["size"]
+        ));
     }
-    if job.has_changed("name") || job.has_changed("description") {
-        let body = json!({"name": driver::name(properties, job, 255), "description": properties["description"]});
-        VOLUMES.update(api, &job.id, body)?;
+    let mut labels = fields(
+        &json!({"name": driver::name(properties, job, 255), "description": properties["description"]}),
+    );
+    labels.retain(|name, _| job.has_changed(name));
+    if !labels.is_empty() {
+        VOLUMES.update(api, &job.id, labels.into())?;
     }
     if job.has_changed("metadata") {
-        VOLUMES
-            .at(api, &job.id)
-            .at("metadata")
-            .put(json!({"metadata": string_values(&properties["metadata"])}))?;
+        let new = &properties["metadata"];
+        let mut metadata = edited_metadata(&volume["metadata"], &job.previous["metadata"], new);
+        // Cinder shows these among the metadata, and keeps them elsewhere.
+        metadata.retain(|key, _| {
+            !matches!(key.as_str(), "readonly" | "attached_mode") || new.get(key).is_some()
+        });
+        VOLUMES.at(api, &job.id).at("metadata").put(json!({"metadata": metadata}))?;
     }
     if job.has_changed("volume_type") && !properties["volume_type"].is_null() {
         let before = volume["volume_type"].clone();

@@ -12,7 +12,7 @@ use crate::settings::Settings;
 /// Nova goes on using a token after it has answered, so one is not used to its very end.
 const MARGIN: Duration = Duration::from_secs(300);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
     Compute,
     Image,
@@ -37,6 +37,15 @@ impl Service {
             Self::Image => "/v2",
             Self::Network => "/v2.0",
             Self::Compute | Self::Volume => "",
+        }
+    }
+
+    /// For a service that has had several versions, the one to look for among those that it lists.
+    pub fn discovered_version(self) -> Option<&'static str> {
+        match self {
+            Self::Compute => Some("v2.1"),
+            Self::Volume => Some("v3"),
+            Self::Image | Self::Network => None,
         }
     }
 }

@@ -42,6 +42,15 @@ pub fn string_values(value: &Value) -> Value {
     fields(value).into_iter().map(|(key, value)| (key, string(value))).collect()
 }
 
+/// The `actual` metadata, with the keys changed in which `new` differs from `old`. Others' keys stay.
+pub fn edited_metadata(actual: &Value, old: &Value, new: &Value) -> Fields {
+    let [old, new] = [old, new].map(|it| fields(&string_values(it)));
+    let mut all = fields(actual);
+    all.retain(|key, _| new.contains_key(key) || !old.contains_key(key));
+    all.extend(new.into_iter().filter(|(key, value)| old.get(key) != Some(value)));
+    all
+}
+
 /// Whether `actual` is what was asked for. A service may add keys, reorder lists and respell addresses.
 pub fn satisfies(actual: &Value, wanted: &Value) -> bool {
     match (actual, wanted) {

@@ -6,6 +6,7 @@
 mod api;
 mod cinder;
 mod collection;
+mod discovery;
 mod driver;
 mod identity;
 mod json;

@@ -17,6 +17,9 @@ const ALIASES: [(&str, &str); 5] = [
     ("user_name", "username"),
 ];
 
+/// The settings that name a file.
+const TLS_FILES: [&str; 3] = ["cacert", "cert", "key"];
+
 /// By the names of `clouds.yaml`, with those under `auth` among the rest.
 #[derive(Default)]
 pub struct Settings(BTreeMap<String, String>);
@@ -24,6 +27,12 @@ pub struct Settings(BTreeMap<String, String>);
 impl Settings {
     /// `None` if nothing names a cloud.
     pub fn load(environment: &Environment, cloud: Option<&str>) -> Outcome<Option<Self>> {
+        let mut settings = Self::gather(environment, cloud)?;
+        settings.iter_mut().for_each(|it| it.expand_home(environment));
+        Ok(settings)
+    }
+
+    fn gather(environment: &Environment, cloud: Option<&str>) -> Outcome<Option<Self>> {
         let mut variables = Self::default();
         for (name, value) in environment.iter() {
             name.strip_prefix("OS_").into_iter().for_each(|name| variables.set(name, value));
@@ -33,13 +42,24 @@ impl Settings {
         };
         let mut settings = Self::of_files(environment, cloud)?;
         // Other variables may be left from another cloud, and could lead to the wrong project.
-        if let Some(region) = variables.get("region_name") {
-            settings.set("region_name", region);
+        for name in TLS_FILES.into_iter().chain(["region_name"]) {
+            variables.get(name).inspect(|value| settings.set(name, value));
         }
         if let (None, Some(password)) = (settings.get("password"), variables.get("password")) {
             settings.set("password", password);
         }
         Ok(Some(settings))
+    }
+
+    fn expand_home(&mut self, environment: &Environment) {
+        let Some(home) = environment.get("HOME").or(environment.get("USERPROFILE")) else {
+            return;
+        };
+        for name in TLS_FILES {
+            if let Some(rest) = self.get(name).and_then(|path| path.strip_prefix("~/")) {
+                self.set(name, &format!("{home}/{rest}"));
+            }
+        }
     }
 
     fn of_files(environment: &Environment, cloud: &str) -> Outcome<Self> {

@@ -1,12 +1,15 @@
 //! One action on one object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::data::Outcome;
+use crate::data::{Outcome, Text};
+
+/// What a read observes of a property whose change has begun and has not ended well.
+pub const UNDER_WAY: &str = "(being changed)";
 
 /// What the state keeps of an object beside its properties and attributes.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -19,6 +22,8 @@ pub(crate) struct Memory {
     pub found: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub notes: Map<String, Value>,
+    /// The attributes that other resources have taken. The first release did not note them.
+    pub taken: Option<BTreeSet<Text>>,
 }
 
 /// Another object of the same resource: the one that is being replaced, or one left by a failure.

@@ -3,7 +3,7 @@
 mod job;
 mod property;
 
-pub use job::{Job, Made};
+pub use job::{Job, Made, UNDER_WAY};
 pub(crate) use job::{Memory, Surroundings};
 pub use property::{Fault, Property, Rule, Shape};
 pub(crate) use property::{normalize, with_ids};
@@ -25,6 +25,10 @@ pub struct Kind {
     pub check: fn(&Data) -> Result<(), Fault>,
     /// Whether a change of an updatable property needs a new object all the same, given the new properties.
     pub replaces: fn(property: &str, new: &Data) -> bool,
+    /// Says what is lost, if an update between these properties erases data.
+    pub erases: fn(old: &Data, new: &Data) -> Option<&'static str>,
+    /// The property of an old object that its replacement may change, to take over a port or an address.
+    pub hands_over: Option<&'static str>,
     /// Whether a resource must wait for another of its template although it does not name it.
     pub follows: Option<Follows>,
 }
@@ -54,6 +58,8 @@ impl Kind {
             has_snapshots: false,
             check: |_| Ok(()),
             replaces: |_, _| false,
+            erases: |_, _| None,
+            hands_over: None,
             follows: None,
         }
     }

@@ -131,6 +131,11 @@ impl Property {
         Self { affects, is_updatable: true, ..self }
     }
 
+    /// Whether it is a map to which others may add keys of their own.
+    pub(crate) fn has_free_keys(&self) -> bool {
+        matches!(self.shape, Shape::Map)
+    }
+
     /// Its name, and then its older name if it has one.
     pub(crate) fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.old_name)

@@ -15,7 +15,7 @@ use crate::template::{choices, invalid};
 
 pub(super) struct Resource {
     pub block: Text,
-    pub reference: Data,
+    pub reference: Traced,
     /// Whether a secret went into it, and so may come out.
     pub is_secret: bool,
     pub inside: Inside,
@@ -102,7 +102,11 @@ impl Resource {
                     )
                 };
                 match name {
-                    "refs" | "refs_map" => each(&[], name == "refs_map").data,
+                    "refs" | "refs_map" => {
+                        let ids = each(&[], name == "refs_map");
+                        is_secret = ids.is_secret;
+                        ids.data
+                    }
                     "removed_rsrc_list" => Data::list(removed.iter().map(|it| it.as_str().into())),
                     "attributes" if path.is_empty() => Data::failed(invalid(
                         "Invalid get_attr",
@@ -127,7 +131,7 @@ impl Resource {
     /// Its id for an empty path, and otherwise the attribute that the path starts with.
     fn reached_by(&self, path: &[Data], span: Span) -> Traced {
         match path.split_first() {
-            None => self.reference.clone().into(),
+            None => self.reference.clone(),
             Some((name, path)) => self.of_member(&name.to_python(), path, span),
         }
     }

@@ -12,7 +12,7 @@ use orogen_syntax::{
 };
 use sha2::{Digest, Sha256};
 
-use super::{Block, Policy};
+use super::{Argument, Block, Policy};
 use crate::data::{Data, Field, Later, Text, protect};
 use crate::kind::Kind;
 
@@ -94,17 +94,20 @@ impl Writer<'_> {
             expr,
         };
         let settings = [
-            ("resource", Some(block.path.join("/"))),
+            ("resource", Some(block.path.join("/")), false),
             (
                 "deletion_policy",
                 (block.policy != Policy::Delete).then(|| block.policy.name().into()),
+                false,
             ),
-            ("external_id", block.external_id.clone()),
+            ("external_id", block.external_id.clone(), block.has_secret_external_id),
         ];
-        let mut attributes: Vec<_> = (settings.into_iter())
-            .filter_map(|(name, text)| Some(attribute(name, self.expression(&text?.into(), span))))
-            .collect();
-        for argument in &block.arguments {
+        let settings = settings.into_iter().filter_map(|(name, text, is_secret)| {
+            Some(Argument { name: name.into(), value: text?.into(), span, is_secret })
+        });
+        let settings: Vec<_> = settings.collect();
+        let mut attributes = Vec::new();
+        for argument in settings.iter().chain(&block.arguments) {
             let expr = self.expression(&argument.value, argument.span);
             let expr = if argument.is_secret {
                 call("sensitive", vec![expr], argument.span)

@@ -27,6 +27,7 @@ pub(super) struct Declaration {
     pub metadata: Traced,
     pub policy: Option<(Policy, Span)>,
     pub external_id: Option<String>,
+    pub has_secret_external_id: bool,
     pub needs: BTreeSet<Text>,
 }
 
@@ -67,17 +68,17 @@ impl Declaration {
                 "Batches and rolling updates are not implemented. Remove the update policy.";
             return Err(invalid("Not supported", detail, node.span).into());
         }
-        let mut text = |node: &Node| -> Result<Option<String>, Diagnostics> {
-            let data = evaluator.traced(node)?.data;
+        let mut text = |node: &Node| -> Result<Option<(String, bool)>, Diagnostics> {
+            let Traced { data, is_secret } = evaluator.traced(node)?;
             match &data {
                 _ if let Some(error) = data.failure() => Err(error.clone().into()),
                 Data::Later(_) if !stack.run.is_validating() => Err(undecided(node.span).into()),
                 Data::Later(_) | Data::Null => Ok(None),
-                data => Ok(Some(data.to_python())),
+                data => Ok(Some((data.to_python(), is_secret))),
             }
         };
         if let Some(node) = part("deletion_policy")
-            && let Some(written) = text(node)?
+            && let Some((written, _)) = text(node)?
         {
             let is_meant = |policy: &Policy| {
                 written == policy.name()
@@ -96,7 +97,9 @@ impl Declaration {
             declaration.policy = Some((policy.ok_or_else(unknown)?, node.span));
         }
         if let Some(node) = part("external_id") {
-            declaration.external_id = text(node)?.or(stack.run.is_validating().then(String::new));
+            let (id, is_secret) = text(node)?.unzip();
+            declaration.external_id = id.or(stack.run.is_validating().then(String::new));
+            declaration.has_secret_external_id = is_secret == Some(true);
         }
         declaration.needs = evaluator.needs;
         for node in part("depends_on")

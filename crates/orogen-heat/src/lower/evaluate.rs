@@ -180,7 +180,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                     name.as_str().ok_or_else(|| call.error("Give the key of a resource."))?;
                 let resource = stack.resource(name, span)?;
                 self.needs.insert(resource.block.clone());
-                resource.reference.clone()
+                self.take(&resource.reference)
             }
             Function::GetAttr => self.attribute(call)?,
             Function::GetFile => {

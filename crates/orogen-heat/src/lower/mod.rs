@@ -104,10 +104,11 @@ pub(crate) struct Block {
     /// Normalized.
     pub properties: Data,
     /// What `get_resource` gives.
-    pub reference: Data,
+    pub reference: Traced,
     pub needs: BTreeSet<Text>,
     pub policy: Policy,
     pub external_id: Option<String>,
+    pub has_secret_external_id: bool,
 }
 
 pub(crate) struct Argument {
@@ -309,13 +310,14 @@ impl Lowered {
             address: address(name, block.kind).to_string(),
             stack_name: block.stack_name.clone(),
             type_name: block.written_type.clone(),
+            has_secret_id: Some(block.reference.is_secret),
             id_source: self.id_source(name, block),
             ..Entry::default()
         })
     }
 
     fn id_source(&self, name: &Text, block: &Block) -> IdSource {
-        match (&block.reference, &block.reference.reads()[..]) {
+        match (&block.reference.data, &block.reference.data.reads()[..]) {
             (id, [(source, _)]) if id.is_id() && source == name => IdSource::Own,
             (id, [(source, _)])
                 if id.is_id()

@@ -56,6 +56,9 @@ impl Run<'_> {
         };
         it.needs.extend(place.needs.iter().cloned());
         let name = config::block_name(&path);
+        let names_it = |argument: &&Argument| kind.id_property == Some(argument.name.as_str());
+        let has_secret_id = it.has_secret_external_id
+            || it.arguments.iter().filter(names_it).any(|it| it.is_secret);
         let mut block = Block {
             stack_name: place.stack_name.clone(),
             kind,
@@ -63,10 +66,11 @@ impl Run<'_> {
             span: it.span,
             arguments: Vec::new(),
             properties: Data::Null,
-            reference: Data::read(&name, Field::Id),
+            reference: Traced { data: Data::read(&name, Field::Id), is_secret: has_secret_id },
             needs: it.needs.clone(),
             policy,
             external_id: it.external_id.clone(),
+            has_secret_external_id: it.has_secret_external_id,
             path,
         };
         let is = |other: &Kind| kind.name == other.name;
@@ -82,7 +86,7 @@ impl Run<'_> {
         } else {
             self.object(&mut it, &name, &mut block)?
         };
-        let is_secret = block.arguments.iter().any(|it| it.is_secret);
+        let is_secret = has_secret_id || block.arguments.iter().any(|it| it.is_secret);
         let resource =
             Resource { block: name.clone(), reference: block.reference.clone(), is_secret, inside };
         self.blocks.borrow_mut().insert(name, block);
@@ -199,7 +203,7 @@ impl Run<'_> {
             needs: it.needs.clone(),
             policy: block.policy,
         };
-        block.reference = place.stack_id.as_str().into();
+        block.reference = Data::from(place.stack_id.as_str()).into();
         let inside = match std::mem::replace(&mut block.kind, &types::STACK).name {
             name if name == types::GROUP.name => self.group(&place, it)?,
             name if name == types::CHAIN.name => self.chain(&place, it)?,
@@ -216,7 +220,7 @@ impl Run<'_> {
                 let facade = Traced { data, is_secret: it.metadata.is_secret };
                 let contents = Stack::new(self, &template, place, values, Some(facade)).lower()?;
                 if let Some(output) = contents.outputs.get("OS::stack_id") {
-                    block.reference = output.value.data.clone();
+                    block.reference = output.value.clone();
                 }
                 Inside::Template(contents)
             }

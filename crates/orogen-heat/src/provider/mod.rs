@@ -1,9 +1,11 @@
 //! The built-in provider that serves a lowered stack.
 
+mod drift;
 mod object;
 mod perform;
 mod plan;
 mod results;
+mod review;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -21,6 +23,7 @@ use orogen_provider::{
 use orogen_syntax::Diagnostic;
 use orogen_value::{Type, Value, json};
 
+use self::drift::Drift;
 use self::object::Object;
 use crate::data::{Data, Field, Text};
 use crate::kind::{Cloud, Kind};
@@ -28,7 +31,7 @@ use crate::ledger::Ledger;
 use crate::lower::{EVALUATE, Lowered, instance_address, provider_address};
 use crate::types;
 
-pub use results::for_display;
+pub use drift::DriftRules;
 
 /// The providers of one run over one stack: there is only one.
 #[derive(Clone)]
@@ -44,6 +47,11 @@ struct Service {
     promised: HashSet<String>,
     /// What any property or output takes from a block.
     reads: HashSet<(Text, Field)>,
+    /// What any property takes from a block.
+    taken: HashSet<(Text, Field)>,
+    drift_rules: DriftRules,
+    /// What the plan's reads have found, by each object's key.
+    drift: Mutex<HashMap<String, Drift>>,
     /// The objects that have been found again after their create's answer was lost.
     claimed: Mutex<HashSet<String>>,
     /// Why calls of [`EVALUATE`] have failed.
@@ -64,6 +72,7 @@ impl Providers {
         cloud: Arc<dyn Cloud>,
         ledger: Arc<Ledger>,
         timeout: Duration,
+        drift_rules: DriftRules,
     ) -> Self {
         let kinds = types::ALL.into_iter().chain([&types::STACK]).chain(cloud.kinds());
         let kinds: HashMap<_, _> = kinds.map(|kind| (kind.type_name(), kind)).collect();
@@ -80,9 +89,13 @@ impl Providers {
         let arguments =
             stack.blocks.values().flat_map(|block| &block.arguments).map(|it| &it.value);
         let outputs = stack.outputs.values().map(|output| &output.value.data);
-        let reads = arguments.chain(outputs).flat_map(Data::reads).collect();
+        let taken: HashSet<_> = arguments.flat_map(Data::reads).collect();
+        let reads = outputs.flat_map(Data::reads).chain(taken.iter().cloned()).collect();
         Self(Arc::new(Service {
             reads,
+            taken,
+            drift_rules,
+            drift: Mutex::default(),
             stack,
             cloud,
             ledger,
@@ -235,7 +248,7 @@ impl Provider for Providers {
     async fn read(&self, type_name: &str, prior: &Remote, _: Option<&Value>) -> Answer<Remote> {
         let prior = prior.clone();
         self.with_kind(type_name, move |service, kind| {
-            service.read(&Object::new(kind, &prior.value, &prior.private))
+            service.refresh(Object::new(kind, &prior.value, &prior.private))
         })
         .await
     }

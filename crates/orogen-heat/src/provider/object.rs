@@ -71,9 +71,18 @@ impl Object {
         self.is_external() || self.text("deletion_policy").as_deref() == Some("Retain")
     }
 
+    /// That of its resource, such as `group/0/server`.
+    pub fn path(&self) -> String {
+        self.text("resource").unwrap_or_default()
+    }
+
+    /// Tells it from all other objects, those of its own resource too.
+    pub fn key(&self) -> String {
+        format!("{} {}", self.addr(), self.id())
+    }
+
     pub fn block_name(&self) -> Text {
-        let path: Vec<_> =
-            self.text("resource").unwrap_or_default().split('/').map(Text::from).collect();
+        let path: Vec<_> = self.path().split('/').map(Text::from).collect();
         crate::lower::block_name(&path)
     }
 
@@ -106,6 +115,24 @@ impl Object {
             (!value.is_null()).then(|| (property.name.into(), value))
         });
         properties.collect()
+    }
+
+    /// The properties that `new` has other values for, with those values.
+    pub fn changes_to(&self, new: &Object) -> Vec<(&'static Property, Data)> {
+        let (before, after) = (Data::from(self.properties()), Data::from(new.properties()));
+        let changed =
+            self.kind.properties.iter().filter(|it| before.get(it.name) != after.get(it.name));
+        changed.filter(|_| !new.is_external()).map(|it| (it, after.get(it.name).clone())).collect()
+    }
+
+    /// Whether a property refers to any object by its name, and not by its id.
+    pub fn has_name_in(&self, property: &Property) -> bool {
+        let mut has_name = false;
+        let mut note = |constraint: &str, name: &str| {
+            has_name |= self.memory.found.contains_key(&found_key(constraint, name));
+            Ok(name.to_owned())
+        };
+        with_ids(property, &self.field(property.name), &mut note).is_ok() && has_name
     }
 }
 

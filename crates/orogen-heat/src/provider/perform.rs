@@ -25,11 +25,11 @@ struct Site<'a> {
     warnings: RefCell<Vec<Problem>>,
 }
 
-struct Done {
-    object: Object,
-    observed: Data,
-    is_gone: bool,
-    problems: Vec<Problem>,
+pub(super) struct Done {
+    pub object: Object,
+    pub observed: Data,
+    pub is_gone: bool,
+    pub problems: Vec<Problem>,
 }
 
 impl Service {
@@ -70,23 +70,6 @@ impl Service {
         Answer { value: exists.then(|| object.remote()), problems }
     }
 
-    pub(super) fn read(&self, prior: &Object) -> Answer<Remote> {
-        let Done { mut object, observed, is_gone, problems } =
-            self.run(Action::Read, prior, None, None);
-        let expected = Data::from(prior.properties());
-        for (name, value) in
-            observed.as_map().into_iter().flatten().filter(|_| !prior.is_external())
-        {
-            // What a template leaves open is not its to keep.
-            if !expected.get(name).is_null() && expected.get(name) != value {
-                object.set(name, value.to_value());
-            }
-        }
-        let remote =
-            if is_gone { Value::null(prior.value.ty().clone()).into() } else { object.remote() };
-        Answer { value: Some(remote), problems }
-    }
-
     /// `prior` has the memory of the plan, which has dropped the names that are no longer used.
     pub(super) fn update(&self, mut prior: Object, mut new: Object) -> Answer<Remote> {
         let stored = self.ledger.instance(&new.addr()).current;
@@ -100,12 +83,13 @@ impl Service {
         if new.is_external() || prior.properties() == new.properties() {
             return Answer::of(new.remote());
         }
-        let Done { mut object, problems, .. } = self.run(Action::Update, &new, Some(&prior), None);
+        let old = self.with_wanted_drift(&prior, &new);
+        let Done { mut object, problems, .. } = self.run(Action::Update, &new, Some(&old), None);
         if problems.iter().any(Problem::is_error) {
             prior.memory.notes = object.memory.notes;
             return Answer { value: Some(prior.remote()), problems };
         }
-        // Others have been planned with the attributes that the plan knew. The next refresh has the rest.
+        // Others have been planned with the attributes that the plan knew.
         let planned = new.value.get("attributes").and_then(Value::as_entries);
         let attributes =
             planned.iter().flat_map(|entries| entries.iter()).map(|(name, planned)| {
@@ -144,7 +128,7 @@ impl Service {
         Some(Object::new(kind, &value, &stored.private))
     }
 
-    fn run(
+    pub(super) fn run(
         &self,
         action: Action,
         object: &Object,
@@ -209,6 +193,7 @@ impl Site<'_> {
         );
         object.set("id", job.id.as_str().into());
         object.memory.notes.clone_from(&job.notes);
+        object.memory.taken = Some(self.service.taken_attributes(&object));
         object
     }
 }

@@ -39,21 +39,17 @@ impl Service {
             return Ok(planned(new, Vec::new()));
         };
 
-        let (before, after) = (Data::from(prior.properties()), Data::from(new.properties()));
-        let is_managed = !new.is_external();
-        let is_changed = |property: &&Property| {
-            is_managed && before.get(property.name) != after.get(property.name)
-        };
-        let changed: Vec<_> = kind.properties.iter().filter(is_changed).collect();
+        let (changed, after) = (prior.changes_to(&new), Data::from(new.properties()));
+        let to_make = self.with_wanted_drift(&prior, &new).changes_to(&new);
         let replacing =
-            changed.iter().filter(|it| !it.is_updatable || (kind.replaces)(it.name, &after));
-        let mut causes: Vec<_> = replacing.flat_map(|it| it.spellings()).collect();
+            to_make.iter().filter(|(it, _)| !it.is_updatable || (kind.replaces)(it.name, &after));
+        let mut causes: Vec<_> = replacing.flat_map(|(it, _)| it.spellings()).collect();
         if new.text("external_id").is_some_and(|id| id != prior.id()) {
             causes.push("external_id");
         }
 
         let is_in_doubt = |attribute: &str| {
-            let affects = |it: &&Property| {
+            let affects = |(it, _): &(&Property, Data)| {
                 attribute == "show" || it.name == attribute || it.affects.contains(&attribute)
             };
             changed.iter().any(affects)

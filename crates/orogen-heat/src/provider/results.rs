@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use orogen_state::State;
 use orogen_state::plan::{Action, Plan};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use orogen_value::{Path, Value};
+use orogen_value::{Marks, Path, Value};
 
 use super::object::Object;
 use super::{Providers, locked};
 use crate::data::{Data, Field, Text};
+use crate::kind;
 use crate::lower::{Block, instance_address};
 use crate::record::{Output, Record};
 use crate::types;
@@ -38,6 +39,7 @@ impl Providers {
         };
         let mut objects: HashMap<_, _> = stack.blocks.iter().filter_map(object).collect();
         if is_whole {
+            record.unfinished.clear();
             self.refresh_for_outputs(&mut objects);
         }
         let read = |name: &Text, field: &Field| match (objects.get(name), field) {
@@ -56,10 +58,12 @@ impl Providers {
             if let Some((name, block)) = declared.get(&entry.address) {
                 let id = block
                     .reference
+                    .data
                     .resolve(&read)
                     .ok()
                     .filter(|id| objects.contains_key(*name) && !id.is_null());
                 entry.id = id.map(|id| id.to_python()).unwrap_or_default();
+                entry.has_secret_id = Some(block.reference.is_secret);
             }
         }
         let mut warnings = Diagnostics::new();
@@ -98,35 +102,51 @@ impl Providers {
             for objects in stale.chunks_mut(share) {
                 scope.spawn(move || {
                     for object in objects {
-                        let fresh = self.0.read(object).value.filter(|it| !it.value.is_null());
-                        fresh.into_iter().for_each(|it| object.value = it.value);
+                        let read = self.0.run(kind::Action::Read, object, None, None);
+                        if !read.is_gone {
+                            **object = read.object;
+                        }
                     }
                 });
             }
         });
     }
-}
 
-/// The plan without what only the engine needs, and with all drift in sight.
-pub fn for_display(plan: &Plan) -> Plan {
-    let mut plan = plan.clone();
-    for change in plan.changes.iter_mut().chain(&mut plan.drift) {
-        let text = |name| change.before.get(name).and_then(Value::as_str);
-        let is_kept = text("external_id").is_some() || text("deletion_policy") == Some("Retain");
-        if change.action == Action::Delete && is_kept {
-            change.action = Action::Forget;
+    /// The plan without what only the engine needs, and with all the drift that it puts right in sight.
+    pub fn for_display(&self, plan: &Plan) -> Plan {
+        let mut plan = plan.clone();
+        plan.drift.retain(|_| self.0.drift_rules.converges);
+        for change in plan.changes.iter_mut().chain(&mut plan.drift) {
+            let text = |name| change.before.get(name).and_then(Value::as_str);
+            let is_kept =
+                text("external_id").is_some() || text("deletion_policy") == Some("Retain");
+            if change.action == Action::Delete && is_kept {
+                change.action = Action::Forget;
+            }
+            let kind = self.0.kinds.get(change.addr.resource.type_name.as_str());
+            let id_sources = [kind.and_then(|it| it.id_property), Some("external_id")];
+            let has_secret_id = [&change.before, &change.after].iter().any(|value| {
+                id_sources
+                    .iter()
+                    .flatten()
+                    .any(|name| value.get(name).is_some_and(Value::is_marked))
+            });
+            for value in
+                [&mut change.before, &mut change.after].into_iter().filter(|it| !it.is_null())
+            {
+                *value = value.with_entry("attributes", Value::NULL);
+                if has_secret_id {
+                    *value = value.with_marks_at(&[Path::new().attr("id")], Marks::SENSITIVE);
+                }
+            }
         }
-        for value in [&mut change.before, &mut change.after].into_iter().filter(|it| !it.is_null())
-        {
-            *value = value.with_entry("attributes", Value::NULL);
-        }
+        plan.drift.retain(|change| change.before != change.after);
+        plan.drift
+            .iter_mut()
+            .filter(|it| it.action == Action::Forget)
+            .for_each(|it| it.action = Action::Delete);
+        plan.relevant_attributes =
+            plan.drift.iter().map(|change| (change.addr.clone(), Path::new())).collect();
+        plan
     }
-    plan.drift.retain(|change| change.before != change.after);
-    plan.drift
-        .iter_mut()
-        .filter(|it| it.action == Action::Forget)
-        .for_each(|it| it.action = Action::Delete);
-    plan.relevant_attributes =
-        plan.drift.iter().map(|change| (change.addr.clone(), Path::new())).collect();
-    plan
 }

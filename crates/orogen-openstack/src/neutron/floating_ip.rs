@@ -35,6 +35,7 @@ pub static FLOATING_IP: Driver = Driver {
             true => Err(Fault::new("fixed_ip_address", "needs a port_id")),
             false => Ok(()),
         },
+        hands_over: Some("port_id"),
         follows: Some(|own, other, all| {
             is_subnet_of(own.get("floating_network"), other, all)
                 || is_given(own.get("port_id")) && is_route(other)

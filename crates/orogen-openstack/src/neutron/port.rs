@@ -87,6 +87,7 @@ pub static PORT: Driver = Driver {
             "subnets",
             "tenant_id",
         ],
+        hands_over: Some("fixed_ips"),
         follows: Some(|own, other, all| is_subnet_of(own.get("network"), other, all)),
         ..Kind::new(
             "OS::Neutron::Port",

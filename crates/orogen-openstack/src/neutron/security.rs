@@ -77,7 +77,7 @@ pub static GROUP: Driver = Driver {
     },
     update: |api, job| {
         let group = GROUP_ITSELF.update(api, job)?;
-        set_rules(api, job, &group)
+        if job.has_changed("rules") { set_rules(api, job, &group) } else { Ok(()) }
     },
     delete: |api, job| remove(SECURITY_GROUPS, api, job),
 };

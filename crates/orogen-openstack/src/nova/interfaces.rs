@@ -146,11 +146,12 @@ pub fn update(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     let earlier = entries(&job.previous);
     let is_left_to_nova =
         wanted.is_empty() && job.properties["networks"][0]["allocate_network"] != "none";
-    let dropped: Vec<_> = match earlier.is_empty() && job.notes.get(OWN_PORTS).is_none() {
-        // Nova chose these. Drift leaves an empty list, not none, and then they are someone else's.
-        true if !is_left_to_nova && job.previous["networks"] != json!([]) => {
-            ports.into_iter().map(|it| (Value::Null, it)).collect()
-        }
+    // Drift leaves an empty list, not none, and then any ports are someone else's.
+    let before = &job.previous["networks"];
+    let was_left_to_nova =
+        earlier.is_empty() && *before != json!([]) && before[0]["allocate_network"] != "none";
+    let dropped: Vec<_> = match was_left_to_nova && job.notes.get(OWN_PORTS).is_none() {
+        true if !is_left_to_nova => ports.into_iter().map(|it| (Value::Null, it)).collect(),
         _ => earlier
             .iter()
             .cloned()

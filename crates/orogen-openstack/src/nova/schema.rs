@@ -63,6 +63,8 @@ pub const KIND: Kind = Kind {
     ],
     check,
     replaces,
+    erases: |old, new| rebuilds(old, new).then_some("the server is rebuilt, which erases its disk"),
+    hands_over: Some("networks"),
     follows: Some(follows),
     ..Kind::new(
         "OS::Nova::Server",
@@ -110,6 +112,12 @@ pub const KIND: Kind = Kind {
 fn replaces(property: &str, new: &Data) -> bool {
     let policy = new.get(&format!("{property}_update_policy"));
     policy.is_later() || policy.as_str() == Some("REPLACE")
+}
+
+fn rebuilds(old: &Data, new: &Data) -> bool {
+    let differs = |name| old.get(name) != new.get(name);
+    differs("image")
+        || differs("user_data") && new.get("user_data_update_policy").as_str() == Some("REBUILD")
 }
 
 fn follows(own: &Data, other: Sibling<'_>, all: &dyn Siblings) -> bool {

@@ -1,13 +1,14 @@
 //! `OS::Nova::Server`: its actions.
 
+use orogen_heat::kind::UNDER_WAY;
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
 use super::{interfaces, request, schema};
-use crate::api::Api;
+use crate::api::{Api, found};
 use crate::collection::{SERVERS, VOLUMES, poll};
 use crate::driver::{Driver, observe, take_attributes};
-use crate::json::{items, present, string_values, text};
+use crate::json::{edited_metadata, items, present, string_values, text};
 
 const TASK: &str = "OS-EXT-STS:task_state";
 
@@ -84,16 +85,21 @@ fn read(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     let Some(server) = SERVERS.read(api, job)? else {
         return Ok(());
     };
-    job.is_gone = is_deleted(&server);
+    job.is_gone = matches!(text(&server["status"]), "DELETED" | "SOFT_DELETED");
     observe(job, "name", &server["name"]);
     observe(job, "tags", &server["tags"]);
     // One that boots from a volume has no image.
-    if server["image"].is_object() {
-        observe(job, "image", &server["image"]["id"]);
+    match &server["image"]["id"] {
+        Value::Null => {}
+        // A rebuild that has failed leaves the new image's id.
+        id if *id != job.properties["image"] && server["status"] == "ERROR" => {
+            observe(job, "image", &UNDER_WAY.into())
+        }
+        id => observe(job, "image", id),
     }
     match text(&server["status"]) {
         "RESIZE" | "VERIFY_RESIZE" if job.properties["flavor_update_policy"] != "REPLACE" => {
-            observe(job, "flavor", &"(in a resize)".into())
+            observe(job, "flavor", &UNDER_WAY.into())
         }
         _ => observe(job, "flavor", &server["flavor"]["id"]),
     }
@@ -102,10 +108,6 @@ fn read(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     }
     interfaces::observe(api, job)?;
     describe(api, job, &server)
-}
-
-fn is_deleted(server: &Value) -> bool {
-    matches!(text(&server["status"]), "DELETED" | "SOFT_DELETED")
 }
 
 fn act(api: &Api, job: &Job<'_>, microversion: &'static str, action: Value) -> Outcome<()> {
@@ -121,10 +123,9 @@ fn update(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
         SERVERS.update(api, &job.id, json!({"name": request::name(job)}))?;
     }
     if job.has_changed("metadata") {
-        SERVERS
-            .at(api, &job.id)
-            .at("metadata")
-            .put(json!({"metadata": string_values(&properties["metadata"])}))?;
+        let actual = SERVERS.require(api, &job.id)?["metadata"].take();
+        let metadata = edited_metadata(&actual, &job.previous["metadata"], &properties["metadata"]);
+        SERVERS.at(api, &job.id).at("metadata").put(json!({"metadata": metadata}))?;
     }
     if job.has_changed("tags") {
         set_tags(api, job)?;
@@ -188,7 +189,12 @@ fn delete(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
             Some(server) if server["status"] == "ERROR" && server[TASK].is_null() => {
                 Err(fault(&server))
             }
-            server => Ok(server.is_none_or(|it| is_deleted(&it)).then_some(())),
+            // Where deletes are deferred, the server keeps its ports and volumes until it is reclaimed.
+            Some(server) if server["status"] == "SOFT_DELETED" && server[TASK].is_null() => {
+                found(SERVERS.at(api, &job.id).at("action").post(json!({"forceDelete": null})))?;
+                Ok(None)
+            }
+            server => Ok(server.is_none_or(|it| it["status"] == "DELETED").then_some(())),
         })?;
     }
     interfaces::remove_own_ports(api, job, &[])

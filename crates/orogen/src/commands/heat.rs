@@ -45,7 +45,7 @@ impl Run for StackCreate {
     }
 }
 
-/// Change a stack to match a template, and put right what has drifted.
+/// Change a stack to match a template. Drift is reported, and put right only with --converge.
 #[derive(clap::Args)]
 #[command(mut_arg("dry_run", |flag| flag.short('y')), mut_arg("clear_parameter", |flag| flag.short('c')))]
 pub struct StackUpdate {

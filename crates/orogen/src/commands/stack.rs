@@ -44,7 +44,7 @@ impl Run for Create {
     }
 }
 
-/// Change a stack to match a template, and put right what has drifted.
+/// Change a stack to match a template. Drift is reported, and put right only with --converge.
 #[derive(clap::Args)]
 #[command(mut_arg("yes", |flag| flag.short('y')))]
 pub struct Update {

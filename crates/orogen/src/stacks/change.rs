@@ -11,6 +11,7 @@ use crate::context::Context;
 pub struct Settings {
     pub changes: Changes,
     pub keeps_existing: bool,
+    pub converges: bool,
     pub is_dry_run: bool,
     pub rolls_back: Option<bool>,
     pub timeout_minutes: Option<u64>,
@@ -81,6 +82,7 @@ impl Stacks<'_> {
         let earlier =
             if settings.keeps_existing { &before.definition } else { &Definition::default() };
         let lowered = session.lower(earlier, &settings.changes, Purpose::Run)?;
+        session.converges = settings.converges;
         if settings.is_dry_run {
             return session.run(Verb::Update, lowered).map(|()| None);
         }

@@ -56,8 +56,8 @@ pub struct UpdateFlags {
     /// Has no effect: an update asks no question.
     #[arg(long)]
     yes: bool,
-    /// Has no effect: every update looks at the real objects.
-    #[arg(long, hide = true)]
+    /// Also put right what has changed outside the stack. This can rebuild a server.
+    #[arg(long)]
     converge: bool,
 }
 
@@ -103,6 +103,7 @@ impl InputFlags {
                 cleared: update.clear_parameter,
             },
             keeps_existing: update.existing,
+            converges: update.converge,
             is_dry_run: self.dry_run,
             rolls_back: update.rollback.or(self.enable_rollback.then_some(true)),
             timeout_minutes,

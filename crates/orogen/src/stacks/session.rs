@@ -6,7 +6,7 @@ use std::time::Duration;
 use orogen_backend::Store;
 use orogen_engine::{Engine, Inputs, Interrupt, Overrides, PlanOptions, Setup};
 use orogen_heat::{
-    Changes, Cloud, Definition, Ledger, Lowered, Providers, Purpose, Record, Request, for_display,
+    Changes, Cloud, Definition, DriftRules, Ledger, Lowered, Providers, Purpose, Record, Request,
     lower,
 };
 use orogen_lang::{DiskHost, Phase};
@@ -54,6 +54,8 @@ pub struct Session<'a> {
     user_data: UserDataChecks,
     pub record: Record,
     pub state: State,
+    /// Whether an update also puts drift right. A rollback never does.
+    pub converges: bool,
     /// Whether an apply has begun. Until then nothing has been changed or stored.
     pub has_begun: bool,
 }
@@ -73,6 +75,7 @@ impl<'a> Session<'a> {
             interrupt: Interrupt::default(),
             record,
             state,
+            converges: false,
             has_begun: false,
         }
     }
@@ -89,9 +92,21 @@ impl<'a> Session<'a> {
         changes: &Changes,
         purpose: Purpose,
     ) -> Result<Lowered, Diagnostics> {
+        let lowered = self.lower_quietly(earlier, changes, purpose)?;
+        self.cx.check(lowered.warnings.clone())?;
+        self.cx.check(self.user_data.check_template(&lowered))?;
+        Ok(lowered)
+    }
+
+    fn lower_quietly(
+        &self,
+        earlier: &Definition,
+        changes: &Changes,
+        purpose: Purpose,
+    ) -> Result<Lowered, Diagnostics> {
         let (cx, stack, cloud) = (self.cx, &self.record, &*self.cloud);
         let conceal = &|span| cx.conceal(span);
-        let lowered = lower(Request {
+        lower(Request {
             stack,
             earlier,
             changes,
@@ -100,10 +115,20 @@ impl<'a> Session<'a> {
             sources: &cx.sources,
             disk: &orogen_config::Disk,
             conceal,
-        })?;
-        cx.check(lowered.warnings.clone())?;
-        cx.check(self.user_data.check_template(&lowered))?;
-        Ok(lowered)
+        })
+    }
+
+    fn drift_rules(&self, verb: Verb) -> Result<DriftRules, Diagnostics> {
+        let record = &self.record;
+        // Validating asks no cloud, so it also works if an image that the template names is gone.
+        let last_template = (verb == Verb::Update && record.may_hold_drift()).then(|| {
+            self.lower_quietly(&record.definition, &Changes::default(), Purpose::Validate)
+        });
+        Ok(DriftRules {
+            converges: verb == Verb::Update && self.converges,
+            unfinished: record.unfinished.clone(),
+            last_template: last_template.transpose()?,
+        })
     }
 
     /// After a failure, goes back to what `undo` gives, if the stack is to be rolled back.
@@ -125,6 +150,7 @@ impl<'a> Session<'a> {
     /// Plans, and then applies the plan or, with no store, prints it.
     pub fn run(&mut self, verb: Verb, lowered: Lowered) -> Result<(), Diagnostics> {
         let (cx, lowered) = (self.cx, lowered.hiding_secrets_of(&self.record));
+        let drift_rules = self.drift_rules(verb)?;
         // A stack that is taken apart keeps its definition, for an update to start from.
         let is_removal = lowered.is_removal();
         if !is_removal {
@@ -133,8 +159,13 @@ impl<'a> Session<'a> {
         let (lowered, ledger) = (Arc::new(lowered), Ledger::new(&self.state));
         let minutes = self.record.timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES);
         let timeout = Duration::from_secs(minutes.saturating_mul(60));
-        let providers =
-            Providers::new(lowered.clone(), self.cloud.clone(), ledger.clone(), timeout);
+        let providers = Providers::new(
+            lowered.clone(),
+            self.cloud.clone(),
+            ledger.clone(),
+            timeout,
+            drift_rules,
+        );
         let progress = Progress::new(cx, &self.record);
         let setup = Setup {
             config: &lowered.config,
@@ -154,14 +185,15 @@ impl<'a> Session<'a> {
         let engine = Engine::new(setup, &self.state)?;
         let options = PlanOptions { skip_refresh: is_removal, ..PlanOptions::default() };
         let (plan, diagnostics) = engine.plan(&self.state, &Inputs::new(), &options);
-        let diagnostics = providers.explain(diagnostics);
+        let mut diagnostics = providers.explain(diagnostics);
         let Some(plan) = plan.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
         };
+        diagnostics.extend(providers.review(&plan));
         let Some(store) = self.store.clone() else {
             let options = TextOptions { style: cx.terminal.style, show_sensitive: false };
-            cx.terminal
-                .render(|out| text::plan(out, &for_display(&plan), engine.schemas(), options));
+            let plan = providers.for_display(&plan);
+            cx.terminal.render(|out| text::plan(out, &plan, engine.schemas(), options));
             return cx.check(diagnostics);
         };
         cx.report(diagnostics);
@@ -174,7 +206,8 @@ impl<'a> Session<'a> {
         };
         tell("IN_PROGRESS", &format!("Stack {} started", verb.name()));
         self.record.add_events(progress.take(&Diagnostics::new()));
-        store.save(&self.record.put_in(&self.state))?;
+        providers.begin(&plan, &mut self.record);
+        store.save(&self.record.put_in(&plan.prior_state))?;
         self.has_begun = true;
         ledger.open(store.clone(), self.record.clone());
         let (state, diagnostics) = engine.apply(&plan, &Inputs::new(), &*ledger);

@@ -133,7 +133,8 @@ pub fn resource_list(record: &Record, depth: usize) -> Sheet {
         "stack_name",
     ];
     let rows = record.resources.iter().filter(|it| depth_of(&it.path) <= depth).map(|it| {
-        [last_name(&it.path), &it.id, &it.type_name, &it.status.name, &it.updated, &it.stack_name]
+        let id = it.public_id().unwrap_or(HIDDEN);
+        [last_name(&it.path), id, &it.type_name, &it.status.name, &it.updated, &it.stack_name]
             .map(text)
     });
     Sheet::of_many(&columns[..5 + usize::from(depth > 0)], rows)

@@ -11,6 +11,8 @@ use crate::Result;
 pub const TESTS: &[Test] = &[
     ("each-way-to-log-in", logins),
     ("clouds-yaml-over-tls", clouds_yaml),
+    ("ca-file-from-home-or-variable", ca_file),
+    ("versions-are-discovered", discovery),
     ("refused-login-is-tried-once", refused_login),
     ("token-is-renewed-and-faults-are-retried", renewal),
     ("other-projects-credentials-are-refused", other_project),
@@ -84,6 +86,40 @@ fn clouds_yaml() -> Result {
         .write("secure.yaml", &format!("clouds:\n  lab: {{password: {PASSWORD}: x}}"))?;
     assert!(!project.refuses(PLAN, "secure.yaml line 2").contains(PASSWORD));
     Ok(())
+}
+
+fn ca_file() -> Result {
+    let mut project = Project::new(NETWORK)?;
+    let auth = format!(
+        "auth: {{auth_url: '{}/identity', username: u, password: {PASSWORD}, project_name: demo}}",
+        project.server.https()
+    );
+    let clouds = format!("clouds:\n  home: {{{auth}, cacert: ~/ca.pem}}\n  bare: {{{auth}}}\n");
+    project.sandbox.write("clouds.yaml", &clouds)?;
+    project.sandbox.write("elsewhere/ca.pem", &project.server.certificate)?;
+    let home = project.sandbox.folder().join("elsewhere").display().to_string();
+    project.settings = vec![("HOME", home), ("OS_CLOUD", "home".into())];
+    project.run(PLAN);
+    project.settings = vec![("OS_CLOUD", "bare".into())];
+    project.refuses(PLAN, "OS_CACERT");
+    project.settings.push(("OS_CACERT", "elsewhere/ca.pem".into()));
+    project.run(PLAN);
+    // As in the OpenStack client, the variable wins over the entry.
+    project.run(&format!("{PLAN} --os-cloud home"));
+    Ok(())
+}
+
+fn discovery() -> Result {
+    let project = Project::new(
+        "
+resources:
+  server: {type: OS::Nova::Server, properties: {image: debian-12, flavor: m1.small}}
+  volume: {type: OS::Cinder::Volume, properties: {size: 1}}",
+    )?;
+    project.cloud().has_bare_catalog = true;
+    project.run("stack create s -t t.yaml");
+    assert_eq!(project.census(), "1 servers, 1 volumes");
+    project.assert_deletes_whole()
 }
 
 fn refused_login() -> Result {

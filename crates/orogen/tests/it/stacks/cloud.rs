@@ -32,6 +32,10 @@ pub struct Cloud {
     /// The token is revoked after every so many requests.
     pub token_life: Option<usize>,
     token_uses: usize,
+    /// Whether a deleted server stays, as `SOFT_DELETED`, until the delete is forced.
+    pub defers_deletes: bool,
+    /// Whether the catalog gives only the roots of Nova and Cinder.
+    pub has_bare_catalog: bool,
 }
 
 type Answer<T = Value> = Result<T, (u16, &'static str)>;
@@ -49,6 +53,16 @@ fn refuse_if(is_wrong: bool, status: u16, why: &'static str) -> Answer<()> {
 /// The key around one object of a collection.
 fn singular(collection: &str) -> String {
     collection.trim_start_matches("os-").trim_end_matches('s').replace('-', "_")
+}
+
+/// What Nova or Cinder answers at its root, with links as they are behind a proxy.
+fn versions(service: &str) -> Reply {
+    let (status, ids) = match service {
+        "compute" => (200, ["v2.0", "v2.1"]),
+        _ => (300, ["v2.0", "v3.0"]),
+    };
+    let version = |id| json!({"id": id, "links": [{"rel": "self", "href": format!("/behind-a-proxy/{id}/")}]});
+    Reply::new(status, json!({"versions": ids.map(version)}).to_string())
 }
 
 impl Cloud {
@@ -130,6 +144,9 @@ impl Cloud {
         let path: Vec<_> = request.url.path().split('/').skip(1).collect();
         let path = match path[..] {
             ["identity", "v3", "auth", "tokens"] => return self.log_in(request, body),
+            ["compute" | "volume"] | ["compute" | "volume", ""] => return versions(path[0]),
+            ["volume", "v3", "demo", ..] => &path[3..],
+            ["volume", "v3", ..] if self.has_bare_catalog => return Reply::new(400, "No project"),
             ["compute", "v2.1", ..]
             | ["network", "v2.0", ..]
             | ["image", "v2", ..]
@@ -198,11 +215,16 @@ impl Cloud {
             let endpoint = |interface, path| json!({"interface": interface, "region_id": "RegionOne", "url": format!("{origin}/{path}")});
             json!({"type": kind, "endpoints": [endpoint("admin", "nothing"), endpoint("public", path)]})
         };
+        let (compute, volume) = if self.has_bare_catalog {
+            ("compute/", "volume")
+        } else {
+            ("compute/v2.1", "volume/v3")
+        };
         let catalog = [
-            ("compute", "compute/v2.1"),
+            ("compute", compute),
             ("network", "network/"),
             ("image", "image"),
-            ("volumev3", "volume/v3"),
+            ("volumev3", volume),
         ];
         let token = json!({"project": {"id": project}, "expires_at": "2999-01-01T00:00:00Z", "catalog": catalog.map(service)});
         Reply::new(if is_known { 201 } else { 401 }, json!({"token": token}).to_string())
@@ -223,6 +245,9 @@ impl Cloud {
             ("GET", [_]) => self.read(collection, &id)?,
             ("POST", []) => self.create(collection, body[&one].clone())?,
             ("PUT", [_]) => self.update(collection, &id, body[&one].clone())?,
+            ("DELETE", [_]) if collection == "servers" && self.defers_deletes => {
+                self.edit(collection, &id, json!({"status": "SOFT_DELETED"}))?
+            }
             ("DELETE", [_]) => return self.delete(collection, &id).map(|()| json!({})),
             (method, _) => {
                 let object = self.get(collection, &id)?;
@@ -491,6 +516,7 @@ impl Cloud {
             ("POST", "confirmResize") if object["status"] == "VERIFY_RESIZE" => {
                 json!({"next": {"status": "ACTIVE"}})
             }
+            ("POST", "forceDelete") => return self.delete(collection, id).map(|()| json!({})),
             ("POST", "rebuild") => {
                 json!({"status": "REBUILD", "next": {"status": "ACTIVE", "image": {"id": body[part]["imageRef"]}}})
             }

@@ -16,7 +16,6 @@ pub const TESTS: &[Test] = &[
     ("failed-replacement-rolls-back", rollback),
     ("silent-resize-failure-is-noticed", failed_resize),
     ("unknown-names-are-refused-first", unknown_names),
-    ("quoted-secrets-are-concealed", secrets),
     ("faulty-user-data-draws-one-warning", user_data),
 ];
 
@@ -212,44 +211,5 @@ resources:
     assert_eq!(warned("heat template-validate -f t.yaml"), [1, 1, 0]);
     assert_eq!(warned("stack create s -t t.yaml"), [1, 1, 0]);
     assert_eq!(warned("stack update s --existing --dry-run"), [1, 1, 1]);
-    Ok(())
-}
-
-fn secrets() -> Result {
-    let project = Project::new(
-        "
-parameters:
-  start: {type: string, hidden: true, default: sword}
-  word: {type: string, hidden: true}
-  keys: {type: json, hidden: true, default: {db: [hunter2]}}
-resources:
-  password: {type: OS::Heat::RandomString, properties: {character_classes: [], character_sequences: [sequence: Z]}}
-  token: {type: OS::Heat::RandomString, properties: {character_classes: [], character_sequences: [sequence: Q]}}
-  server:
-    type: OS::Nova::Server
-    properties:
-      image: debian-12
-      flavor: m1.small
-      admin_pass: {get_attr: [password, value]}
-      user_data: {get_param: word}
-      metadata:
-        word: {get_param: word}
-        key: {get_param: [keys, db, 0]}
-        token: {get_attr: [token, value]}",
-    )?;
-    project.cloud().mishaps.push(("POST servers", Mishap::Refuse(400, "Invalid input: BODY")));
-    let mut said = project.refuses("stack create s -t t.yaml -P word=swordfish", "Invalid input");
-    for command in ["stack show s", "stack event list s", "stack update s --existing --dry-run"] {
-        said += &project.run(command);
-    }
-    project.run("stack update s --existing");
-    project.cloud().mishaps.push(("DELETE servers", Mishap::Refuse(400, "Kept: swordfish")));
-    said += &project.refuses("stack delete s --yes", "Kept: ******");
-    assert!(
-        !["fish", "c3dvcmRmaXNo", "ZZZZ", "QQQQ", "hunter2"]
-            .iter()
-            .any(|secret| said.contains(secret)),
-        "{said}"
-    );
     Ok(())
 }

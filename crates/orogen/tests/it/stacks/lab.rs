@@ -29,6 +29,7 @@ pub const TESTS: &[Test] = &[
     ("openstack::every-type", || {
         compare("every-type.yaml", &[&[], &["later=true"], &["script=#!/bin/bash"]], None)
     }),
+    ("openstack::drift", drift),
     ("openstack::examples", examples),
     ("heat-bench::group", benchmark),
 ];
@@ -146,6 +147,8 @@ impl Login {
 trait Tool {
     /// Creates it, or updates it with more parameters.
     fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result;
+    /// Updates it with nothing new, to put its drift right.
+    fn converge(&self) -> Result;
     fn outputs(&self) -> Result<Value>;
     fn delete(&self) -> Result;
 }
@@ -158,6 +161,13 @@ struct Heat {
 impl Heat {
     fn new() -> Result<Self> {
         Ok(Self { login: Login::of("demo")?, place: "8004/v1/PROJECT/stacks".into() })
+    }
+
+    fn update(&self, body: Value) -> Result {
+        let since =
+            self.login.call(Method::GET, &self.place, Value::Null)?["stack"]["updated_time"].take();
+        self.login.call(Method::PATCH, &self.place, body)?;
+        self.wait_for("UPDATE", &since)
     }
 
     /// It asks the API itself, because the clients take seconds to start and to notice the end.
@@ -189,11 +199,7 @@ impl Tool for Heat {
     fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result {
         let parameters: Value = parameters.iter().filter_map(|it| it.split_once('=')).collect();
         if !is_new {
-            let since =
-                self.login.call(Method::GET, &self.place, Value::Null)?["stack"]["updated_time"]
-                    .take();
-            self.login.call(Method::PATCH, &self.place, json!({"parameters": parameters}))?;
-            return self.wait_for("UPDATE", &since);
+            return self.update(json!({"parameters": parameters}));
         }
         let read = |name: &str| fs::read_to_string(format!("{TEMPLATES}/{name}"));
         let files = json!({"cloud-config.yaml": read("cloud-config.yaml")?, "member.yaml": read("member.yaml")?});
@@ -201,6 +207,10 @@ impl Tool for Heat {
         let made = self.login.call(Method::POST, &self.place, body)?;
         self.place += &format!("/s/{}", text(&made["stack"]["id"]));
         self.wait_for("CREATE", &Value::Null)
+    }
+
+    fn converge(&self) -> Result {
+        self.update(json!({"converge": true}))
     }
 
     fn outputs(&self) -> Result<Value> {
@@ -231,7 +241,8 @@ impl Orogen {
     }
 
     fn assert_settled(&self) -> Result {
-        let plan = self.run(&["stack", "update", "s", "--existing", "--dry-run", "-no-color"])?;
+        let plan =
+            self.run(&["stack", "update", "s", "-x", "--converge", "--dry-run", "-no-color"])?;
         if plan.contains("No changes.") { Ok(()) } else { Err(plan.into()) }
     }
 }
@@ -246,6 +257,10 @@ impl Tool for Orogen {
         };
         words.extend(parameters.iter().flat_map(|it| ["-P", it]));
         self.run(&words).map(drop)
+    }
+
+    fn converge(&self) -> Result {
+        self.run(&["stack", "update", "s", "--existing", "--converge"]).map(drop)
     }
 
     fn outputs(&self) -> Result<Value> {
@@ -351,6 +366,59 @@ fn compare(template: &str, rounds: &[&[&str]], effect: Option<&str>) -> Result {
     let want = play(&mut Heat::new()?, template, rounds, None)?;
     difference::first(&want, &got)
         .map_or(Ok(()), |found| Err(format!("{found}\nHeat: {want}\nours: {got}").into()))
+}
+
+/// Rebuilds, resizes and labels the server of `drift.yaml` by hand. Gives its name, image, flavor and
+/// metadata after an update of its name, and again after converging.
+fn play_drift(tool: &mut dyn Tool) -> Result<Value> {
+    let demo = Login::of("demo")?;
+    let get = |place: &str| demo.call(Method::GET, place, Value::Null);
+    let (images, flavors) =
+        (get("9292/v2/images")?["images"].take(), get("8774/v2.1/flavors")?["flavors"].take());
+    let find = |all: &Value, field: &str, value: &Value| {
+        items(all).iter().find(|it| it[field] == *value).cloned().unwrap_or_default()
+    };
+    tool.change("drift.yaml", &[], true)?;
+    let server = format!("8774/v2.1/servers/{}", text(&tool.outputs()?["server"]));
+    let act = |action: Value, status: &str| -> Result {
+        demo.call(Method::POST, &format!("{server}/action"), action)?;
+        for _ in 0..600 {
+            let found = get(&server)?["server"].take();
+            if found["status"] == status && found["OS-EXT-STS:task_state"].is_null() {
+                return Ok(());
+            }
+            thread::sleep(Duration::from_millis(500));
+        }
+        Err(format!("The server has not reached {status}").into())
+    };
+    let look = || -> Result<Value> {
+        let it = get(&server)?["server"].take();
+        let image = find(&images, "id", &it["image"]["id"]);
+        Ok(json!([it["name"], image["name"], it["flavor"]["original_name"], it["metadata"]]))
+    };
+    let image = find(&images, "name", &"ubuntu-trusty-server-amd64".into());
+    act(json!({"rebuild": {"imageRef": image["id"]}}), "ACTIVE")?;
+    let flavor = find(&flavors, "name", &"m1.medium".into());
+    act(json!({"resize": {"flavorRef": flavor["id"]}}), "VERIFY_RESIZE")?;
+    act(json!({"confirmResize": null}), "ACTIVE")?;
+    demo.call(Method::POST, &format!("{server}/metadata"), json!({"metadata": {"owner": "ops"}}))?;
+
+    tool.change("drift.yaml", &["name=other"], false)?;
+    let updated = look()?;
+    tool.converge()?;
+    let converged = look()?;
+    tool.delete()?;
+    Ok(json!([updated, converged]))
+}
+
+fn drift() -> Result {
+    let want = json!([
+        ["other", "ubuntu-trusty-server-amd64", "m1.medium", {"role": "web", "owner": "ops"}],
+        ["other", "ubuntu-trusty-amd64", "m1.small", {"role": "web"}],
+    ]);
+    assert_eq!(play_drift(&mut Orogen(Sandbox::new()?))?, want, "orogen");
+    assert_eq!(play_drift(&mut Heat::new()?)?, want, "Heat");
+    Ok(())
 }
 
 fn examples() -> Result {

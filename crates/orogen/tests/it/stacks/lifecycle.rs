@@ -9,7 +9,7 @@ use crate::Result;
 
 pub const TESTS: &[Test] = &[
     ("server-is-renamed-resized-rebuilt-and-replaced", server_changes),
-    ("drift-is-shown-and-put-right", drift),
+    ("deferred-delete-is-forced", deferred_delete),
     ("interfaces-come-and-go", interfaces),
     ("replaced-port-keeps-its-address", replaced_port),
     ("security-rules-change-one-by-one", security_rules),
@@ -62,27 +62,13 @@ fn server_changes() -> Result {
     project.assert_deletes_whole()
 }
 
-fn drift() -> Result {
+fn deferred_delete() -> Result {
     let project = Project::of_example()?;
+    project.cloud().defers_deletes = true;
     project.run("stack create s -t t.yaml --parameter key_name=testkey");
-    let (server, address) = (project.only("servers"), project.only("floatingips"));
-    project.cloud().edit("servers", &server["id"], json!({"name": "by-hand"})).unwrap();
-    project.cloud().discard("floatingips", "id", &address["id"]);
-    project.take_writes();
-    let plan = project.run("stack update s --existing --dry-run");
-    for words in [
-        "changed outside",
-        "has been deleted",
-        r#""by-hand" -> "web""#,
-        "1 to add, 1 to change, 0 to destroy",
-    ] {
-        assert!(plan.contains(words), "{words}\n{plan}");
-    }
-    assert_eq!(project.take_writes(), [""; 0]);
-    project.run("stack update s --existing");
-    assert_eq!(project.only("servers")["name"], "web");
-    assert_eq!(project.outputs()["public_ip"], project.only("floatingips")["floating_ip_address"]);
-    project.assert_deletes_whole()
+    project.assert_deletes_whole()?;
+    assert!(project.take_writes().contains(&"POST servers forceDelete".into()));
+    Ok(())
 }
 
 fn interfaces() -> Result {

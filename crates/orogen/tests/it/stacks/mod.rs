@@ -2,10 +2,12 @@
 
 mod access;
 mod cloud;
+mod drift;
 mod failures;
 mod lab;
 mod lifecycle;
 mod project;
+mod secrets;
 
 use std::fs;
 use std::path::Path;
@@ -21,7 +23,9 @@ use crate::{OROGEN, Result, difference, facts, ignored, trial};
 type Test = (&'static str, fn() -> Result);
 
 pub fn trials(tests: &Path) -> Result<Vec<Trial>> {
-    let all = [access::TESTS, failures::TESTS, lifecycle::TESTS].concat().into_iter();
+    let all = [access::TESTS, drift::TESTS, failures::TESTS, lifecycle::TESTS, secrets::TESTS]
+        .concat()
+        .into_iter();
     let mut trials: Vec<_> =
         all.map(|(name, test)| trial(format!("stacks::{name}"), test)).collect();
     let reason = "needs a real OpenStack: cargo xtask interop";

@@ -6,7 +6,7 @@ use orogen_http::stand_in::StandIn;
 use serde_json::Value;
 
 use super::cloud::{Cloud, PASSWORD};
-use crate::sandbox::{Finished, Sandbox};
+use crate::sandbox::{Finished, Sandbox, on_one_line};
 use crate::{OROGEN, Result, facts};
 
 pub struct Project {
@@ -81,6 +81,44 @@ impl Project {
         done.stdout
     }
 
+    /// All that a command that must succeed says, warnings too, on one line.
+    #[track_caller]
+    pub fn says(&self, arguments: &str) -> String {
+        let done = self.shell(&format!("exec $TOOL {arguments} -no-color"));
+        assert_eq!(done.status, 0, "{arguments}\n{}", done.stderr);
+        on_one_line(&(done.stdout + &done.stderr))
+    }
+
+    /// Changes the one object of a collection, as an operator would.
+    #[track_caller]
+    pub fn edit(&self, collection: &str, fields: Value) {
+        let id = self.only(collection)["id"].take();
+        self.cloud().edit(collection, &id, fields).unwrap();
+    }
+
+    /// Takes out of the stack's record the fields that the first release did not write.
+    pub fn forget_later_fields(&self) -> Result {
+        self.edit_state(|state| {
+            let stored = &mut state["outputs"]["orogen_stack"]["value"];
+            let mut record = facts::json(facts::text(stored));
+            let drop_fields = |object: &mut Value, names: &[&str]| {
+                object.as_object_mut().unwrap().retain(|key, _| !names.contains(&key.as_str()));
+            };
+            drop_fields(&mut record, &["unfinished", "keeps_drift_out"]);
+            for entry in record["resources"].as_array_mut().unwrap() {
+                drop_fields(entry, &["has_secret_id"]);
+            }
+            *stored = record.to_string().into();
+        })
+    }
+
+    pub fn edit_state(&self, edit: impl FnOnce(&mut Value)) -> Result {
+        let path = "terraform.tfstate.d/stack-s/terraform.tfstate";
+        let mut state = facts::json(&std::fs::read_to_string(self.sandbox.folder().join(path))?);
+        edit(&mut state);
+        self.sandbox.write(path, &state.to_string())
+    }
+
     /// Runs a command that must fail and say `words`. Gives all that it says, on one line.
     #[track_caller]
     pub fn refuses(&self, arguments: &str, words: &str) -> String {
@@ -101,8 +139,10 @@ impl Project {
 
     #[track_caller]
     pub fn assert_settled(&self) {
-        let plan = self.run("stack update s --existing --dry-run");
-        assert!(plan.contains("No changes."), "{plan}");
+        for flag in ["", "--converge"] {
+            let plan = self.says(&format!("stack update s --existing --dry-run {flag}"));
+            assert!(plan.contains("No changes.") && !plan.contains("changed outside"), "{plan}");
+        }
     }
 
     #[track_caller]
