@@ -1,70 +1,34 @@
-//! Unwraps user data, and tells each part's kind as cloud-init does: by its type, or else by its first line.
-
-use std::collections::BTreeSet;
+//! Unwraps user data, and has each part checked as its kind needs.
 
 use orogen_syntax::{FileId, nearest_name};
 use orogen_yaml::{Dialect, Node};
 
 use crate::Weight::{Doubt, Fault};
 use crate::encoding::{from_base64, gunzip, is_gzip};
+use crate::kind::{HEADER, Kind, kind_of_text, kind_of_type};
+use crate::merge::Merged;
 use crate::mime::Entity;
 use crate::walk::Walk;
-use crate::{Destination, Finding, MAX_SIZE, NOVA_LIMIT, modules};
+use crate::{Destination, Finding, MAX_SIZE, NOVA_LIMIT, jinja, modules, script, transfer};
 
 const MAX_NESTING: usize = 16;
+/// cloud-init finds these in no other case of letters.
+const MERGE_HEADERS: [&str; 2] = ["Merge-Type", "X-Merge-Type"];
+const IGNORED: &str = "User data is ignored";
+const LOST: &str = "cloud-init then ignores the whole file.";
 const BOM: &[u8] = "\u{feff}".as_bytes();
-const HEADER: &str = "#cloud-config";
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Config,
-    Archive,
-    Script,
-    Jinja,
-    /// Python code that takes on further types.
-    Handler,
-    /// Legal, and with nothing in it to check.
-    Opaque,
+/// What a message says about one of its parts.
+#[derive(Clone, Copy)]
+struct Label<'a> {
+    content_type: &'a str,
+    merge_type: &'a str,
+    /// Whether the text goes through Python's mail library as it is, which garbles all but ASCII.
+    is_unprotected: bool,
 }
 
-/// Of two that both match, the first counts.
-const FIRST_LINES: &[(&str, Kind)] = &[
-    ("#cloud-config-archive", Kind::Archive),
-    ("#cloud-config-jsonp", Kind::Opaque),
-    (HEADER, Kind::Config),
-    ("#!", Kind::Script),
-    ("## template: jinja", Kind::Jinja),
-    ("#part-handler", Kind::Handler),
-    ("#include", Kind::Opaque),
-    ("#cloud-boothook", Kind::Opaque),
-    ("#upstart-job", Kind::Opaque),
-    // Scripts for the agents of Windows images.
-    ("#ps1", Kind::Opaque),
-    ("rem cmd", Kind::Opaque),
-    ("<powershell>", Kind::Opaque),
-    ("<script>", Kind::Opaque),
-];
-
-fn kind_of_text(bytes: &[u8]) -> Option<Kind> {
-    let bytes = bytes.trim_ascii_start();
-    let starts_with = |start: &str| {
-        bytes.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()))
-    };
-    FIRST_LINES.iter().find(|(start, _)| starts_with(start)).map(|(_, kind)| *kind)
-}
-
-fn kind_of_type(content_type: &str) -> Option<Kind> {
-    match content_type.strip_prefix("text/")? {
-        "cloud-config" => Some(Kind::Config),
-        "cloud-config-archive" => Some(Kind::Archive),
-        "jinja2" => Some(Kind::Jinja),
-        "part-handler" => Some(Kind::Handler),
-        "cloud-boothook" | "cloud-config-jsonp" | "upstart-job" | "x-cfninitdata" => {
-            Some(Kind::Opaque)
-        }
-        name if name.starts_with("x-include") => Some(Kind::Opaque),
-        name => name.starts_with("x-shellscript").then_some(Kind::Script),
-    }
+impl Label<'_> {
+    const NONE: Self = Self { content_type: "text/plain", merge_type: "", is_unprotected: false };
 }
 
 fn is_mime(bytes: &[u8]) -> bool {
@@ -98,7 +62,8 @@ pub fn check(user_data: &[u8], destination: Destination) -> Vec<Finding> {
 pub fn check_part(content: &[u8], content_type: &str) -> Vec<Finding> {
     let mut reader = Reader::new(false);
     if reader.affords(content) {
-        reader.part(content, &content_type.to_ascii_lowercase(), false);
+        let content_type = &content_type.to_ascii_lowercase();
+        reader.part(content, Label { content_type, is_unprotected: true, ..Label::NONE });
     }
     reader.findings
 }
@@ -110,8 +75,7 @@ struct Reader {
     /// How many more bytes may be unpacked.
     allowance: usize,
     has_handler: bool,
-    /// The settings that earlier parts have made.
-    earlier_keys: BTreeSet<&'static str>,
+    merged: Merged,
 }
 
 impl Reader {
@@ -122,12 +86,16 @@ impl Reader {
             part: Vec::new(),
             allowance: MAX_SIZE,
             has_handler: false,
-            earlier_keys: BTreeSet::new(),
+            merged: Merged::default(),
         }
     }
 
     fn report(&mut self, finding: Finding) {
         self.findings.push(Finding { part: self.part.clone(), ..finding });
+    }
+
+    fn report_any(&mut self, finding: Option<Finding>) {
+        finding.into_iter().for_each(|finding| self.report(finding));
     }
 
     fn fault(&mut self, summary: &'static str, detail: impl Into<String>) {
@@ -174,9 +142,11 @@ impl Reader {
             plain => plain.flatten(),
         };
         let bytes = plain.as_deref().unwrap_or(bytes);
-        match kind_of_text(bytes) {
-            None if is_mime(bytes) => self.entity(&Entity::parse(bytes)),
-            _ => self.part(bytes, "text/plain", false),
+        // Even a script is taken for a message if it names that header, say to send mail.
+        if !is_mime(bytes) {
+            self.part(bytes, Label::NONE);
+        } else if self.text(bytes, "cloud-init then ignores all of the user data.").is_some() {
+            self.entity(&Entity::parse(bytes));
         }
     }
 
@@ -195,14 +165,22 @@ impl Reader {
             }
             return;
         }
-        let merges = entity.header("merge-type").or(entity.header("x-merge-type")).is_some();
+        let label = Label {
+            content_type: &content_type,
+            merge_type: MERGE_HEADERS
+                .iter()
+                .find_map(|it| entity.header_spelt(it))
+                .unwrap_or_default(),
+            is_unprotected: !entity.is_encoded(),
+        };
         match entity.content() {
             Some(content) if content_type.contains("gzip") => {
                 if let Some(plain) = self.unzipped(&content) {
-                    self.part(&plain, "text/plain", merges);
+                    // It is put back in the message unpacked, and without its headers.
+                    self.part(&plain, Label { is_unprotected: true, ..Label::NONE });
                 }
             }
-            Some(content) => self.part(&content, &content_type, merges),
+            Some(content) => self.part(&content, label),
             None => self.fault(
                 "Damaged part",
                 "The text is not in the encoding that Content-Transfer-Encoding names.",
@@ -210,62 +188,89 @@ impl Reader {
         }
     }
 
-    fn part(&mut self, bytes: &[u8], content_type: &str, merges: bool) {
+    fn part(&mut self, bytes: &[u8], label: Label<'_>) {
         let written = kind_of_text(bytes);
-        let kind = match kind_of_type(content_type) {
+        let kind = match (label.content_type, kind_of_type(label.content_type)) {
             _ if bytes.trim_ascii().is_empty() => return,
             // Many tools give every part this type, so cloud-init looks at the first line too.
-            Some(Kind::Script) => written.or(Some(Kind::Script)),
-            Some(kind) => Some(kind),
-            None if matches!(content_type, "text/plain" | "text/x-not-multipart") => written,
-            None if written.is_some() && !self.has_handler => {
+            ("text/x-shellscript", script) => written.or(script),
+            ("text/plain" | "text/x-not-multipart", _) => written,
+            (_, Some(kind)) => Some(kind),
+            (_, None) => {
+                let is_meant =
+                    written.is_some() || resembles_config(&String::from_utf8_lossy(bytes));
                 let detail = "cloud-init does not know this part's Content-Type, and ignores the part. \
                               Use text/cloud-config, text/x-shellscript, or text/plain to go by the first line.";
-                return self.report(Finding::new(Doubt, "Part is ignored", detail));
+                if is_meant && !self.has_handler {
+                    self.report(Finding::new(Doubt, "Part is ignored", detail));
+                }
+                return;
             }
-            None => return,
         };
+        let kind = match kind {
+            None => return self.unrecognised(bytes),
+            Some(Kind::Opaque) => return,
+            Some(kind) => kind,
+        };
+        let Some(text) = self.text(bytes, LOST) else { return };
+        if label.is_unprotected {
+            self.report_any(transfer::check(text, matches!(kind, Kind::Config | Kind::Archive)));
+        }
         match kind {
-            Some(Kind::Config) => self.config(bytes, merges),
-            Some(Kind::Archive) => self.archive(bytes),
-            Some(Kind::Script) => self.script(bytes),
-            Some(Kind::Jinja) => self.jinja(bytes),
-            Some(Kind::Handler) => self.has_handler = true,
-            Some(Kind::Opaque) => {}
-            None => self.unrecognised(bytes),
+            Kind::Config if written == Some(Kind::Jinja) && jinja::fixed_start(text) != text => {
+                let detail = "A part of the type text/cloud-config is read as it is written, whatever its first \
+                              line says. Give it the type text/jinja2.";
+                self.fault_at_start("Template is not filled in", detail);
+            }
+            Kind::Config => self.config(text, label),
+            Kind::Archive => self.archive(text),
+            Kind::Script => self.report_any(script::check(&script::as_stored(text))),
+            Kind::Boothook => self.report_any(script::check_boothook(text)),
+            Kind::Jinja => self.jinja(text, label),
+            Kind::Handler => self.has_handler = true,
+            Kind::Opaque => {}
         }
     }
 
-    fn script(&mut self, bytes: &[u8]) {
-        if !bytes.starts_with(b"#!") {
-            self.fault_at_start(
-                "Script cannot be run",
-                "A script must have \"#!\" as its very first characters, with no space or empty line before \
-                 them. cloud-init fails to start this one. In HCL, <<-EOT takes the indentation off a heredoc.",
-            );
+    fn jinja(&mut self, text: &str, label: Label<'_>) {
+        let Some(body) = jinja::body(text) else {
+            let detail = "A template must have exactly \"## template: jinja\" as its first line, with no space or \
+                          empty line before it, and LF or CRLF after it. As it is, cloud-init ignores this one.";
+            return self.fault_at_start(IGNORED, detail);
+        };
+        if let Some(finding) = jinja::fault(body) {
+            return self.report(finding.moved_down(1));
         }
-    }
-
-    /// What a template becomes is known only at boot, but the keys at its margin can be read.
-    fn jinja(&mut self, bytes: &[u8]) {
-        let text = String::from_utf8_lossy(bytes);
-        let body = text.trim_start().split_once('\n').map_or("", |(_, body)| body);
-        if kind_of_text(body.as_bytes()) != Some(Kind::Config) {
-            return;
-        }
-        if !["{{", "{%", "{#"].iter().any(|opener| body.contains(opener)) {
-            return self.config(bytes, false);
-        }
-        for (index, line) in text.lines().enumerate() {
-            let key = line.split_once(':').map(|(key, _)| key);
-            if let Some(finding) = key.and_then(modules::misspelt_setting) {
-                self.report(finding.on_line(index + 1));
+        let start = jinja::fixed_start(body);
+        match kind_of_text(start.as_bytes()) {
+            Some(Kind::Config) if start == body => self.config(text, label),
+            // Only the keys at the margin can be read before boot.
+            Some(Kind::Config) => {
+                for (index, line) in text.lines().enumerate() {
+                    let key = line.split_once(':').map(|(key, _)| key);
+                    let finding = key.and_then(modules::misspelt_setting);
+                    self.report_any(finding.map(|it| it.on_line(index + 1)));
+                }
+            }
+            _ if start != body
+                && !start.trim_start().contains('\n')
+                && !resembles_config(start) => {}
+            Some(Kind::Script) => {
+                // Jinja makes every line end an LF.
+                let start = start.replace("\r\n", "\n").replace('\r', "\n");
+                self.report_any(script::check(&start).map(|it| it.moved_down(1)));
+            }
+            Some(Kind::Boothook) => {}
+            _ if body.trim().is_empty() => {}
+            _ => {
+                let detail = "The line after the Jinja header must be \"#cloud-config\", or start with \"#!\". As it \
+                              is, cloud-init ignores the whole template.";
+                self.report(Finding::new(Fault, IGNORED, detail).on_line(2));
             }
         }
     }
 
     fn unrecognised(&mut self, bytes: &[u8]) {
-        const IGNORED: &str = "User data is ignored";
         let text = String::from_utf8_lossy(bytes);
         let first_line = text.trim_start().lines().next().unwrap_or_default().trim_end();
         let detail = if bytes.strip_prefix(BOM).and_then(kind_of_text).is_some() {
@@ -273,11 +278,21 @@ impl Reader {
              and ignores the whole file. Save it as UTF-8 without a BOM."
         } else if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
             "This is UTF-16, so cloud-init ignores the whole file. Save it as UTF-8 without a BOM."
+        } else if is_mime(bytes) && text.contains("multipart/") {
+            "A message's headers must start at the margin of the very first line, with no empty line among them. \
+             As it is, cloud-init ignores all of it."
         } else if Entity::parse(bytes).content_type().starts_with("multipart/") {
             "Without a \"MIME-Version: 1.0\" header, cloud-init does not take this for a multipart message, \
              and ignores all of it."
         } else if nearest_name(first_line, [HEADER]).is_some() {
             "The header must be exactly \"#cloud-config\". As it is, cloud-init ignores the whole file."
+        } else if nearest_name(first_line, [jinja::HEADER]).is_some() {
+            "The header must be exactly \"## template: jinja\". As it is, cloud-init ignores the whole file."
+        } else if ["!#/", "#/bin/", "#/usr/", "!/bin/", "!/usr/", "# !/"]
+            .iter()
+            .any(|it| first_line.starts_with(it))
+        {
+            "A script must start with \"#!\". As it is, cloud-init ignores the whole file."
         } else if text.lines().any(|line| line.trim_end() == HEADER) {
             "The \"#cloud-config\" header must be the first line, even before comments and \"---\". As it is, \
              cloud-init ignores the whole file."
@@ -292,59 +307,42 @@ impl Reader {
         self.fault_at_start(IGNORED, detail);
     }
 
-    fn parse<'t>(&mut self, bytes: &'t [u8]) -> Option<(Walk<'t>, Node)> {
-        const LOST: &str = "cloud-init then ignores the whole file.";
-        let line_of = |at: usize| bytes.iter().take(at).filter(|byte| **byte == b'\n').count() + 1;
-        let finding = match str::from_utf8(bytes) {
-            Ok(text) => match orogen_yaml::parse(FileId::default(), text, Dialect::PyYaml) {
-                Ok(root) => return Some((Walk::new(text), root)),
-                Err(error) => {
-                    let at = error.span.map_or(0, |span| span.start as usize);
-                    Finding::new(Fault, "Invalid YAML", format!("{} {LOST}", error.detail))
-                        .on_line(line_of(at))
-                }
-            },
-            Err(error) => {
-                let detail = format!("This line is not UTF-8. {LOST}");
-                Finding::new(Fault, "Invalid character encoding", detail)
-                    .on_line(line_of(error.valid_up_to()))
-            }
+    /// `effect` says what comes of bytes that are not UTF-8.
+    fn text<'t>(&mut self, bytes: &'t [u8], effect: &str) -> Option<&'t str> {
+        let report = |error: &std::str::Utf8Error| {
+            let detail = format!("This line is not UTF-8. {effect}");
+            let finding = Finding::new(Fault, "Invalid character encoding", detail);
+            self.report(finding.at_offset(bytes, error.valid_up_to()));
         };
-        self.report(finding);
-        None
+        str::from_utf8(bytes).inspect_err(report).ok()
     }
 
-    fn config(&mut self, bytes: &[u8], merges: bool) {
-        let Some((mut walk, root)) = self.parse(bytes) else {
+    fn parse(&mut self, text: &str) -> Option<Node> {
+        let report = |error: &orogen_syntax::Diagnostic| {
+            let finding = Finding::new(Fault, "Invalid YAML", format!("{} {LOST}", error.detail));
+            let at = error.span.map_or(0, |span| span.start as usize);
+            self.report(finding.at_offset(text.as_bytes(), at));
+        };
+        orogen_yaml::parse(FileId::default(), text, Dialect::PyYaml).inspect_err(report).ok()
+    }
+
+    fn config(&mut self, text: &str, label: Label<'_>) {
+        let Some(root) = self.parse(text) else {
             return;
         };
+        let mut walk = Walk::new(text);
         modules::check(&mut walk, &root);
-        let merges = merges || root.get("merge_how").or(root.get("merge_type")).is_some();
-        for entry in root.as_mapping().iter().flat_map(|mapping| &mapping.entries) {
-            let Some(name) = modules::setting(entry.name()) else {
-                continue;
-            };
-            let is_collection = entry.value.as_scalar().is_none();
-            if is_collection && !self.earlier_keys.insert(name) && !merges {
-                let detail = format!(
-                    "An earlier part sets {name} too, and this one replaces all of that. To keep both, add \
-                     merge_how: \"list(append)+dict(no_replace,recurse_list)+str()\" to this part."
-                );
-                walk.under(name, |walk| {
-                    walk.report(Doubt, entry.key_span, "An earlier part is overridden", detail);
-                });
-            }
-        }
+        self.merged.add(&mut walk, &root, label.merge_type);
         walk.finish().into_iter().for_each(|finding| self.report(finding));
     }
 
-    fn archive(&mut self, bytes: &[u8]) {
-        let Some((_, root)) = self.parse(bytes).filter(|(_, root)| !root.is_null()) else {
+    fn archive(&mut self, text: &str) {
+        let Some(root) = self.parse(text).filter(|root| !root.is_null()) else {
             return;
         };
         let Some(items) = root.as_sequence() else {
             return self.fault_at_start(
-                "User data is ignored",
+                IGNORED,
                 "An archive must be a list of parts, each with \"type\" and \"content\". cloud-init ignores this one.",
             );
         };
@@ -357,7 +355,10 @@ impl Reader {
             if !self.affords(content) {
                 return;
             }
-            self.within(index, |reader| reader.part(content, content_type, false));
+            let merge_type =
+                MERGE_HEADERS.iter().find_map(|name| item.get(name)?.as_str()).unwrap_or_default();
+            let label = Label { content_type, merge_type, ..Label::NONE };
+            self.within(index, |reader| reader.part(content, label));
         }
     }
 }

@@ -3,14 +3,16 @@
 use orogen_yaml::{Meaning, Node};
 
 use crate::Weight::{Doubt, Fault, Remark};
-use crate::encoding::{from_base64, is_gzip};
+use crate::encoding::{from_base64, gunzip, is_gzip};
 use crate::shape::Shape::{self, Any, By, Flag, List, Record, Text, With};
 use crate::shape::{ANY_MAP, may, must};
-use crate::users;
 use crate::walk::Walk;
+use crate::{script, users};
 
 const STOPS: &str = "cloud-init fails here, and writes neither this file nor those after it.";
 const NOT_WRITTEN: &str = "Files are not written";
+/// Linux reads no more of a `#!` line.
+const MAX_FIRST_LINE: usize = 256;
 
 /// A program that reads `0644` and writes it again gives `420`, which is then no slip.
 const USUAL_MODES: &[i64] = &[
@@ -99,12 +101,32 @@ fn content(walk: &mut Walk<'_>, file: &Node) {
             Some(bytes) if is_zipped && !is_gzip(&bytes) => {
                 "The content is not gzip, though its encoding says so.".to_owned()
             }
-            Some(_) => return,
+            Some(bytes) if is_zipped => {
+                return first_line(walk, file, &gunzip(&bytes, MAX_FIRST_LINE).unwrap_or_default());
+            }
+            Some(bytes) => return first_line(walk, file, &bytes),
         },
     };
     walk.under("content", |walk| {
         walk.report(Fault, content.span, NOT_WRITTEN, format!("{cause} As it is, {STOPS}"))
     });
+}
+
+/// Unlike a script that is a part of its own, a file keeps its line ends.
+fn first_line(walk: &mut Walk<'_>, file: &Node, bytes: &[u8]) {
+    let (Some(content), true) = (file.get("content"), script::has_return_in_first_line(bytes))
+    else {
+        return;
+    };
+    let is_executable = |mode: &Node| {
+        let written =
+            mode.as_str().and_then(|it| i64::from_str_radix(it.trim_start_matches("0o"), 8).ok());
+        mode.as_i64().or(written).is_some_and(|mode| mode & 0o111 != 0)
+    };
+    let weight = if file.get("permissions").is_some_and(is_executable) { Fault } else { Doubt };
+    let detail = "The file's \"#!\" line ends in CRLF, so its interpreter is not found when it is run. Save the \
+                  script with LF line ends before you encode it.";
+    walk.under("content", |walk| walk.report(weight, content.span, script::CANNOT_RUN, detail));
 }
 
 /// Files are written before users are made, unless they are deferred.

@@ -37,6 +37,16 @@ impl Finding {
         Self { line: Some(line), ..self }
     }
 
+    /// On the line of `text` that has the byte at `offset`.
+    pub(crate) fn at_offset(self, text: &[u8], offset: usize) -> Self {
+        self.on_line(text.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1)
+    }
+
+    /// For a finding in a text that has so many lines above it.
+    pub(crate) fn moved_down(self, lines: usize) -> Self {
+        Self { line: self.line.map(|line| line + lines), ..self }
+    }
+
     /// `path`, and the unknown key if there is one.
     pub fn key(&self) -> String {
         match &self.unknown_key {

@@ -4,17 +4,23 @@
 //! quotes a value or a line.
 //!
 //! `envelope` takes off base64, gzip and MIME. `walk` holds each cloud-config to the shapes in `modules`,
-//! and `users`, `files`, `commands` and `packages` have the rules that no shape can say.
+//! and `users`, `files`, `commands` and `packages` have the rules that no shape can say. `script`, `jinja`,
+//! `merge` and `transfer` find what loses a whole part.
 
 mod commands;
 mod encoding;
 mod envelope;
 mod files;
 mod finding;
+mod jinja;
+mod kind;
+mod merge;
 mod mime;
 mod modules;
 mod packages;
+mod script;
 mod shape;
+mod transfer;
 mod users;
 mod walk;
 

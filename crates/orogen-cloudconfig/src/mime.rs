@@ -6,13 +6,18 @@ use crate::encoding::from_base64;
 
 /// A message, or a part of one.
 pub struct Entity<'a> {
-    /// Unfolded, with names in lower case.
+    /// Unfolded.
     headers: Vec<(String, String)>,
     body: &'a [u8],
 }
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n')
+}
+
+/// The line end before a boundary belongs to the boundary.
+fn without_line_end(bytes: &[u8]) -> &[u8] {
+    bytes.strip_suffix(b"\r\n").or(bytes.strip_suffix(b"\n")).unwrap_or(bytes)
 }
 
 impl<'a> Entity<'a> {
@@ -26,7 +31,7 @@ impl<'a> Entity<'a> {
                 _ if line.is_empty() => return Self { headers, body: &body[raw.len()..] },
                 (Some((_, value)), _) if line.starts_with([' ', '\t']) => value.push_str(line),
                 (_, Some((name, value))) if name.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                    headers.push((name.to_ascii_lowercase(), value.to_owned()));
+                    headers.push((name.to_owned(), value.to_owned()));
                 }
                 _ => break,
             }
@@ -35,8 +40,21 @@ impl<'a> Entity<'a> {
         Self { headers, body }
     }
 
-    pub fn header(&self, name: &str) -> Option<&str> {
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim())
+    }
+
+    /// The header whose name is in just this case of letters.
+    pub fn header_spelt(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim())
+    }
+
+    /// Whether the body is ASCII, whatever it stands for.
+    pub fn is_encoded(&self) -> bool {
+        self.body.is_ascii()
     }
 
     /// In lower case, without parameters.
@@ -69,7 +87,9 @@ impl<'a> Entity<'a> {
             let rest = line.trim_ascii_end().strip_prefix(b"--");
             let rest = rest.and_then(|rest| rest.strip_prefix(boundary.as_bytes()));
             if let Some(rest @ (b"" | b"--")) = rest {
-                parts.extend(start.map(|start| Self::parse(&self.body[start..at])));
+                parts.extend(
+                    start.map(|start| Self::parse(without_line_end(&self.body[start..at]))),
+                );
                 if !rest.is_empty() {
                     return parts;
                 }

@@ -167,16 +167,18 @@ const SETTINGS: &[Field] = &[
     // cloud-init itself.
     may("cloud_init_modules cloud_config_modules cloud_final_modules", List(&TEXT_OR_TEXTS)),
     may("merge_how merge_type", Either(&[Text, ANY_LIST])),
-    may("system_info output reporting updates vendor_data vendor_data2 datasource", ANY_MAP),
+    may("system_info output reporting updates vendor_data vendor_data2", ANY_MAP),
+    may("datasource", With(&ANY_MAP, image_setting)),
+    may(
+        "datasource_list datasource_pkg_list allow_userdata disable_vmware_customization",
+        By(image_setting),
+    ),
     may("network", With(&ANY_MAP, network)),
     may(
-        "version launch-index datasource_list manual_cache_clean unverified_modules def_log_file syslog_fix_perms",
+        "version launch-index manual_cache_clean unverified_modules def_log_file syslog_fix_perms",
         Any,
     ),
-    may(
-        "log_cfgs logcfg allow_userdata warnings resize_rootfs_tmp ssh_svcname disable_vmware_customization",
-        Any,
-    ),
+    may("log_cfgs logcfg warnings resize_rootfs_tmp ssh_svcname", Any),
     // Read by older releases, by Amazon Linux, and by Cloudbase-Init.
     may(
         "apt_sources apt_mirror apt_proxy apt_http_proxy apt_https_proxy apt_preserve_sources_list debconf_selections",
@@ -193,6 +195,12 @@ fn network(walk: &mut Walk<'_>, network: &Node) {
     let detail = "cloud-init sets up the network before it reads user data, so this is ignored. Give it as the \
                   server's network configuration, or in the image.";
     walk.report(Doubt, network.span, "Setting is ignored", detail);
+}
+
+fn image_setting(walk: &mut Walk<'_>, setting: &Node) {
+    let detail = "cloud-init needs this before it has any user data, so it is ignored here. Put it in the image, \
+                  under /etc/cloud/cloud.cfg.d.";
+    walk.report(Doubt, setting.span, "Setting is ignored", detail);
 }
 
 const PUPPET: Shape = Record(&[

@@ -246,10 +246,6 @@ fn parts_are_judged_together() {
         found(multipart(&[part, part])),
         "Doubt part 2 line 1, in runcmd: An earlier part is overridden"
     );
-    assert_eq!(
-        found(multipart(&[part, ("text/cloud-config\r\nX-Merge-Type: list(append)", part.1)])),
-        ""
-    );
     let own = ("text/one", "#!/bin/sh");
     assert_eq!(found(multipart(&[own])), "Doubt part 1: Part is ignored");
     assert_eq!(found(multipart(&[("text/part-handler", "#part-handler"), own])), "");
@@ -260,8 +256,162 @@ fn parts_are_judged_together() {
 }
 
 #[test]
+fn merges_that_lose_something() {
+    let dropped = "Doubt part 2 line 1, in runcmd: Lists are not joined";
+    let overridden = "Doubt part 2 line 1, in runcmd: An earlier part is overridden";
+    let ignored = "Fault part 2 line 1: User data is ignored";
+    let first = ("text/cloud-config", "runcmd: [a]\nntp: {servers: [a]}");
+    for (header, expected) in [
+        ("X-Merge-Type: list(append)+dict(no_replace,recurse_list)+str()", ""),
+        ("Merge-Type: dict(recurse_array) + List(prepend)", ""),
+        ("Merge-Type: dict(replace)", ""),
+        ("X-Merge-Type: list(append)+dict()+str()", dropped),
+        ("X-Merge-Type: dict(recurse_list)", dropped),
+        ("X-Merge-Type: list()+dict(recurse_list)", dropped),
+        ("X-Merge-Type: list(append)+dict(replace,recurse_list)", overridden),
+        ("x-merge-type: list(append)+dict(recurse_list)", overridden),
+        ("X-Merge-Type: list(append)", ignored),
+        ("X-Merge-Type: list(append)+dict", ignored),
+        ("X-Merge-Type: lists(append)+dict()", ignored),
+    ] {
+        let second = (&*format!("text/cloud-config\r\n{header}"), "runcmd: [b]");
+        assert_eq!(found(multipart(&[first, second])), expected, "{header}");
+    }
+    let how = |dict: &str| {
+        format!("merge_how: [{{name: list, settings: [append]}}, {{name: dict{dict}}}]")
+    };
+    for (second, expected) in [
+        (format!("runcmd: [b]\n{}", how(", settings: [recurse_list]")), ""),
+        (format!("ntp: {{pools: [b]}}\n{}", how(", settings: []")), ""),
+        (
+            format!("ntp: {{servers: [b]}}\n{}", how(", settings: []")),
+            &dropped.replace("runcmd", "ntp"),
+        ),
+        (how(""), ignored),
+    ] {
+        assert_eq!(
+            found(multipart(&[first, ("text/cloud-config", &second)])),
+            expected,
+            "{second}"
+        );
+    }
+}
+
+#[test]
+fn scripts_that_cannot_start() {
+    for first_line in ["#!cloud-config", "#!bash", "#!", "#!/usr/bin/env bash -e", "#!/bin/sh\r\r"]
+    {
+        let text = format!("{first_line}\nls\n");
+        assert_eq!(found(&text), "Fault line 1: Script cannot be run", "{text}");
+    }
+    for text in [
+        "#! /bin/sh -e\nls",
+        "#!/usr/bin/env -S bash -e\n",
+        "#cloud-boothook\r\n#!/bin/sh\r\nls\r\n",
+    ] {
+        assert_eq!(found(text), "", "{text}");
+    }
+    assert_eq!(found("#cloud-boothook\n#!/bin/sh\r\nls\r\n"), "Fault line 2: Script cannot be run");
+    assert_eq!(found("#!/bin/sh\nls\r\n"), "Doubt line 2: Line ends are mixed");
+    assert_eq!(found(b"#!/bin/sh\n# f\xfcr\n"), "Fault line 2: Invalid character encoding");
+    assert_eq!(brief(&check(b"#/bin/bash\nls\n", UNSURE)), "Fault line 1: User data is ignored");
+    let crlf = b"#!/bin/sh\r\nls\r\n";
+    for (encoding, content) in [("b64", crlf.to_vec()), ("gz+b64", gzip(crlf))] {
+        let file = format!(
+            "path: /a, permissions: '0755', encoding: {encoding}, content: {}",
+            STANDARD.encode(content)
+        );
+        assert_eq!(
+            found(config(&format!("write_files: [{{{file}}}]"))),
+            "Fault line 2, in write_files[0].content: Script cannot be run"
+        );
+    }
+}
+
+#[test]
+fn values_that_cannot_be_loaded_or_come_too_late() {
+    assert_all(&[
+        ("runcmd: [[test, a, =, b]]", "Fault line 2: Invalid YAML"),
+        ("runcmd: [[cat, <<, b]]", "Fault line 2: Invalid YAML"),
+        ("x-day: 2025-02-29", "Fault line 2: Invalid YAML"),
+        ("x-time: 2025-02-28 24:00:00", "Fault line 2: Invalid YAML"),
+        ("x-number: 0x_", "Fault line 2: Invalid YAML"),
+        ("x-fine: {=: '=', a: ==, b: !!str =, c: 2024-02-29T23:59:59.5Z}", ""),
+        ("datasource_list: [NoCloud]", "Doubt line 2, in datasource_list: Setting is ignored"),
+        ("datasource: {Ec2: {}}", "Doubt line 2, in datasource: Setting is ignored"),
+    ]);
+}
+
+#[test]
+fn templates_that_are_dropped() {
+    let template = |body: &str| format!("## template: jinja\n#!/bin/sh\n{body}\n");
+    for body in [
+        "{% if a %}",
+        "{% endif %}",
+        "{{ v1.region }",
+        "echo ${#list[@]}",
+        "docker ps --format '{{.Names}}'",
+        "{{ v1.region | b64encode }}",
+        "{{ ds.meta_data.local-hostname }}",
+    ] {
+        assert_eq!(found(template(body)), "Fault line 3: Invalid Jinja", "{body}");
+    }
+    for body in [
+        "{% raw %}${#list[@]} {{.Id}}{% endraw %} | b64encode",
+        "{% set all = [] %}{% do all.append(v1.region | upper) %}{{ all | join('\\d') }}",
+        "{%- for a, b in ds.items() if a is not none -%}{{ v1.count - b }}{% else %}{% endfor %}",
+        "{% if a: %}{% endif %}",
+        "{% for a in 1, 2 %}{% endfor %}",
+        &format!("{{{{ {}1 }}}}", "1 + ".repeat(10_000)),
+    ] {
+        assert_eq!(found(template(body)), "", "{body}");
+    }
+    let body = "#cloud-config\nhostname: n-{{ v1.region }}";
+    for (content_type, header, expected) in [
+        ("text/jinja2", "##template:jinja\n", ""),
+        ("text/jinja2", "", "Fault part 1 line 1: User data is ignored"),
+        ("text/plain", "\n## template: jinja\n", "Fault part 1 line 1: User data is ignored"),
+        ("text/plain", "## template: jinja2\n", "Fault part 1 line 1: User data is ignored"),
+        (
+            "text/plain",
+            "## template: jinja\n# A note\n",
+            "Fault part 1 line 2: User data is ignored",
+        ),
+        (
+            "text/cloud-config",
+            "## template: jinja\n",
+            "Fault part 1 line 1: Template is not filled in",
+        ),
+    ] {
+        assert_eq!(
+            found(multipart(&[(content_type, &format!("{header}{body}"))])),
+            expected,
+            "{header}"
+        );
+    }
+}
+
+#[test]
+fn only_base64_carries_more_than_ascii_through_mime() {
+    let (script, lost) = ("#!/bin/sh\n# für\n", "Fault part 1 line 2: Part is ignored");
+    let base64 = |content_type: &str, bytes: &[u8]| {
+        let headers = format!("{content_type}\r\nContent-Transfer-Encoding: base64");
+        found(multipart(&[(&headers, &STANDARD.encode(bytes))]))
+    };
+    assert_eq!(found(script), "");
+    assert_eq!(base64("text/x-shellscript", script.as_bytes()), "");
+    assert_eq!(base64("application/x-gzip", &gzip(script.as_bytes())), lost);
+    assert_eq!(found(multipart(&[("text/x-shellscript; charset=utf-8", script)])), lost);
+    assert_eq!(found(format!("{script}echo MIME-Version: 1.0")), lost.replace(" part 1", ""));
+    assert_eq!(brief(&check_part(script.as_bytes(), "text/plain")), lost.replace(" part 1", ""));
+    let config = |body| found(multipart(&[("text/cloud-config", body)]));
+    assert_eq!(config("# 5 €\nfinal_message: \"5 €\""), "");
+    assert_eq!(config("final_message: 5 €"), "Doubt part 1 line 1: Character is garbled");
+}
+
+#[test]
 fn nova_counts_the_size_in_base64() {
-    let script = |size: usize| format!("#!{}", "x".repeat(size - 2));
+    let script = |size: usize| format!("#!/{}", "x".repeat(size - 3));
     assert_eq!(found(script(49_149)), "");
     assert_eq!(found(STANDARD.encode(script(49_149))), "");
     assert_eq!(found(script(49_150)), "Fault: User data is too large");

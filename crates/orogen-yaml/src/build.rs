@@ -6,8 +6,8 @@ use std::sync::Arc;
 use orogen_syntax::{Diagnostic, FileId, Span};
 use rustc_hash::FxHashMap;
 
-use crate::events::{Event, Kind};
-use crate::scalar::resolve_tagged;
+use crate::events::{Dialect, Event, Kind};
+use crate::scalar::{resolve_tagged, why_unloadable};
 use crate::slips::{TOO_DEEP, invalid};
 use crate::{Duplicate, Entry, Mapping, Meaning, Node, Scalar, Style, Value, resolve_plain};
 
@@ -39,7 +39,12 @@ struct Open {
     depth: usize,
 }
 
-pub(crate) fn tree(file: FileId, text: &str, events: Vec<Event>) -> Result<Node, Diagnostic> {
+pub(crate) fn tree(
+    file: FileId,
+    text: &str,
+    events: Vec<Event>,
+    dialect: Dialect,
+) -> Result<Node, Diagnostic> {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: FxHashMap<usize, Built> = FxHashMap::default();
     let mut aliased = 0;
@@ -53,6 +58,12 @@ pub(crate) fn tree(file: FileId, text: &str, events: Vec<Event>) -> Result<Node,
                 if written.is_empty() && style == Style::Plain {
                     span =
                         key.and_then(|parent| parent.children.last()).map_or(span, |key| key.span);
+                }
+                if dialect == Dialect::PyYaml && style == Style::Plain && tag.is_none() {
+                    let is_key =
+                        key.is_none() && open.last().is_some_and(|parent| parent.is_mapping);
+                    why_unloadable(&written, is_key)
+                        .map_or(Ok(()), |why| Err(invalid(span, why)))?;
                 }
                 let weight = 1 + written.len() / 64;
                 Built { node: scalar(written, style, tag.as_deref(), span)?, weight, depth: 0 }

@@ -32,7 +32,7 @@ pub fn parse_file(
 pub fn parse(file: FileId, text: &str, dialect: Dialect) -> Result<Node, Diagnostic> {
     let events =
         events::parse(text, dialect).map_err(|error| slips::explain(file, text, &error))?;
-    build::tree(file, text, events)
+    build::tree(file, text, events, dialect)
 }
 
 #[cfg(test)]

@@ -47,6 +47,34 @@ pub fn resolve_plain(text: &str) -> Meaning {
     }
 }
 
+/// Why PyYAML fails on a plain scalar that it takes for some type, and then cannot make a value of.
+pub(crate) fn why_unloadable(text: &str, is_key: bool) -> Option<&'static str> {
+    let (_, unsigned) = split_sign(text);
+    let digits = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0b"));
+    if !is_key && matches!(text, "=" | "<<") {
+        Some(
+            "A bare = or << is a type of its own in YAML 1.1, and cannot be a value. Put it in quotes.",
+        )
+    } else if digits.is_some_and(|it| !it.is_empty() && it.bytes().all(|byte| byte == b'_')) {
+        Some("YAML takes this for a number, and it has no digits. Put it in quotes.")
+    } else if timestamp(text).is_some() && !is_in_calendar(text) {
+        Some(
+            "YAML takes this for a date, and there is no such day or time. Correct it, or put it in quotes.",
+        )
+    } else {
+        None
+    }
+}
+
+/// `text` has the form of a timestamp.
+fn is_in_calendar(text: &str) -> bool {
+    let mut numbers =
+        text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse::<i16>().ok());
+    let [year, rest @ ..]: [i16; 6] = std::array::from_fn(|_| numbers.next().unwrap_or(0));
+    let [month, day, hour, minute, second] = rest.map(|it| i8::try_from(it).unwrap_or(i8::MAX));
+    year > 0 && jiff::civil::DateTime::new(year, month, day, hour, minute, second, 0).is_ok()
+}
+
 /// `tag` is the name of a standard tag, such as `int`. `None` if it is not for scalars, or the text does not suit it.
 pub(crate) fn resolve_tagged(text: &str, tag: &str) -> Option<Meaning> {
     match tag {

@@ -147,8 +147,6 @@ impl Login {
 trait Tool {
     /// Creates it, or updates it with more parameters.
     fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result;
-    /// Updates it with nothing new, to put its drift right.
-    fn converge(&self) -> Result;
     fn outputs(&self) -> Result<Value>;
     fn delete(&self) -> Result;
 }
@@ -161,13 +159,6 @@ struct Heat {
 impl Heat {
     fn new() -> Result<Self> {
         Ok(Self { login: Login::of("demo")?, place: "8004/v1/PROJECT/stacks".into() })
-    }
-
-    fn update(&self, body: Value) -> Result {
-        let since =
-            self.login.call(Method::GET, &self.place, Value::Null)?["stack"]["updated_time"].take();
-        self.login.call(Method::PATCH, &self.place, body)?;
-        self.wait_for("UPDATE", &since)
     }
 
     /// It asks the API itself, because the clients take seconds to start and to notice the end.
@@ -199,7 +190,11 @@ impl Tool for Heat {
     fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result {
         let parameters: Value = parameters.iter().filter_map(|it| it.split_once('=')).collect();
         if !is_new {
-            return self.update(json!({"parameters": parameters}));
+            let since =
+                self.login.call(Method::GET, &self.place, Value::Null)?["stack"]["updated_time"]
+                    .take();
+            self.login.call(Method::PATCH, &self.place, json!({"parameters": parameters}))?;
+            return self.wait_for("UPDATE", &since);
         }
         let read = |name: &str| fs::read_to_string(format!("{TEMPLATES}/{name}"));
         let files = json!({"cloud-config.yaml": read("cloud-config.yaml")?, "member.yaml": read("member.yaml")?});
@@ -207,10 +202,6 @@ impl Tool for Heat {
         let made = self.login.call(Method::POST, &self.place, body)?;
         self.place += &format!("/s/{}", text(&made["stack"]["id"]));
         self.wait_for("CREATE", &Value::Null)
-    }
-
-    fn converge(&self) -> Result {
-        self.update(json!({"converge": true}))
     }
 
     fn outputs(&self) -> Result<Value> {
@@ -257,10 +248,6 @@ impl Tool for Orogen {
         };
         words.extend(parameters.iter().flat_map(|it| ["-P", it]));
         self.run(&words).map(drop)
-    }
-
-    fn converge(&self) -> Result {
-        self.run(&["stack", "update", "s", "--existing", "--converge"]).map(drop)
     }
 
     fn outputs(&self) -> Result<Value> {
@@ -369,8 +356,8 @@ fn compare(template: &str, rounds: &[&[&str]], effect: Option<&str>) -> Result {
 }
 
 /// Rebuilds, resizes and labels the server of `drift.yaml` by hand. Gives its name, image, flavor and
-/// metadata after an update of its name, and again after converging.
-fn play_drift(tool: &mut dyn Tool) -> Result<Value> {
+/// metadata after an update of its name, and again after `then`.
+fn play_drift<T: Tool>(mut tool: T, then: impl Fn(&T) -> Result) -> Result<[Value; 2]> {
     let demo = Login::of("demo")?;
     let get = |place: &str| demo.call(Method::GET, place, Value::Null);
     let (images, flavors) =
@@ -405,19 +392,19 @@ fn play_drift(tool: &mut dyn Tool) -> Result<Value> {
 
     tool.change("drift.yaml", &["name=other"], false)?;
     let updated = look()?;
-    tool.converge()?;
-    let converged = look()?;
+    then(&tool)?;
+    let last = look()?;
     tool.delete()?;
-    Ok(json!([updated, converged]))
+    Ok([updated, last])
 }
 
 fn drift() -> Result {
-    let want = json!([
-        ["other", "ubuntu-trusty-server-amd64", "m1.medium", {"role": "web", "owner": "ops"}],
-        ["other", "ubuntu-trusty-amd64", "m1.small", {"role": "web"}],
-    ]);
-    assert_eq!(play_drift(&mut Orogen(Sandbox::new()?))?, want, "orogen");
-    assert_eq!(play_drift(&mut Heat::new()?)?, want, "Heat");
+    let left = json!(["other", "ubuntu-trusty-server-amd64", "m1.medium", {"role": "web", "owner": "ops"}]);
+    // Heat 19 cannot converge a server: it looks for a flavor's id, which Nova no longer gives it.
+    assert_eq!(play_drift(Heat::new()?, |_| Ok(()))?[0], left);
+    let converge = |it: &Orogen| it.run(&["stack", "update", "s", "-x", "--converge"]).map(drop);
+    let converged = json!(["other", "ubuntu-trusty-amd64", "m1.small", {"role": "web"}]);
+    assert_eq!(play_drift(Orogen(Sandbox::new()?), converge)?, [left, converged]);
     Ok(())
 }
 
