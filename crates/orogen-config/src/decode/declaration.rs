@@ -1,6 +1,6 @@
 //! A block together with the blocks of override files that change it.
 
-use orogen_syntax::{Attribute, Block, Body, Content, Expr, Schema};
+use orogen_syntax::{Block, Body, Content, Schema};
 
 use super::Decoder;
 
@@ -65,37 +65,11 @@ impl Decoder {
     }
 
     fn overridden_lifecycle(&mut self, base: &Body, changes: &Body) -> Body {
-        const FIXED: Schema = Schema {
-            required: &[],
-            optional: &["enabled", "replace_triggered_by"],
-            blocks: &[("precondition", &[]), ("postcondition", &[])],
-        };
-        const IGNORE: Schema = Schema { optional: &["ignore_changes"], ..Schema::EMPTY };
-        let (mut fixed, changes) = changes.partial_content(&FIXED, &mut self.diagnostics);
-        self.refuse_fixed_parts(&mut fixed);
-        fixed.attributes.iter().for_each(|attribute| self.has_no_effect(attribute));
-
-        // In the references, neither `all` nor a list can be taken back by an override.
-        let (ignored, others) = changes.partial_content(&IGNORE, &mut self.diagnostics);
-        let ignores_all =
-            base.items().expr("ignore_changes").and_then(Expr::as_keyword) == Some("all");
-        match ignored.attributes.first() {
-            Some(list)
-                if list.expr.as_list().is_some_and(|paths| ignores_all || paths.is_empty()) =>
-            {
-                self.has_no_effect(list);
-                base.overridden_by(&others)
-            }
-            _ => base.overridden_by(&changes),
-        }
-    }
-
-    /// For what the references drop from an override in silence. Honouring it would give a different plan.
-    pub(super) fn has_no_effect(&mut self, Attribute { name, .. }: &Attribute) {
-        let detail = format!(
-            "This {name} is not applied from an override file. Set it in the original block."
-        );
-        self.warning(name.span, "Override has no effect", detail);
+        const CONDITIONS: Schema =
+            Schema { blocks: &[("precondition", &[]), ("postcondition", &[])], ..Schema::EMPTY };
+        let (mut conditions, changes) = changes.partial_content(&CONDITIONS, &mut self.diagnostics);
+        self.refuse_fixed_parts(&mut conditions);
+        base.overridden_by(&changes)
     }
 
     /// Removes from an override what it may not change.

@@ -57,12 +57,7 @@ impl Decoder {
     pub fn provider(&mut self, local: LocalProvider, declaration: &Declaration) -> ProviderBlock {
         let (content, body) = self.read(declaration, &PROVIDER);
         self.reserved(&content, &["count", "depends_on", "lifecycle", "locals", "source"]);
-        let original = declaration.block.body.items();
-        let for_each = expression(&original, "for_each");
-        let overriding = content
-            .attribute("for_each")
-            .filter(|found| Some(*found) != original.attribute("for_each"));
-        overriding.iter().for_each(|attribute| self.has_no_effect(attribute));
+        let for_each = expression(&content, "for_each");
         if let Some(for_each) = for_each.as_ref().filter(|_| local.alias.is_none()) {
             let detail = "A provider's default configuration has exactly one instance. Add an alias to this block.";
             self.error(for_each.span(), "Alias required when using \"for_each\"", detail);

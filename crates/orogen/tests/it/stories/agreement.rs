@@ -18,7 +18,7 @@ pub enum Verdict {
     Disagrees(String),
 }
 
-pub fn judge(round: &Round, tofu: &Seen, orogen: &Seen) -> Result<Verdict> {
+pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Result<Verdict> {
     if let Some(reason) = tofu.own_fault()? {
         return Ok(Verdict::Departs(format!("tofu itself fails: {reason}")));
     }
@@ -45,7 +45,11 @@ pub fn judge(round: &Round, tofu: &Seen, orogen: &Seen) -> Result<Verdict> {
         return Ok(Verdict::Departs("tofu leaves a planned change undone".into()));
     }
     if let Some(breach) = order::breach(&order::forced(&tofu.log, &tofu.events)?, &orogen.events) {
-        return Ok(Verdict::Disagrees(breach));
+        // Where orders contradict each other across provider aliases, tofu gives up that of destruction.
+        return Ok(match promises::destroyed_before_its_user(before, &tofu.events) {
+            Some(fault) => Verdict::Departs(format!("tofu's order is wrong: {fault}")),
+            None => Verdict::Disagrees(breach),
+        });
     }
     let has_moves = round.files.iter().any(|(_, text)| text.contains("moved {"));
     if has_moves && orogen.exit == 1 && ours.is_subset(&theirs) && ours != theirs {

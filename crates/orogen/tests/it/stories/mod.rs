@@ -13,7 +13,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use crate::case::Step;
-use crate::{OROGEN, Result, TOFU};
+use crate::{OROGEN, Result, TOFU, facts};
 use agreement::Verdict;
 use generate::Round;
 use observe::{Observer, Seen};
@@ -32,13 +32,13 @@ pub fn compare(seed: u64) -> Result {
     let mut case = String::new();
     for (number, round) in (1..).zip(generate::story(seed)) {
         round.state_moves.iter().try_for_each(|(from, to)| orogen.move_in_state(from, to))?;
-        let before = orogen.stored();
-        tofu.start_from(&before, &round.hints)?;
+        tofu.start_from(&orogen.stored(), &round.hints)?;
+        let before = facts::json(&orogen.stored());
         let (want, got) = (tofu.play(&round, true)?, orogen.play(&round, false)?);
         case += &as_case(&round, &got);
         let verdict = match promises::broken(&before, &got) {
             Some(fault) => Verdict::Disagrees(fault),
-            None => agreement::judge(&round, &want, &got)
+            None => agreement::judge(&round, &before, &want, &got)
                 .unwrap_or_else(|error| Verdict::Disagrees(error.to_string())),
         };
         match verdict {

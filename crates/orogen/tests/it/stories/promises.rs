@@ -11,7 +11,7 @@ use crate::Result;
 use crate::facts::{self, text};
 
 /// `before` is the state that the round started from.
-pub fn broken(before: &str, seen: &Seen) -> Option<String> {
+pub fn broken(before: &Value, seen: &Seen) -> Option<String> {
     if !matches!(seen.exit, 0 | 1) {
         return Some("orogen crashed".into());
     }
@@ -21,7 +21,7 @@ pub fn broken(before: &str, seen: &Seen) -> Option<String> {
     let cycle = seen.errors.iter().find(|error| error.starts_with("Cycle:")).cloned();
     cycle
         .or_else(|| undone(seen).map(|change| format!("{change} was planned, but not done")))
-        .or_else(|| destroyed_before_its_user(&facts::json(before), &seen.events))
+        .or_else(|| destroyed_before_its_user(before, &seen.events))
 }
 
 /// A change that an apply left undone although it reported success.
@@ -51,7 +51,7 @@ pub fn undone(seen: &Seen) -> Option<&String> {
 }
 
 /// An object uses another if it holds its id. That asks nothing of the recorded dependencies.
-fn destroyed_before_its_user(before: &Value, events: &[Event]) -> Option<String> {
+pub fn destroyed_before_its_user(before: &Value, events: &[Event]) -> Option<String> {
     let mut started = HashMap::new();
     for (at, event) in events.iter().enumerate() {
         if let Event::Started(step, id) = event
