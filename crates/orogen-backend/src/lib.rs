@@ -4,6 +4,7 @@
 //! This crate does not know the engine, the terminal, or the configuration language: settings reach it
 //! as values.
 
+pub mod codes;
 pub mod encryption;
 mod files;
 mod journal;

@@ -6,7 +6,7 @@ use orogen_state::StateFile;
 use orogen_syntax::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use crate::{Storage, StorageError};
+use crate::{Storage, StorageError, codes};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -114,7 +114,6 @@ pub(crate) fn acquire(
     on_wait: &dyn Fn(),
 ) -> Result<(), Diagnostic> {
     // Scripts look for these words.
-    const SUMMARY: &str = "Error acquiring the state lock";
     let start = Instant::now();
     let mut pause = FIRST_PAUSE;
     let longest_pause =
@@ -124,7 +123,7 @@ pub(crate) fn acquire(
         let holder = match storage.lock(&LockInfo::new(operation)) {
             Ok(()) => return Ok(()),
             Err(StorageError::Locked(holder)) => holder,
-            Err(error) => return Err(error.into_diagnostic(SUMMARY)),
+            Err(error) => return Err(error.into_diagnostic(codes::STATE_NOT_LOCKED)),
         };
         let waited = start.elapsed();
         let Some(left) = timeout.max(GRACE).checked_sub(waited) else {
@@ -144,7 +143,7 @@ pub(crate) fn acquire(
     });
     let holder = holder.map_or("It left no record of itself.".into(), |h| h.describe());
     Err(Diagnostic::error(
-        SUMMARY,
+        codes::STATE_NOT_LOCKED,
         format!(
             "Another run is using {}.\n\n{holder}\n\nTry again when it has ended, or wait for it \
              with an option such as -lock-timeout=5m.{}",

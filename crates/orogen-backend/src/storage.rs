@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use orogen_syntax::Diagnostic;
+use orogen_syntax::{Diagnostic, Summary};
 
-use crate::LockInfo;
+use crate::{LockInfo, codes};
 
 /// The workspace that always exists.
 pub const DEFAULT_WORKSPACE: &str = "default";
@@ -121,7 +121,7 @@ impl StorageError {
     }
 
     /// An error with this as its detail.
-    pub fn into_diagnostic(self, summary: &str) -> Diagnostic {
+    pub fn into_diagnostic(self, summary: Summary) -> Diagnostic {
         Diagnostic::error(summary, format!("The backend reports: {self}."))
     }
 }
@@ -133,7 +133,7 @@ pub fn check_workspace_name(name: &str) -> Result<(), Diagnostic> {
         return Ok(());
     }
     Err(Diagnostic::error(
-        "Invalid workspace name",
+        codes::INVALID_WORKSPACE_NAME,
         format!(
             "{name:?} cannot name a workspace. Use letters, digits and the characters - _ . ~ $ & + : = @."
         ),

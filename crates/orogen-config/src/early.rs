@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use orogen_addr::Name;
 use orogen_lang::{Context, Expression, Host, Scope};
-use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Traversal, did_you_mean};
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary, Traversal, did_you_mean};
 use orogen_value::{Marks, Value};
 
-use crate::{Argument, Given, Local, Module, ModuleCall, Variable};
+use crate::{Argument, Given, Local, Module, ModuleCall, Variable, codes};
 
 /// The longest chain of local values, each defined by the next, that is followed.
 const MAX_CHAIN: usize = 1000;
@@ -111,14 +111,14 @@ impl<'a> Early<'a> {
                 let detail = format!(
                     "This needs {reference} before anything is planned, and that has no value."
                 );
-                errors.push(Diagnostic::error("Unable to compute static value", detail).at(user));
+                errors.push(Diagnostic::error(codes::STATIC_VALUE_UNKNOWN, detail).at(user));
                 errors
             }
         })
     }
 
     fn resolve(&self, reference: &Traversal) -> Result<Value, Failure> {
-        let wrong = |summary: &str, detail: String| {
+        let wrong = |summary: Summary, detail: String| {
             Failure::Reference(Diagnostic::error(summary, detail).at(reference.span()))
         };
         let Surroundings { workspace, original_dir, .. } = self.surroundings;
@@ -131,8 +131,9 @@ impl<'a> Early<'a> {
                         did_you_mean(name, variables.keys())
                     )
                 };
-                let variable =
-                    variables.get(name).ok_or_else(|| wrong("Undefined variable", detail()))?;
+                let variable = variables.get(name).ok_or_else(|| {
+                    wrong(codes::UNDECLARED_REFERENCE.titled("Undefined variable"), detail())
+                })?;
                 remembered(&self.variables, &variable.name, || self.variable(variable))
             }
             ("local", Some(name)) => {
@@ -142,7 +143,9 @@ impl<'a> Early<'a> {
                         did_you_mean(name, locals.keys())
                     )
                 };
-                self.local(locals.get(name).ok_or_else(|| wrong("Undefined local", detail()))?)
+                self.local(locals.get(name).ok_or_else(|| {
+                    wrong(codes::UNDECLARED_REFERENCE.titled("Undefined local"), detail())
+                })?)
             }
             ("path", Some("module")) => Ok(Value::string(dir.as_str())),
             ("path", Some("root")) => {
@@ -151,7 +154,7 @@ impl<'a> Early<'a> {
             ("path", Some("cwd")) => Ok(Value::string(original_dir)),
             ("terraform" | "tofu", Some("workspace")) => Ok(Value::string(workspace)),
             _ => Err(wrong(
-                "Dynamic value in static context",
+                codes::DYNAMIC_VALUE,
                 format!(
                     "{reference} cannot be used here, because this is needed before anything is planned. \
                      Use only variables, local values, path and terraform.workspace."
@@ -174,7 +177,7 @@ impl<'a> Early<'a> {
                         variable.name
                     );
                     return Err(Diagnostic::error(
-                        "Missing required variable in module call",
+                        codes::MISSING_VARIABLE.titled("Missing required variable in module call"),
                         detail,
                     )
                     .at(call.span)
@@ -198,7 +201,7 @@ impl<'a> Early<'a> {
         let chain = self.chain.borrow();
         if let Some(start) = chain.iter().position(|outer| *outer == local.name) {
             let error = Diagnostic::error(
-                "Circular reference",
+                codes::CYCLE.titled("Circular reference"),
                 format!("local.{} is defined in terms of itself.", local.name),
             );
             let links = chain[start..].iter().zip(chain[start + 1..].iter().chain([&local.name]));
@@ -215,7 +218,11 @@ impl<'a> Early<'a> {
         if chain.len() >= MAX_CHAIN {
             let detail = format!("At most {MAX_CHAIN} are followed before planning.");
             return Err(Failure::Reference(
-                Diagnostic::error("Too many local values in a chain", detail).at(local.span),
+                Diagnostic::error(
+                    codes::CHAIN_TOO_LONG.titled("Too many local values in a chain"),
+                    detail,
+                )
+                .at(local.span),
             ));
         }
         drop(chain);

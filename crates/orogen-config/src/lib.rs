@@ -3,6 +3,7 @@
 //! This crate knows nothing of providers, their schemas or state. It reads files through [`Files`], and asks a
 //! [`Resolver`] where each called module is.
 
+pub mod codes;
 mod decode;
 mod early;
 mod load;

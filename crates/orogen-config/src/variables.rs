@@ -8,7 +8,7 @@ use orogen_syntax::{
 };
 use orogen_value::{Type, Value};
 
-use crate::Variable;
+use crate::{Variable, codes};
 
 /// A value for a root variable. What it means depends on the variable's type, and a fault in one that a later
 /// value replaces does not matter, so it is kept as it was written.
@@ -43,8 +43,7 @@ pub fn read_variable_file(
                 block.labels[0]
             );
             diagnostics.push(
-                Diagnostic::error("Variable declaration in .tfvars file", detail)
-                    .at(block.kind.span),
+                Diagnostic::error(codes::VARIABLE_BLOCK_IN_TFVARS, detail).at(block.kind.span),
             );
         }
     }
@@ -93,9 +92,10 @@ impl Variable {
                 "var.{} has no default. Give it a value with -var or in a variable file.",
                 self.name
             );
-            return self.default.clone().ok_or_else(|| {
-                Diagnostic::error("No value for required variable", detail).at(self.span)
-            });
+            return self
+                .default
+                .clone()
+                .ok_or_else(|| Diagnostic::error(codes::MISSING_VARIABLE, detail).at(self.span));
         };
         let at = at.filter(|_| !self.is_secret() || given.is_null());
         let value = self.convert(&given).map_err(|reason| {
@@ -141,7 +141,7 @@ impl Variable {
 
     fn invalid(&self, fault: &str) -> Diagnostic {
         Diagnostic::error(
-            "Invalid value for input variable",
+            codes::INVALID_VARIABLE_VALUE,
             format!("The value for var.{} {fault}.", self.name),
         )
         .at(self.span)
@@ -169,8 +169,7 @@ fn find_ignored_attributes(expr: &Expr, ty: &Type, warnings: &mut Diagnostics) {
                         "The variable's type has no attribute \"{name}\", so this is dropped.{hint}"
                     );
                     warnings.push(
-                        Diagnostic::warning("Object attribute is ignored", detail)
-                            .at(item.key.span),
+                        Diagnostic::warning(codes::IGNORED_ATTRIBUTE, detail).at(item.key.span),
                     );
                 }
             }

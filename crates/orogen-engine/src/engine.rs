@@ -17,7 +17,7 @@ use orogen_value::Value;
 use rustc_hash::FxHashSet;
 
 use crate::program::Program;
-use crate::{Interrupt, Overrides};
+use crate::{Interrupt, Overrides, codes};
 
 /// Everything that the engine needs from outside.
 pub struct Setup<'a> {
@@ -43,7 +43,7 @@ pub struct Setup<'a> {
 /// Looks over each instance that is planned, for slips that its provider lets through.
 pub trait Advisor {
     /// Gives warnings. `config` has its marks, and may be partly unknown.
-    fn advise(&self, type_name: &str, config: &Value) -> Vec<Problem>;
+    fn advise(&self, type_name: &str, config: &Value) -> Vec<Diagnostic>;
 }
 
 /// The value given for a root variable, and where it was written, if in a file.
@@ -169,5 +169,9 @@ fn load_schemas(
 }
 
 pub(crate) fn diagnostic(problem: Problem) -> Diagnostic {
-    Diagnostic::new(problem.severity, problem.summary, problem.detail)
+    Diagnostic::new(
+        problem.severity,
+        codes::PROVIDER_PROBLEM.titled(problem.summary),
+        problem.detail,
+    )
 }

@@ -8,6 +8,7 @@
 //! graph, and `object` talks to providers about one instance. Each phase is a run over the graph.
 
 mod apply;
+pub mod codes;
 mod dag;
 mod engine;
 mod evaluate;

@@ -8,6 +8,7 @@ use orogen_syntax::{Diagnostic, MAX_FILE_SIZE, Sources, Span};
 use orogen_yaml::{Dialect, Node};
 use serde::{Deserialize, Serialize};
 
+use crate::codes;
 use crate::data::{Map, Outcome};
 use crate::lower::Request;
 
@@ -85,7 +86,7 @@ impl<'a> Files<'a> {
             return Ok(text.clone());
         }
         let unreadable = |reason: String| {
-            Diagnostic::error("Cannot read a file", format!("{path}: {reason}.")).at(at)
+            Diagnostic::error(codes::UNREADABLE_TEMPLATE_FILE, format!("{path}: {reason}.")).at(at)
         };
         let text = match self.earlier.get(path).filter(|_| origin == Origin::Earlier) {
             Some(text) => text.clone(),

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use orogen_syntax::{Diagnostic, Span};
 use orogen_yaml::Node;
 
+use crate::codes;
 use crate::data::{Data, Text, key_of};
 use crate::definition::{Files, Origin, beside, is_template_name};
 use crate::template::{ParameterType, Template, choices, entries, invalid, only_keys};
@@ -54,7 +55,7 @@ impl Environment {
         for name in ["event_sinks", "encrypted_param_names"] {
             if let Some(entry) = root.as_mapping().and_then(|it| it.entry(name)) {
                 return Err(invalid(
-                    "Not supported",
+                    codes::UNSUPPORTED_IN_TEMPLATE,
                     format!("Remove {name}: it needs the Heat service."),
                     entry.key_span,
                 ));
@@ -68,7 +69,11 @@ impl Environment {
                 "deep_merge" => Strategy::DeepMerge,
                 other => {
                     let hint = choices(other, ["overwrite", "merge", "deep_merge"]);
-                    return Err(invalid("Unknown merge strategy", hint.trim(), entry.value.span));
+                    return Err(invalid(
+                        codes::INVALID_MERGE.titled("Unknown merge strategy"),
+                        hint.trim(),
+                        entry.value.span,
+                    ));
                 }
             };
             self.strategies.insert(key_of(entry), strategy);
@@ -85,11 +90,7 @@ impl Environment {
                     (all.get(&name), template.parameters.get(&name), strategy)
                 {
                     value = merge(&old.value, value, parameter.ty, strategy).map_err(|clause| {
-                        invalid(
-                            "Cannot merge a parameter",
-                            format!("{name:?} {clause}."),
-                            entry.key_span,
-                        )
+                        invalid(codes::INVALID_MERGE, format!("{name:?} {clause}."), entry.key_span)
                     })?;
                 }
                 all.insert(name, Given { value, span: Some(entry.key_span) });
@@ -177,7 +178,7 @@ impl Registry<'_> {
         let (name, span) = (entry.name(), entry.value.span);
         if matches!(name, "hooks" | "restricted_actions" | "base_url") {
             return Err(invalid(
-                "Not supported",
+                codes::UNSUPPORTED_IN_TEMPLATE,
                 format!("{name} is not implemented. Remove it."),
                 entry.key_span,
             ));
@@ -192,7 +193,7 @@ impl Registry<'_> {
             None if entry.value.is_null() => None,
             None => {
                 return Err(invalid(
-                    "Invalid mapping",
+                    codes::INVALID_MAPPING,
                     "Give the name of a type or of a template file.",
                     span,
                 ));

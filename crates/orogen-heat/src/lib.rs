@@ -5,6 +5,7 @@
 //! the state does not say about a stack. This crate knows none of OpenStack's APIs: the types that need
 //! a cloud come through [`Cloud`].
 
+pub mod codes;
 mod data;
 mod definition;
 mod environment;

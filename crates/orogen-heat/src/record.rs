@@ -7,6 +7,7 @@ use orogen_state::{OutputState, State};
 use orogen_syntax::Diagnostic;
 use serde::{Deserialize, Serialize};
 
+use crate::codes;
 use crate::data::Data;
 use crate::definition::Definition;
 use crate::lower::Lowered;
@@ -175,7 +176,7 @@ impl Record {
                 ),
             },
         };
-        Err(Diagnostic::error("Cannot read the stack", detail))
+        Err(Diagnostic::error(codes::UNREADABLE_STACK, detail))
     }
 
     /// Fills in what a record of the first release lacks, while its status and parameters still tell.

@@ -4,6 +4,7 @@
 //! This crate knows nothing of the engine, reads no configuration files, and never runs a provider.
 
 mod archive;
+pub mod codes;
 mod error;
 mod files;
 mod modules;
@@ -24,12 +25,13 @@ pub use workdir::Workdir;
 
 use net::Network;
 use orogen_http::redact;
+use orogen_syntax::Summary;
 
 /// Hears how an installation goes, from several threads.
 pub trait Progress: Sync {
     /// A line for the user.
     fn step(&self, line: &str);
-    fn warning(&self, summary: &str, detail: &str);
+    fn warning(&self, summary: Summary, detail: &str);
     /// Called often while bytes arrive, and then [`Self::download_ended`] once.
     fn downloading(&self, label: &str, bytes: u64, total: Option<u64>);
     fn download_ended(&self, label: &str);

@@ -2,7 +2,7 @@
 //! change less often than their surroundings are hoisted.
 
 use orogen_syntax::{
-    self as syntax, Diagnostic, Diagnostics, Expr, ExprKind, Name, Span, Traversal,
+    self as syntax, Diagnostic, Diagnostics, Expr, ExprKind, Name, Span, Summary, Traversal,
 };
 use orogen_value::{Number, Str, Value, text};
 use rustc_hash::FxHashSet;
@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::tree::{
     Call, Callee, For, HoistId, Inputs, Item, Kind, Node, Step, StepKind, TemplateSource,
 };
-use crate::{ProviderFunctionRef, TypeConstraint};
+use crate::{ProviderFunctionRef, TypeConstraint, codes};
 
 pub(crate) struct Compiler<'a> {
     /// Whether a root name differs between evaluations that share a memo.
@@ -55,7 +55,7 @@ impl<'a> Compiler<'a> {
             ExprKind::Number(digits) => match Number::parse(digits) {
                 Ok(number) => Kind::Literal(number.into()),
                 Err(error) => {
-                    invalid("Invalid number", format!("This cannot be used: {error}."), span)
+                    invalid(codes::INVALID_NUMBER, format!("This cannot be used: {error}."), span)
                 }
             },
             ExprKind::Interpolation(inner) | ExprKind::Parens(inner) => {
@@ -102,7 +102,15 @@ impl<'a> Compiler<'a> {
                 // It still counts as a reference.
                 self.node(&item.key);
                 let detail = "Put this key in parentheses if it is a reference, or in quotes if it is a name with dots in it.";
-                assemble(invalid("Ambiguous attribute key", detail, span), span, Inputs::NONE)
+                assemble(
+                    invalid(
+                        codes::INVALID_OBJECT_KEY.titled("Ambiguous attribute key"),
+                        detail,
+                        span,
+                    ),
+                    span,
+                    Inputs::NONE,
+                )
             }
             None => self.node(&item.key),
         };
@@ -234,7 +242,7 @@ impl<'a> Compiler<'a> {
     fn convert(&mut self, call: &syntax::Call) -> Kind {
         let ([value, ty], false) = (&call.args[..], call.expand_last) else {
             let detail = "convert takes a value and a type, as in convert(var.names, set(string)).";
-            return invalid("Wrong number of function arguments", detail, call.args_span);
+            return invalid(codes::WRONG_ARGUMENT_COUNT, detail, call.args_span);
         };
         let value = Box::new(self.node(value));
         TypeConstraint::parse(ty)
@@ -242,7 +250,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn invalid(summary: &str, detail: impl Into<String>, span: Span) -> Kind {
+fn invalid(summary: Summary, detail: impl Into<String>, span: Span) -> Kind {
     Kind::Invalid(Diagnostics::from(Diagnostic::error(summary, detail).at(span)))
 }
 

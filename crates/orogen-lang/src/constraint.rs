@@ -8,6 +8,8 @@ use orogen_syntax::{
 };
 use orogen_value::{Defaults, PathError, Str, Type, Value, text};
 
+use crate::codes;
+
 const KEYWORDS: [&str; 4] = ["string", "number", "bool", "any"];
 const CONSTRUCTORS: [&str; 5] = ["list", "set", "map", "tuple", "object"];
 
@@ -50,7 +52,7 @@ struct Reader {
 
 impl Reader {
     fn invalid(&mut self, detail: impl Into<String>, span: Span) -> Constraint {
-        self.errors.push(Diagnostic::error("Invalid type specification", detail).at(span));
+        self.errors.push(Diagnostic::error(codes::INVALID_TYPE, detail).at(span));
         (Type::Dynamic, Defaults::None)
     }
 
@@ -163,7 +165,11 @@ impl Reader {
     fn default_value(&mut self, expr: &Expr, ty: &Type) -> Option<Value> {
         let converted = self.errors.ok(crate::constant(expr))?.convert(ty).map_err(|error| {
             let detail = format!("This default does not have the attribute's type: {error}.");
-            Diagnostic::error("Invalid default value for optional attribute", detail).at(expr.span)
+            Diagnostic::error(
+                codes::INVALID_DEFAULT.titled("Invalid default value for optional attribute"),
+                detail,
+            )
+            .at(expr.span)
         });
         self.errors.ok(converted)
     }

@@ -9,7 +9,7 @@ use orogen_value::{Str, Value};
 use rustc_hash::FxHashMap;
 
 use crate::tree::HoistId;
-use crate::{ContentId, Expression, ProviderFunction, ProviderFunctionRef};
+use crate::{ContentId, Expression, ProviderFunction, ProviderFunctionRef, codes};
 
 /// Gives meaning to the names in an expression.
 ///
@@ -29,7 +29,12 @@ pub trait Scope {
         name: &ProviderFunctionRef,
     ) -> Result<Rc<dyn ProviderFunction>, Diagnostics> {
         let detail = format!("{name} comes from a provider, and providers cannot be called here.");
-        Err(Diagnostic::error("Provider function not available", detail).at(name.span).into())
+        Err(Diagnostic::error(
+            codes::UNKNOWN_FUNCTION.titled("Provider function not available"),
+            detail,
+        )
+        .at(name.span)
+        .into())
     }
 }
 

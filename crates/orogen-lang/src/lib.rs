@@ -6,6 +6,7 @@
 //! Evaluation recurses. Within [`limits`] it needs up to [`STACK_SIZE`] bytes of stack.
 
 mod block;
+pub mod codes;
 mod compile;
 pub mod console;
 mod constraint;

@@ -5,6 +5,7 @@
 //! must not know how the plan was made: planning records nothing for it, and so pays nothing.
 
 mod cause;
+pub mod codes;
 mod difference;
 mod html;
 mod index;

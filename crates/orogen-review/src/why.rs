@@ -8,10 +8,10 @@ use orogen_render::{Ink, Style, is_announced};
 use orogen_syntax::{Diagnostic, did_you_mean};
 use rustc_hash::FxHashSet;
 
-use crate::Review;
 use crate::cause::{Causes, StepId};
 use crate::index::Index;
 use crate::words::{place, visible};
+use crate::{Review, codes};
 
 /// Past this, forks are no longer indented further.
 const MAX_INDENT: usize = 60;
@@ -28,7 +28,7 @@ pub fn why(review: Review<'_>, address: &str, style: Style) -> Result<String, Di
         Some(name) => vec![causes.of_output(name)],
         None => {
             let target: Target = address.parse().map_err(|error| {
-                Diagnostic::error("Invalid address", format!("{}: {error}.", visible(address)))
+                Diagnostic::error(codes::INVALID_ADDRESS, format!("{}: {error}.", visible(address)))
             })?;
             for deferral in plan.deferred.iter().filter(|it| overlaps(&it.address, &target)) {
                 let text =
@@ -80,7 +80,7 @@ fn not_found(review: Review<'_>, address: &str) -> Diagnostic {
     let outputs = review.plan.outputs.keys().map(|name| format!("output.{name}"));
     let hint = did_you_mean(address, changes.chain(outputs));
     Diagnostic::error(
-        "No such address in the plan",
+        codes::UNKNOWN_ADDRESS.titled("No such address in the plan"),
         format!("The plan has no {}.{hint}", visible(address)),
     )
 }

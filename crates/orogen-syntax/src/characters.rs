@@ -1,7 +1,7 @@
 //! Explanations for characters that are not part of the language. Most come from pasting.
 
-use crate::Diagnostic;
 use crate::lexer::{Kind, Token};
+use crate::{Diagnostic, codes};
 
 /// An error for each token that can never be right.
 pub(crate) fn stray<'a>(
@@ -15,7 +15,13 @@ pub(crate) fn stray<'a>(
         if token.kind == Kind::QuotedNewline {
             let detail = "A string in quotes must end on the line where it starts. \
                 Add the closing quote, or write \\n, or use a heredoc.";
-            return Some((token, Diagnostic::error("Invalid multi-line string", detail)));
+            return Some((
+                token,
+                Diagnostic::error(
+                    codes::INVALID_SYNTAX.titled("Invalid multi-line string"),
+                    detail,
+                ),
+            ));
         }
         let character =
             text[token.range()].chars().next().filter(|_| token.kind == Kind::Invalid)?;
@@ -35,7 +41,15 @@ pub(crate) fn stray<'a>(
             '&' | '|' | '^' | '~' => count(3) <= 4,
             _ => true,
         };
-        is_news.then(|| (token, Diagnostic::error("Invalid character", explain(character))))
+        is_news.then(|| {
+            (
+                token,
+                Diagnostic::error(
+                    codes::INVALID_SYNTAX.titled("Invalid character"),
+                    explain(character),
+                ),
+            )
+        })
     })
 }
 

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashSet;
 
-use crate::Span;
+use crate::{Code, Span, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
@@ -17,6 +17,8 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DiagnosticData {
     pub severity: Severity,
+    /// The kind of problem. Logic reads this, and never the text.
+    pub code: Code,
     /// A few words that name the problem.
     pub summary: String,
     /// What is wrong and what to do, in whole sentences.
@@ -35,10 +37,11 @@ pub struct DiagnosticData {
 pub struct Diagnostic(Box<DiagnosticData>);
 
 impl Diagnostic {
-    pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn new(severity: Severity, summary: Summary, detail: impl Into<String>) -> Self {
         Self(Box::new(DiagnosticData {
             severity,
-            summary: summary.into(),
+            code: summary.code(),
+            summary: summary.to_string(),
             detail: detail.into(),
             span: None,
             address: None,
@@ -47,11 +50,11 @@ impl Diagnostic {
         }))
     }
 
-    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn error(summary: Summary, detail: impl Into<String>) -> Self {
         Self::new(Severity::Error, summary, detail)
     }
 
-    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn warning(summary: Summary, detail: impl Into<String>) -> Self {
         Self::new(Severity::Warning, summary, detail)
     }
 
@@ -82,6 +85,11 @@ impl Diagnostic {
     pub fn with_related(mut self, span: Span, note: impl Into<String>) -> Self {
         self.related.push((span, note.into()));
         self
+    }
+
+    /// Whether this has the code of `kind`, whatever its words.
+    pub fn is(&self, kind: Summary) -> bool {
+        self.code == kind.code()
     }
 
     pub fn is_error(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::lexer::{Kind, lex_code};
-use crate::{Diagnostic, FileId, Source, Sources, Span};
+use crate::{Diagnostic, FileId, Source, Sources, Span, codes};
 
 /// The size of the largest text that is parsed.
 pub const MAX_FILE_SIZE: usize = 256 << 20;
@@ -15,7 +15,7 @@ pub(crate) fn check_size(name: &str, size: usize) -> Result<(), Diagnostic> {
     if size > MAX_FILE_SIZE {
         let detail =
             format!("{name} is larger than the limit of {} MiB. Split it up.", MAX_FILE_SIZE >> 20);
-        return Err(Diagnostic::error("File is too large", detail));
+        return Err(Diagnostic::error(codes::FILE_TOO_LARGE, detail));
     }
     Ok(())
 }
@@ -44,7 +44,7 @@ pub(crate) fn decode(
              in PowerShell, write it with Set-Content -Encoding utf8; in an editor, choose UTF-8 under Save As."
         );
         let span = Span { file: sources.add(name, text), start: 0, end: 0 };
-        return Err(Diagnostic::error("Invalid character encoding", detail).at(span));
+        return Err(Diagnostic::error(codes::INVALID_ENCODING, detail).at(span));
     }
     let mut text = String::with_capacity(bytes.len());
     let mut bad_offsets = Vec::new();
@@ -74,11 +74,7 @@ pub(crate) fn decode(
         "{name} is not UTF-8. It looks like {guess}. Save it as UTF-8 in your editor, \
          or convert it with a command like: iconv -f {label} -t UTF-8"
     );
-    Err(Diagnostic::error("Invalid character encoding", detail).at(Span {
-        file,
-        start,
-        end: start + 1,
-    }))
+    Err(Diagnostic::error(codes::INVALID_ENCODING, detail).at(Span { file, start, end: start + 1 }))
 }
 
 /// Where lines end in a bare carriage return, the first comment would swallow the rest of the file, and a plan
@@ -89,7 +85,7 @@ pub(crate) fn check_line_endings(text: &str, start: Span) -> Result<(), Diagnost
     if !text.contains('\n') && text.contains('\r') {
         let detail = "The lines of this file end in a carriage return alone, as on the classic Mac OS. \
             Save it with LF or CRLF line endings.";
-        return Err(Diagnostic::error("Invalid line endings", detail).at(start));
+        return Err(Diagnostic::error(codes::INVALID_LINE_ENDINGS, detail).at(start));
     }
     Ok(())
 }

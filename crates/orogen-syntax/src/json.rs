@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ecow::EcoString;
 
 use crate::{
-    Diagnostic, Expr, ExprKind, JsonString, MAX_NESTING, ObjectItem, Span, characters, parser,
+    Diagnostic, Expr, ExprKind, JsonString, MAX_NESTING, ObjectItem, Span, characters, codes,
+    parser,
 };
 
 /// The one value that `text` holds. `origin` is where `text` starts.
@@ -55,7 +56,7 @@ impl<'a> Reader<'a> {
     }
 
     fn error(&self, at: usize, detail: impl Into<String>) -> Diagnostic {
-        Diagnostic::error("Invalid JSON", detail)
+        Diagnostic::error(codes::INVALID_JSON, detail)
             .at(self.span(at, self.text.ceil_char_boundary(at + 1)))
     }
 

@@ -6,6 +6,8 @@
 mod ast;
 mod body;
 mod characters;
+mod code;
+pub mod codes;
 mod diagnostic;
 mod encoding;
 mod format;
@@ -23,6 +25,7 @@ pub use ast::{
     UnaryOp,
 };
 pub use body::{Attribute, Block, Body, Content, Schema};
+pub use code::{Code, Summary};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity};
 pub use encoding::{MAX_FILE_SIZE, decode_file};
 pub use format::format;

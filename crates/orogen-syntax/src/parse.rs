@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::encoding::{check_line_endings, check_size, decode};
-use crate::{Body, Diagnostic, Diagnostics, Expr, ExprKind, Source, Sources, Span, json, parser};
+use crate::{
+    Body, Diagnostic, Diagnostics, Expr, ExprKind, Source, Sources, Span, codes, json, parser,
+};
 
 /// Parses a file, as JSON if its name ends in `.json` and otherwise as native syntax. After an error the body
 /// holds whatever could be read.
@@ -37,7 +39,7 @@ fn parse_json_file(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Body, 
     match root.kind {
         ExprKind::Object(_) | ExprKind::Tuple(_) => Ok(Body::from_json(root)),
         _ => Err(Diagnostic::error(
-            "Invalid JSON",
+            codes::INVALID_JSON,
             "The file must hold an object, or an array of them.",
         )
         .at(root.span)),

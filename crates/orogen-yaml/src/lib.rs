@@ -5,6 +5,7 @@
 //! No message quotes the text, which may hold secrets.
 
 mod build;
+pub mod codes;
 pub mod events;
 mod scalar;
 mod slips;

@@ -2,6 +2,7 @@
 
 use orogen_syntax::{Diagnostic, FileId, Span};
 
+use crate::codes;
 use crate::events::{Error, Fault};
 
 const NO_COLON: &str = "This line looks like a key, but has no colon. Write \"key: value\", or \"key:\" above an indented block.";
@@ -12,7 +13,7 @@ const MISALIGNED: &str = "This line does not line up with those above it. The ke
 pub(crate) const TOO_DEEP: &str = "Lists and mappings are nested too deeply.";
 
 pub(crate) fn invalid(span: Span, detail: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("Invalid YAML", detail).at(span)
+    Diagnostic::error(codes::INVALID_YAML, detail).at(span)
 }
 
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use orogen_syntax::Diagnostic;
 
+use crate::codes;
 use crate::commands::{self, Command, Exit, Outcome};
 use crate::context::Context;
 use crate::flags::{DisplayFlags, is_switch};
@@ -74,7 +75,7 @@ fn paths(partial: &str) -> Vec<String> {
 
 /// Adds our line to the start-up file of each shell that has one, or removes it.
 pub fn set_installed(install: bool, cx: &Context) -> Outcome {
-    let failure = |detail: String| Diagnostic::error("Cannot set up shell completion", detail);
+    let failure = |detail: String| Diagnostic::error(codes::COMPLETION_FAILED, detail);
     let home = env::home_dir().ok_or_else(|| failure("HOME is not set.".into()))?;
     let program = env::current_exe().map_err(|error| failure(format!("{error}.")))?;
     let program = program.to_string_lossy();

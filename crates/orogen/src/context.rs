@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use orogen_render::{DiagnosticPrinter, Screen, Stream, consolidate};
 use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
 
+use crate::codes;
 use crate::commands::{Exit, Outcome};
 use crate::flags::DisplayFlags;
 use crate::terminal::Terminal;
@@ -37,8 +38,10 @@ pub fn setting(name: &str) -> Option<String> {
 impl Context {
     pub fn new(display: DisplayFlags) -> Self {
         let (terminal, sources) = (Terminal::new(display.color), Sources::new());
+        let printer = DiagnosticPrinter::new(&sources, terminal.style)
+            .showing_codes(setting("OROGEN_SHOW_CODES").is_some());
         Self {
-            printer: Mutex::new(DiagnosticPrinter::new(&sources, terminal.style)),
+            printer: Mutex::new(printer),
             terminal,
             display,
             sources,
@@ -181,7 +184,7 @@ impl Context {
             return exit;
         };
         self.report(Diagnostic::error(
-            "Cannot write the output",
+            codes::FILE_ERROR.titled("Cannot write the output"),
             format!("Standard output: {error}."),
         ));
         Exit::FAILURE

@@ -7,7 +7,7 @@ use orogen_syntax::{Diagnostic, nearest_name};
 use crate::commands::{self, Command, Exit, Outcome};
 use crate::context::Context;
 use crate::flags::DisplayFlags;
-use crate::{completion, help, logging};
+use crate::{codes, completion, help, logging};
 
 /// The references' exit status when no command is named.
 const NO_COMMAND: Exit = Exit(127);
@@ -114,7 +114,10 @@ impl Invocation {
         }
         if let Some(folder) = &self.chdir {
             env::set_current_dir(folder).map_err(|error| {
-                Diagnostic::error("Cannot use the -chdir folder", format!("{folder}: {error}."))
+                Diagnostic::error(
+                    codes::FILE_ERROR.titled("Cannot use the -chdir folder"),
+                    format!("{folder}: {error}."),
+                )
             })?;
         }
         let name = self.command.as_str();
@@ -148,7 +151,7 @@ fn check_settings() -> Result<(), Diagnostic> {
         if name.starts_with("TF_") && !name.starts_with("TF_VAR_") && value.to_str().is_none() {
             let detail =
                 format!("{name} is not valid UTF-8. Check the encoding of your shell or script.");
-            return Err(Diagnostic::error("Invalid environment variable", detail));
+            return Err(Diagnostic::error(codes::INVALID_ENVIRONMENT_VARIABLE, detail));
         }
     }
     Ok(())
@@ -165,17 +168,20 @@ fn no_such_command(group: &str, word: &str) -> Diagnostic {
     let prefix = if group.is_empty() { String::new() } else { format!("{group} ") };
     let name = format!("{prefix}{word}");
     if let Some((_, advice)) = commands::UNSUPPORTED.iter().find(|(refused, _)| *refused == name) {
-        return Diagnostic::error(format!("The command {name:?} is not supported"), *advice);
+        return Diagnostic::error(
+            codes::UNKNOWN_COMMAND.titled(format!("The command {name:?} is not supported")),
+            *advice,
+        );
     }
     let guess = nearest_name(word, commands::words_after(group))
         .map(|near| format!("Did you mean \"{prefix}{near}\"? "))
         .unwrap_or_default();
     Diagnostic::error(
-        format!("No command named {name:?}"),
+        codes::UNKNOWN_COMMAND.titled(format!("No command named {name:?}")),
         format!("{guess}`orogen {prefix}-help` lists the commands."),
     )
 }
 
 fn usage_error(detail: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("Invalid command line", detail)
+    Diagnostic::error(codes::USAGE, detail)
 }

@@ -14,6 +14,7 @@ use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata};
 
+use crate::codes;
 use crate::context::setting;
 
 pub fn start() -> Result<(), Diagnostic> {
@@ -26,7 +27,10 @@ pub fn start() -> Result<(), Diagnostic> {
         None => Box::new(io::stderr()),
         Some(path) => {
             Box::new(private::options().create(true).append(true).open(&path).map_err(|error| {
-                Diagnostic::error("Cannot open the log", format!("TF_LOG_PATH is {path}: {error}."))
+                Diagnostic::error(
+                    codes::FILE_ERROR.titled("Cannot open the log"),
+                    format!("TF_LOG_PATH is {path}: {error}."),
+                )
             })?)
         }
     };
@@ -36,8 +40,9 @@ pub fn start() -> Result<(), Diagnostic> {
         provider: level(provider.as_deref()),
         sink: Mutex::new(sink),
     };
-    tracing::subscriber::set_global_default(log)
-        .map_err(|error| Diagnostic::error("Cannot start the log", error.to_string()))
+    tracing::subscriber::set_global_default(log).map_err(|error| {
+        Diagnostic::error(codes::FILE_ERROR.titled("Cannot start the log"), error.to_string())
+    })
 }
 
 fn level(name: Option<&str>) -> LevelFilter {

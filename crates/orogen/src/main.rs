@@ -2,6 +2,7 @@
 //!
 //! This crate joins the others together. It holds no rule of the language, of planning or of storage.
 
+mod codes;
 mod commands;
 mod completion;
 mod context;

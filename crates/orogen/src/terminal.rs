@@ -7,7 +7,7 @@ use orogen_render::{Ink, Screen, Style};
 use orogen_syntax::Diagnostic;
 
 use crate::context::setting;
-use crate::signals;
+use crate::{codes, signals};
 
 /// Clones share one buffer, which is flushed before anything goes to standard error, before a question, and at
 /// exit. Printing never fails: an apply must outlive the pipe that it writes to.
@@ -124,7 +124,7 @@ impl Terminal {
         self.print("\n");
         answer.map_err(|error| {
             Diagnostic::error(
-                "No answer",
+                codes::NO_ANSWER,
                 format!("The question \"{}\" was not answered: {error}.", question.title.trim()),
             )
         })

@@ -6,10 +6,10 @@ use std::collections::{HashMap, HashSet};
 use orogen_cloudconfig::{Destination, Finding, Weight};
 use orogen_engine::Advisor;
 use orogen_heat::{Lowered, UserData};
-use orogen_provider::Problem;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Str, Value};
 
+use crate::codes;
 use crate::context::setting;
 
 /// Where providers take user data. A list of blocks on the way is searched.
@@ -57,14 +57,14 @@ impl UserDataChecks {
     pub fn check_template(&self, template: &Lowered) -> Diagnostics {
         let warning = |it: UserData| {
             let subject = Subject::Whole(it.text.as_str().into(), Destination::default());
-            let problem = self.warning(&it.path, subject.clone(), it.is_secret)?;
+            let warning = self.warning(&it.path, subject.clone(), it.is_secret)?;
             self.told.borrow_mut().insert(subject);
-            Some(Diagnostic::warning(problem.summary, problem.detail).at(it.span))
+            Some(warning.at(it.span))
         };
         template.user_data().into_iter().filter(|_| self.is_on).filter_map(warning).collect()
     }
 
-    fn warning(&self, name: &str, subject: Subject, is_sensitive: bool) -> Option<Problem> {
+    fn warning(&self, name: &str, subject: Subject, is_sensitive: bool) -> Option<Diagnostic> {
         if self.told.borrow().contains(&subject) {
             return None;
         }
@@ -90,12 +90,12 @@ impl UserDataChecks {
         }
         // No attribute is named, since its source would be shown, with any secret that is written there.
         (!paragraphs.is_empty())
-            .then(|| Problem::warning("User data may not work at boot", paragraphs.join("\n\n")))
+            .then(|| Diagnostic::warning(codes::CLOUD_CONFIG, paragraphs.join("\n\n")))
     }
 }
 
 impl Advisor for UserDataChecks {
-    fn advise(&self, type_name: &str, config: &Value) -> Vec<Problem> {
+    fn advise(&self, type_name: &str, config: &Value) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
         if !self.is_on {
             return warnings;

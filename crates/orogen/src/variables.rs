@@ -13,6 +13,7 @@ use orogen_config::{
 };
 use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
 
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{VariableFlag, VariableFlags};
 use crate::terminal::Question;
@@ -95,7 +96,7 @@ impl<'a> Variables<'a> {
 
     fn add_file(&mut self, path: &str) -> Result<(), Diagnostics> {
         let bytes = Disk.read(path).map_err(|error| {
-            Diagnostic::error("Cannot read the variable file", format!("{path}: {error}."))
+            Diagnostic::error(codes::UNREADABLE_VARIABLE_FILE, format!("{path}: {error}."))
         })?;
         for (name, raw) in read_variable_file(&self.cx.sources, path, &bytes)? {
             if let RawValue::Expression(expression) = &raw {
@@ -107,7 +108,8 @@ impl<'a> Variables<'a> {
     }
 
     fn add_flag(&self, text: &str) -> Result<(), Diagnostic> {
-        let invalid = |detail: String| Diagnostic::error("Invalid -var option", detail);
+        let invalid =
+            |detail: String| Diagnostic::error(codes::USAGE.titled("Invalid -var option"), detail);
         match text.split_once('=') {
             // The text is not shown: it may be a secret that has lost its name.
             None => Err(invalid(
@@ -152,7 +154,6 @@ impl<'a> Variables<'a> {
 
     /// About the names that are set, and that `module` does not declare.
     pub fn undeclared(&self, module: &Module) -> Diagnostics {
-        const SUMMARY: &str = "Value for undeclared variable";
         let mut diagnostics = Diagnostics::new();
         let mut in_files = 0;
         for (name, assignment) in
@@ -166,13 +167,13 @@ impl<'a> Variables<'a> {
             };
             match &assignment.origin {
                 Origin::Environment | Origin::Answer => {}
-                Origin::Flag => {
-                    diagnostics.push(Diagnostic::error(SUMMARY, detail("A -var option")))
-                }
+                Origin::Flag => diagnostics
+                    .push(Diagnostic::error(codes::UNDECLARED_VARIABLE, detail("A -var option"))),
                 Origin::File(path) => {
                     in_files += 1;
                     if in_files <= MAX_UNDECLARED_WARNINGS {
-                        diagnostics.push(Diagnostic::warning(SUMMARY, detail(path)));
+                        diagnostics
+                            .push(Diagnostic::warning(codes::UNDECLARED_VARIABLE, detail(path)));
                     }
                 }
             }
@@ -182,7 +183,10 @@ impl<'a> Variables<'a> {
                 "Variable files set {} more that the root module does not declare.",
                 in_files - MAX_UNDECLARED_WARNINGS
             );
-            diagnostics.push(Diagnostic::warning("Values for undeclared variables", detail));
+            diagnostics.push(Diagnostic::warning(
+                codes::UNDECLARED_VARIABLE.titled("Values for undeclared variables"),
+                detail,
+            ));
         }
         diagnostics
     }

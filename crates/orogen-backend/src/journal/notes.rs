@@ -9,6 +9,8 @@ use orogen_state::{DeposedKey, Slot, State, StateChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use serde::{Deserialize, Serialize};
 
+use crate::codes;
+
 /// They are carried from journal to journal, and reported, until an apply settles them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes(BTreeMap<(InstanceAddr, Slot), Note>);
@@ -104,7 +106,7 @@ impl Notes {
         let mut warnings = Diagnostics::new();
         if !in_flight.is_empty() {
             warnings.push(Diagnostic::warning(
-                "An earlier apply ended in the middle of an operation",
+                codes::INTERRUPTED_OPERATION,
                 format!(
                     "{in_flight}\nThese operations may or may not have taken effect. If one created \
                      an object that the state lacks, adopt it with `orogen import ADDRESS ID`, or \
@@ -114,7 +116,7 @@ impl Notes {
         }
         if !stranded.is_empty() {
             warnings.push(Diagnostic::warning(
-                "Objects from an interrupted apply are not in the state",
+                codes::UNRECORDED_OBJECTS,
                 format!(
                     "{stranded}\nAn apply recorded these objects and was cut short. The state has \
                      been changed since, so they were not added to it. Adopt each one that still \

@@ -12,7 +12,7 @@ use super::wire::codec::{hex, sha256};
 use super::{Attempt, Config, Fault, Holder, Place, Result, Retries};
 use crate::lock::force_unlock_command;
 use crate::threads::{guard, within_a_moment};
-use crate::{LockInfo, Storage, StorageError};
+use crate::{LockInfo, Storage, StorageError, codes};
 
 /// A version can change while the content does not. That is put up with this often in one write.
 const FALSE_CONFLICTS: usize = 3;
@@ -262,7 +262,7 @@ impl RemoteStorage {
                 self.location,
                 gone.shown().describe()
             );
-            self.notice = Some(Diagnostic::warning("Took over an abandoned lock", detail));
+            self.notice = Some(Diagnostic::warning(codes::ABANDONED_LOCK, detail));
         }
         Ok(attempt)
     }

@@ -9,7 +9,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{Value, View};
 
 use crate::remote::{self, Driver};
-use crate::{Local, LocalPaths, Remote};
+use crate::{Local, LocalPaths, Remote, codes};
 use argument::{Reference, text};
 
 pub use argument::Argument;
@@ -46,7 +46,7 @@ impl Kind {
             };
             let names = Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
             let detail = format!("{detail}. The supported backends are: {names}.");
-            Diagnostic::error("Unsupported backend type", detail)
+            Diagnostic::error(codes::UNSUPPORTED_BACKEND, detail)
         })
     }
 
@@ -143,7 +143,7 @@ impl Settings {
         let kind = self.kind.name();
         let invalid = |fault: &str| {
             let detail = format!("The setting {name:?} of the {kind:?} backend {fault}.");
-            Diagnostic::error("Invalid backend setting", detail)
+            Diagnostic::error(codes::INVALID_BACKEND_SETTING, detail)
         };
         let Some(argument) = self.kind.argument(name) else {
             let names: Vec<_> = self.kind.arguments().iter().map(|it| it.name).collect();

@@ -11,9 +11,7 @@ use orogen_syntax::Diagnostic;
 use super::StoreOptions;
 use crate::encryption::{Cipher, CipherError};
 use crate::journal::{Folder, Mark};
-use crate::{Storage, StorageError, files};
-
-pub const SAVE_FAILED: &str = "Failed to save the state";
+use crate::{Storage, StorageError, codes, files};
 
 pub struct Held {
     storage: Box<dyn Storage>,
@@ -59,7 +57,7 @@ fn decode(
             _ => "Repair it, or restore it from a backup",
         };
         Diagnostic::error(
-            "Cannot read the state",
+            codes::UNREADABLE_STATE,
             format!("{name} cannot be used: {error}. It has not been changed. {advice}."),
         )
     };
@@ -71,7 +69,7 @@ fn decode(
                 StateFile::decode(bytes).map_err(unreadable)?;
             }
             return Err(Diagnostic::error(
-                "Cannot decrypt the state",
+                codes::CANNOT_DECRYPT_STATE,
                 format!("{name} cannot be used: {error}. It has not been changed."),
             ));
         }
@@ -107,7 +105,7 @@ impl Held {
 
     pub fn load(&mut self, cipher: &Cipher) -> Result<(), Diagnostic> {
         let bytes = self.storage.read();
-        let bytes = bytes.map_err(|error| error.into_diagnostic("Cannot read the state"))?;
+        let bytes = bytes.map_err(|error| error.into_diagnostic(codes::UNREADABLE_STATE))?;
         if let Some((file, outdated)) = decode(&bytes, cipher, &self.storage.location())? {
             (self.stored, self.exists, self.outdated) = (Arc::new(file), true, outdated);
         }
@@ -216,7 +214,7 @@ impl Held {
         self.released = true;
         if let Err(error) = self.storage.unlock() {
             // Scripts look for these words.
-            (self.report)(error.into_diagnostic("Error releasing the state lock"));
+            (self.report)(error.into_diagnostic(codes::STATE_NOT_UNLOCKED));
         }
     }
 }
@@ -251,7 +249,7 @@ pub fn rescue(file: &StateFile, reason: &StorageError, options: &StoreOptions) -
                 .into()
         }
     };
-    Diagnostic::error(SAVE_FAILED, format!("It was not stored: {reason}.\n\n{advice}"))
+    Diagnostic::error(codes::STATE_NOT_SAVED, format!("It was not stored: {reason}.\n\n{advice}"))
 }
 
 /// Never replaces an earlier rescue, which may be the only record of its objects.

@@ -17,7 +17,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use crate::encryption::Cipher;
 use crate::journal::{Entry, Notes};
 use crate::threads::{guard, within_a_moment};
-use crate::{Storage, StorageError, lock};
+use crate::{Storage, StorageError, codes, lock};
 use held::Held;
 use progress::Progress;
 
@@ -102,7 +102,7 @@ impl Store {
             let recovered = held.recovered.clone();
             shared.conclude(&mut held, recovered).map_err(|reason| {
                 Diagnostic::error(
-                    "Cannot store the recovered state",
+                    codes::STATE_NOT_SAVED.titled("Cannot store the recovered state"),
                     format!(
                         "An earlier apply was cut short, and its progress could not be stored: \
                          {reason}. Its journal is kept. Remove the cause and run the command again."
@@ -175,7 +175,7 @@ impl Store {
         file.serial = file.serial.max(held.lowest_serial());
         let stored = self.shared.conclude(&mut held, Some(Arc::new(file)));
         stored.map_err(|reason| {
-            Diagnostic::error(held::SAVE_FAILED, format!("It was not stored: {reason}."))
+            Diagnostic::error(codes::STATE_NOT_SAVED, format!("It was not stored: {reason}."))
         })
     }
 
@@ -188,7 +188,7 @@ impl Store {
             held.write(none, &[], cipher).map_err(|reason| {
                 let detail =
                     format!("The state was copied, but its old place still has it: {reason}.");
-                Diagnostic::error("Cannot remove the old state", detail)
+                Diagnostic::error(codes::STATE_NOT_REMOVED, detail)
             })?;
         }
         let mut progress = guard(&self.shared.progress);
@@ -220,7 +220,7 @@ impl Store {
         let stored = stored.unwrap_or(Err("the backend is too slow to wait for".to_owned().into()));
         stored.map_err(|reason| {
             Diagnostic::error(
-                held::SAVE_FAILED,
+                codes::STATE_NOT_SAVED,
                 format!("It was not stored: {reason}. The next run recovers it from the journal."),
             )
         })

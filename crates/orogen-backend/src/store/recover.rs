@@ -10,6 +10,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::held::Held;
 use super::progress::{JournalFile, Progress};
 use super::{Access, StoreOptions};
+use crate::codes;
 use crate::journal::{self, Contents, Folder, Notes};
 use crate::lock::printable;
 
@@ -93,7 +94,7 @@ fn recovered(journal: &Path, held: &Held) -> Option<Diagnostic> {
         journal.display(),
         journal::list(&changes)
     );
-    Some(Diagnostic::warning("Recovered the work of an interrupted apply", detail))
+    Some(Diagnostic::warning(codes::STATE_RECOVERED, detail))
 }
 
 fn stray(journal: &Path, folder: &Folder) -> Diagnostic {
@@ -105,7 +106,7 @@ fn stray(journal: &Path, folder: &Folder) -> Diagnostic {
         journal.display(),
         printable(&folder.path)
     );
-    Diagnostic::warning("The journal belongs to another folder", detail)
+    Diagnostic::warning(codes::FOREIGN_JOURNAL, detail)
 }
 
 fn damaged(journal: &Path) -> Diagnostic {
@@ -114,7 +115,7 @@ fn damaged(journal: &Path) -> Diagnostic {
          interrupted apply created. The file is kept, with the time added to its name.",
         journal.display()
     );
-    Diagnostic::warning("The journal is damaged", detail)
+    Diagnostic::warning(codes::DAMAGED_JOURNAL, detail)
 }
 
 fn unreadable(journal: &Path, reason: &str) -> Diagnostic {
@@ -123,5 +124,5 @@ fn unreadable(journal: &Path, reason: &str) -> Diagnostic {
          record of objects that were created; move it away to go on without it.",
         journal.display()
     );
-    Diagnostic::error("Cannot read the journal", detail)
+    Diagnostic::error(codes::UNREADABLE_JOURNAL, detail)
 }

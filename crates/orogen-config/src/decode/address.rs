@@ -6,7 +6,7 @@ use orogen_syntax::{Content, Expr, ExprKind, Key, StepKind, Traversal};
 use orogen_value::Value;
 
 use super::Decoder;
-use crate::AddressStep;
+use crate::{AddressStep, codes};
 
 impl Decoder {
     /// Accepts a reference or a keyword in quotes, as early versions of the language needed them.
@@ -17,7 +17,7 @@ impl Decoder {
         };
         self.warning(
             expr.span,
-            "Quoted references are deprecated",
+            codes::QUOTED_REFERENCE,
             "Remove the quotes: this is a name, not a string.",
         );
         inner
@@ -27,7 +27,7 @@ impl Decoder {
         expr.as_traversal().or_else(|| {
             let detail = "Only a plain reference can be written here, such as a.b or a.b[\"key\"]: \
                 no quotes around it, and nothing computed.";
-            self.refuse(expr.span, "Invalid expression", detail)
+            self.refuse(expr.span, codes::INVALID_EXPRESSION, detail)
         })
     }
 
@@ -57,7 +57,7 @@ impl Decoder {
             steps.push(step.or_else(|| {
                 self.refuse(
                     selector.span,
-                    "Invalid address",
+                    codes::INVALID_ADDRESS,
                     "A key is a string or a whole number.",
                 )
             })?);
@@ -66,7 +66,7 @@ impl Decoder {
             Ok(target) => Some(target),
             Err(reason) => self.refuse(
                 traversal.span(),
-                "Invalid address",
+                codes::INVALID_ADDRESS,
                 format!("This is not an address: {reason}."),
             ),
         }

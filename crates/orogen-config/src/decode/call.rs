@@ -7,7 +7,7 @@ use orogen_lang::Expression;
 use orogen_syntax::{Attribute, Content, Schema};
 
 use super::{Declaration, Decoder, expression};
-use crate::{Argument, ModuleCall, PassedProvider};
+use crate::{Argument, ModuleCall, PassedProvider, codes};
 
 const CALL: Schema = Schema {
     required: &["source"],
@@ -41,7 +41,8 @@ impl Decoder {
         };
         let detail =
             "Write providers as a plain map, such as { aws = aws.east }. It cannot be computed.";
-        let items = expr.as_map().or_else(|| self.refuse(expr.span, "Invalid expression", detail));
+        let items =
+            expr.as_map().or_else(|| self.refuse(expr.span, codes::INVALID_EXPRESSION, detail));
         let mut passed: Vec<PassedProvider> = Vec::new();
         for item in items.unwrap_or_default() {
             let (Some(child), Some(in_parent)) =
@@ -51,7 +52,7 @@ impl Decoder {
             };
             if child.key.is_some() {
                 let detail = "Only the right side can have an instance key: the module receives one instance.";
-                self.error(child.span, "Invalid module provider configuration", detail);
+                self.error(child.span, codes::INVALID_MODULE_PROVIDERS, detail);
             } else if let Some(first) =
                 passed.iter().find(|earlier| earlier.in_child == child.local)
             {

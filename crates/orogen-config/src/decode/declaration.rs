@@ -3,6 +3,7 @@
 use orogen_syntax::{Block, Body, Content, Schema};
 
 use super::Decoder;
+use crate::codes;
 
 /// The kind of block whose contents always go to the provider or module, whatever their names.
 const ESCAPE: &str = "_";
@@ -77,7 +78,7 @@ impl Decoder {
         if let Some(first) = self.list(changes, "depends_on").first() {
             self.error(
                 first.span,
-                "Unsupported override",
+                codes::UNSUPPORTED_OVERRIDE,
                 "depends_on cannot be changed in an override file.",
             );
         }
@@ -97,6 +98,6 @@ impl Decoder {
             "A {} block cannot be in an override file. Move it to an ordinary file.",
             block.kind
         );
-        self.error(block.header, "Unsupported override", detail);
+        self.error(block.header, codes::UNSUPPORTED_OVERRIDE, detail);
     }
 }

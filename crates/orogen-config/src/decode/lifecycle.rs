@@ -6,9 +6,7 @@ use orogen_syntax::{Content, Diagnostic, Expr, Schema, Traversal};
 
 use super::Decoder;
 use super::address::address_steps;
-use crate::{AddressStep, IgnoreChanges, Lifecycle, Repetition, ResourceBlock, Trigger};
-
-const INVALID_TRIGGER: &str = "Invalid replace_triggered_by expression";
+use crate::{AddressStep, IgnoreChanges, Lifecycle, Repetition, ResourceBlock, Trigger, codes};
 
 impl Decoder {
     /// The content of a block that may be written once. It is empty if there is no such block.
@@ -29,8 +27,8 @@ impl Decoder {
         };
         let rivals: Vec<_> = written.into_iter().flatten().collect();
         if let [first, .., last] = &rivals[..] {
-            let summary =
-                format!("Invalid combination of \"{}\" and \"{}\"", first.name, last.name);
+            let summary = codes::CONFLICTING_REPETITION
+                .titled(format!("Invalid combination of \"{}\" and \"{}\"", first.name, last.name));
             let span = rivals.iter().map(|rival| rival.name.span).min().unwrap_or(first.name.span);
             self.error(span, summary, "A block can have only one of count, for_each and enabled.");
         }
@@ -63,7 +61,7 @@ impl Decoder {
         if elements.iter().any(|element| element.as_string().is_some_and(|text| text == "*")) {
             self.error(
                 expr.span,
-                "Invalid ignore_changes wildcard",
+                codes::INVALID_IGNORE_CHANGES,
                 "To ignore everything, write ignore_changes = all.",
             );
             if elements.len() == 1 {
@@ -87,14 +85,14 @@ impl Decoder {
             _ => {
                 let detail = "Each entry names one resource, and may use count.index or each.key as a key. \
                     To react to another value, put it in the input of a terraform_data and name that.";
-                return self.refuse(expr.span, INVALID_TRIGGER, detail);
+                return self.refuse(expr.span, codes::INVALID_TRIGGER, detail);
             }
         };
         let starts_with_resource = references[0].root.span.start == expr.span.start;
         let Some(mut steps) = address_steps(&expr).filter(|_| starts_with_resource) else {
             let detail =
                 "Write only the reference, with no function, splat or other expression around it.";
-            self.later.push(Diagnostic::error(INVALID_TRIGGER, detail).at(expr.span));
+            self.later.push(Diagnostic::error(codes::INVALID_TRIGGER, detail).at(expr.span));
             return None;
         };
         let steps: Vec<AddressStep> = steps.split_off(length);
@@ -113,7 +111,7 @@ impl Decoder {
                     "A condition of {} cannot refer to it by name. In a postcondition, write self.",
                     block.addr
                 );
-                self.error(expression.span(), "Invalid reference in condition", detail);
+                self.error(expression.span(), codes::INVALID_CONDITION_REFERENCE, detail);
             }
         }
     }

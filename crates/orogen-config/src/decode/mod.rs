@@ -15,7 +15,9 @@ mod values;
 
 use orogen_addr::{AddressError, Constraints, Name};
 use orogen_lang::Expression;
-use orogen_syntax::{Block, Content, Diagnostic, Diagnostics, Expr, Schema, Span, is_identifier};
+use orogen_syntax::{
+    Block, Content, Diagnostic, Diagnostics, Expr, Schema, Span, Summary, is_identifier,
+};
 use orogen_value::{Type, Value};
 
 pub(crate) use call::arguments;
@@ -23,7 +25,7 @@ pub(crate) use declaration::Declaration;
 pub(crate) use module::{ParsedFile, module};
 pub(crate) use provider::is_local_name;
 
-use crate::Condition;
+use crate::{Condition, codes};
 
 #[derive(Default)]
 pub(crate) struct Decoder {
@@ -33,7 +35,7 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    pub fn error(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
+    pub fn error(&mut self, span: Span, summary: Summary, detail: impl Into<String>) {
         self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
     }
 
@@ -49,20 +51,20 @@ impl Decoder {
     pub fn refuse<T>(
         &mut self,
         span: Span,
-        summary: impl Into<String>,
+        summary: Summary,
         detail: impl Into<String>,
     ) -> Option<T> {
         self.error(span, summary, detail);
         None
     }
 
-    pub fn warning(&mut self, span: Span, summary: impl Into<String>, detail: impl Into<String>) {
+    pub fn warning(&mut self, span: Span, summary: Summary, detail: impl Into<String>) {
         self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
     }
 
     pub fn duplicate(&mut self, what: &str, span: Span, first: Span) {
         let error = Diagnostic::error(
-            format!("Duplicate {what}"),
+            codes::DUPLICATE_DECLARATION.titled(format!("Duplicate {what}")),
             "There can be only one. Remove or rename the other.",
         );
         self.diagnostics.push(error.at(span).with_related(first, "the first is here"));
@@ -84,7 +86,7 @@ impl Decoder {
             if names.contains(&name.as_str()) {
                 self.error(
                     name.span,
-                    "Reserved name",
+                    codes::INVALID_NAME.titled("Reserved name"),
                     format!("The name \"{name}\" is reserved and cannot be used here."),
                 );
             }
@@ -95,7 +97,7 @@ impl Decoder {
     pub fn name(&mut self, label: &orogen_syntax::Name, what: &str) -> Name {
         if !is_identifier(label) {
             let detail = "Start it with a letter or an underscore, and use only letters, digits, underscores and dashes.";
-            self.error(label.span, format!("Invalid {what}"), detail);
+            self.error(label.span, codes::INVALID_NAME.titled(format!("Invalid {what}")), detail);
         }
         label.text.clone()
     }
@@ -109,7 +111,7 @@ impl Decoder {
         value.or_else(|| {
             self.refuse(
                 expr.span,
-                "Unsuitable value type",
+                codes::WRONG_TYPE,
                 format!("This must be {}.", ty.with_article()),
             )
         })
@@ -138,7 +140,7 @@ impl Decoder {
             let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
             self.refuse(
                 expr.span,
-                format!("Invalid \"{name}\" keyword"),
+                codes::INVALID_KEYWORD.titled(format!("Invalid \"{name}\" keyword")),
                 format!("Write {}.", words.join(" or ")),
             )
         })
@@ -151,7 +153,7 @@ impl Decoder {
         };
         let detail = || format!("Write {name} as a plain list in brackets. It cannot be computed.");
         expr.as_list()
-            .or_else(|| self.refuse(expr.span, "Invalid expression", detail()))
+            .or_else(|| self.refuse(expr.span, codes::INVALID_EXPRESSION, detail()))
             .unwrap_or_default()
     }
 
@@ -167,7 +169,11 @@ impl Decoder {
         let condition = expression(&content, "condition")?;
         if condition.references().is_empty() {
             let detail = "This condition refers to nothing, so it checks nothing. Use the value that it is about.";
-            self.error(condition.span(), format!("Invalid {} expression", block.kind), detail);
+            self.error(
+                condition.span(),
+                codes::INVALID_EXPRESSION.titled(format!("Invalid {} expression", block.kind)),
+                detail,
+            );
         }
         Some(Condition {
             span: block.header,
@@ -188,6 +194,6 @@ pub(crate) fn constraints(
 ) -> Result<Constraints, Diagnostic> {
     parse(text).map_err(|reason| {
         let detail = format!("\"{text}\" cannot be read: {reason}.");
-        Diagnostic::error("Invalid version constraint", detail).at(span)
+        Diagnostic::error(codes::INVALID_VERSION_CONSTRAINT, detail).at(span)
     })
 }

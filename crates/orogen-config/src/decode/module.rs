@@ -9,7 +9,7 @@ use orogen_syntax::{Attribute, Block, Body, Diagnostics, Schema};
 
 use super::resource::address;
 use super::{Declaration, Decoder};
-use crate::{Local, Module};
+use crate::{Local, Module, codes};
 
 const FILE: Schema = Schema {
     blocks: &[
@@ -143,7 +143,7 @@ impl Decoder {
             "required_providers" => {
                 self.error(
                     block.kind.span,
-                    "Invalid required_providers block",
+                    codes::INVALID_REQUIRED_PROVIDERS.titled("Invalid required_providers block"),
                     "Put it inside a terraform block.",
                 );
             }
@@ -170,7 +170,11 @@ impl Decoder {
 
     fn nothing_to_override(&mut self, what: &str, span: orogen_syntax::Span) {
         let detail = "An override file can only change what an ordinary file declares. Check the name, or move this.";
-        self.error(span, format!("Missing {what} to override"), detail);
+        self.error(
+            span,
+            codes::NOTHING_TO_OVERRIDE.titled(format!("Missing {what} to override")),
+            detail,
+        );
     }
 
     fn local(&mut self, attribute: &Attribute, is_override: bool, module: &mut Module) {

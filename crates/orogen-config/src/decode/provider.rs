@@ -2,12 +2,14 @@
 
 use orogen_addr::{Constraints, LocalProvider, Name, ProviderAddr};
 use orogen_lang::Expression;
-use orogen_syntax::{Attribute, Block, Expr, ExprKind, ObjectItem, Schema, Span, is_identifier};
+use orogen_syntax::{
+    Attribute, Block, Expr, ExprKind, ObjectItem, Schema, Span, Summary, is_identifier,
+};
 use orogen_value::Type;
 
 use super::address::address_steps;
 use super::{Declaration, Decoder, expression};
-use crate::{AddressStep, ProviderBlock, ProviderRef, RequiredProvider};
+use crate::{AddressStep, ProviderBlock, ProviderRef, RequiredProvider, codes};
 
 const PROVIDER: Schema = Schema {
     required: &[],
@@ -22,11 +24,10 @@ pub(crate) fn is_local_name(name: &str) -> bool {
 
 impl Decoder {
     pub(super) fn check_local_name(&mut self, name: &str, span: Span) {
-        const SUMMARY: &str = "Invalid provider local name";
         if !is_local_name(name) {
             self.error(
                 span,
-                SUMMARY,
+                codes::INVALID_PROVIDER_NAME,
                 format!(
                     "\"{name}\" may have only letters and digits, with single dashes between them."
                 ),
@@ -34,7 +35,7 @@ impl Decoder {
         } else if name != name.to_lowercase() {
             self.error(
                 span,
-                SUMMARY,
+                codes::INVALID_PROVIDER_NAME,
                 format!("Write it in lower case: \"{}\".", name.to_lowercase()),
             );
         }
@@ -60,10 +61,10 @@ impl Decoder {
         let for_each = expression(&content, "for_each");
         if let Some(for_each) = for_each.as_ref().filter(|_| local.alias.is_none()) {
             let detail = "A provider's default configuration has exactly one instance. Add an alias to this block.";
-            self.error(for_each.span(), "Alias required when using \"for_each\"", detail);
+            self.error(for_each.span(), codes::PROVIDER_ALIAS_REQUIRED, detail);
         }
         let version = content.expr("version").and_then(|expr| {
-            let summary = "Version constraints inside provider configuration blocks are deprecated";
+            let summary = codes::PROVIDER_BLOCK_VERSION;
             self.warning(
                 expr.span,
                 summary,
@@ -88,7 +89,12 @@ impl Decoder {
             _ => {
                 let detail =
                     "Write NAME, NAME.ALIAS or NAME.ALIAS[KEY]. Only the key can be computed.";
-                return self.refuse(expr.span, "Invalid provider configuration reference", detail);
+                return self.refuse(
+                    expr.span,
+                    codes::INVALID_PROVIDER_REFERENCE
+                        .titled("Invalid provider configuration reference"),
+                    detail,
+                );
             }
         };
         self.check_local_name(name, expr.span);
@@ -119,12 +125,12 @@ impl Decoder {
             let detail = format!(
                 "Write {name} = {{ source = \"NAMESPACE/NAME\", version = \"CONSTRAINT\" }}."
             );
-            self.error(expr.span, "Invalid required_providers object", detail);
+            self.error(expr.span, codes::INVALID_REQUIRED_PROVIDERS, detail);
         }
         if required.addr.is_built_in() && !required.constraints.is_empty() {
             let detail = "The built-in provider has no version of its own. To ask for a version of \
                 the language, set required_version.";
-            self.error(expr.span, "Invalid version constraint", detail);
+            self.error(expr.span, codes::INVALID_VERSION_CONSTRAINT, detail);
         }
         required
     }
@@ -133,12 +139,15 @@ impl Decoder {
         let value = &item.value;
         match item.bare_key().or_else(|| item.key.as_string().map(|key| key.as_str())) {
             Some("source") => {
-                match self.strictly_text(value, "Invalid source").map(|source| source.parse()) {
+                match self
+                    .strictly_text(value, codes::INVALID_PROVIDER_SOURCE.titled("Invalid source"))
+                    .map(|source| source.parse())
+                {
                     Some(Ok(addr)) => required.addr = addr,
                     Some(Err(reason)) => {
                         self.error(
                             value.span,
-                            "Invalid provider source string",
+                            codes::INVALID_PROVIDER_SOURCE,
                             format!("This cannot be read: {reason}."),
                         );
                     }
@@ -146,7 +155,7 @@ impl Decoder {
                 }
             }
             Some("version") => {
-                if self.strictly_text(value, "Invalid version constraint").is_some() {
+                if self.strictly_text(value, codes::INVALID_VERSION_CONSTRAINT).is_some() {
                     required.constraints = self.provider_constraints(value).unwrap_or_default();
                 }
             }
@@ -156,12 +165,12 @@ impl Decoder {
             _ => {
                 let detail = "An entry has only source, version and configuration_aliases. \
                     The provider's settings belong in a provider block.";
-                self.error(item.key.span, "Invalid required_providers object", detail);
+                self.error(item.key.span, codes::INVALID_REQUIRED_PROVIDERS, detail);
             }
         }
     }
 
-    fn strictly_text(&mut self, expr: &Expr, summary: &str) -> Option<String> {
+    fn strictly_text(&mut self, expr: &Expr, summary: Summary) -> Option<String> {
         let text = Expression::compile(expr)
             .constant()
             .ok()
@@ -172,10 +181,15 @@ impl Decoder {
     }
 
     fn configuration_aliases(&mut self, name: &str, expr: &Expr) -> Vec<Name> {
-        const SUMMARY: &str = "Invalid configuration_aliases value";
         let detail = format!("Write a list such as [{name}.first, {name}.second], without quotes.");
         let ExprKind::Tuple(elements) = &expr.kind else {
-            return self.refuse(expr.span, SUMMARY, detail).unwrap_or_default();
+            return self
+                .refuse(
+                    expr.span,
+                    codes::INVALID_REQUIRED_PROVIDERS.titled("Invalid configuration_aliases value"),
+                    detail,
+                )
+                .unwrap_or_default();
         };
         let mut aliases = Vec::new();
         for element in elements.iter() {
@@ -186,7 +200,11 @@ impl Decoder {
                 {
                     aliases.extend(found.attr(0).cloned());
                 }
-                Some(_) => self.error(expr.span, SUMMARY, &detail),
+                Some(_) => self.error(
+                    expr.span,
+                    codes::INVALID_REQUIRED_PROVIDERS.titled("Invalid configuration_aliases value"),
+                    &detail,
+                ),
                 None => {}
             }
         }
@@ -204,7 +222,7 @@ impl Decoder {
             Ok(value) => value.as_str().map(str::to_owned),
             Err(_) => self.refuse(
                 expr.span,
-                "Invalid version constraint",
+                codes::INVALID_VERSION_CONSTRAINT,
                 "A constraint is a string, such as \">= 1.2\".",
             ),
         }

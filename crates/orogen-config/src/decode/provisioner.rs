@@ -4,7 +4,7 @@ use orogen_syntax::{Block, Body, Schema, Traversal};
 
 use super::lifecycle::is_instance_key;
 use super::{Declaration, Decoder};
-use crate::{OnFailure, Provisioner, When};
+use crate::{OnFailure, Provisioner, When, codes};
 
 const PROVISIONER: Schema = Schema {
     required: &[],
@@ -16,7 +16,8 @@ impl Decoder {
     pub(super) fn provisioner(&mut self, block: &Block) -> Provisioner {
         let type_name = &block.labels[0];
         if matches!(type_name.as_str(), "chef" | "habitat" | "puppet" | "salt-masterless") {
-            let summary = format!("The \"{type_name}\" provisioner has been removed");
+            let summary = codes::UNKNOWN_PROVISIONER
+                .titled(format!("The \"{type_name}\" provisioner has been removed"));
             self.error(
                 type_name.span,
                 summary,
@@ -61,11 +62,7 @@ impl Decoder {
                     "{reference} may be gone by the time that this object is destroyed. A destroy-time provisioner and \
                      its connection can use only self, count.index and each.key: store the value in the resource."
                 );
-                self.error(
-                    attribute.expr.span,
-                    "Invalid reference from destroy provisioner",
-                    detail,
-                );
+                self.error(attribute.expr.span, codes::INVALID_DESTROY_REFERENCE, detail);
             }
         }
     }

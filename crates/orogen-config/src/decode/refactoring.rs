@@ -7,7 +7,7 @@ use orogen_syntax::{Block, Content, Diagnostic, Expr, Schema};
 
 use super::address::address_steps;
 use super::{Decoder, expression};
-use crate::{AddressStep, Import, ImportBy, Moved, Removed, RemovedTarget, When};
+use crate::{AddressStep, Import, ImportBy, Moved, Removed, RemovedTarget, When, codes};
 
 fn mode_of(target: &Target) -> Option<Mode> {
     match target {
@@ -19,7 +19,6 @@ fn mode_of(target: &Target) -> Option<Mode> {
 
 impl Decoder {
     pub(super) fn moved(&mut self, block: &Block) -> Option<Moved> {
-        const SUMMARY: &str = "Invalid \"moved\" addresses";
         let content = block
             .body
             .content(&Schema { required: &["from", "to"], ..Schema::EMPTY }, &mut self.diagnostics);
@@ -27,7 +26,7 @@ impl Decoder {
         else {
             return self.refuse(
                 block.header,
-                SUMMARY,
+                codes::INVALID_MOVED,
                 "Both from and to must be the address of a resource or a module.",
             );
         };
@@ -35,14 +34,14 @@ impl Decoder {
         if modes.contains(&Some(Mode::Ephemeral)) {
             return self.refuse(
                 block.header,
-                SUMMARY,
+                codes::INVALID_MOVED,
                 "An ephemeral resource is not stored, so there is nothing to move.",
             );
         }
         if modes[0].is_some() != modes[1].is_some() {
             return self.refuse(
                 block.header,
-                SUMMARY,
+                codes::INVALID_MOVED,
                 "from and to must both be resources, or both be modules.",
             );
         }
@@ -65,7 +64,7 @@ impl Decoder {
         {
             self.error(
                 provisioner.span,
-                "Invalid provisioner in removed block",
+                codes::INVALID_REMOVED.titled("Invalid provisioner in removed block"),
                 "Here it must have when = destroy.",
             );
         }
@@ -77,15 +76,16 @@ impl Decoder {
         if matches!(from, RemovedTarget::Module(_)) && !provisioners.is_empty() {
             self.error(
                 block.header,
-                "Invalid \"removed\" block",
+                codes::INVALID_REMOVED.titled("Invalid \"removed\" block"),
                 "Only a resource can have provisioners, not a module.",
             );
         } else if lifecycle.expr("destroy").is_none() {
             let detail = "The objects will be forgotten, not destroyed. Say so with lifecycle { destroy = false }, \
                 or set it to true.";
-            self.warning(block.header, "Missing lifecycle from the removed block", detail);
+            self.warning(block.header, codes::REMOVED_WITHOUT_LIFECYCLE, detail);
         } else if destroy == Some(false) && !provisioners.is_empty() {
-            let summary = "Removed block provisioners will not be executed";
+            let summary = codes::SKIPPED_PROVISIONER
+                .titled("Removed block provisioners will not be executed");
             self.warning(
                 block.header,
                 summary,
@@ -102,12 +102,11 @@ impl Decoder {
     }
 
     fn removed_target(&mut self, content: &Content) -> Option<RemovedTarget> {
-        const SUMMARY: &str = "Invalid \"removed\" address";
         let span = content.expr("from")?.span;
         match self.address(content, "from")? {
             target if !target.is_keyless() => self.refuse(
                 span,
-                SUMMARY,
+                codes::INVALID_REMOVED,
                 "A removed block applies to all instances. Leave out the keys.",
             ),
             Target::Module(module) => Some(RemovedTarget::Module(module.path())),
@@ -116,7 +115,7 @@ impl Decoder {
             }
             _ => self.refuse(
                 span,
-                SUMMARY,
+                codes::INVALID_REMOVED,
                 "Data sources and ephemeral resources need no removed block. Just delete them.",
             ),
         }
@@ -152,12 +151,12 @@ impl Decoder {
             (None, Some(identity)) => Some(ImportBy::Identity(identity)),
             (Some(_), Some(identity)) => self.refuse(
                 identity.span(),
-                "Invalid import block",
+                codes::INVALID_IMPORT.titled("Invalid import block"),
                 "Set id or identity, not both.",
             ),
             (None, None) => self.refuse(
                 block.body.missing_item_span(),
-                "Missing required argument",
+                codes::MISSING_ARGUMENT,
                 "An import needs an id or an identity.",
             ),
         };
@@ -166,11 +165,15 @@ impl Decoder {
         let (steps, target) = self.import_address(&to)?;
         if let Some(provider) = provider.as_ref().filter(|_| !target.module.is_root()) {
             let detail = "A resource in a module is imported with the provider that the module block passes to it.";
-            self.error(provider.span, "Invalid import provider argument", detail);
+            self.error(
+                provider.span,
+                codes::INVALID_PROVIDER_REFERENCE.titled("Invalid import provider argument"),
+                detail,
+            );
         }
         if target.resource.mode != Mode::Managed {
             let detail = "Only the object of a resource block can be imported.";
-            self.later.push(Diagnostic::error("Invalid import address", detail).at(block.header));
+            self.later.push(Diagnostic::error(codes::INVALID_IMPORT, detail).at(block.header));
         }
         let import = Import {
             span: block.header,
@@ -188,10 +191,10 @@ impl Decoder {
         &mut self,
         to: &Expr,
     ) -> Option<(Vec<AddressStep>, orogen_addr::ConfigResource)> {
-        const SUMMARY: &str = "Invalid import address";
         let detail =
             "Write the address of a resource, without quotes. Only its keys can be computed.";
-        let steps = address_steps(to).or_else(|| self.refuse(to.span, SUMMARY, detail))?;
+        let steps =
+            address_steps(to).or_else(|| self.refuse(to.span, codes::INVALID_IMPORT, detail))?;
         let any_key = |step: &AddressStep| match step {
             AddressStep::Attribute(name) => Step::Name(name.clone()),
             AddressStep::Index(_) => Step::Key(InstanceKey::Index(0)),
@@ -199,9 +202,11 @@ impl Decoder {
         let shape = Target::from_steps(&steps.iter().map(any_key).collect::<Vec<_>>());
         match shape.and_then(orogen_addr::InstanceAddr::try_from) {
             Ok(addr) => Some((steps, addr.config())),
-            Err(reason) => {
-                self.refuse(to.span, SUMMARY, format!("This cannot be imported to: {reason}."))
-            }
+            Err(reason) => self.refuse(
+                to.span,
+                codes::INVALID_IMPORT,
+                format!("This cannot be imported to: {reason}."),
+            ),
         }
     }
 }

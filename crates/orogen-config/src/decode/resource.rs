@@ -4,7 +4,7 @@ use orogen_addr::{Mode, Resource};
 use orogen_syntax::{Block, Content, Schema};
 
 use super::{Declaration, Decoder};
-use crate::{Check, Lifecycle, ResourceBlock, When};
+use crate::{Check, Lifecycle, ResourceBlock, When, codes};
 
 const DATA: Schema = Schema {
     required: &[],
@@ -92,7 +92,11 @@ impl Decoder {
             let detail = format!(
                 "\"{name}\" is only for resource blocks, whose objects are created and destroyed."
             );
-            self.error(span, format!("Invalid setting in {} block", block.kind), detail);
+            self.error(
+                span,
+                codes::MISPLACED_SETTING.titled(format!("Invalid setting in {} block", block.kind)),
+                detail,
+            );
         }
     }
 
@@ -107,7 +111,7 @@ impl Decoder {
         if asserts.iter().all(|assert| assert.condition.references().is_empty()) {
             self.error(
                 block.header,
-                "Zero assert blocks",
+                codes::MISSING_ASSERT,
                 "A check needs at least one valid assert block.",
             );
         }
@@ -133,7 +137,7 @@ impl Decoder {
         for name in attributes.chain(refused.blocks.iter().map(|block| &block.kind)) {
             self.error(
                 name.span,
-                format!("Invalid \"{name}\" in check"),
+                codes::MISPLACED_SETTING.titled(format!("Invalid \"{name}\" in check")),
                 format!("A data block in a check cannot have {name}."),
             );
         }

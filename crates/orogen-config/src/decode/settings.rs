@@ -6,7 +6,7 @@ use orogen_addr::{Constraints, Version};
 use orogen_syntax::{Attribute, Block, Content, Diagnostic, Diagnostics, Schema};
 
 use super::{Decoder, constraints};
-use crate::{Backend, Encryption, Module, ProviderMeta};
+use crate::{Backend, Encryption, Module, ProviderMeta, codes};
 
 /// The releases of OpenTofu and Terraform whose language this is.
 const COMPATIBLE_VERSIONS: [(u64, u64, u64); 2] = [(1, 11, 5), (1, 15, 5)];
@@ -86,14 +86,14 @@ impl Decoder {
         {
             self.error(
                 edition.span,
-                "Unsupported language edition",
+                codes::UNSUPPORTED_LANGUAGE,
                 "The only edition is TF2021, written without quotes.",
             );
         }
         if let Some(experiments) = content.attribute("experiments") {
             self.error(
                 experiments.name.span,
-                "Module uses experimental features",
+                codes::UNSUPPORTED_LANGUAGE.titled("Module uses experimental features"),
                 "There are no experiments. Remove this.",
             );
         }
@@ -125,7 +125,7 @@ impl Decoder {
             if text.contains('-') {
                 self.error(
                     attribute.span(),
-                    "Invalid required_version constraint",
+                    codes::INVALID_VERSION_CONSTRAINT.titled("Invalid required_version constraint"),
                     "It cannot name a prerelease.",
                 );
             } else if !versions.iter().any(|version| allowed.allows(version)) {
@@ -135,7 +135,7 @@ impl Decoder {
                      Widen the constraint if the module works with one of them."
                 );
                 unmet.push(
-                    Diagnostic::error("Unsupported language version", detail).at(attribute.span()),
+                    Diagnostic::error(codes::UNSUPPORTED_VERSION, detail).at(attribute.span()),
                 );
             }
         }
@@ -150,6 +150,10 @@ impl Decoder {
             _ => "A provisioner on a terraform_data resource can often do the same.",
         };
         let detail = format!("orogen does not support {} blocks. {advice}", block.kind);
-        self.error(block.header, format!("Unsupported {} block", block.kind), detail);
+        self.error(
+            block.header,
+            codes::UNSUPPORTED_BLOCK.titled(format!("Unsupported {} block", block.kind)),
+            detail,
+        );
     }
 }

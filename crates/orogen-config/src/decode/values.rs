@@ -5,7 +5,7 @@ use orogen_syntax::{Content, Expr, ExprKind, Schema, Span};
 use orogen_value::Type;
 
 use super::{Declaration, Decoder, expression};
-use crate::{Output, Variable};
+use crate::{Output, Variable, codes};
 
 const VARIABLE: Schema = Schema {
     required: &[],
@@ -48,7 +48,7 @@ impl Decoder {
         if RESERVED_VARIABLE_NAMES.contains(&label.as_str()) {
             let detail =
                 format!("\"{label}\" has its own meaning in a module block. Choose another name.");
-            self.error(label.span, "Invalid variable name", detail);
+            self.error(label.span, codes::INVALID_NAME.titled("Invalid variable name"), detail);
         }
         let content = block.body.content(&VARIABLE, &mut self.diagnostics);
         let mut variable = Variable {
@@ -96,17 +96,18 @@ impl Decoder {
     }
 
     fn fit_default(&mut self, variable: &mut Variable, span: Span) {
-        const SUMMARY: &str = "Invalid default value for variable";
         variable.default =
             variable.default.take().and_then(|default| match variable.convert(&default) {
                 Err(reason) => self.refuse(
                     span,
-                    SUMMARY,
+                    codes::INVALID_DEFAULT,
                     format!("The default does not fit the variable's type: {reason}."),
                 ),
-                Ok(value) if value.is_null() && !variable.nullable => {
-                    self.refuse(span, SUMMARY, "With nullable = false, the default cannot be null.")
-                }
+                Ok(value) if value.is_null() && !variable.nullable => self.refuse(
+                    span,
+                    codes::INVALID_DEFAULT,
+                    "With nullable = false, the default cannot be null.",
+                ),
                 Ok(value) => Some(value),
             });
     }
@@ -120,17 +121,13 @@ impl Decoder {
             {
                 let detail =
                     format!("The condition must use var.{name}, the variable that it validates.");
-                self.error(
-                    validation.condition.span(),
-                    "Invalid variable validation condition",
-                    detail,
-                );
+                self.error(validation.condition.span(), codes::INVALID_VALIDATION, detail);
             }
         }
         if variable.constant && (variable.sensitive || variable.ephemeral) {
             self.error(
                 variable.span,
-                "Invalid const variable",
+                codes::INVALID_CONST_VARIABLE,
                 "A const variable cannot be sensitive or ephemeral.",
             );
         }
@@ -144,7 +141,11 @@ impl Decoder {
                 text.to_string()
             };
             let detail = format!("A type is written without quotes: type = {bare}.");
-            return self.refuse(expr.span, "Invalid quoted type constraints", detail);
+            return self.refuse(
+                expr.span,
+                codes::INVALID_TYPE.titled("Invalid quoted type constraints"),
+                detail,
+            );
         }
         match expr.as_keyword() {
             Some("list") => Some(TypeConstraint::new(Type::list(Type::Dynamic))),
@@ -158,7 +159,7 @@ impl Decoder {
         if advice.trim().is_empty() {
             return self.refuse(
                 blame,
-                "Invalid \"deprecated\" value",
+                codes::INVALID_DEPRECATED,
                 "Say in it what to use instead, or remove it.",
             );
         }
@@ -172,7 +173,7 @@ impl Decoder {
         for block in content.blocks_of("postcondition") {
             self.error(
                 block.kind.span,
-                "Postconditions are not allowed",
+                codes::MISPLACED_POSTCONDITION,
                 "An output can have only preconditions.",
             );
         }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use orogen_addr::{LocalProvider, ProviderAddr};
-use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary};
 
 use crate::decode::is_local_name;
-use crate::{Config, Module, ModuleCall, PassedProvider, ProviderRef, Repetition};
+use crate::{Config, Module, ModuleCall, PassedProvider, ProviderRef, Repetition, codes};
 
 pub(super) fn tree(root: &Config, sources: &Sources, diagnostics: &mut Diagnostics) {
     let mut checker = Checker { sources, diagnostics };
@@ -28,11 +28,11 @@ struct Caller<'a> {
 }
 
 impl Checker<'_> {
-    fn error(&mut self, span: Span, summary: &str, detail: impl Into<String>) {
+    fn error(&mut self, span: Span, summary: Summary, detail: impl Into<String>) {
         self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
     }
 
-    fn warning(&mut self, span: Span, summary: &str, detail: impl Into<String>) {
+    fn warning(&mut self, span: Span, summary: Summary, detail: impl Into<String>) {
         self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
     }
 
@@ -70,7 +70,11 @@ impl Checker<'_> {
                     "{} is required as both \"{other}\" and \"{name}\". Keep one.",
                     required.addr.short()
                 );
-                self.warning(required.span, "Duplicate required provider", detail);
+                self.warning(
+                    required.span,
+                    codes::DUPLICATE_DECLARATION.titled("Duplicate required provider"),
+                    detail,
+                );
             }
         }
     }
@@ -87,24 +91,23 @@ impl Checker<'_> {
                 }
                 None => {
                     let detail = "A resource type starts with the name of its provider, and this one does not.";
-                    self.error(resource.span, "Invalid provider local name", detail);
+                    self.error(resource.span, codes::INVALID_PROVIDER_NAME, detail);
                 }
             }
         }
     }
 
     fn instance_key(&mut self, module: &Module, ProviderRef { local, key, span }: &ProviderRef) {
-        const SUMMARY: &str = "Invalid provider instance";
         match (module.providers.get(local).is_some_and(|provider| provider.for_each.is_some()), key)
         {
             (true, None) => self.error(
                 *span,
-                SUMMARY,
+                codes::INVALID_PROVIDER_INSTANCE,
                 format!("{local} has for_each, so choose an instance: {local}[KEY]."),
             ),
             (false, Some(key)) => self.error(
                 key.span(),
-                SUMMARY,
+                codes::INVALID_PROVIDER_INSTANCE,
                 format!("{local} has no for_each here, so it takes no key."),
             ),
             _ => {}
@@ -132,7 +135,7 @@ impl Checker<'_> {
                  objects. Let the provider keep a key for one apply longer than this block does.",
                 provider.local
             );
-            self.warning(own.span(), "Provider configuration for_each matches its user's", detail);
+            self.warning(own.span(), codes::PROVIDER_FOR_EACH_MATCHES, detail);
         }
     }
 
@@ -148,7 +151,11 @@ impl Checker<'_> {
             let detail = format!(
                 "A resource uses this provider as \"{name}\". To use this entry, give it provider = {other}."
             );
-            self.warning(required.span, "Duplicate required provider", detail);
+            self.warning(
+                required.span,
+                codes::DUPLICATE_DECLARATION.titled("Duplicate required provider"),
+                detail,
+            );
         }
     }
 
@@ -166,14 +173,19 @@ impl Checker<'_> {
             let detail = format!(
                 "Add \"{local}\" to this module's required_providers, to say which provider is meant."
             );
-            self.warning(*span, "Reference to undefined provider", detail);
+            self.warning(*span, codes::UNDEFINED_PROVIDER, detail);
         } else if let Some(Caller { call, .. }) =
             caller.filter(|caller| !is_passed(caller.call, local))
         {
             let detail = format!(
                 "The module passes \"{local}\" on by name. Pass it in by name too, in providers."
             );
-            self.warning(call.span, "Missing required provider configuration", detail);
+            self.warning(
+                call.span,
+                codes::MISSING_PROVIDER_CONFIGURATION
+                    .titled("Missing required provider configuration"),
+                detail,
+            );
         }
     }
 
@@ -181,21 +193,21 @@ impl Checker<'_> {
         if let Some(backend) = &module.backend {
             self.warning(
                 backend.span,
-                "Backend configuration ignored",
+                codes::IGNORED_BLOCK,
                 "Only the root module's backend is used.",
             );
         }
         if let Some(encryption) = &module.encryption {
             self.warning(
                 encryption.span,
-                "Encryption configuration ignored",
+                codes::IGNORED_BLOCK.titled("Encryption configuration ignored"),
                 "Only the root module's encryption is used.",
             );
         }
         if let Some(import) = module.imports.first() {
             self.error(
                 import.span,
-                "Invalid import configuration",
+                codes::INVALID_IMPORT.titled("Invalid import configuration"),
                 "Import blocks belong in the root module. Move this there.",
             );
         }
@@ -206,9 +218,9 @@ impl Checker<'_> {
             if provider.is_empty {
                 let detail = "An empty provider block is no longer needed to receive a configuration. \
                     List the provider in required_providers, with any alias in configuration_aliases.";
-                self.warning(provider.span, "Redundant empty provider block", detail);
+                self.warning(provider.span, codes::EMPTY_PROVIDER_BLOCK, detail);
             } else if let Some(span) = caller.repeated_at {
-                let summary = "Module is incompatible with count, for_each, enabled and depends_on";
+                let summary = codes::MODULE_HAS_PROVIDERS;
                 let detail = format!(
                     "{} configures a provider itself, so no call that leads to it can have these arguments. \
                      Move the provider block to the caller, and pass it in with providers.",
@@ -232,7 +244,12 @@ impl Checker<'_> {
                     let detail = format!(
                         "{path} needs a configuration for {local}. Add it: providers = {{ {local} = ... }}."
                     );
-                    self.error(caller.call.span, "Missing required provider configuration", detail);
+                    self.error(
+                        caller.call.span,
+                        codes::MISSING_PROVIDER_CONFIGURATION
+                            .titled("Missing required provider configuration"),
+                        detail,
+                    );
                 }
             }
         }
@@ -254,7 +271,11 @@ impl Checker<'_> {
             let detail = format!(
                 "{path} has its own provider block for {local}, so none can be passed for it."
             );
-            return self.error(*span, "Cannot override provider configuration", detail);
+            return self.error(
+                *span,
+                codes::INVALID_MODULE_PROVIDERS.titled("Cannot override provider configuration"),
+                detail,
+            );
         }
         let (wanted, given) =
             (module.provider_for(&local.name), parent.provider_for(&in_parent.local.name));
@@ -264,14 +285,13 @@ impl Checker<'_> {
                 local.alias.as_ref().is_none_or(|alias| required.aliases.contains(alias))
             });
         if !is_declared {
-            const SUMMARY: &str = "Reference to undefined provider";
             let detail = format!(
                 "{path} does not declare {local}. Add it to that module's required_providers."
             );
             if is_same_provider(&wanted, &ProviderAddr::implied(&wanted.name)) {
-                self.warning(*span, SUMMARY, detail);
+                self.warning(*span, codes::UNDEFINED_PROVIDER, detail);
             } else {
-                self.error(*span, SUMMARY, detail);
+                self.error(*span, codes::UNDEFINED_PROVIDER, detail);
             }
         }
         if !is_same_provider(&wanted, &given) {
@@ -282,7 +302,7 @@ impl Checker<'_> {
                 in_parent.local,
                 given.short()
             );
-            self.error(*span, "Provider type mismatch", detail);
+            self.error(*span, codes::PROVIDER_TYPE_MISMATCH, detail);
         }
     }
 
@@ -296,7 +316,11 @@ impl Checker<'_> {
                     "{} is declared, so its own provider argument decides. Remove this one.",
                     resource.addr
                 );
-                self.error(provider.span, "Invalid import provider argument", detail);
+                self.error(
+                    provider.span,
+                    codes::INVALID_PROVIDER_REFERENCE.titled("Invalid import provider argument"),
+                    detail,
+                );
             }
         }
     }

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use orogen_syntax::{Diagnostic, Diagnostics, MAX_FILE_SIZE};
 
 use super::{ModuleRequest, Resolver};
+use crate::codes;
 
 /// Paths are written with `/`.
 pub trait Files {
@@ -64,8 +65,7 @@ impl Files for Snapshot {
 impl Resolver for &Snapshot {
     fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics> {
         let missing = || {
-            Diagnostic::error("Module missing from the saved plan", "Make the plan again.")
-                .at(request.span)
+            Diagnostic::error(codes::MODULE_NOT_IN_PLAN, "Make the plan again.").at(request.span)
         };
         Ok(Some(self.modules.get(&request.path.to_string()).ok_or_else(missing)?.clone()))
     }

@@ -20,7 +20,7 @@ use tree::Tree;
 pub use tree::{MAX_MODULE_CALLS, MAX_MODULE_DEPTH};
 
 use crate::decode::{self, ParsedFile};
-use crate::{Config, Early, Module, Run, Surroundings, TestFile, testing};
+use crate::{Config, Early, Module, Run, Surroundings, TestFile, codes, testing};
 
 /// Loads configuration. A folder is parsed once, however often it is called or loaded through one loader.
 pub struct Loader<'a> {
@@ -164,5 +164,8 @@ impl<'a> Loader<'a> {
 }
 
 fn unreadable(what: &str, path: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(format!("Unreadable {what}"), format!("{path} cannot be read: {error}."))
+    Diagnostic::error(
+        codes::UNREADABLE_CONFIGURATION.titled(format!("Unreadable {what}")),
+        format!("{path} cannot be read: {error}."),
+    )
 }

@@ -3,6 +3,8 @@
 use orogen_addr::{Constraints, ModulePath, clean_path};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 
+use crate::codes;
+
 /// A module call, with its source and version evaluated.
 #[derive(Clone, Copy, Debug)]
 pub struct ModuleRequest<'a> {
@@ -37,7 +39,7 @@ impl Resolver for LocalModules {
         if !(source.starts_with("./") || source.starts_with("../")) || !request.version.is_empty() {
             let detail =
                 "Only a local path can be used here: it starts with ./ or ../, and has no version.";
-            return Err(Diagnostic::error("Invalid module source", detail)
+            return Err(Diagnostic::error(codes::INVALID_MODULE_SOURCE, detail)
                 .at(request.source_span)
                 .into());
         }

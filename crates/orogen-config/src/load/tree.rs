@@ -9,7 +9,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Type, Value};
 
 use super::{Loader, ModuleRequest, Resolver, checks};
-use crate::{Config, Early, Module, ModuleCall, decode};
+use crate::{Config, Early, Module, ModuleCall, codes, decode};
 
 /// How deep modules may call each other.
 pub const MAX_MODULE_DEPTH: usize = 100;
@@ -94,7 +94,7 @@ impl<'a> Tree<'a> {
         self.count(&path, call)?;
         let source = text(&call.source, "source", scope).and_then(|source| {
             source.ok_or_else(|| {
-                Diagnostic::error("Invalid module source", "It cannot be null.")
+                Diagnostic::error(codes::INVALID_MODULE_SOURCE, "It cannot be null.")
                     .at(call.source.span())
                     .into()
             })
@@ -117,7 +117,9 @@ impl<'a> Tree<'a> {
             let detail = format!(
                 "{path} is the folder {dir}, which is among its own callers, so the calls would never end."
             );
-            self.diagnostics.push(Diagnostic::error("Module calls itself", detail).at(call.span));
+            self.diagnostics.push(
+                Diagnostic::error(codes::CYCLE.titled("Module calls itself"), detail).at(call.span),
+            );
             return None;
         }
         let module = self.module(&dir);
@@ -139,7 +141,8 @@ impl<'a> Tree<'a> {
         let detail = format!(
             "A configuration can have {MAX_MODULE_CALLS} module calls, nested at most {MAX_MODULE_DEPTH} deep."
         );
-        self.diagnostics.push(Diagnostic::error("Too many module calls", detail).at(call.span));
+        self.diagnostics
+            .push(Diagnostic::error(codes::TOO_MANY_MODULE_CALLS, detail).at(call.span));
         None
     }
 }
@@ -156,15 +159,23 @@ fn public_value(expression: &Expression, name: &str, scope: &Early) -> Result<Va
     let detail = format!(
         "The value of {name} is {fault}. It must be known before planning, and is shown and stored."
     );
-    Err(Diagnostic::error(format!("Invalid {name} argument"), detail).at(expression.span()).into())
+    Err(Diagnostic::error(
+        codes::INVALID_MODULE_SOURCE.titled(format!("Invalid {name} argument")),
+        detail,
+    )
+    .at(expression.span())
+    .into())
 }
 
 /// Nothing for a null.
 fn text(expression: &Expression, name: &str, scope: &Early) -> Result<Option<String>, Diagnostics> {
     let converted = public_value(expression, name, scope)?.convert(&Type::String);
     let error = |_| {
-        Diagnostic::error(format!("Invalid {name} argument"), "It must be a string.")
-            .at(expression.span())
+        Diagnostic::error(
+            codes::INVALID_MODULE_SOURCE.titled(format!("Invalid {name} argument")),
+            "It must be a string.",
+        )
+        .at(expression.span())
     };
     Ok(converted.map_err(error)?.as_str().map(str::to_owned))
 }
@@ -186,7 +197,7 @@ fn check_provider_instances(for_each: &Expression, scope: &Early) -> Result<(), 
         && value.children().iter().all(|key| key.as_str().is_some());
     if value.is_null() || !(value.ty().is_mapping() || is_set_of_names) {
         let detail = "It must be a map, or a set of strings. For a list, use toset().";
-        return Err(Diagnostic::error("Invalid for_each argument", detail)
+        return Err(Diagnostic::error(codes::INVALID_REPETITION, detail)
             .at(for_each.span())
             .into());
     }

@@ -7,7 +7,7 @@ use orogen_syntax::{Block, Content, Schema};
 use orogen_value::Value;
 
 use crate::decode::{Decoder, expression};
-use crate::{MockProvider, Override};
+use crate::{MockProvider, Override, codes};
 
 const MOCK_PROVIDER: Schema = Schema {
     required: &[],
@@ -79,13 +79,13 @@ impl Decoder {
         if !target.is_keyless() {
             return self.refuse(
                 span,
-                "Invalid override target",
+                codes::INVALID_OVERRIDE_TARGET,
                 "An override applies to all instances. Leave out the keys.",
             );
         }
         if is_module != matches!(target, Target::Module(_)) {
             let detail = "override_module is for modules, and override_resource and override_data are for resources.";
-            return self.refuse(span, "Invalid override target", detail);
+            return self.refuse(span, codes::INVALID_OVERRIDE_TARGET, detail);
         }
         Some(Override { target, values, span })
     }
@@ -95,7 +95,11 @@ impl Decoder {
         let expr = content.expr(name)?;
         let value = Some(self.constant(expr)?).filter(|value| value.as_entries().is_some());
         value.or_else(|| {
-            self.refuse(expr.span, "Object expected", format!("Write {name} = {{ NAME = VALUE }}."))
+            self.refuse(
+                expr.span,
+                codes::OBJECT_EXPECTED,
+                format!("Write {name} = {{ NAME = VALUE }}."),
+            )
         })
     }
 }

@@ -9,7 +9,7 @@ use orogen_addr::{InstanceAddr, ModulePath, Name, Target};
 use orogen_syntax::{Block, Body, Content, Diagnostics, Schema, Traversal};
 
 use crate::decode::{Declaration, Decoder, arguments, constraints};
-use crate::{Argument, ExpectedFailure, Run, RunCommand, RunModule, RunOptions, TestFile};
+use crate::{Argument, ExpectedFailure, Run, RunCommand, RunModule, RunOptions, TestFile, codes};
 
 const FILE: Schema = Schema {
     blocks: &[
@@ -123,7 +123,7 @@ impl Decoder {
         if let Some(expr) = content.expr("refresh").filter(|_| refresh_only && !refresh) {
             self.error(
                 expr.span,
-                "Incompatible plan options",
+                codes::CONFLICTING_OPTIONS.titled("Incompatible plan options"),
                 "refresh = false leaves nothing for refresh-only to do.",
             );
         }
@@ -148,7 +148,7 @@ impl Decoder {
         instance.or_else(|| {
             self.refuse(
                 address.span(),
-                "Invalid address",
+                codes::INVALID_ADDRESS,
                 "Only a resource can be replaced, not a module.",
             )
         })
@@ -182,7 +182,7 @@ impl Decoder {
                 _,
             ) => {
                 let detail = "Only a variable, an output, a check, a resource or a data source has conditions to fail.";
-                return self.refuse(span, "Invalid expect_failures reference", detail);
+                return self.refuse(span, codes::INVALID_EXPECT_FAILURES, detail);
             }
             _ => self.target(reference).as_ref().map(Target::to_string)?,
         };

@@ -9,6 +9,7 @@ use orogen_value::Value;
 
 use super::Applier;
 use super::schedule::Step;
+use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::object::{Handle, Live, id_of, id_or_name_of};
 use crate::walk::{Each, Env, Frame};
@@ -85,7 +86,8 @@ impl Applier<'_> {
         let left = applied.map(|applied| applied.object).filter(|left| !left.value.is_null());
         if outcome.is_ok() && left.is_some() {
             outcome = Err(handle.provider_fault(
-                "Provider returned invalid result object after apply",
+                codes::PROVIDER_INVALID_OBJECT
+                    .titled("Provider returned invalid result object after apply"),
                 "It reported success, but the object remains",
             ));
         }

@@ -11,12 +11,10 @@ use orogen_value::Value;
 
 use super::Applier;
 use super::schedule::Step;
+use crate::codes;
 use crate::dag::{Failed, Outcome};
 use crate::object::{Declared, Handle, Live, Replacing, id_or_name_of};
 use crate::walk::{Env, all};
-
-const INCONSISTENT_PLAN: &str = "Provider produced inconsistent final plan";
-const INCONSISTENT_RESULT: &str = "Provider produced inconsistent result after apply";
 
 impl Applier<'_> {
     pub(super) async fn apply_instance(&self, step: &Step<'_>, creates_first: bool) -> Outcome {
@@ -29,9 +27,9 @@ impl Applier<'_> {
                 "{} was planned, but count, for_each or enabled now leaves it out. Plan again.",
                 change.addr
             );
-            return Err(self.walk.fail(
-                Diagnostic::error("Instances changed since the plan", detail).at(item.block.span),
-            ));
+            return Err(self
+                .walk
+                .fail(Diagnostic::error(codes::INSTANCES_CHANGED, detail).at(item.block.span)));
         };
         let declared = group.declared(&self.walk, node, item, each);
         declared.preconditions()?;
@@ -187,7 +185,7 @@ fn known_config(declared: Declared<'_>, handle: &Handle<'_>) -> Outcome<Value> {
     if config.is_wholly_known() {
         return Ok(config);
     }
-    Err(handle.fail("Configuration is still unknown", "Some arguments depend on values that this apply does not produce. Plan again, without -target or -exclude."))
+    Err(handle.fail(codes::UNKNOWN_CONFIGURATION, "Some arguments depend on values that this apply does not produce. Plan again, without -target or -exclude."))
 }
 
 /// What is planned now may fill in what was unknown, and nothing else.
@@ -199,7 +197,7 @@ fn hold_to_plan(
     if approved.action == Action::Update && !matches!(change.action, Action::Update | Action::NoOp)
     {
         return Err(handle.provider_fault(
-            INCONSISTENT_PLAN,
+            codes::PROVIDER_INCONSISTENT_PLAN,
             "It planned an update, and now asks for a replacement",
         ));
     }
@@ -211,7 +209,7 @@ fn hold_to_plan(
              a file, has changed since the plan, or this is a fault in the provider {}. Plan again.",
             handle.provider.addr.provider.short()
         );
-        Err(handle.fail(INCONSISTENT_PLAN, detail))
+        Err(handle.fail(codes::PROVIDER_INCONSISTENT_PLAN, detail))
     }))
 }
 
@@ -251,7 +249,10 @@ async fn call_provider(
         applied.filter(|applied| !applied.object.value.is_null())
     else {
         let outcome = outcome.and_then(|()| {
-            Err(handle.provider_fault(INCONSISTENT_RESULT, "It reported success, but no object"))
+            Err(handle.provider_fault(
+                codes::PROVIDER_INCONSISTENT_RESULT,
+                "It reported success, but no object",
+            ))
         });
         return Some((
             prior.map(|prior| Remote { value: prior.value.clone(), ..prior.remote() }),
@@ -259,13 +260,15 @@ async fn call_provider(
         ));
     };
     if outcome.is_ok() && !object.value.is_wholly_known() {
-        outcome = Err(handle
-            .provider_fault(INCONSISTENT_RESULT, "Some of the object's values are still unknown"));
+        outcome = Err(handle.provider_fault(
+            codes::PROVIDER_INCONSISTENT_RESULT,
+            "Some of the object's values are still unknown",
+        ));
     }
     let value = object.value.unknown_as_null();
     if outcome.is_ok() && !legacy_type_system {
         outcome = handle.breaches(
-            INCONSISTENT_RESULT,
+            codes::PROVIDER_INCONSISTENT_RESULT,
             check_compatible(&handle.schema.block, &planned.value, &value),
         );
     }

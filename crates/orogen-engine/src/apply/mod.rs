@@ -26,7 +26,7 @@ use crate::object::Group;
 use crate::plan::{is_named, stored_output};
 use crate::program::{Item, Program, ResourceItem};
 use crate::walk::{Checks, Strictness, Walk, all};
-use crate::{Engine, Input, Inputs};
+use crate::{Engine, Input, Inputs, codes};
 
 impl Engine<'_> {
     /// `ephemeral` has the values of the ephemeral root variables, which no plan holds.
@@ -68,7 +68,7 @@ impl Engine<'_> {
         let mut diagnostics = Diagnostics::new();
         if plan.errored {
             diagnostics.push(Diagnostic::error(
-                "Cannot apply incomplete plan",
+                codes::INCOMPLETE_PLAN,
                 "Planning ended with errors. Mend them and plan again.",
             ));
         }
@@ -82,7 +82,7 @@ impl Engine<'_> {
                 "The ephemeral variable \"{name}\" was set for the plan, which does not store it. Set it again."
             );
             let span = self.setup.config.module.variables.get(name).map(|variable| variable.span);
-            diagnostics.push(Diagnostic::error("No value for required variable", detail).at(span));
+            diagnostics.push(Diagnostic::error(codes::MISSING_VARIABLE, detail).at(span));
         }
         diagnostics.into_result(inputs)
     }
@@ -196,7 +196,7 @@ impl Applier<'_> {
     fn recorded(&self, result: Result<(), RecordError>) -> Outcome {
         result.map_err(|RecordError(detail)| {
             self.walk.halt();
-            self.walk.fail(Diagnostic::error("Cannot record progress", detail))
+            self.walk.fail(Diagnostic::error(codes::CANNOT_RECORD_PROGRESS, detail))
         })
     }
 
@@ -228,7 +228,7 @@ impl Applier<'_> {
         state.checks = self.walk.checks.take().results(self.walk.program);
         if !(plan.targets.is_empty() && plan.excludes.is_empty()) {
             let detail = "With -target or -exclude, the configuration may ask for more than was planned. Run a plan without them to see.";
-            diagnostics.push(Diagnostic::warning("Applied changes may be incomplete", detail));
+            diagnostics.push(Diagnostic::warning(codes::INCOMPLETE_APPLY, detail));
         }
         (state, diagnostics)
     }

@@ -6,6 +6,7 @@ use orogen_state::plan::{Action, Plan, ResourceChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::FxHashMap;
 
+use crate::codes;
 use crate::dag::{Dag, NodeId};
 use crate::order::{self, Barrier, Kind, Operation, Preference, Strength};
 use crate::program::{Part, Program, ResourceItem};
@@ -133,7 +134,7 @@ impl<'s> Schedule<'s> {
         if applies {
             let (resource, _) = block.ok_or_else(|| {
                 Diagnostic::error(
-                    "Planned resource has no block",
+                    codes::MISSING_RESOURCE_BLOCK,
                     format!("{addr} is not in the plan's configuration. Plan again."),
                 )
             })?;
@@ -255,6 +256,9 @@ impl<'s> Schedule<'s> {
         let detail = "Each of these must wait for the next, given the dependencies in the configuration and in state. \
             If a provisioner names its own resource, write self there. Otherwise make part of the \
             change first, with -target.";
-        Diagnostic::error(format!("Cycle: {}", labels.collect::<Vec<_>>().join(", ")), detail)
+        Diagnostic::error(
+            codes::CYCLE.titled(format!("Cycle: {}", labels.collect::<Vec<_>>().join(", "))),
+            detail,
+        )
     }
 }

@@ -8,6 +8,7 @@ use orogen_syntax::Severity;
 use orogen_value::{Marks, Value};
 
 use super::{Declared, Handle};
+use crate::codes;
 use crate::dag::{Failed, Outcome};
 use crate::walk::OpenLease;
 
@@ -21,7 +22,7 @@ impl Handle<'_> {
     fn result(&self, value: &Value, config: &Value) -> Outcome<Value> {
         if value.is_null() || !value.is_wholly_known() {
             return Err(self.provider_fault(
-                "Provider produced invalid object",
+                codes::PROVIDER_INVALID_OBJECT,
                 "Its result is null or holds unknown values",
             ));
         }

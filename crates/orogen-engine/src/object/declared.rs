@@ -7,6 +7,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{Marks, Path, Value};
 
 use super::Handle;
+use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::program::ResourceItem;
 use crate::walk::{Env, Rules, Stage, Strictness, all};
@@ -84,7 +85,7 @@ impl<'d> Declared<'d> {
         all(stored.map(|path| {
             let detail = format!("{path} is stored in plans and state, so it cannot be ephemeral. Only write-only arguments can.");
             let span = self.item.config.span_of(&path).unwrap_or(self.item.block.span);
-            Err(self.env.walk.fail(Diagnostic::error("Ephemeral value not allowed", detail).at(span)))
+            Err(self.env.walk.fail(Diagnostic::error(codes::EPHEMERAL_NOT_ALLOWED, detail).at(span)))
         }))?;
         Ok(config.remove_marks_deep(Marks::EPHEMERAL))
     }

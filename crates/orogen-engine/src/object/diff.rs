@@ -7,6 +7,7 @@ use orogen_state::plan::{Action, Reason, ResourceChange};
 use orogen_value::{MarkedPath, Marks, Path, PathStep, Value};
 
 use super::{Handle, Live, ignore};
+use crate::codes;
 use crate::dag::Outcome;
 
 /// How a replacement comes about and is carried out.
@@ -15,8 +16,6 @@ pub(crate) struct Replacing {
     pub is_forced: bool,
     pub creates_first: bool,
 }
-
-const INVALID_PLAN: &str = "Provider produced invalid plan";
 
 impl Handle<'_> {
     /// `written` is the block's configuration, with its marks.
@@ -94,13 +93,13 @@ impl Handle<'_> {
         let planned = self.answer(self.client.plan(request).await)?;
         if planned.object.value.is_null() {
             return Err(self.provider_fault(
-                INVALID_PLAN,
+                codes::PROVIDER_INVALID_PLAN,
                 "It planned no object for a block that declares one",
             ));
         }
         if !planned.legacy_type_system {
             self.breaches(
-                INVALID_PLAN,
+                codes::PROVIDER_INVALID_PLAN,
                 check_plan(block, &prior.value, config, &planned.object.value),
             )?;
         }
@@ -134,7 +133,7 @@ impl Handle<'_> {
                     let what = format!(
                         "It says that {path} forces replacement, but the object has no such part"
                     );
-                    return Err(self.provider_fault(INVALID_PLAN, &what));
+                    return Err(self.provider_fault(codes::PROVIDER_INVALID_PLAN, &what));
                 }
             };
             // A write-only attribute is null on both sides, and only the provider can tell.
@@ -159,7 +158,7 @@ impl Handle<'_> {
         let planned = self.answer(self.client.plan(request).await)?.object;
         if !planned.value.is_null() {
             return Err(self.provider_fault(
-                INVALID_PLAN,
+                codes::PROVIDER_INVALID_PLAN,
                 "It planned to keep an object that is to be destroyed",
             ));
         }

@@ -15,13 +15,14 @@ use orogen_provider::{Answer, Problem, Provider, ResourceSchema};
 use orogen_state::DeposedKey;
 use orogen_state::event::{Activity, Event};
 use orogen_state::plan::{Action, ResourceChange};
-use orogen_syntax::{Diagnostic, Span};
+use orogen_syntax::{Diagnostic, Span, Summary};
 use orogen_value::{MarkedPath, Path, Value};
 
 pub(crate) use self::declared::Declared;
 pub(crate) use self::diff::Replacing;
 pub(crate) use self::group::Group;
 pub(crate) use self::stored::Live;
+use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::engine::diagnostic;
 use crate::program::{ResourceItem, resource_schema};
@@ -106,8 +107,10 @@ impl<'h> Handle<'h> {
         diagnostic(problem).at(span).with_address(&self.addr)
     }
 
-    pub fn fail(&self, summary: &str, detail: impl Into<String>) -> Failed {
-        self.walk.fail(self.describe(Problem::error(summary, detail)))
+    pub fn fail(&self, summary: Summary, detail: impl Into<String>) -> Failed {
+        self.walk.fail(
+            Diagnostic::error(summary, detail).at(self.span_of(None)).with_address(&self.addr),
+        )
     }
 
     pub fn problems(&self, problems: Vec<Problem>) -> Outcome {
@@ -123,13 +126,13 @@ impl<'h> Handle<'h> {
         self.walk.refusable(self.waiter(), answer.problems, |problem| self.describe(problem))?;
         answer.value.ok_or_else(|| {
             self.provider_fault(
-                "Provider gave no answer",
+                codes::PROVIDER_NO_ANSWER,
                 "It returned neither a result nor an error",
             )
         })
     }
 
-    pub fn provider_fault(&self, summary: &str, what: &str) -> Failed {
+    pub fn provider_fault(&self, summary: Summary, what: &str) -> Failed {
         let provider = self.provider.addr.provider.short();
         self.fail(
             summary,
@@ -139,9 +142,10 @@ impl<'h> Handle<'h> {
         )
     }
 
-    pub fn breaches(&self, summary: &str, breaches: Vec<Breach>) -> Outcome {
-        let faults =
-            breaches.iter().map(|breach| Err(self.provider_fault(summary, &breach.to_string())));
+    pub fn breaches(&self, summary: Summary, breaches: Vec<Breach>) -> Outcome {
+        let faults = breaches
+            .iter()
+            .map(|breach| Err(self.provider_fault(summary.clone(), &breach.to_string())));
         crate::walk::all(faults)
     }
 
@@ -203,7 +207,7 @@ impl<'h> Handle<'h> {
 
     pub fn seek_advice(&self, config: &Value) {
         for warning in self.walk.engine.setup.advisor.advise(self.type_name(), config) {
-            self.walk.note(self.describe(warning));
+            self.walk.note(warning.at(self.span_of(None)).with_address(&self.addr));
         }
     }
 

@@ -12,6 +12,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{MarkedPath, Marks, Value, json};
 
 use super::{Handle, id_of};
+use crate::codes;
 use crate::dag::Outcome;
 use crate::program::ResourceItem;
 
@@ -94,7 +95,7 @@ impl ResourceItem<'_> {
             let detail = format!(
                 "The stored object does not fit its provider's schema: {error}. A refresh upgrades it."
             );
-            Diagnostic::error("Cannot read stored object", detail)
+            Diagnostic::error(codes::UNREADABLE_OBJECT, detail)
         })?;
         Ok(self.mark(&value, &object.secret_paths()))
     }
@@ -117,7 +118,7 @@ impl Handle<'_> {
                 self.addr,
                 self.provider.addr.provider.short()
             );
-            return Err(self.fail("Resource instance managed by newer provider version", detail));
+            return Err(self.fail(codes::PROVIDER_TOO_OLD, detail));
         }
         let client = &self.client;
         let value = self.answer(
@@ -177,7 +178,7 @@ impl Handle<'_> {
         let refreshed = self.answer(answer).and_then(|Remote { value, private, identity }| {
             if !value.is_wholly_known() {
                 return Err(self.provider_fault(
-                    "Provider produced invalid object",
+                    codes::PROVIDER_INVALID_OBJECT,
                     "A refresh gave unknown values",
                 ));
             }
@@ -194,7 +195,10 @@ impl Handle<'_> {
 
     pub fn encode(&self, live: &Live) -> Outcome<Arc<Object>> {
         let unstorable = |error| {
-            self.fail("Cannot store object", format!("State cannot hold this object: {error}."))
+            self.fail(
+                codes::CANNOT_STORE_OBJECT,
+                format!("State cannot hold this object: {error}."),
+            )
         };
         let value = live.value.without_marks_deep();
         let attributes =

@@ -11,6 +11,7 @@ use orogen_value::{Value, json, text};
 
 use super::Planner;
 use super::import::Wanted;
+use crate::codes;
 use crate::dag::Outcome;
 use crate::object::{Handle, Replacing};
 use crate::program::{Program, ProviderLink, provider_of, resource_schema};
@@ -38,7 +39,7 @@ impl Planner<'_> {
             return program.choose_provider(Program::ROOT, &provider, import.provider.as_ref());
         };
         Err(Diagnostic::error(
-            "Import target does not exist",
+            codes::MISSING_IMPORT_TARGET,
             format!("{} is not in the configuration. {advice}", import.block),
         ))
     }

@@ -19,7 +19,7 @@ use crate::dag::{Dag, Failed, NodeId, Outcome};
 use crate::object::{Group, Handle, Live};
 use crate::program::{Item, Program, instance_key};
 use crate::walk::{Each, Env, Keys, all};
-use crate::{Engine, Inputs};
+use crate::{Engine, Inputs, codes};
 
 #[derive(Default)]
 pub(super) struct Imports(FxHashMap<ResourceAddr, BTreeMap<InstanceKey, Wanted>>);
@@ -66,15 +66,15 @@ impl Engine<'_> {
         id: &str,
     ) -> (Option<State>, Diagnostics) {
         let refusal = if addr.resource.mode != Mode::Managed {
-            Some(("Cannot import here", "is not a managed resource."))
+            Some((codes::INVALID_IMPORT.titled("Cannot import here"), "is not a managed resource."))
         } else if self.program.find_resource(&addr.config()).is_none() {
             Some((
-                "Import target does not exist",
+                codes::MISSING_IMPORT_TARGET,
                 "is not in the configuration. Write its resource block first.",
             ))
         } else {
             state.object(addr, None).map(|_| {
-                ("Resource already managed", "already has an object. Remove it from state first.")
+                (codes::ALREADY_MANAGED, "already has an object. Remove it from state first.")
             })
         };
         if let Some((summary, detail)) = refusal {
@@ -137,7 +137,7 @@ impl Planner<'_> {
                 (addr?, Wanted { key: key?, span: Some(import.span), is_declared: is_generated });
             if let Some(earlier) = self.imports.borrow_mut().add(&addr, wanted.clone()) {
                 let mut error = Diagnostic::error(
-                    "Duplicate import",
+                    codes::DUPLICATE_IMPORT,
                     format!("{addr} is imported twice. Keep one import."),
                 );
                 error.related.extend(earlier.span.map(|span| (span, "the other import".into())));
@@ -170,15 +170,12 @@ impl Planner<'_> {
                 "The provider finds no such object for {}. Check the id, and the provider's region or account.",
                 handle.addr
             );
-            self.walk.fail(
-                Diagnostic::error("Cannot import non-existent remote object", detail)
-                    .at(wanted.span),
-            )
+            self.walk.fail(Diagnostic::error(codes::MISSING_IMPORT_OBJECT, detail).at(wanted.span))
         };
         let mut found = found?;
         if found.len() > 1 {
             let detail = "The provider gives several objects for this import, and only one can be taken. Import each on its own.";
-            return Err(handle.fail("Import of several objects is not supported", detail));
+            return Err(handle.fail(codes::IMPORT_OF_SEVERAL, detail));
         }
         let object = found
             .pop()
@@ -208,7 +205,7 @@ impl Planner<'_> {
         unmet.sort_by(|a, b| a.0.cmp(&b.0));
         _ = all(unmet.into_iter().map(|(addr, wanted)| {
             let detail = format!("The configuration has no instance {addr}. Check the key against the block's count or for_each.");
-            Err(self.walk.fail(Diagnostic::error("Import target does not exist", detail).at(wanted.span)))
+            Err(self.walk.fail(Diagnostic::error(codes::MISSING_IMPORT_TARGET, detail).at(wanted.span)))
         }));
     }
 }
@@ -246,8 +243,11 @@ fn public_value(env: Env<'_>, expression: &Expression, what: &str) -> Outcome<Va
 
 fn refuse(env: Env<'_>, span: Span, what: &str, fault: &str) -> Failed {
     env.walk.fail(
-        Diagnostic::error(format!("Invalid import {what}"), format!("An import's {what} {fault}."))
-            .at(span),
+        Diagnostic::error(
+            codes::INVALID_IMPORT.titled(format!("Invalid import {what}")),
+            format!("An import's {what} {fault}."),
+        )
+        .at(span),
     )
 }
 
@@ -287,7 +287,7 @@ fn identity_for(handle: &Handle<'_>, identity: &Value, span: Option<Span>) -> Ou
             .map_err(|error| format!("The identity does not fit {}: {error}.", handle.type_name())),
         None => Err(format!("{} has no identity. Import it by id.", handle.type_name())),
     };
-    handle.walk.report(
-        converted.map_err(|detail| Diagnostic::error("Invalid import identity", detail).at(span)),
-    )
+    handle.walk.report(converted.map_err(|detail| {
+        Diagnostic::error(codes::INVALID_IMPORT.titled("Invalid import identity"), detail).at(span)
+    }))
 }

@@ -10,6 +10,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::Value;
 
 use super::{Planner, Purpose, Request};
+use crate::codes;
 use crate::dag::Outcome;
 use crate::object::{Declared, Handle, Live, Replacing};
 
@@ -147,7 +148,7 @@ impl Planner<'_> {
                 "The configuration of {} is not known until apply, so its objects are planned from the state, and drift in them is not seen. {cure}",
                 program.label(provider)
             );
-            let warning = Diagnostic::warning("Some objects were not refreshed", detail);
+            let warning = Diagnostic::warning(codes::NOT_REFRESHED, detail);
             self.walk.note(warning.at(program.item(provider).span()));
         }
         Ok(())
@@ -171,7 +172,7 @@ impl Planner<'_> {
             provisioners.filter(|provisioner| matches!(provisioner.when, When::Destroy))
         {
             let detail = "This provisioner does not run for an old object that create_before_destroy has set aside.";
-            let warning = Diagnostic::warning("Destroy provisioner will be skipped", detail);
+            let warning = Diagnostic::warning(codes::SKIPPED_PROVISIONER, detail);
             self.walk.note(warning.at(provisioner.span).with_address(&handle.addr));
         }
     }
@@ -191,7 +192,7 @@ pub(super) fn guard(handle: &Handle<'_>, action: Action) -> Outcome {
         "The plan would destroy {}, which has lifecycle.prevent_destroy set. Remove that setting, or leave the resource out with -exclude.",
         handle.addr
     );
-    Err(handle.fail("Instance cannot be destroyed", detail))
+    Err(handle.fail(codes::PREVENT_DESTROY, detail))
 }
 
 fn merged(

@@ -34,7 +34,7 @@ use crate::apply::Schedule;
 use crate::dag::{NodeId, Task};
 use crate::program::Item;
 use crate::walk::{Converge, Strictness, Walk};
-use crate::{Engine, Inputs};
+use crate::{Engine, Inputs, codes};
 
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
@@ -61,7 +61,7 @@ impl Engine<'_> {
         let mut diagnostics = Diagnostics::new();
         if options.is_partial() {
             diagnostics.push(Diagnostic::warning(
-                "Resource targeting is in effect",
+                codes::TARGETING,
                 "With -target or -exclude, this plan may leave out changes that the configuration asks for.",
             ));
         }

@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::managed::{guard, union};
 use super::{Planner, Stored};
+use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::object::Handle;
 use crate::program::{Program, ResourceItem};
@@ -172,7 +173,7 @@ pub(super) fn check_removed(program: &Program<'_>) -> Diagnostics {
             };
             diagnostics.extend(declared.map(|addr| {
                 let detail = format!("{addr} is still declared. Delete its block, or this one.");
-                Diagnostic::error("Removed object still exists", detail).at(removed.span)
+                Diagnostic::error(codes::REMOVED_STILL_DECLARED, detail).at(removed.span)
             }));
         }
     }

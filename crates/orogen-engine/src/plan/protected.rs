@@ -7,6 +7,7 @@ use orogen_addr::{ConfigResource, InstanceAddr, ModuleInstance, Target};
 use orogen_state::plan::{Action, Plan, Reason, ResourceChange};
 use orogen_syntax::{Content, Diagnostic, Diagnostics};
 
+use crate::codes;
 use crate::program::Program;
 
 type ByBlock<'p> = BTreeMap<ConfigResource, &'p ResourceChange>;
@@ -71,7 +72,7 @@ fn error(program: &Program<'_>, old: &InstanceAddr, new: &InstanceAddr) -> Diagn
          If they are different objects, say so in a removed block for the old one with destroy = true, \
          or make the two changes in separate runs."
     );
-    Diagnostic::error("Instance cannot be destroyed", detail)
+    Diagnostic::error(codes::PREVENT_DESTROY, detail)
 }
 
 /// The module to write the move in, and its two ends as that module names them.

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphan::Orphan;
 use super::{Planner, Purpose};
+use crate::codes;
 use crate::dag::{NodeId, Outcome};
 use crate::object::{Declared, Group, Handle, Live};
 use crate::program::ResourceItem;
@@ -85,10 +86,7 @@ impl Planner<'_> {
                 "-replace={addr} replaces nothing. Name one instance{}.",
                 example.unwrap_or_default()
             );
-            self.walk.note(Diagnostic::warning(
-                "Incompletely-matched force-replace resource instance",
-                detail,
-            ));
+            self.walk.note(Diagnostic::warning(codes::UNMATCHED_REPLACE, detail));
         }
         Ok(())
     }

@@ -7,6 +7,8 @@ use orogen_state::plan::{Action, Deferral, DeferralReason, Plan, ResourceChange}
 use orogen_syntax::Diagnostic;
 use rustc_hash::FxHashMap;
 
+use crate::codes;
+
 /// A longer list of spared instances is cut short.
 const MOST_LISTED: usize = 20;
 
@@ -99,5 +101,5 @@ fn warning(spared: &BTreeMap<InstanceAddr, InstanceAddr>) -> Option<Diagnostic> 
          them:{list}\n\nInclude those objects in the plan. To destroy an instance all the same, \
          give its whole address to -target."
     );
-    (!spared.is_empty()).then(|| Diagnostic::warning("Objects in use are not destroyed", detail))
+    (!spared.is_empty()).then(|| Diagnostic::warning(codes::OBJECTS_IN_USE, detail))
 }

@@ -10,6 +10,7 @@ use orogen_value::{Path, PathStep, Value};
 use rustc_hash::FxHashMap;
 
 use super::Planner;
+use crate::codes;
 use crate::dag::Outcome;
 use crate::object::Declared;
 use crate::program::instance_key;
@@ -54,7 +55,10 @@ impl Planner<'_> {
                 let detail = format!(
                     "The plan has no instance {absent}, so it cannot trigger a replacement."
                 );
-                let error = Diagnostic::error("Invalid replace_triggered_by reference", detail);
+                let error = Diagnostic::error(
+                    codes::INVALID_TRIGGER.titled("Invalid replace_triggered_by reference"),
+                    detail,
+                );
                 self.walk.fail(error.at(trigger.span))
             })?;
             if fires {

@@ -8,6 +8,7 @@ use orogen_value::{PathStep, Value};
 use super::reference::{instance_key, steps_from};
 use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Use};
 use super::uses::{Collector, Place, check_attributes};
+use crate::codes;
 
 impl Collector<'_, '_> {
     pub fn item(&mut self, slot: Slot) {
@@ -46,7 +47,7 @@ impl Collector<'_, '_> {
     fn uses_of(&self, slot: Slot, name: &str) -> Diagnostics {
         let detail = format!("{name} cannot be worked out from its own value.");
         let own = self.uses.iter().filter(|found| found.slot == slot);
-        own.map(|found| Diagnostic::error("Self-reference", &detail).at(found.span)).collect()
+        own.map(|found| Diagnostic::error(codes::SELF_REFERENCE, &detail).at(found.span)).collect()
     }
 
     fn import(&mut self, import: &Import) {
@@ -75,7 +76,7 @@ impl Collector<'_, '_> {
             let Some(variable) = called.module.variables.get(name) else {
                 let hint = did_you_mean(name, called.module.variables.keys());
                 let detail = format!("This module has no variable named \"{name}\".{hint}");
-                let error = Diagnostic::error("Unsupported argument", detail);
+                let error = Diagnostic::error(codes::UNSUPPORTED_ARGUMENT, detail);
                 self.diagnostics.push(error.at(argument.name_span));
                 continue;
             };
@@ -84,7 +85,8 @@ impl Collector<'_, '_> {
                 && called.warns_of_deprecations
             {
                 let detail = format!("Variable \"{name}\" is deprecated: {advice}");
-                let warning = Diagnostic::warning("Deprecated variable", detail);
+                let warning =
+                    Diagnostic::warning(codes::DEPRECATED.titled("Deprecated variable"), detail);
                 self.diagnostics.push(warning.at(argument.value.span()));
             }
             self.arguments.insert(called.names.variables[name.as_str()], uses);
@@ -94,7 +96,7 @@ impl Collector<'_, '_> {
                 let detail =
                     format!("The module's variable \"{name}\" has no default. Set it here.");
                 self.diagnostics.push(
-                    Diagnostic::error("Missing required argument", detail)
+                    Diagnostic::error(codes::MISSING_ARGUMENT, detail)
                         .at(call.missing_argument_span),
                 );
             }
@@ -175,7 +177,7 @@ impl Collector<'_, '_> {
             self.diagnostics.push(error.at(traversal.span()));
         } else if schema.attribute_at(&path).is_some_and(|a| a.computed && !a.optional) {
             let detail = "Only the provider sets this attribute, so ignoring it changes nothing.";
-            let warning = Diagnostic::warning("Redundant ignore_changes element", detail);
+            let warning = Diagnostic::warning(codes::REDUNDANT_IGNORE_CHANGES, detail);
             self.diagnostics.push(warning.at(traversal.span()));
         }
     }

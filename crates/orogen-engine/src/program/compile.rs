@@ -16,7 +16,7 @@ use super::unit::{
     CallItem, Item, Names, ProviderItem, ProvisionerItem, ResourceItem, Unit, UnitId,
 };
 use super::uses::Collector;
-use crate::Setup;
+use crate::{Setup, codes};
 
 pub(super) struct Compiler<'c, 'a> {
     pub schemas: &'c Schemas,
@@ -126,7 +126,11 @@ impl<'a> Compiler<'_, 'a> {
                 let detail =
                     "The root module's outputs are stored in state, so they cannot be ephemeral.";
                 self.diagnostics.push(
-                    Diagnostic::error("Ephemeral output not allowed", detail).at(output.span),
+                    Diagnostic::error(
+                        codes::EPHEMERAL_NOT_ALLOWED.titled("Ephemeral output not allowed"),
+                        detail,
+                    )
+                    .at(output.span),
                 );
             }
             module.imports.iter().for_each(|import| _ = add(Item::Import(import)));
@@ -201,7 +205,7 @@ impl<'a> Compiler<'_, 'a> {
                     known.join(", ")
                 );
                 self.diagnostics
-                    .push(Diagnostic::error("Unknown provisioner", detail).at(block.span));
+                    .push(Diagnostic::error(codes::UNKNOWN_PROVISIONER, detail).at(block.span));
                 return None;
             };
             let connection = match (shared, &block.connection) {
@@ -240,7 +244,7 @@ impl<'a> Compiler<'_, 'a> {
         );
         let mut item = self.provider(required.addr.clone(), None);
         item.alias = Some(alias.clone());
-        item.faults = Diagnostic::error("Provider configuration not present", detail)
+        item.faults = Diagnostic::error(codes::MISSING_PROVIDER_CONFIGURATION, detail)
             .at(required.span)
             .into();
         Item::Provider(item)
@@ -264,7 +268,9 @@ impl<'a> Compiler<'_, 'a> {
                 None => {
                     let detail =
                         format!("{} takes no provider_meta. Remove this block.", addr.short());
-                    Err(Diagnostic::error("Unsupported provider_meta", detail).at(meta.span).into())
+                    Err(Diagnostic::error(codes::UNSUPPORTED_PROVIDER_META, detail)
+                        .at(meta.span)
+                        .into())
                 }
             };
             metas.insert(addr, value);
@@ -291,7 +297,7 @@ pub(crate) fn resource_schema(
         };
         let kind = kind_name(mode);
         Diagnostic::error(
-            format!("Invalid {kind}"),
+            codes::UNKNOWN_RESOURCE_TYPE.titled(format!("Invalid {kind}")),
             format!("The provider {} has no {kind} \"{type_name}\".{hint}", provider.short()),
         )
     })

@@ -4,6 +4,7 @@ use orogen_addr::InstanceKey;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
 use super::{Edge, Item, Part, Program, SiteId, Use};
+use crate::codes;
 use crate::dag::{Dag, NodeId};
 
 fn edge(to: NodeId, span: Option<Span>) -> Edge {
@@ -95,7 +96,8 @@ impl Program<'_> {
                 first_span = first_span.or(span);
             }
             detail += "\nRemove one of these references.";
-            Diagnostic::error(format!("Cycle: {}", labels.join(", ")), detail).at(first_span)
+            Diagnostic::error(codes::CYCLE.titled(format!("Cycle: {}", labels.join(", "))), detail)
+                .at(first_span)
         };
         self.dag.cycles().into_iter().map(explain).collect()
     }

@@ -7,6 +7,7 @@ use orogen_lang::Expression;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Item, Program, ProviderItem, SiteId};
+use crate::codes;
 use crate::dag::NodeId;
 
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ impl<'a> Program<'a> {
             let name =
                 written.map_or_else(|| provider.short(), |written| written.local.to_string());
             return Err(Diagnostic::error(
-                "Provider configuration not present",
+                codes::MISSING_PROVIDER_CONFIGURATION,
                 format!(
                     "There is no provider configuration {name} here. Add a provider block with \
                      that alias, or pass one in the module call's providers argument."
@@ -65,7 +66,7 @@ impl<'a> Program<'a> {
             (false, Some(_)) => "This provider has no for_each, so remove the key in brackets.",
             _ => return Ok(link),
         };
-        Err(Diagnostic::error("Invalid provider reference", detail))
+        Err(Diagnostic::error(codes::INVALID_PROVIDER_REFERENCE, detail))
     }
 
     fn look_up(
@@ -127,7 +128,7 @@ impl<'a> Program<'a> {
                 "{user} was made by {stored}, which is not in the configuration any more. \
                  Put that provider block back until its objects have been destroyed."
             );
-            Diagnostic::error("Provider configuration not present", detail)
+            Diagnostic::error(codes::MISSING_PROVIDER_CONFIGURATION, detail)
         })
     }
 

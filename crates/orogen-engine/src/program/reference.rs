@@ -6,6 +6,7 @@ use orogen_syntax::{Diagnostic, Key, Selector, did_you_mean};
 use orogen_value::{Number, PathStep, Value};
 
 use super::unit::{Slot, Unit};
+use crate::codes;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Subject {
@@ -119,7 +120,7 @@ impl Unit<'_> {
                 None => did_you_mean(&wanted.to_string(), declared.map(Resource::to_string)),
             };
             Diagnostic::error(
-                "Reference to undeclared resource",
+                codes::UNDECLARED_REFERENCE,
                 format!("This module declares no resource \"{wanted}\".{hint}"),
             )
         })
@@ -130,7 +131,7 @@ fn undeclared<'n>(kind: &str, name: &str, known: impl Iterator<Item = &'n &'n st
     let mut known: Vec<_> = known.collect();
     known.sort();
     Diagnostic::error(
-        format!("Reference to undeclared {kind}"),
+        codes::UNDECLARED_REFERENCE.titled(format!("Reference to undeclared {kind}")),
         format!("This module declares no {kind} named \"{name}\".{}", did_you_mean(name, known)),
     )
 }
@@ -146,13 +147,13 @@ fn incomplete(root: &str) -> Diagnostic {
              a local value local.NAME, and text goes in double quotes."
         ),
     };
-    Diagnostic::error("Invalid reference", detail)
+    Diagnostic::error(codes::INVALID_REFERENCE, detail)
 }
 
 fn no_such_member(root: &str, name: &str, members: &[(&str, Subject)]) -> Diagnostic {
     let members: Vec<_> = members.iter().map(|(member, _)| format!("{root}.{member}")).collect();
     Diagnostic::error(
-        format!("Invalid \"{root}\" attribute"),
+        codes::INVALID_REFERENCE.titled(format!("Invalid \"{root}\" attribute")),
         format!("There is no {root}.{name}, only {}.", members.join(", ")),
     )
 }

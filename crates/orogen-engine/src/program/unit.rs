@@ -14,6 +14,8 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_value::{Path, Value};
 use rustc_hash::FxHashMap;
 
+use crate::codes;
+
 pub(crate) type UnitId = usize;
 /// The position of an item in its unit, and of its cell in each frame.
 pub(crate) type Slot = usize;
@@ -166,6 +168,8 @@ impl ResourceItem<'_> {
 impl ProvisionerItem<'_> {
     pub fn describe(&self, problem: Problem) -> Diagnostic {
         let span = problem.path.as_ref().and_then(|path| self.config.span_of(path));
-        crate::engine::diagnostic(problem).at(span.unwrap_or(self.block.span))
+        let summary = codes::PROVISIONER_PROBLEM.titled(problem.summary);
+        Diagnostic::new(problem.severity, summary, problem.detail)
+            .at(span.unwrap_or(self.block.span))
     }
 }

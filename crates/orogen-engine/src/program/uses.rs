@@ -3,7 +3,7 @@
 use orogen_addr::{InstanceKey, Name};
 use orogen_config::{Condition, Repetition, ResourceBlock};
 use orogen_lang::{CompiledBlock, ContentId, Expression, Traversal};
-use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
+use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary, did_you_mean};
 use orogen_value::schema::Block;
 use orogen_value::{PathStep, Type};
 
@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::reference::{Subject, key_at, name_at, steps_from};
 use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Unit, Use};
+use crate::codes;
 
 /// The names that exist only inside certain blocks.
 #[derive(Clone, Copy, Default)]
@@ -131,7 +132,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         };
         if is_depends_on && used < traversal.steps.len() {
             return Err(Diagnostic::error(
-                "Invalid depends_on reference",
+                codes::INVALID_DEPENDS_ON,
                 "depends_on takes whole objects, such as a resource or a module. Leave out the attribute.",
             ));
         }
@@ -149,7 +150,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         let ResourceBlock { addr, repetition, check, .. } = item.block;
         if let Some(check) = check.as_ref().filter(|&check| Some(check) != place.check) {
             return Err(Diagnostic::error(
-                "Reference to scoped resource",
+                codes::MISPLACED_REFERENCE,
                 format!("{addr} can be read only inside check \"{check}\", which declares it."),
             ));
         }
@@ -159,7 +160,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         let is_keyed = name_at(traversal, named).is_none();
         let missing_key = |argument: &str, example: &str| {
             Diagnostic::error(
-                "Missing resource instance key",
+                codes::MISSING_INSTANCE_KEY,
                 format!(
                     "{addr} has {argument}, so say which instance is meant: {addr}[{example}]."
                 ),
@@ -170,7 +171,7 @@ impl<'c, 'a> Collector<'c, 'a> {
             Repetition::ForEach(_) if !is_keyed => return Err(missing_key("for_each", "\"KEY\"")),
             Repetition::Single | Repetition::Enabled(_) if is_keyed => {
                 return Err(Diagnostic::error(
-                    "Unexpected resource instance key",
+                    codes::UNEXPECTED_INSTANCE_KEY,
                     format!("{addr} has neither count nor for_each. Remove the key in brackets."),
                 ));
             }
@@ -181,7 +182,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         check_attributes(&item.schema.block, &steps)?;
         if item.schema.block.attribute_at(&steps).is_some_and(|attribute| attribute.deprecated) {
             let detail = format!("The provider has deprecated this attribute of {addr}.");
-            self.warn("Deprecated attribute", detail, traversal.span());
+            self.warn(codes::DEPRECATED, detail, traversal.span());
         }
         let key = key_at(traversal, named).unwrap_or(InstanceKey::None);
         Ok((if key.is_none() { Part::Whole } else { Part::Instance(key) }, used))
@@ -209,12 +210,16 @@ impl<'c, 'a> Collector<'c, 'a> {
             && called.warns_of_deprecations
         {
             let detail = format!("Output \"{name}\" of this module is deprecated: {advice}");
-            self.warn("Value derived from a deprecated source", detail, traversal.span());
+            self.warn(
+                codes::DEPRECATED.titled("Value derived from a deprecated source"),
+                detail,
+                traversal.span(),
+            );
         }
         Ok((Part::Output(slot), used + 1))
     }
 
-    fn warn(&mut self, summary: &str, detail: String, span: Span) {
+    fn warn(&mut self, summary: Summary, detail: String, span: Span) {
         self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
     }
 }
@@ -227,7 +232,10 @@ pub(crate) fn out_of_place(subject: Subject) -> Diagnostic {
         }
         _ => ("each", "each.key and each.value exist only inside a block that sets for_each."),
     };
-    Diagnostic::error(format!("Reference to \"{name}\" out of place"), detail)
+    Diagnostic::error(
+        codes::MISPLACED_REFERENCE.titled(format!("Reference to \"{name}\" out of place")),
+        detail,
+    )
 }
 
 /// Checks that `steps` can lead somewhere in an object of this schema.
@@ -240,7 +248,7 @@ pub(super) fn check_attributes(schema: &Block, steps: &[PathStep]) -> Result<(),
                 object.get(name).ok_or_else(|| {
                     let hint = did_you_mean(name, object.names());
                     let detail = format!("This object has no attribute named \"{name}\".{hint}");
-                    Diagnostic::error("Unsupported attribute", detail)
+                    Diagnostic::error(codes::UNSUPPORTED_ATTRIBUTE, detail)
                 })?
             }
             (Type::Map(element), _) | (Type::List(element), PathStep::Key(_)) => element,
@@ -258,8 +266,8 @@ fn cannot_step_into(ty: &Type, step: &PathStep) -> Diagnostic {
         _ => "",
     };
     let summary = match step {
-        PathStep::Attr(_) => "Unsupported attribute",
-        PathStep::Key(_) => "Invalid index",
+        PathStep::Attr(_) => codes::UNSUPPORTED_ATTRIBUTE,
+        PathStep::Key(_) => codes::INVALID_INDEX,
     };
     Diagnostic::error(summary, format!("A value of type {} has no {step}.{advice}", ty.keyword()))
 }

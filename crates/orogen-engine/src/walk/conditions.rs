@@ -4,10 +4,11 @@ use orogen_addr::ModulePath;
 use orogen_config::{Check, Condition};
 use orogen_lang::Phase;
 use orogen_state::{CheckInstance, CheckStatus, CheckSubject};
-use orogen_syntax::{Diagnostic, Severity};
+use orogen_syntax::{Diagnostic, Severity, Summary};
 use orogen_value::{Type, Value};
 
 use super::{Env, Frame, Stage, Walk};
+use crate::codes;
 use crate::dag::{Failed, Outcome};
 
 /// What a false condition leads to.
@@ -27,22 +28,16 @@ pub(crate) struct Rules<'r> {
     pub subject: &'r dyn Fn(ModulePath) -> CheckSubject,
 }
 
-const VALIDATION_FAILED: &str = "Invalid value for variable";
-const OUTPUT_FAILED: &str = "Module output value precondition failed";
-const PRECONDITION_FAILED: &str = "Resource precondition failed";
-const POSTCONDITION_FAILED: &str = "Resource postcondition failed";
-const ASSERTION_FAILED: &str = "Check block assertion failed";
-
 /// Whether this reports a condition that was false. Its address is then the checked object's.
 pub fn is_failed_condition(diagnostic: &Diagnostic) -> bool {
-    let summaries = [
-        VALIDATION_FAILED,
-        OUTPUT_FAILED,
-        PRECONDITION_FAILED,
-        POSTCONDITION_FAILED,
-        ASSERTION_FAILED,
+    let kinds = [
+        codes::VALIDATION_FAILED,
+        codes::OUTPUT_PRECONDITION_FAILED,
+        codes::PRECONDITION_FAILED,
+        codes::POSTCONDITION_FAILED,
+        codes::CHECK_FAILED,
     ];
-    diagnostic.address.is_some() && summaries.contains(&diagnostic.summary.as_str())
+    diagnostic.address.is_some() && kinds.into_iter().any(|kind| diagnostic.is(kind))
 }
 
 impl Env<'_> {
@@ -81,13 +76,13 @@ impl Env<'_> {
     fn verdict(&self, condition: &Condition) -> Outcome<(Option<bool>, String)> {
         let holds = self.evaluate(&condition.condition);
         let message = self.evaluate(&condition.error_message);
-        let refuse = |summary: &str, detail: &str, span| {
+        let refuse = |summary: Summary, detail: &str, span| {
             self.walk.fail(Diagnostic::error(summary, detail).at(span))
         };
         let holds =
             holds?.convert(&Type::Bool).ok().filter(|holds| !holds.is_null()).ok_or_else(|| {
                 refuse(
-                    "Invalid condition result",
+                    codes::INVALID_CONDITION.titled("Invalid condition result"),
                     "A condition must be true or false.",
                     condition.condition.span(),
                 )
@@ -100,7 +95,7 @@ impl Env<'_> {
             message.convert(&Type::String).ok().filter(|text| !text.is_null()).ok_or_else(
                 || {
                     refuse(
-                        "Invalid error message",
+                        codes::INVALID_ERROR_MESSAGE,
                         "error_message must be a string.",
                         condition.error_message.span(),
                     )
@@ -122,11 +117,11 @@ impl Env<'_> {
             Strictness::Silent => return,
         };
         let summary = match rules.stage {
-            Stage::Validation(_) => VALIDATION_FAILED,
-            Stage::OutputPrecondition => OUTPUT_FAILED,
-            Stage::Precondition { .. } => PRECONDITION_FAILED,
-            Stage::Postcondition { .. } => POSTCONDITION_FAILED,
-            Stage::Assertion => ASSERTION_FAILED,
+            Stage::Validation(_) => codes::VALIDATION_FAILED,
+            Stage::OutputPrecondition => codes::OUTPUT_PRECONDITION_FAILED,
+            Stage::Precondition { .. } => codes::PRECONDITION_FAILED,
+            Stage::Postcondition { .. } => codes::POSTCONDITION_FAILED,
+            Stage::Assertion => codes::CHECK_FAILED,
         };
         let span = condition.condition.span();
         let mut diagnostic = Diagnostic::new(severity, summary, message).with_address(address);

@@ -11,6 +11,7 @@ use orogen_value::{Type, Value, View};
 
 use super::frame::Caller;
 use super::{Env, Frame, Waiter, Walk};
+use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::program::{CallItem, Slot, instance_key};
 
@@ -116,7 +117,7 @@ impl Env<'_> {
             }
         };
         let error = Diagnostic::error(
-            format!("Invalid {argument} argument"),
+            codes::INVALID_REPETITION.titled(format!("Invalid {argument} argument")),
             format!("{argument} {reason}"),
         );
         Err(walk.fail(error.at(expression.span())))

@@ -11,6 +11,7 @@ use orogen_syntax::{Diagnostic, did_you_mean};
 use orogen_value::Value;
 
 use super::Walk;
+use crate::codes;
 use crate::engine::diagnostic;
 
 impl Walk<'_> {
@@ -26,7 +27,10 @@ impl Walk<'_> {
             let detail = format!(
                 "To call its functions, list \"{provider}\" in this module's required_providers.{hint}"
             );
-            return Err(Diagnostic::error("Unknown function provider", detail));
+            return Err(Diagnostic::error(
+                codes::UNDEFINED_PROVIDER.titled("Unknown function provider"),
+                detail,
+            ));
         };
         let schema = &self.engine.schemas[&required.addr];
         let Some(declared) = schema.function(function) else {
@@ -35,7 +39,7 @@ impl Walk<'_> {
                 "The provider {} has no function \"{function}\".{hint}",
                 required.addr.short()
             );
-            return Err(Diagnostic::error("Call to unknown function", detail));
+            return Err(Diagnostic::error(codes::UNKNOWN_FUNCTION, detail));
         };
         let client = match self.running(&required.addr) {
             Some(client) => client,

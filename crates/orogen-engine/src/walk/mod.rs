@@ -37,7 +37,7 @@ pub(crate) use self::providers::{Providers, Served};
 pub(crate) use self::scope::Env;
 use crate::dag::{Dag, Failed, NodeId, Outcome, Task};
 use crate::program::{Item, Program, SiteId};
-use crate::{Engine, Inputs};
+use crate::{Engine, Inputs, codes};
 
 /// Nodes that may be in progress beyond the parallelism, so that providers start while instances run.
 const SPARE_WIDTH: usize = 64;
@@ -211,7 +211,7 @@ impl<'w> Walk<'w> {
         let mut diagnostics = self.diagnostics.take();
         if self.engine.setup.interrupt.is_raised() {
             diagnostics.push(Diagnostic::error(
-                "Interrupted",
+                codes::INTERRUPTED,
                 "The run was asked to stop, and started nothing new from then on.",
             ));
         }

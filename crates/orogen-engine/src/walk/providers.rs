@@ -12,6 +12,7 @@ use orogen_value::{Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Each, Env, Keys, Waiter, Walk, all};
+use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::engine::diagnostic;
 use crate::program::{KeySource, ProviderItem, ProviderLink, instance_key};
@@ -167,7 +168,7 @@ impl Walk<'_> {
                  instance must stay until the objects that it made have been destroyed.",
                 self.program.label(node)
             );
-            Diagnostic::error("Provider instance not present", detail)
+            Diagnostic::error(codes::MISSING_PROVIDER_INSTANCE, detail)
         })
     }
 
@@ -205,7 +206,11 @@ impl Env<'_> {
         let Some(key) = key.as_ref().and_then(instance_key) else {
             let detail = "A provider's key must be a string that is known while planning, and not sensitive.";
             return Err(self.walk.fail(
-                Diagnostic::error("Invalid provider instance key", detail).at(expression.span()),
+                Diagnostic::error(
+                    codes::INVALID_PROVIDER_INSTANCE.titled("Invalid provider instance key"),
+                    detail,
+                )
+                .at(expression.span()),
             ));
         };
         self.walk.report(

@@ -3,12 +3,13 @@
 use orogen_config::{Output, Variable};
 use orogen_lang::Phase;
 use orogen_state::CheckSubject;
-use orogen_syntax::{Diagnostic, Span};
+use orogen_syntax::{Diagnostic, Span, Summary};
 use orogen_value::{Marks, Value};
 
 use super::conditions::Rules;
 use super::scope::{unknown_variable, variable_marks};
 use super::{Frame, Stage, Strictness, Walk};
+use crate::codes;
 use crate::dag::Outcome;
 use crate::program::Slot;
 
@@ -23,9 +24,7 @@ impl Walk<'_> {
                 "Variable \"{}\" would let an ephemeral value into plans and state. Declare it with ephemeral = true.",
                 variable.name
             );
-            return Err(
-                self.fail(Diagnostic::error("Ephemeral value not allowed", detail).at(span))
-            );
+            return Err(self.fail(Diagnostic::error(codes::EPHEMERAL_NOT_ALLOWED, detail).at(span)));
         }
         let value = self.report(variable.finalize(given, span))?;
         frame.set_value(slot, value.with_marks(variable_marks(variable)));
@@ -94,23 +93,23 @@ impl Walk<'_> {
 
     fn output_value(&self, frame: &Frame, output: &Output) -> Outcome<Value> {
         let mut value = self.env(frame).evaluate(&output.value)?;
-        let refuse = |summary: &str, detail: &str, span| {
+        let refuse = |summary: Summary, detail: &str, span| {
             self.fail(Diagnostic::error(summary, detail).at(span))
         };
         if let Some(constraint) = &output.constraint {
             value = constraint.apply(&value).map_err(|error| {
                 let detail = format!("The value does not fit the output's type: {error}.");
-                refuse("Invalid output value", &detail, output.value.span())
+                refuse(codes::INVALID_OUTPUT_VALUE, &detail, output.value.span())
             })?;
         }
         if has_ephemeral(&value) && !output.ephemeral {
             let detail = "This output holds an ephemeral value. Only a child module's output with ephemeral = true may.";
-            return Err(refuse("Ephemeral value not allowed", detail, output.value.span()));
+            return Err(refuse(codes::EPHEMERAL_NOT_ALLOWED, detail, output.value.span()));
         }
         let is_stored = frame.addr.is_root() && self.phase != Phase::Console;
         if is_stored && !output.sensitive && value.deep_marks().is_sensitive() {
             let detail = "This output holds a sensitive value. To show that this is meant, add sensitive = true to it.";
-            return Err(refuse("Output refers to sensitive values", detail, output.span));
+            return Err(refuse(codes::SENSITIVE_OUTPUT, detail, output.span));
         }
         Ok(value)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orogen_syntax::{Diagnostic, Span};
+use orogen_syntax::{Diagnostic, Span, Summary};
 
 use super::{Data, TOO_LARGE, Text};
 
@@ -27,7 +27,7 @@ pub enum Later {
     Computed {
         input: Data,
         step: Step,
-        summary: Text,
+        summary: Summary,
         span: Span,
     },
     /// An error that matters only to whoever uses the value: an output may fail, a property may not.
@@ -80,7 +80,7 @@ impl Data {
     pub(crate) fn then(
         self,
         depth: usize,
-        summary: &str,
+        summary: Summary,
         span: Span,
         step: impl Fn(&Data) -> Outcome + Send + Sync + 'static,
     ) -> Self {
@@ -90,7 +90,7 @@ impl Data {
         if self.is_known_to(depth) {
             return run(&step, &self, summary, span).unwrap_or_else(Self::failed);
         }
-        let (step, summary) = (Arc::new(step), summary.into());
+        let step = Arc::new(step);
         Self::Later(Arc::new(Later::Computed { input: self, step, summary, span }))
     }
 
@@ -138,7 +138,7 @@ impl Data {
                 Later::Read { resource, field } => read(resource, field),
                 // A step may put in what waits in its turn.
                 Later::Computed { input, step, summary, span } => {
-                    run(&**step, &input.resolve(read)?, summary, *span)?.resolve(read)?
+                    run(&**step, &input.resolve(read)?, summary.clone(), *span)?.resolve(read)?
                 }
                 Later::Failed(error) => return Err(error.clone()),
             },
@@ -150,7 +150,7 @@ impl Data {
 fn run(
     step: &dyn Fn(&Data) -> Outcome,
     input: &Data,
-    summary: &str,
+    summary: Summary,
     span: Span,
 ) -> Result<Data, Diagnostic> {
     let bounded = |data: Data| if data.fits_limits() { Ok(data) } else { Err(TOO_LARGE.into()) };

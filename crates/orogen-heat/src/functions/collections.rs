@@ -3,6 +3,7 @@
 use orogen_syntax::Span;
 
 use super::{at, list, map, mismatch, positional, string};
+use crate::codes;
 use crate::data::{Data, MAX_SIZE, Map, Outcome, TOO_LARGE, parse_integer};
 use crate::template::Version;
 
@@ -161,9 +162,12 @@ pub(crate) fn substitute(data: &Data, old: &str, new: &str, span: Span) -> Data 
         _ if data.is_id() => data.clone(),
         _ => {
             let (old, new) = (old.to_owned(), new.to_owned());
-            data.clone().then(usize::MAX, "Invalid group member", span, move |data| {
-                rewrite(data, false, &mut |text| replace_within(text, &old, &new))
-            })
+            data.clone().then(
+                usize::MAX,
+                codes::INVALID_TEMPLATE_FUNCTION.titled("Invalid group member"),
+                span,
+                move |data| rewrite(data, false, &mut |text| replace_within(text, &old, &new)),
+            )
         }
     }
 }
@@ -190,7 +194,12 @@ pub(crate) fn follow(data: &Data, path: &[Data], indexes: Indexes, span: Span) -
         Data::Later(_) => {
             let path = path.to_vec();
             let step = move |data: &Data| Ok(follow(data, &path, indexes, span));
-            return data.clone().then(1, "Invalid path", span, step);
+            return data.clone().then(
+                1,
+                codes::INVALID_TEMPLATE_FUNCTION.titled("Invalid path"),
+                span,
+                step,
+            );
         }
         Data::Map(entries) => step.as_str().and_then(|key| entries.get(key)).cloned(),
         Data::List(items) => index.and_then(|index| at(items, index)).cloned(),

@@ -8,6 +8,7 @@ use orogen_syntax::{Diagnostic, Span};
 use super::Traced;
 use super::evaluate::at_path;
 use super::stack::Contents;
+use crate::codes;
 use crate::data::{Data, Field, Text};
 use crate::functions::Indexes;
 use crate::kind::Kind;
@@ -83,7 +84,7 @@ impl Resource {
                 return Ok(members.get(member).map_or_else(
                     || {
                         Data::failed(invalid(
-                            "Unknown member",
+                            codes::UNKNOWN_MEMBER,
                             format!("There is no member {member:?}."),
                             span,
                         ))
@@ -109,7 +110,7 @@ impl Resource {
                     }
                     "removed_rsrc_list" => Data::list(removed.iter().map(|it| it.as_str().into())),
                     "attributes" if path.is_empty() => Data::failed(invalid(
-                        "Invalid get_attr",
+                        codes::INVALID_TEMPLATE_FUNCTION,
                         "Add the name of the members' attribute.",
                         span,
                     )),
@@ -122,7 +123,7 @@ impl Resource {
                     "This resource has no attribute {name:?}.{}",
                     choices(name, self.names())
                 );
-                return Err(invalid("Unknown attribute", detail, span));
+                return Err(invalid(codes::UNKNOWN_ATTRIBUTE, detail, span));
             }
         };
         Ok(Traced { data: at_path(whole, path, Indexes::Numbers, span), is_secret })

@@ -8,6 +8,7 @@ use orogen_yaml::{Entry, Node};
 use super::evaluate::Evaluator;
 use super::stack::{Stack, undecided};
 use super::{Argument, Policy, Traced};
+use crate::codes;
 use crate::data::{Data, Text, key_of};
 use crate::kind::{Fault, Kind};
 use crate::template::{Version, entries, invalid};
@@ -66,7 +67,7 @@ impl Declaration {
         if let Some(node) = part("update_policy").filter(|it| Data::of_node(it).is_truthy()) {
             let detail =
                 "Batches and rolling updates are not implemented. Remove the update policy.";
-            return Err(invalid("Not supported", detail, node.span).into());
+            return Err(invalid(codes::UNSUPPORTED_IN_TEMPLATE, detail, node.span).into());
         }
         let mut text = |node: &Node| -> Result<Option<(String, bool)>, Diagnostics> {
             let Traced { data, is_secret } = evaluator.traced(node)?;
@@ -89,7 +90,7 @@ impl Declaration {
                 [Policy::Delete, Policy::Retain, Policy::Snapshot].into_iter().find(is_meant);
             let unknown = || {
                 invalid(
-                    "Invalid deletion policy",
+                    codes::INVALID_DELETION_POLICY,
                     "Choose from: Delete, Retain, Snapshot.",
                     node.span,
                 )
@@ -108,7 +109,7 @@ impl Declaration {
         {
             let not_a_name = || {
                 invalid(
-                    "Invalid dependency",
+                    codes::INVALID_DEPENDENCY,
                     "Give a resource's key, or a list of keys.",
                     node.span,
                 )
@@ -131,7 +132,7 @@ impl Declaration {
             Data::Later(_) => return Err(undecided(span)),
             other => {
                 return Err(invalid(
-                    "Invalid properties",
+                    codes::INVALID_PROPERTIES,
                     format!("They must be a map, not {}.", other.kind()),
                     span,
                 ));
@@ -174,6 +175,6 @@ impl Declaration {
     }
 
     pub fn fault(&self, kind: &Kind, fault: &Fault) -> Diagnostic {
-        invalid("Invalid property", fault.sentence(kind.name), self.locate(&fault.path))
+        invalid(codes::INVALID_PROPERTY, fault.sentence(kind.name), self.locate(&fault.path))
     }
 }

@@ -5,11 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary};
 use orogen_yaml::{Entry, Node, Value};
 
 use super::Traced;
 use super::stack::{Stack, undecided};
+use crate::codes;
 use crate::data::{Data, Map, TOO_LARGE, Text, key_of};
 use crate::definition::beside;
 use crate::functions::{Indexes, follow};
@@ -34,12 +35,12 @@ struct Call<'n> {
 }
 
 impl Call<'_> {
-    fn summary(&self) -> String {
-        format!("Invalid {}", self.name)
+    fn summary(&self) -> Summary {
+        codes::INVALID_TEMPLATE_FUNCTION.titled(format!("Invalid {}", self.name))
     }
 
     fn error(&self, detail: impl Into<String>) -> Diagnostic {
-        invalid(&self.summary(), detail, self.span)
+        invalid(self.summary(), detail, self.span)
     }
 }
 
@@ -57,7 +58,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         self.is_secret = false;
         let data = self.item(node)?;
         if data.as_ref().is_some_and(|data| !data.fits_limits()) {
-            return Err(invalid("Value too large", format!("{TOO_LARGE}."), node.span).into());
+            return Err(invalid(codes::VALUE_TOO_LARGE, format!("{TOO_LARGE}."), node.span).into());
         }
         Ok(data.map(|data| Traced { data, is_secret: self.is_secret }))
     }
@@ -112,10 +113,17 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let outer = std::mem::replace(&mut self.in_condition, true);
         let (is_call, value) = (self.is_call(node), self.value(node));
         self.in_condition = outer;
-        let holds = value?.then(1, "Invalid condition", node.span, |value| match value {
-            Data::Bool(_) => Ok(value.clone()),
-            _ => Err(format!("A condition must be true or false, but this is {}", value.kind())),
-        });
+        let holds = value?.then(
+            1,
+            codes::INVALID_TEMPLATE_FUNCTION.titled("Invalid condition"),
+            node.span,
+            |value| match value {
+                Data::Bool(_) => Ok(value.clone()),
+                _ => {
+                    Err(format!("A condition must be true or false, but this is {}", value.kind()))
+                }
+            },
+        );
         match holds.failure() {
             Some(error) if !is_call => Err(error.clone().into()),
             _ => Ok(holds),
@@ -160,7 +168,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 };
                 pure.check_form(&argument, version, &is_computed)
                     .map_err(|why| call.error(why + "."))?;
-                argument.then(pure.depth(), &call.summary(), span, move |it| pure.call(it, version))
+                argument.then(pure.depth(), call.summary(), span, move |it| pure.call(it, version))
             }
             Function::And | Function::Or | Function::Not => self.logic(function, call)?,
             Function::GetParam => {
@@ -212,7 +220,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 if path.items().len() != 3 {
                     return Err(call.error("Write [MAP, KEY, SECOND KEY].").into());
                 }
-                path.then(usize::MAX, &call.summary(), span, move |path| {
+                path.then(usize::MAX, call.summary(), span, move |path| {
                     let found = path
                         .items()
                         .iter()
@@ -252,7 +260,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let result = values.into_iter().find(|it| *it != neutral).unwrap_or(neutral);
         Ok(match function {
             Function::Not => {
-                result.then(1, &call.summary(), call.span, |it| Ok((!it.is_truthy()).into()))
+                result.then(1, call.summary(), call.span, |it| Ok((!it.is_truthy()).into()))
             }
             _ => result,
         })
@@ -283,7 +291,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                     false => choices(name, parameters.keys().map(Text::as_str)),
                 };
                 let detail = format!("This template has no parameter {name:?}.{hint}");
-                Data::failed(invalid("Unknown parameter", detail, call.span))
+                Data::failed(invalid(codes::UNKNOWN_PARAMETER, detail, call.span))
             }),
         };
         at_path(value, path, Indexes::NumbersOrText, call.span)
@@ -307,7 +315,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             (false, "AWS::Region") => "ap-southeast-1".into(),
             (false, "AWS::StackId") => {
                 let stack = format!("stacks/{}/{}", place.stack_name, place.stack_id);
-                project().then(1, &call.summary(), call.span, move |project| {
+                project().then(1, call.summary(), call.span, move |project| {
                     Ok(format!("arn:openstack:heat::{}:{stack}", project.to_python()).into())
                 })
             }
@@ -346,10 +354,15 @@ pub(super) fn at_path(value: Data, path: &[Data], indexes: Indexes, span: Span) 
         return follow(&value, path, indexes, span);
     }
     let both = Data::list(std::iter::once(value).chain(path.iter().cloned()));
-    both.then(usize::MAX, "Invalid path", span, move |both| {
-        Ok(both
-            .items()
-            .split_first()
-            .map_or(Data::Null, |(value, path)| follow(value, path, indexes, span)))
-    })
+    both.then(
+        usize::MAX,
+        codes::INVALID_TEMPLATE_FUNCTION.titled("Invalid path"),
+        span,
+        move |both| {
+            Ok(both
+                .items()
+                .split_first()
+                .map_or(Data::Null, |(value, path)| follow(value, path, indexes, span)))
+        },
+    )
 }

@@ -6,8 +6,8 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use super::{Argument, Run, Traced};
 use crate::data::{Data, Map, Text};
 use crate::environment::Given;
-use crate::record;
 use crate::template::{Parameter, ParameterType, Template, choices, invalid};
+use crate::{codes, record};
 
 pub(super) type Values = IndexMap<Text, Traced>;
 
@@ -16,8 +16,6 @@ pub(super) struct Inputs {
     pub given: Map,
     pub listed: Vec<record::Parameter>,
 }
-
-const INVALID: &str = "Invalid parameter value";
 
 pub(super) fn of_root(
     run: &Run<'_>,
@@ -35,7 +33,7 @@ pub(super) fn of_root(
                 let detail = format!(
                     "{name:?} has an infinity or a NaN, which cannot be stored with the stack. Put it in quotes."
                 );
-                Err(invalid(INVALID, detail, span.unwrap_or(parameter.span)))
+                Err(invalid(codes::INVALID_PARAMETER_VALUE, detail, span.unwrap_or(parameter.span)))
             }
             Some(Given { value, span }) => {
                 accept(parameter, value, span.unwrap_or(parameter.span)).map(Some)
@@ -49,7 +47,7 @@ pub(super) fn of_root(
                 let detail = format!(
                     "{name:?} has no default. Give it a value, as in `--parameter {name}=VALUE`."
                 );
-                Err(invalid("Missing parameter", detail, parameter.span))
+                Err(invalid(codes::MISSING_PARAMETER, detail, parameter.span))
             }
         });
         let Some(value) = errors.ok(value) else { continue };
@@ -57,7 +55,7 @@ pub(super) fn of_root(
         if parameter.is_immutable && before.is_some_and(|before| before.value != value) {
             let detail =
                 format!("{name:?} cannot change. Give its earlier value, or use --existing.");
-            errors.push(invalid("Immutable parameter", detail, parameter.span));
+            errors.push(invalid(codes::IMMUTABLE_PARAMETER, detail, parameter.span));
         }
         inputs.listed.push(record::Parameter {
             name: name.to_string(),
@@ -97,7 +95,7 @@ fn given(
             let detail =
                 format!("Join the parameter and its value with an equals sign: `{name}=VALUE`.");
             return Err(invalid(
-                "Parameter without a value",
+                codes::PARAMETER_WITHOUT_VALUE,
                 detail,
                 declared.map_or(start, |it| it.span),
             )
@@ -109,7 +107,7 @@ fn given(
             );
             run.warnings
                 .borrow_mut()
-                .push(Diagnostic::warning("Parameter flag has no effect", detail).at(winner.span));
+                .push(Diagnostic::warning(codes::USELESS_PARAMETER_FLAG, detail).at(winner.span));
         }
         all.insert(name.into(), Given { value: value.into(), span: None });
     }
@@ -119,7 +117,7 @@ fn given(
         let hint = choices(name, template.parameters.keys().map(Text::as_str));
         let detail = format!("{} has no parameter {name:?}.{hint}", template.path);
         let first = template.parameters.values().next().map(|it| it.span);
-        invalid("Unknown parameter", detail, given.span.or(first).unwrap_or(start))
+        invalid(codes::UNKNOWN_PARAMETER, detail, given.span.or(first).unwrap_or(start))
     });
     errors.collect::<Diagnostics>().into_result(())?;
     all.retain(|_, given| !given.value.is_null());
@@ -127,7 +125,7 @@ fn given(
 }
 
 fn accept(parameter: &Parameter, value: &Data, at: Span) -> Result<Data, Diagnostic> {
-    parameter.accept(value).map_err(|why| invalid(INVALID, why + ".", at))
+    parameter.accept(value).map_err(|why| invalid(codes::INVALID_PARAMETER_VALUE, why + ".", at))
 }
 
 fn default(run: &Run<'_>, parameter: &Parameter) -> Result<Option<Data>, Diagnostic> {
@@ -148,9 +146,9 @@ fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced,
         if !run.request.cloud.can_find(name) {
             let detail =
                 format!("The custom constraint {name} is not implemented, so any value passes.");
-            run.warnings
-                .borrow_mut()
-                .push(Diagnostic::warning("Constraint not checked", detail).at(constraint.span));
+            run.warnings.borrow_mut().push(
+                Diagnostic::warning(codes::CONSTRAINT_NOT_CHECKED, detail).at(constraint.span),
+            );
             continue;
         }
         for text in texts().filter(|_| !run.is_validating()) {
@@ -161,7 +159,7 @@ fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced,
                     why
                 };
                 invalid(
-                    INVALID,
+                    codes::INVALID_PARAMETER_VALUE,
                     format!("{:?} must satisfy {name}. {why}.", parameter.name),
                     constraint.span,
                 )
@@ -185,7 +183,7 @@ pub(super) fn of_nested(
     for argument in arguments.iter().filter(|it| !template.parameters.contains_key(&it.name)) {
         let hint = choices(&argument.name, template.parameters.keys().map(Text::as_str));
         let detail = format!("{} has no parameter {:?}.{hint}", template.path, argument.name);
-        errors.push(invalid("Unknown property", detail, argument.span));
+        errors.push(invalid(codes::UNKNOWN_PROPERTY, detail, argument.span));
     }
     let value_of = |parameter: &Parameter| {
         let default = default(run, parameter)?;
@@ -196,7 +194,7 @@ pub(super) fn of_nested(
             );
             return default
                 .map(Traced::from)
-                .ok_or_else(|| invalid("Missing property", detail, resource));
+                .ok_or_else(|| invalid(codes::MISSING_PROPERTY, detail, resource));
         };
         let data = pass(parameter, default, &argument.value, argument.span);
         data.failure().cloned().map_or(Ok(Traced { data, is_secret: argument.is_secret }), Err)
@@ -225,16 +223,18 @@ fn pass(parameter: &Parameter, default: Option<Data>, value: &Data, span: Span) 
         return value.clone();
     }
     let parameter = parameter.clone();
-    value.clone().then(usize::MAX, INVALID, span, move |value| match (parameter.ty, value) {
-        (_, Data::Null) => Ok(default.clone().unwrap_or_else(|| parameter.ty.empty())),
-        (ParameterType::String, _) if value.is_collection() => Err(format!(
-            "The property {:?} must be a string, but it is {}",
-            parameter.name,
-            value.kind()
-        )),
-        // A list reaches a nested template as text.
-        (ParameterType::List, Data::List(items)) => parameter
-            .accept(&items.iter().map(Data::to_python).collect::<Vec<_>>().join(",").into()),
-        _ => parameter.accept(value),
+    value.clone().then(usize::MAX, codes::INVALID_PARAMETER_VALUE, span, move |value| {
+        match (parameter.ty, value) {
+            (_, Data::Null) => Ok(default.clone().unwrap_or_else(|| parameter.ty.empty())),
+            (ParameterType::String, _) if value.is_collection() => Err(format!(
+                "The property {:?} must be a string, but it is {}",
+                parameter.name,
+                value.kind()
+            )),
+            // A list reaches a nested template as text.
+            (ParameterType::List, Data::List(items)) => parameter
+                .accept(&items.iter().map(Data::to_python).collect::<Vec<_>>().join(",").into()),
+            _ => parameter.accept(value),
+        }
     })
 }

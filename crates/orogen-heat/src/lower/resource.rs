@@ -14,7 +14,7 @@ use crate::data::{Data, Field, Map, Text};
 use crate::definition::{beside, is_template_name};
 use crate::kind::Kind;
 use crate::template::invalid;
-use crate::types;
+use crate::{codes, types};
 
 pub(super) const MAX_RESOURCES: usize = 20_000;
 const MAX_NESTING: usize = 16;
@@ -49,7 +49,7 @@ impl Run<'_> {
         let policy = match it.policy {
             Some((Policy::Snapshot, span)) if !kind.has_snapshots => {
                 let detail = "This type has no snapshots. Choose Delete or Retain.";
-                return Err(invalid("Invalid deletion policy", detail, span).into());
+                return Err(invalid(codes::INVALID_DELETION_POLICY, detail, span).into());
             }
             Some((policy, _)) if place.policy != Policy::Retain => policy,
             _ => place.policy,
@@ -76,7 +76,7 @@ impl Run<'_> {
         let is = |other: &Kind| kind.name == other.name;
         if it.external_id.is_some() && types::is_local(kind) && !is(&types::NONE) {
             let detail = "Only an object in the cloud can have an external_id.";
-            return Err(invalid("Not supported", detail, it.span).into());
+            return Err(invalid(codes::UNSUPPORTED_IN_TEMPLATE, detail, it.span).into());
         }
         let inside = if is(&types::STACK) || is(&types::GROUP) || is(&types::CHAIN) {
             self.container(place, &it, &type_name, &mut block)?
@@ -99,7 +99,11 @@ impl Run<'_> {
             return Ok(beside(&it.file, &it.type_name));
         }
         self.environment.resolve(&it.type_name, path).ok_or_else(|| {
-            invalid("Cycle", "The resource_registry maps this type back to itself.", it.type_span)
+            invalid(
+                codes::CYCLE,
+                "The resource_registry maps this type back to itself.",
+                it.type_span,
+            )
         })
     }
 
@@ -110,7 +114,11 @@ impl Run<'_> {
                 hint =
                     " Map it to a template, or to OS::Heat::None, in a resource_registry.".into();
             }
-            invalid("Unknown resource type", format!("The type {name} is not supported.{hint}"), at)
+            invalid(
+                codes::UNKNOWN_RESOURCE_TYPE,
+                format!("The type {name} is not supported.{hint}"),
+                at,
+            )
         })
     }
 
@@ -172,7 +180,7 @@ impl Run<'_> {
         argument.value = match value.reads().iter().any(is_left) {
             true => Data::list([value, pairs]).then(
                 usize::MAX,
-                "Invalid property",
+                codes::INVALID_PROPERTY,
                 argument.span,
                 |both| {
                     Ok(both
@@ -254,5 +262,5 @@ pub(super) fn too_many(span: Span) -> Diagnostic {
     let detail = format!(
         "A stack can have {MAX_RESOURCES} resources, nested {MAX_NESTING} deep. Does a template include itself?"
     );
-    invalid("Stack too large", detail, span)
+    invalid(codes::STACK_TOO_LARGE, detail, span)
 }

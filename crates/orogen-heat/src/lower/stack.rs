@@ -14,6 +14,7 @@ use super::evaluate::Evaluator;
 use super::inputs::Values;
 use super::resource::Place;
 use super::{Block, Policy, Run, Traced};
+use crate::codes;
 use crate::data::{Data, Text};
 use crate::kind::{Sibling, Siblings};
 use crate::template::{Template, choices, invalid};
@@ -122,7 +123,7 @@ impl<'a> Stack<'a> {
         let Some((name, entry)) = self.template.conditions.get_key_value(name) else {
             let hint = choices(name, self.template.conditions.keys().map(Text::as_str));
             return Err(invalid(
-                "Unknown condition",
+                codes::UNKNOWN_CONDITION,
                 format!("There is no condition {name:?}.{hint}"),
                 at,
             )
@@ -143,7 +144,7 @@ impl<'a> Stack<'a> {
             let detail = format!(
                 "The condition of {name:?} is false, so it does not exist. Put this inside an `if`."
             );
-            return Err(invalid("Reference to a disabled resource", detail, at).into());
+            return Err(invalid(codes::DISABLED_RESOURCE, detail, at).into());
         }
         let lowered = self.waiting_for("resource", name, at, || {
             self.run.resource(&self.place, Declaration::read(self, name, entry)?)
@@ -169,7 +170,7 @@ impl<'a> Stack<'a> {
                 None => choices(name, all.keys().map(Text::as_str)),
             };
             invalid(
-                "Unknown resource",
+                codes::UNKNOWN_RESOURCE,
                 format!("This template has no resource {name:?}.{hint}"),
                 at,
             )
@@ -192,14 +193,14 @@ impl<'a> Stack<'a> {
                 "Each {noun} here waits for the next: {}. Remove one link.",
                 names.join(", ")
             );
-            return Err(invalid("Cycle", detail, at).into());
+            return Err(invalid(codes::CYCLE, detail, at).into());
         }
         let depth = self.run.depth.get();
         if depth >= MAX_CHAIN {
             let detail = format!(
                 "More than {MAX_CHAIN} {noun}s each wait for a later one. Put them in order."
             );
-            return Err(invalid("Chain too long", detail, at).into());
+            return Err(invalid(codes::CHAIN_TOO_LONG, detail, at).into());
         }
         self.run.depth.set(depth + 1);
         self.waiting.borrow_mut().push(item);
@@ -212,7 +213,7 @@ impl<'a> Stack<'a> {
 
 pub(super) fn undecided(span: Span) -> Diagnostic {
     let detail = "This decides which resources exist, so it cannot wait for one to be made. Take it from a parameter.";
-    invalid("Value not known in time", detail, span)
+    invalid(codes::VALUE_NOT_KNOWN_IN_TIME, detail, span)
 }
 
 impl Siblings for IndexMap<Text, Block> {

@@ -10,10 +10,10 @@ use orogen_value::{Marks, Path, Value};
 use super::object::Object;
 use super::{Providers, locked};
 use crate::data::{Data, Field, Text};
-use crate::kind;
 use crate::lower::{Block, instance_address};
 use crate::record::{Output, Record};
 use crate::types;
+use crate::{codes, kind};
 
 /// How many objects are read at once for the outputs.
 const READERS: usize = 10;
@@ -23,7 +23,7 @@ impl Providers {
     pub fn explain(&self, mut diagnostics: Diagnostics) -> Diagnostics {
         let failures = std::mem::take(&mut *locked(&self.0.failures));
         if !failures.is_empty() {
-            diagnostics.retain(|it| it.summary != "Error in function call");
+            diagnostics.retain(|it| !it.is(codes::FUNCTION_FAILED));
             diagnostics.extend(failures);
         }
         diagnostics.dedup();
@@ -71,7 +71,7 @@ impl Providers {
             let outputs = stack.outputs.iter().map(|(key, output)| {
                 let value = output.value.data.resolve(&read);
                 let error = value.as_ref().err().inspect(|error| {
-                    let summary = format!("The output {key:?} is null");
+                    let summary = codes::NULL_OUTPUT.titled(format!("The output {key:?} is null"));
                     warnings.push(Diagnostic::warning(summary, &error.detail).at(error.span));
                 });
                 let (description, error) =

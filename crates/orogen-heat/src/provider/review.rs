@@ -12,8 +12,8 @@ use super::{Providers, locked};
 use crate::data::{Data, Field, Text};
 use crate::kind::Property;
 use crate::record::Record;
-use crate::types;
 use crate::unfinished::with_keys_of;
+use crate::{codes, types};
 
 /// The plan for one object that exists.
 struct Step<'p> {
@@ -73,9 +73,9 @@ impl Providers {
             Some(format!("{}: {what}", old.path()))
         });
         let lists = [
-            ("This update erases data", erasures.collect(), ""),
+            (codes::UPDATE_ERASES_DATA, erasures.collect(), ""),
             (
-                "Objects have changed outside of Orogen",
+                codes::STACK_DRIFT,
                 self.drift_lines(&steps),
                 "\n\nThis drift is left alone. An update with --converge puts it right: add --dry-run to see how.",
             ),

@@ -5,7 +5,7 @@ use orogen_yaml::Node;
 
 use super::{ParameterType, Version, address, entries, invalid, items, only_keys};
 use crate::data::{Data, Outcome, parse_number};
-use crate::pattern;
+use crate::{codes, pattern};
 
 #[derive(Clone)]
 pub(crate) struct Constraint {
@@ -33,7 +33,7 @@ enum Rule {
 struct Bounds(Option<f64>, Option<f64>);
 
 fn malformed(detail: impl Into<String>, span: Span) -> Diagnostic {
-    invalid("Invalid constraint", detail, span)
+    invalid(codes::INVALID_CONSTRAINT, detail, span)
 }
 
 fn number(owner: &Node, key: &str) -> Result<Option<f64>, Diagnostic> {

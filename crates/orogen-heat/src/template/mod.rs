@@ -6,9 +6,10 @@ mod parameter;
 mod version;
 
 use indexmap::IndexMap;
-use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
+use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary, did_you_mean};
 use orogen_yaml::{Entry, Node};
 
+use crate::codes;
 use crate::data::{Data, Text, key_of};
 
 pub(crate) use parameter::{Parameter, ParameterType};
@@ -84,7 +85,7 @@ impl Template {
     }
 
     fn check_groups(&self, groups: &Node) -> Result<(), Diagnostic> {
-        let invalid = |detail: String, span| invalid("Invalid parameter group", detail, span);
+        let invalid = |detail: String, span| invalid(codes::INVALID_PARAMETER_GROUP, detail, span);
         let mut seen = Vec::new();
         for group in items(groups, "parameter_groups")? {
             let Some(names) = group.get("parameters").filter(|it| !it.is_null()) else {
@@ -133,7 +134,7 @@ impl Template {
             None => format!("Give {:?} a {}, such as OS::Nova::Server.", entry.name(), keys[0]),
             Some(_) => return Ok(()),
         };
-        Err(invalid("Invalid resource", detail, entry.key_span))
+        Err(invalid(codes::INVALID_RESOURCE, detail, entry.key_span))
     }
 
     fn check_output(&self, entry: &Entry, has_conditions: bool) -> Result<(), Diagnostic> {
@@ -143,13 +144,17 @@ impl Template {
         }
         let key = self.form.key("value");
         let missing = || {
-            invalid("Invalid output", format!("Give {:?} a {key}.", entry.name()), entry.key_span)
+            invalid(
+                codes::INVALID_OUTPUT,
+                format!("Give {:?} a {key}.", entry.name()),
+                entry.key_span,
+            )
         };
         entry.value.get(key).map(drop).ok_or_else(missing)
     }
 }
 
-pub(crate) fn invalid(summary: &str, detail: impl Into<String>, span: Span) -> Diagnostic {
+pub(crate) fn invalid(summary: Summary, detail: impl Into<String>, span: Span) -> Diagnostic {
     Diagnostic::error(summary, detail).at(span)
 }
 
@@ -169,7 +174,7 @@ pub(crate) fn entries<'n>(node: &'n Node, what: &str) -> Result<&'n [Entry], Dia
                 "{what} must be a mapping of `key: value` lines, but this is {}.{hint}",
                 node.kind()
             );
-            Err(invalid("Mapping expected", detail, node.span))
+            Err(invalid(codes::WRONG_TEMPLATE_TYPE, detail, node.span))
         }
     }
 }
@@ -179,7 +184,9 @@ pub(crate) fn items<'n>(node: &'n Node, what: &str) -> Result<&'n [Node], Diagno
     let detail =
         || format!("{what} must be a list of `- item` lines, but this is {}.", node.kind());
     let items = node.as_sequence().or(node.is_null().then_some(&[]));
-    items.ok_or_else(|| invalid("List expected", detail(), node.span))
+    items.ok_or_else(|| {
+        invalid(codes::WRONG_TEMPLATE_TYPE.titled("List expected"), detail(), node.span)
+    })
 }
 
 /// `noun` is what a key is called, and `owner` starts a sentence.
@@ -195,7 +202,7 @@ pub(crate) fn only_keys(
     };
     let hint = choices(entry.name(), keys.iter().copied());
     let detail = format!("{owner} has no {noun} {:?}.{hint}", entry.name());
-    Err(invalid(&format!("Unknown {noun}"), detail, entry.key_span))
+    Err(invalid(codes::UNKNOWN_KEY.titled(format!("Unknown {noun}")), detail, entry.key_span))
 }
 
 /// A sentence that names the nearest of `known`, or else all of them if they are few.

@@ -5,6 +5,7 @@ use orogen_yaml::{Entry, Node};
 
 use super::constraint::Constraint;
 use super::{Form, Version, choices, entries, invalid, items, only_keys};
+use crate::codes;
 use crate::data::{Data, Map, Outcome, Text, key_of, parse_bool, parse_number};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +122,7 @@ impl Parameter {
             let detail =
                 format!("{:?} needs a known type.{}", entry.name(), choices(written, names));
             return Err(invalid(
-                "Invalid parameter",
+                codes::INVALID_PARAMETER,
                 detail,
                 part("type").map_or(entry.key_span, |it| it.span),
             ));
@@ -150,8 +151,9 @@ impl Parameter {
         };
         if let Some(default) = part("default") {
             let accepted = parameter.accept(&Data::of_node(default));
-            parameter.default =
-                Some(accepted.map_err(|why| invalid("Invalid default", why + ".", default.span))?);
+            parameter.default = Some(accepted.map_err(|why| {
+                invalid(codes::INVALID_DEFAULT.titled("Invalid default"), why + ".", default.span)
+            })?);
         }
         Ok(parameter)
     }

@@ -4,6 +4,7 @@ use orogen_syntax::Diagnostic;
 use orogen_yaml::Node;
 
 use super::{entries, invalid};
+use crate::codes;
 use crate::functions::{Pure, Strictness};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ const VERSIONS: &[(&str, Version)] = &[
 pub(super) fn of(root: &Node) -> Result<(Form, Version), Diagnostic> {
     const KEYS: [&str; 3] =
         ["heat_template_version", "AWSTemplateFormatVersion", "HeatTemplateFormatVersion"];
-    let invalid = |detail: &str, span| invalid("Invalid template version", detail, span);
+    let invalid = |detail: &str, span| invalid(codes::INVALID_TEMPLATE_VERSION, detail, span);
     let mut given =
         entries(root, "A template")?.iter().filter(|entry| KEYS.contains(&entry.name()));
     let Some(entry) = given.next() else {

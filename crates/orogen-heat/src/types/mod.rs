@@ -6,6 +6,7 @@ mod random;
 
 use orogen_syntax::Span;
 
+use crate::codes;
 use crate::data::{Data, Outcome};
 use crate::kind::{Action, Job, Kind, Property, Shape};
 
@@ -128,7 +129,7 @@ pub(crate) fn is_config(kind: &Kind) -> bool {
 /// shows it whole, and it keeps the order of its keys.
 pub(crate) fn derived(kind: &Kind, properties: &Data, span: Span) -> Option<Data> {
     let finish = |input: &Data, step: fn(&Data) -> Outcome| {
-        input.clone().then(usize::MAX, "Invalid property", span, step)
+        input.clone().then(usize::MAX, codes::INVALID_PROPERTY, span, step)
     };
     Some(match kind.name.strip_prefix("OS::Heat::")? {
         "Value" => properties.get("value").clone(),

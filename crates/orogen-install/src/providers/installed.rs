@@ -8,7 +8,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::hash::Hasher;
 use super::{LockFile, Locked, Platform, Requirements};
 use crate::error::{Attempt, Result, fail};
-use crate::{Settings, Workdir, files, parallel};
+use crate::{Settings, Workdir, codes, files, parallel};
 
 /// A provider that may be run.
 #[derive(Clone, Debug)]
@@ -66,7 +66,8 @@ impl LockFile {
                 },
                 None => "It is needed, but is not in the lock file. Run `orogen init`.".to_owned(),
             };
-            let summary = format!("Provider {} needs `init`", provider.short());
+            let summary = codes::PROVIDER_NOT_INSTALLED
+                .titled(format!("Provider {} needs `init`", provider.short()));
             diagnostics.push(Diagnostic::error(summary, detail));
         }
         diagnostics

@@ -16,7 +16,7 @@ use super::{LockFile, Locked, Platform, Requirement, Requirements};
 use crate::archive::{self, Format};
 use crate::error::{Result, fail};
 use crate::files::{self, Staged};
-use crate::{Session, parallel};
+use crate::{Session, codes, parallel};
 
 /// Works on all providers at once. It returns a new lock file, and never writes one.
 pub struct ProviderInstaller<'a> {
@@ -45,8 +45,9 @@ impl<'a> ProviderInstaller<'a> {
             match self.install_one(provider, requirement) {
                 // A provider under development may have no release yet.
                 Err(error) if self.session.settings.dev_override(provider).is_some() => {
-                    let summary = format!("Only the development build of {provider} is available");
-                    self.session.progress.warning(&summary, &error.to_string());
+                    let summary = codes::DEVELOPMENT_PROVIDER
+                        .titled(format!("Only the development build of {provider} is available"));
+                    self.session.progress.warning(summary, &error.to_string());
                     Ok(self.lock.providers.get(provider).cloned())
                 }
                 result => result.map(Some),
@@ -90,7 +91,8 @@ impl<'a> ProviderInstaller<'a> {
         let all: Vec<_> = requirements.providers.iter().collect();
         let results = parallel::map(&all, |&(provider, requirement)| {
             let failed = |error: crate::Error| {
-                let summary = format!("Cannot {verb} provider {}", provider.short());
+                let summary = codes::PROVIDER_INSTALL_FAILED
+                    .titled(format!("Cannot {verb} provider {}", provider.short()));
                 Diagnostic::error(summary, error.to_string())
             };
             Ok((provider.clone(), job(provider, requirement).map_err(failed)?))

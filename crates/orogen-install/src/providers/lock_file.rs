@@ -7,7 +7,7 @@ use orogen_addr::{Constraints, ProviderAddr, Version};
 use orogen_syntax::{Block, Diagnostic, Diagnostics, Expr, Schema, Sources, Span};
 
 use crate::error::Result;
-use crate::{Workdir, files};
+use crate::{Workdir, codes, files};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Locked {
@@ -40,8 +40,12 @@ impl LockFile {
     /// A folder without the file has an empty one.
     pub fn read(workdir: &Workdir, sources: &Sources) -> Result<Self, Diagnostics> {
         let path = workdir.lock_file();
-        let text = files::read_if_present(&path)
-            .map_err(|error| Diagnostic::error("Cannot read the lock file", error.to_string()))?;
+        let text = files::read_if_present(&path).map_err(|error| {
+            Diagnostic::error(
+                codes::INVALID_LOCK_FILE.titled("Cannot read the lock file"),
+                error.to_string(),
+            )
+        })?;
         text.map_or(Ok(Self::default()), |text| {
             Self::parse(&path.to_string_lossy(), &text, sources)
         })
@@ -93,7 +97,7 @@ fn invalid(why: impl fmt::Display, span: Span) -> Diagnostic {
     let detail = format!(
         "In the lock file, {why}. Restore the file from version control, or remove the entry and run `orogen init`."
     );
-    Diagnostic::error("Invalid lock file", detail).at(span)
+    Diagnostic::error(codes::INVALID_LOCK_FILE, detail).at(span)
 }
 
 fn read_text<T, E: fmt::Display>(

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::source::{Offer, Payload};
 use super::{Platform, signature};
-use crate::Session;
 use crate::error::{Result, fail};
 use crate::net::{Answer, join};
+use crate::{Session, codes};
 
 #[derive(Deserialize)]
 struct Listing {
@@ -54,8 +54,9 @@ pub(super) fn versions(session: &Session<'_>, provider: &ProviderAddr) -> Result
     };
     let listing: Listing = answer.json()?;
     for warning in listing.warnings.iter().flatten() {
-        let summary = format!("The registry has a notice about {}", provider.short());
-        session.progress.warning(&summary, warning);
+        let summary = codes::REGISTRY_NOTICE
+            .titled(format!("The registry has a notice about {}", provider.short()));
+        session.progress.warning(summary, warning);
     }
     let releases = listing.versions.into_iter().flatten();
     Ok(releases.filter_map(|it| it.version.parse().ok()).collect())

@@ -11,7 +11,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use self::document::{Fault, Item};
 pub(crate) use self::methods::{Location, Method};
-use crate::{Environment, Workdir, files};
+use crate::{Environment, Workdir, codes, files};
 
 /// The CLI configuration files and the environment, merged. Not `Debug`: it holds tokens.
 #[derive(Clone, Default)]
@@ -41,7 +41,7 @@ impl Settings {
                     "TF_CLI_CONFIG_FILE names {}, which does not exist. No CLI configuration is used.",
                     path.display()
                 );
-                diagnostics.push(Diagnostic::warning("CLI configuration not found", detail));
+                diagnostics.push(Diagnostic::warning(codes::MISSING_CLI_CONFIG, detail));
                 Vec::new()
             }
             Some(path) => vec![path],
@@ -50,7 +50,7 @@ impl Settings {
         let mut settings = Self { environment, ..Self::default() };
         for path in paths {
             if let Err(detail) = settings.read_file(&path) {
-                diagnostics.push(Diagnostic::error("Invalid CLI configuration", detail));
+                diagnostics.push(Diagnostic::error(codes::INVALID_CLI_CONFIG, detail));
             }
         }
         settings.read_environment();

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use orogen_addr::{Constraints, ModulePath, ProviderAddr};
-use orogen_syntax::Sources;
+use orogen_syntax::{Sources, Summary};
 use tempfile::TempDir;
 
 use crate::{
@@ -38,7 +38,7 @@ impl Progress for Said {
         self.0.lock().unwrap().extend([line, "\n"]);
     }
 
-    fn warning(&self, summary: &str, detail: &str) {
+    fn warning(&self, summary: Summary, detail: &str) {
         self.step(&format!("{summary}: {detail}"));
     }
 

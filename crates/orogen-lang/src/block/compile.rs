@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use orogen_syntax::{
-    self as syntax, Body, Diagnostic, Diagnostics, Expr, Schema, Span, did_you_mean,
+    self as syntax, Body, Diagnostic, Diagnostics, Expr, Schema, Span, Summary, did_you_mean,
 };
 use orogen_value::schema::{Attribute, Block, NestedBlock, Nesting};
 use orogen_value::{Str, Type};
 
 use super::{Argument, Child, Compiled, CompiledBlock, Form, Generator, Group};
-use crate::Expression;
 use crate::expression::is_per_instance;
+use crate::{Expression, codes};
 
 const DYNAMIC: &str = "dynamic";
 
@@ -81,7 +81,7 @@ impl Compiler {
                         None => did_you_mean(kind, schema.blocks().keys()),
                     };
                     self.error(
-                        "Unsupported block type",
+                        codes::UNSUPPORTED_BLOCK,
                         format!("A \"{kind}\" block cannot be generated here.{hint}"),
                         kind.span,
                     );
@@ -113,7 +113,7 @@ impl Compiler {
         body.content(&schema, &mut self.diagnostics)
     }
 
-    fn error(&mut self, summary: &str, detail: impl Into<String>, span: Span) {
+    fn error(&mut self, summary: Summary, detail: impl Into<String>, span: Span) {
         self.diagnostics.push(Diagnostic::error(summary, detail).at(span));
     }
 
@@ -166,7 +166,7 @@ impl Compiler {
             Some((Some(name), _)) => name.into(),
             Some((None, span)) => {
                 self.error(
-                    "Invalid dynamic iterator name",
+                    codes::INVALID_DYNAMIC_BLOCK.titled("Invalid dynamic iterator name"),
                     "Write the iterator as one plain word, without quotes.",
                     span,
                 );
@@ -178,7 +178,7 @@ impl Compiler {
             Some((Some([label]), _)) => Some(label),
             Some((_, span)) => {
                 self.error(
-                    "Invalid dynamic block labels",
+                    codes::INVALID_DYNAMIC_BLOCK.titled("Invalid dynamic block labels"),
                     "These blocks have one label: write labels = [ LABEL ].",
                     span,
                 );
@@ -189,7 +189,7 @@ impl Compiler {
             let span =
                 content.blocks.get(1).map_or(block.body.missing_item_span(), |extra| extra.header);
             let detail = "A dynamic block has exactly one content block, which is the body of each block that it generates.";
-            self.error("Invalid dynamic block content", detail, span);
+            self.error(codes::INVALID_DYNAMIC_BLOCK, detail, span);
             return None;
         };
         let for_each = self.expression(content.expr("for_each")?, parent);

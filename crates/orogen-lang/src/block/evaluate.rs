@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use orogen_syntax::{Diagnostic, Diagnostics, Span, Traversal};
+use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary, Traversal};
 use orogen_value::schema::Nesting;
 use orogen_value::{Marks, Str, Type, Value};
 
 use super::{Argument, Child, CompiledBlock, Form, Generator, Group};
 use crate::limits::MAX_DYNAMIC_BLOCKS;
-use crate::{ContentId, Context, Expression, Memo, ProviderFunction, ProviderFunctionRef, Scope};
+use crate::{
+    ContentId, Context, Expression, Memo, ProviderFunction, ProviderFunctionRef, Scope, codes,
+};
 
 /// Without a context, variables and functions are errors.
 pub(super) fn evaluate(
@@ -53,7 +55,7 @@ struct Expansion {
 }
 
 impl Expansion {
-    fn error(&mut self, summary: impl Into<String>, detail: impl Into<String>, span: Span) {
+    fn error(&mut self, summary: Summary, detail: impl Into<String>, span: Span) {
         self.failed = true;
         self.errors.push(Diagnostic::error(summary, detail).at(span));
     }
@@ -109,7 +111,7 @@ impl Expansion {
         let converted = self.value(&argument.value, context)?.convert(&argument.constraint);
         let report = |error| {
             let detail = format!("This value does not suit the argument \"{name}\": {error}.");
-            self.error("Incorrect attribute value type", detail, argument.value.span());
+            self.error(codes::WRONG_ATTRIBUTE_TYPE, detail, argument.value.span());
         };
         converted.map_err(report).ok()
     }
@@ -147,7 +149,7 @@ impl Expansion {
         };
         all.convert(&ty).unwrap_or_else(|error| {
             self.error(
-                format!("Inconsistent {kind} blocks"),
+                codes::WRONG_ATTRIBUTE_TYPE.titled(format!("Inconsistent {kind} blocks")),
                 format!("These blocks cannot be collected: {error}."),
                 span,
             );
@@ -172,14 +174,14 @@ impl Expansion {
             |count| format!("{count} \"{kind}\" block{}", if count == 1 { "" } else { "s" });
         if instances.len() < min {
             self.error(
-                format!("Insufficient {kind} blocks"),
+                codes::WRONG_BLOCK_COUNT.titled(format!("Insufficient {kind} blocks")),
                 format!("Write at least {} here.", blocks(min)),
                 missing,
             );
         } else if let Some(Instance { child, .. }) = instances.get(max).filter(|_| max > 0) {
             let span = if schema.nesting.is_single() { child.header } else { child.body.0.missing };
             self.error(
-                format!("Too many {kind} blocks"),
+                codes::WRONG_BLOCK_COUNT.titled(format!("Too many {kind} blocks")),
                 format!("There may be at most {} here.", blocks(max)),
                 span,
             );
@@ -191,7 +193,7 @@ impl Expansion {
         for Instance { child, label, value, .. } in instances {
             if entries.insert(label.unwrap_or_default(), value).is_some() {
                 self.error(
-                    format!("Duplicate {kind} block"),
+                    codes::DUPLICATE_DECLARATION.titled(format!("Duplicate {kind} block")),
                     "An earlier block has the same label.",
                     child.header,
                 );
@@ -227,7 +229,7 @@ impl Expansion {
             let detail = format!(
                 "A dynamic block goes over a list, set, tuple, map or object, but this is {found}."
             );
-            self.error("Invalid dynamic for_each value", detail, for_each.span());
+            self.error(codes::INVALID_DYNAMIC_FOR_EACH, detail, for_each.span());
             return None;
         }
         let origin = Origin {
@@ -247,7 +249,11 @@ impl Expansion {
             self.generated += 1;
             if self.generated > MAX_DYNAMIC_BLOCKS {
                 let detail = format!("One block may generate {MAX_DYNAMIC_BLOCKS} nested blocks.");
-                self.error("Too many dynamic blocks", detail, for_each.span());
+                self.error(
+                    codes::TOO_MUCH_REPETITION.titled("Too many dynamic blocks"),
+                    detail,
+                    for_each.span(),
+                );
                 return None;
             }
             // The marks go with the element too, so that no message shows it.
@@ -276,7 +282,11 @@ impl Expansion {
         let label = label.and_then(Value::as_string);
         if label.is_none() {
             let detail = "A label must be a string that is known when planning, and not null, sensitive or ephemeral.";
-            self.error("Invalid dynamic block label", detail, expression.span());
+            self.error(
+                codes::INVALID_DYNAMIC_BLOCK.titled("Invalid dynamic block label"),
+                detail,
+                expression.span(),
+            );
         }
         label.cloned()
     }

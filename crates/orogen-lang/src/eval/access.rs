@@ -4,6 +4,7 @@ use orogen_syntax::{Span, did_you_mean};
 use orogen_value::{Str, Type, Value};
 
 use super::Evaluator;
+use crate::codes;
 use crate::tree::{Node, Step, StepKind};
 
 /// The step being applied, and the node whose variables explain a failure.
@@ -17,7 +18,7 @@ impl Evaluator<'_> {
     pub(super) fn reference(&mut self, index: usize, steps: &[Step], node: &Node) -> Value {
         match self.names.references.get(index) {
             Some((value, consumed)) => self.steps(value.clone(), steps.get(*consumed..).unwrap_or_default(), node),
-            None => self.fail(node, node.span, "Variables not allowed", |_| {
+            None => self.fail(node, node.span, codes::NOT_CONSTANT, |_| {
                 "This value must be written out; it cannot refer to anything. If it is text, put it in quotes.".to_owned()
             }),
         }
@@ -63,9 +64,9 @@ impl Evaluator<'_> {
             return Value::unknown(ty.clone());
         }
         let summary = match value.ty() {
-            _ if value.is_null() => "Attempt to get attribute from null value",
-            Type::Map(_) => "Missing map element",
-            _ => "Unsupported attribute",
+            _ if value.is_null() => codes::NULL_VALUE,
+            Type::Map(_) => codes::MISSING_MAP_ELEMENT,
+            _ => codes::UNSUPPORTED_ATTRIBUTE,
         };
         self.fail(at.node, at.span, summary, |this| match value.ty() {
             _ if value.is_null() => format!("This value is null, so it has no attribute {name:?}."),
@@ -89,8 +90,9 @@ impl Evaluator<'_> {
     }
 
     fn index(&mut self, value: &Value, key: &Value, at: Place<'_>) -> Value {
-        let mut invalid =
-            |detail: &dyn Fn(&Self) -> String| self.fail(at.node, at.span, "Invalid index", detail);
+        let mut invalid = |detail: &dyn Fn(&Self) -> String| {
+            self.fail(at.node, at.span, codes::INVALID_INDEX, detail)
+        };
         let ty = value.ty();
         let key_type = match ty {
             _ if value.is_null() => {
@@ -153,9 +155,12 @@ impl Evaluator<'_> {
     fn splat(&mut self, source: &Value, each: &[Step], at: Place<'_>) -> Value {
         let ty = source.ty();
         if source.is_null() && ty.is_sequence() {
-            return self.fail(at.node, at.span, "Splat of null value", |_| {
-                format!("A splat cannot be applied to a null {}.", ty.keyword())
-            });
+            return self.fail(
+                at.node,
+                at.span,
+                codes::NULL_VALUE.titled("Splat of null value"),
+                |_| format!("A splat cannot be applied to a null {}.", ty.keyword()),
+            );
         } else if source.is_null() {
             return Value::empty_tuple();
         } else if ty.is_dynamic() {

@@ -5,8 +5,8 @@ use orogen_syntax::did_you_mean;
 use orogen_value::{Type, Value};
 
 use super::{Evaluator, sentence};
-use crate::TypeConstraint;
 use crate::tree::{Call, Callee, Node};
+use crate::{TypeConstraint, codes};
 
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, node: &Node) -> Value {
@@ -16,7 +16,7 @@ impl Evaluator<'_> {
         let names = self.names;
         let signature = match call.callee {
             Callee::Unknown => {
-                return self.fail(node, node.span, "Call to unknown function", |_| {
+                return self.fail(node, node.span, codes::UNKNOWN_FUNCTION, |_| {
                     no_such_function(&call.name)
                 });
             }
@@ -45,7 +45,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn call_in_constant(&mut self, node: &Node) -> Value {
-        self.fail(node, node.span, "Function calls not allowed", |_| {
+        self.fail(node, node.span, codes::NOT_CONSTANT.titled("Function calls not allowed"), |_| {
             "This value must be written out; it cannot call a function.".to_owned()
         })
     }
@@ -65,9 +65,14 @@ impl Evaluator<'_> {
         };
         let (value, failed) = self.eval_checked(last);
         if !failed && (value.is_null() || !(value.ty().is_sequence() || value.ty().is_dynamic())) {
-            self.fail(last, last.span, "Invalid expanding argument value", |_| {
-                "The argument before ... must be a list, set or tuple, and not null.".to_owned()
-            });
+            self.fail(
+                last,
+                last.span,
+                codes::INVALID_FUNCTION_ARGUMENT.titled("Invalid expanding argument value"),
+                |_| {
+                    "The argument before ... must be a list, set or tuple, and not null.".to_owned()
+                },
+            );
         }
         let items = value.as_slice().filter(|_| !failed)?;
         Some((plain, items.iter().map(|item| item.clone().with_marks(value.marks())).collect()))
@@ -85,10 +90,14 @@ impl Evaluator<'_> {
         let at_fault = error.argument.and_then(|index| call.args.get(index).or(call.args.last()));
         let param = error.argument.and_then(|index| signature.param(index));
         let (summary, span) = match at_fault {
-            _ if count < signature.params.len() => ("Not enough function arguments", call.close),
-            Some(arg) if param.is_none() => ("Too many function arguments", arg.span),
-            Some(arg) => ("Invalid function argument", arg.span),
-            None => ("Error in function call", node.span),
+            _ if count < signature.params.len() => {
+                (codes::WRONG_ARGUMENT_COUNT.titled("Not enough function arguments"), call.close)
+            }
+            Some(arg) if param.is_none() => {
+                (codes::WRONG_ARGUMENT_COUNT.titled("Too many function arguments"), arg.span)
+            }
+            Some(arg) => (codes::INVALID_FUNCTION_ARGUMENT, arg.span),
+            None => (codes::FUNCTION_FAILED, node.span),
         };
         self.fail(at_fault.unwrap_or(node), span, summary, |this| {
             let error = error.redacted_if(this.run.hides_values);
@@ -114,7 +123,7 @@ impl Evaluator<'_> {
             Some(_) => Value::DYNAMIC,
             None => {
                 let causes = if self.wants_message() { self.causes(plain) } else { String::new() };
-                self.fail(node, node.span, "Error in function call", |_| {
+                self.fail(node, node.span, codes::FUNCTION_FAILED, |_| {
                     format!("try needs an expression that succeeds, and has none.{causes}")
                 })
             }
@@ -138,7 +147,7 @@ impl Evaluator<'_> {
             ([], [value]) => (value.clone(), false),
             _ => {
                 let span = call.args.get(1).map_or(call.close, |extra| extra.span);
-                return self.fail(node, span, "Wrong number of function arguments", |_| {
+                return self.fail(node, span, codes::WRONG_ARGUMENT_COUNT, |_| {
                     "can takes one expression.".to_owned()
                 });
             }
@@ -160,7 +169,7 @@ impl Evaluator<'_> {
             .apply(&value)
             .map(|result| result.without_marks_deep().with_marks(value.deep_marks()));
         converted.unwrap_or_else(|error| {
-            self.fail(argument, argument.span, "Invalid function argument", |this| {
+            self.fail(argument, argument.span, codes::INVALID_FUNCTION_ARGUMENT, |this| {
                 format!("This value cannot be converted: {}.", this.show_error(&error))
             })
         })

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use orogen_value::{Bound, Type, Value, unify};
 
 use super::Evaluator;
+use crate::codes;
 use crate::tree::Node;
 
 impl Evaluator<'_> {
@@ -14,7 +15,7 @@ impl Evaluator<'_> {
         let choice = if given.is_unknown() {
             None
         } else {
-            self.require(&given, &Type::Bool, condition, "Invalid condition", "A condition")
+            self.require(&given, &Type::Bool, condition, codes::INVALID_CONDITION, "A condition")
                 .and_then(|v| v.as_bool())
         };
         // Both arms decide the type and the marks, but only the chosen one can fail.
@@ -29,7 +30,7 @@ impl Evaluator<'_> {
             return self.fail(
                 then,
                 then.span.to(otherwise.span),
-                "Inconsistent conditional result types",
+                codes::INCONSISTENT_CONDITIONAL,
                 |this| {
                     let named = this.may_show(&yes)
                         && this.may_show(&no)
@@ -48,7 +49,7 @@ impl Evaluator<'_> {
             None => return either(&yes, &no, ty).with_marks(marks),
         };
         let result = chosen.convert(&ty).unwrap_or_else(|error| {
-            self.fail(node, node.span, "Inconsistent conditional result types", |this| {
+            self.fail(node, node.span, codes::INCONSISTENT_CONDITIONAL, |this| {
                 format!("This result cannot be converted to the type that it shares with the other: {}.", this.show_error(&error))
             });
             Value::unknown(ty)

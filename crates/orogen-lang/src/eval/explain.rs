@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary};
 use orogen_value::{PathError, PathStep, Value, View};
 
 use super::{Evaluator, Names, Run};
@@ -48,7 +48,7 @@ impl Evaluator<'_> {
         &mut self,
         node: &Node,
         span: Span,
-        summary: &str,
+        summary: Summary,
         detail: impl FnOnce(&Self) -> String,
     ) -> Value {
         let diagnostic = self.wants_message().then(|| {

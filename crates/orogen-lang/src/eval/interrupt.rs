@@ -6,6 +6,7 @@ use orogen_syntax::Span;
 use orogen_value::Value;
 
 use super::Evaluator;
+use crate::codes;
 
 /// An orderly stop still evaluates a little, such as the conditions of an object that was under way.
 const GRACE: Duration = Duration::from_millis(50);
@@ -25,6 +26,10 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn give_up(&mut self, span: Span) -> Value {
-        self.refuse("Evaluation interrupted", "The run was asked to stop.".into(), span)
+        self.refuse(
+            codes::INTERRUPTED.titled("Evaluation interrupted"),
+            "The run was asked to stop.".into(),
+            span,
+        )
     }
 }

@@ -7,6 +7,7 @@ use orogen_syntax::Span;
 use orogen_value::{Marks, Str, Type, Value};
 
 use super::Evaluator;
+use crate::codes;
 use crate::limits::{MAX_ITERATIONS, MAX_LOOP_RESULTS};
 use crate::tree::{For, Node};
 
@@ -27,7 +28,7 @@ impl Evaluator<'_> {
         let collection = self.eval(source);
         let ty = collection.ty();
         if collection.is_null() || ty.is_primitive() {
-            return self.fail(source, source.span, "Invalid collection in a for expression", |_| {
+            return self.fail(source, source.span, codes::INVALID_FOR_COLLECTION, |_| {
                 let found = if collection.is_null() { "null".to_owned() } else { ty.with_article() };
                 format!("A for expression goes over a list, set, tuple, map or object, but this is {found}.")
             });
@@ -58,7 +59,7 @@ impl Evaluator<'_> {
                     let detail = format!(
                         "The loops of one expression may go round {MAX_ITERATIONS} times and produce {MAX_LOOP_RESULTS} elements."
                     );
-                    this.refuse("Too much repetition", detail, span);
+                    this.refuse(codes::TOO_MUCH_REPETITION, detail, span);
                 }
                 this.heed_interrupt(span);
                 if this.run.refusal.is_some() {
@@ -93,7 +94,7 @@ impl Evaluator<'_> {
             &value,
             &Type::Bool,
             node,
-            "Invalid condition in a for expression",
+            codes::INVALID_CONDITION.titled("Invalid condition in a for expression"),
             "A condition",
         );
         (answer.and_then(|answer| answer.as_bool()), value.marks())
@@ -129,7 +130,7 @@ impl Evaluator<'_> {
         } else if let Entry::Vacant(slot) = results.entries.entry(name) {
             slot.insert(value);
         } else {
-            self.fail(key_node, key_node.span, "Duplicate object key", |this| {
+            self.fail(key_node, key_node.span, codes::DUPLICATE_KEY, |this| {
                 let key = this.show(&key.with_marks(results.marks));
                 format!("Two elements give the key {key}. To collect them in a list under it, write ... after the value.")
             });

@@ -19,7 +19,7 @@ mod template;
 use std::rc::Rc;
 use std::time::Instant;
 
-use orogen_syntax::{Diagnostic, Diagnostics, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary};
 use orogen_value::limits::{MAX_DEPTH, MAX_ELEMENTS};
 use orogen_value::{Marks, Str, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,7 +28,7 @@ use crate::context::Remembered;
 use crate::expression::Program;
 use crate::limits::MAX_EVALUATION_DEPTH;
 use crate::tree::{HoistId, Item, Kind, Node};
-use crate::{Context, Memo, ProviderFunction};
+use crate::{Context, Memo, ProviderFunction, codes};
 
 use explain::sentence;
 pub(crate) use explain::{first_error, involved_values};
@@ -70,7 +70,7 @@ pub(crate) fn evaluate(
     if errors.is_empty() {
         // Discarded failures used up the allowance of messages.
         let detail = "This fails in too many places to list. Try its parts in the console.";
-        errors.push(Diagnostic::error("Invalid expression", detail).at(program.root.span));
+        errors.push(Diagnostic::error(codes::INVALID_EXPRESSION, detail).at(program.root.span));
     }
     Err(errors)
 }
@@ -153,7 +153,11 @@ impl<'a> Evaluator<'a> {
             let detail = format!(
                 "Expressions and the templates that they call may nest {MAX_EVALUATION_DEPTH} levels deep."
             );
-            return self.refuse("Expression nested too deeply", detail, node.span);
+            return self.refuse(
+                codes::TOO_DEEP.titled("Expression nested too deeply"),
+                detail,
+                node.span,
+            );
         }
         self.run.depth += 1;
         let value = match &node.kind {
@@ -180,7 +184,7 @@ impl<'a> Evaluator<'a> {
             let detail = format!(
                 "A value may nest {MAX_DEPTH} levels deep and hold {MAX_ELEMENTS} elements in all."
             );
-            return self.refuse("Value too large", detail, node.span);
+            return self.refuse(codes::VALUE_TOO_LARGE, detail, node.span);
         }
         value
     }
@@ -224,7 +228,7 @@ impl<'a> Evaluator<'a> {
         self.failure_count() > count
     }
 
-    fn refuse(&mut self, summary: &str, detail: String, span: Span) -> Value {
+    fn refuse(&mut self, summary: Summary, detail: String, span: Span) -> Value {
         self.run.refusal.get_or_insert_with(|| Diagnostic::error(summary, detail).at(span));
         Value::DYNAMIC
     }
@@ -268,9 +272,12 @@ impl<'a> Evaluator<'a> {
                 continue;
             };
             if item.unique && !taken.insert(name.clone()) {
-                self.fail(&item.key, item.key.span, "Duplicate object attribute", |this| {
-                    format!("The key {} is already set in this object.", this.show(&key))
-                });
+                self.fail(
+                    &item.key,
+                    item.key.span,
+                    codes::DUPLICATE_KEY.titled("Duplicate object attribute"),
+                    |this| format!("The key {} is already set in this object.", this.show(&key)),
+                );
             }
             entries.push((name, value));
         }
@@ -280,7 +287,9 @@ impl<'a> Evaluator<'a> {
 
     /// The name that `key`, the value of `node`, gives an attribute. `None` if unknown or invalid.
     fn key(&mut self, key: &Value, node: &Node) -> Option<Str> {
-        self.require(key, &Type::String, node, "Invalid object key", "A key")?.as_string().cloned()
+        self.require(key, &Type::String, node, codes::INVALID_OBJECT_KEY, "A key")?
+            .as_string()
+            .cloned()
     }
 
     /// `value`, which `node` gave, converted to `ty`. It may be unknown but not null.
@@ -289,7 +298,7 @@ impl<'a> Evaluator<'a> {
         value: &Value,
         ty: &Type,
         node: &Node,
-        summary: &str,
+        summary: Summary,
         role: &str,
     ) -> Option<Value> {
         let converted = value.convert(ty);

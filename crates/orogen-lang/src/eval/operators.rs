@@ -7,6 +7,7 @@ use orogen_syntax::{BinaryOp, Span, UnaryOp};
 use orogen_value::{Number, NumberError, Type, Value};
 
 use super::{Evaluator, sentence};
+use crate::codes;
 use crate::tree::Node;
 
 /// One side of a binary operator.
@@ -25,7 +26,7 @@ impl Evaluator<'_> {
         };
         let (value, failed) = self.eval_checked(operand);
         let Some(value) =
-            self.require(&value, &ty, operand, "Invalid operand", role).filter(|_| !failed)
+            self.require(&value, &ty, operand, codes::INVALID_OPERAND, role).filter(|_| !failed)
         else {
             return Value::unknown(ty);
         };
@@ -65,7 +66,7 @@ impl Evaluator<'_> {
         for operand in [&mut left, &mut right] {
             match operand.value.convert(&takes) {
                 Ok(value) => operand.value = value,
-                Err(error) => drop(self.fail(node, operand.span, "Invalid operand", |_| {
+                Err(error) => drop(self.fail(node, operand.span, codes::INVALID_OPERAND, |_| {
                     format!("This cannot be an operand of {}: {error}.", op.symbol())
                 })),
             }
@@ -84,7 +85,7 @@ impl Evaluator<'_> {
         if let Some(null) =
             [&left, &right].into_iter().find(|side| side.value.is_null() && !takes.is_dynamic())
         {
-            self.fail(node, left.span.to(right.span), "Operation failed", |_| {
+            self.fail(node, left.span.to(right.span), codes::OPERATION_FAILED, |_| {
                 let side = if std::ptr::eq(null, &left) { "left" } else { "right" };
                 format!(
                     "The {side} operand of {} is null, but must be {}.",
@@ -98,7 +99,9 @@ impl Evaluator<'_> {
             Ok(Some(result)) => result.with_marks(marks),
             Ok(None) => Value::unknown(gives).not_null().with_marks(marks),
             Err(error) => {
-                self.fail(node, left.span.to(right.span), "Operation failed", |_| sentence(error));
+                self.fail(node, left.span.to(right.span), codes::OPERATION_FAILED, |_| {
+                    sentence(error)
+                });
                 Value::unknown(gives)
             }
         }

@@ -8,7 +8,7 @@ use orogen_value::{Marks, Str, Type, Value};
 use super::{Evaluator, Names, first_error};
 use crate::limits::{MAX_TEMPLATE_BYTES, MAX_TEMPLATE_DEPTH};
 use crate::tree::{Call, Callee, Node, TemplateSource};
-use crate::{Context, Expression};
+use crate::{Context, Expression, codes};
 
 /// The most that is kept of the known start of an unknown string.
 const MAX_PREFIX_BYTES: usize = 128;
@@ -48,7 +48,7 @@ impl Evaluator<'_> {
     }
 
     fn text(&mut self, value: &Value, node: &Node) -> Option<Str> {
-        let summary = "Invalid template interpolation value";
+        let summary = codes::INVALID_INTERPOLATION;
         self.require(value, &Type::String, node, summary, "A part of a string")?
             .as_string()
             .cloned()
@@ -59,7 +59,7 @@ impl Evaluator<'_> {
         self.run.template_bytes += length;
         if length > MAX_STRING_BYTES || self.run.template_bytes > MAX_TEMPLATE_BYTES {
             self.refuse(
-                "String too long",
+                codes::VALUE_TOO_LARGE.titled("String too long"),
                 format!(
                     "A string may hold {} MiB, and one expression may build {} MiB of them.",
                     MAX_STRING_BYTES >> 20,
@@ -87,7 +87,11 @@ impl Evaluator<'_> {
             let detail = format!(
                 "Templates may call each other {MAX_TEMPLATE_DEPTH} levels deep. One probably calls itself without end."
             );
-            return Ok(self.refuse("Template recursion too deep", detail, span));
+            return Ok(self.refuse(
+                codes::TOO_DEEP.titled("Template recursion too deep"),
+                detail,
+                span,
+            ));
         }
         let secrets = args.iter().fold(Marks::NONE, |marks, arg| marks | arg.deep_marks());
         signature.call(args, |args| {

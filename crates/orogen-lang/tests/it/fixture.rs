@@ -87,9 +87,12 @@ impl Scope for Fixture {
         let wanted = reference.attr(0).map(|name| format!("{}.{name}", reference.root));
         match self.values.iter().find(|(name, _)| Some(name) == wanted.as_ref()) {
             Some((_, value)) => Ok((value.clone(), 1)),
-            None => Err(Diagnostic::error("Undeclared", reference.to_string())
-                .at(reference.span())
-                .into()),
+            None => Err(Diagnostic::error(
+                orogen_syntax::codes::INVALID_SYNTAX.titled("Undeclared"),
+                reference.to_string(),
+            )
+            .at(reference.span())
+            .into()),
         }
     }
 }

@@ -19,6 +19,7 @@ struct Validation<T> {
 #[derive(Serialize)]
 struct Entry<'a> {
     severity: &'static str,
+    code: &'static str,
     summary: &'a str,
     detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +74,7 @@ impl DiagnosticPrinter {
                 Severity::Error => "error",
                 Severity::Warning => "warning",
             },
+            code: diagnostic.code.as_str(),
             summary: &diagnostic.summary,
             detail: diagnostic.detail.clone(),
             address: diagnostic.address.as_deref(),

@@ -8,17 +8,34 @@ use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Style;
+use crate::style::defuse;
 
 /// Shows diagnostics against their sources.
 pub struct DiagnosticPrinter {
     sources: Sources,
     style: Style,
     concealed: Vec<Span>,
+    shows_codes: bool,
 }
 
 impl DiagnosticPrinter {
     pub fn new(sources: &Sources, style: Style) -> Self {
-        Self { sources: sources.clone(), style, concealed: Vec::new() }
+        Self { sources: sources.clone(), style, concealed: Vec::new(), shows_codes: false }
+    }
+
+    /// Sets whether text has each diagnostic's code after its summary. JSON always has it.
+    #[must_use]
+    pub fn showing_codes(self, shows_codes: bool) -> Self {
+        Self { shows_codes, ..self }
+    }
+
+    /// The summary, made safe for a terminal, and the code if that is asked for.
+    fn heading(&self, diagnostic: &Diagnostic) -> String {
+        let summary = defuse(&diagnostic.summary);
+        match self.shows_codes {
+            true => format!("{summary} [{}]", diagnostic.code.as_str()),
+            false => summary.to_string(),
+        }
     }
 
     /// Never shows a source line that `span` touches: it holds the value of a sensitive variable.

@@ -31,7 +31,7 @@ impl DiagnosticPrinter {
     pub fn write_compact(&self, out: &mut dyn Write, warnings: &[Diagnostic]) -> io::Result<()> {
         writeln!(out, "\n{}\n", self.style.paint(Ink::BoldYellow, "Warnings:"))?;
         for (warning, others) in group(warnings, Severity::Warning) {
-            writeln!(out, "- {}", defuse(&warning.summary))?;
+            writeln!(out, "- {}", self.heading(warning))?;
             let Some(span) = warning.span.filter(|span| self.sources.get(span.file).is_some())
             else {
                 continue;
@@ -50,7 +50,7 @@ impl DiagnosticPrinter {
             Severity::Error => style.paint(Ink::BoldRed, "Error: "),
             Severity::Warning => style.paint(Ink::BoldYellow, "Warning: "),
         };
-        writeln!(f, "{label}{}\n", style.paint(Ink::Bold, defuse(&diagnostic.summary)))?;
+        writeln!(f, "{label}{}\n", style.paint(Ink::Bold, self.heading(diagnostic)))?;
 
         let mut place = String::new();
         if let Some(address) = &diagnostic.address {

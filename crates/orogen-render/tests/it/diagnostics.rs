@@ -1,4 +1,5 @@
 use orogen_render::{DiagnosticPrinter, Style, consolidate};
+use orogen_syntax::codes::INVALID_SYNTAX;
 use orogen_syntax::{Diagnostic, Severity, Sources, Span};
 use serde_json::json;
 
@@ -14,7 +15,7 @@ fn span_of(sources: &Sources, name: &str, text: &str, part: &str) -> Span {
 #[test]
 fn an_error_shows_its_object_place_and_values() {
     let sources = Sources::new();
-    let error = Diagnostic::error("Bad sum", "Only numbers can be added.")
+    let error = Diagnostic::error(INVALID_SYNTAX.titled("Bad sum"), "Only numbers can be added.")
         .at(span_of(&sources, "main.tf", MAIN, "[\r\n    1]"))
         .with_address("a.b[0]")
         .with_value("var.x", "is 1");
@@ -59,8 +60,10 @@ fn a_line_that_holds_a_secret_is_never_shown() {
     let (name, next_line) =
         (Span { start: 0, end: 3, ..secret }, Span { start: 16, end: 20, ..secret });
     let errors = [
-        Diagnostic::error("A", "").at(name),
-        Diagnostic::error("B", "").at(next_line).with_related(secret, "here"),
+        Diagnostic::error(INVALID_SYNTAX.titled("A"), "").at(name),
+        Diagnostic::error(INVALID_SYNTAX.titled("B"), "")
+            .at(next_line)
+            .with_related(secret, "here"),
     ];
     let text: String =
         errors.iter().map(|error| written(|out| printer.write(out, error))).collect();
@@ -82,7 +85,10 @@ fn any_span_can_be_shown() {
     let offsets = || (0..16).chain([700, 1209, 1210, 1211, 1212, 5000, u32::MAX]);
     for (start, end) in offsets().flat_map(|start| offsets().map(move |end| (start, end))) {
         let shown = written(|out| {
-            printer.write(out, &Diagnostic::error("A", "").at(Span { file, start, end }))
+            printer.write(
+                out,
+                &Diagnostic::error(INVALID_SYNTAX.titled("A"), "").at(Span { file, start, end }),
+            )
         });
         assert!(
             shown.contains("on a.tf line") && !shown.contains('\x1b') && shown.len() < 1000,
@@ -95,8 +101,10 @@ fn any_span_can_be_shown() {
 fn like_warnings_fold_but_failed_checks_do_not() {
     let sources = Sources::new();
     let span = span_of(&sources, "main.tf", MAIN, "var.x");
-    let old = || Diagnostic::warning("Old", "Use the new one.").at(span);
-    let check = |name| Diagnostic::warning("Check failed", "").at(span).with_address(name);
+    let old = || Diagnostic::warning(INVALID_SYNTAX.titled("Old"), "Use the new one.").at(span);
+    let check = |name| {
+        Diagnostic::warning(INVALID_SYNTAX.titled("Check failed"), "").at(span).with_address(name)
+    };
     let warnings = [old(), check("check.a"), old(), check("module.m.check.b"), old()];
     let folded = consolidate(&warnings, Severity::Warning);
     let details: Vec<_> = folded.iter().map(|warning| warning.detail.as_str()).collect();

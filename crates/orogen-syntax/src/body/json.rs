@@ -4,7 +4,7 @@ use ecow::EcoString;
 use rustc_hash::FxHashMap;
 
 use super::{Attribute, Block, Body, Content, Rest, Schema, repeated_argument};
-use crate::{Diagnostic, Diagnostics, Expr, ExprKind, Name, did_you_mean};
+use crate::{Diagnostic, Diagnostics, Expr, ExprKind, Name, codes, did_you_mean};
 
 /// The name of a property that holds a comment.
 const COMMENT: &str = "//";
@@ -33,7 +33,11 @@ pub(super) fn read(
                     did_you_mean(&name, schema.attribute_names().chain(schema.block_kinds()));
                 let detail = format!("There is no argument or block named \"{name}\" here.{hint}");
                 diagnostics.push(
-                    Diagnostic::error("Extraneous JSON object property", detail).at(name.span),
+                    Diagnostic::error(
+                        codes::UNSUPPORTED_ARGUMENT.titled("Extraneous JSON object property"),
+                        detail,
+                    )
+                    .at(name.span),
                 );
             }
             continue;
@@ -124,7 +128,7 @@ fn unpack_blocks(
                 "Write an object here, with a property for the {label} of each {kind} block."
             );
             diagnostics
-                .push(Diagnostic::error("Missing block label", detail).at(value.span.first_byte()));
+                .push(Diagnostic::error(codes::WRONG_LABELS, detail).at(value.span.first_byte()));
         }
         for property in found {
             labels.push(property.name);
@@ -152,5 +156,5 @@ fn unpack_blocks(
 }
 
 fn wrong_type(value: &Expr, detail: &str) -> Diagnostic {
-    Diagnostic::error("Incorrect JSON value type", detail).at(value.span.first_byte())
+    Diagnostic::error(codes::WRONG_JSON_TYPE, detail).at(value.span.first_byte())
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ecow::EcoString;
 
-use crate::{Diagnostic, Diagnostics, Expr, Name, Span};
+use crate::{Diagnostic, Diagnostics, Expr, Name, Span, codes};
 
 /// `name = expr`
 #[derive(Clone, Debug, PartialEq)]
@@ -260,7 +260,7 @@ impl Body {
         for name in schema.required.iter().filter(|name| content.attribute(name).is_none()) {
             let detail = format!("The argument \"{name}\" must be set here.");
             diagnostics.push(
-                Diagnostic::error("Missing required argument", detail).at(self.missing_item_span()),
+                Diagnostic::error(codes::MISSING_ARGUMENT, detail).at(self.missing_item_span()),
             );
         }
     }
@@ -291,7 +291,7 @@ fn join(mut first: Content, second: Content, diagnostics: &mut Diagnostics) -> C
 
 pub(crate) fn repeated_argument(name: &Name, earlier: Span) -> Diagnostic {
     Diagnostic::error(
-        "Duplicate argument",
+        codes::DUPLICATE_ARGUMENT,
         format!("The argument \"{name}\" is already set. Remove one of the two."),
     )
     .at(name.span)

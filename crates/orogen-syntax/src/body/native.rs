@@ -1,7 +1,7 @@
 //! Reading a body of native syntax through a schema.
 
 use super::{Attribute, Block, Content, Rest, Schema};
-use crate::{Diagnostic, Diagnostics, did_you_mean};
+use crate::{Diagnostic, Diagnostics, codes, did_you_mean};
 
 /// What `schema` names, and what is left over.
 pub(super) fn read(
@@ -36,8 +36,13 @@ pub(super) fn just_attributes(items: &Content, diagnostics: &mut Diagnostics) ->
     if let Some(Block { kind, .. }) = items.blocks.first() {
         let detail =
             format!("Only arguments can be written here. To set one, write {kind} = {{ ... }}.");
-        diagnostics
-            .push(Diagnostic::error(format!("Unexpected \"{kind}\" block"), detail).at(kind.span));
+        diagnostics.push(
+            Diagnostic::error(
+                codes::UNSUPPORTED_BLOCK.titled(format!("Unexpected \"{kind}\" block")),
+                detail,
+            )
+            .at(kind.span),
+        );
     }
     items.attributes.clone()
 }
@@ -55,7 +60,7 @@ fn unknown_argument(
         ),
     };
     Diagnostic::error(
-        "Unsupported argument",
+        codes::UNSUPPORTED_ARGUMENT,
         format!("There is no argument named \"{name}\" here.{hint}"),
     )
     .at(name.span)
@@ -68,7 +73,7 @@ fn unknown_block(Block { kind, .. }: &Block, schema: &Schema) -> Diagnostic {
         did_you_mean(kind, schema.block_kinds())
     };
     Diagnostic::error(
-        "Unsupported block type",
+        codes::UNSUPPORTED_BLOCK,
         format!("A \"{kind}\" block cannot be written here.{hint}"),
     )
     .at(kind.span)
@@ -80,12 +85,16 @@ fn wrong_labels(block: &Block, labels: &[&str]) -> Diagnostic {
         labels.iter().map(|label| format!(" \"{}\"", label.to_uppercase())).collect();
     let detail = format!("The block must open like this: {kind}{form} {{");
     match block.labels.get(labels.len()) {
-        Some(extra) => {
-            Diagnostic::error(format!("Extraneous label for {kind}"), detail).at(extra.span)
-        }
-        None => {
-            Diagnostic::error(format!("Missing {} for {kind}", labels[block.labels.len()]), detail)
-                .at(block.body.missing_item_span())
-        }
+        Some(extra) => Diagnostic::error(
+            codes::WRONG_LABELS.titled(format!("Extraneous label for {kind}")),
+            detail,
+        )
+        .at(extra.span),
+        None => Diagnostic::error(
+            codes::WRONG_LABELS
+                .titled(format!("Missing {} for {kind}", labels[block.labels.len()])),
+            detail,
+        )
+        .at(block.body.missing_item_span()),
     }
 }

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 
 use crate::lexer::{Kind, Token, lex_code};
 use crate::parse::parse_native_file;
-use crate::{Body, Diagnostic, Diagnostics, Sources};
+use crate::{Body, Diagnostic, Diagnostics, Sources, codes};
 
 /// Formats a file of native syntax. A file with a syntax error is refused.
 pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostics> {
@@ -34,7 +34,7 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
         let detail = format!(
             "Without its spaces, something in {name} would run together, as `0.1 . 2` does. Rewrite that expression."
         );
-        Diagnostic::error("Cannot format the file", detail).into()
+        Diagnostic::error(codes::CANNOT_FORMAT, detail).into()
     })
 }
 

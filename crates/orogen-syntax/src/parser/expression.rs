@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Parser;
 use crate::lexer::{Kind, Token};
-use crate::{BinaryOp, Call, Diagnostic, Expr, ExprKind, Step, StepKind, UnaryOp};
+use crate::{BinaryOp, Call, Diagnostic, Expr, ExprKind, Step, StepKind, UnaryOp, codes};
 
 /// The operator, and how tightly it binds.
 fn binary_operator(kind: Kind) -> Option<(BinaryOp, u8)> {
@@ -260,8 +260,8 @@ impl Parser<'_> {
         } else {
             let found = self.span(self.peek());
             self.skip_past(Kind::CloseBracket);
-            let error =
-                Diagnostic::error("Missing close bracket", detail).at(self.span(self.previous));
+            let error = Diagnostic::error(codes::MISSING_CLOSE_BRACKET, detail)
+                .at(self.span(self.previous));
             self.report(error.with_related(found, "expected before this"));
         }
     }

@@ -11,7 +11,9 @@ mod template;
 mod text;
 
 use crate::lexer::{Kind, Token, lex_code, lex_template};
-use crate::{Body, Diagnostic, Diagnostics, Expr, ExprKind, MAX_NESTING, Name, Span, characters};
+use crate::{
+    Body, Diagnostic, Diagnostics, Expr, ExprKind, MAX_NESTING, Name, Span, characters, codes,
+};
 
 /// More errors than this in one text say nothing new: it is probably not configuration at all.
 const MAX_ERRORS: usize = 100;
@@ -48,7 +50,7 @@ pub(crate) fn too_deep(span: Span) -> Diagnostic {
     let detail = format!(
         "At most {MAX_NESTING} levels of nesting are allowed. Move inner parts into local values."
     );
-    Diagnostic::error("Nesting is too deep", detail).at(span)
+    Diagnostic::error(codes::TOO_DEEP, detail).at(span)
 }
 
 struct Parser<'a> {
@@ -209,7 +211,7 @@ impl<'a> Parser<'a> {
     }
 
     fn error(&mut self, span: Span, summary: &str, detail: &str) {
-        self.report(Diagnostic::error(summary, detail).at(span));
+        self.report(Diagnostic::error(codes::INVALID_SYNTAX.titled(summary), detail).at(span));
     }
 
     /// Reports a mistake at `token`, unless it may be the echo of an earlier one.

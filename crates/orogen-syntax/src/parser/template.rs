@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::Parser;
 use super::collection::ForHead;
 use crate::lexer::{Kind, Token};
-use crate::{Expr, ExprKind, Span};
+use crate::{Expr, ExprKind, Span, codes};
 
 struct Piece<'a> {
     content: PieceContent<'a>,
@@ -197,7 +197,7 @@ impl<'a> Parser<'a> {
         }
         if let Some(Frame { directive, span, .. }) = frames.pop() {
             let detail = format!("A directive is still open: add %{{ {} }}.", directive.closer());
-            let error = crate::Diagnostic::error("Unexpected end of template", detail)
+            let error = crate::Diagnostic::error(codes::UNEXPECTED_END_OF_TEMPLATE, detail)
                 .at(self.span(self.previous));
             self.report(error.with_related(span, "opened here"));
         }

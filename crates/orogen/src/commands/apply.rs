@@ -8,6 +8,7 @@ use orogen_state::plan::{Plan, PlanMode};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{OperationFlags, PlanningFlags, ReviewFlags};
 use crate::operation::{Operation, Request, View, ViewFlags};
@@ -59,7 +60,7 @@ impl Run for Destroy {
     fn run(mut self, cx: &Context) -> Outcome {
         if std::mem::replace(&mut self.flags.planning.destroy, true) {
             return Err(Diagnostic::error(
-                "Incompatible flags",
+                codes::CONFLICTING_OPTIONS.titled("Incompatible flags"),
                 "`orogen destroy` takes no -destroy.",
             )
             .into());
@@ -77,7 +78,11 @@ impl ApplyFlags {
         let state = if let Some(path) = saved {
             if options.converge.is_some() {
                 let detail = "A saved plan is one round, and no one has approved the next. Apply it without -converge, then plan again.";
-                return Err(Diagnostic::error("Incompatible flags", detail).into());
+                return Err(Diagnostic::error(
+                    codes::CONFLICTING_OPTIONS.titled("Incompatible flags"),
+                    detail,
+                )
+                .into());
             }
             let (operation, plan) = request.resume(path)?;
             self.review.admit(plan)?;
@@ -88,7 +93,7 @@ impl ApplyFlags {
         } else {
             if view.is_json() && !self.auto_approve {
                 let detail = "With -json no question can be asked. Add -auto-approve, or apply a saved plan.";
-                return Err(Diagnostic::error("Plan file or auto-approve required", detail).into());
+                return Err(Diagnostic::error(codes::APPROVAL_REQUIRED, detail).into());
             }
             let operation = request.open(".", options.mode == PlanMode::Destroy)?;
             match self.rounds(cx, view, &operation, options)? {
@@ -163,7 +168,7 @@ fn left_undone(replacements: &[InstanceAddr], is_incomplete: bool) -> Diagnostic
         detail += " Replacements were asked for; for each that has not been made, add its flag:\n";
         detail.extend(replacements.iter().map(|addr| format!("\n  -replace='{addr}'")));
     }
-    is_incomplete.then(|| Diagnostic::warning("Not converged yet", detail)).into_iter().collect()
+    is_incomplete.then(|| Diagnostic::warning(codes::NOT_CONVERGED, detail)).into_iter().collect()
 }
 
 fn approved(cx: &Context, mode: PlanMode, workspace: &str) -> Result<bool, Diagnostic> {

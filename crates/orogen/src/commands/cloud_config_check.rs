@@ -8,6 +8,7 @@ use orogen_syntax::{Diagnostic, Severity};
 use serde_json::json;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 
 /// Say what would go wrong with user data at boot
@@ -73,12 +74,13 @@ fn severity(finding: &Finding) -> Severity {
 /// It has no span, which would show the line.
 fn diagnostic(file: &str, finding: &Finding) -> Diagnostic {
     let detail = format!("  on {}:\n\n{}", finding.place(file), finding.detail);
-    Diagnostic::new(severity(finding), finding.summary, detail)
+    Diagnostic::new(severity(finding), codes::CLOUD_CONFIG.titled(finding.summary), detail)
 }
 
 fn as_json(file: &str, finding: &Finding) -> serde_json::Value {
     json!({
         "severity": if severity(finding) == Severity::Error { "error" } else { "warning" },
+        "code": codes::CLOUD_CONFIG.code().as_str(),
         "summary": finding.summary,
         "detail": finding.detail,
         "file": file,

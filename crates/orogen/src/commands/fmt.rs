@@ -6,6 +6,7 @@ use std::process::Command;
 use orogen_syntax::{Diagnostic, Diagnostics, MAX_FILE_SIZE};
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 
 const ENDINGS: &[&str] = &[".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl"];
@@ -91,7 +92,10 @@ impl Formatting<'_> {
                     "{name} is not one of the files that fmt formats: {}.",
                     ENDINGS.join(", ")
                 );
-                self.errors.push(Diagnostic::error("Cannot format this kind of file", detail));
+                self.errors.push(Diagnostic::error(
+                    codes::CANNOT_FORMAT.titled("Cannot format this kind of file"),
+                    detail,
+                ));
             }
             Err(error) => self.errors.push(failure("read", &name, &error)),
         }
@@ -164,7 +168,10 @@ fn is_formattable(name: &str) -> bool {
 }
 
 fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(format!("Cannot {verb} {name}"), format!("The system says: {error}."))
+    Diagnostic::error(
+        codes::FILE_ERROR.titled(format!("Cannot {verb} {name}")),
+        format!("The system says: {error}."),
+    )
 }
 
 /// The path from the working folder to `target`, which is how files are listed.

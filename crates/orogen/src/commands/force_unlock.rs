@@ -3,6 +3,7 @@
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::store::Stores;
@@ -23,7 +24,6 @@ pub struct ForceUnlock {
 
 impl Run for ForceUnlock {
     fn run(self, cx: &Context) -> Outcome {
-        const FAILED: &str = "Cannot unlock the state";
         let stores = Stores::load(cx, &self.variables)?;
         let mut storage = stores.storage()?;
         let risk = "If its holder is still running, two runs could then change the state at once.\n\
@@ -32,9 +32,15 @@ impl Run for ForceUnlock {
             && !self.force
             && !cx.terminal.confirm("Do you want to remove the lock?", risk)?
         {
-            return Err(Diagnostic::error(FAILED, "It was not approved.").into());
+            return Err(Diagnostic::error(
+                codes::STATE_NOT_UNLOCKED.titled("Cannot unlock the state"),
+                "It was not approved.",
+            )
+            .into());
         }
-        (storage.force_unlock(&self.lock_id)).map_err(|error| error.into_diagnostic(FAILED))?;
+        (storage.force_unlock(&self.lock_id)).map_err(|error| {
+            error.into_diagnostic(codes::STATE_NOT_UNLOCKED.titled("Cannot unlock the state"))
+        })?;
         (cx.terminal).print_line(&cx.terminal.success("The state has been unlocked."));
         Ok(Exit::SUCCESS)
     }

@@ -8,8 +8,8 @@ use orogen_syntax::Diagnostic;
 use super::{Exit, Outcome, Run};
 use crate::context::{Context, setting};
 use crate::flags::VariableFlags;
-use crate::saved_config;
 use crate::store::Encryption;
+use crate::{codes, saved_config};
 
 /// Show a saved plan in a note on this job's merge request.
 ///
@@ -32,7 +32,7 @@ pub struct GitlabNote {
 impl Run for GitlabNote {
     fn run(self, cx: &Context) -> Outcome {
         let failed = |error: orogen_gitlab::Error| {
-            Diagnostic::error("Cannot write the note", error.to_string())
+            Diagnostic::error(codes::CANNOT_WRITE_NOTE, error.to_string())
         };
         let saved = Encryption::load(cx, &self.variables)?.read_plan(&self.plan)?;
         let request = MergeRequest::of_job(&Environment::of_process()).map_err(failed)?;

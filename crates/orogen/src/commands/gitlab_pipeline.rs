@@ -4,6 +4,7 @@ use orogen_gitlab::{Deployment, Folder, Pipeline};
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 
 const IMAGE: &str = concat!("$CI_REGISTRY_IMAGE/orogen:", env!("CARGO_PKG_VERSION"));
@@ -57,7 +58,7 @@ impl Run for GitlabPipeline {
             max_destroy: self.max_destroy,
         };
         let refusal = |error: orogen_gitlab::Error| {
-            Diagnostic::error("Cannot make the pipeline", error.to_string())
+            Diagnostic::error(codes::CANNOT_MAKE_PIPELINE, error.to_string())
         };
         cx.terminal.print(&pipeline.render().map_err(refusal)?);
         Ok(Exit::SUCCESS)

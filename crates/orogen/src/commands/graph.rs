@@ -11,9 +11,9 @@ use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::project::{Execution, Project, Toolkit};
-use crate::saved_config;
 use crate::store::{Encryption, RemoteStates};
 use crate::variables::Variables;
+use crate::{codes, saved_config};
 
 /// Leaving out implied edges takes a bit for each pair of nodes, so a larger graph keeps them.
 const MAX_REDUCED_NODES: usize = 30_000;
@@ -50,7 +50,7 @@ impl Run for Graph {
             toolkit.engine(&config, &saved.plan.prior_state, Execution::default())?.graph()
         } else if self.operation.as_deref() == Some("apply") {
             return Err(Diagnostic::error(
-                "No plan to draw",
+                codes::USAGE.titled("No plan to draw"),
                 "-type=apply needs a saved plan: add -plan=PATH.",
             )
             .into());

@@ -11,6 +11,7 @@ use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{LockFlags, VariableFlags};
 use crate::installed::{self, Installed, Report, TestFlags, Tested, failure, providers_of};
@@ -76,7 +77,7 @@ impl Init {
         if self.upgrade && self.is_readonly() {
             let detail =
                 "-upgrade changes the lock file, which -lockfile=readonly forbids. Give only one.";
-            return Err(Diagnostic::error("Conflicting options", detail).into());
+            return Err(Diagnostic::error(codes::CONFLICTING_OPTIONS, detail).into());
         }
         let workspace = store::workspace(cx)?;
         // First, as the module may bring a lock file.
@@ -123,7 +124,7 @@ impl Init {
         let dirs: Vec<_> = dirs.map(PathBuf::from).collect();
         if !self.plugin_dir.is_empty() {
             (installed.workdir.record_plugin_dirs(&dirs))
-                .map_err(failure("Cannot record -plugin-dir"))?;
+                .map_err(failure(codes::FILE_ERROR.titled("Cannot record -plugin-dir")))?;
         }
         if !dirs.is_empty() {
             installed.settings = installed.settings.with_local_mirrors(&dirs);
@@ -160,7 +161,11 @@ impl Init {
                  \"{name}\". Name its source, as in `orogen state replace-provider -- -/{name} \
                  hashicorp/{name}`, and run `orogen init` again."
             );
-            return Err(Diagnostic::error("Invalid legacy provider address", detail).into());
+            return Err(Diagnostic::error(
+                codes::INVALID_ADDRESS.titled("Invalid legacy provider address"),
+                detail,
+            )
+            .into());
         }
         Ok(file)
     }
@@ -203,7 +208,8 @@ impl Init {
         if self.is_readonly() {
             return cx.check(not_recorded(before, &lock));
         }
-        lock.write(workdir).map_err(failure("Cannot write the lock file"))?;
+        lock.write(workdir)
+            .map_err(failure(codes::FILE_ERROR.titled("Cannot write the lock file")))?;
         report.note(
             "The selected providers are recorded in .terraform.lock.hcl. Commit it, so that every run uses the same ones.",
         );
@@ -220,22 +226,29 @@ fn copy_module(
     let (present, _) = installed::loader(cx, &NoVariables, workspace).module(".");
     if !present.files.is_empty() {
         let detail = "This folder has a configuration already. Use -from-module in an empty one.";
-        return Err(Diagnostic::error("Cannot copy the module", detail).into());
+        return Err(Diagnostic::error(
+            codes::MODULE_INSTALL_FAILED.titled("Cannot copy the module"),
+            detail,
+        )
+        .into());
     }
     let Installed { workdir, settings, .. } = Installed::open(cx)?;
     let session = Session::new(&workdir, &settings, report);
     let copied = ModuleInstaller::new(&session, false).copy_into_workdir(source);
-    Ok(copied.map_err(failure("Cannot copy the module"))?)
+    Ok(copied.map_err(failure(codes::MODULE_INSTALL_FAILED.titled("Cannot copy the module")))?)
 }
 
 fn not_recorded(before: &LockFile, after: &LockFile) -> Diagnostic {
     let cure = "Run `orogen init` without -lockfile=readonly, and commit the lock file.";
     if before.providers.keys().eq(after.providers.keys()) {
         let detail = format!("It lacks checksums that were learnt in this run. {cure}");
-        return Diagnostic::warning("The lock file was not updated", detail);
+        return Diagnostic::warning(
+            codes::LOCK_FILE_OUTDATED.titled("The lock file was not updated"),
+            detail,
+        );
     }
     let detail = format!("It does not list the providers that the configuration now needs. {cure}");
-    Diagnostic::error("The lock file is out of date", detail)
+    Diagnostic::error(codes::LOCK_FILE_OUTDATED, detail)
 }
 
 fn one_platform_only(before: &LockFile, after: &LockFile) -> Option<Diagnostic> {
@@ -249,6 +262,5 @@ fn one_platform_only(before: &LockFile, after: &LockFile) -> Option<Diagnostic> 
         "A mirror vouches only for the package that it gave, so on other platforms `init` will refuse {}. Add each platform that is in use with `orogen providers lock -platform=OS_ARCH`.",
         names.join(", ")
     );
-    (!names.is_empty())
-        .then(|| Diagnostic::warning("The lock file covers only this platform", detail))
+    (!names.is_empty()).then(|| Diagnostic::warning(codes::LOCK_FILE_ONE_PLATFORM, detail))
 }

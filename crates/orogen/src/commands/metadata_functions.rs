@@ -6,6 +6,7 @@ use orogen_value::{Type, json};
 use serde::{Serialize, Serializer};
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 
 /// Describe the built-in functions as JSON
@@ -22,7 +23,7 @@ impl Run for MetadataFunctions {
     fn run(self, cx: &Context) -> Outcome {
         if !self.json {
             return Err(Diagnostic::error(
-                "The -json flag is required",
+                codes::USAGE.titled("The -json flag is required"),
                 "Run `orogen metadata functions -json`.",
             )
             .into());

@@ -44,7 +44,7 @@ mod workspace;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::context::Context;
-use crate::flags;
+use crate::{codes, flags};
 
 /// Sorted by name. A name of several words is a subcommand.
 #[rustfmt::skip]
@@ -170,9 +170,7 @@ impl Command {
             define: C::augment_args,
             run: |matches, cx| match C::from_arg_matches(matches) {
                 Ok(command) => command.run(cx),
-                Err(error) => {
-                    Err(Diagnostic::error("Invalid command line", error.to_string()).into())
-                }
+                Err(error) => Err(Diagnostic::error(codes::USAGE, error.to_string()).into()),
             },
         }
     }

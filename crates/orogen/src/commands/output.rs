@@ -9,6 +9,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::View;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::store::Stores;
@@ -41,21 +42,23 @@ impl Run for Output {
         let name = self.name.as_deref().filter(|name| !name.is_empty());
         if self.raw && self.json {
             return Err(Diagnostic::error(
-                "Invalid output format",
+                codes::USAGE.titled("Invalid output format"),
                 "Use either -raw or -json, not both.",
             )
             .into());
         }
         if self.raw && name.is_none() {
             let detail = "-raw prints one value: run `orogen output -raw NAME`.";
-            return Err(Diagnostic::error("Output name required", detail).into());
+            return Err(
+                Diagnostic::error(codes::USAGE.titled("Output name required"), detail).into()
+            );
         }
         let file = Stores::load(cx, &self.variables)?.read(cx, self.state.as_deref())?;
         let none = BTreeMap::new();
         let outputs = file.as_ref().map_or(&none, |file| &file.state.outputs);
         if outputs.is_empty() && !self.json {
             let detail = "The state holds no outputs. Add an `output` block whose value is not null, and apply.";
-            cx.report(Diagnostic::warning("No outputs found", detail));
+            cx.report(Diagnostic::warning(codes::NO_OUTPUTS, detail));
             return Ok(Exit::SUCCESS);
         }
         let Some(name) = name else {
@@ -68,7 +71,7 @@ impl Run for Output {
         let output = outputs.get(name).ok_or_else(|| {
             let hint = orogen_syntax::did_you_mean(name, outputs.keys().map(|name| name.as_str()));
             let detail = format!("The state has no such output. One that is new is stored by the next apply, unless it is null.{hint}");
-            Diagnostic::error(format!("Output {name:?} not found"), detail)
+            Diagnostic::error(codes::UNKNOWN_OUTPUT.titled(format!("Output {name:?} not found")), detail)
         })?;
         match (self.json, self.raw) {
             (true, _) => cx.terminal.render(|out| json::write_line(out, &Plain(&output.value))),
@@ -91,5 +94,5 @@ fn raw(name: &str, output: &OutputState) -> Result<String, Diagnostic> {
     let detail = format!(
         "-raw prints only a string, a number or a bool, and {name:?} is {what}. Use -json instead."
     );
-    Err(Diagnostic::error("Unsupported value for raw output", detail))
+    Err(Diagnostic::error(codes::INVALID_RAW_OUTPUT, detail))
 }

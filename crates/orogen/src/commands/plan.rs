@@ -7,6 +7,7 @@ use orogen_state::plan::{Importing, Plan, PlanMode};
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{OperationFlags, PlanningFlags, ReviewFlags};
 use crate::operation::{Request, View, ViewFlags};
@@ -48,9 +49,11 @@ impl Run for MakePlan {
                 let detail = format!(
                     "{path} exists, and is never overwritten. Remove it, or name another file."
                 );
-                return Err(
-                    Diagnostic::error("Cannot write the generated configuration", detail).into()
-                );
+                return Err(Diagnostic::error(
+                    codes::FILE_ERROR.titled("Cannot write the generated configuration"),
+                    detail,
+                )
+                .into());
             }
             options.generate_config = true;
         }
@@ -95,7 +98,10 @@ fn write_generated(path: &str, plan: &Plan) -> Result<bool, Diagnostic> {
     let written = orogen_platform::private::create_new(path.as_ref())
         .and_then(|mut file| file.write_all(text.as_bytes()));
     written.map(|()| true).map_err(|error| {
-        Diagnostic::error("Cannot write the generated configuration", format!("{path}: {error}."))
+        Diagnostic::error(
+            codes::FILE_ERROR.titled("Cannot write the generated configuration"),
+            format!("{path}: {error}."),
+        )
     })
 }
 

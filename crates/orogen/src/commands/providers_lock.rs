@@ -5,6 +5,7 @@ use orogen_install::{ProviderInstaller, Session};
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::installed::{PlatformFlags, Report, Survey, failure};
@@ -42,7 +43,7 @@ impl Run for ProvidersLock {
             let detail = format!(
                 "The configuration does not need {stray}. `orogen providers` lists those that it does."
             );
-            return Err(Diagnostic::error("No such provider", detail).into());
+            return Err(Diagnostic::error(codes::NO_SUCH_PROVIDER, detail).into());
         }
         (requirements.providers).retain(|it, _| chosen.is_empty() || chosen.contains(it));
 
@@ -59,7 +60,8 @@ impl Run for ProvidersLock {
         if lock == installed.lock {
             report.success("The lock file had all of these checksums already.");
         } else {
-            lock.write(&installed.workdir).map_err(failure("Cannot write the lock file"))?;
+            lock.write(&installed.workdir)
+                .map_err(failure(codes::FILE_ERROR.titled("Cannot write the lock file")))?;
             report.success("The lock file is updated. Review the change, and commit it.");
         }
         Ok(Exit::SUCCESS)

@@ -5,6 +5,7 @@ use orogen_provider::ProviderFactory;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::installed::{Survey, providers_of};
@@ -24,7 +25,7 @@ impl Run for ProvidersSchema {
     fn run(self, cx: &Context) -> Outcome {
         if !self.json {
             let detail = "The schemas are printed only as JSON. Add -json.";
-            return Err(Diagnostic::error("Invalid command line", detail).into());
+            return Err(Diagnostic::error(codes::USAGE, detail).into());
         }
         cx.reserve_stdout();
         let Survey { installed, tested, state } = Survey::of(cx, &self.variables, ".", None)?;

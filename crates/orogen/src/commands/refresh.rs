@@ -3,6 +3,7 @@
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{OperationFlags, TargetFlags};
 use crate::operation::{Request, View, ViewFlags};
@@ -27,7 +28,10 @@ impl Run for Refresh {
         let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeRefresh" };
         let operation = request.open(".", true)?;
         if operation.state().resources.is_empty() {
-            cx.check(Diagnostic::warning("Empty state", "The state has no objects to refresh."))?;
+            cx.check(Diagnostic::warning(
+                codes::NO_STATE.titled("Empty state"),
+                "The state has no objects to refresh.",
+            ))?;
         }
         let engine = operation.validated_engine()?;
         // As in the references, outputs get the values that a normal plan gives them.

@@ -17,9 +17,9 @@ use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::installed::{self, Installed, providers_of};
-use crate::saved_config;
 use crate::store::{self, Encryption, PlanOrState, RemoteStates, Stores};
 use crate::variables::Variables;
+use crate::{codes, saved_config};
 
 /// Show the state, a saved plan, or the configuration
 ///
@@ -75,7 +75,11 @@ impl Run for Show {
         ];
         if subjects.into_iter().filter(|is_named| *is_named).count() > 1 {
             let detail = "Give only one of -state, -plan, -config, -module and a file name.";
-            return Err(Diagnostic::error("More than one thing to show", detail).into());
+            return Err(Diagnostic::error(
+                codes::CONFLICTING_OPTIONS.titled("More than one thing to show"),
+                detail,
+            )
+            .into());
         }
         if self.max_size.is_some_and(|size| {
             self.format != Some(Format::Markdown) || size < MarkdownOptions::MIN_SIZE
@@ -84,7 +88,7 @@ impl Run for Show {
                 "-max-size goes with -format=markdown, and is at least {}.",
                 MarkdownOptions::MIN_SIZE
             );
-            return Err(Diagnostic::error("Invalid command line", detail).into());
+            return Err(Diagnostic::error(codes::USAGE, detail).into());
         }
         if let Some(format) = self.format {
             self.for_review(cx, format)?;
@@ -144,12 +148,20 @@ impl Show {
         let Some(path) = path.filter(|_| !self.json && !self.show_sensitive) else {
             let detail =
                 "-format needs a saved plan, and cannot be used with -json or -show-sensitive.";
-            return Err(Diagnostic::error("Incompatible flags", detail).into());
+            return Err(Diagnostic::error(
+                codes::CONFLICTING_OPTIONS.titled("Incompatible flags"),
+                detail,
+            )
+            .into());
         };
         let saved = Encryption::load(cx, &self.variables)?.read_plan(path)?;
         if saved.plan.errored && format == Format::Gitlab {
             let detail = "Planning failed part way, and the report has no way to say that its counts are too low.";
-            return Err(Diagnostic::error("Cannot report an incomplete plan", detail).into());
+            return Err(Diagnostic::error(
+                codes::INCOMPLETE_PLAN.titled("Cannot report an incomplete plan"),
+                detail,
+            )
+            .into());
         }
         let text = saved_config::review(cx, &saved, |review| match format {
             Format::Summary => orogen_review::summary(review, cx.terminal.style),
@@ -173,7 +185,9 @@ impl Show {
     fn configuration(&self, cx: &Context) -> Result<(), Diagnostics> {
         if !self.json {
             let detail = "The configuration is shown only as JSON. Add -json.";
-            return Err(Diagnostic::error("JSON output required", detail).into());
+            return Err(
+                Diagnostic::error(codes::USAGE.titled("JSON output required"), detail).into()
+            );
         }
         let variables = Variables::collect(&self.variables, cx.may_ask(true), cx)?;
         let workspace = store::workspace(cx)?;
@@ -185,7 +199,7 @@ impl Show {
         if self.config && config.module.files.is_empty() {
             let detail =
                 "This folder has no .tf or .tofu files. Run orogen where they are, or use -chdir.";
-            return Err(Diagnostic::error("No configuration files", detail).into());
+            return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
         }
         let schemas =
             self.config.then(|| schemas(cx, config.provider_requirements().keys())).transpose()?;

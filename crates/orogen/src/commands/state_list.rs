@@ -4,6 +4,7 @@ use orogen_addr::Target;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::store::{Stores, no_state, parse_address};
@@ -41,7 +42,7 @@ impl Run for StateList {
                 let detail = format!(
                     "The state has nothing at {target}. If it is new in the configuration, apply first."
                 );
-                return Err(Diagnostic::error("Unknown address", detail).into());
+                return Err(Diagnostic::error(codes::UNKNOWN_ADDRESS, detail).into());
             }
             selected.extend(found);
         }

@@ -7,6 +7,7 @@ use orogen_state::Move;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::store::{EditFlags, parse_address, required_state};
 
@@ -50,7 +51,7 @@ impl Run for StateMv {
 
         let moves = state.move_to(&from, &to, other.as_mut()).map_err(|error| {
             let detail = format!("{from} cannot be moved to {to}: {error}. Nothing was changed.");
-            Diagnostic::error("Invalid move", detail)
+            Diagnostic::error(codes::INVALID_MOVE, detail)
         })?;
         let verb = if self.dry_run { "Would move" } else { "Move" };
         for Move { from, to } in &moves {

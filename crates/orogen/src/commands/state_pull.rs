@@ -3,6 +3,7 @@
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::store::Stores;
@@ -21,7 +22,7 @@ impl Run for StatePull {
         cx.reserve_stdout();
         if let Some(file) = Stores::load(cx, &self.variables)?.read(cx, None)? {
             let text = (file.encode())
-                .map_err(|error| Diagnostic::error("Invalid state", error.to_string()))?;
+                .map_err(|error| Diagnostic::error(codes::INVALID_STATE, error.to_string()))?;
             cx.terminal.print_line(&text);
         }
         Ok(Exit::SUCCESS)

@@ -6,6 +6,7 @@ use orogen_state::StateFile;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
 use crate::store::Stores;
@@ -47,7 +48,7 @@ impl Run for StatePush {
                 let detail = format!(
                     "{reason}, so storing it could lose track of objects. If you are sure, add -force."
                 );
-                return Err(Diagnostic::error("The state was not pushed", detail).into());
+                return Err(Diagnostic::error(codes::STATE_NOT_PUSHED, detail).into());
             }
             // Within a lineage no serial is used twice, or a stale plan could pass for a fresh one.
             if stored.lineage == pushed.lineage {

@@ -3,6 +3,7 @@
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::store::{EditFlags, parse_address, required_state};
 
@@ -37,7 +38,11 @@ impl Run for StateRm {
             (true, _) => (removed.iter()).for_each(|addr| say(&format!("Would remove {addr}"))),
             (false, 0) => {
                 let detail = "The state has nothing there. `orogen state list` shows what it has.";
-                return Err(Diagnostic::error("Invalid target address", detail).into());
+                return Err(Diagnostic::error(
+                    codes::INVALID_ADDRESS.titled("Invalid target address"),
+                    detail,
+                )
+                .into());
             }
             (false, count) => {
                 store.save(&state)?;

@@ -6,6 +6,7 @@ use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::installed::Installed;
@@ -38,7 +39,11 @@ impl Run for StateShow {
                 "The state has no current object for {addr}. Give one instance, with its key if it \
                  has one, as `orogen state list` shows it."
             );
-            return Err(Diagnostic::error("No instance found for the given address", detail).into());
+            return Err(Diagnostic::error(
+                codes::UNKNOWN_ADDRESS.titled("No instance found for the given address"),
+                detail,
+            )
+            .into());
         };
         let providers = Installed::open(cx)?.providers(stores.remote_states())?;
         let schemas = providers.schemas(cx, [&resource.provider.provider])?;

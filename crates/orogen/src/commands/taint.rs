@@ -7,6 +7,7 @@ use orogen_state::Object;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
 use crate::store::{Stores, parse_address};
@@ -61,7 +62,7 @@ impl Flags {
         let addr: InstanceAddr = parse_address(&self.address)?;
         if tainted && addr.resource.mode != Mode::Managed {
             let detail = format!("{addr} is not a managed resource, so it is never replaced.");
-            return Err(Diagnostic::error("Cannot taint this resource", detail).into());
+            return Err(Diagnostic::error(codes::CANNOT_TAINT, detail).into());
         }
         let operation = if tainted { "taint" } else { "untaint" };
         let store =
@@ -77,12 +78,12 @@ impl Flags {
             let detail = format!(
                 "The state has no current object for {addr}. `orogen state list` shows its instances."
             );
-            cx.check(report("No such resource instance", detail))?;
+            cx.check(report(codes::UNKNOWN_ADDRESS.titled("No such resource instance"), detail))?;
             return Ok(Exit::SUCCESS);
         };
         if !tainted && !object.tainted {
             let detail = format!("{addr} has no mark to remove.");
-            return Err(Diagnostic::error("Resource instance is not tainted", detail).into());
+            return Err(Diagnostic::error(codes::NOT_TAINTED, detail).into());
         }
         Arc::<Object>::make_mut(object).tainted = tainted;
         store.save(&state)?;

@@ -8,11 +8,11 @@ use orogen_syntax::Diagnostic;
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::installed;
 use crate::project::Toolkit;
 use crate::store::RemoteStates;
 use crate::testing::{Report, Status, Suite};
 use crate::variables::Variables;
+use crate::{codes, installed};
 
 const DEFAULT_TEST_DIRECTORY: &str = "tests";
 
@@ -47,7 +47,7 @@ impl Run for Test {
             && !Path::new(&self.test_directory).is_dir()
         {
             cx.check(Diagnostic::warning(
-                "No such test folder",
+                codes::UNKNOWN_TEST.titled("No such test folder"),
                 format!("{} does not exist.", self.test_directory),
             ))?;
         }
@@ -68,7 +68,7 @@ impl Run for Test {
             let detail = format!(
                 "-filter={filter} names no test file. Give its path from the working folder."
             );
-            diagnostics.push(Diagnostic::warning("Unknown test file", detail));
+            diagnostics.push(Diagnostic::warning(codes::UNKNOWN_TEST, detail));
         }
         files.retain(|file| {
             self.filter.is_empty() || self.filter.iter().any(|filter| selects(filter, &file.path))

@@ -7,6 +7,7 @@ use orogen_backend::{DEFAULT_WORKSPACE, check_workspace_name};
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
 use crate::store::{self, Stores};
@@ -139,7 +140,7 @@ impl New {
         let first = path.map(|path| stores.encryption.read_given_state(path));
         let first = first.transpose()?;
         (stores.backend().create_workspace(&self.name))
-            .map_err(|error| error.into_diagnostic("Cannot create the workspace"))?;
+            .map_err(|error| error.into_diagnostic(codes::CANNOT_CREATE_WORKSPACE))?;
         if first.is_some() || stores.is_remote() {
             let (stores, paths) = (stores.in_workspace(&self.name), StatePathFlags::default());
             let store = stores.open(cx, &paths, &self.lock, "workspace-new")?;
@@ -158,18 +159,21 @@ impl New {
 
 impl Run for Delete {
     fn run(self, cx: &Context) -> Outcome {
-        const FAILED: &str = "Cannot delete the workspace";
         let name = &self.name;
         let stores = Stores::load(cx, &self.variables)?;
         if !stores.workspaces()?.contains(name) {
             return Err(missing(name).into());
         }
         if name == DEFAULT_WORKSPACE {
-            return Err(Diagnostic::error(FAILED, "The default workspace always exists.").into());
+            return Err(Diagnostic::error(
+                codes::CANNOT_DELETE_WORKSPACE,
+                "The default workspace always exists.",
+            )
+            .into());
         }
         if *name == stores.workspace {
             let detail = format!("{name:?} is the current workspace. Select another one first.");
-            return Err(Diagnostic::error(FAILED, detail).into());
+            return Err(Diagnostic::error(codes::CANNOT_DELETE_WORKSPACE, detail).into());
         }
         let (doomed, paths) = (stores.in_workspace(name), StatePathFlags::default());
         let store = doomed.open(cx, &paths, &self.lock, "workspace-delete")?;
@@ -183,13 +187,13 @@ impl Run for Delete {
                 "The state of {name:?} has these instances:\n{managed}\nDestroy them first, or add \
                  -force to delete the workspace and leave them unmanaged."
             );
-            return Err(Diagnostic::error("Workspace is not empty", detail).into());
+            return Err(Diagnostic::error(codes::WORKSPACE_NOT_EMPTY, detail).into());
         }
-        store.remove().map_err(|error| error.into_diagnostic(FAILED))?;
+        store.remove().map_err(|error| error.into_diagnostic(codes::CANNOT_DELETE_WORKSPACE))?;
         (cx.terminal).print_line(&cx.terminal.success(&format!("Deleted workspace {name:?}!")));
         if !managed.is_empty() {
             let detail = format!("These may still exist:\n{managed}");
-            cx.check(Diagnostic::warning("Objects are no longer managed", detail))?;
+            cx.check(Diagnostic::warning(codes::OBJECTS_ABANDONED, detail))?;
         }
         Ok(Exit::SUCCESS)
     }
@@ -197,17 +201,20 @@ impl Run for Delete {
 
 fn overridden() -> Diagnostic {
     Diagnostic::error(
-        "The workspace is set by TF_WORKSPACE",
+        codes::WORKSPACE_OVERRIDDEN,
         "That variable beats any selection. Change it, or unset it and run the command again.",
     )
 }
 
 fn exists(name: &str) -> Diagnostic {
     let detail = "Use `orogen workspace select`, which with -or-create works either way.";
-    Diagnostic::error(format!("Workspace {name:?} already exists"), detail)
+    Diagnostic::error(
+        codes::WORKSPACE_EXISTS.titled(format!("Workspace {name:?} already exists")),
+        detail,
+    )
 }
 
 fn missing(name: &str) -> Diagnostic {
-    let summary = format!("Workspace {name:?} doesn't exist");
+    let summary = codes::UNKNOWN_WORKSPACE.titled(format!("Workspace {name:?} doesn't exist"));
     Diagnostic::error(summary, "`orogen workspace list` shows those that do.")
 }

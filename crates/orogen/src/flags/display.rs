@@ -3,6 +3,7 @@
 use orogen_syntax::Diagnostic;
 
 use super::parse::switch_value;
+use crate::codes;
 
 #[derive(Clone, Copy, Debug)]
 pub struct DisplayFlags {
@@ -61,7 +62,7 @@ impl DisplayFlags {
             let (name, value) = flag.split_once('=').unwrap_or((flag, "true"));
             let on = || {
                 switch_value(name, value)
-                    .map_err(|problem| Diagnostic::error("Invalid command line", problem))
+                    .map_err(|problem| Diagnostic::error(codes::USAGE, problem))
             };
             match name {
                 "no-color" => self.color &= !on()?,
@@ -84,7 +85,7 @@ fn deprecations(text: &str) -> Result<Deprecations, Diagnostic> {
         "module:local" => Ok(Deprecations::Local),
         "module:none" => Ok(Deprecations::None),
         _ => Err(Diagnostic::error(
-            "Invalid command line",
+            codes::USAGE,
             "Write -deprecation=module:all, -deprecation=module:local or -deprecation=module:none.",
         )),
     }

@@ -8,6 +8,8 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use orogen_syntax::{Diagnostic, did_you_mean, nearest_name};
 
+use crate::codes;
+
 /// Flags of Terraform and OpenTofu that are refused by name.
 const UNSUPPORTED: &[&str] = &["allow-deferral", "cloud-run", "invoke", "junit-xml", "query"];
 
@@ -49,7 +51,7 @@ pub fn parse_posix(command: Command, words: &[String]) -> Result<ArgMatches, Dia
 
 fn refusal(command: &str, problem: &str) -> Diagnostic {
     let detail = format!("{problem}\n\n`orogen {command} -help` shows how to use this command.");
-    Diagnostic::error("Invalid command line", detail)
+    Diagnostic::error(codes::USAGE, detail)
 }
 
 fn give_switch_a_value(flag: Arg) -> Arg {

@@ -8,6 +8,7 @@ use orogen_state::plan::PlanMode;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
 use super::{LockFlags, StatePathFlags, VariableFlags};
+use crate::codes;
 use crate::context::Context;
 
 pub const DEFAULT_PARALLELISM: usize = 10;
@@ -86,7 +87,7 @@ impl TargetFlags {
         }
         if targets.is_empty() && !self.target_file.is_empty() && !errors.has_errors() {
             let detail = "The -target-file holds no address. Add one or, to work on every object, leave the flag out.";
-            errors.push(Diagnostic::error("Nothing is targeted", detail));
+            errors.push(Diagnostic::error(codes::NOTHING_TARGETED, detail));
         }
         errors.into_result(PlanOptions { targets, excludes, ..PlanOptions::default() })
     }
@@ -122,8 +123,12 @@ impl PlanningFlags {
 }
 
 pub fn managed_instance(text: &str) -> Result<InstanceAddr, Diagnostic> {
-    let invalid =
-        |reason: String| Diagnostic::error(format!("Invalid resource address {text:?}"), reason);
+    let invalid = |reason: String| {
+        Diagnostic::error(
+            codes::INVALID_ADDRESS.titled(format!("Invalid resource address {text:?}")),
+            reason,
+        )
+    };
     let addr: InstanceAddr = text.parse().map_err(|error| invalid(format!("{error}")))?;
     match addr.resource.mode {
         Mode::Managed => Ok(addr),
@@ -140,7 +145,10 @@ fn addresses(
 ) -> Vec<Target> {
     let parse = |text: &str, span: Option<Span>| {
         let invalid = |error| {
-            Diagnostic::error(format!("Invalid -{flag} address {text:?}"), format!("{error}"))
+            Diagnostic::error(
+                codes::INVALID_ADDRESS.titled(format!("Invalid -{flag} address {text:?}")),
+                format!("{error}"),
+            )
         };
         text.parse::<Target>().map_err(|error| invalid(error).at(span))
     };
@@ -148,7 +156,10 @@ fn addresses(
         written.iter().filter_map(|text| errors.ok(parse(text, None))).collect();
     for path in files {
         let unreadable = |error| {
-            Diagnostic::error(format!("Cannot read the -{flag}-file"), format!("{path}: {error}."))
+            Diagnostic::error(
+                codes::FILE_ERROR.titled(format!("Cannot read the -{flag}-file")),
+                format!("{path}: {error}."),
+            )
         };
         let Some(text) = errors.ok(fs::read_to_string(path).map_err(unreadable)) else {
             continue;
@@ -168,5 +179,5 @@ fn addresses(
 }
 
 fn incompatible(detail: &str) -> Diagnostic {
-    Diagnostic::error("Incompatible flags", detail)
+    Diagnostic::error(codes::CONFLICTING_OPTIONS.titled("Incompatible flags"), detail)
 }

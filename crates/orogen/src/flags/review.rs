@@ -7,6 +7,8 @@ use orogen_addr::{InstanceAddr, Mode};
 use orogen_state::plan::{Action, Plan, ResourceChange};
 use orogen_syntax::Diagnostic;
 
+use crate::codes;
+
 /// How many addresses a refusal names.
 const NAMED: usize = 20;
 
@@ -62,5 +64,5 @@ fn refusal(doomed: &[&ResourceChange], earlier: usize, limit: usize) -> Diagnost
     if doomed.len() > NAMED {
         detail += &format!("\n  and {} more", doomed.len() - NAMED);
     }
-    Diagnostic::error("Too many objects to destroy", detail)
+    Diagnostic::error(codes::DESTROY_LIMIT, detail)
 }

@@ -4,25 +4,21 @@ use std::collections::BTreeSet;
 
 use orogen_addr::{Constraints, ProviderAddr, Version};
 use orogen_config::Config;
-use orogen_syntax::{Diagnostics, Span};
+use orogen_syntax::{Diagnostics, Span, Summary};
 
 use super::Installed;
+use crate::codes;
 
 /// The errors for something that a provider's schema does not have.
-const UNKNOWN_TO_SCHEMA: [&str; 5] = [
-    "Extraneous JSON object property",
-    "Invalid data source",
-    "Invalid resource type",
-    "Unsupported argument",
-    "Unsupported block type",
-];
+const UNKNOWN_TO_SCHEMA: [Summary; 3] =
+    [codes::UNKNOWN_RESOURCE_TYPE, codes::UNSUPPORTED_ARGUMENT, codes::UNSUPPORTED_BLOCK];
 
 impl Installed {
     /// Adds the hint to the first such error of each provider whose version has no upper bound.
     pub fn with_version_hints(&self, config: &Config, mut diagnostics: Diagnostics) -> Diagnostics {
         let mut hinted = BTreeSet::new();
         for diagnostic in diagnostics.iter_mut() {
-            if UNKNOWN_TO_SCHEMA.contains(&diagnostic.summary.as_str())
+            if UNKNOWN_TO_SCHEMA.into_iter().any(|kind| diagnostic.is(kind))
                 && let Some(provider) = diagnostic.span.and_then(|span| provider_at(config, span))
                 && hinted.insert(provider.clone())
                 && let Some(hint) = self.hint(config, &provider)

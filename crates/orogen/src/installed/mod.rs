@@ -15,7 +15,7 @@ use orogen_config::{Config, Disk, Loader, ProviderRequirements, RootVariables, S
 use orogen_functions::{DiskHost, Phase};
 use orogen_install::{Environment, LockFile, Requirements, Settings, Workdir};
 use orogen_provider::Problem;
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_syntax::{Diagnostic, Diagnostics, Summary};
 
 pub use self::flags::{PlatformFlags, TestFlags};
 pub use self::modules::modules;
@@ -23,6 +23,7 @@ pub use self::providers::{Providers, providers_of};
 pub use self::report::Report;
 pub use self::survey::Survey;
 pub use self::tested::Tested;
+use crate::codes;
 use crate::context::Context;
 
 /// Reads configuration from the disk.
@@ -89,7 +90,7 @@ impl Installed {
             LockFile::parse("the plan's lock file", saved.unwrap_or_default(), &cx.sources)?;
         if !saved.selects_the_same_as(&self.lock) {
             let detail = "The lock file has changed since this plan was made. Restore it, or make a new plan.";
-            return Err(Diagnostic::error("The plan was made with other providers", detail).into());
+            return Err(Diagnostic::error(codes::PLAN_PROVIDERS_DIFFER, detail).into());
         }
         Ok(())
     }
@@ -121,7 +122,10 @@ impl Installed {
                         provider.short(),
                         it.constraints
                     );
-                    return Err(Diagnostic::error("No such version of the provider", detail));
+                    return Err(Diagnostic::error(
+                        codes::PROVIDER_INSTALL_FAILED.titled("No such version of the provider"),
+                        detail,
+                    ));
                 }
                 requirements.add(&provider, &it.constraints, &origin);
             }
@@ -136,10 +140,14 @@ fn is_cyclecloud(provider: &ProviderAddr) -> bool {
 }
 
 /// Gives an installer's error a summary.
-pub fn failure(summary: &str) -> impl FnOnce(orogen_install::Error) -> Diagnostic {
+pub fn failure(summary: Summary) -> impl FnOnce(orogen_install::Error) -> Diagnostic {
     move |error| Diagnostic::error(summary, error.to_string())
 }
 
 fn from_problem(problem: Problem) -> Diagnostic {
-    Diagnostic::new(problem.severity, problem.summary, problem.detail)
+    Diagnostic::new(
+        problem.severity,
+        codes::PROVIDER_PROBLEM.titled(problem.summary),
+        problem.detail,
+    )
 }

@@ -13,6 +13,7 @@ use orogen_state::State;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Installed, from_problem};
+use crate::codes;
 use crate::context::Context;
 
 /// The provider of each resource, with repeats.
@@ -91,7 +92,8 @@ impl Providers {
             let detail = match status {
                 Some(Status::Verified | Status::Running) => return None,
                 Some(Status::Development(program)) => {
-                    let summary = format!("A development build of {name} is in use");
+                    let summary = codes::DEVELOPMENT_PROVIDER
+                        .titled(format!("A development build of {name} is in use"));
                     let detail = format!(
                         "dev_overrides in the CLI configuration selects {}, whatever the lock file says. What it writes to the state may not suit any release.",
                         program.display()
@@ -104,7 +106,10 @@ impl Providers {
                 }
                 None => "It is needed, but is not in the lock file. Run `orogen init`.".to_owned(),
             };
-            Some(Diagnostic::error(format!("Provider {name} is not installed"), detail))
+            Some(Diagnostic::error(
+                codes::PROVIDER_NOT_INSTALLED.titled(format!("Provider {name} is not installed")),
+                detail,
+            ))
         };
         cx.check(Diagnostics::from_iter(
             BTreeSet::from_iter(needed).into_iter().filter_map(problem),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use orogen_install::Progress;
 use orogen_render::Stream;
-use orogen_syntax::Diagnostic;
+use orogen_syntax::{Diagnostic, Summary};
 
 use crate::context::Context;
 
@@ -87,7 +87,7 @@ impl Progress for Report<'_> {
         }
     }
 
-    fn warning(&self, summary: &str, detail: &str) {
+    fn warning(&self, summary: Summary, detail: &str) {
         // Only an error fails the check.
         self.cx.check(Diagnostic::warning(summary, detail)).ok();
     }

@@ -6,6 +6,7 @@ use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Installed, TestFlags, Tested};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::store::{self, Stores};
@@ -54,7 +55,7 @@ impl Survey {
     pub fn require_files(&self) -> Result<(), Diagnostic> {
         if self.tested.config.module.files.is_empty() {
             let detail = "The folder has no .tf, .tofu or .tf.json file.";
-            return Err(Diagnostic::error("No configuration files", detail));
+            return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Installed, failure, modules, providers_of};
+use crate::codes;
 use crate::context::Context;
 
 pub struct Tested {
@@ -40,7 +41,10 @@ impl Tested {
             let (files, mut diagnostics) = loader.test_files_to_install(".", test_dir);
             let tested = Self::assemble(loader, ".", files, &mut resolver, &mut diagnostics);
             if !resolver.0.fetch() {
-                diagnostics.ok(resolver.0.finish().map_err(failure("Cannot record the modules")));
+                diagnostics.ok(resolver
+                    .0
+                    .finish()
+                    .map_err(failure(codes::FILE_ERROR.titled("Cannot record the modules"))));
                 return cx.check(diagnostics).map(|()| tested);
             }
         }
@@ -93,7 +97,8 @@ struct Installing<'a>(ModuleInstaller<'a>);
 impl Resolver for Installing<'_> {
     fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics> {
         self.0.resolve(&modules::call(request)?).map_err(|error| {
-            let summary = format!("Cannot install {}", request.path);
+            let summary =
+                codes::MODULE_INSTALL_FAILED.titled(format!("Cannot install {}", request.path));
             Diagnostic::error(summary, error.to_string()).at(request.span).into()
         })
     }

@@ -13,6 +13,7 @@ use orogen_state::plan::{Plan, PlanMode};
 use orogen_state::{State, StateFile};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
+use crate::codes;
 use crate::context::Context;
 use crate::flags::OperationFlags;
 use crate::project::{self, Execution, Project};
@@ -58,7 +59,7 @@ impl<'a> Request<'a> {
         if project.config.module.files.is_empty() && !may_be_empty {
             let detail = "This folder has no .tf or .tofu file. Change to the configuration's folder, or use \
                           -chdir. To destroy all that is in the state, run `orogen destroy`.";
-            return Err(Diagnostic::error("No configuration files", detail).into());
+            return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
         }
         self.show_root_warnings(&project.root_warnings)?;
         let inputs = project::inputs(&variables, &project.config.module)?;
@@ -66,13 +67,9 @@ impl<'a> Request<'a> {
     }
 
     /// As in the references, warnings from reading the root module come before the plan, and others after it.
-    /// Readers of plans stop at the first warning, so one that only we give waits too.
     fn show_root_warnings(&self, of_root: &Diagnostics) -> Result<(), Diagnostics> {
-        let is_early = |warning: &Diagnostic| {
-            of_root.contains(warning) && warning.summary != "Override has no effect"
-        };
         let held = self.cx.with_held_warnings(Diagnostics::new());
-        let (now, later): (Vec<_>, Vec<_>) = held.into_iter().partition(is_early);
+        let (now, later): (Vec<_>, Vec<_>) = held.into_iter().partition(|it| of_root.contains(it));
         self.cx.report(now);
         self.cx.check(later)
     }
@@ -197,7 +194,7 @@ impl Operation<'_> {
     /// Applies `plan` and stores the outcome, whatever it is. The state is never freed.
     pub fn apply(&self, engine: &Engine<'_>, plan: &Plan) -> Result<&'static State, Diagnostics> {
         if self.interrupt.is_raised() {
-            return Err(Diagnostic::error("Interrupted", "Nothing was applied.").into());
+            return Err(Diagnostic::error(codes::INTERRUPTED, "Nothing was applied.").into());
         }
         let ephemeral = project::ephemeral_inputs(&self.inputs, &self.project.config.module);
         let (state, mut diagnostics) =

@@ -6,6 +6,7 @@ use orogen_state::plan::Plan;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Operation, Request};
+use crate::codes;
 use crate::project::Project;
 use crate::store::{self, Encryption, Stores};
 use crate::variables::Variables;
@@ -18,7 +19,11 @@ impl<'a> Request<'a> {
         let saved = &*Box::leak(Box::new(encryption.read_plan(path)?));
         if saved.plan.errored {
             let detail = "Planning failed part way, so this plan can only be shown. Mend the errors and plan again.";
-            return Err(Diagnostic::error("Cannot apply an incomplete plan", detail).into());
+            return Err(Diagnostic::error(
+                codes::INCOMPLETE_PLAN.titled("Cannot apply an incomplete plan"),
+                detail,
+            )
+            .into());
         }
         let stores = Stores::for_plan(cx, saved, encryption)?;
         let project = Project::restore(cx, saved, &stores)?;
@@ -65,5 +70,5 @@ fn check_as_planned(plan: &Plan, variable: &Variable, given: Given) -> Result<()
     let detail = format!(
         "var.{name} is given another value than the plan was made with. Leave it unset, or plan again."
     );
-    Err(Diagnostic::error("Variable differs from the saved plan", detail))
+    Err(Diagnostic::error(codes::PLAN_VARIABLE_DIFFERS, detail))
 }

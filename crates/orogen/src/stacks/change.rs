@@ -6,6 +6,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::session::{Session, Verb};
 use super::{CloudFlags, Stacks, Stored, is_name, not_found};
+use crate::codes;
 use crate::context::Context;
 
 pub struct Settings {
@@ -47,7 +48,7 @@ impl Stacks<'_> {
         let name = only_name(self.cx, words, settings)?;
         if !is_name(name) {
             let detail = "Start it with a letter, and use up to 200 letters, digits, dashes, dots and underscores.";
-            return Err(Diagnostic::error("Invalid stack name", detail).into());
+            return Err(Diagnostic::error(codes::INVALID_STACK_NAME, detail).into());
         }
         let mut session = Session::new(self.cx, Some(flags), Record::new(name), State::default());
         settings.apply_to(&mut session.record);
@@ -146,7 +147,7 @@ fn only_name<'w>(
     }
     let detail =
         format!("Give one stack's name, not {}. A parameter is written NAME=VALUE.", words.len());
-    Err(Diagnostic::error("Invalid command line", detail).into())
+    Err(Diagnostic::error(codes::USAGE, detail).into())
 }
 
 fn check_vacant(stored: &Stored) -> Result<(), Diagnostic> {
@@ -160,5 +161,5 @@ fn check_vacant(stored: &Stored) -> Result<(), Diagnostic> {
         None if stored.state.is_empty() => return Ok(()),
         None => "The state in which this stack would be kept belongs to something else.".into(),
     };
-    Err(Diagnostic::error("Stack already exists", detail))
+    Err(Diagnostic::error(codes::STACK_EXISTS, detail))
 }

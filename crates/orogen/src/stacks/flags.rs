@@ -6,6 +6,7 @@ use orogen_heat::Changes;
 use orogen_syntax::Diagnostic;
 
 use super::Settings;
+use crate::codes;
 
 #[derive(clap::Args)]
 pub struct CloudFlags {
@@ -79,7 +80,7 @@ impl InputFlags {
         if template.is_none() && !update.existing {
             let detail =
                 "Name the template's file. An update can use --existing to keep the stack's own.";
-            return Err(Diagnostic::error("No template", detail));
+            return Err(Diagnostic::error(codes::USAGE.titled("No template"), detail));
         }
         let mut parameters = match &self.parameter[..] {
             [only] if only.split(';').all(|part| part.contains('=')) => {
@@ -88,7 +89,8 @@ impl InputFlags {
             _ => self.parameter,
         };
         for flag in &self.parameter_file {
-            let unusable = |detail| Diagnostic::error("Invalid --parameter-file", detail);
+            let unusable =
+                |detail| Diagnostic::error(codes::USAGE.titled("Invalid --parameter-file"), detail);
             let (name, path) =
                 flag.split_once('=').ok_or_else(|| unusable("Write NAME=FILE.".into()))?;
             let text = std::fs::read_to_string(path)

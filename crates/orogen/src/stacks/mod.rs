@@ -16,6 +16,7 @@ use orogen_heat::Record;
 use orogen_state::{State, StateFile};
 use orogen_syntax::{Diagnostic, Diagnostics, did_you_mean};
 
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
 use crate::store::Stores;
@@ -110,7 +111,11 @@ impl<'a> Stacks<'a> {
             return Ok(());
         }
         let removed = store.remove();
-        removed.map_err(|error| error.into_diagnostic("Cannot remove the stack's empty state"))
+        removed.map_err(|error| {
+            error.into_diagnostic(
+                codes::STATE_NOT_REMOVED.titled("Cannot remove the stack's empty state"),
+            )
+        })
     }
 }
 
@@ -122,5 +127,5 @@ fn is_name(name: &str) -> bool {
 
 fn not_found(name: &str, hint: &str) -> Diagnostic {
     let detail = format!("There is no stack {name:?} in this folder or its backend.{hint}");
-    Diagnostic::error("Stack not found", detail)
+    Diagnostic::error(codes::UNKNOWN_STACK, detail)
 }

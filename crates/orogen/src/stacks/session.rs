@@ -18,6 +18,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::CloudFlags;
 use super::progress::Progress;
+use crate::codes;
 use crate::context::Context;
 use crate::flags::DEFAULT_PARALLELISM;
 use crate::operation::watch_signals;
@@ -198,7 +199,7 @@ impl<'a> Session<'a> {
         };
         cx.report(diagnostics);
         if self.interrupt.is_raised() {
-            return Err(Diagnostic::error("Interrupted", "Nothing was changed.").into());
+            return Err(Diagnostic::error(codes::INTERRUPTED, "Nothing was changed.").into());
         }
 
         let tell = |stage: &str, reason: &str| {

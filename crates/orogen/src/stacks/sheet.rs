@@ -3,6 +3,7 @@
 use orogen_heat::{Data, to_yaml};
 use orogen_syntax::Diagnostic;
 
+use crate::codes;
 use crate::commands::{Exit, Outcome};
 use crate::context::Context;
 
@@ -77,7 +78,7 @@ impl Sheet {
         let keeps: Vec<_> = self.columns.iter().map(is_wanted).collect();
         if !wanted.is_empty() && !keeps.contains(&true) {
             return Err(Diagnostic::error(
-                "Unknown column",
+                codes::USAGE.titled("Unknown column"),
                 format!("Choose from: {}.", self.columns.join(", ")),
             ));
         }

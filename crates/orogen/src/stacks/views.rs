@@ -5,6 +5,7 @@ use orogen_syntax::{Diagnostic, did_you_mean};
 
 use super::Sheet;
 use super::sheet::pretty_json;
+use crate::codes;
 
 const HIDDEN: &str = "******";
 
@@ -95,19 +96,18 @@ pub fn output_list(record: &Record) -> Sheet {
 
 /// An output that has a value.
 pub fn output<'r>(record: &'r Record, key: Option<&str>) -> Result<&'r Output, Diagnostic> {
-    let key = key.ok_or_else(|| {
-        Diagnostic::error("Invalid command line", "Name an output, or add --all.")
-    })?;
+    let key =
+        key.ok_or_else(|| Diagnostic::error(codes::USAGE, "Name an output, or add --all."))?;
     let Some(output) = record.outputs.iter().find(|output| output.key == key) else {
         let hint = did_you_mean(key, record.outputs.iter().map(|it| &it.key));
         let detail =
             format!("The stack, which is {}, has no output {key:?}.{hint}", record.status.name);
-        return Err(Diagnostic::error("Output not found", detail));
+        return Err(Diagnostic::error(codes::UNKNOWN_OUTPUT, detail));
     };
     output
         .error
         .as_ref()
-        .map_or(Ok(output), |why| Err(Diagnostic::error("The output has no value", why)))
+        .map_or(Ok(output), |why| Err(Diagnostic::error(codes::OUTPUT_WITHOUT_VALUE, why)))
 }
 
 /// A string as it is, unless `as_json`, and anything else as JSON.

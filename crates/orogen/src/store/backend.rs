@@ -7,6 +7,7 @@ use orogen_value::Value;
 
 use super::root::blame_block;
 use super::{Evaluate, record};
+use crate::codes;
 use crate::context::Context;
 
 /// The settings of the root module's `backend` block, if it has one.
@@ -95,7 +96,7 @@ impl Reader<'_> {
              the clear, in the data folder. Use a plain value, or the backend's environment variable.",
             name.text
         );
-        Err(Diagnostic::error("Secret in a backend setting", detail).at(self.header).into())
+        Err(Diagnostic::error(codes::BACKEND_SECRET, detail).at(self.header).into())
     }
 }
 
@@ -117,7 +118,7 @@ pub fn initialized(
         (None, Some(_)) => ("The `backend` block has been removed since `init`", CHOICE),
     };
     let detail = format!("{reason}. Run `orogen init`{flags}.");
-    Err(Diagnostic::error("Backend initialization required", detail).into())
+    Err(Diagnostic::error(codes::BACKEND_NOT_INITIALIZED, detail).into())
 }
 
 /// Follows the words "Run `orogen init`".

@@ -10,6 +10,7 @@ use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Encryption, Stores, access, file_error, path};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::{LockFlags, VariableFlags};
 
@@ -88,7 +89,7 @@ impl Encryption {
         let cipher = self.state.or_plain();
         let journaled = journal_state(&bytes, &cipher).map_err(|reason| {
             Diagnostic::error(
-                "Cannot read the journal",
+                codes::UNREADABLE_JOURNAL,
                 format!("{name} cannot be used: {reason}."),
             )
         })?;
@@ -96,13 +97,13 @@ impl Encryption {
             return Ok(file);
         }
         decode_state(&bytes, &cipher, name)?
-            .ok_or_else(|| Diagnostic::error("Cannot read the state", format!("{name} is empty.")))
+            .ok_or_else(|| Diagnostic::error(codes::UNREADABLE_STATE, format!("{name} is empty.")))
     }
 }
 
 pub fn no_state() -> Diagnostic {
     Diagnostic::error(
-        "No state file was found!",
+        codes::NO_STATE,
         "Nothing has been applied in this workspace. Run the command in the folder of an applied \
          configuration, or name a file with -state.",
     )
@@ -121,6 +122,6 @@ pub fn parse_address<T: FromStr<Err = AddressError>>(text: &str) -> Result<T, Di
             false => "",
         };
         let detail = format!("{text:?} cannot be used here: {error}.{quoting}");
-        Diagnostic::error("Invalid address", detail)
+        Diagnostic::error(codes::INVALID_ADDRESS, detail)
     })
 }

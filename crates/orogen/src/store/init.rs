@@ -7,6 +7,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::migrate::Migration;
 use super::record::{self, Record};
 use super::{Encryption, Evaluate, Stores, backend, file_error};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::LockFlags;
 use crate::installed::Report;
@@ -42,7 +43,7 @@ pub fn initialize(
 ) -> Result<Stores, Diagnostics> {
     if flags.reconfigure && flags.migrate_state {
         let detail = "-migrate-state copies the state and -reconfigure does not. Give only one.";
-        return Err(Diagnostic::error("Conflicting options", detail).into());
+        return Err(Diagnostic::error(codes::CONFLICTING_OPTIONS, detail).into());
     }
     // A job that only validates runs `init -backend=false`, and has no passphrase.
     let encryption = match flags.backend {
@@ -67,10 +68,10 @@ pub fn initialize(
             "The backend's settings are not those of the last `init`. Run `orogen init`{}.",
             backend::CHOICE
         );
-        return Err(Diagnostic::error("Backend configuration changed", detail).into());
+        return Err(Diagnostic::error(codes::BACKEND_CHANGED, detail).into());
     }
     if let Some(Err(error)) = to.remote.as_ref().map(Remote::check) {
-        let error = error.into_diagnostic("Invalid backend configuration");
+        let error = error.into_diagnostic(codes::INVALID_BACKEND);
         return Err(error.at(root.backend.as_ref().map(|block| block.span)).into());
     }
     if is_changed {
@@ -112,7 +113,7 @@ fn wanted(
     let Some(mut settings) = backend::declared(cx, root, evaluate)? else {
         if !additions.is_empty() {
             cx.check(Diagnostic::warning(
-                "Missing backend configuration",
+                codes::INVALID_BACKEND.titled("Missing backend configuration"),
                 "-backend-config has no effect, because the configuration has no `backend` block. \
                  Add one to its `terraform` block, such as `backend \"local\" {}`.",
             ))?;
@@ -134,7 +135,7 @@ fn wanted(
                     expr.and_then(|expr| evaluate(&expr)).map_err(|errors| {
                         match argument.may_be_secret() {
                             true => Diagnostic::error(
-                                "Invalid backend setting",
+                                codes::INVALID_BACKEND_SETTING,
                                 format!("The value of {origin} is not a valid expression."),
                             )
                             .into(),
@@ -170,5 +171,5 @@ fn check_workspace(cx: &Context, stores: &Stores, names: &[String]) -> Result<()
         stores.workspace,
         names.join(", ")
     );
-    Err(Diagnostic::error("The current workspace does not exist", detail))
+    Err(Diagnostic::error(codes::UNKNOWN_WORKSPACE, detail))
 }

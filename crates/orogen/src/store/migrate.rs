@@ -5,6 +5,7 @@ use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Stores, access};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::LockFlags;
 
@@ -39,7 +40,7 @@ impl Migration<'_> {
                 from.workspace,
                 others.join(", ")
             );
-            self.cx.report(Diagnostic::warning("Other workspaces are not copied", detail));
+            self.cx.report(Diagnostic::warning(codes::WORKSPACES_NOT_COPIED, detail));
         }
         self.copy(from, &to.in_workspace(DEFAULT_WORKSPACE))
     }
@@ -100,7 +101,10 @@ impl Migration<'_> {
         }
         if !self.may_ask {
             let detail = format!("{offer}\n\nAdd -force-copy to copy it without being asked.");
-            return Err(Diagnostic::error("Copying the state needs approval", detail));
+            return Err(Diagnostic::error(
+                codes::APPROVAL_REQUIRED.titled("Copying the state needs approval"),
+                detail,
+            ));
         }
         let description =
             format!("{offer}\nEnter \"yes\" to copy it, or \"no\" to go on without it.");

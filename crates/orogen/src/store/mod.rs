@@ -24,6 +24,7 @@ use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics, Expr};
 use orogen_value::Value;
 
+use crate::codes;
 use crate::context::{Context, setting};
 use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
 use crate::variables::Variables;
@@ -99,12 +100,14 @@ impl Stores {
 
     fn storage_at(&self, paths: LocalPaths) -> Result<Box<dyn Storage>, Diagnostic> {
         let storage = self.backend_at(paths).storage(&self.workspace);
-        storage.map_err(|error| error.into_diagnostic("Cannot reach the state"))
+        storage.map_err(|error| {
+            error.into_diagnostic(codes::UNREADABLE_STATE.titled("Cannot reach the state"))
+        })
     }
 
     pub fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
         let names = self.backend().workspaces();
-        names.map_err(|error| error.into_diagnostic("Cannot list the workspaces"))
+        names.map_err(|error| error.into_diagnostic(codes::CANNOT_LIST_WORKSPACES))
     }
 
     /// Reads the state, or the file that `-state` names, without a lock. What an interrupted apply
@@ -187,7 +190,10 @@ fn persist_interval() -> Result<Option<Duration>, Diagnostic> {
         let seconds = text.parse().ok();
         (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())).ok_or_else(|| {
             let detail = format!("It must be a number of seconds, such as 20, not {text:?}.");
-            Diagnostic::error("Invalid TF_STATE_PERSIST_INTERVAL", detail)
+            Diagnostic::error(
+                codes::INVALID_ENVIRONMENT_VARIABLE.titled("Invalid TF_STATE_PERSIST_INTERVAL"),
+                detail,
+            )
         })
     };
     setting("TF_STATE_PERSIST_INTERVAL").map(parse).transpose()
@@ -196,5 +202,5 @@ fn persist_interval() -> Result<Option<Duration>, Diagnostic> {
 /// An error about a file of our own, such as `Cannot write x: No space left on device.`
 fn file_error(action: &str, path: &std::path::Path, error: &std::io::Error) -> Diagnostic {
     let detail = format!("{}: {error}.", path.display());
-    Diagnostic::error(format!("Cannot {action}"), detail)
+    Diagnostic::error(codes::FILE_ERROR.titled(format!("Cannot {action}")), detail)
 }

@@ -10,6 +10,7 @@ use orogen_state::plan::{Basis, Plan, PlanFileError, SavedPlan, Snapshot};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Encryption, Stores, file_error, record};
+use crate::codes;
 use crate::context::Context;
 
 pub enum PlanOrState {
@@ -36,7 +37,7 @@ impl Stores {
                  `orogen workspace select {0}`, or make a new plan.",
                 saved.workspace, stores.workspace
             );
-            return Err(Diagnostic::error("Saved plan is for another workspace", detail).into());
+            return Err(Diagnostic::error(codes::PLAN_WORKSPACE_DIFFERS, detail).into());
         }
         Ok(stores)
     }
@@ -50,7 +51,7 @@ impl Stores {
         store: &Store,
     ) -> Result<(), Diagnostic> {
         let failed = |reason: &dyn std::fmt::Display| {
-            Diagnostic::error("Cannot save the plan", format!("The reason: {reason}."))
+            Diagnostic::error(codes::CANNOT_SAVE_PLAN, format!("The reason: {reason}."))
         };
         let saved = SavedPlan {
             plan: plan.clone(),
@@ -122,24 +123,23 @@ impl Fault {
             Self::File(error) => format!("{error}. Make a new plan with `orogen plan -out=FILE`"),
         };
         let detail = format!("{} cannot be used: {reason}.", path.display());
-        Diagnostic::error("Cannot read the saved plan", detail)
+        Diagnostic::error(codes::UNREADABLE_PLAN, detail)
     }
 }
 
 fn basis(store: &Store) -> Result<Option<Basis>, Diagnostic> {
     let basis = store.file().map(|file| Basis::of(&file)).transpose();
-    basis.map_err(|error| Diagnostic::error("Invalid state", format!("The reason: {error}.")))
+    basis.map_err(|error| Diagnostic::error(codes::INVALID_STATE, format!("The reason: {error}.")))
 }
 
 /// Fails unless `store` holds the very state that `saved` was made from.
 pub fn check_fresh(saved: &SavedPlan, store: &Store) -> Result<(), Diagnostic> {
     let (summary, what) = match (&saved.basis, &basis(store)?) {
         (then, now) if then == now => return Ok(()),
-        (Some(then), Some(now)) if then.lineage != now.lineage && !then.lineage.is_empty() => (
-            "Saved plan does not match the given state",
-            "The plan was made from a state with another lineage",
-        ),
-        _ => ("Saved plan is stale", "The state has changed since the plan was made"),
+        (Some(then), Some(now)) if then.lineage != now.lineage && !then.lineage.is_empty() => {
+            (codes::PLAN_LINEAGE_DIFFERS, "The plan was made from a state with another lineage")
+        }
+        _ => (codes::STALE_PLAN, "The state has changed since the plan was made"),
     };
     let detail = format!("{what}, so it is not safe to apply. Make a new plan.");
     Err(Diagnostic::error(summary, detail))

@@ -11,6 +11,7 @@ use orogen_value::json;
 use serde_json::value::RawValue;
 
 use super::file_error;
+use crate::codes;
 use crate::context::Context;
 
 /// The file's name and version date from when it was a state.
@@ -54,7 +55,7 @@ pub fn read(cx: &Context) -> Result<Option<Record>, Diagnostic> {
              up afresh, without copying any state, run `orogen init -reconfigure`.",
             path.display()
         );
-        Diagnostic::error("Backend initialization required", detail)
+        Diagnostic::error(codes::BACKEND_NOT_INITIALIZED, detail)
     };
     let bytes = match std::fs::read(&path) {
         Ok(bytes) if bytes.is_empty() => return Ok(None),

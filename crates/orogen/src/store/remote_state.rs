@@ -17,6 +17,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{Marks, Value};
 
 use super::Stores;
+use crate::codes;
 
 /// The default reads only states that are not encrypted.
 #[derive(Default)]
@@ -75,7 +76,7 @@ impl StateReader for RemoteStates {
             Err(error) => Err(error.to_string().into()),
         };
         let (bytes, location) =
-            read.map_err(|error| problem(&error.into_diagnostic("Cannot read the state")))?;
+            read.map_err(|error| problem(&error.into_diagnostic(codes::UNREADABLE_STATE)))?;
         let file = decode_state(&bytes, &self.cipher, &location).map_err(|e| problem(&e))?;
         let concealed = |(name, output): (Name, OutputState)| {
             let marks = if output.sensitive { Marks::CONCEALED } else { Marks::NONE };

@@ -6,14 +6,14 @@ use orogen_syntax::{Diagnostic, Diagnostics, Expr, Span};
 
 use super::{Evaluate, workspace};
 use crate::context::Context;
-use crate::installed;
 use crate::variables::Variables;
+use crate::{codes, installed};
 
 /// Moves "this needs a value that is missing" from `expr` to the block that it is in, where the
 /// references report it.
 pub fn blame_block(errors: &mut Diagnostics, expr: &Expr, header: Option<Span>) {
     let is_about_expr = |error: &&mut Diagnostic| {
-        error.span == Some(expr.span) && error.summary == "Unable to compute static value"
+        error.span == Some(expr.span) && error.is(codes::STATIC_VALUE_UNKNOWN)
     };
     for error in errors.iter_mut().filter(is_about_expr) {
         error.span = header.or(error.span);

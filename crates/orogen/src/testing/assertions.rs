@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use orogen_config::Condition;
 use orogen_lang::{Context, ProviderFunction, ProviderFunctionRef, Scope, Traversal};
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_syntax::{Diagnostic, Diagnostics, Summary};
 use orogen_value::{Type, Value};
 
 use super::Status;
 use super::variables::TestVariables;
+use crate::codes;
 
 /// `module` is the scope of the module under test.
 pub fn check(
@@ -33,7 +34,7 @@ pub fn check(
 }
 
 fn failure(assert: &Condition, context: &Context<'_>) -> Result<Option<Diagnostic>, Diagnostics> {
-    let explain = |summary: &str, detail: &str| {
+    let explain = |summary: Summary, detail: &str| {
         let mut diagnostic = Diagnostic::error(summary, detail).at(assert.condition.span());
         diagnostic.values = assert.condition.involved_values(context);
         diagnostic
@@ -42,12 +43,14 @@ fn failure(assert: &Condition, context: &Context<'_>) -> Result<Option<Diagnosti
     let message = assert.error_message.evaluate(context)?;
     if holds.is_unknown() {
         let detail = "This depends on values that are known only after apply. Use `command = apply`, or assert something else.";
-        return Err(explain("Unknown condition", detail).into());
+        return Err(explain(codes::INVALID_CONDITION.titled("Unknown condition"), detail).into());
     }
     let Some(holds) = holds.convert(&Type::Bool).ok().and_then(|it| it.as_bool()) else {
-        return Err(
-            explain("Invalid condition result", "A condition must be true or false.").into()
-        );
+        return Err(explain(
+            codes::INVALID_CONDITION.titled("Invalid condition result"),
+            "A condition must be true or false.",
+        )
+        .into());
     };
     let text = message.convert(&Type::String).unwrap_or(Value::NULL);
     let text = match text.as_str() {
@@ -57,7 +60,7 @@ fn failure(assert: &Condition, context: &Context<'_>) -> Result<Option<Diagnosti
         Some(text) => text.trim(),
         None => "The error message is not shown, because it is not a known string.",
     };
-    Ok((!holds).then(|| explain("Test assertion failed", text)))
+    Ok((!holds).then(|| explain(codes::ASSERTION_FAILED, text)))
 }
 
 /// The module's scope, with `run` and the test's own variables.

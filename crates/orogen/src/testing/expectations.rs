@@ -4,6 +4,8 @@ use orogen_config::ExpectedFailure;
 use orogen_engine::is_failed_condition;
 use orogen_syntax::{Diagnostic, Diagnostics, Severity};
 
+use crate::codes;
+
 /// Removes the failed conditions that are expected. Every other one is an error, a `check` block's too, and so
 /// is an expected failure that did not happen.
 pub fn settle(expected: &[ExpectedFailure], diagnostics: Diagnostics) -> Diagnostics {
@@ -16,7 +18,7 @@ pub fn settle(expected: &[ExpectedFailure], diagnostics: Diagnostics) -> Diagnos
     }
     left.extend(unmet.into_iter().map(|it| {
         let detail = format!("A condition of {} was expected to fail, and none did.", it.address);
-        Diagnostic::error("Missing expected failure", detail).at(it.span)
+        Diagnostic::error(codes::MISSING_EXPECTED_FAILURE, detail).at(it.span)
     }));
     left
 }

@@ -10,6 +10,7 @@ use orogen_value::{Marks, Value};
 use super::stage::Stage;
 use super::variables::TestVariables;
 use super::{Session, Status, assertions, expectations};
+use crate::codes;
 
 pub struct Verdict {
     pub status: Status,
@@ -79,7 +80,7 @@ impl<'a> Session<'a> {
         {
             let detail = "The expected failure came while planning, so nothing could be applied. Add `command = plan`.";
             diagnostics
-                .push(Diagnostic::warning("Expected failure while planning", detail).at(run.span));
+                .push(Diagnostic::warning(codes::EARLY_EXPECTED_FAILURE, detail).at(run.span));
         }
         // `check` blocks are judged after the apply.
         diagnostics.retain(|diagnostic| diagnostic.is_error() || !is_failed_condition(diagnostic));

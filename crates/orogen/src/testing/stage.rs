@@ -11,6 +11,7 @@ use orogen_syntax::{Body, Diagnostic, Diagnostics};
 use orogen_value::Value;
 
 use super::ledger::Ledger;
+use crate::codes;
 use crate::project::{Execution, Toolkit};
 
 pub struct Stage<'a> {
@@ -55,8 +56,11 @@ impl<'a> Stage<'a> {
                     file.path
                 );
                 errors.push(
-                    Diagnostic::error("Missing provider definition", detail)
-                        .at(passed.in_parent.span),
+                    Diagnostic::error(
+                        codes::UNDEFINED_PROVIDER.titled("Missing provider definition"),
+                        detail,
+                    )
+                    .at(passed.in_parent.span),
                 );
             }
         }
@@ -126,7 +130,8 @@ fn missing_target(block: &Override, config: &Config) -> Option<Diagnostic> {
         Target::Instance(addr) => module.resources.contains_key(&addr.resource),
     });
     let detail = format!("The module under test does not declare {}.", block.target);
-    (!is_declared).then(|| Diagnostic::error("Override target not found", detail).at(block.span))
+    (!is_declared)
+        .then(|| Diagnostic::error(codes::OVERRIDE_TARGET_NOT_FOUND, detail).at(block.span))
 }
 
 fn entry(block: &Override) -> (Target, Option<Value>) {

@@ -6,10 +6,11 @@ use orogen_addr::Name;
 use orogen_config::{Module, RawValue, RootVariables, Run};
 use orogen_engine::{Input, Inputs};
 use orogen_lang::{Context, Scope, Traversal};
-use orogen_syntax::{Diagnostic, Diagnostics, did_you_mean};
+use orogen_syntax::{Diagnostic, Diagnostics, Summary, did_you_mean};
 use orogen_value::Value;
 
 use super::Session;
+use crate::codes;
 
 /// Each layer's expressions see the layers below it.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,19 +89,20 @@ impl<'a> TestVariables<'a> {
 
 impl Scope for TestVariables<'_> {
     fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics> {
-        let refuse =
-            |summary: &str, detail: String| Diagnostic::error(summary, detail).at(reference.span());
+        let refuse = |summary: Summary, detail: String| {
+            Diagnostic::error(summary, detail).at(reference.span())
+        };
         let outputs: &BTreeMap<Name, Value> = &self.session.outputs;
         let value = match (reference.root.as_str(), reference.attr(0)) {
             ("var", Some(name)) => self.find(name)?.map(|input| input.value).ok_or_else(|| {
                 let detail = format!("var.{name} is not set here. Set it in the file's `variables` block, or with -var.");
-                refuse("Reference to an unset variable", detail)
+                refuse(codes::MISSING_VARIABLE.titled("Reference to an unset variable"), detail)
             }),
             ("run", Some(name)) => outputs.get(name).cloned().ok_or_else(|| {
                 let guess = did_you_mean(name, outputs.keys());
-                refuse("Reference to an unavailable run", format!("No earlier run named \"{name}\" has been applied.{guess}"))
+                refuse(codes::UNAVAILABLE_RUN, format!("No earlier run named \"{name}\" has been applied.{guess}"))
             }),
-            _ => Err(refuse("Invalid reference", "A test's variables may refer only to var.NAME and run.NAME.".into())),
+            _ => Err(refuse(codes::INVALID_REFERENCE, "A test's variables may refer only to var.NAME and run.NAME.".into())),
         };
         Ok((value?, 1))
     }

@@ -3,6 +3,7 @@
 mod answers;
 mod backends;
 mod case;
+mod codes;
 mod cyclecloud;
 mod difference;
 mod facts;
@@ -34,6 +35,7 @@ fn main() -> Result<ExitCode> {
     orogen_test_provider::serve_if_launched();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = vec![
+        trial("codes::each-is-declared-once".into(), codes::each_is_declared_once),
         trial("note::one-for-each-environment".into(), gitlab_note::one_for_each_environment),
         trial("note::one-for-each-folder".into(), gitlab_note::one_for_each_folder),
         trial("note::passing-faults".into(), gitlab_note::outlasts_passing_faults),

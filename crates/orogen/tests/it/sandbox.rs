@@ -24,6 +24,7 @@ const NOT_INHERITED: &[&str] = &[
     "OROGEN_CACHE_DIR",
     "OROGEN_CHECK_USER_DATA",
     "OROGEN_GITLAB_",
+    "OROGEN_SHOW_CODES",
     "OS_",
     "TF_",
 ];

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::pattern::Block;
 use super::{Moves, Statement};
+use crate::codes;
 use crate::dag::Dag;
 use crate::plan::{PlanOptions, Planner, Request};
 use crate::program::Program;
@@ -24,7 +25,7 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
         if from == to {
             diagnostics.push(
                 Diagnostic::error(
-                    "Redundant move statement",
+                    codes::REDUNDANT_MOVE,
                     "This move ends where it starts. Remove it.",
                 )
                 .at(*span),
@@ -39,7 +40,7 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
                 Entry::Occupied(entry) if (&entry.get().from, &entry.get().to) == (from, to) => {}
                 Entry::Occupied(entry) => {
                     let error = Diagnostic::error(
-                        "Ambiguous move statements",
+                        codes::AMBIGUOUS_MOVE,
                         format!("{rule}. Remove one of these moves."),
                     );
                     diagnostics
@@ -56,8 +57,7 @@ pub(super) fn acyclic(statements: &[Statement], order: &Dag) -> Result<(), Diagn
     let explain = |cycle: Vec<usize>| {
         let mut spans = cycle.into_iter().map(|index| statements[index].span);
         let detail = "These moves lead in a circle, so there is no final place for the object. Remove one of them.";
-        let error =
-            Diagnostic::error("Cyclic dependency in move statements", detail).at(spans.next());
+        let error = Diagnostic::error(codes::CYCLIC_MOVE, detail).at(spans.next());
         spans.fold(error, |error, span| error.with_related(span, "part of the circle"))
     };
     order.cycles().into_iter().map(explain).collect::<Diagnostics>().into_result(())
@@ -76,8 +76,7 @@ impl Moves {
             let detail = format!(
                 "Objects are already recorded at these destinations:{list}\n\nWhat could not move is planned where it is. To keep it, use \"state mv\" or \"state rm\"."
             );
-            diagnostics
-                .push(Diagnostic::warning("Unresolved resource instance address changes", detail));
+            diagnostics.push(Diagnostic::warning(codes::BLOCKED_MOVE, detail));
         }
         let ends = self.origins.iter().flat_map(|(to, from)| [to, from]);
         let mut left_out: Vec<_> =
@@ -89,8 +88,7 @@ impl Moves {
             let detail = format!(
                 "Objects have moved, and the plan must cover both ends of each move. Target these too, and do not exclude them:{list}"
             );
-            diagnostics
-                .push(Diagnostic::error("Moved resource instances excluded by targeting", detail));
+            diagnostics.push(Diagnostic::error(codes::UNTARGETED_MOVE, detail));
         }
         diagnostics
     }
@@ -119,7 +117,7 @@ impl Request<'_> {
             "These objects move to another type, so they must be planned now, but they are left out or deferred:{}\n\nApply the move on its own, before the other changes.",
             unconverted.concat()
         );
-        Err(Diagnostic::error("Move to another type is not planned", detail))
+        Err(Diagnostic::error(codes::UNPLANNED_MOVE, detail))
     }
 }
 
@@ -130,7 +128,7 @@ impl Planner<'_> {
             if self.is_declared(&self.walk.root(), &statement.from.0) {
                 let detail = "The configuration still declares what this move starts from. Rename that block to the move's destination, or remove the move.";
                 self.walk.note(
-                    Diagnostic::error("Moved object still exists", detail).at(statement.span),
+                    Diagnostic::error(codes::MOVED_STILL_DECLARED, detail).at(statement.span),
                 );
             }
         }

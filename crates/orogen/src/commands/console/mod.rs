@@ -9,6 +9,7 @@ use orogen_state::State;
 use orogen_syntax::{Diagnostic, Diagnostics, parse_expression};
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
 use crate::project::{Execution, Project, inputs};
@@ -65,7 +66,7 @@ impl Run for Console {
 }
 
 fn unreadable(error: io::Error) -> Diagnostic {
-    Diagnostic::error("Cannot read standard input", format!("{error}."))
+    Diagnostic::error(codes::UNREADABLE_INPUT, format!("{error}."))
 }
 
 fn converse(cx: &Context, mut input: Input, scope: &orogen_lang::Context<'_>) -> Outcome {

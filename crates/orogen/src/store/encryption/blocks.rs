@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use orogen_syntax::{Block, Body, Diagnostic, Diagnostics, Expr, Schema, Span};
 
+use crate::codes;
+
 /// A type and a name.
 pub type Label = (String, String);
 
@@ -99,7 +101,7 @@ impl Blocks {
 
 fn duplicate(name: &str) -> Diagnostic {
     let detail = format!("The encryption settings have more than one {name} block. Keep one.");
-    Diagnostic::error("Duplicate block", detail)
+    Diagnostic::error(codes::DUPLICATE_DECLARATION, detail)
 }
 
 fn merge_labelled(blocks: &mut BTreeMap<Label, Block>, block: Block) {

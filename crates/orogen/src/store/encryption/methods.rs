@@ -10,6 +10,7 @@ use orogen_syntax::{Block, Content, Diagnostic, Diagnostics, Expr, ExprKind, Sch
 use orogen_value::{Type, Value};
 
 use super::blocks::{Blocks, Label, Target};
+use crate::codes;
 use crate::store::Evaluate;
 use crate::store::root::blame_block;
 
@@ -56,7 +57,7 @@ impl<'a> Methods<'a> {
             {
                 let detail = "With `enforced = true`, neither the method nor a fallback may be \
                               \"unencrypted\". Remove one of the two.";
-                let error = Diagnostic::error("Unencrypted method is forbidden", detail);
+                let error = Diagnostic::error(codes::UNENCRYPTED_FORBIDDEN, detail);
                 return Err(error.at(self.blocks.span).into());
             }
         }
@@ -67,7 +68,10 @@ impl<'a> Methods<'a> {
         let Some(expr) = &target.method else {
             let detail =
                 "Set `method` here or in TF_ENCRYPTION, as in `method = method.aes_gcm.NAME`.";
-            let error = Diagnostic::error("Missing encryption method", detail);
+            let error = Diagnostic::error(
+                codes::INVALID_ENCRYPTION.titled("Missing encryption method"),
+                detail,
+            );
             return Err(error.at(target.header).into());
         };
         let ((kind, _), block) = referent(expr, "method", &self.blocks.methods)?;
@@ -169,7 +173,7 @@ impl<'a> Methods<'a> {
             Err(error) => error.to_string(),
         };
         let detail = format!("This value cannot be used: {reason}.");
-        Err(Diagnostic::error("Invalid encryption setting", detail).at(expr.span).into())
+        Err(Diagnostic::error(codes::INVALID_ENCRYPTION, detail).at(expr.span).into())
     }
 
     /// It names the place without showing the source, which may hold a passphrase.
@@ -177,7 +181,7 @@ impl<'a> Methods<'a> {
         let name: String = block.labels.iter().map(|l| format!(".{}", l.text)).collect();
         let place = self.sources.describe(block.header);
         let detail = format!("{}{name} (at {place}) {fault}.", block.kind.text);
-        Diagnostic::error("Invalid encryption setting", detail).into()
+        Diagnostic::error(codes::INVALID_ENCRYPTION, detail).into()
     }
 }
 
@@ -203,12 +207,12 @@ fn referent<'a>(
         Some(label) => match blocks.get_key_value(&label) {
             Some(found) => return Ok(found),
             None => (
-                "Reference to an undeclared encryption block",
+                codes::INVALID_ENCRYPTION.titled("Reference to an undeclared encryption block"),
                 format!("There is no block `{root} {:?} {:?}`.", label.0, label.1),
             ),
         },
         None => (
-            "Invalid encryption reference",
+            codes::INVALID_ENCRYPTION.titled("Invalid encryption reference"),
             format!("Write a plain reference here, of the form {root}.TYPE.NAME."),
         ),
     };
@@ -217,6 +221,9 @@ fn referent<'a>(
 
 fn unsupported(what: &str, kind: &str, supported: &str, at: &Expr) -> Diagnostics {
     let detail = format!("orogen does not support the {what} {kind:?}. Use {supported}.");
-    let error = Diagnostic::error(format!("Unsupported encryption {what}"), detail);
+    let error = Diagnostic::error(
+        codes::INVALID_ENCRYPTION.titled(format!("Unsupported encryption {what}")),
+        detail,
+    );
     error.at(at.span).into()
 }

@@ -1,0 +1,68 @@
+//! The codes of the diagnostics that this crate gives, each with its usual summary.
+
+pub(crate) use orogen_lang::codes::{DUPLICATE_DECLARATION, INVALID_EXPRESSION, INVALID_TYPE};
+pub(crate) use orogen_syntax::codes::{INVALID_DEFAULT, MISSING_ARGUMENT, UNSUPPORTED_BLOCK};
+
+orogen_syntax::codes! {
+    CHAIN_TOO_LONG = "chain-too-long", "Chain too long";
+    CONFLICTING_OPTIONS = "conflicting-options", "Conflicting options";
+    CONFLICTING_REPETITION = "conflicting-repetition", "Invalid combination of arguments";
+    CYCLE = "cycle", "Cycle";
+    DYNAMIC_VALUE = "dynamic-value", "Dynamic value in static context";
+    EMPTY_PROVIDER_BLOCK = "empty-provider-block", "Redundant empty provider block";
+    IGNORED_ATTRIBUTE = "ignored-attribute", "Object attribute is ignored";
+    IGNORED_BLOCK = "ignored-block", "Backend configuration ignored";
+    INVALID_ADDRESS = "invalid-address", "Invalid address";
+    INVALID_CONDITION_REFERENCE = "invalid-condition-reference", "Invalid reference in condition";
+    INVALID_CONST_VARIABLE = "invalid-const-variable", "Invalid const variable";
+    INVALID_DEPRECATED = "invalid-deprecated", "Invalid \"deprecated\" value";
+    INVALID_DESTROY_REFERENCE = "invalid-destroy-reference", "Invalid reference from destroy provisioner";
+    INVALID_EXPECT_FAILURES = "invalid-expect-failures", "Invalid expect_failures reference";
+    INVALID_IGNORE_CHANGES = "invalid-ignore-changes", "Invalid ignore_changes wildcard";
+    INVALID_IMPORT = "invalid-import", "Invalid import address";
+    INVALID_KEYWORD = "invalid-keyword", "Invalid keyword";
+    INVALID_MODULE_PROVIDERS = "invalid-module-providers", "Invalid module provider configuration";
+    INVALID_MODULE_SOURCE = "invalid-module-source", "Invalid module source";
+    INVALID_MOVED = "invalid-moved", "Invalid \"moved\" addresses";
+    INVALID_NAME = "invalid-name", "Invalid name";
+    INVALID_OVERRIDE_TARGET = "invalid-override-target", "Invalid override target";
+    INVALID_PROVIDER_INSTANCE = "invalid-provider-instance", "Invalid provider instance";
+    INVALID_PROVIDER_NAME = "invalid-provider-name", "Invalid provider local name";
+    INVALID_PROVIDER_REFERENCE = "invalid-provider-reference", "Invalid provider reference";
+    INVALID_PROVIDER_SOURCE = "invalid-provider-source", "Invalid provider source string";
+    INVALID_REMOVED = "invalid-removed", "Invalid \"removed\" address";
+    INVALID_REPETITION = "invalid-repetition", "Invalid for_each argument";
+    INVALID_REQUIRED_PROVIDERS = "invalid-required-providers", "Invalid required_providers object";
+    INVALID_TRIGGER = "invalid-trigger", "Invalid replace_triggered_by expression";
+    INVALID_VALIDATION = "invalid-validation", "Invalid variable validation condition";
+    INVALID_VARIABLE_VALUE = "invalid-variable-value", "Invalid value for input variable";
+    INVALID_VERSION_CONSTRAINT = "invalid-version-constraint", "Invalid version constraint";
+    MISPLACED_POSTCONDITION = "misplaced-postcondition", "Postconditions are not allowed";
+    MISPLACED_SETTING = "misplaced-setting", "Setting out of place";
+    MISSING_ASSERT = "missing-assert", "Zero assert blocks";
+    MISSING_PROVIDER_CONFIGURATION = "missing-provider-configuration", "Provider configuration not present";
+    MISSING_VARIABLE = "missing-variable", "No value for required variable";
+    MODULE_HAS_PROVIDERS = "module-has-providers", "Module is incompatible with count, for_each, enabled and depends_on";
+    MODULE_NOT_IN_PLAN = "module-not-in-plan", "Module missing from the saved plan";
+    NOTHING_TO_OVERRIDE = "nothing-to-override", "Nothing to override";
+    OBJECT_EXPECTED = "object-expected", "Object expected";
+    PROVIDER_ALIAS_REQUIRED = "provider-alias-required", "Alias required when using \"for_each\"";
+    PROVIDER_BLOCK_VERSION = "provider-block-version", "Version constraints inside provider configuration blocks are deprecated";
+    PROVIDER_FOR_EACH_MATCHES = "provider-for-each-matches", "Provider configuration for_each matches its user's";
+    PROVIDER_TYPE_MISMATCH = "provider-type-mismatch", "Provider type mismatch";
+    QUOTED_REFERENCE = "quoted-reference", "Quoted references are deprecated";
+    REMOVED_WITHOUT_LIFECYCLE = "removed-without-lifecycle", "Missing lifecycle from the removed block";
+    SKIPPED_PROVISIONER = "skipped-provisioner", "Destroy provisioner will be skipped";
+    STATIC_VALUE_UNKNOWN = "static-value-unknown", "Unable to compute static value";
+    TOO_MANY_MODULE_CALLS = "too-many-module-calls", "Too many module calls";
+    UNDECLARED_REFERENCE = "undeclared-reference", "Reference to undeclared resource";
+    UNDEFINED_PROVIDER = "undefined-provider", "Reference to undefined provider";
+    UNKNOWN_PROVISIONER = "unknown-provisioner", "Unknown provisioner";
+    UNKNOWN_RESOURCE_TYPE = "unknown-resource-type", "Unknown resource type";
+    UNREADABLE_CONFIGURATION = "unreadable-configuration", "Unreadable configuration";
+    UNSUPPORTED_LANGUAGE = "unsupported-language", "Unsupported language edition";
+    UNSUPPORTED_OVERRIDE = "unsupported-override", "Unsupported override";
+    UNSUPPORTED_VERSION = "unsupported-version", "Unsupported language version";
+    VARIABLE_BLOCK_IN_TFVARS = "variable-block-in-tfvars", "Variable declaration in .tfvars file";
+    WRONG_TYPE = "wrong-type", "Unsuitable value type";
+}

@@ -1,0 +1,7 @@
+//! The codes of the diagnostics that this crate gives, each with its usual summary.
+
+pub(crate) use orogen_config::codes::INVALID_ADDRESS;
+
+orogen_syntax::codes! {
+    UNKNOWN_ADDRESS = "unknown-address", "Unknown address";
+}

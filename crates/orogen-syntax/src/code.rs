@@ -1,0 +1,56 @@
+//! Stable names for the kinds of errors and warnings.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// The name of one kind of problem, such as `missing-argument`. Scripts rely on it, so it stays the
+/// same when a message is reworded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Code(&'static str);
+
+impl Code {
+    pub fn as_str(self) -> &'static str {
+        self.0
+    }
+}
+
+/// The first line of a diagnostic, with its code. Each one comes from a list made by [`codes!`](crate::codes!).
+#[derive(Clone, Debug)]
+pub struct Summary {
+    code: Code,
+    text: Cow<'static, str>,
+}
+
+impl Summary {
+    #[doc(hidden)]
+    pub const fn declare(code: &'static str, text: &'static str) -> Self {
+        Self { code: Code(code), text: Cow::Borrowed(text) }
+    }
+
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// The same kind of problem, in other words than the usual ones.
+    #[must_use]
+    pub fn titled(self, text: impl Into<String>) -> Self {
+        Self { code: self.code, text: Cow::Owned(text.into()) }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Declares a crate's codes, one on each line, as `CONSTANT = "code", "Usual summary";`.
+///
+/// A crate has one list, in `src/codes.rs`, where a test finds it and checks that no code is declared twice.
+#[macro_export]
+macro_rules! codes {
+    ($($constant:ident = $code:literal, $summary:literal;)*) => {$(
+        #[doc = concat!("`", $code, "`: ", $summary)]
+        pub const $constant: $crate::Summary = $crate::Summary::declare($code, $summary);
+    )*};
+}

@@ -1,0 +1,42 @@
+//! The codes of errors and warnings, read from each crate's `src/codes.rs`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use regex_lite::Regex;
+
+use crate::Result;
+
+/// Each declared code, after the name of its constant.
+fn declarations() -> Result<Vec<(String, String)>> {
+    let line = Regex::new(r#"(?m)^ +(\w+) =\s+"([^"]*)","#)?;
+    let mut found = Vec::new();
+    let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("..")];
+    while let Some(folder) = folders.pop() {
+        let list = folder.join("src/codes.rs");
+        if list.exists() {
+            let text = fs::read_to_string(list)?;
+            found.extend(line.captures_iter(&text).map(|it| (it[1].into(), it[2].into())));
+        } else if folder.is_dir() && !folder.join("Cargo.toml").exists() {
+            for entry in fs::read_dir(folder)? {
+                folders.push(entry?.path());
+            }
+        }
+    }
+    Ok(found)
+}
+
+pub fn each_is_declared_once() -> Result {
+    let kebab_case = Regex::new("^[a-z]+(-[a-z]+)*$")?;
+    let mut seen = BTreeSet::new();
+    for (constant, code) in declarations()? {
+        assert!(kebab_case.is_match(&code), "{code} is not in kebab case");
+        assert_eq!(constant, code.to_uppercase().replace('-', "_"));
+        assert!(seen.insert(code), "{constant} is declared twice");
+    }
+    for code in ["invalid-syntax", "provider-problem", "unknown-parameter", "unknown-command"] {
+        assert!(seen.contains(code), "the list that declares {code} was not read");
+    }
+    Ok(())
+}
