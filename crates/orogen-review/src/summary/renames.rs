@@ -151,7 +151,8 @@ fn is_gone(index: &Index<'_>, module: &ModuleInstance) -> bool {
 fn module_fits(index: &Index<'_>, (from, to): &(ModuleInstance, ModuleInstance)) -> bool {
     let depth = from.steps().len();
     let is_whole_call = [from, to].iter().all(|it| *it == &with_last_key(it, InstanceKey::None));
-    index.changes_in(from).iter().map(|&id| index.change(id)).all(|old| {
+    index.changes_in(from).iter().all(|&id| {
+        let old = index.change(id);
         let (own, below) = old.addr.module.steps().split_at(depth);
         let to = match own.last() {
             Some(step) if is_whole_call => with_last_key(to, step.key.clone()),
@@ -159,10 +160,14 @@ fn module_fits(index: &Index<'_>, (from, to): &(ModuleInstance, ModuleInstance))
         };
         let module = to.join(&below.iter().cloned().collect());
         let new = index.find(&InstanceAddr { module, ..old.addr.clone() });
-        new.is_none_or(|new| {
-            index.change(new).settled_attributes().all(|(name, value)| old.had(name, value))
-        })
+        new.is_none_or(|new| is_alike(index, id, new))
     })
+}
+
+fn is_alike(index: &Index<'_>, old: ChangeId, new: ChangeId) -> bool {
+    let (old, new) = (index.change(old), index.change(new));
+    old.provider.provider == new.provider.provider
+        && new.settled_attributes().all(|(name, value)| old.had(name, value))
 }
 
 /// Whether the block of `from` is gone, and each of its instances is paired with the same one of `to`.
@@ -204,6 +209,7 @@ fn pairs(index: &Index<'_>) -> BTreeMap<ChangeId, ChangeId> {
     }
     let mut pairs = BTreeMap::new();
     for (type_name, shapes) in created {
+        let all_new: Vec<_> = shapes.values().flatten().copied().collect();
         // The more is known of a new object, the surer its pair is, so those choose first.
         let mut shapes = Vec::from_iter(shapes);
         shapes.sort_by_key(|(names, _)| Reverse(names.len()));
@@ -218,6 +224,17 @@ fn pairs(index: &Index<'_>) -> BTreeMap<ChangeId, ChangeId> {
                 alike.entry((&change.provider.provider, values)).or_default()[side].push(id);
             }
             pairs.extend(alike.values().flat_map(|[old, new]| match_up(index, old, new)));
+        }
+        // What a provider has filled in keeps equal values apart, so a lone pair gets a closer look.
+        let taken: FxHashSet<_> =
+            destroyed[type_name].iter().filter_map(|id| pairs.get(id)).collect();
+        let old: Vec<_> =
+            destroyed[type_name].iter().filter(|id| !pairs.contains_key(*id)).collect();
+        let new: Vec<_> = all_new.iter().filter(|id| !taken.contains(id)).collect();
+        if let (&[&old], &[&new]) = (&old[..], &new[..])
+            && is_alike(index, old, new)
+        {
+            pairs.insert(old, new);
         }
     }
     pairs

@@ -12,7 +12,7 @@ use std::fmt;
 use std::ops::Range;
 
 use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, ResourceAddr, Target};
-use orogen_value::{Path, Str, Value};
+use orogen_value::{Path, Str, Value, View};
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckResult, DeposedKey, State};
@@ -185,9 +185,31 @@ impl ResourceChange {
         })
     }
 
-    /// Whether the object has this value for an attribute before the change.
+    /// Whether the object has, before the change, all that `value` settles of an attribute.
     pub fn had(&self, name: &str, value: &Value) -> bool {
-        self.before.get(name).and_then(|had| had.known_equal(value)) == Some(true)
+        self.before.get(name).is_some_and(|stored| fits(value, stored))
+    }
+}
+
+/// Past this size, the members of two sets are not compared with each other.
+const MAX_MATCHED_MEMBERS: usize = 256;
+
+/// A provider fills in what is null or unknown in a planned value, and older ones store null for "".
+fn fits(planned: &Value, stored: &Value) -> bool {
+    let (wanted, had) = (planned.children(), stored.children());
+    match planned.view() {
+        View::Null | View::Unknown => true,
+        View::String(text) => stored.as_str().unwrap_or_default() == text.as_str(),
+        View::Bool(_) | View::Number(_) => planned.known_equal(stored) == Some(true),
+        _ if wanted.len() != had.len() => false,
+        View::Map(entries) | View::Object(entries) => {
+            entries.iter().all(|(name, part)| stored.get(name).is_some_and(|it| fits(part, it)))
+        }
+        View::List(_) | View::Tuple(_) => wanted.iter().zip(had).all(|(a, b)| fits(a, b)),
+        View::Set(_) if wanted.len() > MAX_MATCHED_MEMBERS => {
+            planned.known_equal(stored) == Some(true)
+        }
+        View::Set(_) => wanted.iter().all(|member| had.iter().any(|it| fits(member, it))),
     }
 }
 

@@ -112,6 +112,19 @@ fn the_sample_of_format_1_is_read() {
 }
 
 #[test]
+fn an_object_had_a_value_that_its_provider_has_filled_in() {
+    let rules = |cidr: Value, port: usize| {
+        let rule = Value::object([("cidr", cidr), ("port", Value::number(port))]);
+        Value::set(rule.ty().clone(), [rule])
+    };
+    let before = Value::object([("rules", rules("".into(), 80))]);
+    let old = ResourceChange { before, ..change(Action::Delete) };
+    assert!(old.had("rules", &rules(Value::null(Type::String), 80)));
+    assert!(!old.had("rules", &rules(Value::null(Type::String), 81)));
+    assert!(!old.had("rules", &rules("::/0".into(), 80)));
+}
+
+#[test]
 fn other_files_are_refused_by_name() {
     let refusal = |bytes: &[u8]| SavedPlan::decode(bytes).err().unwrap();
     let text = String::from_utf8(saved().encode().unwrap()).unwrap();
