@@ -13,6 +13,7 @@ mod tls;
 use std::time::Duration;
 
 use reqwest::blocking::Client;
+use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 
 pub use environment::Environment;
 use proxy::Proxies;
@@ -40,6 +41,12 @@ pub fn client(
         .proxy(reqwest::Proxy::custom(move |url| proxies.choose(url)))
         .build()
         .map_err(|cause| SetupError(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
+}
+
+/// Whether a body comes packed. Some servers pack it even though no client of ours asks for that.
+pub fn is_gzip(headers: &HeaderMap) -> bool {
+    let encoding = headers.get(CONTENT_ENCODING);
+    encoding.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"))
 }
 
 /// The innermost error, which says what happened and holds no address.

@@ -1,5 +1,5 @@
-//! Chooses a proxy as the references do: by the address's scheme, unless `no_proxy` lists its
-//! host or it is this machine.
+//! Chooses a proxy as Terraform and OpenTofu do: by the address's scheme, unless `no_proxy` lists
+//! its host or it is this machine.
 
 use std::net::IpAddr;
 

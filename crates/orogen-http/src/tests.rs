@@ -1,7 +1,8 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::stand_in::{Reply, StandIn};
-use crate::{Environment, Proxies, Tls, Trust, client, redact, without_user};
+use crate::{Environment, Identity, Proxies, Tls, Trust, client, redact, without_user};
 
 #[test]
 fn no_proxy_covers_domains_networks_and_ports() {
@@ -73,4 +74,76 @@ fn a_proxy_carries_requests_to_a_named_host() {
     let client = client(&environment, &tls, Duration::from_secs(60)).unwrap();
     let url = "https://service.invalid/a?b=c";
     assert_eq!(client.get(url).send().unwrap().text().unwrap(), url);
+}
+
+/// A certificate of X.509 version 1, which has no version field and no extensions. Nobody has signed it.
+fn version_1_certificate(key: &rcgen::KeyPair) -> Vec<u8> {
+    fn der(tag: u8, parts: &[&[u8]]) -> Vec<u8> {
+        let content = parts.concat();
+        let length = u8::try_from(content.len()).unwrap();
+        let head = if length < 128 { vec![tag, length] } else { vec![tag, 0x81, length] };
+        [head, content].concat()
+    }
+    let sequence = |parts: &[&[u8]]| der(0x30, parts);
+    let ecdsa_with_sha256 = sequence(&[&der(6, &[&[0x2a, 0x86, 0x48, 0xce, 0x3d, 4, 3, 2]])]);
+    let (serial, name, time) = (der(2, &[&[1]]), sequence(&[]), der(0x17, &[b"200101000000Z"]));
+    let public = rcgen::PublicKeyData::subject_public_key_info(key);
+    let signed =
+        sequence(&[&serial, &ecdsa_with_sha256, &name, &sequence(&[&time, &time]), &name, &public]);
+    sequence(&[&signed, &ecdsa_with_sha256, &der(3, &[&[0, 0]])])
+}
+
+/// Against a server that shows `certificate` and signs with `key`.
+fn handshake(
+    trust: Trust,
+    version: &'static rustls::SupportedProtocolVersion,
+    certificate: &[u8],
+    key: &rcgen::KeyPair,
+) -> Result<(), rustls::Error> {
+    use rustls::sign::{CertifiedKey, SingleCertAndKey};
+
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let key = provider.key_provider.load_private_key(key.serialize_der().try_into().unwrap())?;
+    let shown = SingleCertAndKey::from(CertifiedKey::new(vec![certificate.to_vec().into()], key));
+    let server = rustls::ServerConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[version])?
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(shown));
+    let client = Tls { trust, identity: None }.config(&Environment::default()).unwrap();
+    let client = rustls::ClientConnection::new(Arc::new(client), "localhost".try_into().unwrap())?;
+    let mut ends: [rustls::Connection; 2] =
+        [client.into(), rustls::ServerConnection::new(Arc::new(server))?.into()];
+    while ends.iter().any(|end| end.is_handshaking()) {
+        let mut bytes = Vec::new();
+        ends[0].write_tls(&mut bytes).unwrap();
+        ends[1].read_tls(&mut &bytes[..]).unwrap();
+        ends[1].process_new_packets()?;
+        ends.reverse();
+    }
+    Ok(())
+}
+
+#[test]
+fn a_server_with_a_version_1_certificate_is_reached_if_checking_is_off() {
+    let [key, other] = [(); 2].map(|()| rcgen::KeyPair::generate().unwrap());
+    let certificate = version_1_certificate(&key);
+    for version in rustls::ALL_VERSIONS {
+        handshake(Trust::Anyone, version, &certificate, &key).unwrap();
+        handshake(Trust::Anyone, version, &certificate, &other).unwrap_err();
+        handshake(Trust::System, version, &certificate, &key).unwrap_err();
+    }
+}
+
+#[test]
+fn a_client_may_have_a_version_1_certificate_if_the_key_is_its_own() {
+    let [key, other] = [(); 2].map(|()| rcgen::KeyPair::generate().unwrap());
+    let encoded =
+        base64::Engine::encode(&base64::prelude::BASE64_STANDARD, version_1_certificate(&key));
+    let pem = format!("-----BEGIN CERTIFICATE-----\n{encoded}\n-----END CERTIFICATE-----\n");
+    for (key, is_accepted) in [(key, true), (other, false)] {
+        let identity =
+            Identity { certificate: pem.clone().into(), key: key.serialize_pem().into() };
+        let tls = Tls { trust: Trust::System, identity: Some(identity) };
+        assert_eq!(tls.config(&Environment::default()).is_ok(), is_accepted);
+    }
 }

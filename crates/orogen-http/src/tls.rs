@@ -8,8 +8,11 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, PrivateKeyDer, ServerName, SubjectPublicKeyInfoDer, UnixTime,
+};
 use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
 };
@@ -32,6 +35,8 @@ pub enum Trust {
     SignedBy(Vec<u8>),
     /// Any server at all. Only for a setting by which the user has asked for that.
     Anyone,
+    /// As the other, but the certificate must be for this name, whatever the address.
+    Named(String, Box<Trust>),
 }
 
 /// A client's certificate chain and its private key, both in PEM.
@@ -44,20 +49,16 @@ pub struct Identity {
 impl Tls {
     pub fn config(&self, environment: &Environment) -> Result<ClientConfig, SetupError> {
         let unusable = |cause: rustls::Error| SetupError(format!("Cannot set up TLS: {cause}."));
-        let provider = crypto::aws_lc_rs::default_provider();
-        let verifier = Verifier {
+        let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+        let mut verifier = Verifier {
             algorithms: provider.signature_verification_algorithms,
-            trusts_anyone: matches!(self.trust, Trust::Anyone),
-            checks_name: !matches!(self.trust, Trust::SignedBy(_)),
+            trusts_anyone: false,
+            name: Name::OfAddress,
             file: environment.path("SSL_CERT_FILE"),
-            roots: match &self.trust {
-                Trust::Only(pem) | Trust::SignedBy(pem) => {
-                    Roots::new(certificates(pem, "CA certificate")?).into()
-                }
-                Trust::System | Trust::Anyone => OnceLock::new(),
-            },
+            roots: OnceLock::new(),
         };
-        let builder = ClientConfig::builder_with_provider(Arc::new(provider))
+        verifier.heed(&self.trust)?;
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(unusable)?
             .dangerous()
@@ -67,10 +68,22 @@ impl Tls {
         };
         let key = PrivateKeyDer::from_pem_slice(key)
             .map_err(|_| SetupError("The client's private key is not in PEM form.".into()))?;
-        builder
-            .with_client_auth_cert(certificates(certificate, "client certificate")?, key)
-            .map_err(unusable)
+        let chain = certificates(certificate, "client certificate")?;
+        let key = provider.key_provider.load_private_key(key).map_err(unusable)?;
+        if key.public_key() != Some(public_key(&chain[0]).map_err(unusable)?) {
+            return Err(SetupError("The client's private key is not its certificate's.".into()));
+        }
+        let identity = SingleCertAndKey::from(CertifiedKey::new(chain, key));
+        Ok(builder.with_client_cert_resolver(Arc::new(identity)))
     }
+}
+
+/// Also reads a certificate of X.509 version 1, which older `openssl x509 -req` commands make.
+fn public_key(
+    certificate: &CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'static>, rustls::Error> {
+    let parsed = webpki::anchor_from_trusted_cert(certificate);
+    Ok(webpki::spki_for_anchor(&parsed.map_err(|_| CertificateError::BadEncoding)?))
 }
 
 fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, SetupError> {
@@ -80,16 +93,42 @@ fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, 
     }
 }
 
-/// The usual checks, with one allowance that the references make: a server may present a trusted
+/// The usual checks, with one allowance that OpenTofu makes too: a server may present a trusted
 /// root as its own certificate, which is what `openssl req -x509` leads to.
 #[derive(Debug)]
 struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
     trusts_anyone: bool,
-    checks_name: bool,
+    name: Name,
     file: Option<PathBuf>,
     /// The system's are read on first use.
     roots: OnceLock<Roots>,
+}
+
+/// The name that a server's certificate must have.
+#[derive(Debug)]
+enum Name {
+    OfAddress,
+    Given(ServerName<'static>),
+    Any,
+}
+
+impl Verifier {
+    fn heed(&mut self, trust: &Trust) -> Result<(), SetupError> {
+        let roots = |pem| certificates(pem, "CA certificate").map(|it| Roots::new(it).into());
+        match trust {
+            Trust::System => {}
+            Trust::Only(pem) => self.roots = roots(pem)?,
+            Trust::SignedBy(pem) => (self.roots, self.name) = (roots(pem)?, Name::Any),
+            Trust::Anyone => self.trusts_anyone = true,
+            Trust::Named(name, trust) => {
+                self.heed(trust)?;
+                let invalid = |_| SetupError(format!("{name:?} cannot name a server."));
+                self.name = Name::Given(ServerName::try_from(name.clone()).map_err(invalid)?);
+            }
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug)]
@@ -108,7 +147,7 @@ impl Roots {
     fn of_system(file: Option<&Path>) -> Self {
         let mut certificates = rustls_native_certs::load_native_certs().certs;
         if file.is_some() {
-            // The file adds to the system's folder, as it does for the references.
+            // The file adds to the system's folder, as it does for Terraform and OpenTofu.
             let system = Some("/etc/ssl/certs".as_ref());
             certificates.extend(rustls_native_certs::load_certs_from_paths(file, system).certs);
         }
@@ -153,8 +192,10 @@ impl ServerCertVerifier for Verifier {
             Err(error) if !is_root_as_server(&error) => return Err(error),
             _ => {}
         }
-        if self.checks_name {
-            verify_server_name(&parsed, name)?;
+        match &self.name {
+            Name::OfAddress => verify_server_name(&parsed, name)?,
+            Name::Given(name) => verify_server_name(&parsed, name)?,
+            Name::Any => {}
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -165,7 +206,16 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        let key = public_key(certificate)?;
+        let key = webpki::RawPublicKeyEntity::try_from(&key)
+            .map_err(|_| CertificateError::BadEncoding)?;
+        // Before TLS 1.3, one scheme stands for an algorithm on any of several curves.
+        let of_scheme = self.algorithms.mapping.iter().filter(|(it, _)| *it == signature.scheme);
+        let is_valid = (of_scheme.flat_map(|(_, algorithms)| *algorithms))
+            .any(|it| key.verify_signature(*it, message, signature.signature()).is_ok());
+        is_valid
+            .then(HandshakeSignatureValid::assertion)
+            .ok_or(CertificateError::BadSignature.into())
     }
 
     fn verify_tls13_signature(
@@ -174,7 +224,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        let key = public_key(certificate)?;
+        crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
