@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use reqwest::Url;
 
+use super::git;
 use super::source::Address;
-use super::{git, registry};
 use crate::archive::{self, Format};
 use crate::error::{Attempt, Result, fail};
 use crate::files::Staged;
-use crate::net::{Network, parse_url};
+use crate::net::{Answer, Network, check_referral, join, parse_url};
 use crate::providers::hash::sha256;
-use crate::{files, redact};
+use crate::{Session, files, redact};
 
 const MOST_REFERRALS: usize = 10;
 
@@ -67,32 +67,49 @@ fn decode(text: &str) -> String {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
+/// A source that a server gave.
+pub(super) struct Referral {
+    pub address: Address,
+    /// The module's folder in the package.
+    pub subdir: String,
+}
+
+impl Referral {
+    /// A relative source is taken from the address of the answer that held it.
+    pub fn read(answer: &Answer, source: &str) -> Result<Self> {
+        let is_relative = ["/", "./", "../"].iter().any(|start| source.starts_with(start));
+        let (address, subdir) = match is_relative {
+            true => Address::read(join(&answer.url, source)?.as_str())?,
+            false => Address::read(source)?,
+        };
+        if address.method() == "file" {
+            fail!(
+                "The server points to {}, but may not name files of this machine.",
+                redact(source)
+            );
+        }
+        check_referral(&answer.url, &address.url)?;
+        Ok(Self { address, subdir })
+    }
+}
+
 /// Makes the folder `into`. Returns the folder in it that a referral names as the module's root.
-pub(super) fn package(network: &Network<'_>, address: &Address, into: &Path) -> Result<String> {
+pub(super) fn package(session: &Session<'_>, address: &Address, into: &Path) -> Result<String> {
     let (mut address, mut root) = (address.clone(), String::new());
     for _ in 0..MOST_REFERRALS {
-        let Some(referral) = step(network, &address, into)? else {
+        let Some(referral) = step(session, &address, into)? else {
             return Ok(root);
         };
-        let (next, subdir) = referred(&referral)?;
-        (address, root) = (next, format!("{subdir}/{root}"));
+        (address, root) = (referral.address, format!("{}/{root}", referral.subdir));
     }
     fail!("The module's address refers onward more than {MOST_REFERRALS} times.")
 }
 
-/// Reads a source that a server gave.
-pub(super) fn referred(source: &str) -> Result<(Address, String)> {
-    let (address, subdir) = Address::read(source)?;
-    if address.method() == "file" {
-        fail!("The server points to {}, but may not name files of this machine.", redact(source));
-    }
-    Ok((address, subdir))
-}
-
 /// Fetches the package, or returns another source to try.
-fn step(network: &Network<'_>, address: &Address, into: &Path) -> Result<Option<String>> {
+fn step(session: &Session<'_>, address: &Address, into: &Path) -> Result<Option<Referral>> {
+    let network = &session.network;
     match address.method() {
-        "git" => return git::fetch(address, into).map(|()| None),
+        "git" => return git::fetch(session, address, into).map(|()| None),
         "http" | "https" | "file" => {}
         other => fail!(
             "Module sources of the kind {other:?} are not supported. Use a registry, git, an HTTP archive or a path."
@@ -136,7 +153,7 @@ fn verify(archive: &Path, checksum: &str) -> Result<()> {
 }
 
 /// The source that a page names, in a header or a `<meta>` element.
-fn referral(network: &Network<'_>, url: &str) -> Result<String> {
+fn referral(network: &Network<'_>, url: &str) -> Result<Referral> {
     let mut asked = parse_url(url)?;
     asked.query_pairs_mut().append_pair("terraform-get", "1");
     let answer = network.get(&asked, None)?;
@@ -147,7 +164,7 @@ fn referral(network: &Network<'_>, url: &str) -> Result<String> {
         Some(quoted.split(['"', '\'']).nth(1)?.replace("&amp;", "&"))
     });
     match answer.header("x-terraform-get").map(str::to_owned).or(in_page) {
-        Some(source) => registry::absolute(&answer, source),
+        Some(source) => Referral::read(&answer, &source),
         None => fail!(
             "{} does not name a module. For a repository, put \"git::\" before it; for an archive without an extension, add \"?archive=zip\".",
             redact(url)

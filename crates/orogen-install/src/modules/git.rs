@@ -9,7 +9,8 @@ use orogen_platform::private::Temporary;
 
 use super::source::Address;
 use crate::error::{Attempt, Error, Result, fail};
-use crate::{files, redact};
+use crate::files::{self, Staged};
+use crate::{Environment, Session, redact};
 
 /// Set inside a git hook, where they would turn our commands on the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 6] = [
@@ -22,7 +23,7 @@ const REPOSITORY_VARIABLES: [&str; 6] = [
 ];
 
 /// Makes `into` hold the files of one commit, with its submodules.
-pub(super) fn fetch(address: &Address, into: &Path) -> Result<()> {
+pub(super) fn fetch(session: &Session<'_>, address: &Address, into: &Path) -> Result<()> {
     let (url, [reference, depth, key]) = address.take_parameters(["ref", "depth", "sshkey"]);
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
     let authority = rest.split('/').next().unwrap_or_default();
@@ -30,8 +31,10 @@ pub(super) fn fetch(address: &Address, into: &Path) -> Result<()> {
     if words.any(|word| word.starts_with('-')) {
         fail!("A git user, host or ref cannot start with a dash: git would take it for an option.");
     }
-    if !matches!(scheme, "https" | "http" | "ssh" | "git" | "file") {
-        fail!("A git address starts with https://, http://, ssh://, git:// or file://.");
+    // Any other scheme names a helper that the user has installed. These two are git's own, and would
+    // run a command or use an open file that the address names.
+    if scheme.split("::").any(|name| matches!(&*name.to_lowercase(), "ext" | "fd")) {
+        fail!("A git address cannot use the helpers ext and fd.");
     }
     if reference.as_ref().is_some_and(|it| it.contains([':', '*']) || it.starts_with('+')) {
         fail!("A git source's ref is the name of one branch, tag or commit.");
@@ -39,23 +42,30 @@ pub(super) fn fetch(address: &Address, into: &Path) -> Result<()> {
     if depth.as_ref().is_some_and(|depth| depth.parse::<u32>().is_err()) {
         fail!("A git source's depth is a whole number.");
     }
-    fs::create_dir(into).doing("create", into)?;
-    let git = Git { dir: into, url: &url, key: key.as_deref().map(key_file).transpose()? };
+    let (workdir, environment) = (session.workdir, &session.settings.environment);
+    // It is under the project, so that git applies the settings that the user has for that folder.
+    let checkout = Staged::beside(&workdir.resolve(workdir.modules_dir()).join("checkout"))?;
+    let dir = &checkout.path();
+    fs::create_dir(dir).doing("create", dir)?;
+    let git = Git { dir, environment, url: &url, key: key.as_deref().map(key_file).transpose()? };
     let reference = reference.as_deref().unwrap_or("HEAD");
     git.run(&["init", "--quiet"])?;
     git.run(&["remote", "add", "--", "origin", &url])?;
+    // By itself git follows a redirect to HTTP. The user's own rules may have rewritten the address.
+    let is_https = git.run(&["remote", "get-url", "origin"])?.starts_with("https://");
+    let settings: &[&str] = if is_https { &["-c", "protocol.http.allow=never"] } else { &[] };
     // No history is kept, so one commit does for any depth, when the server will give just one.
-    if git.run(&["fetch", "--depth=1", "--", "origin", reference]).is_ok() {
+    if git.run_with(settings, &["fetch", "--depth=1", "--", "origin", reference]).is_ok() {
         git.run(&["checkout", "FETCH_HEAD", "--"])?;
     } else {
-        files::remove(&into.join(".git"))?;
-        git.run(&["clone", "--no-checkout", "--", &url, "."])?;
+        files::remove(&dir.join(".git"))?;
+        git.run_with(settings, &["clone", "--no-checkout", "--", &url, "."])?;
         git.run(&["checkout", reference, "--"])?;
     }
-    if into.join(".gitmodules").exists() {
+    if dir.join(".gitmodules").exists() {
         git.run(&["submodule", "update", "--init", "--recursive"])?;
     }
-    files::remove(&into.join(".git"))
+    files::copy_tree(dir, into, |name| name == ".git", &files::copy)
 }
 
 fn key_file(encoded: &str) -> Result<Temporary> {
@@ -67,19 +77,26 @@ fn key_file(encoded: &str) -> Result<Temporary> {
 
 struct Git<'a> {
     dir: &'a Path,
+    environment: &'a Environment,
     url: &'a str,
     key: Option<Temporary>,
 }
 
 impl Git<'_> {
-    fn run(&self, arguments: &[&str]) -> Result<()> {
+    /// Gives what it printed.
+    fn run(&self, arguments: &[&str]) -> Result<String> {
+        self.run_with(&[], arguments)
+    }
+
+    fn run_with(&self, settings: &[&str], arguments: &[&str]) -> Result<String> {
         let mut command = Command::new("git");
-        command.args(arguments).current_dir(self.dir).stdin(Stdio::null());
+        command.args(settings).args(arguments).current_dir(self.dir).stdin(Stdio::null());
+        command.envs(self.environment.iter());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         if let Some(key) = &self.key {
-            let ssh = std::env::var("GIT_SSH_COMMAND").unwrap_or_else(|_| "ssh".to_owned());
+            let ssh = self.environment.get("GIT_SSH_COMMAND").unwrap_or("ssh");
             command.env("GIT_SSH_COMMAND", format!("{ssh} -i \"$OROGEN_SSH_KEY\""));
             command.env("OROGEN_SSH_KEY", key.path());
         }
@@ -94,6 +111,6 @@ impl Git<'_> {
             let said: String = said.trim().split_inclusive([' ', '\n', '\'']).map(hide).collect();
             fail!("`git {}` failed for {}:\n{said}", arguments[0], redact(self.url));
         }
-        Ok(())
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }

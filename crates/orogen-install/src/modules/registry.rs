@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use orogen_addr::{Constraints, Version};
 use serde::Deserialize;
 
+use super::fetch::Referral;
 use crate::error::{Result, fail};
 use crate::net::{Answer, Network, join};
 
@@ -64,7 +65,7 @@ pub(super) fn location(
     host: &str,
     name: &str,
     version: &str,
-) -> Result<String> {
+) -> Result<Referral> {
     #[derive(Deserialize)]
     struct Download {
         location: String,
@@ -76,13 +77,5 @@ pub(super) fn location(
         (_, Some(location)) => location.to_owned(),
         _ => fail!("The registry {host} does not say where {name} {version} is."),
     };
-    absolute(&answer, location)
-}
-
-/// A source that a server gave, taken from the address of its answer if it is relative.
-pub(super) fn absolute(answer: &Answer, location: String) -> Result<String> {
-    if ["/", "./", "../"].iter().any(|start| location.starts_with(start)) {
-        return Ok(join(&answer.url, &location)?.into());
-    }
-    Ok(location)
+    Referral::read(&answer, &location)
 }

@@ -137,7 +137,7 @@ impl Address {
         let parts: Vec<_> = path.splitn(4, '/').collect();
         let mut above = "";
         let (implied, url) = match parts[..] {
-            [scheme, "", ..] if scheme.strip_suffix(':').is_some_and(is_word) => {
+            [scheme, "", ..] if scheme.strip_suffix(':').is_some_and(is_scheme) => {
                 (None, package.clone())
             }
             [host @ ("github.com" | "bitbucket.org"), owner, repository, ..] => {
@@ -166,6 +166,14 @@ impl Address {
         let method = method.or(implied).map(str::to_owned);
         Ok((Self { method, url }, contained(&format!("{above}/{subdir}"))?))
     }
+}
+
+/// Such as `https` or `git+ssh`, perhaps after the name of one of git's helpers, as in `codecommit::eu-west-1`.
+fn is_scheme(text: &str) -> bool {
+    text.split("::").all(|word| {
+        word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    })
 }
 
 fn sorted(query: &str) -> String {

@@ -146,13 +146,14 @@ impl<'a> Store<'a> {
                 let Some(spelt) = release.version.as_ref().and_then(|it| versions.get(it)) else {
                     fail!("The registry {host} no longer lists this version of {name}.");
                 };
-                fetch::referred(&registry::location(network, host, name, spelt)?)?
+                let referral = registry::location(network, host, name, spelt)?;
+                (referral.address, referral.subdir)
             }
         };
         let staged = Staged::beside(entry)?;
         let files = staged.path().join("files");
         files::make_parent(&files)?;
-        let root = fetch::package(network, &address, &files)?;
+        let root = fetch::package(self.session, &address, &files)?;
         files::write(&staged.path().join("root"), format!("{root}/{subdir}").as_bytes())?;
         files::write(&staged.path().join("seal"), self.seal(&files).as_bytes())?;
         staged.commit()

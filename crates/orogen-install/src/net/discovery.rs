@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use reqwest::Url;
 
-use super::{Network, as_folder, join, parse_url};
+use super::{Network, as_folder, join, join_configured, parse_url};
 use crate::error::{Result, fail};
 
 impl Network<'_> {
@@ -23,22 +23,20 @@ impl Network<'_> {
     }
 
     fn discover(&self, host: &str) -> Result<BTreeMap<String, Url>> {
-        let mut base = parse_url(&format!("https://{host}/.well-known/terraform.json"))?;
-        let listed = match self.settings.services.get(host) {
-            Some(listed) => listed.clone(),
-            None => {
-                let Some(answer) = self.find(&base, Some(host))? else {
-                    return Ok(BTreeMap::new());
-                };
-                let listed: BTreeMap<String, serde_json::Value> = answer.json()?;
-                base = answer.url;
-                let address =
-                    |(name, url): (_, serde_json::Value)| Some((name, url.as_str()?.into()));
-                listed.into_iter().filter_map(address).collect()
-            }
+        let base = parse_url(&format!("https://{host}/.well-known/terraform.json"))?;
+        let is_used = |name: &str| name == "providers.v1" || name == "modules.v1";
+        if let Some(listed) = self.settings.services.get(host) {
+            return (listed.iter().filter(|(name, _)| is_used(name)))
+                .map(|(name, url)| Ok((name.clone(), as_folder(join_configured(&base, url)?))))
+                .collect();
+        }
+        let Some(answer) = self.find(&base, Some(host))? else {
+            return Ok(BTreeMap::new());
         };
-        let is_used = |(name, _): &(String, String)| name == "providers.v1" || name == "modules.v1";
-        let resolve = |(name, url): (String, String)| Ok((name, as_folder(join(&base, &url)?)));
-        listed.into_iter().filter(is_used).map(resolve).collect()
+        let listed: BTreeMap<String, serde_json::Value> = answer.json()?;
+        (listed.iter().filter(|(name, _)| is_used(name)))
+            .filter_map(|(name, url)| Some((name, url.as_str()?)))
+            .map(|(name, url)| Ok((name.clone(), as_folder(join(&answer.url, url)?))))
+            .collect()
     }
 }

@@ -80,7 +80,11 @@ impl<'a> Network<'a> {
                 headers: response.headers().clone(),
                 body: Vec::new(),
             };
-            let read = response.take(LARGEST_ANSWER + 1).read_to_end(&mut answer.body);
+            let body: Box<dyn Read> = match orogen_http::is_gzip(&answer.headers) {
+                true => Box::new(flate2::read::MultiGzDecoder::new(response)),
+                false => Box::new(response),
+            };
+            let read = body.take(LARGEST_ANSWER + 1).read_to_end(&mut answer.body);
             if read.map_err(|cause| cut_short(url, &cause))? as u64 > LARGEST_ANSWER {
                 let (url, limit) = (shown(url), LARGEST_ANSWER >> 20);
                 return Err(Error(format!("The answer from {url} is over {limit} MiB.")).into());
@@ -114,7 +118,7 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// Follows redirects itself, so that a token goes with the first request alone.
+    /// Follows redirects itself, so that a token is dropped for good once they leave its origin.
     fn send(
         &self,
         url: &Url,
@@ -125,7 +129,7 @@ impl<'a> Network<'a> {
         let mut url = url.clone();
         for _ in 0..=MOST_REDIRECTS {
             let mut request = adjust(client.get(url.clone()));
-            if let Some(token) = token.take() {
+            if let Some(token) = token {
                 request = request.header(AUTHORIZATION, format!("Bearer {token}"));
             } else if url.username().is_empty()
                 && let Some((user, password)) = credentials::netrc(&self.settings.environment, &url)
@@ -138,12 +142,7 @@ impl<'a> Network<'a> {
                 return Ok(response);
             };
             let next = join(&url, &String::from_utf8_lossy(location.as_bytes()))?;
-            if url.scheme() == "https" && next.scheme() != "https" {
-                let (url, next) = (shown(&url), shown(&next));
-                return Err(
-                    Error(format!("{url} redirects to {next}, which is not secure.")).into()
-                );
-            }
+            token = token.filter(|_| next.origin() == url.origin());
             url = next;
         }
         Err(Error(format!("{} redirects too many times.", shown(&url))).into())
@@ -169,8 +168,27 @@ pub(crate) fn parse_url(text: &str) -> Result<Url> {
     web_url(Url::parse(text).ok(), text)
 }
 
+/// An address that the server at `base` gave. It may not lead from HTTPS to HTTP.
 pub(crate) fn join(base: &Url, reference: &str) -> Result<Url> {
+    let url = join_configured(base, reference)?;
+    check_referral(base, url.as_str())?;
+    Ok(url)
+}
+
+/// An address that the user gave, who may choose HTTP.
+fn join_configured(base: &Url, reference: &str) -> Result<Url> {
     web_url(base.join(reference).ok(), reference)
+}
+
+/// Fails if a server that was reached by HTTPS points to an address that anyone on the way could answer.
+pub(crate) fn check_referral(from: &Url, to: &str) -> Result<()> {
+    let is_plain = |scheme: &str| ["http", "git", "ftp"].contains(&&*scheme.to_lowercase());
+    // An address for one of git's helpers has the helper's name before its scheme.
+    let mut schemes = to.split("://").next().unwrap_or_default().split("::");
+    if from.scheme() == "https" && schemes.any(is_plain) {
+        fail!("{} leads to {}, which is not secure.", shown(from), redact(to));
+    }
+    Ok(())
 }
 
 fn web_url(url: Option<Url>, text: &str) -> Result<Url> {
@@ -208,10 +226,12 @@ fn successful(response: Response, url: &Url, host: Option<&str>) -> Result<Respo
             let wait = wait.map(|seconds| Duration::from_secs(seconds.min(30)));
             Err(Failure::Passing(Error(answered), wait))
         }
-        (401 | 403, Some(_)) if response.url() != url => Err(Failure::Final(Error(format!(
-            "{answered} It had redirected to {}, and no token follows a redirect.",
-            shown(response.url())
-        )))),
+        (401 | 403, Some(_)) if response.url().origin() != url.origin() => {
+            Err(Failure::Final(Error(format!(
+                "{answered} It had redirected to {}, and a token does not follow a redirect to another host.",
+                shown(response.url())
+            ))))
+        }
         (401 | 403, Some(host)) => Err(Failure::Final(Error(format!(
             "{answered} Put a valid token in a `credentials {host:?}` block of the CLI configuration, or in TF_TOKEN_{}.",
             host.replace('-', "__").replace('.', "_")

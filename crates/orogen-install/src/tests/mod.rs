@@ -1,4 +1,5 @@
 mod archives;
+mod git;
 mod local_modules;
 mod mirrors;
 mod references;

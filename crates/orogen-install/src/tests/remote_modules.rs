@@ -1,5 +1,3 @@
-use std::process::Command;
-
 use serde_json::json;
 
 use super::server::{Reply, Server};
@@ -25,7 +23,7 @@ pub fn publish(server: &Server, versions: &[&str]) -> String {
     format!("{}/acme/net/aws", server.host)
 }
 
-fn main_tf(home: &Home, dir: &str) -> String {
+pub fn main_tf(home: &Home, dir: &str) -> String {
     home.read(&format!("{}/{dir}/main.tf", home.project))
 }
 
@@ -104,6 +102,33 @@ fn archives_and_pages_lead_to_a_module() {
 }
 
 #[test]
+fn a_referral_cannot_lead_from_https_to_http() {
+    let server = Server::start();
+    let (home, registry, host) = (server.home(), publish(&server, &["1.0.0"]), &server.host);
+    server.serve("/a.zip", zip(&[("main.tf", "x")]));
+    for target in [
+        format!("http://{host}/a.zip"),
+        format!("https::http://{host}/a.zip"),
+        format!("git::http://{host}/a.git"),
+        format!("git::git://{host}/a.git"),
+        format!("git::https::http://{host}/a.git"),
+    ] {
+        server.route("/header", [Reply::Head(200, format!("x-terraform-get: {target}"))]);
+        server.serve("/page", format!(r#"<meta name="terraform-get" content="{target}">"#));
+        server.serve("/m/acme/net/aws/1.0.0/download", json!({"location": target}).to_string());
+        for source in
+            [&format!("https://{host}/header"), &format!("https://{host}/page"), &registry]
+        {
+            assert_has(home.get(&[("a", source, "")], false).unwrap_err(), "not secure");
+        }
+    }
+    assert!(server.requests().iter().all(|head| head.contains(" https\n")));
+
+    server.route("/header", [Reply::Head(200, format!("x-terraform-get: http://{host}/a.zip"))]);
+    home.get(&[("a", &format!("http://{host}/header"), "")], false).unwrap();
+}
+
+#[test]
 fn bad_packages_leave_nothing_behind() {
     let server = Server::start();
     let (home, url) = (server.home(), format!("http://me:s3cret@{}", server.host));
@@ -126,6 +151,7 @@ fn bad_packages_leave_nothing_behind() {
         (format!("s3::{url}/a.zip"), "\"s3\" are not supported"),
         (format!("git::{url}/a.git?ref=--upload-pack=x"), "cannot start with a dash"),
         ("git::ssh://-oProxyCommand=x/a.git".into(), "cannot start with a dash"),
+        ("git::ext://true".into(), "cannot use the helpers"),
         (format!("{}/acme/none/aws", server.host), "does not have acme/none/aws"),
     ] {
         let message = home.get(&[("a", &source, "")], false).unwrap_err();
@@ -133,44 +159,4 @@ fn bad_packages_leave_nothing_behind() {
         assert!(!(message + &home.said()).contains("s3cret"), "{source}");
         assert_eq!(files::names_in(&home.path(MODULES)), [""; 0]);
     }
-}
-
-#[test]
-#[ignore = "needs git: cargo xtask interop"]
-fn git_sources_take_branches_tags_commits_and_folders() {
-    let home = Home::new();
-    let git = |arguments: &str| {
-        let mut command = Command::new("git");
-        command.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
-        let output =
-            command.args(arguments.split(' ')).current_dir(home.path("repo")).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stdout).unwrap()
-    };
-    home.write("repo/sub/main.tf", "one");
-    for line in ["init -b main", "add .", "commit -m one", "tag -a v1 -m v1", "branch feature/x"] {
-        git(line);
-    }
-    let commit = git("rev-parse HEAD");
-    home.write("repo/sub/main.tf", "two");
-    git("commit -am two");
-
-    let source = |query: &str| format!("git::file://{}//sub{query}", home.path("repo").display());
-    for (query, expected) in [
-        ("".to_owned(), "two"),
-        ("?ref=v1".to_owned(), "one"),
-        ("?depth=1&ref=feature%2Fx".to_owned(), "one"),
-        (format!("?ref={}", commit.trim()), "one"),
-        (format!("?ref={}", &commit[..8]), "one"),
-    ] {
-        let dirs = home.get(&[("a", &source(&query), "")], false).unwrap();
-        assert_eq!(main_tf(&home, &dirs[0]), expected, "{query}");
-    }
-    assert_has(home.get(&[("a", &source("?ref=v9"), "")], false).unwrap_err(), "v9");
-    assert_eq!(main_tf(&home, ".terraform/modules/a/sub"), "one");
-
-    let server = Server::start();
-    let missing = format!("git::http://me:s3cret@{}/none.git", server.host);
-    let message = home.get(&[("a", &missing, "")], false).unwrap_err();
-    assert!(message.contains("`git clone` failed") && !message.contains("s3cret"), "{message}");
 }

@@ -137,3 +137,30 @@ fn proxies_are_used_by_scheme() {
             .all(|head| head.contains(" http\n") && head.contains("host: registry.invalid\n"))
     );
 }
+
+#[test]
+fn a_token_follows_a_redirect_within_its_origin() {
+    let (server, home, provider) = with_release();
+    server.serve("/moved", server.body(VERSIONS));
+    server.route(VERSIONS, [Reply::Head(302, "location: /moved".into())]);
+    home.configure(&format!(r#"credentials "{}" {{ token = "s3cret" }}"#, server.host));
+    home.init(&[(&provider, "")], false).unwrap();
+    assert_has(&heads_with(&server, "get /moved")[0], "bearer s3cret");
+}
+
+#[test]
+fn a_registry_cannot_send_a_provider_to_http() {
+    for field in ["download_url", "shasums_url", "shasums_signature_url", "providers.v1"] {
+        let (server, home, provider) = with_release();
+        let plain = format!("http://{}/p/", server.host);
+        match field {
+            "providers.v1" => server.serve(
+                "/.well-known/terraform.json",
+                serde_json::json!({field: plain}).to_string(),
+            ),
+            _ => server.amend_download(field, plain.into()),
+        }
+        assert_has(home.init(&[(&provider, "")], false).unwrap_err(), "not secure");
+        assert_eq!(heads_with(&server, " http\n"), [""; 0]);
+    }
+}
