@@ -1,22 +1,51 @@
-//! AWS: a bucket, and the services that give credentials. moto stands in for the rest.
+//! AWS: a bucket, a table, and the services that give credentials.
+
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use crate::bucket::{Bucket, error};
-use crate::{Imitation, KEY_ID, Reply, Request, SECRET, Variables, json_reply, path};
+use crate::{Imitation, KEY_ID, Reply, Request, SECRET, Variables, json_body, json_reply, path};
 
 #[derive(Default)]
-pub struct Aws(Bucket);
+pub struct Aws {
+    bucket: Bucket,
+    /// The items of the table `locks`, by their `LockID`.
+    items: BTreeMap<String, Value>,
+}
 
 impl Aws {
+    fn dynamodb(&mut self, action: &str, body: &Value) -> Reply {
+        let refuse = |code: &str| json_reply(400, &json!({"__type": format!("dynamodb#{code}")}));
+        let id = body.get("Key").unwrap_or(&body["Item"])["LockID"]["S"].to_string();
+        let found = self.items.get(&id);
+        let holds = match body["ConditionExpression"].as_str() {
+            None => true,
+            Some("attribute_not_exists(LockID)") => found.is_none(),
+            Some(_) => {
+                let wanted = body["ExpressionAttributeValues"].as_object();
+                found.map(|item| &item["Info"]) == wanted.and_then(|it| it.values().next())
+            }
+        };
+        match action.rsplit('.').next() {
+            _ if body["TableName"] != "locks" => return refuse("ResourceNotFoundException"),
+            _ if !holds => return refuse("ConditionalCheckFailedException"),
+            Some("GetItem") => return json_reply(200, &json!({"Item": found})),
+            Some("PutItem") => self.items.insert(id, body["Item"].clone()),
+            Some("DeleteItem") => self.items.remove(&id),
+            _ => return refuse("UnknownOperationException"),
+        };
+        json_reply(200, &json!({}))
+    }
+
     fn object(&mut self, request: &Request) -> Reply {
-        let etag = path(request).strip_prefix("states/").and_then(|key| self.0.etag(key));
+        let etag = path(request).strip_prefix("states/").and_then(|key| self.bucket.etag(key));
         let is_refused = (request.header("if-none-match").is_some() && etag.is_some())
             || request.header("if-match").is_some_and(|wanted| Some(wanted) != etag.as_deref());
         if is_refused {
             return error(412, "PreconditionFailed");
         }
-        self.0.answer_in_path(request, "states", 2)
+        self.bucket.answer_in_path(request, "states", 2)
     }
 }
 
@@ -31,6 +60,9 @@ fn sts() -> Reply {
 
 impl Imitation for Aws {
     fn answer(&mut self, request: &Request) -> Reply {
+        if let Some(action) = request.header("x-amz-target") {
+            return self.dynamodb(action, &json_body(request));
+        }
         match &*path(request) {
             "" => sts(),
             "latest/api/token" => Reply::new(200, "session"),

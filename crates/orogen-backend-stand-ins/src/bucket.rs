@@ -53,6 +53,9 @@ impl Bucket {
                 })
                 .with("etag", object.etag()),
             ("PUT", _) if has_wrong_checksum(request) => error(400, "BadDigest"),
+            ("PUT", Some(_)) if request.header("x-oss-forbid-overwrite") == Some("true") => {
+                error(409, "FileAlreadyExists")
+            }
             ("PUT", _) => {
                 let is_metadata = |(name, _): &(String, String)| name.contains("-meta-");
                 let metadata = request.headers.clone().into_iter().filter(is_metadata).collect();

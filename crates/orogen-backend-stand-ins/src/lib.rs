@@ -1,5 +1,5 @@
 //! Imitations, on loopback, of the services that keep state, written from the vendors' documents and
-//! from what the references send.
+//! from what Terraform and OpenTofu send.
 //!
 //! They share no code with `orogen-backend`, and keep everything in memory. They do not verify
 //! signatures: they log each request, for the vendors' own SDKs to sign again.
@@ -26,8 +26,9 @@ use tempfile::TempDir;
 pub use orogen_http::stand_in::{Reply, Request};
 
 /// What [`Service::start`] takes. `gitlab` is the `http` backend inside a GitLab job. `azurerm` is only
-/// a front for Azurite, which must be running.
-pub const NAMES: &[&str] = &["azurerm", "cos", "gcs", "gitlab", "http", "oss", "s3"];
+/// a front for Azurite, which must be running. The settings of `oss-default` and `s3-default` ask for no lock.
+pub const NAMES: &[&str] =
+    &["azurerm", "cos", "gcs", "gitlab", "http", "oss", "oss-default", "s3", "s3-default"];
 
 /// The credentials in every service's variables.
 pub const KEY_ID: &str = "stand-in-key";
@@ -65,10 +66,10 @@ impl Service {
             "cos" => Box::<tencent::Tencent>::default(),
             "azurerm" => Box::new(azure::Azure::start()?),
             "gcs" => Box::<google::Google>::default(),
-            "oss" => Box::<alibaba::Alibaba>::default(),
+            "oss" | "oss-default" => Box::<alibaba::Alibaba>::default(),
             "gitlab" => Box::<http::GitLab>::default(),
             "http" => Box::<http::Plain>::default(),
-            "s3" => Box::<aws::Aws>::default(),
+            "s3" | "s3-default" => Box::<aws::Aws>::default(),
             _ => return Err(io::Error::other(format!("there is no stand-in for {name}"))),
         };
         let files = TempDir::new()?;
@@ -89,7 +90,10 @@ impl Service {
             }
         })?;
         fs::write(&certificate, &server.certificate)?;
-        let (backend, arguments, mut variables) = guard(&imitation).client(&server.http());
+        let (backend, mut arguments, mut variables) = guard(&imitation).client(&server.http());
+        if let Some(arguments) = arguments.as_object_mut().filter(|_| name.ends_with("-default")) {
+            arguments.retain(|name, _| name != "use_lockfile" && !name.starts_with("tablestore_"));
+        }
         // Whatever a client asks of another host comes here too, and so never leaves the machine.
         let proxies = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
         let ours = ["STAND_IN_URL", "OROGEN_METADATA_URL"];

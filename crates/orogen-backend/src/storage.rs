@@ -77,7 +77,7 @@ pub trait Storage: Send {
         Ok(())
     }
 
-    /// What the user should be told of how the lock was taken.
+    /// What the user should be told of the last `lock` or `read`.
     fn take_notice(&mut self) -> Option<Diagnostic> {
         None
     }

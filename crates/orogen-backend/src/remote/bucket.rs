@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use orogen_syntax::Diagnostic;
 use reqwest::Url;
 
-use super::config::join;
+use super::Result;
+use super::names::join;
 use super::table::Rows;
 use super::wire::{Reply, Request};
-use super::{Holder, Result};
 
 pub trait Bucket: Send + Sync {
     fn url(&self) -> &Url;
@@ -85,19 +86,21 @@ pub struct Object<B> {
     /// `None` while there is no object.
     pub etag: Option<String>,
     /// If the settings name a table. The digest there is kept in step with the object.
-    pub rows: Option<Rows>,
+    rows: Option<Rows>,
+    /// Why the state was read without a look at its digest, until the user has been told.
+    pub warning: Option<Diagnostic>,
 }
 
 impl<B: Bucket> Object<B> {
     pub fn new(bucket: &Arc<B>, key: String, rows: Option<Rows>) -> Self {
-        Self { bucket: bucket.clone(), key, etag: None, rows }
+        Self { bucket: bucket.clone(), key, etag: None, rows, warning: None }
     }
 
     pub fn get(&mut self) -> Result<Option<Reply>> {
         let reply = self.bucket.get(&self.key)?;
         self.etag = reply.as_ref().map(etag);
         if let Some(rows) = &self.rows {
-            rows.check_digest(reply.as_ref().map_or(&[], |reply| &reply.body))?;
+            self.warning = rows.check_digest(reply.as_ref().map_or(&[], |reply| &reply.body))?;
         }
         Ok(reply)
     }
@@ -132,13 +135,8 @@ impl<B: Bucket> Object<B> {
         self.etag = None;
         Ok(())
     }
-
-    /// Who has the lock in the table.
-    pub fn row_holder(&self) -> Result<Option<Holder>> {
-        self.rows.as_ref().map_or(Ok(None), Rows::holder)
-    }
 }
 
-fn etag(reply: &Reply) -> String {
+pub fn etag(reply: &Reply) -> String {
     reply.header("etag").unwrap_or_default().into()
 }

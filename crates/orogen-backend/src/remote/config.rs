@@ -27,6 +27,16 @@ impl Config {
         Self { arguments, values, environment: Arc::new(environment) }
     }
 
+    /// The same settings, but for these texts.
+    pub fn with(&self, changes: &[(&'static str, String)]) -> Self {
+        let value = |argument: &Argument| {
+            let changed = changes.iter().find(|(name, _)| *name == argument.name);
+            let value = changed.map(|(_, text)| Value::from(text.as_str()));
+            Some((argument.name, value.or_else(|| self.value(argument.name).cloned())?))
+        };
+        Self { values: Value::object(self.arguments.iter().filter_map(value)), ..self.clone() }
+    }
+
     fn declared(&self, name: &str) -> Option<&'static Argument> {
         let argument = self.arguments.iter().find(|argument| argument.name == name);
         debug_assert!(argument.is_some(), "{name} is not declared");
@@ -131,7 +141,7 @@ impl Config {
         if self.text("key").is_some_and(|key| key.starts_with('/') || key.ends_with('/')) {
             return Err("the setting \"key\" must not start or end with a slash".into());
         }
-        Ok(())
+        self.text("key").map_or(Ok(()), super::names::check_key)
     }
 
     /// With a leading `~` as the home folder.
@@ -172,18 +182,4 @@ pub fn endpoint(name: &str, address: &str) -> Result<Url> {
     let url = Url::parse(&format!("{scheme}{address}")).ok();
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
     Ok(url.ok_or_else(|| format!("{name} does not give an HTTP or HTTPS address"))?)
-}
-
-/// Parts of an object's name, joined as the references join them: empty ones and `.` vanish, and `..`
-/// takes back the one before.
-pub fn join(parts: &[&str]) -> String {
-    let mut kept = Vec::new();
-    for part in parts.iter().flat_map(|part| part.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(kept.pop()),
-            part => kept.push(part),
-        }
-    }
-    kept.join("/")
 }

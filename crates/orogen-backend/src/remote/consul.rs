@@ -1,13 +1,16 @@
 //! The `consul` backend: a key, locked by a session that ends soon after its holder.
 
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
+use std::{fs, io};
 
 use orogen_http::{Identity, Tls, Trust};
 use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::config::endpoint;
+use super::names::has_dot_part;
 use super::place::Locking;
 use super::wire::codec::{base64, from_base64, gunzip, gzip, hex, md5};
 use super::wire::{Client, Json, Request};
@@ -48,8 +51,41 @@ struct Agent {
     headers: Vec<(&'static str, String)>,
 }
 
+fn trust(config: &Config) -> Result<Trust> {
+    let verifies = "CONSUL_HTTP_SSL_VERIFY";
+    if config.variable(verifies).is_some() && !config.environment.is_on(verifies) {
+        return Ok(Trust::Anyone);
+    }
+    let trust = match (config.text("ca_file"), config.variable("CONSUL_CAPATH")) {
+        (Some(path), _) => Trust::Only(config.read(path)?.into()),
+        (None, Some(folder)) => {
+            let pem = read_all(&config.path(folder));
+            Trust::Only(pem.map_err(|error| format!("cannot read {folder}: {error}"))?)
+        }
+        (None, None) => Trust::System,
+    };
+    Ok(match config.variable("CONSUL_TLS_SERVER_NAME") {
+        Some(name) => Trust::Named(name.into(), Box::new(trust)),
+        None => trust,
+    })
+}
+
+/// Every file at or under `path`, one after another.
+fn read_all(path: &Path) -> io::Result<Vec<u8>> {
+    if !path.is_dir() {
+        return fs::read(path);
+    }
+    let files = fs::read_dir(path)?.map(|entry| read_all(&entry?.path()));
+    Ok(files.collect::<io::Result<Vec<_>>>()?.join(&b'\n'))
+}
+
 impl Agent {
     fn new(config: Config) -> Result<Self> {
+        let path = config.required("path")?.trim_start_matches('/');
+        // Consul would store the state under this key, and answer a read with another key's value.
+        if has_dot_part(path) || path.contains("//") {
+            return Err("the setting \"path\" must have no part that is empty, . or ..".into());
+        }
         let address = config.text("address").unwrap_or("127.0.0.1:8500");
         let usual = if config.environment.is_on("CONSUL_HTTP_SSL") { "https" } else { "http" };
         let scheme = config.one_of("scheme", &["http", "https"])?.unwrap_or(usual);
@@ -57,12 +93,6 @@ impl Agent {
             if address.contains("://") { address.into() } else { format!("{scheme}://{address}") };
         let pem = |name| {
             config.text(name).map(|path| config.read(path).map(String::into_bytes)).transpose()
-        };
-        let verifies = "CONSUL_HTTP_SSL_VERIFY";
-        let trust = match config.variable(verifies).is_none() || config.environment.is_on(verifies)
-        {
-            true => pem("ca_file")?.map_or(Trust::System, Trust::Only),
-            false => Trust::Anyone,
         };
         let identity = pem("cert_file")?
             .zip(pem("key_file")?)
@@ -83,9 +113,9 @@ impl Agent {
             ("x-consul-partition", config.variable("CONSUL_PARTITION").map(String::from)),
         ];
         Ok(Self {
-            client: config.client(&Tls { trust, identity })?,
+            client: config.client(&Tls { trust: trust(&config)?, identity })?,
             url: endpoint("the setting \"address\"", &address)?,
-            path: config.required("path")?.trim_start_matches('/').into(),
+            path: path.into(),
             headers: headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
             config,
         })
@@ -157,7 +187,7 @@ struct Entry {
     session: Option<Session>,
 }
 
-/// It is renewed until it is dropped. The references take its ID for the lock's.
+/// It is renewed until it is dropped. Terraform and OpenTofu take its ID for the lock's.
 struct Session {
     id: String,
     /// What the rest of orogen knows the lock by.

@@ -10,15 +10,16 @@ use reqwest::Url;
 
 use super::config::endpoint;
 use super::wire::{Client, Json, Reply, Request};
-use super::{Config, Fault, Result};
+use super::{Config, Fault, Result, Retries};
 use crate::StorageError;
 use crate::threads::guard;
 
 /// Credentials are renewed this long before they expire.
-const MARGIN: SignedDuration = SignedDuration::from_mins(2);
+pub const MARGIN: SignedDuration = SignedDuration::from_mins(2);
 
 /// A metadata service is on the machine's own link, or is not there at all.
 const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
+const METADATA_RETRIES: u64 = 3;
 
 #[derive(Clone, PartialEq)]
 pub struct Keys {
@@ -36,6 +37,10 @@ pub struct Expiring<T> {
 impl<T> Expiring<T> {
     pub fn never(value: T) -> Self {
         Self { value, until: None }
+    }
+
+    pub fn lasts(&self, margin: SignedDuration) -> bool {
+        self.until.is_none_or(|until| until.duration_since(Timestamp::now()) > margin)
     }
 
     /// `time` is in RFC 3339, or is a number of seconds since 1970.
@@ -107,8 +112,7 @@ impl<T: Clone> Renewing<T> {
     fn get(&self, was_refused: bool) -> Result<T> {
         let mut current = guard(&self.current);
         let lasting = |margin| {
-            let lasts = |until: Timestamp| until.duration_since(Timestamp::now()) > margin;
-            let usable = current.as_ref().filter(|it| !was_refused && it.until.is_none_or(lasts));
+            let usable = current.as_ref().filter(|it| !was_refused && it.lasts(margin));
             usable.map(|it| it.value.clone())
         };
         if let Some(value) = lasting(MARGIN) {
@@ -143,8 +147,19 @@ impl Metadata {
         Request::new(method, &self.url).path(path)
     }
 
+    /// Tries again if the service answers that it is busy, but not if nothing answers.
+    pub fn send(&self, request: Request) -> Result<Reply> {
+        let sent = Retries { count: METADATA_RETRIES, ..Retries::default() }.run(|| {
+            match self.client.send(request.clone()) {
+                Ok(reply) if !reply.is_ok() && reply.fault().may_pass() => Err(reply.fault()),
+                outcome => Ok(outcome),
+            }
+        });
+        sent?
+    }
+
     pub fn fetch(&self, request: Request) -> Result<Reply> {
-        self.client.fetch(request)
+        self.send(request)?.ok()
     }
 }
 
@@ -153,14 +168,15 @@ pub fn none_found(advice: &str, fault: Fault) -> Fault {
     format!("no credentials were found ({}). {advice}", StorageError::from(fault)).into()
 }
 
-/// Runs a program that prints credentials. What it says to the user goes straight to them.
+/// Runs a program that prints credentials. What it says to the user goes straight to them. It has
+/// no standard input unless `command` gives it one.
 pub fn from_program(command: &mut Command, config: &Config, name: &str) -> Result<Json> {
     let added: Vec<_> = command
         .get_envs()
         .filter_map(|(name, it)| Some((name.to_owned(), it?.to_owned())))
         .collect();
     command.envs(config.environment.iter()).envs(added);
-    let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = command.stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| format!("cannot run {name}: {error}"))?;
     if !output.status.success() {
         return Err(format!("{name} ended with {}", output.status).into());

@@ -104,8 +104,11 @@ impl Http {
             let Some(target) = target.and_then(|target| request.url.join(target).ok()) else {
                 return Ok(reply);
             };
-            let is_downgrade = request.url.scheme() == "https" && target.scheme() != "https";
-            if target.host() != request.url.host() || is_downgrade {
+            if request.url.scheme() == "https" && target.scheme() != "https" {
+                let location = self.location();
+                return Err(format!("{location} redirects from HTTPS to HTTP").into());
+            }
+            if target.host() != request.url.host() {
                 request.headers.retain(|name, _| name.starts_with("content-"));
             }
             request.url = target;

@@ -12,11 +12,15 @@ mod config;
 mod consul;
 mod credentials;
 mod fault;
+mod former;
 mod gitlab;
 mod google;
 mod holder;
 mod http;
 mod kubernetes;
+mod lock_object;
+mod locks;
+mod names;
 mod place;
 mod postgres;
 mod storage;
@@ -33,6 +37,7 @@ use orogen_value::Value;
 use crate::{Argument, Backend, DEFAULT_WORKSPACE, Storage, StorageError};
 use config::Config;
 use fault::{Fault, Result, Retries};
+use former::Former;
 use place::{Attempt, Holder, Place, Service};
 use storage::RemoteStorage;
 
@@ -117,6 +122,7 @@ impl Backend for Remote {
 
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError> {
         let (place, retries) = (self.place(workspace)?, self.service()?.retries());
-        Ok(Box::new(RemoteStorage::new(place, retries, &self.config, &self.journals)))
+        let former = Former::of(self.driver, &self.config, workspace);
+        Ok(Box::new(RemoteStorage::new(place, former, retries, &self.config, &self.journals)))
     }
 }

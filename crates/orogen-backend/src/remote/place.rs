@@ -1,5 +1,7 @@
 //! What a driver must do. Every call is tried once, and must be safe to repeat.
 
+use orogen_syntax::Diagnostic;
+
 use super::{Fault, Result, Retries};
 use crate::LockInfo;
 use crate::lock::printable;
@@ -22,6 +24,11 @@ pub trait Place: Send {
 
     /// Empty when there is no state.
     fn get(&mut self) -> Result<Vec<u8>>;
+
+    /// What the user should be told of the last `get`.
+    fn take_warning(&mut self) -> Option<Diagnostic> {
+        None
+    }
 
     /// Whether a `put` now would replace only what was last got or put. If that cannot be told
     /// cheaply, it is `false`, and the state is read again.
@@ -72,6 +79,11 @@ pub trait Place: Send {
         self.unlock(ours)
     }
 
+    /// Gives back what is still ours of a lock that has several parts, after one of them was lost.
+    fn release_remains(&mut self, _ours: &LockInfo) -> Result<()> {
+        Ok(())
+    }
+
     fn force_unlock(&mut self, id: &str) -> Result<()> {
         match self.holder()? {
             Some(holder) if holder.handle == id || holder.info.id == id => self.release(&holder),
@@ -96,6 +108,8 @@ pub enum Attempt {
     Taken,
     /// `None` if it has left no record, or has just gone.
     Busy(Option<Holder>),
+    /// The service will not give a lock that the settings did not ask for, for this reason.
+    Refused(String),
 }
 
 #[derive(Clone)]

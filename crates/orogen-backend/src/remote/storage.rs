@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use orogen_syntax::Diagnostic;
 
+use super::former::Former;
 use super::gitlab::Jobs;
 use super::holder::{Run, Turn};
 use super::place::Locking;
@@ -21,6 +22,7 @@ static OPENED: Mutex<Vec<Weak<Mutex<Session>>>> = Mutex::new(Vec::new());
 
 pub struct RemoteStorage {
     location: String,
+    former: Option<Former>,
     journal: PathBuf,
     session: Arc<Mutex<Session>>,
     config: Config,
@@ -42,7 +44,7 @@ struct Session {
 enum Lock {
     None,
     Held(LockInfo),
-    Lost,
+    Lost(LockInfo),
 }
 
 /// For a process that is about to exit: releases its locks, each once its call under way has ended.
@@ -137,8 +139,8 @@ impl Session {
         match &self.lock {
             Lock::None => Ok(()),
             Lock::Held(ours) if self.place.holds(ours)? => Ok(()),
-            Lock::Held(_) | Lock::Lost => {
-                self.lock = Lock::Lost;
+            Lock::Held(ours) | Lock::Lost(ours) => {
+                self.lock = Lock::Lost(ours.clone());
                 Err(Fault::LockLost)
             }
         }
@@ -170,8 +172,12 @@ impl Session {
         &mut self,
         unlock: fn(&mut dyn Place, &LockInfo) -> Result<()>,
     ) -> Result<(), StorageError> {
-        let Lock::Held(ours) = std::mem::replace(&mut self.lock, Lock::None) else {
-            return Ok(());
+        let ours = match std::mem::replace(&mut self.lock, Lock::None) {
+            Lock::None => return Ok(()),
+            Lock::Held(ours) => ours,
+            Lock::Lost(ours) => {
+                return Ok(self.retries.run(|| self.place.release_remains(&ours))?);
+            }
         };
         let mut is_repeat = false;
         let unlocked = self.retries.run(|| match unlock(&mut *self.place, &ours) {
@@ -193,7 +199,13 @@ impl Session {
 }
 
 impl RemoteStorage {
-    pub fn new(place: Box<dyn Place>, retries: Retries, config: &Config, journals: &Path) -> Self {
+    pub fn new(
+        place: Box<dyn Place>,
+        former: Option<Former>,
+        retries: Retries,
+        config: &Config,
+        journals: &Path,
+    ) -> Self {
         let location = place.location();
         let session = Session {
             place,
@@ -209,6 +221,7 @@ impl RemoteStorage {
         Self {
             journal: journal_path(journals, &location),
             location,
+            former,
             session,
             config: config.clone(),
             jobs: Jobs::new(config),
@@ -290,6 +303,10 @@ impl Storage for RemoteStorage {
     fn read(&mut self) -> Result<Vec<u8>, StorageError> {
         let session = &mut *guard(&self.session);
         let bytes = session.retries.run(|| session.place.get())?;
+        if let Some(former) = self.former.as_ref().filter(|_| bytes.is_empty()) {
+            former.check_empty(&self.location)?;
+        }
+        self.notice = self.notice.take().or(session.place.take_warning());
         session.replaceable = vec![digest(&bytes)];
         Ok(bytes)
     }
@@ -331,6 +348,15 @@ impl Storage for RemoteStorage {
         match attempt {
             Attempt::Taken => Ok(()),
             Attempt::Busy(holder) => Err(StorageError::Locked(holder.map(|it| it.shown().into()))),
+            Attempt::Refused(reason) => {
+                let detail = format!(
+                    "The bucket refuses a lock for {}: {reason}. This run goes on without one, so \
+                     make sure that no other run changes the state meanwhile.",
+                    self.location
+                );
+                self.notice = Some(Diagnostic::warning(codes::LOCK_REFUSED, detail));
+                Ok(())
+            }
         }
     }
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use orogen_syntax::Diagnostic;
+
 use super::wire::codec::{hex, md5};
 use super::{Attempt, Fault, Holder, Result};
-use crate::LockInfo;
+use crate::{LockInfo, codes};
 
 /// Rows with the key `LockID` and one column of text.
 pub trait Table: Send + Sync {
@@ -18,6 +20,7 @@ pub trait Table: Send + Sync {
 }
 
 /// One state's two rows.
+#[derive(Clone)]
 pub struct Rows {
     pub table: Arc<dyn Table>,
     /// `bucket/key`.
@@ -48,10 +51,20 @@ impl Rows {
         format!("{}-md5", self.id)
     }
 
-    pub fn check_digest(&self, state: &[u8]) -> Result<()> {
-        let (stored, actual) = (self.table.get(&self.digest_id(), "Digest")?, hex(md5(state)));
+    /// Gives a warning if the table is gone or closed to this run, which may still read the state.
+    pub fn check_digest(&self, state: &[u8]) -> Result<Option<Diagnostic>> {
+        let stored = match self.table.get(&self.digest_id(), "Digest") {
+            Err(Fault::Denied(reason) | Fault::Final(reason)) => {
+                let detail = format!(
+                    "The state was read without comparing it with its digest in the lock table: {reason}."
+                );
+                return Ok(Some(Diagnostic::warning(codes::UNREADABLE_LOCK_TABLE, detail)));
+            }
+            stored => stored?,
+        };
+        let actual = hex(md5(state));
         if stored.is_none_or(|stored| stored.is_empty() || stored == actual) {
-            return Ok(());
+            return Ok(None);
         }
         let reason = format!(
             "the state does not match the digest in the lock table, so it may be an old copy. If it \
@@ -64,7 +77,14 @@ impl Rows {
     /// Comes before each write. Every tool accepts a state without a digest and refuses one with the
     /// wrong digest, so a crash in between needs no repair.
     pub fn clear_digest(&self) -> Result<()> {
-        self.table.delete(&self.digest_id(), None)
+        match self.table.delete(&self.digest_id(), None) {
+            // A table that is gone or closed is no reason to lose the state.
+            Err(Fault::Denied(reason) | Fault::Final(reason)) => {
+                tracing::warn!("cannot remove the state's old digest: {reason}");
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 
     pub fn set_digest(&self, state: &[u8]) -> Result<()> {

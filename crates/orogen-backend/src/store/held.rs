@@ -114,6 +114,10 @@ impl Held {
         Ok(())
     }
 
+    pub fn take_notice(&mut self) -> Option<Diagnostic> {
+        self.storage.take_notice()
+    }
+
     pub fn location(&self) -> String {
         self.storage.location()
     }

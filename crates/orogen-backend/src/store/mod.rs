@@ -86,6 +86,7 @@ impl Store {
         let mut announcements: Diagnostics = storage.take_notice().into_iter().collect();
         let mut held = Held::new(storage, options.report);
         held.load(&options.cipher)?;
+        announcements.extend(held.take_notice());
         let recovery = recover::recover(&mut held, &options)?;
         announcements.extend(recovery.announcements);
         let (unsettled, progress) = (recovery.progress.notes.warnings(), recovery.progress);

@@ -4,21 +4,7 @@ use orogen_backend_stand_ins::{KEY_ID, Reply, SECRET, json_reply};
 use serde_json::json;
 
 use crate::fixture::*;
-use crate::site::Site;
-
-/// The state can be locked and stored, and the requests for that hold each of `parts`.
-#[track_caller]
-fn sends(site: &Site, parts: &[&str]) {
-    site.open().save(&state(&["a"])).unwrap();
-    let sent = site.sent();
-    for part in parts {
-        assert!(sent.contains(part), "no request holds {part}:\n{sent}");
-    }
-}
-
-fn keyless_aws() -> Site {
-    Site::new("s3").with("AWS_ACCESS_KEY_ID", "").with("AWS_SECRET_ACCESS_KEY", "")
-}
+use crate::site::{Site, keyless_aws, xml_error};
 
 fn aws_profile(token: &str) -> String {
     format!(
@@ -34,7 +20,7 @@ fn an_aws_profile_assumes_its_role_with_anothers_keys() {
         ".aws/config",
         "[profile deploy]\r\nrole_arn = arn:deploy\r\nsource_profile = default\r\n",
     );
-    sends(&site, &["token-of-file", "RoleArn=arn%3Adeploy", "token-of-role"]);
+    site.sends(&["token-of-file", "RoleArn=arn%3Adeploy", "token-of-role"]);
 }
 
 #[test]
@@ -51,7 +37,7 @@ fn aws_keys_come_from_a_program() {
     let keys =
         json!({"AccessKeyId": KEY_ID, "SecretAccessKey": "x", "SessionToken": "token-of-program"});
     site.write(".aws/config", &format!("[default]\ncredential_process = echo '{keys}'\n"));
-    sends(&site, &["token-of-program"]);
+    site.sends(&["token-of-program"]);
 }
 
 #[test]
@@ -59,10 +45,8 @@ fn aws_keys_come_from_a_web_identity() {
     let site = keyless_aws().with("AWS_ROLE_ARN", "arn:job");
     site.write("token", "of-the-job\n");
     let path = site.path("token");
-    sends(
-        &site.with("AWS_WEB_IDENTITY_TOKEN_FILE", &path),
-        &["WebIdentityToken=of-the-job&", "token-of-role"],
-    );
+    site.with("AWS_WEB_IDENTITY_TOKEN_FILE", &path)
+        .sends(&["WebIdentityToken=of-the-job&", "token-of-role"]);
 }
 
 #[test]
@@ -74,27 +58,25 @@ fn aws_keys_come_from_single_sign_on() {
         ".aws/sso/cache/e274eeff768c6396088ec6eb091f4bf4d47ab1e0.json",
         r#"{"accessToken": "of-the-user"}"#,
     );
-    sends(&site, &["of-the-user", "token-of-sso"]);
+    site.sends(&["of-the-user", "token-of-sso"]);
 }
 
 #[test]
 fn aws_keys_come_from_the_container_or_the_instance() {
-    sends(
-        &keyless_aws().with("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials"),
-        &["/v2/credentials", "token-of-machine"],
-    );
+    keyless_aws()
+        .with("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials")
+        .sends(&["/v2/credentials", "token-of-machine"]);
     assert!(keyless_aws().refusal().contains("no credentials were found"));
-    sends(
-        &keyless_aws().setting("skip_metadata_api_check", false),
-        &["security-credentials/machine", "token-of-machine"],
-    );
+    keyless_aws()
+        .setting("skip_metadata_api_check", false)
+        .sends(&["security-credentials/machine", "token-of-machine"]);
 }
 
 #[test]
 fn a_forbidden_aws_account_is_refused() {
     let refusal = Site::new("s3").setting("allowed_account_ids", ["1"]).refusal();
     assert!(refusal.contains("do not allow the AWS account 123456789012"));
-    sends(&Site::new("s3").setting("forbidden_account_ids", ["1"]), &["GetCallerIdentity"]);
+    Site::new("s3").setting("forbidden_account_ids", ["1"]).sends(&["GetCallerIdentity"]);
 }
 
 #[test]
@@ -141,7 +123,7 @@ fn a_token_is_renewed_before_it_expires() {
             &json!({"access_token": format!("{SECRET}-{number}"), "expires_in": lifetime}),
         )
     });
-    sends(&site, &["computeMetadata", &format!("{SECRET}-0"), &format!("{SECRET}-1")]);
+    site.sends(&["computeMetadata", &format!("{SECRET}-0"), &format!("{SECRET}-1")]);
     assert!(!site.sent().contains(&format!("{SECRET}-2")));
 }
 
@@ -167,7 +149,7 @@ fn google_tokens_come_from_each_kind_of_file() {
     let site = given(
         json!({"type": "service_account", "client_email": "a@example.com", "private_key": pem}),
     );
-    sends(&site, &["https://oauth2.googleapis.com/token"]);
+    site.sends(&["https://oauth2.googleapis.com/token"]);
     let sent = site.sent();
     let token = sent.split_once("&assertion=").unwrap().1.lines().next().unwrap();
     let (text, signature) = token.rsplit_once('.').unwrap();
@@ -177,10 +159,17 @@ fn google_tokens_come_from_each_kind_of_file() {
     let site = given(
         json!({"type": "authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c"}),
     );
-    sends(
-        &site.setting("impersonate_service_account", "a@example.com"),
-        &["refresh_token=c", "-impersonated"],
-    );
+    site.setting("impersonate_service_account", "a@example.com")
+        .sends(&["refresh_token=c", "-impersonated"]);
+
+    let site = given(json!({
+        "type": "external_account_authorized_user",
+        "token_url": "https://sts.googleapis.com/v1/oauthtoken",
+        "client_id": "a",
+        "client_secret": "b",
+        "refresh_token": "c",
+    }));
+    site.sends(&["Basic YTpi", "/v1/oauthtoken", "grant_type=refresh_token&refresh_token=c\n"]);
 
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "of-the-job\n").unwrap();
@@ -191,7 +180,7 @@ fn google_tokens_come_from_each_kind_of_file() {
         "token_url": "https://sts.googleapis.com/v1/token",
         "credential_source": {"file": file.path()},
     }));
-    sends(&site, &["subject_token=of-the-job"]);
+    site.sends(&["subject_token=of-the-job"]);
 }
 
 #[test]
@@ -199,22 +188,51 @@ fn alibaba_keys_come_from_a_profile_or_the_instance() {
     let keyless =
         || Site::new("oss").with("ALICLOUD_ACCESS_KEY", "").with("ALICLOUD_SECRET_KEY", "");
     assert!(keyless().refusal().contains("no credentials were found"));
-    sends(&keyless().setting("ecs_role_name", "machine"), &["token-of-instance"]);
+    keyless().setting("ecs_role_name", "machine").sends(&["token-of-instance"]);
     let site = keyless().setting("profile", "deploy");
     let profile = json!({"name": "deploy", "mode": "RamRoleArn", "access_key_id": KEY_ID, "access_key_secret": "x", "ram_role_arn": "deploy"});
     site.write(".aliyun/config.json", &json!({"profiles": [profile]}).to_string());
-    sends(&site, &["RoleArn=deploy", "token-of-role"]);
+    site.sends(&["RoleArn=deploy", "token-of-role"]);
 }
 
 #[test]
 fn tencent_keys_come_from_a_profile_or_the_instance() {
     let keyless =
         || Site::new("cos").with("TENCENTCLOUD_SECRET_ID", "").with("TENCENTCLOUD_SECRET_KEY", "");
-    sends(&keyless().setting("cam_role_name", "machine"), &["token-of-instance"]);
+    keyless().setting("cam_role_name", "machine").sends(&["token-of-instance"]);
     let site = keyless();
     site.write(
         ".tccli/default.credential",
         &json!({"secretId": KEY_ID, "secretKey": "x", "token": "token-of-file"}).to_string(),
     );
-    sends(&site, &["token-of-file"]);
+    site.sends(&["token-of-file"]);
+}
+
+#[test]
+fn a_tencent_role_in_the_environment_needs_its_block() {
+    let site = Site::new("cos")
+        .with("TENCENTCLOUD_ASSUME_ROLE_ARN", "of-the-provider")
+        .with("TENCENTCLOUD_ASSUME_ROLE_SESSION_NAME", "ci");
+    site.sends(&[]);
+    assert!(!site.sent().contains("of-the-provider"));
+    site.setting("assume_role", json!([{}])).sends(&["of-the-provider", "token-of-role"]);
+}
+
+#[test]
+fn a_busy_metadata_service_is_asked_again() {
+    let aws = || keyless_aws().setting("skip_metadata_api_check", false);
+    let google = Site::new("gcs").with("GOOGLE_OAUTH_ACCESS_TOKEN", "");
+    for (site, path, status, token) in [
+        (aws(), "/latest/api/token", 503, r#""x-aws-ec2-metadata-token":"session""#),
+        (aws(), "/security-credentials/machine", 500, "token-of-machine"),
+        (google, "/default/token", 503, SECRET),
+    ] {
+        let has_failed = std::sync::atomic::AtomicBool::new(false);
+        site.service.interfere(move |request, answer| {
+            let fails = request.url.path().ends_with(path)
+                && !has_failed.swap(true, std::sync::atomic::Ordering::SeqCst);
+            if fails { xml_error(status, "Busy") } else { answer(request) }
+        });
+        site.sends(&[token]);
+    }
 }

@@ -1,8 +1,13 @@
+mod aws_profiles;
+mod azure_identities;
+mod bucket_locks;
 mod credentials;
 mod encryption;
 mod faults;
 mod fixture;
 mod journal;
 mod local;
+mod names;
 mod postgres;
 mod site;
+mod transport;

@@ -8,9 +8,10 @@ use orogen_state::State;
 use orogen_syntax::Diagnostic;
 use serde_json::Value;
 
-use crate::fixture::LOCKED;
+use crate::fixture::{LOCKED, state};
 
-pub const EVERY: [&str; 6] = ["cos", "gcs", "gitlab", "http", "oss", "s3"];
+pub const EVERY: [&str; 8] =
+    ["cos", "gcs", "gitlab", "http", "oss", "oss-default", "s3", "s3-default"];
 
 /// The home folder, the data folder and the place for `errored.tfstate` are all one.
 pub struct Site {
@@ -25,6 +26,18 @@ impl Site {
         let home = dir.path().display().to_string();
         let site = Self { service, dir, interval: std::time::Duration::MAX };
         site.with("HOME", &home).with("TF_HTTP_RETRY_WAIT_MIN", "0")
+    }
+
+    /// For a backend that has no stand-in here. All its requests, to any host, go to `answer`.
+    pub fn answered_by(
+        backend: &'static str,
+        arguments: Value,
+        answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let mut site = Self::new("http");
+        (site.service.backend, site.service.arguments) = (backend, arguments);
+        site.service.interfere(move |request, _| answer(request));
+        site
     }
 
     /// An empty value unsets the variable.
@@ -80,6 +93,27 @@ impl Site {
         orogen_state::StateFile::decode(&bytes).unwrap().map(|it| it.state).unwrap_or_default()
     }
 
+    /// The bytes of the default workspace's state, or the error.
+    pub fn read(&self) -> Result<Vec<u8>, String> {
+        let read = self.backend().storage("default").and_then(|mut storage| storage.read());
+        read.map_err(|error| error.to_string())
+    }
+
+    /// The state can be locked and stored, and the requests for that hold each of `parts`.
+    #[track_caller]
+    pub fn sends(&self, parts: &[&str]) {
+        self.open().save(&state(&["a"])).unwrap();
+        self.has_sent(parts);
+    }
+
+    #[track_caller]
+    pub fn has_sent(&self, parts: &[&str]) {
+        let sent = self.sent();
+        for part in parts {
+            assert!(sent.contains(part), "no request holds {part}:\n{sent}");
+        }
+    }
+
     /// Every request so far, with its body, as text.
     pub fn sent(&self) -> String {
         use base64::Engine;
@@ -106,4 +140,22 @@ impl Site {
 
 pub fn is_upload(request: &Request) -> bool {
     String::from_utf8_lossy(&request.body).contains("\"lineage\"")
+}
+
+pub fn keyless_aws() -> Site {
+    Site::new("s3").with("AWS_ACCESS_KEY_ID", "").with("AWS_SECRET_ACCESS_KEY", "")
+}
+
+/// How S3, OSS and COS refuse a request.
+pub fn xml_error(status: u16, code: &str) -> Reply {
+    Reply::new(status, format!("<Error><Code>{code}</Code></Error>"))
+}
+
+/// What `azurerm` needs, but for credentials, on a container with no blobs.
+pub fn empty_container(answer: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) -> Site {
+    let arguments =
+        serde_json::json!({"storage_account_name": "states", "container_name": "ours", "key": "x"});
+    Site::answered_by("azurerm", arguments, move |request| {
+        answer(request).unwrap_or_else(|| xml_error(404, "BlobNotFound"))
+    })
 }

@@ -10,7 +10,8 @@ use crate::case::{Case, Step};
 use crate::{NEEDS_SERVERS, Result, ignored, play, trial};
 
 /// Those that need nothing installed.
-const STAND_INS: &[&str] = &["cos", "gcs", "gitlab", "http", "oss", "s3"];
+const STAND_INS: &[&str] =
+    &["cos", "gcs", "gitlab", "http", "oss", "oss-default", "s3", "s3-default"];
 
 /// Those that `cargo xtask interop` starts a server for.
 const SERVED: &[&str] =

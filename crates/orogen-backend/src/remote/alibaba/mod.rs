@@ -1,4 +1,4 @@
-//! The `oss` backend: an object in Alibaba Cloud, locked by a row in Tablestore.
+//! The `oss` backend: an object in Alibaba Cloud, locked by a row in Tablestore or else by a second object.
 
 mod credentials;
 mod oss;

@@ -3,20 +3,24 @@
 use std::sync::Arc;
 
 use orogen_http::Tls;
+use orogen_syntax::Diagnostic;
 use reqwest::Url;
 
 use super::credentials::{credentials, profile};
 use super::signature::{sign_v1, sign_v4};
 use super::tablestore::Tablestore;
+use crate::LockInfo;
 use crate::remote::bucket::{self, Bucket, Object};
-use crate::remote::config::{endpoint, join};
+use crate::remote::config::endpoint;
 use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::lock_object::{LockObject, LockingBucket, Over};
+use crate::remote::locks::Locks;
+use crate::remote::names;
 use crate::remote::place::Locking;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, md5};
 use crate::remote::wire::{Client, Reply, Request};
 use crate::remote::{Attempt, Config, Holder, Place, Result, Service};
-use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 struct Oss {
     config: Config,
@@ -92,7 +96,7 @@ impl Bucket for Oss {
     fn send(&self, request: Request) -> Result<Reply> {
         let bucket =
             if self.url.domain().is_some() { format!("/{}", self.name) } else { String::new() };
-        let resource = bucket + request.url.path();
+        let resource = bucket + &request.signed_path();
         self.keys.with(|keys| {
             let signed = match &self.signing_region {
                 Some(region) => sign_v4(request.clone(), keys, &resource, region),
@@ -111,6 +115,32 @@ impl Oss {
     fn key(&self) -> &str {
         self.config.text("key").unwrap_or("terraform.tfstate")
     }
+
+    /// Terraform and OpenTofu take any object under the prefix for a workspace, unless a second slash
+    /// follows the prefix.
+    fn lock_key(&self, state: &str) -> String {
+        let prefix = names::join(&[self.prefix()]) + "/";
+        match state.strip_prefix(&prefix) {
+            Some(rest) => format!("{prefix}/{rest}.tflock"),
+            None => format!("{state}.tflock"),
+        }
+    }
+
+    fn upload(&self, key: &str, bytes: &[u8]) -> Request {
+        let encryption = self.config.is_on("encrypt").then_some("AES256");
+        (self.request("PUT", key).body("application/json", bytes))
+            .header("content-md5", base64(md5(bytes)))
+            .header_if("x-oss-object-acl", self.config.text("acl"))
+            .header_if("x-oss-server-side-encryption", encryption)
+    }
+}
+
+impl LockingBucket for Oss {
+    /// OSS cannot make a write depend on a version.
+    fn lock_upload(&self, key: &str, record: &[u8], over: Over<'_>) -> Request {
+        let only_new = matches!(over, Over::Nothing).then_some("true");
+        self.upload(key, record).header_if("x-oss-forbid-overwrite", only_new)
+    }
 }
 
 impl Service for Arc<Oss> {
@@ -119,16 +149,24 @@ impl Service for Arc<Oss> {
     }
 
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
-        let folder = if workspace == DEFAULT_WORKSPACE { "" } else { workspace };
-        let key = join(&[self.prefix(), folder, self.key()]);
-        let rows =
-            self.table.clone().map(|table| Rows { table, id: format!("{}/{key}", self.name) });
-        Ok(Box::new(State { object: Object::new(self, key, rows) }))
+        let key = names::of_workspace(self.prefix(), workspace, self.key())?;
+        let path = format!("{}/{key}", self.name);
+        let rows = self.table.clone().map(|table| Rows { table, id: path.clone() });
+        // There is no setting for the lock object, since Terraform and OpenTofu would refuse one.
+        let lock = self.config.written("tablestore_table").is_none().then(|| LockObject {
+            bucket: self.clone(),
+            key: self.lock_key(&key),
+            path,
+            is_required: false,
+        });
+        let locks = Locks { object: lock, rows: rows.clone() };
+        Ok(Box::new(State { object: Object::new(self, key, rows), locks }))
     }
 }
 
 struct State {
     object: Object<Oss>,
+    locks: Locks<Oss>,
 }
 
 impl Place for State {
@@ -145,14 +183,7 @@ impl Place for State {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        let oss = &self.object.bucket;
-        let upload = (oss.request("PUT", &self.object.key).body("application/json", bytes))
-            .header("content-md5", base64(md5(bytes)))
-            .header_if("x-oss-object-acl", oss.config.text("acl"))
-            .header_if(
-                "x-oss-server-side-encryption",
-                oss.config.is_on("encrypt").then_some("AES256"),
-            );
+        let upload = self.object.bucket.upload(&self.object.key, bytes);
         self.object.put(upload)?.ok().map(drop)
     }
 
@@ -164,19 +195,23 @@ impl Place for State {
         self.object.remove()
     }
 
+    fn take_warning(&mut self) -> Option<Diagnostic> {
+        self.object.warning.take()
+    }
+
     fn locking(&self) -> Locking {
-        if self.object.rows.is_some() { Locking::Lasting } else { Locking::None }
+        self.locks.locking()
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
-        self.object.rows.as_ref().map_or(Ok(Attempt::Taken), |rows| rows.acquire(info))
+        self.locks.acquire(info)
     }
 
     fn holder(&mut self) -> Result<Option<Holder>> {
-        self.object.row_holder()
+        self.locks.holder()
     }
 
     fn release(&mut self, holder: &Holder) -> Result<()> {
-        self.object.rows.iter().try_for_each(|rows| rows.release(holder))
+        self.locks.release(&holder.info.id).map(drop)
     }
 }

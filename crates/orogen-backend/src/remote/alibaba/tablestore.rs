@@ -7,14 +7,25 @@ use reqwest::Url;
 
 use super::plain_buffer;
 use super::signature::sign_tablestore;
-use crate::remote::Result;
 use crate::remote::credentials::{Keys, Renewing};
 use crate::remote::table::Table;
 use crate::remote::wire::{Client, Request};
+use crate::remote::{Fault, Result};
 
 const KEY: &str = "LockID";
 const IGNORE: i32 = 0;
 const EXPECT_ABSENT: i32 = 2;
+
+/// The codes that ask for another try, whatever their status.
+const PASSING: [&str; 7] = [
+    "OTSNotEnoughCapacityUnit",
+    "OTSPartitionUnavailable",
+    "OTSQuotaExhausted",
+    "OTSRowOperationConflict",
+    "OTSServerBusy",
+    "OTSStorageServerBusy",
+    "OTSTableNotReady",
+];
 
 /// `PutRow` and `DeleteRow`.
 #[derive(Message)]
@@ -76,14 +87,13 @@ impl Tablestore {
             if reply.is_ok() {
                 return Ok(Some(reply.body));
             }
-            match Refusal::decode(&*reply.body).unwrap_or_default() {
-                Refusal { code, .. }
-                    if matches!(&*code, "OTSConditionCheckFail" | "OTSRowOperationConflict")
-                        && action == "PutRow" =>
-                {
-                    Ok(None)
+            let Refusal { code, message } = Refusal::decode(&*reply.body).unwrap_or_default();
+            match reply.fault_with(&code, &message) {
+                _ if code == "OTSConditionCheckFail" => Ok(None),
+                Fault::Denied(reason) | Fault::Final(reason) if PASSING.contains(&&*code) => {
+                    Err(Fault::Passing(reason, None))
                 }
-                Refusal { code, message } => Err(reply.fault_with(&code, &message)),
+                fault => Err(fault),
             }
         })
     }

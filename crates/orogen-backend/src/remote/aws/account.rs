@@ -46,6 +46,7 @@ impl Account {
         let set = match service {
             "s3" => endpoints.text(service).or(config.text("endpoint")),
             "sso" => endpoints.text(service),
+            "signin" => None,
             "oidc" => config.variable("AWS_ENDPOINT_URL_SSO_OIDC"),
             _ => endpoints.text(service).or(config.text(&format!("{service}_endpoint"))),
         };
@@ -81,6 +82,7 @@ impl Account {
             if self.config.is_on("use_fips_endpoint") && has_own_fips { "-fips" } else { "" };
         let host = match (service, self.config.is_on("use_dualstack_endpoint")) {
             ("sso", _) => format!("portal.sso.{region}.{domain}"),
+            ("signin", _) => format!("{region}.signin.{}", sign_in_domain(region)),
             ("s3", true) => format!("s3{fips}.dualstack.{region}.{domain}"),
             (_, true) => format!("{service}{fips}.{region}.{dual_domain}"),
             (_, false) => format!("{service}{fips}.{region}.{domain}"),
@@ -100,4 +102,16 @@ impl Account {
         let request = Request::new("POST", &self.endpoint("sts", region)?).form(form);
         self.client.fetch(keys.into_iter().fold(request, |it, keys| sign(it, keys, region, "sts")))
     }
+}
+
+fn sign_in_domain(region: &str) -> &'static str {
+    let partitions = [
+        ("cn-", "amazonaws.cn"),
+        ("eusc-", "amazonaws-eusc.eu"),
+        ("us-gov-", "amazonaws-us-gov.com"),
+        ("us-iso-", "c2shome.ic.gov"),
+        ("us-isob-", "sc2shome.sgov.gov"),
+    ];
+    let partition = partitions.into_iter().find(|(prefix, _)| region.starts_with(prefix));
+    partition.map_or("aws.amazon.com", |(_, domain)| domain)
 }

@@ -1,21 +1,29 @@
-//! Finding AWS credentials, in the order that the references do.
+//! Finding AWS credentials, in the order that Terraform and OpenTofu do.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use super::account::Account;
 use super::profile::{Profiles, Section};
 use crate::remote::credentials::{Expiring, Keys, Metadata, from_program, none_found};
-use crate::remote::wire::codec::{hex, sha1};
-use crate::remote::wire::{Json, Request};
+use crate::remote::wire::Request;
 use crate::remote::{Config, Result};
 
 const FROM_METADATA: [&str; 4] = ["/AccessKeyId", "/SecretAccessKey", "/Token", "/Expiration"];
 const ADVICE: &str = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a profile";
 
-/// How many profiles may lead to one another before that is taken for a circle.
+/// Each says where a profile's credentials come from, and is of no use without the other one named.
+const COMPANIONS: [(&str, &str); 5] = [
+    ("source_profile", "role_arn"),
+    ("credential_source", "role_arn"),
+    ("web_identity_token_file", "role_arn"),
+    ("aws_session_token", "aws_access_key_id"),
+    ("aws_security_token", "aws_access_key_id"),
+];
+
+/// How many profiles may lead to one another.
 const LONGEST_CHAIN: usize = 16;
 
-type Found = Result<Expiring<Keys>>;
+pub(super) type Found = Result<Expiring<Keys>>;
 
 /// The parameters of a call that assumes a role.
 #[derive(Default)]
@@ -102,7 +110,7 @@ impl Account {
             return Ok(keys);
         }
         if config.written("profile").is_none_or(str::is_empty) {
-            if let Some(keys) = self.of_environment()? {
+            if let Ok(Some(keys)) = self.of_environment() {
                 return Ok(keys);
             }
             if web.text("web_identity_token_file").is_some() {
@@ -111,10 +119,16 @@ impl Account {
         }
         let (profiles, named) = (Profiles::read(config)?, config.text("profile"));
         if (named.is_some() || profiles.section("profile", "default").is_some())
-            && let Some(keys) = self.of_profile(&profiles, named.unwrap_or("default"), 0)?
+            && let Some(keys) = self.of_profile(&profiles, named.unwrap_or("default"), &[])?
         {
             return Ok(keys);
         }
+        // Half a key in the environment gives way to a profile, but not to the machine's role.
+        self.of_environment()?;
+        self.of_machine()
+    }
+
+    fn of_machine(&self) -> Found {
         match self.of_container()? {
             Some(keys) => Ok(keys),
             None => self.of_instance().map_err(|fault| none_found(ADVICE, fault)),
@@ -151,100 +165,88 @@ impl Account {
         Ok(Expiring::at(keys, xml.first("Expiration")))
     }
 
-    /// `None` if the profile has only other settings.
+    /// `None` if the profile names no source of credentials. `callers` are the profiles that led here.
     fn of_profile(
         &self,
         profiles: &Profiles,
         name: &str,
-        depth: usize,
+        callers: &[&str],
     ) -> Result<Option<Expiring<Keys>>> {
         let about = |fault: &str| format!("the AWS profile {name:?} {fault}");
         let profile = profiles.section("profile", name).ok_or_else(|| about("does not exist"))?;
         let get = |name: &str| profile.get(name).map(String::as_str);
-        let own = Keys::given(
-            get("aws_access_key_id"),
-            get("aws_secret_access_key"),
-            get("aws_session_token"),
-        )?;
-        // The profile that another starts from gives its keys, even if it also names a role.
-        if let Some(arn) = get("role_arn").filter(|_| depth == 0 || own.is_none()) {
-            let role = (Role::new(arn, get("role_session_name")))
-                .with("DurationSeconds", get("duration_seconds"));
-            if let Some(path) = get("web_identity_token_file") {
-                return self.assume_with_token(role, &self.config.read(path)?).map(Some);
-            }
-            let source = match (get("source_profile"), get("credential_source")) {
-                _ if get("mfa_serial").is_some() => {
-                    return Err(about("needs a one-time code, which is not supported").into());
+        // A profile may name itself as its source, and its role is then assumed only once.
+        let Some(arn) = get("role_arn").filter(|_| !callers.contains(&name)) else {
+            let own = self.own_credentials(profiles, profile)?;
+            let lacking =
+                COMPANIONS.iter().find(|(it, other)| get(it).is_some() && get(other).is_none());
+            return match (own, lacking) {
+                (None, Some((it, other))) => {
+                    Err(about(&format!("has {it}, but no {other}")).into())
                 }
-                (Some(source), _) if depth < LONGEST_CHAIN => {
-                    self.of_profile(profiles, source, depth + 1)?
-                }
-                (None, Some("Environment")) => self.of_environment()?,
-                (None, Some("EcsContainer")) => self.of_container()?,
-                (None, Some("Ec2InstanceMetadata")) => Some(self.of_instance()?),
-                _ => None,
+                (own, _) => Ok(own),
             };
-            let source =
-                source.ok_or_else(|| about("has no credentials to assume its role with"))?;
-            let role = role.with("ExternalId", get("external_id"));
-            return self.assume("AssumeRole", role, Some(&source.value)).map(Some);
+        };
+        let role = (Role::new(arn, get("role_session_name")))
+            .with("DurationSeconds", get("duration_seconds"));
+        if let Some(path) = get("web_identity_token_file") {
+            return self.assume_with_token(role, &self.config.read(path)?).map(Some);
         }
-        match (own, get("credential_process")) {
-            (Some(own), _) => Ok(Some(own)),
-            _ if get("sso_account_id").is_some() => self.of_sso(profiles, profile).map(Some),
-            (None, Some(line)) => self.of_process(line).map(Some),
-            (None, None) => Ok(None),
+        if get("mfa_serial").is_some() {
+            return Err(about("needs a one-time code, which is not supported").into());
         }
+        let source = match (get("source_profile"), get("credential_source")) {
+            // A chain of profiles ends at the first source that has keys.
+            _ if !callers.is_empty() && get("aws_access_key_id").is_some() => {
+                self.own_credentials(profiles, profile)?
+            }
+            (Some(source), _) if callers.len() < LONGEST_CHAIN => {
+                self.of_profile(profiles, source, &[callers, &[name]].concat())?
+            }
+            (None, Some("Environment")) => self.of_environment()?,
+            (None, Some("EcsContainer")) => self.of_container()?,
+            (None, Some("Ec2InstanceMetadata")) => Some(self.of_instance()?),
+            (None, None) => match self.own_credentials(profiles, profile)? {
+                Some(own) => Some(own),
+                None => Some(self.of_machine()?),
+            },
+            _ => None,
+        };
+        let source = source.ok_or_else(|| about("has no credentials to assume its role with"))?;
+        let role = role.with("ExternalId", get("external_id"));
+        self.assume("AssumeRole", role, Some(&source.value)).map(Some)
     }
 
+    /// What a profile gives without a role.
+    fn own_credentials(
+        &self,
+        profiles: &Profiles,
+        profile: &Section,
+    ) -> Result<Option<Expiring<Keys>>> {
+        let get = |name: &str| profile.get(name).map(String::as_str);
+        let [id, secret, token] =
+            ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"].map(get);
+        if let Some(keys) = Keys::given(id, secret, token)? {
+            return Ok(Some(keys));
+        }
+        let uses_sso = profile.keys().any(|name| name.starts_with("sso_"));
+        let found = match (get("login_session"), get("credential_process")) {
+            _ if get("sso_account_id").is_some() => self.of_sso(profiles, profile),
+            (Some(session), _) => self.of_login(session),
+            (None, Some(line)) => self.of_process(line),
+            (None, None) if uses_sso => Err("the AWS profile has no sso_account_id".into()),
+            (None, None) => return Ok(None),
+        };
+        found.map(Some)
+    }
+
+    /// The program may ask the user for a one-time code.
     fn of_process(&self, line: &str) -> Found {
         let [shell, flag] = orogen_platform::process::SHELL;
         let mut command = Command::new(shell);
-        let json = from_program(command.args([flag, line]), &self.config, "credential_process")?;
+        command.args([flag, line]).stdin(Stdio::inherit());
+        let json = from_program(&mut command, &self.config, "credential_process")?;
         Keys::from_json(&json, ["/AccessKeyId", "/SecretAccessKey", "/SessionToken", "/Expiration"])
-    }
-
-    /// With the token that `aws sso login` has left.
-    fn of_sso(&self, profiles: &Profiles, profile: &Section) -> Found {
-        let session_name = profile.get("sso_session");
-        let session = session_name.and_then(|name| profiles.section("sso-session", name));
-        let get = |name: &str| {
-            let value = profile.get(name).or(session.and_then(|session| session.get(name)));
-            value.ok_or_else(|| format!("the AWS profile has no {name}"))
-        };
-        let name = session_name.map_or_else(|| get("sso_start_url"), Ok)?;
-        let path = format!("~/.aws/sso/cache/{}.json", hex(sha1(name)));
-        let cached = self.config.read_if_present(&path)?;
-        let cached =
-            Json::parse(cached.ok_or("there is no SSO session. Run `aws sso login`")?, &path)?;
-        let region = get("sso_region")?;
-        let request = Request::new("GET", &self.endpoint("sso", region)?)
-            .path("federation/credentials")
-            .query("account_id", get("sso_account_id")?)
-            .query("role_name", get("sso_role_name")?)
-            .header("x-amz-sso_bearer_token", self.sso_token(&cached, region)?);
-        let json = self.client.fetch(request)?.json()?.at("/roleCredentials");
-        let keys =
-            Keys::from_json(&json, ["/accessKeyId", "/secretAccessKey", "/sessionToken", ""])?;
-        let milliseconds = json.optional("/expiration").and_then(|it| it.parse::<i64>().ok());
-        Ok(Expiring::at(keys.value, milliseconds.map(|it| (it / 1000).to_string())))
-    }
-
-    fn sso_token(&self, cached: &Json, region: &str) -> Result<String> {
-        let token = Expiring::at(cached.text("/accessToken")?, cached.optional("/expiresAt"));
-        if token.until.is_none_or(|until| until > jiff::Timestamp::now()) {
-            return Ok(token.value);
-        }
-        let refresh = cached.optional("/refreshToken");
-        let body = serde_json::json!({
-            "grantType": "refresh_token",
-            "refreshToken": refresh.ok_or("the SSO session has expired. Run `aws sso login`")?,
-            "clientId": cached.text("/clientId")?,
-            "clientSecret": cached.text("/clientSecret")?,
-        });
-        let request = Request::new("POST", &self.endpoint("oidc", region)?).path("token");
-        self.client.fetch(request.json(&body))?.json()?.text("/accessToken")
     }
 
     /// ECS, and EKS Pod Identity.

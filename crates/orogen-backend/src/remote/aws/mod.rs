@@ -5,6 +5,7 @@ mod credentials;
 mod dynamodb;
 mod profile;
 mod s3;
+mod sign_in;
 mod signature;
 
 use orogen_http::without_user;

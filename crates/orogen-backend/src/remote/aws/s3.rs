@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use orogen_syntax::Diagnostic;
 use reqwest::Url;
 
 use super::account::Account;
 use super::dynamodb::DynamoDb;
 use super::signature::sign;
 use crate::remote::bucket::{self, Bucket, Object};
-use crate::remote::config::join;
 use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::lock_object::{LockObject, LockingBucket, Over};
+use crate::remote::locks::Locks;
+use crate::remote::names;
 use crate::remote::place::Locking;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, customer_key, form, md5, sha256};
@@ -53,10 +56,7 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
             );
         }
     }
-    // An address cannot hold these, so it would lead to another object.
-    if key.split('/').any(|part| matches!(part, "." | "..")) {
-        return Err("the setting \"key\" must have no part that is . or ..".into());
-    }
+    names::check_key(&key)?;
     config.at_most_one("kms_key_id", "sse_customer_key")?;
     config.at_most_one("allowed_account_ids", "forbidden_account_ids")?;
     config.at_most_one("assume_role", "role_arn")?;
@@ -135,6 +135,17 @@ impl Bucket for S3 {
     }
 }
 
+impl LockingBucket for S3 {
+    fn lock_upload(&self, key: &str, record: &[u8], over: Over<'_>) -> Request {
+        let upload = self.upload(key, record, "lock_tags");
+        match over {
+            Over::Nothing => upload.header("if-none-match", "*"),
+            Over::Version(etag) => upload.header("if-match", etag),
+            Over::Anything => upload,
+        }
+    }
+}
+
 impl S3 {
     fn prefix(&self) -> &str {
         self.config.written("workspace_key_prefix").unwrap_or("env:")
@@ -170,12 +181,19 @@ impl Service for Arc<S3> {
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
         let key = match workspace {
             DEFAULT_WORKSPACE => self.key.clone(),
-            name => join(&[self.prefix(), name, &self.key]),
+            name => names::of_workspace(self.prefix(), name, &self.key)?,
         };
         let path = format!("{}/{key}", self.name);
         let rows = self.table.clone().map(|table| Rows { table, id: path.clone() });
+        let asked = self.config.flag("use_lockfile");
+        let lock = asked.unwrap_or(rows.is_none()).then(|| LockObject {
+            bucket: self.clone(),
+            key: format!("{key}.tflock"),
+            path: path.clone(),
+            is_required: asked.is_some(),
+        });
         Ok(Box::new(State {
-            lock_key: self.config.is_on("use_lockfile").then(|| format!("{key}.tflock")),
+            locks: Locks { object: lock, rows: rows.clone() },
             object: Object::new(self, key, rows),
             path,
             conditional: true,
@@ -191,42 +209,9 @@ struct State {
     object: Object<S3>,
     /// `bucket/key`.
     path: String,
-    lock_key: Option<String>,
+    locks: Locks<S3>,
     /// Until the service shows that it mishandles a write's conditions, as some imitations of S3 do.
     conditional: bool,
-}
-
-impl State {
-    fn file_holder(&self) -> Result<Option<Holder>> {
-        let found = self.lock_key.as_ref().map(|key| self.object.bucket.get(key)).transpose()?;
-        Ok(found.flatten().map(|reply| Holder::from_record(&reply.body)))
-    }
-
-    fn acquire_file(&self, info: &LockInfo) -> Result<Attempt> {
-        let (Some(key), bucket) = (&self.lock_key, &self.object.bucket) else {
-            return Ok(Attempt::Taken);
-        };
-        let upload = bucket.upload(key, info.at(&self.path).encode().as_bytes(), "lock_tags");
-        let reply = bucket.send(upload.header("if-none-match", "*"))?;
-        if !matches!(reply.status, 409 | 412) {
-            return reply.ok().map(|_| Attempt::Taken);
-        }
-        Ok(match self.file_holder()? {
-            Some(holder) if holder.info.id == info.id => Attempt::Taken,
-            holder => Attempt::Busy(holder),
-        })
-    }
-
-    /// Removes what `id` has of the two locks, and says whether that was anything. The item goes first,
-    /// so whoever gets the file finds it free.
-    fn release_parts(&self, id: &str) -> Result<bool> {
-        let is_theirs = |holder: &Holder| holder.info.id == id;
-        let row = self.object.rows.as_ref().zip(self.object.row_holder()?.filter(is_theirs));
-        row.iter().try_for_each(|(rows, holder)| rows.release(holder))?;
-        let file = self.lock_key.as_ref().zip(self.file_holder()?.filter(is_theirs));
-        file.iter().try_for_each(|(key, _)| self.object.bucket.delete(key))?;
-        Ok(row.is_some() || file.is_some())
-    }
 }
 
 impl Place for State {
@@ -274,40 +259,35 @@ impl Place for State {
         self.object.remove()
     }
 
+    fn take_warning(&mut self) -> Option<Diagnostic> {
+        self.object.warning.take()
+    }
+
     fn locking(&self) -> Locking {
-        if self.lock_key.is_some() || self.object.rows.is_some() {
-            Locking::Lasting
-        } else {
-            Locking::None
-        }
+        self.locks.locking()
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
-        let attempt = match (self.acquire_file(info)?, &self.object.rows) {
-            (Attempt::Taken, Some(rows)) => rows.acquire(info),
-            (attempt, _) => return Ok(attempt),
-        };
-        if let (Some(key), false) = (&self.lock_key, matches!(attempt, Ok(Attempt::Taken))) {
-            self.object.bucket.delete(key)?;
-        }
-        attempt
+        self.locks.acquire(info)
     }
 
     fn holder(&mut self) -> Result<Option<Holder>> {
-        self.file_holder()?.map_or_else(|| self.object.row_holder(), |holder| Ok(Some(holder)))
+        self.locks.holder()
     }
 
     fn release(&mut self, holder: &Holder) -> Result<()> {
-        self.release_parts(&holder.info.id).map(drop)
+        self.locks.release(&holder.info.id).map(drop)
     }
 
     fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
-        let is_ours = |holder: Option<Holder>| holder.is_some_and(|it| it.info.id == ours.id);
-        Ok((self.lock_key.is_none() || is_ours(self.file_holder()?))
-            && (self.object.rows.is_none() || is_ours(self.object.row_holder()?)))
+        self.locks.holds(ours)
     }
 
     fn unlock(&mut self, ours: &LockInfo) -> Result<()> {
-        self.release_parts(&ours.id)?.then_some(()).ok_or(Fault::LockLost)
+        self.locks.release(&ours.id)?.then_some(()).ok_or(Fault::LockLost)
+    }
+
+    fn release_remains(&mut self, ours: &LockInfo) -> Result<()> {
+        self.locks.release(&ours.id).map(drop)
     }
 }

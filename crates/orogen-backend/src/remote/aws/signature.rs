@@ -16,8 +16,8 @@ pub fn sign(request: Request, keys: &Keys, region: &str, service: &str) -> Reque
         .header_if("x-amz-security-token", keys.token.as_ref());
     let names = request.headers.keys().map(String::as_str).collect::<Vec<_>>().join(";");
     let canonical = [
-        &request.method,
-        request.url.path(),
+        request.method.as_str(),
+        &request.signed_path(),
         &form(request.sorted_query()),
         &request.header_lines(""),
         &names,

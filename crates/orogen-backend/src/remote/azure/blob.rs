@@ -10,7 +10,8 @@ use orogen_http::Tls;
 
 use super::account::Account;
 use crate::remote::credentials::Renewing;
-use crate::remote::wire::codec::{base64, from_base64, md5};
+use crate::remote::names::check_key;
+use crate::remote::wire::codec::{base64, escape, from_base64, md5};
 use crate::remote::wire::{Client, Reply, Request};
 use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
 use crate::{DEFAULT_WORKSPACE, LockInfo};
@@ -28,6 +29,7 @@ struct Container {
 }
 
 pub fn connect(config: Config) -> Result<Box<dyn Service>> {
+    check_key(config.required("key")?)?;
     let seconds = config.number("timeout_seconds")?.filter(|seconds| *seconds > 0);
     let timeout = seconds.map(Duration::from_secs).map_or_else(|| config.timeout(), Ok)?;
     let client = Client::new(&config.environment, &Tls::default(), timeout)?;
@@ -42,15 +44,17 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
 }
 
 impl Container {
-    /// `path` is empty for the container itself.
+    /// Without a blob's name, the request is about the container itself.
     fn send(
         &self,
         method: &str,
-        path: &str,
+        blob: Option<&str>,
         complete: impl Fn(Request) -> Request,
     ) -> Result<Reply> {
         self.account.with(|account| {
-            let request = Request::new(method, &account.url).path(&format!("{}{path}", self.name));
+            let request = Request::new(method, &account.url).path(&self.name);
+            // Slashes are escaped too, as Azure's SDK does, so that the name arrives as it is.
+            let request = blob.iter().fold(request, |it, name| it.escaped_path(&escape(name)));
             self.client.send(account.authorize(complete(request)))?.admitted()
         })
     }
@@ -66,7 +70,7 @@ impl Service for Arc<Container> {
                     .query("prefix", &prefix)
                     .query_if("marker", marker.as_ref())
             };
-            let reply = self.send("GET", "", list)?.ok()?;
+            let reply = self.send("GET", None, list)?.ok()?;
             let page = reply.xml()?;
             let found =
                 page.all("Name").filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned()));
@@ -79,17 +83,17 @@ impl Service for Arc<Container> {
     }
 
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
-        let path = match workspace {
-            DEFAULT_WORKSPACE => format!("/{}", self.key),
-            name => format!("/{}env:{name}", self.key),
+        let name = match workspace {
+            DEFAULT_WORKSPACE => self.key.clone(),
+            name => format!("{}env:{name}", self.key),
         };
-        Ok(Box::new(Blob { container: self.clone(), path, seen: None, lease: None }))
+        Ok(Box::new(Blob { container: self.clone(), name, seen: None, lease: None }))
     }
 }
 
 struct Blob {
     container: Arc<Container>,
-    path: String,
+    name: String,
     /// `None` while there is no blob.
     seen: Option<Properties>,
     lease: Option<String>,
@@ -135,7 +139,7 @@ impl Properties {
 
 impl Blob {
     fn send(&self, method: &str, complete: impl Fn(Request) -> Request) -> Result<Reply> {
-        self.container.send(method, &self.path, complete)
+        self.container.send(method, Some(&self.name), complete)
     }
 
     fn properties(&self) -> Result<Option<Properties>> {
@@ -202,7 +206,7 @@ impl Blob {
 
 impl Place for Blob {
     fn location(&self) -> String {
-        format!("azurerm://{}/{}{}", self.container.account_name, self.container.name, self.path)
+        format!("azurerm://{}/{}/{}", self.container.account_name, self.container.name, self.name)
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {
@@ -258,7 +262,7 @@ impl Place for Blob {
         let version = match found {
             Some(found) if !found.is_leased => self.set_entry(
                 &found,
-                Some(base64(info.at(format!("{}{}", self.container.name, self.path)).encode())),
+                Some(base64(info.at(format!("{}/{}", self.container.name, self.name)).encode())),
             )?,
             Some(found) if found.entry().handle != info.id => {
                 return Ok(Attempt::Busy(Some(found.entry())));

@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
+use super::managed_identity;
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Expiring, Metadata, from_program, none_found};
+use crate::remote::credentials::{Expiring, from_program, none_found};
 use crate::remote::wire::{Client, Json, Request};
 use crate::remote::{Config, Result};
 
@@ -24,13 +25,13 @@ impl Cloud {
             return Self::described_by(client, host, &name);
         }
         let [storage, manager, login] = match &*name {
-            "public" | "global" => {
+            "public" | "global" | "canary" => {
                 ["core.windows.net", "management.azure.com", "login.microsoftonline.com"]
             }
             "china" => {
                 ["core.chinacloudapi.cn", "management.chinacloudapi.cn", "login.chinacloudapi.cn"]
             }
-            "usgovernment" => [
+            "usgovernment" | "usgovernmentl4" | "usgovernmentl5" | "dod" => [
                 "core.usgovcloudapi.net",
                 "management.usgovcloudapi.net",
                 "login.microsoftonline.us",
@@ -76,7 +77,7 @@ pub struct Identity<'a> {
 }
 
 impl Identity<'_> {
-    /// From the first source that is configured, in the references' order.
+    /// From the first source that is configured, in OpenTofu's order.
     pub fn token(&self, resource: &str) -> Result<Expiring<String>> {
         let config = self.config;
         if config.text("client_certificate").or(config.text("client_certificate_path")).is_some() {
@@ -93,7 +94,7 @@ impl Identity<'_> {
             );
         }
         if config.is_on("use_msi") {
-            return self.of_machine(resource);
+            return managed_identity::token(config, resource, self.given("client_id")?.as_deref());
         }
         let json = self
             .cli(&["get-access-token", "--resource", resource])
@@ -135,8 +136,13 @@ impl Identity<'_> {
         if let Some(token) = self.given("oidc_token")? {
             return Ok(Some(token));
         }
-        let url =
-            endpoint("the setting \"oidc_request_url\"", config.required("oidc_request_url")?)?;
+        // Outside a job nothing offers a token, and the same settings go on to the next source.
+        let Some(url) = config.text("oidc_request_url") else {
+            return Ok(None);
+        };
+        let url = endpoint("the setting \"oidc_request_url\"", url)?;
+        let has_audience = url.query_pairs().any(|(name, _)| name == "audience");
+        let audience = (!has_audience).then_some("api://AzureADTokenExchange");
         let (request, field) = match config.text("ado_pipeline_service_connection_id") {
             Some(id) => (
                 Request::new("POST", &url)
@@ -145,10 +151,7 @@ impl Identity<'_> {
                     .body("application/json", ""),
                 "/oidcToken",
             ),
-            None => (
-                Request::new("GET", &url).query("audience", "api://AzureADTokenExchange"),
-                "/value",
-            ),
+            None => (Request::new("GET", &url).query_if("audience", audience), "/value"),
         };
         self.client
             .fetch(request.bearer(config.required("oidc_request_token")?))?
@@ -174,25 +177,6 @@ impl Identity<'_> {
             .path(&format!("{tenant}/oauth2/v2.0/token"))
             .form(form.into_iter().chain(proof));
         Expiring::oauth(&self.client.fetch(request)?.json()?)
-    }
-
-    fn of_machine(&self, resource: &str) -> Result<Expiring<String>> {
-        let config = self.config;
-        // App Service and Container Apps have a service of their own.
-        let app = config.variable("IDENTITY_ENDPOINT").zip(config.variable("IDENTITY_HEADER"));
-        let chosen = config.text("msi_endpoint").or(app.map(|(url, _)| url));
-        let service = Metadata::new(config, chosen, "169.254.169.254")?;
-        let request = match chosen {
-            Some(_) => Request::new("GET", &service.url),
-            None => service.request("GET", "metadata/identity/oauth2/token"),
-        };
-        let request = (request
-            .query("api-version", if app.is_some() { "2019-08-01" } else { "2018-02-01" }))
-        .query("resource", resource)
-        .query_if("client_id", self.given("client_id")?)
-        .header("metadata", "true")
-        .header_if("x-identity-header", app.map(|(_, secret)| secret));
-        Expiring::oauth(&service.fetch(request)?.json()?)
     }
 
     fn cli(&self, words: &[&str]) -> Result<Json> {

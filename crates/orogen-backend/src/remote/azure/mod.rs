@@ -3,6 +3,7 @@
 mod account;
 mod blob;
 mod identity;
+mod managed_identity;
 
 use super::Driver;
 use crate::settings::argument::{flag, number, text};

@@ -1,14 +1,13 @@
 //! Access tokens for Google Cloud.
 
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::json;
 
 use crate::remote::config::endpoint;
 use crate::remote::credentials::{Expiring, Metadata, none_found};
+use crate::remote::wire::codec::{base64, base64_url};
 use crate::remote::wire::{Client, Json, Request};
 use crate::remote::{Config, Result};
 
@@ -90,6 +89,17 @@ impl Source {
                     ("refresh_token", &file.text("/refresh_token")?),
                 ],
             )?,
+            "external_account_authorized_user" => {
+                let client = [file.text("/client_id")?, file.text("/client_secret")?].join(":");
+                let form = [
+                    ("grant_type", "refresh_token"),
+                    ("refresh_token", &file.text("/refresh_token")?),
+                ];
+                let request = token_request(&file.text("/token_url")?, &form)?;
+                self.fetch_token(
+                    request.header("authorization", format!("Basic {}", base64(client))),
+                )?
+            }
             "external_account" => self.exchange(
                 &file.text("/token_url")?,
                 &[
@@ -150,8 +160,11 @@ impl Source {
     }
 
     fn exchange(&self, url: &str, form: &[(&str, &str)]) -> Token {
-        let request = Request::new("POST", &endpoint("the credentials' token service", url)?);
-        Expiring::oauth(&self.client.fetch(request.form(form.iter().copied()))?.json()?)
+        self.fetch_token(token_request(url, form)?)
+    }
+
+    fn fetch_token(&self, request: Request) -> Token {
+        Expiring::oauth(&self.client.fetch(request)?.json()?)
     }
 
     fn impersonate(&self, token: &str, url: &str, delegates: Vec<String>) -> Token {
@@ -176,12 +189,17 @@ impl Source {
     }
 }
 
+fn token_request(url: &str, form: &[(&str, &str)]) -> Result<Request> {
+    let url = endpoint("the credentials' token service", url)?;
+    Ok(Request::new("POST", &url).form(form.iter().copied()))
+}
+
 /// A JSON Web Token that a service account has signed.
 fn assertion(account: &Json, audience: &str) -> Result<String> {
     let now = jiff::Timestamp::now().as_second() - 10;
     let header = json!({"alg": "RS256", "typ": "JWT", "kid": account.optional("/private_key_id").unwrap_or_default()});
     let claims = json!({"iss": account.text("/client_email")?, "scope": SCOPE, "aud": audience, "iat": now, "exp": now + 3600});
-    let text = [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let text = [header, claims].map(|part| base64_url(part.to_string())).join(".");
     let key = match PrivateKeyDer::from_pem_slice(account.text("/private_key")?.as_bytes()) {
         Ok(PrivateKeyDer::Pkcs1(key)) => RsaKeyPair::from_der(key.secret_pkcs1_der()).ok(),
         Ok(key) => RsaKeyPair::from_pkcs8(key.secret_der()).ok(),
@@ -196,5 +214,5 @@ fn assertion(account: &Json, audience: &str) -> Result<String> {
         &mut signature,
     );
     signed.map_err(|_| "the service account's key cannot sign")?;
-    Ok(format!("{text}.{}", URL_SAFE_NO_PAD.encode(signature)))
+    Ok(format!("{text}.{}", base64_url(signature)))
 }

@@ -7,8 +7,9 @@ use reqwest::Url;
 
 use super::credentials::Source;
 use crate::LockInfo;
-use crate::remote::config::{endpoint, join};
+use crate::remote::config::endpoint;
 use crate::remote::credentials::Renewing;
+use crate::remote::names::join;
 use crate::remote::wire::codec::{base64, customer_key, escape, md5, sha256};
 use crate::remote::wire::{Client, Reply, Request};
 use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
@@ -34,9 +35,12 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
     config.one_of("universe_domain", &["googleapis.com"])?;
     let name = config.required("bucket")?;
     let api = config.text("storage_custom_endpoint").unwrap_or("storage.googleapis.com");
-    let mut api = endpoint("the setting \"storage_custom_endpoint\"", api)?;
-    api.set_path("");
-    let url = |kind| Request::new("", &api).path(&format!("{kind}storage/v1/b/{name}/o")).url;
+    let api = endpoint("the setting \"storage_custom_endpoint\"", api)?;
+    let url = |base: &str| {
+        let mut url = api.clone();
+        url.set_path(base);
+        Request::new("", &url).path(&format!("b/{name}/o")).url
+    };
     // The setting is the key, or a file that holds it.
     let key = config
         .text("encryption_key")
@@ -55,11 +59,22 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
         token: Renewing::new(move || source.token()),
         name: name.into(),
         prefix: if prefix.is_empty() { prefix } else { prefix + "/" },
-        objects: url(""),
-        uploads: url("upload/"),
+        objects: url(api_base(api.path())),
+        uploads: url("/upload/storage/v1"),
         key_headers: key_headers.collect(),
         kms_key: config.text("kms_encryption_key").map(String::from),
     })))
+}
+
+/// Where the JSON API is, given the path of an endpoint. Uploads go to the host's root regardless, as
+/// they do in Google's SDK.
+fn api_base(path: &str) -> &str {
+    const USUAL: &str = "/storage/v1";
+    match (path.find(USUAL), path.rsplit_once('/')) {
+        (Some(at), _) => &path[..at + USUAL.len()],
+        (None, Some((folder, _))) if !folder.is_empty() => folder,
+        (None, _) => USUAL,
+    }
 }
 
 impl Bucket {

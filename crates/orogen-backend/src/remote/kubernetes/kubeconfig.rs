@@ -53,7 +53,7 @@ impl Section {
     }
 }
 
-/// The cluster and the user, or `None` if the settings name no file. As in the references, `KUBECONFIG`
+/// The cluster and the user, or `None` if the settings name no file. As in OpenTofu, `KUBECONFIG`
 /// is not heeded: it may happen to name any cluster.
 pub fn chosen(config: &Config) -> Result<Option<(Section, Section)>> {
     let listed = config
@@ -67,7 +67,8 @@ pub fn chosen(config: &Config) -> Result<Option<(Section, Section)>> {
     };
     let mut files = Vec::new();
     for path in &paths {
-        let text = if paths.len() == 1 {
+        // Without a host, going on might reach the cluster that this pod happens to be in.
+        let text = if paths.len() == 1 && config.text("host").is_none() {
             Some(config.read(path)?)
         } else {
             config.read_if_present(path)?

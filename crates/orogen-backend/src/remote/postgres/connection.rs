@@ -107,8 +107,10 @@ fn connect(address: &Address) -> io::Result<Box<dyn Stream>> {
     match &answer {
         b"S" => {
             let name = host.clone().try_into().map_err(io::Error::other)?;
-            let session =
+            let mut session =
                 rustls::ClientConnection::new(tls.clone(), name).map_err(io::Error::other)?;
+            // Left to the first write, a failed handshake would be waited for again on closing.
+            session.complete_io(&mut stream)?;
             Ok(Box::new(rustls::StreamOwned::new(session, stream)))
         }
         b"N" if address.may_be_plain => Ok(Box::new(stream)),

@@ -44,7 +44,8 @@ impl Api {
 
     pub fn credentials(&self) -> Result<Expiring<Keys>> {
         let (base, role) = (self.base_credentials()?, self.config.nested("assume_role"));
-        if !self.config.has("assume_role") && role.text("role_arn").is_none() {
+        // Without a block, the role in the environment is meant for the provider alone.
+        if !self.config.has("assume_role") {
             return Ok(base);
         }
         let mut body = json!({

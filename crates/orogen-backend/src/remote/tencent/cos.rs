@@ -11,13 +11,14 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::api::Api;
+use crate::LockInfo;
 use crate::remote::bucket::{self, Bucket, Object};
-use crate::remote::config::{endpoint, join};
+use crate::remote::config::endpoint;
 use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::names;
 use crate::remote::wire::codec::{base64, form, hex, hmac_sha1, md5, sha1, unescape};
 use crate::remote::wire::{Json, Reply, Request};
 use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Retries, Service};
-use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 const TAG_KEY: &str = "tencentcloud-terraform-lock";
 const CHECKSUM: &str = "x-cos-meta-md5";
@@ -111,8 +112,7 @@ impl Service for Arc<Cos> {
     }
 
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
-        let folder = if workspace == DEFAULT_WORKSPACE { "" } else { workspace };
-        let key = join(&[&self.prefix, folder, &self.key]);
+        let key = names::of_workspace(&self.prefix, workspace, &self.key)?;
         let lock_key = format!("{key}.tflock");
         let tag = hex(md5(format!("{}:{lock_key}", self.name)));
         Ok(Box::new(State {

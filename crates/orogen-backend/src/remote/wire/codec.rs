@@ -4,7 +4,7 @@ use std::io::Read;
 
 use aws_lc_rs::{digest, hmac};
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use md5::{Digest, Md5};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 
@@ -35,6 +35,11 @@ pub fn base64(bytes: impl AsRef<[u8]>) -> String {
     STANDARD.encode(bytes)
 }
 
+/// As the parts of a JSON Web Token are written.
+pub fn base64_url(bytes: impl AsRef<[u8]>) -> String {
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
 /// `what` names the text in the error.
 pub fn from_base64(text: &str, what: &str) -> Result<Vec<u8>> {
     Ok(STANDARD.decode(text.trim()).map_err(|_| format!("{what} is not base64"))?)
@@ -54,7 +59,7 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
 
 pub fn gunzip(packed: &[u8]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = flate2::read::GzDecoder::new(packed).read_to_end(&mut bytes);
+    let read = flate2::read::MultiGzDecoder::new(packed).read_to_end(&mut bytes);
     Ok(read.map(|_| bytes).map_err(|error| format!("the state cannot be unpacked: {error}"))?)
 }
 

@@ -12,6 +12,7 @@ use orogen_http::{Environment, Tls, root_cause};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 
+use super::names::has_dot_part;
 use super::{Fault, Result};
 
 pub use reply::{Json, Reply};
@@ -44,9 +45,11 @@ impl Request {
         }
     }
 
-    /// Adds to the path, escaping all but the slashes.
+    /// Adds to the path, escaping all but the slashes. If a part is `.` or `..`, the slashes are
+    /// escaped too, or the address would be shortened and lead somewhere else.
     pub fn path(self, path: &str) -> Self {
-        self.escaped_path(&path.split('/').map(codec::escape).collect::<Vec<_>>().join("/"))
+        let slash = if has_dot_part(path) { "%2F" } else { "/" };
+        self.escaped_path(&path.split('/').map(codec::escape).collect::<Vec<_>>().join(slash))
     }
 
     pub fn escaped_path(mut self, path: &str) -> Self {
@@ -97,6 +100,11 @@ impl Request {
 
     pub fn form(self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
         self.body("application/x-www-form-urlencoded", codec::form(pairs))
+    }
+
+    /// The path as S3 and OSS sign it: they read an escaped slash as a plain one.
+    pub fn signed_path(&self) -> String {
+        self.url.path().replace("%2F", "/")
     }
 
     /// The `Host` header that goes with it.
@@ -161,7 +169,11 @@ impl Client {
         })?;
         let status = response.status().as_u16();
         tracing::debug!("{shown}: {status}");
-        Ok(Reply { request: shown, status, headers: std::mem::take(response.headers_mut()), body })
+        let headers = std::mem::take(response.headers_mut());
+        if orogen_http::is_gzip(&headers) && !body.is_empty() {
+            body = codec::gunzip(&body)?;
+        }
+        Ok(Reply { request: shown, status, headers, body })
     }
 
     /// Fails unless the reply is a success.

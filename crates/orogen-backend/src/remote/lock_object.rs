@@ -1,0 +1,114 @@
+//! A lock that is an object in an S3 or OSS bucket.
+
+use std::sync::Arc;
+
+use super::bucket::{Bucket, etag};
+use super::wire::{Reply, Request};
+use super::{Attempt, Fault, Holder, Result};
+use crate::LockInfo;
+
+/// The ID in a lock object that nobody holds, which its last holder was not allowed to delete.
+const RELEASED: &str = "released";
+
+/// How often a bucket may report a lock that is then not there, before its reports count for nothing.
+const FALSE_REPORTS: usize = 5;
+
+/// What an upload may replace.
+#[derive(Clone, Copy)]
+pub enum Over<'a> {
+    Nothing,
+    Version(&'a str),
+    Anything,
+}
+
+pub trait LockingBucket: Bucket {
+    fn lock_upload(&self, key: &str, record: &[u8], over: Over<'_>) -> Request;
+}
+
+pub struct LockObject<B> {
+    pub bucket: Arc<B>,
+    pub key: String,
+    /// The state's `bucket/key`.
+    pub path: String,
+    /// The settings ask for it. Otherwise a run goes on without it if the bucket refuses it.
+    pub is_required: bool,
+}
+
+fn holder_in(reply: &Reply) -> Option<Holder> {
+    Some(Holder::from_record(&reply.body)).filter(|holder| holder.info.id != RELEASED)
+}
+
+impl<B: LockingBucket> LockObject<B> {
+    pub fn holder(&self) -> Result<Option<Holder>> {
+        Ok(self.bucket.get(&self.key)?.as_ref().and_then(holder_in))
+    }
+
+    pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
+        match self.create(info) {
+            Ok(Attempt::Busy(Some(holder))) if holder.info.id == info.id => Ok(Attempt::Taken),
+            Err(Fault::Denied(reason)) if !self.is_required => Ok(Attempt::Refused(reason)),
+            attempt => attempt,
+        }
+    }
+
+    /// Looks before and after the upload, since a versioned OSS bucket and some imitations of S3
+    /// ignore its condition.
+    fn create(&self, info: &LockInfo) -> Result<Attempt> {
+        let record = info.at(&self.path).encode();
+        let mut false_reports = 0;
+        loop {
+            let found = match self.bucket.get(&self.key) {
+                // This is how S3 tells of a missing object to a role that may not list the bucket.
+                Err(Fault::Denied(_)) => None,
+                found => found?,
+            };
+            if let Some(holder) = found.as_ref().and_then(holder_in) {
+                return Ok(Attempt::Busy(Some(holder)));
+            }
+            let released = found.as_ref().map(etag);
+            let over = released.as_deref().map_or(Over::Nothing, Over::Version);
+            let reply = self.upload(record.as_bytes(), over)?;
+            match reply.status {
+                200..300 => return self.confirm(),
+                409 => return self.holder().map(Attempt::Busy),
+                404 | 412 if false_reports < FALSE_REPORTS => false_reports += 1,
+                _ => {
+                    return match reply.fault() {
+                        Fault::Final(reason) if !self.is_required => Ok(Attempt::Refused(reason)),
+                        fault => Err(fault),
+                    };
+                }
+            }
+        }
+    }
+
+    /// Whose record the bucket has kept, after it has accepted ours.
+    fn confirm(&self) -> Result<Attempt> {
+        match self.holder() {
+            Ok(holder) => Ok(holder.map_or(Attempt::Taken, |it| Attempt::Busy(Some(it)))),
+            Err(denied @ Fault::Denied(_)) => {
+                // A lock that cannot be read could never be checked or given back.
+                self.remove()?;
+                Err(denied)
+            }
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn upload(&self, record: &[u8], over: Over<'_>) -> Result<Reply> {
+        self.bucket.send(self.bucket.lock_upload(&self.key, record, over))
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        match self.bucket.delete(&self.key) {
+            // Many a role may write objects and not delete them. It must not lock itself out.
+            Err(Fault::Denied(_)) if !self.is_required => {
+                let info = "Nobody holds this lock. Its last holder may not delete objects.".into();
+                let record = LockInfo { id: RELEASED.into(), info, ..LockInfo::new("none") };
+                let record = record.at(&self.path).encode();
+                self.upload(record.as_bytes(), Over::Anything)?.ok().map(drop)
+            }
+            outcome => outcome,
+        }
+    }
+}
