@@ -16,7 +16,6 @@ const MAX_NESTING: usize = 16;
 const MERGE_HEADERS: [&str; 2] = ["Merge-Type", "X-Merge-Type"];
 const IGNORED: &str = "User data is ignored";
 const LOST: &str = "cloud-init then ignores the whole file.";
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What a message says about one of its parts.
 #[derive(Clone, Copy)]
@@ -271,13 +270,12 @@ impl Reader {
     }
 
     fn unrecognised(&mut self, bytes: &[u8]) {
-        let text = String::from_utf8_lossy(bytes);
+        let text = orogen_text::decode(bytes).unwrap_or_else(|invalid| invalid.masked.into());
         let first_line = text.trim_start().lines().next().unwrap_or_default().trim_end();
-        let detail = if bytes.strip_prefix(BOM).and_then(kind_of_text).is_some() {
-            "A byte order mark stands before the first line, so cloud-init does not recognise the header, \
-             and ignores the whole file. Save it as UTF-8 without a BOM."
-        } else if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
-            "This is UTF-16, so cloud-init ignores the whole file. Save it as UTF-8 without a BOM."
+        let has_mark = text.as_bytes().first() != bytes.first();
+        let detail = if has_mark && kind_of_text(text.as_bytes()).is_some() {
+            "A byte order mark stands before the first line, as in a UTF-16 file, so cloud-init does not recognise \
+             the header, and ignores the whole file. Save it as UTF-8 without a BOM."
         } else if is_mime(bytes) && text.contains("multipart/") {
             "A message's headers must start at the margin of the very first line, with no empty line among them. \
              As it is, cloud-init ignores all of it."

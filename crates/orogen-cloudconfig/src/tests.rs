@@ -182,6 +182,7 @@ fn a_bad_header_is_faulted_even_where_other_programs_read_user_data() {
         "# cloud-config\nhostname: a\n",
         "---\n#cloud-config\nhostname: a\n",
         "\u{feff}#cloud-config\nhostname: a\n",
+        "\u{feff}packages: [git]\n",
         "Content-Type: multipart/mixed; boundary=B\n\n--B\n\n#!/bin/sh\n--B--\n",
     ] {
         assert_eq!(

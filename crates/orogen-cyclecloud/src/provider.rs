@@ -101,7 +101,7 @@ impl CycleCloud {
         work: impl FnOnce(&dyn Resource, &mut Call<'_>) -> Result<T> + Send + 'static,
     ) -> Answer<T> {
         let (server, resource) = (self.server.clone(), resource(type_name));
-        let last_login = String::from_utf8_lossy(private).into_owned();
+        let last_login = String::from_utf8(private.to_vec()).unwrap_or_default();
         blocking::unblock(move || {
             let mut call =
                 Call { server: server.get(), last_login, problems: Vec::new(), object: None };

@@ -82,11 +82,11 @@ impl Template {
 }
 
 fn read_text(source: impl Read) -> io::Result<String> {
-    let text = io::read_to_string(source.take(MAX_SIZE + 1))?;
-    if text.len() as u64 > MAX_SIZE {
+    let mut bytes = Vec::new();
+    if source.take(MAX_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_SIZE {
         return Err(io::Error::other(format!("it is over {} MiB", MAX_SIZE >> 20)));
     }
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(orogen_text::decode(&bytes)?.into_owned())
 }
 
 fn sections(text: &str) -> Vec<&str> {

@@ -1,7 +1,4 @@
-//! RFC 3339 timestamps and durations.
-//!
-//! The calendar is our own because results may leave the years 0 to 9999, and because the
-//! functions differ in how strictly they read a timestamp.
+//! RFC 3339 timestamps.
 
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -175,45 +172,4 @@ impl fmt::Display for Timestamp {
         let zone = if self.offset_minutes == 0 { "Z".into() } else { self.offset(":") };
         write!(f, "{sign}{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{zone}")
     }
-}
-
-/// Reads a duration such as `-1h30m` as nanoseconds.
-pub(crate) fn parse_duration(text: &str) -> Option<i64> {
-    let mut reader = Reader(text);
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    reader.eat(&['+', '-']);
-    if reader.0 == "0" {
-        return Some(0);
-    }
-    let mut total = 0i128;
-    loop {
-        let whole = reader.digits();
-        let fraction = if reader.eat(&['.']) { reader.digits() } else { "" };
-        let unit: i128 = match reader.take_while(|c| c != '.' && !c.is_ascii_digit()) {
-            _ if whole.is_empty() && fraction.is_empty() => return None,
-            "ns" => 1,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1000,
-            "ms" => 1_000_000,
-            "s" => NANOS,
-            "m" => 60 * NANOS,
-            "h" => 3600 * NANOS,
-            _ => return None,
-        };
-        let whole: u64 = if whole.is_empty() { 0 } else { whole.parse().ok()? };
-        total = total.checked_add(i128::from(whole) * unit + fraction_of(fraction, unit))?;
-        if reader.0.is_empty() {
-            return i64::try_from(sign * total).ok();
-        }
-    }
-}
-
-/// In floating point from as many digits as fit 63 bits, since the rounding shows in results.
-fn fraction_of(digits: &str, unit: i128) -> i128 {
-    let (mut numerator, mut scale) = (0i64, 1.0);
-    for digit in digits.bytes() {
-        let more = numerator.checked_mul(10).and_then(|n| n.checked_add((digit - b'0').into()));
-        let Some(more) = more else { break };
-        (numerator, scale) = (more, scale * 10.0);
-    }
-    (numerator as f64 * (unit as f64 / scale)) as i128
 }

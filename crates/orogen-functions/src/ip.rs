@@ -1,7 +1,4 @@
 //! IP addresses and prefixes.
-//!
-//! The standard library's parser will not do: configurations may write fields with leading
-//! zeros, which are decimal.
 
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};

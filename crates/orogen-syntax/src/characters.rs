@@ -9,7 +9,7 @@ pub(crate) fn stray<'a>(
     tokens: &'a [Token],
 ) -> impl Iterator<Item = (Token, Diagnostic)> + 'a {
     // A habit, such as ending lines with semicolons, is pointed out once or twice and not on every line.
-    let mut told = [0_u32; 4];
+    let mut told = [0_u32; 5];
     let mut previous: Option<(char, u32)> = None;
     tokens.iter().filter_map(move |&token| {
         if token.kind == Kind::QuotedNewline {
@@ -39,6 +39,7 @@ pub(crate) fn stray<'a>(
             '\'' => matches!(count(1), 1 | 3),
             '`' => matches!(count(2), 1 | 3),
             '&' | '|' | '^' | '~' => count(3) <= 4,
+            '\0' => count(4) == 1,
             _ => true,
         };
         is_news.then(|| {
@@ -77,9 +78,10 @@ pub(crate) fn explain(character: char) -> String {
         '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => {
             format!("There is an invisible character here ({code}), often pasted from a web page. Delete it.")
         }
+        '\0' => "There is a zero byte here. If the file is UTF-16 without a byte order mark, save it as UTF-8.".to_owned(),
         '\r' => "This carriage return is not followed by a line feed. Save the file with LF or CRLF line endings.".to_owned(),
         '`' => "Strings are written in double quotes. If this is a code fence copied from Markdown, delete the line.".to_owned(),
-'\'' => "Strings are written in double quotes (\"), or as a heredoc.".to_owned(),
+        '\'' => "Strings are written in double quotes (\"), or as a heredoc.".to_owned(),
         ';' => "Semicolons are not used. Put each argument on its own line, and commas between elements.".to_owned(),
         '&' | '|' => format!("There is no operator {character}. Did you mean {character}{character}?"),
         '^' | '~' => format!("There is no operator {character}."),

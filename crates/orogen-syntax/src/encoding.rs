@@ -1,4 +1,4 @@
-//! From the bytes of a file to text.
+//! Adds the text of a file to the sources, and reports what makes a file unreadable as a whole.
 
 use std::sync::Arc;
 
@@ -7,9 +7,6 @@ use crate::{Diagnostic, FileId, Source, Sources, Span, codes};
 
 /// The size of the largest text that is parsed.
 pub const MAX_FILE_SIZE: usize = 256 << 20;
-
-/// Stands for each byte that is not UTF-8, so that offsets in the text are offsets in the file.
-const PLACEHOLDER: char = '?';
 
 pub(crate) fn check_size(name: &str, size: usize) -> Result<(), Diagnostic> {
     if size > MAX_FILE_SIZE {
@@ -20,7 +17,7 @@ pub(crate) fn check_size(name: &str, size: usize) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Adds a file of another language to `sources` as text, or says which encoding it has in place of UTF-8.
+/// Adds a file of another language to `sources` as text, or points at its first stray byte.
 pub fn decode_file(
     sources: &Sources,
     name: &str,
@@ -38,43 +35,33 @@ pub(crate) fn decode(
     has_comments: bool,
 ) -> Result<(Arc<Source>, Span), Diagnostic> {
     check_size(name, bytes.len())?;
-    if let Some(text) = from_utf16(bytes) {
-        let detail = format!(
-            "{name} is saved as UTF-16, which Windows PowerShell writes for \">\" and Out-File. Save it as UTF-8: \
-             in PowerShell, write it with Set-Content -Encoding utf8; in an editor, choose UTF-8 under Save As."
-        );
-        let span = Span { file: sources.add(name, text), start: 0, end: 0 };
-        return Err(Diagnostic::error(codes::INVALID_ENCODING, detail).at(span));
-    }
-    let mut text = String::with_capacity(bytes.len());
-    let mut bad_offsets = Vec::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for _ in chunk.invalid() {
-            bad_offsets.push(text.len() as u32);
-            text.push(PLACEHOLDER);
+    let (text, stray) = match orogen_text::decode(bytes) {
+        Ok(text) => (text, None),
+        Err(invalid) => {
+            let stray = match has_comments && invalid.is_utf8 {
+                true => first_outside_comments(&invalid.masked, &invalid.strays),
+                false => invalid.strays.first().copied(),
+            };
+            (invalid.masked.into(), stray)
         }
-    }
-    if has_comments && !bad_offsets.is_empty() {
-        let tokens = lex_code(&text);
-        bad_offsets.retain(|&offset| {
-            tokens[tokens.partition_point(|token| token.end <= offset)].kind != Kind::Comment
-        });
-    }
+    };
     let (file, source) = sources.insert(name.into(), text.into());
-    let Some(&start) = bad_offsets.first() else {
+    let Some(start) = stray.map(|offset| offset as u32) else {
         return Ok((source, Span { file, start: 0, end: 0 }));
     };
-    let (guess, label) = if looks_double_byte(bytes) {
-        ("GBK or Big5, or another East Asian code page (\"ANSI\" in Notepad)", "GBK")
-    } else {
-        ("Windows-1252 or Latin-1 (\"ANSI\" in Notepad)", "WINDOWS-1252")
-    };
     let detail = format!(
-        "{name} is not UTF-8. It looks like {guess}. Save it as UTF-8 in your editor, \
-         or convert it with a command like: iconv -f {label} -t UTF-8"
+        "{name} has bytes here that are not text. It may be damaged, or saved in a code page such as GBK or Big5 \
+         or Windows-1252 (\"ANSI\" in Notepad). Save it as UTF-8 in your editor, or convert it with iconv."
     );
-    Err(Diagnostic::error(codes::INVALID_ENCODING, detail).at(Span { file, start, end: start + 1 }))
+    let span = Span { file, start, end: start + 1 };
+    Err(Diagnostic::error(codes::INVALID_ENCODING, detail).at(span))
+}
+
+fn first_outside_comments(text: &str, offsets: &[usize]) -> Option<usize> {
+    let tokens = lex_code(text);
+    offsets.iter().copied().find(|&offset| {
+        tokens[tokens.partition_point(|token| token.end as usize <= offset)].kind != Kind::Comment
+    })
 }
 
 /// Where lines end in a bare carriage return, the first comment would swallow the rest of the file, and a plan
@@ -88,33 +75,4 @@ pub(crate) fn check_line_endings(text: &str, start: Span) -> Result<(), Diagnost
         return Err(Diagnostic::error(codes::INVALID_LINE_ENDINGS, detail).at(start));
     }
     Ok(())
-}
-
-/// The text, if the bytes start with a UTF-16 byte order mark or with two ASCII characters in UTF-16.
-fn from_utf16(bytes: &[u8]) -> Option<String> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] | [1..0x80, 0, 1..0x80, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..0x80, 0, 1..0x80, ..] => u16::from_be_bytes,
-        _ => return None,
-    };
-    Some(String::from_utf16_lossy(
-        &bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>(),
-    ))
-}
-
-/// In GBK, Big5 and their kin each character is a high byte and a second byte, which is often high too.
-fn looks_double_byte(bytes: &[u8]) -> bool {
-    let mut rest = bytes;
-    let mut saw_high_pair = false;
-    loop {
-        rest = match rest {
-            [] => return saw_high_pair,
-            [..=0x7f, rest @ ..] => rest,
-            [0x81..=0xfe, second @ 0x40..=0xfe, rest @ ..] => {
-                saw_high_pair |= *second >= 0x80;
-                rest
-            }
-            _ => return false,
-        };
-    }
 }

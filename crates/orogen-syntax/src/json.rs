@@ -11,8 +11,7 @@ use crate::{
 
 /// The one value that `text` holds. `origin` is where `text` starts.
 pub(crate) fn parse(text: &str, origin: Span) -> Result<Expr, Diagnostic> {
-    let at = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
-    let mut reader = Reader { text, origin, at };
+    let mut reader = Reader { text, origin, at: 0 };
     let value = reader.value(0)?;
     match reader.peek() {
         None => Ok(value),
@@ -65,7 +64,7 @@ impl<'a> Reader<'a> {
             None if self.text.trim().is_empty() => {
                 self.error(self.at, "The file is empty. Write {} in it, or delete it.")
             }
-            Some('`') => self.error(self.at, characters::explain('`')),
+            Some(found @ ('`' | '\0')) => self.error(self.at, characters::explain(found)),
             Some('#' | '/') => self.error(
                 self.at,
                 "JSON has no comments. In a block, a property named \"//\" is one.",

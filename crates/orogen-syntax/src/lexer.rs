@@ -84,8 +84,6 @@ enum Mode<'a> {
     TemplateFile,
 }
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-
 /// The tokens of blocks and expressions, ending with [`Kind::End`].
 pub(crate) fn lex_code(text: &str) -> Vec<Token> {
     Lexer::run(text, Mode::Code { braces: 0 })
@@ -158,7 +156,8 @@ struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     fn run(text: &'a str, mode: Mode<'a>) -> Vec<Token> {
-        let at = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        // The language skips a mark at the start of any template, such as one that `templatefile` reads.
+        let at = text.len() - orogen_text::without_mark(text).len();
         let tokens = Vec::with_capacity(text.len() / 6 + 1);
         let mut lexer = Lexer {
             text,

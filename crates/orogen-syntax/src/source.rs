@@ -74,7 +74,7 @@ impl Source {
         let line = starts.partition_point(|&start| start <= byte);
         let end = self.text.floor_char_boundary(byte as usize);
         let before = &self.text[starts[line - 1] as usize..end];
-        let column = before.trim_start_matches('\u{feff}').chars().count() + 1;
+        let column = orogen_text::without_mark(before).chars().count() + 1;
         Position { line: line as u32, column: column as u32, byte }
     }
 

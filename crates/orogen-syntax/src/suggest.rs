@@ -6,8 +6,9 @@ pub fn nearest_name<S: AsRef<str>>(
     wanted: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> Option<S> {
-    let wanted: Vec<char> = wanted.to_lowercase().chars().collect();
-    let allowed = match wanted.len() {
+    let wanted = wanted.to_lowercase();
+    let length = wanted.chars().count();
+    let allowed = match length {
         0..=3 => 1,
         4..=11 => 2,
         12..=200 => 3,
@@ -15,10 +16,9 @@ pub fn nearest_name<S: AsRef<str>>(
     };
     candidates
         .into_iter()
-        .filter(|candidate| candidate.as_ref().chars().count().abs_diff(wanted.len()) <= allowed)
+        .filter(|candidate| candidate.as_ref().chars().count().abs_diff(length) <= allowed)
         .map(|candidate| {
-            let letters: Vec<char> = candidate.as_ref().to_lowercase().chars().collect();
-            (edit_distance(&wanted, &letters), candidate)
+            (strsim::osa_distance(&wanted, &candidate.as_ref().to_lowercase()), candidate)
         })
         .filter(|(distance, _)| *distance <= allowed)
         .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
@@ -32,26 +32,6 @@ pub fn did_you_mean<S: AsRef<str>>(
 ) -> String {
     nearest_name(wanted, candidates)
         .map_or_else(String::new, |name| format!(" Did you mean \"{}\"?", name.as_ref()))
-}
-
-/// Insertions, deletions, replacements and swaps of neighbours each cost one.
-fn edit_distance(a: &[char], b: &[char]) -> usize {
-    let mut previous = vec![0; b.len() + 1];
-    let mut before_previous = previous.clone();
-    let mut row: Vec<usize> = (0..=b.len()).collect();
-    for i in 0..a.len() {
-        (before_previous, previous, row) = (previous, row, before_previous);
-        row[0] = i + 1;
-        for j in 0..b.len() {
-            let mut best =
-                (previous[j] + usize::from(a[i] != b[j])).min(previous[j + 1] + 1).min(row[j] + 1);
-            if i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j] {
-                best = best.min(before_previous[j - 1] + 1);
-            }
-            row[j + 1] = best;
-        }
-    }
-    row[b.len()]
 }
 
 #[cfg(test)]

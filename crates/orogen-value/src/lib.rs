@@ -7,6 +7,7 @@
 mod collection;
 mod convert;
 mod display;
+pub mod duration;
 mod equals;
 pub mod json;
 pub mod limits;

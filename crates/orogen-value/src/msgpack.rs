@@ -136,6 +136,25 @@ fn malformed(what: &str) -> PathError {
     PathError::new(format!("the msgpack data {what}"))
 }
 
+fn text(bytes: &[u8]) -> Result<&str, PathError> {
+    str::from_utf8(bytes).map_err(|_| malformed("holds a name or a number that is not UTF-8"))
+}
+
+/// Providers send binary data as strings: `local_file` has it in `content`, beside the exact `content_base64`.
+/// An error would make such a data source unusable, and would lose an object that was just created. So each stray
+/// byte becomes U+FFFD, which is the value that Terraform and OpenTofu store.
+fn string_value(bytes: &[u8]) -> Value {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Value::string(text);
+    }
+    let mut text = Str::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER));
+    }
+    Value::string(text)
+}
+
 impl<'a> Reader<'a> {
     fn take(&mut self, count: usize) -> Result<&'a [u8], PathError> {
         self.0.split_off(..count).ok_or_else(|| malformed("ends too early"))
@@ -219,7 +238,6 @@ impl<'a> Reader<'a> {
         if depth > MAX_DEPTH {
             return Err(wire::too_deep());
         }
-        let text = String::from_utf8_lossy;
         match (self.item()?, ty) {
             (Item::Nil, _) => Ok(Value::null(ty.clone())),
             (Item::Extension(REFINED_UNKNOWN, body), _) if body.len() > 1 => {
@@ -228,8 +246,8 @@ impl<'a> Reader<'a> {
             (Item::Extension(..), _) => Ok(Value::unknown(ty.clone())),
             (Item::Bool(value), Type::Bool) => Ok(value.into()),
             (Item::Number(number), Type::Number) => Ok(number.into()),
-            (Item::Bytes(bytes), Type::Number) => crate::convert::parse_number(&text(bytes)),
-            (Item::Bytes(bytes), Type::String) => Ok(Value::string(&*text(bytes))),
+            (Item::Bytes(bytes), Type::Number) => crate::convert::parse_number(text(bytes)?),
+            (Item::Bytes(bytes), Type::String) => Ok(string_value(bytes)),
             (Item::Array(2), Type::Dynamic) => {
                 let actual = json::decode_type(self.bytes()?)?;
                 self.value(&actual, depth + usize::from(actual.is_dynamic()))
@@ -243,7 +261,7 @@ impl<'a> Reader<'a> {
             }
             (Item::Map(length), Type::Map(element)) => {
                 let entries = (0..length).map(|_| {
-                    let key = Str::from(&*text(self.bytes()?));
+                    let key = Str::from(text(self.bytes()?)?);
                     match self.value(element, depth + 1) {
                         Ok(item) => Ok((key, item)),
                         Err(error) => Err(error.within(PathStep::Key(key.into()))),
@@ -254,10 +272,10 @@ impl<'a> Reader<'a> {
             (Item::Map(length), Type::Object(object)) => {
                 let mut builder = ObjectBuilder::new(object);
                 for _ in 0..length {
-                    let name = text(self.bytes()?);
-                    let (index, ty) = builder.find(&name)?;
+                    let name = text(self.bytes()?)?;
+                    let (index, ty) = builder.find(name)?;
                     let item = self.value(ty, depth + 1);
-                    builder.set(index, item.map_err(|e| e.within(PathStep::Attr((*name).into())))?);
+                    builder.set(index, item.map_err(|e| e.within(PathStep::Attr(name.into())))?);
                 }
                 Ok(builder.finish())
             }

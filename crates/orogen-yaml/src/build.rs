@@ -20,6 +20,9 @@ pub const MAX_ALIASED: usize = 1_000_000;
 const BAD_TAG: &str = "This value has a tag that is not a standard one, such as !!str, or that does not suit it. \
     If its text starts with !, put it in quotes.";
 
+const BINARY_IS_NO_TEXT: &str = "This !!binary value is not UTF-8, and only text can be used here. \
+    Remove the tag to keep the value as Base64.";
+
 /// A node with the size that it has when every alias is expanded.
 #[derive(Clone)]
 struct Built {
@@ -66,7 +69,15 @@ pub(crate) fn tree(
                         .map_or(Ok(()), |why| Err(invalid(span, why)))?;
                 }
                 let weight = 1 + written.len() / 64;
-                Built { node: scalar(written, style, tag.as_deref(), span)?, weight, depth: 0 }
+                let node = scalar(written, style, tag.as_deref(), span)?;
+                if let Value::Scalar(scalar) = &node.value
+                    && let Meaning::Binary(bytes) = &scalar.meaning
+                    && dialect == Dialect::LibYaml
+                    && str::from_utf8(bytes).is_err()
+                {
+                    return Err(invalid(span, BINARY_IS_NO_TEXT));
+                }
+                Built { node, weight, depth: 0 }
             }
             Kind::SequenceStart | Kind::MappingStart => {
                 let is_mapping = matches!(kind, Kind::MappingStart);

@@ -19,7 +19,7 @@ const MAX_RESPELLINGS: usize = 1000;
 pub enum Dialect {
     /// `yamldecode`.
     Go,
-    /// PyYAML over libyaml, as Heat uses it.
+    /// PyYAML over libyaml, as Heat uses it. A `!!binary` value must be UTF-8.
     LibYaml,
     /// PyYAML alone, as cloud-init uses it. It takes no tab for a space, and no bare `?` inside brackets.
     PyYaml,
@@ -104,7 +104,7 @@ pub fn parse(original: &str, dialect: Dialect) -> Result<Vec<Event>, Error> {
     if let Some(at) = original.find(|c| !is_allowed(c)) {
         return Err(refusal(original, at, "it has a control character"));
     }
-    let unmarked = original.strip_prefix('\u{feff}').unwrap_or(original);
+    let unmarked = orogen_text::without_mark(original);
     let mark = original.len() - unmarked.len();
     // Both are one line break of two bytes.
     let mut text = unmarked.replace('\u{85}', "\r\n");

@@ -39,7 +39,7 @@ impl<'a> Line<'a> {
     }
 
     fn code(self) -> &'a str {
-        let code = self.text.trim_start_matches('\u{feff}').trim();
+        let code = self.text.trim();
         if code.starts_with('#') { "" } else { code.split(" #").next().unwrap_or(code).trim_end() }
     }
 

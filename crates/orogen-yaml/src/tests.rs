@@ -128,7 +128,8 @@ fn slips_are_named_at_their_line() {
             "{text:?}: {error}"
         );
     }
-    assert!(read_as(Dialect::PyYaml, b"\xff\xfea\0:\0").contains("UTF-16"));
+    assert_eq!(read_as(Dialect::LibYaml, b"\xff\xfea\0:\0"), read_as(Dialect::LibYaml, b"a:"));
+    assert!(read_as(Dialect::LibYaml, b"a: !!binary /w==").contains("not UTF-8"));
 }
 
 #[test]

@@ -188,7 +188,7 @@ pub fn journal_changes(bytes: &[u8], cipher: &Cipher) -> Result<Vec<StateChange>
 fn parse(bytes: &[u8], cipher: &Cipher) -> Result<Contents, String> {
     let mut contents = Contents::default();
     let mut lines = bytes.split(|byte| *byte == b'\n');
-    let header = String::from_utf8_lossy(lines.next().unwrap_or_default());
+    let header = str::from_utf8(lines.next().unwrap_or_default()).unwrap_or_default();
     match header.strip_prefix(MAGIC) {
         Some(VERSION) => {}
         Some(other) => {

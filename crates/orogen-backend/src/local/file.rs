@@ -149,7 +149,8 @@ fn remove_workspace(folder: &Path, state: &Path) -> io::Result<()> {
 }
 
 fn is_torn(bytes: &[u8]) -> bool {
-    !bytes.is_empty() && serde_json::from_slice::<IgnoredAny>(bytes).is_err()
+    let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_ok();
+    !bytes.is_empty() && !orogen_text::decode(bytes).is_ok_and(|text| is_json(&text))
 }
 
 /// At every moment the file holds the old bytes, the new ones, or something that is not JSON. It is

@@ -61,7 +61,11 @@ fn decode(
             format!("{name} cannot be used: {error}. It has not been changed. {advice}."),
         )
     };
-    let opened = match cipher.open(bytes) {
+    let text = orogen_text::decode(bytes).map_err(|error| unreadable(error.into()))?;
+    if text.is_empty() {
+        return Err(unreadable(FormatError::CutOff(bytes.len())));
+    }
+    let opened = match cipher.open(text.as_bytes()) {
         Ok(opened) => opened,
         Err(error) => {
             if error == CipherError::NotEncrypted {

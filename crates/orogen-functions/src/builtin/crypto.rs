@@ -15,7 +15,7 @@ use super::{files, number, string};
 use crate::error::Outcome;
 use crate::function::Call;
 use crate::limits::MAX_BCRYPT_COST;
-use crate::rsa::PrivateKey;
+use crate::rsa::read_key;
 use crate::{CallError, Function};
 
 const BCRYPT_DEFAULT_COST: u32 = 10;
@@ -144,10 +144,9 @@ fn uuidv5(call: &Call) -> Outcome {
 
 fn rsadecrypt(call: &Call) -> Outcome {
     let ciphertext = base64_argument(call)?;
-    let key = PrivateKey::from_pem(call.str(1))
-        .map_err(|why| CallError::at(1, format!("the key {why}")))?;
+    let key = read_key(call.str(1)).map_err(|why| CallError::at(1, format!("the key {why}")))?;
     utf8(
-        key.decrypt(&ciphertext).ok_or_else(|| {
+        key.decrypt(rsa::Pkcs1v15Encrypt, &ciphertext).map_err(|_| {
             CallError::at(0, "this was not encrypted for the key with PKCS #1 v1.5")
         })?,
     )

@@ -44,15 +44,12 @@ pub(super) fn functions() -> Vec<Function> {
 /// [`Signature::call`](crate::Signature::call) with a marked argument.
 pub fn read_text_file(host: &dyn Host, path: &str) -> Result<String, CallError> {
     String::from_utf8(read(host, path)?).map_err(|error| {
-        let message = match error.as_bytes() {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                "the file is UTF-16, as Windows PowerShell saves; save it as UTF-8, or read it with filebase64 and textdecodebase64".into()
-            }
-            bytes => {
-                let line = bytes[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
-                format!("line {line} of the file is not UTF-8; if it is text in GBK, Big5 or the like, save it as UTF-8, and if it is binary, use filebase64 or filesha256")
-            }
-        };
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        let message = format!(
+            "line {line} of the file is not UTF-8; if it is text in UTF-16, GBK or the like, save it as UTF-8, \
+             and if it is binary, use filebase64 or filesha256"
+        );
         CallError::at(0, message).quoting(path)
     })
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use orogen_value::{Type, Value};
 
 use super::string;
-use crate::datetime::{Civil, Dialect, Timestamp, parse_duration};
+use crate::datetime::{Civil, Dialect, Timestamp};
 use crate::error::Outcome;
 use crate::function::Call;
 use crate::{CallError, Function, Phase};
@@ -75,7 +75,7 @@ fn timestamp(call: &Call, index: usize, dialect: Dialect) -> Outcome<Timestamp> 
 
 fn timeadd(call: &Call) -> Outcome {
     let mut time = timestamp(call, 0, Dialect::Strict)?;
-    let nanos = parse_duration(call.str(1)).ok_or_else(|| {
+    let nanos = orogen_value::duration::parse_nanoseconds(call.str(1)).ok_or_else(|| {
         let message = "expected a duration of under 292 years in the units h, m, s, ms, us and ns, such as 36h30m";
         CallError::at(1, message).quoting(call.str(1))
     })?;

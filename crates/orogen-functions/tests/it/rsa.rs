@@ -1,4 +1,4 @@
-//! One throwaway key, made for this test, in each of the three forms.
+//! Throwaway keys, made for these tests.
 
 use crate::{call, refusal};
 
@@ -16,6 +16,19 @@ fn each_form_of_key_decrypts() {
             assert_eq!(call("rsadecrypt", &[CIPHERTEXT.into(), key.into()]), Ok("pass 平".into()));
         }
     }
+}
+
+#[test]
+fn a_small_key_of_three_primes_decrypts_only_its_own() {
+    let (key, ciphertext) = (
+        include_str!("keys/three-primes.pem"),
+        "CXyiN29zIuUMk/V1HCNA52wDkI1R3C56ER00NEd5sOyj6rRI2r/zEaGlV/Py44YXW44HOEHVPUSBl1CUMvTATQ2qzQlBtO46TvyKN6h8jiCXF9BJwdryb33BDS3fikBZEhQvjZjQrA8jeqhLyF7A88QDQruRbm3lvuvMCQBhGUg=",
+    );
+    assert_eq!(call("rsadecrypt", &[ciphertext.into(), key.into()]), Ok("pass".into()));
+    assert!(
+        refusal("rsadecrypt", &[CIPHERTEXT.into(), key.into()])
+            .contains("not encrypted for the key")
+    );
 }
 
 #[test]

@@ -25,7 +25,8 @@ fn of_scalar(scalar: &Scalar) -> Data {
             value.try_into().map_or_else(|_| Data::Float(value.to_f64().value()), Data::Int)
         }
         Meaning::Float(value) => Data::Float(*value),
-        Meaning::Binary(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
+        // The parser has refused bytes that are not UTF-8.
+        Meaning::Binary(bytes) => str::from_utf8(bytes).map_or(Data::Null, Data::from),
         Meaning::Timestamp | Meaning::String => scalar.text.as_str().into(),
     }
 }

@@ -13,8 +13,9 @@ pub(super) fn make(argument: &Data) -> Outcome {
         return Err("The scheme cannot have a colon".into());
     }
     let mut authority = escape(part("username")?, "");
-    if let password @ [_, ..] = part("password")?.as_bytes() {
-        _ = write!(authority, ":{}", escape(&String::from_utf8_lossy(password), ""));
+    let password = part("password")?;
+    if !password.is_empty() {
+        _ = write!(authority, ":{}", escape(password, ""));
     }
     if !authority.is_empty() {
         authority.push('@');

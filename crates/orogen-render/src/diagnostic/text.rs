@@ -123,7 +123,7 @@ impl DiagnosticPrinter {
                 "{:4}: {}{}{}{}{}",
                 excerpt.start.line as usize + index,
                 if first > 0 { "..." } else { "" },
-                defuse(line[first..from].trim_start_matches('\u{feff}')),
+                defuse(orogen_text::without_mark(&line[first..from])),
                 self.style.paint(Ink::Underline, defuse(&line[from..to])),
                 defuse(&line[to..last]),
                 if last < line.len() { "..." } else { "" },

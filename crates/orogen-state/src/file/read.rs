@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_addr::{
     ConfigResource, InstanceKey, Mode, ModuleInstance, ProviderConfigAddr, Resource, ResourceAddr,
 };
+use orogen_text::InvalidText;
 use orogen_value::{Marks, Path, PathStep, Type, json};
 use serde_json::value::RawValue;
 
@@ -21,7 +22,7 @@ fn invalid<T>(reason: impl Into<String>) -> Result<T> {
 }
 
 pub(super) fn file(bytes: &[u8]) -> Result<StateFile> {
-    let text = text(bytes)?;
+    let text = &*orogen_text::decode(bytes)?;
     let file: wire::File<'_> = parse(text).or_else(|error| {
         // Another format is likely to have another shape: then its version is the better message.
         #[derive(serde::Deserialize)]
@@ -59,16 +60,9 @@ pub(super) fn file(bytes: &[u8]) -> Result<StateFile> {
     })
 }
 
-fn text(bytes: &[u8]) -> Result<&str> {
-    match (bytes, str::from_utf8(bytes)) {
-        ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => {
-            invalid("it is in UTF-16, as PowerShell's `>` writes; save it as UTF-8")
-        }
-        (_, Ok(text)) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text)),
-        (_, Err(error)) if error.error_len().is_none() => Err(FormatError::CutOff(bytes.len())),
-        (_, Err(error)) => {
-            invalid(format!("it is not UTF-8 text, from byte {}", error.valid_up_to()))
-        }
+impl From<InvalidText> for FormatError {
+    fn from(error: InvalidText) -> Self {
+        Self::Invalid(error.to_string())
     }
 }
 

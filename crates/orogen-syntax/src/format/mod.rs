@@ -13,6 +13,8 @@ use crate::parse::parse_native_file;
 use crate::{Body, Diagnostic, Diagnostics, Sources, codes};
 
 /// Formats a file of native syntax. A file with a syntax error is refused.
+///
+/// The result is UTF-8 without a byte order mark, except that a comment in another encoding keeps its bytes.
 pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostics> {
     let mut diagnostics = Diagnostics::new();
     let parsed = parse_native_file(sources, name, bytes, &mut diagnostics);
@@ -20,6 +22,10 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
         return Err(diagnostics);
     };
     let tokens = lex_code(source.text());
+    let bytes = match orogen_text::decode(bytes) {
+        Ok(_) => source.text().as_bytes(),
+        Err(invalid) => &bytes[bytes.len() - invalid.masked.len()..],
+    };
     let is_sound = |formatted: &Vec<u8>| {
         let mut found = Diagnostics::new();
         if formatted != bytes {

@@ -41,8 +41,8 @@ fn messages_name_the_cause() {
         ("a.tf", b"# first\rlocals {}\r\n", "LF or CRLF"),
         ("a.tf", b"```hcl\nlocals {}\n```\n", "Markdown"),
         ("a.tf.json", b"\n", "empty"),
-        ("a.tfvars", &utf16, "PowerShell"),
-        ("a.tf.json", &utf16[2..], "UTF-16"),
+        ("a.tfvars", &utf16[2..], "UTF-16"),
+        ("a.tf.json", b"{\0}\0", "UTF-16"),
         ("a.tf", b"a = \"\xd6\xd0\xce\xc4\"\n", "GBK or Big5"),
         ("a.tf", b"a = \"caf\xe9\"\n", "Windows-1252"),
         ("a.tf", "a = “x”\n".as_bytes(), "typographic quote"),
@@ -62,6 +62,10 @@ fn messages_name_the_cause() {
 #[test]
 fn comments_may_be_in_any_encoding() {
     assert_eq!(errors("a.tf", b"# \xd6\xd0\xce\xc4\na = 1 /* \xe9 */\n"), []);
+    assert_eq!(errors("a.tf", b"# \xe9\na = \"\xef\xbf\xbd\"\n"), []);
+    for bytes in [&b"# \xe9\na = \"\xe9\"\n"[..], b"a = <<E\n# \xe9\nE\n"] {
+        assert_eq!(errors("a.tf", bytes)[0].0, 2);
+    }
 }
 
 #[test]

@@ -28,9 +28,8 @@ impl<'a> Reader<'a> {
         bytes: &[u8],
         read: impl FnOnce(&mut Reader<'_>) -> Result<T, PathError>,
     ) -> Result<T, PathError> {
-        let text =
-            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-        let mut reader = Reader { text: &text, at: 0, depth: 0 };
+        let text = str::from_utf8(bytes).map_err(|_| PathError::new("the JSON is not UTF-8"))?;
+        let mut reader = Reader { text, at: 0, depth: 0 };
         let result = read(&mut reader)?;
         reader.peek().map_or(Ok(result), |_| Err(reader.expected("the end of the text")))
     }

@@ -77,6 +77,14 @@ fn what_is_not_json_is_refused() {
 }
 
 #[test]
+fn stray_bytes_are_refused_except_in_a_string_from_a_provider() {
+    assert!(json::decode(b"\"\xff\"", &Type::String).is_err());
+    assert!(msgpack::decode(b"\x81\xa1\xff\xc3", &Type::map(Type::Bool)).is_err());
+    let stored_by_tofu = "a\u{fffd}\u{fffd}z\u{fffd}";
+    assert_eq!(msgpack::decode(b"\xa5a\xe4\xb8z\xff", &Type::String), Ok(stored_by_tofu.into()));
+}
+
+#[test]
 fn deep_nesting_is_refused() {
     let test = || {
         assert!(json::decode_plain("[".repeat(100_000)).unwrap_err().message.contains("nested"));

@@ -161,7 +161,8 @@ fn addresses(
                 format!("{path}: {error}."),
             )
         };
-        let Some(text) = errors.ok(fs::read_to_string(path).map_err(unreadable)) else {
+        let text = fs::read(path).and_then(|bytes| Ok(orogen_text::decode(&bytes)?.into_owned()));
+        let Some(text) = errors.ok(text.map_err(unreadable)) else {
             continue;
         };
         let file = sources.add(path.as_str(), text.as_str());
@@ -169,7 +170,7 @@ fn addresses(
         for line in text.split_inclusive('\n') {
             let span = Span { file, start, end: start + line.trim_end().len() as u32 };
             start += line.len() as u32;
-            let address = line.trim_start_matches('\u{feff}').trim();
+            let address = line.trim();
             if !address.is_empty() && !address.starts_with('#') {
                 targets.extend(errors.ok(parse(address, Some(span))));
             }

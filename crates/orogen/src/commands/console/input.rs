@@ -42,7 +42,7 @@ impl Input {
                 }
                 Err(error) => return Err(error),
             };
-            let line = line.trim_start_matches('\u{feff}');
+            let line = orogen_text::without_mark(&line);
             let continued = line.strip_suffix('\\');
             entry.push_str(continued.unwrap_or(line));
             if !brackets.open_after(line) && continued.is_none() {
