@@ -30,6 +30,7 @@ orogen_syntax::codes! {
     INVALID_PROVIDER_NAME = "invalid-provider-name", "Invalid provider local name";
     INVALID_PROVIDER_REFERENCE = "invalid-provider-reference", "Invalid provider reference";
     INVALID_PROVIDER_SOURCE = "invalid-provider-source", "Invalid provider source string";
+    INVALID_REFERENCE = "invalid-reference", "Invalid reference";
     INVALID_REMOVED = "invalid-removed", "Invalid \"removed\" address";
     INVALID_REPETITION = "invalid-repetition", "Invalid for_each argument";
     INVALID_REQUIRED_PROVIDERS = "invalid-required-providers", "Invalid required_providers object";

@@ -10,7 +10,7 @@ use orogen_lang::{Context, Expression, Host, Scope};
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary, Traversal, did_you_mean};
 use orogen_value::{Marks, Value};
 
-use crate::{Argument, Given, Local, Module, ModuleCall, Variable, codes};
+use crate::{Argument, BuiltIn, Given, Local, Module, ModuleCall, Referent, Variable, codes};
 
 /// The longest chain of local values, each defined by the next, that is followed.
 const MAX_CHAIN: usize = 1000;
@@ -123,8 +123,8 @@ impl<'a> Early<'a> {
         };
         let Surroundings { workspace, original_dir, .. } = self.surroundings;
         let Module { variables, locals, dir, .. } = self.module;
-        match (reference.root.as_str(), reference.attr(0).map(Name::as_str)) {
-            ("var", Some(name)) => {
+        match Referent::of(reference) {
+            Some(Referent::Variable(name)) => {
                 let detail = || {
                     format!(
                         "No variable \"{name}\" is declared.{}",
@@ -136,7 +136,7 @@ impl<'a> Early<'a> {
                 })?;
                 remembered(&self.variables, &variable.name, || self.variable(variable))
             }
-            ("local", Some(name)) => {
+            Some(Referent::Local(name)) => {
                 let detail = || {
                     format!(
                         "No local value \"{name}\" is declared.{}",
@@ -147,12 +147,12 @@ impl<'a> Early<'a> {
                     wrong(codes::UNDECLARED_REFERENCE.titled("Undefined local"), detail())
                 })?)
             }
-            ("path", Some("module")) => Ok(Value::string(dir.as_str())),
-            ("path", Some("root")) => {
+            Some(Referent::BuiltIn(BuiltIn::PathModule)) => Ok(Value::string(dir.as_str())),
+            Some(Referent::BuiltIn(BuiltIn::PathRoot)) => {
                 Ok(Value::string(self.ancestry().last().map_or(".", |root| &root.dir)))
             }
-            ("path", Some("cwd")) => Ok(Value::string(original_dir)),
-            ("terraform" | "tofu", Some("workspace")) => Ok(Value::string(workspace)),
+            Some(Referent::BuiltIn(BuiltIn::PathCwd)) => Ok(Value::string(original_dir)),
+            Some(Referent::BuiltIn(BuiltIn::Workspace)) => Ok(Value::string(workspace)),
             _ => Err(wrong(
                 codes::DYNAMIC_VALUE,
                 format!(

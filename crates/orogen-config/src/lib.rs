@@ -8,6 +8,7 @@ mod decode;
 mod early;
 mod load;
 mod model;
+mod reference;
 mod requirements;
 mod testing;
 mod variables;
@@ -18,6 +19,7 @@ pub use load::{
     Snapshot,
 };
 pub use model::*;
+pub use reference::{BuiltIn, Reference, Referent};
 pub use requirements::{ProviderRequirements, Requirement};
 pub use testing::model::*;
 pub use variables::{Given, RawValue, read_variable_file};

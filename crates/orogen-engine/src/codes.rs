@@ -1,5 +1,6 @@
 //! The codes of the diagnostics that this crate gives, each with its usual summary.
 
+pub use orogen_config::codes::INVALID_REFERENCE;
 pub(crate) use orogen_config::codes::{
     CYCLE, INVALID_IMPORT, INVALID_PROVIDER_INSTANCE, INVALID_PROVIDER_REFERENCE,
     INVALID_REPETITION, INVALID_TRIGGER, MISSING_PROVIDER_CONFIGURATION, MISSING_VARIABLE,
@@ -29,7 +30,6 @@ orogen_syntax::codes! {
     INVALID_DEPENDS_ON = "invalid-depends-on", "Invalid depends_on reference";
     INVALID_ERROR_MESSAGE = "invalid-error-message", "Invalid error message";
     INVALID_OUTPUT_VALUE = "invalid-output-value", "Invalid output value";
-    INVALID_REFERENCE = "invalid-reference", "Invalid reference";
     MISPLACED_REFERENCE = "misplaced-reference", "Reference to scoped resource";
     MISSING_IMPORT_OBJECT = "missing-import-object", "Cannot import non-existent remote object";
     MISSING_IMPORT_TARGET = "missing-import-target", "Import target does not exist";

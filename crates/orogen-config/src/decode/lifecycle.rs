@@ -1,12 +1,15 @@
 //! How many instances a block has, and the settings in `lifecycle`.
 
-use orogen_addr::{Mode, Resource};
+use orogen_addr::Resource;
 use orogen_lang::Expression;
 use orogen_syntax::{Content, Diagnostic, Expr, Schema, Traversal};
 
 use super::Decoder;
 use super::address::address_steps;
-use crate::{AddressStep, IgnoreChanges, Lifecycle, Repetition, ResourceBlock, Trigger, codes};
+use crate::{
+    AddressStep, BuiltIn, IgnoreChanges, Lifecycle, Reference, Referent, Repetition, ResourceBlock,
+    Trigger, codes,
+};
 
 impl Decoder {
     /// The content of a block that may be written once. It is empty if there is no such block.
@@ -117,34 +120,20 @@ impl Decoder {
     }
 }
 
-/// `count.index` or `each.key`
+/// Whether a reference is `count.index` or `each.key`.
 pub(super) fn is_instance_key(reference: &Traversal) -> bool {
-    let attribute = reference.attr(0).map(|name| name.as_str());
-    matches!((reference.root.as_str(), attribute), ("count", Some("index")) | ("each", Some("key")))
+    matches!(
+        Referent::of(reference),
+        Some(Referent::BuiltIn(BuiltIn::CountIndex | BuiltIn::EachKey))
+    )
 }
 
-/// The resource that a reference starts with, and how many names that takes.
+/// The resource that a reference starts with, and how many names that takes, the root included.
 fn resource_of(reference: &Traversal) -> Option<(Resource, usize)> {
-    let mode = match reference.root.as_str() {
-        "count" | "each" | "local" | "module" | "path" | "self" | "terraform" | "tofu" | "var" => {
-            return None;
+    match Reference::parse(reference).ok()? {
+        Reference { referent: Referent::Resource(resource), name_steps } => {
+            Some((resource, 1 + name_steps))
         }
-        "resource" => Mode::Managed,
-        "data" => Mode::Data,
-        "ephemeral" => Mode::Ephemeral,
-        type_name => {
-            return Some((
-                Resource {
-                    mode: Mode::Managed,
-                    type_name: type_name.into(),
-                    name: reference.attr(0)?.clone(),
-                },
-                2,
-            ));
-        }
-    };
-    Some((
-        Resource { mode, type_name: reference.attr(0)?.clone(), name: reference.attr(1)?.clone() },
-        3,
-    ))
+        _ => None,
+    }
 }

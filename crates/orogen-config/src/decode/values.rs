@@ -5,7 +5,7 @@ use orogen_syntax::{Content, Expr, ExprKind, Schema, Span};
 use orogen_value::Type;
 
 use super::{Declaration, Decoder, expression};
-use crate::{Output, Variable, codes};
+use crate::{Output, Referent, Variable, codes};
 
 const VARIABLE: Schema = Schema {
     required: &[],
@@ -117,7 +117,7 @@ impl Decoder {
         for validation in &variable.validations {
             let mut references = validation.condition.references().iter();
             if !references
-                .any(|reference| reference.root.text == "var" && reference.attr(0) == Some(name))
+                .any(|reference| Referent::of(reference) == Some(Referent::Variable(name)))
             {
                 let detail =
                     format!("The condition must use var.{name}, the variable that it validates.");

@@ -9,6 +9,7 @@ use orogen_addr::{InstanceAddr, ModulePath, Name, Target};
 use orogen_syntax::{Block, Body, Content, Diagnostics, Schema, Traversal};
 
 use crate::decode::{Declaration, Decoder, arguments, constraints};
+use crate::reference::starts_resource;
 use crate::{Argument, ExpectedFailure, Run, RunCommand, RunModule, RunOptions, TestFile, codes};
 
 const FILE: Schema = Schema {
@@ -176,11 +177,7 @@ impl Decoder {
         let span = reference.span();
         let address = match (reference.root.as_str(), reference.attr(0)) {
             (root @ ("var" | "output" | "check"), Some(name)) => format!("{root}.{name}"),
-            (
-                "count" | "each" | "local" | "module" | "path" | "run" | "self" | "terraform"
-                | "tofu",
-                _,
-            ) => {
+            (root, _) if root == "run" || !starts_resource(root) => {
                 let detail = "Only a variable, an output, a check, a resource or a data source has conditions to fail.";
                 return self.refuse(span, codes::INVALID_EXPECT_FAILURES, detail);
             }

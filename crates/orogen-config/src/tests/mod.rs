@@ -1,5 +1,6 @@
 mod mistakes;
 mod modules;
+mod references;
 mod test_files;
 mod trees;
 mod variables;

@@ -145,8 +145,7 @@ impl Collector<'_, '_> {
 
     fn trigger(&mut self, trigger: &Trigger) -> Result<(), Diagnostic> {
         let resource = &trigger.resource;
-        let slot =
-            self.unit.declared_resource(resource.mode, &resource.type_name, &resource.name)?;
+        let slot = self.unit.declared_resource(resource)?;
         let (path, span) = (Default::default(), trigger.span);
         let key = match trigger.steps.first() {
             Some(AddressStep::Index(index)) => {

@@ -23,7 +23,7 @@ pub(crate) use self::blocks::ignored_steps;
 use self::compile::Compiler;
 pub(crate) use self::compile::resource_schema;
 pub(crate) use self::providers::{KeySource, ProviderLink, provider_of};
-pub(crate) use self::reference::{Subject, instance_key, key_at, name_at};
+pub(crate) use self::reference::{Resolved, instance_key, key_at, name_at};
 pub(crate) use self::unit::*;
 pub(crate) use self::uses::out_of_place;
 use crate::Setup;

@@ -1,25 +1,21 @@
-//! What a name in an expression stands for.
+//! Looks references up among the items of a compiled module, and reads the steps after the name.
 
-use orogen_addr::{InstanceKey, Mode, Resource};
+use orogen_addr::{InstanceKey, Resource};
+use orogen_config::{BuiltIn, Reference, Referent};
 use orogen_lang::Traversal;
 use orogen_syntax::{Diagnostic, Key, Selector, did_you_mean};
 use orogen_value::{Number, PathStep, Value};
+use rustc_hash::FxHashMap;
 
 use super::unit::{Slot, Unit};
 use crate::codes;
 
+/// What a reference names, once it has been looked up in its module.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Subject {
+pub(crate) enum Resolved {
+    /// A variable, local value, module call or resource of the module.
     Item(Slot),
-    CountIndex,
-    EachKey,
-    EachValue,
-    SelfObject,
-    PathModule,
-    PathRoot,
-    PathCwd,
-    Workspace,
-    Applying,
+    BuiltIn(BuiltIn),
     /// The earlier runs of a test.
     Runs,
 }
@@ -59,62 +55,27 @@ pub(crate) fn instance_key(value: &Value) -> Option<InstanceKey> {
 }
 
 impl Unit<'_> {
-    /// Also gives the number of steps that went into naming the subject.
-    pub fn resolve(&self, traversal: &Traversal) -> Result<(Subject, usize), Diagnostic> {
-        self.find(traversal).map_err(|error| error.at(traversal.span()))
+    /// Looks a reference up in this module. Also returns how many of its steps the name took.
+    pub fn resolve(&self, traversal: &Traversal) -> Result<(Resolved, usize), Diagnostic> {
+        if self.sees_runs && traversal.root.as_str() == "run" {
+            return Ok((Resolved::Runs, 0));
+        }
+        let Reference { referent, name_steps } = Reference::parse(traversal)?;
+        let slot = match referent {
+            Referent::BuiltIn(built_in) => return Ok((Resolved::BuiltIn(built_in), name_steps)),
+            Referent::Variable(name) => declared("input variable", name, &self.names.variables),
+            Referent::Local(name) => declared("local value", name, &self.names.locals),
+            Referent::ModuleCall(name) => declared("module call", name, &self.names.calls),
+            Referent::Resource(resource) => self.declared_resource(&resource),
+        };
+        Ok((Resolved::Item(slot.map_err(|error| error.at(traversal.span()))?), name_steps))
     }
 
-    fn find(&self, traversal: &Traversal) -> Result<(Subject, usize), Diagnostic> {
-        use Subject::*;
-        let root = traversal.root.as_str();
-        if root == "self" {
-            return Ok((SelfObject, 0));
-        }
-        if root == "run" && self.sees_runs {
-            return Ok((Runs, 0));
-        }
-        let Some(name) = name_at(traversal, 0) else {
-            return Err(incomplete(root));
-        };
-        let declared = |kind: &str, slots: &rustc_hash::FxHashMap<&str, Slot>| {
-            let slot = slots.get(name).ok_or_else(|| undeclared(kind, name, slots.keys()))?;
-            Ok((Item(*slot), 1))
-        };
-        let fixed = |choices: &[(&str, Subject)]| match choices.iter().find(|(n, _)| *n == name) {
-            Some(&(_, subject)) => Ok((subject, 1)),
-            None => Err(no_such_member(root, name, choices)),
-        };
-        match root {
-            "var" => declared("input variable", &self.names.variables),
-            "local" => declared("local value", &self.names.locals),
-            "module" => declared("module call", &self.names.calls),
-            "count" => fixed(&[("index", CountIndex)]),
-            "each" => fixed(&[("key", EachKey), ("value", EachValue)]),
-            "path" => fixed(&[("module", PathModule), ("root", PathRoot), ("cwd", PathCwd)]),
-            "terraform" | "tofu" => fixed(&[("workspace", Workspace), ("applying", Applying)]),
-            "data" | "ephemeral" | "resource" => {
-                let mode = match root {
-                    "data" => Mode::Data,
-                    "ephemeral" => Mode::Ephemeral,
-                    _ => Mode::Managed,
-                };
-                let block_name = name_at(traversal, 1).ok_or_else(|| incomplete(root))?;
-                Ok((Item(self.declared_resource(mode, name, block_name)?), 2))
-            }
-            _ => Ok((Item(self.declared_resource(Mode::Managed, root, name)?), 1)),
-        }
-    }
-
-    pub fn declared_resource(
-        &self,
-        mode: Mode,
-        type_name: &str,
-        name: &str,
-    ) -> Result<Slot, Diagnostic> {
-        self.find_resource(mode, type_name, name).ok_or_else(|| {
-            let wanted = Resource { mode, type_name: type_name.into(), name: name.into() };
+    pub fn declared_resource(&self, wanted: &Resource) -> Result<Slot, Diagnostic> {
+        self.resource_slot(wanted).ok_or_else(|| {
             let declared = self.module.resources.keys();
-            let namesake = declared.clone().find(|r| r.type_name == type_name && r.name == name);
+            let namesake =
+                declared.clone().find(|r| r.type_name == wanted.type_name && r.name == wanted.name);
             let hint = match namesake {
                 Some(other) => format!(" Did you mean \"{other}\"?"),
                 None => did_you_mean(&wanted.to_string(), declared.map(Resource::to_string)),
@@ -127,33 +88,15 @@ impl Unit<'_> {
     }
 }
 
-fn undeclared<'n>(kind: &str, name: &str, known: impl Iterator<Item = &'n &'n str>) -> Diagnostic {
-    let mut known: Vec<_> = known.collect();
+fn declared(kind: &str, name: &str, slots: &FxHashMap<&str, Slot>) -> Result<Slot, Diagnostic> {
+    slots.get(name).copied().ok_or_else(|| undeclared(kind, name, slots))
+}
+
+fn undeclared(kind: &str, name: &str, slots: &FxHashMap<&str, Slot>) -> Diagnostic {
+    let mut known: Vec<_> = slots.keys().collect();
     known.sort();
     Diagnostic::error(
         codes::UNDECLARED_REFERENCE.titled(format!("Reference to undeclared {kind}")),
         format!("This module declares no {kind} named \"{name}\".{}", did_you_mean(name, known)),
-    )
-}
-
-fn incomplete(root: &str) -> Diagnostic {
-    let detail = match root {
-        "data" | "ephemeral" | "resource" => format!("Write {root}.TYPE.NAME."),
-        "var" | "local" | "module" | "count" | "each" | "path" | "terraform" | "tofu" => {
-            format!("\"{root}\" has no value of its own. Write {root}.NAME.")
-        }
-        _ => format!(
-            "\"{root}\" alone names nothing. A resource is written TYPE.NAME, a variable var.NAME, \
-             a local value local.NAME, and text goes in double quotes."
-        ),
-    };
-    Diagnostic::error(codes::INVALID_REFERENCE, detail)
-}
-
-fn no_such_member(root: &str, name: &str, members: &[(&str, Subject)]) -> Diagnostic {
-    let members: Vec<_> = members.iter().map(|(member, _)| format!("{root}.{member}")).collect();
-    Diagnostic::error(
-        codes::INVALID_REFERENCE.titled(format!("Invalid \"{root}\" attribute")),
-        format!("There is no {root}.{name}, only {}.", members.join(", ")),
     )
 }

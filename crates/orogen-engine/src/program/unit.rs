@@ -123,12 +123,10 @@ impl<'a> Unit<'a> {
     pub const CLOSE: Slot = 0;
 
     pub fn resource_slot(&self, resource: &orogen_addr::Resource) -> Option<Slot> {
-        self.find_resource(resource.mode, &resource.type_name, &resource.name)
-    }
-
-    pub fn find_resource(&self, mode: Mode, type_name: &str, name: &str) -> Option<Slot> {
         let resources: &FxHashMap<(Mode, &str, &str), Slot> = &self.names.resources;
-        resources.get(&(mode, type_name, name)).copied()
+        resources
+            .get(&(resource.mode, resource.type_name.as_str(), resource.name.as_str()))
+            .copied()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Collects references, and checks all of each that can be checked without values.
 
 use orogen_addr::{InstanceKey, Name};
+use orogen_config::BuiltIn;
 use orogen_config::{Condition, Repetition, ResourceBlock};
 use orogen_lang::{CompiledBlock, ContentId, Expression, Traversal};
 use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary, did_you_mean};
@@ -9,7 +10,7 @@ use orogen_value::{PathStep, Type};
 
 use rustc_hash::FxHashMap;
 
-use super::reference::{Subject, key_at, name_at, steps_from};
+use super::reference::{Resolved, key_at, name_at, steps_from};
 use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Unit, Use};
 use crate::codes;
 
@@ -73,7 +74,7 @@ impl<'c, 'a> Collector<'c, 'a> {
                 Err(error) if let Some(content) = body.content_with(traversal) => {
                     self.latent_faults.entry(content).or_default().push(error.at(span));
                     // What it names is a dependency all the same.
-                    if let Ok((Subject::Item(slot), _)) = self.unit.resolve(traversal) {
+                    if let Ok((Resolved::Item(slot), _)) = self.unit.resolve(traversal) {
                         let (part, path) = (Part::Whole, Default::default());
                         self.uses.push(Use { slot, part, path, span, is_depends_on: false });
                     }
@@ -111,18 +112,11 @@ impl<'c, 'a> Collector<'c, 'a> {
         place: Place<'_>,
         is_depends_on: bool,
     ) -> Result<Option<Use>, Diagnostic> {
-        let (subject, named) = self.unit.resolve(traversal)?;
-        let slot = match subject {
-            Subject::Item(slot) => slot,
-            Subject::CountIndex if !place.count => return Err(out_of_place(subject)),
-            Subject::EachKey | Subject::EachValue if !place.each => {
-                return Err(out_of_place(subject));
-            }
-            Subject::SelfObject => {
-                let schema = place.this.ok_or_else(|| out_of_place(subject))?;
-                return check_attributes(schema, &steps_from(traversal, 0)).map(|()| None);
-            }
-            _ => return Ok(None),
+        let (resolved, named) = self.unit.resolve(traversal)?;
+        let slot = match resolved {
+            Resolved::Item(slot) => slot,
+            Resolved::BuiltIn(built_in) => return place.check(built_in, traversal).map(|()| None),
+            Resolved::Runs => return Ok(None),
         };
         let (part, used) = match &self.unit.items[slot] {
             Item::Resource(_) if self.unit.broken[slot] => (Part::Whole, traversal.steps.len()),
@@ -224,10 +218,26 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 }
 
-pub(crate) fn out_of_place(subject: Subject) -> Diagnostic {
-    let (name, detail) = match subject {
-        Subject::CountIndex => ("count", "count.index exists only inside a block that sets count."),
-        Subject::SelfObject => {
+impl Place<'_> {
+    /// Checks that a built-in value exists in this place, and that `self` has the attributes used.
+    fn check(&self, built_in: BuiltIn, traversal: &Traversal) -> Result<(), Diagnostic> {
+        match built_in {
+            BuiltIn::CountIndex if !self.count => Err(out_of_place(built_in)),
+            BuiltIn::EachKey | BuiltIn::EachValue if !self.each => Err(out_of_place(built_in)),
+            BuiltIn::SelfObject => {
+                let schema = self.this.ok_or_else(|| out_of_place(built_in))?;
+                check_attributes(schema, &steps_from(traversal, 0))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The error for `count`, `each` or `self` in a place that does not have it.
+pub(crate) fn out_of_place(built_in: BuiltIn) -> Diagnostic {
+    let (name, detail) = match built_in {
+        BuiltIn::CountIndex => ("count", "count.index exists only inside a block that sets count."),
+        BuiltIn::SelfObject => {
             ("self", "self exists only in provisioner, connection and postcondition blocks.")
         }
         _ => ("each", "each.key and each.value exist only inside a block that sets for_each."),

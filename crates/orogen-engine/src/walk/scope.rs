@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use orogen_addr::{InstanceKey, Mode};
+use orogen_config::BuiltIn;
 use orogen_config::{Repetition, Variable};
 use orogen_lang::{
     CompiledBlock, ContentId, Context, Expression, Memo, Phase, ProviderFunction,
@@ -14,7 +15,7 @@ use orogen_value::{Marks, Number, Type, Value};
 use super::frame::join;
 use super::{Each, Frame, Walk};
 use crate::dag::Outcome;
-use crate::program::{CallItem, Item, ResourceItem, Slot, Subject, key_at, name_at, out_of_place};
+use crate::program::{CallItem, Item, Resolved, ResourceItem, Slot, key_at, name_at, out_of_place};
 
 /// A place where expressions are evaluated: a module instance, and perhaps an instance of a block.
 #[derive(Clone, Copy)]
@@ -154,22 +155,21 @@ impl Env<'_> {
         })
     }
 
-    fn special(&self, subject: Subject) -> Option<Value> {
+    fn built_in(&self, built_in: BuiltIn) -> Option<Value> {
         let Walk { program, engine, phase, .. } = self.walk;
-        Some(match (subject, self.each) {
-            (Subject::CountIndex, Each::Index(index)) => Value::number(Number::from(*index)),
-            (Subject::CountIndex, Each::Unknown) => Value::unknown(Type::Number),
-            (Subject::EachKey, Each::Entry(key, _)) => key.clone(),
-            (Subject::EachKey, Each::Unknown) => Value::unknown(Type::String),
-            (Subject::EachValue, Each::Entry(_, value)) => value.clone(),
-            (Subject::EachValue, Each::Unknown) => Value::DYNAMIC,
-            (Subject::SelfObject, _) => self.this?.clone(),
-            (Subject::PathModule, _) => program.unit(self.frame.site).module.dir.as_str().into(),
-            (Subject::PathRoot, _) => engine.setup.config.module.dir.as_str().into(),
-            (Subject::PathCwd, _) => engine.setup.original_dir.into(),
-            (Subject::Runs, _) => engine.setup.overrides.runs.clone()?,
-            (Subject::Workspace, _) => engine.setup.workspace.into(),
-            (Subject::Applying, _) => {
+        Some(match (built_in, self.each) {
+            (BuiltIn::CountIndex, Each::Index(index)) => Value::number(Number::from(*index)),
+            (BuiltIn::CountIndex, Each::Unknown) => Value::unknown(Type::Number),
+            (BuiltIn::EachKey, Each::Entry(key, _)) => key.clone(),
+            (BuiltIn::EachKey, Each::Unknown) => Value::unknown(Type::String),
+            (BuiltIn::EachValue, Each::Entry(_, value)) => value.clone(),
+            (BuiltIn::EachValue, Each::Unknown) => Value::DYNAMIC,
+            (BuiltIn::SelfObject, _) => self.this?.clone(),
+            (BuiltIn::PathModule, _) => program.unit(self.frame.site).module.dir.as_str().into(),
+            (BuiltIn::PathRoot, _) => engine.setup.config.module.dir.as_str().into(),
+            (BuiltIn::PathCwd, _) => engine.setup.original_dir.into(),
+            (BuiltIn::Workspace, _) => engine.setup.workspace.into(),
+            (BuiltIn::Applying, _) => {
                 Value::bool(*phase == Phase::Apply).with_marks(Marks::EPHEMERAL)
             }
             _ => return None,
@@ -179,13 +179,19 @@ impl Env<'_> {
 
 impl Scope for Env<'_> {
     fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostics> {
-        let (subject, named) = self.walk.program.unit(self.frame.site).resolve(traversal)?;
-        if let Subject::Item(slot) = subject {
-            let (value, used) = self.item(slot, traversal, named);
-            return Ok((value, named + used));
-        }
-        let value =
-            self.special(subject).ok_or_else(|| out_of_place(subject).at(traversal.span()))?;
+        let (resolved, named) = self.walk.program.unit(self.frame.site).resolve(traversal)?;
+        let value = match resolved {
+            Resolved::Item(slot) => {
+                let (value, used) = self.item(slot, traversal, named);
+                return Ok((value, named + used));
+            }
+            Resolved::BuiltIn(built_in) => self
+                .built_in(built_in)
+                .ok_or_else(|| out_of_place(built_in).at(traversal.span()))?,
+            Resolved::Runs => {
+                self.walk.engine.setup.overrides.runs.clone().unwrap_or(Value::DYNAMIC)
+            }
+        };
         Ok((value, named))
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use orogen_config::{Reference, Referent};
 use orogen_lang::{CompiledBlock, Expression};
 use orogen_syntax::{Body, Key, Traversal};
 use orogen_value::Value;
@@ -45,11 +46,13 @@ fn with_prefixes(reference: &Traversal) -> Vec<String> {
     let is_index = |step: usize| {
         reference.steps.get(step).is_some_and(|step| !matches!(step.key, Key::Attr(_)))
     };
-    let shortest = match reference.root.as_str() {
-        "self" => 0,
-        "data" | "ephemeral" | "resource" => 2,
-        "module" if is_index(1) && reference.attr(2).is_some() => 2,
-        _ => 1,
+    let shortest = match Reference::parse(reference) {
+        Ok(Reference { referent: Referent::ModuleCall(_), .. })
+            if is_index(1) && reference.attr(2).is_some() =>
+        {
+            2
+        }
+        parsed => parsed.map_or(1, |parsed| parsed.name_steps),
     };
     let mut text = reference.root.to_string();
     let mut prefixes = vec![text.clone()];

@@ -1,7 +1,7 @@
 //! Why an object is created, destroyed, replaced or read late.
 
 use orogen_addr::{ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, ModuleStep};
-use orogen_config::{AddressStep, ModuleCall, RemovedTarget, Repetition, Trigger};
+use orogen_config::{AddressStep, ModuleCall, Referent, RemovedTarget, Repetition, Trigger};
 use orogen_state::plan::{Action, PlanMode, Reason, ResourceChange};
 use orogen_syntax::{Span, Traversal};
 use orogen_value::Path;
@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::{Causes, Step, StepId};
 use crate::difference::{Pick, differences};
 use crate::index::{ChangeId, lineage};
-use crate::references::{names_of, references_in, resource_named};
+use crate::references::references_in;
 use crate::words::{fate, subject};
 
 /// Of the changes that a trigger or a dependency names, no more are told.
@@ -286,12 +286,16 @@ impl<'a> Causes<'a> {
         let index = self.index;
         let is_pending =
             |&id: &ChangeId| !matches!(index.change(id).action, Action::NoOp | Action::Open);
-        if reference.root.as_str() == "module" {
-            let module = scope.module.child(reference.attr(0)?.clone(), InstanceKey::None);
-            return index.changes_in(&module).iter().copied().find(is_pending);
+        match Referent::of(reference)? {
+            Referent::ModuleCall(name) => {
+                let module = scope.module.child(name.clone(), InstanceKey::None);
+                index.changes_in(&module).iter().copied().find(is_pending)
+            }
+            Referent::Resource(resource) => {
+                index.changes_of(&scope.resource(&resource)).find(is_pending)
+            }
+            Referent::Variable(_) | Referent::Local(_) | Referent::BuiltIn(_) => None,
         }
-        let (resource, _) = resource_named(&reference.root, names_of(reference))?;
-        index.changes_of(&scope.resource(&resource)).find(is_pending)
     }
 
     fn removed_block(&self, addr: &ConfigResource) -> Option<Span> {

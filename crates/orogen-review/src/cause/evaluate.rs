@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use orogen_addr::{InstanceAddr, InstanceKey, ModuleInstance, ModuleStep, Resource};
-use orogen_config::{ModuleCall, Repetition, ResourceBlock, Variable};
+use orogen_config::{ModuleCall, Reference, Referent, Repetition, ResourceBlock, Variable};
 use orogen_lang::{Context, Expression, FileKind, Host, Phase};
 use orogen_state::Attributes;
 use orogen_state::plan::Action;
@@ -22,7 +22,6 @@ use rustc_hash::FxHashMap;
 use super::scope::{Element, Role, Scope};
 use crate::difference::Pick;
 use crate::index::Index;
-use crate::references::{names_of, resource_named};
 
 /// How many expressions deep a value or a cause is followed.
 const MAX_DEPTH: usize = 1000;
@@ -245,26 +244,31 @@ impl Names<'_, '_> {
         if let Some(binding) = scope.binding(&reference.root) {
             return Some((binding.value(), 0));
         }
-        let (module, name) = (&scope.config.module, reference.attr(0)?);
-        Some(match reference.root.as_str() {
-            "var" => (evaluator.variable(module.variables.get(name)?, scope)?, 1),
-            "local" => {
-                (evaluator.attempt(module.locals.get(name)?.value.syntax(), &scope.bare())?, 1)
+        let module = &scope.config.module;
+        let Reference { referent, name_steps } = Reference::parse(reference).ok()?;
+        let value = match referent {
+            Referent::Variable(name) => evaluator.variable(module.variables.get(name)?, scope)?,
+            Referent::Local(name) => {
+                evaluator.attempt(module.locals.get(name)?.value.syntax(), &scope.bare())?
             }
-            "module" => match (module.calls.get(name)?, reference.attr(1)) {
-                (ModuleCall { repetition: Repetition::Single, .. }, Some(output)) => {
-                    let child =
-                        scope.child(ModuleStep { name: name.clone(), key: InstanceKey::None })?;
-                    let output = child.config.module.outputs.get(output)?;
-                    (evaluator.attempt(output.value.syntax(), &child)?, 2)
+            Referent::ModuleCall(name) => {
+                match (module.calls.get(name)?, reference.attr(name_steps)) {
+                    (ModuleCall { repetition: Repetition::Single, .. }, Some(output)) => {
+                        let child = scope
+                            .child(ModuleStep { name: name.clone(), key: InstanceKey::None })?;
+                        let output = child.config.module.outputs.get(output)?;
+                        return Some((
+                            evaluator.attempt(output.value.syntax(), &child)?,
+                            name_steps + 1,
+                        ));
+                    }
+                    (call, _) => evaluator.call(call, scope)?,
                 }
-                (call, _) => (evaluator.call(call, scope)?, 1),
-            },
-            root => {
-                let (resource, taken) = resource_named(root, names_of(reference))?;
-                (evaluator.resource(&resource, scope)?, taken)
             }
-        })
+            Referent::Resource(resource) => evaluator.resource(&resource, scope)?,
+            Referent::BuiltIn(_) => return None,
+        };
+        Some((value, name_steps))
     }
 }
 

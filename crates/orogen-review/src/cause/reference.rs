@@ -1,7 +1,9 @@
 //! Follows a name back, through variables, local values and outputs, to resources and inputs.
 
 use orogen_addr::{InstanceKey, Mode, ModuleStep};
-use orogen_config::{ModuleCall, Repetition, ResourceBlock, Variable};
+use orogen_config::{
+    BuiltIn, ModuleCall, Reference, Referent, Repetition, ResourceBlock, Variable,
+};
 use orogen_render::text::concealed;
 use orogen_state::plan::Action;
 use orogen_syntax::{Expr, Span};
@@ -12,7 +14,6 @@ use super::scope::{Binding, Role, Scope};
 use super::trace::Tracer;
 use crate::difference::{Difference, Pick, differences};
 use crate::index::ChangeId;
-use crate::references::resource_named;
 
 impl<'a> Tracer<'a> {
     pub fn reference(
@@ -26,33 +27,32 @@ impl<'a> Tracer<'a> {
         if let Some(binding) = scope.binding(root) {
             return self.bound(binding, part, out);
         }
-        let Some((Pick::Name(name), rest)) = part.split_first() else { return };
-        let (module, scope) = (&scope.config.module, &scope.bare());
-        match root {
-            "var" => {
+        let name_at = |step: usize| match part.get(step)? {
+            Pick::Name(name) => Some(name),
+            _ => None,
+        };
+        let Some(Reference { referent, name_steps }) = Reference::from_names(root, name_at) else {
+            return;
+        };
+        let (module, scope, rest) = (&scope.config.module, &scope.bare(), &part[name_steps..]);
+        match referent {
+            Referent::Variable(name) => {
                 module.variables.get(name).inspect(|it| self.variable(it, rest, scope, out));
             }
-            "local" => {
+            Referent::Local(name) => {
                 if let Some(local) = module.locals.get(name) {
                     let name = scope.qualify(format!("local.{name}"));
                     self.named(name, local.value.syntax(), rest, scope, out);
                 }
             }
-            "module" => {
+            Referent::ModuleCall(name) => {
                 module.calls.get(name).inspect(|call| self.module(call, rest, scope, out));
             }
-            "path" if name == "cwd" => out.add_input("path.cwd".into(), span, None),
-            _ => {
-                let names = part.iter().map_while(|pick| match pick {
-                    Pick::Name(name) => Some(name.as_str()),
-                    _ => None,
-                });
-                if let Some((resource, taken)) = resource_named(root, names)
-                    && let Some(block) = module.resources.get(&resource)
-                {
-                    self.resource(block, &part[taken..], scope, out);
-                }
+            Referent::Resource(addr) => {
+                module.resources.get(&addr).inspect(|block| self.resource(block, rest, scope, out));
             }
+            Referent::BuiltIn(BuiltIn::PathCwd) => out.add_input("path.cwd".into(), span, None),
+            Referent::BuiltIn(_) => {}
         }
     }
 

@@ -4,14 +4,14 @@
 //! them out here would join every user of a module to everything in it.
 
 use orogen_addr::{ConfigResource, ModulePath, Name, Resource};
-use orogen_config::{Config, Repetition, ResourceBlock};
+use orogen_config::{Config, Referent, Repetition, ResourceBlock};
 use orogen_lang::Expression;
 use orogen_state::plan::Action;
 use orogen_syntax::Traversal;
 use rustc_hash::FxHashMap;
 
 use crate::index::Index;
-use crate::references::{names_of, references_in, resource_named};
+use crate::references::references_in;
 
 pub(super) type NodeId = usize;
 
@@ -155,21 +155,16 @@ fn repeats_over(repetition: &Repetition) -> &[Traversal] {
 }
 
 fn resolve<'c>(config: &'c Config, reference: &Traversal) -> Option<(&'c ModulePath, Item)> {
-    let name = reference.attr(0)?.clone();
-    Some(match reference.root.as_str() {
-        "var" => (&config.path, Item::Variable(name)),
-        "local" => (&config.path, Item::Local(name)),
-        "module" => {
+    Some(match Referent::of(reference)? {
+        Referent::Variable(name) => (&config.path, Item::Variable(name.clone())),
+        Referent::Local(name) => (&config.path, Item::Local(name.clone())),
+        Referent::ModuleCall(name) => {
             let output = reference.attr(1).or(reference.attr(2)).cloned();
-            (&config.children.get(&name)?.path, output.map_or(Item::End, Item::Output))
+            (&config.children.get(name)?.path, output.map_or(Item::End, Item::Output))
         }
-        root => {
-            let (resource, _) = resource_named(root, names_of(reference))?;
-            config
-                .module
-                .resources
-                .contains_key(&resource)
-                .then_some((&config.path, Item::Resource(resource)))?
+        Referent::Resource(resource) if config.module.resources.contains_key(&resource) => {
+            (&config.path, Item::Resource(resource))
         }
+        Referent::Resource(_) | Referent::BuiltIn(_) => return None,
     })
 }
