@@ -3,6 +3,7 @@
 //! This crate knows nothing of configuration, values or files. Every address is cheap to clone,
 //! prints as the references print it, and sorts as they list it.
 
+mod error;
 mod key;
 mod module;
 mod parse;
@@ -12,9 +13,10 @@ mod resource;
 mod target;
 mod version;
 
+pub use error::AddressError;
 pub use key::InstanceKey;
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
-pub use parse::{AddressError, Step};
+pub use parse::Step;
 pub use path::clean_path;
 pub use provider::{LocalProvider, ProviderAddr, ProviderConfigAddr};
 pub use resource::{ConfigResource, InstanceAddr, Mode, Resource, ResourceAddr};

@@ -5,20 +5,9 @@ use std::str::FromStr;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    ConfigResource, InstanceAddr, InstanceKey, Mode, ModuleInstance, ModuleStep, Name,
-    ProviderAddr, ProviderConfigAddr, Resource, ResourceAddr, Target,
+    AddressError, ConfigResource, InstanceAddr, InstanceKey, Mode, ModuleInstance, ModuleStep,
+    Name, ProviderAddr, ProviderConfigAddr, Resource, ResourceAddr, Target,
 };
-
-/// Says what is wrong in a lower-case clause, without repeating the address.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct AddressError(String);
-
-impl AddressError {
-    pub(crate) fn new(reason: impl Into<String>) -> Self {
-        Self(reason.into())
-    }
-}
 
 type Result<T> = std::result::Result<T, AddressError>;
 

@@ -15,6 +15,12 @@ pub enum Target {
 }
 
 impl Target {
+    /// Whether a run with these `-target` and `-exclude` addresses includes the instance by name.
+    pub fn selects(targets: &[Target], excludes: &[Target], addr: &InstanceAddr) -> bool {
+        let contains = |target: &Target| target.contains(addr);
+        (targets.is_empty() || targets.iter().any(contains)) && !excludes.iter().any(contains)
+    }
+
     pub fn module(&self) -> &ModuleInstance {
         match self {
             Self::Module(module) => module,

@@ -8,6 +8,7 @@ mod cluster;
 mod connection;
 mod parameters;
 mod provider;
+mod resource;
 mod schema;
 mod template;
 mod template_file;

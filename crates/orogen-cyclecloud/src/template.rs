@@ -8,7 +8,7 @@ use orogen_value::{Type, Value};
 use crate::api::{Kind, Source, check_name};
 use crate::connection::Connection;
 use crate::parameters::version_of;
-use crate::provider::{Call, Resource};
+use crate::resource::{Call, Resource};
 use crate::schema::TEMPLATE;
 use crate::template_file::Template;
 use crate::{Result, argument, text};

@@ -1,4 +1,4 @@
-//! What the engine is given, and what it keeps from one phase to the next.
+//! The compiled configuration, and what is kept with it from one phase to the next.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,55 +6,16 @@ use std::sync::Arc;
 
 use futures_lite::future::block_on;
 use futures_util::future::join_all;
-use orogen_addr::{ModulePath, Name, ProviderAddr};
+use orogen_addr::ProviderAddr;
 use orogen_config::Config;
-use orogen_lang::Host;
-use orogen_provider::{Problem, Provider, ProviderFactory, Provisioners, Schemas};
+use orogen_provider::{Problem, Provider, ProviderFactory, Schemas};
 use orogen_state::State;
-use orogen_state::event::Observer;
-use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
-use orogen_value::Value;
+use orogen_syntax::Diagnostics;
 use rustc_hash::FxHashSet;
 
+use crate::Setup;
+use crate::problem::diagnostic;
 use crate::program::Program;
-use crate::{Interrupt, Overrides, codes};
-
-/// Everything that the engine needs from outside.
-pub struct Setup<'a> {
-    pub config: &'a Config,
-    pub sources: &'a Sources,
-    pub providers: &'a dyn ProviderFactory,
-    pub provisioners: &'a Provisioners,
-    /// Gives functions their files. The engine sets the phase and the plan's timestamp itself.
-    pub host: &'a dyn Host,
-    pub observer: &'a dyn Observer,
-    pub advisor: &'a dyn Advisor,
-    pub workspace: &'a str,
-    /// `path.cwd`: the folder that the command was started in.
-    pub original_dir: &'a str,
-    /// How many instances are worked on at once.
-    pub parallelism: usize,
-    /// Whether to warn of the variables and outputs that this module has deprecated.
-    pub deprecations: &'a dyn Fn(&ModulePath) -> bool,
-    pub interrupt: Interrupt,
-    pub overrides: Overrides,
-}
-
-/// Looks over each instance that is planned, for slips that its provider lets through.
-pub trait Advisor {
-    /// Gives warnings. `config` has its marks, and may be partly unknown.
-    fn advise(&self, type_name: &str, config: &Value) -> Vec<Diagnostic>;
-}
-
-/// The value given for a root variable, and where it was written, if in a file.
-#[derive(Clone, Debug)]
-pub struct Input {
-    pub value: Value,
-    pub span: Option<Span>,
-}
-
-/// The root variables that were given. The engine applies defaults and types.
-pub type Inputs = BTreeMap<Name, Input>;
 
 /// A compiled configuration. Every method blocks until its work is done.
 pub struct Engine<'a> {
@@ -166,12 +127,4 @@ fn load_schemas(
         .filter_map(|(addr, schema)| Some((addr, diagnostics.ok(schema.map_err(diagnostic))?)))
         .collect();
     diagnostics.into_result(schemas)
-}
-
-pub(crate) fn diagnostic(problem: Problem) -> Diagnostic {
-    Diagnostic::new(
-        problem.severity,
-        codes::PROVIDER_PROBLEM.titled(problem.summary),
-        problem.detail,
-    )
 }

@@ -8,8 +8,8 @@ use orogen_syntax::Diagnostics;
 use orogen_value::Value;
 
 use crate::dag::{NodeId, Outcome, Task};
-use crate::engine::diagnostic;
 use crate::object::Declared;
+use crate::problem::diagnostic;
 use crate::program::{Item, Program, ProviderItem, ProvisionerItem, ResourceItem, SiteId};
 use crate::walk::{Each, Env, Frame, Keys, Strictness, Walk, all};
 use crate::{Engine, Inputs};

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::codes;
 use crate::data::{Map, Outcome};
-use crate::lower::Request;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Definition {
@@ -50,7 +49,11 @@ pub(crate) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(Request { earlier, sources, disk, .. }: Request<'a>) -> Self {
+    pub fn new(
+        earlier: &'a Definition,
+        sources: &'a Sources,
+        disk: &'a dyn orogen_config::Files,
+    ) -> Self {
         Self { earlier: &earlier.files, sources, disk, read: RefCell::default() }
     }
 

@@ -19,6 +19,7 @@ mod record;
 mod template;
 mod types;
 mod unfinished;
+mod version;
 mod yaql;
 
 pub use data::{Data, Map, Outcome, Text};

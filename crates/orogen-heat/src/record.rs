@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::codes;
 use crate::data::Data;
 use crate::definition::Definition;
-use crate::lower::Lowered;
 use crate::unfinished::Unfinished;
 
 const OUTPUT: &str = "orogen_stack";
@@ -129,7 +128,7 @@ pub struct Event {
     pub status: Status,
 }
 
-fn now() -> String {
+pub(crate) fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
@@ -201,29 +200,6 @@ impl Record {
         let mut state = state.clone();
         state.outputs.insert(OUTPUT.into(), output);
         state
-    }
-
-    /// Takes on a new definition. Resources that it drops stay listed until they are gone.
-    pub fn define(&mut self, lowered: &Lowered) {
-        self.description.clone_from(&lowered.description);
-        self.definition = lowered.definition.clone();
-        self.parameters.clone_from(&lowered.parameters);
-        self.removed.clone_from(&lowered.removed);
-        let mut earlier: BTreeMap<_, _> =
-            self.resources.drain(..).map(|it| (it.address.clone(), it)).collect();
-        let initial = Status { name: "INIT_COMPLETE".into(), reason: String::new() };
-        let entries = lowered.entries().map(|entry| match earlier.remove(&entry.address) {
-            Some(old) => Entry {
-                type_name: entry.type_name,
-                id_source: entry.id_source,
-                // The old id stays until the run has ended.
-                has_secret_id: old.has_secret_id.max(entry.has_secret_id),
-                ..old
-            },
-            None => Entry { status: initial.clone(), updated: now(), ..entry },
-        });
-        self.resources = entries.collect();
-        self.resources.extend(earlier.into_values());
     }
 
     /// Adds events, each of which gives its resource or the stack a status.

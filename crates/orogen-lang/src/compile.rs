@@ -8,11 +8,22 @@ use orogen_value::{Number, Str, Value, text};
 use rustc_hash::FxHashSet;
 
 use crate::tree::{
-    Call, Callee, For, HoistId, Inputs, Item, Kind, Node, Step, StepKind, TemplateSource,
+    Call, Callee, For, HoistId, Inputs, Item, Kind, Node, Program, Step, StepKind, TemplateSource,
 };
 use crate::{ProviderFunctionRef, TypeConstraint, codes};
 
-pub(crate) struct Compiler<'a> {
+/// Compiles an expression. `varies` tells which root names differ between evaluations that share a memo.
+pub(crate) fn compile(expr: &Expr, varies: &dyn Fn(&str) -> bool) -> Program {
+    let mut compiler = Compiler::new(varies);
+    Program {
+        syntax: expr.clone(),
+        root: compiler.root(expr),
+        references: compiler.references,
+        provider_functions: compiler.provider_functions,
+    }
+}
+
+struct Compiler<'a> {
     /// Whether a root name differs between evaluations that share a memo.
     varies: &'a dyn Fn(&str) -> bool,
     /// Two for each enclosing loop: its key, if named, and its value.

@@ -4,12 +4,16 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use orogen_functions::Host;
-use orogen_syntax::{Diagnostic, Diagnostics, Sources, Traversal};
+use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Traversal};
 use orogen_value::{Str, Value};
 use rustc_hash::FxHashMap;
 
-use crate::tree::HoistId;
-use crate::{ContentId, Expression, ProviderFunction, ProviderFunctionRef, codes};
+use crate::tree::{HoistId, Program};
+use crate::{ProviderFunction, ProviderFunctionRef, codes};
+
+/// Stands for the `content` of one dynamic block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContentId(pub(crate) Span);
 
 /// Gives meaning to the names in an expression.
 ///
@@ -66,7 +70,7 @@ impl<'a> Context<'a> {
 pub struct Memo {
     pub(crate) values: RefCell<FxHashMap<HoistId, Remembered>>,
     /// By name and text.
-    pub(crate) templates: RefCell<FxHashMap<(Str, Str), Expression>>,
+    pub(crate) templates: RefCell<FxHashMap<(Str, Str), Rc<Program>>>,
 }
 
 /// The outcome of a subexpression. One that failed has a value too, whose type may matter.

@@ -6,20 +6,13 @@ use std::sync::Arc;
 use orogen_syntax::{Diagnostics, Expr, Span, Traversal};
 use orogen_value::Value;
 
-use crate::compile::Compiler;
-use crate::tree::Node;
+use crate::compile::compile;
+use crate::tree::Program;
 use crate::{Context, ProviderFunctionRef, eval};
 
 /// A compiled expression. Clones share it.
 #[derive(Clone)]
 pub struct Expression(pub(crate) Arc<Program>);
-
-pub(crate) struct Program {
-    syntax: Expr,
-    pub root: Node,
-    pub references: Vec<Traversal>,
-    pub provider_functions: Vec<ProviderFunctionRef>,
-}
 
 /// Whether a root name stands for something that differs between the instances of a block.
 pub(crate) fn is_per_instance(root: &str) -> bool {
@@ -40,13 +33,7 @@ impl Expression {
 
     /// `varies` tells the root names that differ between evaluations that share a memo.
     pub(crate) fn compile_with(expr: &Expr, varies: &dyn Fn(&str) -> bool) -> Expression {
-        let mut compiler = Compiler::new(varies);
-        Expression(Arc::new(Program {
-            syntax: expr.clone(),
-            root: compiler.root(expr),
-            references: compiler.references,
-            provider_functions: compiler.provider_functions,
-        }))
+        Expression(Arc::new(compile(expr, varies)))
     }
 
     pub fn syntax(&self) -> &Expr {

@@ -18,9 +18,9 @@ mod provider_function;
 pub mod tfvars;
 mod tree;
 
-pub use block::{CompiledBlock, ContentId, WrittenBlock};
+pub use block::{CompiledBlock, WrittenBlock};
 pub use constraint::TypeConstraint;
-pub use context::{Context, Memo, Scope};
+pub use context::{ContentId, Context, Memo, Scope};
 pub use expression::{Expression, constant};
 pub use orogen_functions::{CallError, DiskHost, FileKind, Host, Param, Phase, Signature};
 pub use orogen_syntax::Traversal;

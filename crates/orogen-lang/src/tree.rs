@@ -3,10 +3,18 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use orogen_functions::Function;
-use orogen_syntax::{BinaryOp, Diagnostics, Span, UnaryOp};
+use orogen_syntax::{BinaryOp, Diagnostics, Expr, Span, Traversal, UnaryOp};
 use orogen_value::{Str, Value};
 
-use crate::TypeConstraint;
+use crate::{ProviderFunctionRef, TypeConstraint};
+
+/// A compiled expression, with all that must be looked up before it is evaluated.
+pub(crate) struct Program {
+    pub syntax: Expr,
+    pub root: Node,
+    pub references: Vec<Traversal>,
+    pub provider_functions: Vec<ProviderFunctionRef>,
+}
 
 pub(crate) struct Node {
     pub kind: Kind,

@@ -10,6 +10,13 @@ pub struct Style {
     pub width: usize,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TextOptions {
+    pub style: Style,
+    /// `-show-sensitive`
+    pub show_sensitive: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ink {
     Bold,

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use orogen_addr::{InstanceAddr, Name, ProviderConfigAddr};
 
-use crate::plan::Action;
+use crate::action::Action;
 use crate::{DeposedKey, InstanceState, OutputState, State};
 
 /// One step of an apply. Each says how things now are, not how they differ, so replaying is harmless.

@@ -3,11 +3,13 @@
 //! This crate does not know where those bytes are kept, or how they are locked or encrypted, and it has
 //! no provider schemas: attributes stay as the file had them until a caller brings their type.
 
+mod action;
 mod change;
 mod check;
 mod dependencies;
 mod edit;
 pub mod event;
+mod extra;
 mod file;
 mod object;
 pub mod plan;
@@ -17,6 +19,7 @@ pub use change::{RecordError, Recorder, Slot, StateChange};
 pub use check::{CheckInstance, CheckResult, CheckStatus, CheckSubject};
 pub use dependencies::in_stored_order;
 pub use edit::{Move, MoveError};
-pub use file::{Extra, FormatError, StateFile};
+pub use extra::Extra;
+pub use file::{FormatError, StateFile};
 pub use object::{Attributes, DeposedKey, Identity, Object};
 pub use state::{InstanceState, OutputState, ResourceState, State};

@@ -16,7 +16,7 @@ use self::wait::Wait;
 use crate::api::{Kind, Source, Status};
 use crate::connection::Connection;
 use crate::parameters::Parameters;
-use crate::provider::{Call, Resource};
+use crate::resource::{Call, Resource};
 use crate::{Result, argument, text};
 
 pub struct Clusters;

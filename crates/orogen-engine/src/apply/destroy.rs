@@ -8,10 +8,10 @@ use orogen_state::{Object, StateChange};
 use orogen_value::Value;
 
 use super::Applier;
-use super::schedule::Step;
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::object::{Handle, Live, id_of, id_or_name_of};
+use crate::schedule::Step;
 use crate::walk::{Each, Env, Frame};
 
 impl Applier<'_> {

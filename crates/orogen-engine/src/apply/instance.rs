@@ -10,10 +10,10 @@ use orogen_syntax::Diagnostic;
 use orogen_value::Value;
 
 use super::Applier;
-use super::schedule::Step;
 use crate::codes;
 use crate::dag::{Failed, Outcome};
 use crate::object::{Declared, Handle, Live, Replacing, id_or_name_of};
+use crate::schedule::Step;
 use crate::walk::{Env, all};
 
 impl Applier<'_> {

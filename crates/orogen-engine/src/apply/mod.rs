@@ -4,13 +4,12 @@ mod destroy;
 mod goals;
 mod instance;
 mod provision;
-mod schedule;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use futures_lite::future::block_on;
-use orogen_addr::{InstanceAddr, Mode, ProviderConfigAddr, ResourceAddr};
+use orogen_addr::{InstanceAddr, Mode, ProviderConfigAddr, ResourceAddr, Target};
 use orogen_config::Output;
 use orogen_lang::Phase;
 use orogen_state::event::{Activity, Event};
@@ -19,12 +18,11 @@ use orogen_state::{InstanceState, RecordError, Recorder, State, StateChange};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::schedule::Role;
-pub(crate) use self::schedule::Schedule;
 use crate::dag::{Failed, NodeId, Outcome, Task};
 use crate::object::Group;
-use crate::plan::{is_named, stored_output};
+use crate::output::stored_output;
 use crate::program::{Item, Program, ResourceItem};
+use crate::schedule::{Role, Schedule};
 use crate::walk::{Checks, Strictness, Walk, all};
 use crate::{Engine, Input, Inputs, codes};
 
@@ -241,7 +239,7 @@ fn drop_unused_data(state: &mut State, plan: &Plan) {
         objects.flat_map(|(_, object)| object.dependencies.iter()).cloned().collect();
     let is_unused = |addr: &InstanceAddr| {
         addr.resource.mode != Mode::Managed
-            && is_named(&plan.targets, &plan.excludes, addr)
+            && Target::selects(&plan.targets, &plan.excludes, addr)
             && !needed.contains(&addr.config())
     };
     let unused: Vec<_> = state.instances().map(|(addr, ..)| addr).filter(is_unused).collect();

@@ -24,7 +24,7 @@ pub(crate) use self::group::Group;
 pub(crate) use self::stored::Live;
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
-use crate::engine::diagnostic;
+use crate::problem::diagnostic;
 use crate::program::{ResourceItem, resource_schema};
 use crate::walk::{Served, Waiter, Walk};
 

@@ -27,12 +27,10 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::moves::Moves;
-pub(crate) use self::outputs::stored_output;
 use self::select::Selection;
-pub(crate) use self::select::is_named;
-use crate::apply::Schedule;
 use crate::dag::{NodeId, Task};
 use crate::program::Item;
+use crate::schedule::Schedule;
 use crate::walk::{Converge, Strictness, Walk};
 use crate::{Engine, Inputs, codes};
 

@@ -5,32 +5,13 @@ use orogen_config::{Output, Repetition};
 use orogen_lang::Phase;
 use orogen_state::plan::{Action, OutputChange, Plan};
 use orogen_state::{OutputState, State};
-use orogen_value::{Marks, Value};
+use orogen_value::Value;
 
 use super::{Planner, Purpose, Request};
 use crate::dag::{Failed, NodeId, Outcome, Task};
+use crate::output::{as_stored, stored_output};
 use crate::program::{Item, Program};
 use crate::walk::{Walk, all};
-
-/// What state holds for an output with this value: nothing, if it is null.
-pub(crate) fn stored_output(
-    output: &Output,
-    value: &Value,
-    earlier: Option<&OutputState>,
-) -> Option<OutputState> {
-    (!value.is_null()).then(|| OutputState {
-        value: as_stored(output, value).unknown_as_null(),
-        sensitive: output.sensitive,
-        deprecated: output.deprecated.clone(),
-        extra: earlier.map(|earlier| earlier.extra.clone()).unwrap_or_default(),
-    })
-}
-
-/// Only an output that is not sensitive as a whole needs to say which of its parts are concealed.
-fn as_stored(output: &Output, value: &Value) -> Value {
-    let kept = if output.sensitive { Marks::NONE } else { Marks::CONCEALED };
-    value.remove_marks_deep(Marks::ALL.without(kept))
-}
 
 pub(super) fn deletion(stored: &OutputState) -> OutputChange {
     OutputChange {

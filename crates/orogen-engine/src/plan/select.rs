@@ -20,13 +20,8 @@ impl PlanOptions {
 
     /// Whether the options themselves select this instance, leaving aside what it is related to.
     pub(super) fn names(&self, addr: &InstanceAddr) -> bool {
-        is_named(&self.targets, &self.excludes, addr)
+        Target::selects(&self.targets, &self.excludes, addr)
     }
-}
-
-pub(crate) fn is_named(targets: &[Target], excludes: &[Target], addr: &InstanceAddr) -> bool {
-    let contains = |target: &Target| target.contains(addr);
-    (targets.is_empty() || targets.iter().any(contains)) && !excludes.iter().any(contains)
 }
 
 impl<'s> Selection<'s> {

@@ -12,7 +12,7 @@ use orogen_value::Value;
 
 use super::Walk;
 use crate::codes;
-use crate::engine::diagnostic;
+use crate::problem::diagnostic;
 
 impl Walk<'_> {
     /// Functions need no configuration, so any running process of the provider will do.

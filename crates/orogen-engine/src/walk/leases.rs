@@ -12,7 +12,7 @@ use orogen_provider::{Lease, Problem, Provider};
 use orogen_state::event::{Activity, Event};
 
 use super::Walk;
-use crate::engine::diagnostic;
+use crate::problem::diagnostic;
 
 /// Keeps a provider that always asks for renewal at once from taking all the time there is.
 const SHORTEST_RENEWAL: Duration = Duration::from_millis(100);

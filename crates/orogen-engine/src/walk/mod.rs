@@ -8,6 +8,7 @@ mod frame;
 mod functions;
 mod host;
 mod leases;
+mod mock;
 mod providers;
 mod scope;
 mod seed;

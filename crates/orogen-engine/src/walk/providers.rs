@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::{Each, Env, Keys, Waiter, Walk, all};
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
-use crate::engine::diagnostic;
+use crate::problem::diagnostic;
 use crate::program::{KeySource, ProviderItem, ProviderLink, instance_key};
 
 #[derive(Default)]

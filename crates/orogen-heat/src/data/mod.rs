@@ -193,3 +193,9 @@ impl From<Map> for Data {
         Self::Map(Arc::new(value))
     }
 }
+
+/// The item at an index that may count from the end.
+pub(crate) fn at<T>(items: &[T], index: i128) -> Option<&T> {
+    let index = if index < 0 { index + items.len() as i128 } else { index };
+    items.get(usize::try_from(index).ok()?)
+}

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{at, list, mismatch, positional, string};
-use crate::data::{Data, Outcome, parse_integer};
+use super::{list, mismatch, positional, string};
+use crate::data::{Data, Outcome, at, parse_integer};
 
 /// What is not there is an empty string.
 pub(super) fn select(argument: &Data) -> Outcome {

@@ -2,10 +2,10 @@
 
 use orogen_syntax::Span;
 
-use super::{at, list, map, mismatch, positional, string};
+use super::{list, map, mismatch, positional, string};
 use crate::codes;
-use crate::data::{Data, MAX_SIZE, Map, Outcome, TOO_LARGE, parse_integer};
-use crate::template::Version;
+use crate::data::{Data, MAX_SIZE, Map, Outcome, TOO_LARGE, at, parse_integer};
+use crate::version::Version;
 
 const MAX_REPEATS: usize = 100_000;
 

@@ -6,7 +6,7 @@ mod text;
 mod url;
 
 use crate::data::{Data, Outcome};
-use crate::template::Version;
+use crate::version::Version;
 use crate::yaql;
 
 pub(crate) use collections::{Indexes, follow, substitute};
@@ -162,10 +162,4 @@ fn list<'a>(data: &'a Data, what: &str) -> Outcome<&'a [Data]> {
 
 fn map<'a>(data: &'a Data, what: &str) -> Outcome<&'a crate::data::Map> {
     data.as_map().ok_or_else(|| mismatch(what, "a map", data))
-}
-
-/// The item at an index that may count from the end.
-pub(crate) fn at<T>(items: &[T], index: i128) -> Option<&T> {
-    let index = if index < 0 { index + items.len() as i128 } else { index };
-    items.get(usize::try_from(index).ok()?)
 }

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 
 use sha2::Digest;
 
-use super::{at, list, map, mismatch, positional, string};
-use crate::data::{Data, MAX_SIZE, Outcome, TOO_LARGE, parse_integer};
+use super::{list, map, mismatch, positional, string};
+use crate::data::{Data, MAX_SIZE, Outcome, TOO_LARGE, at, parse_integer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strictness {

@@ -11,7 +11,8 @@ use super::{Argument, Policy, Traced};
 use crate::codes;
 use crate::data::{Data, Text, key_of};
 use crate::kind::{Fault, Kind};
-use crate::template::{Version, entries, invalid};
+use crate::template::{entries, invalid};
+use crate::version::Version;
 
 /// A resource with its functions called.
 #[derive(Default)]

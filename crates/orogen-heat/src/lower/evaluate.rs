@@ -14,7 +14,8 @@ use crate::codes;
 use crate::data::{Data, Map, TOO_LARGE, Text, key_of};
 use crate::definition::beside;
 use crate::functions::{Indexes, follow};
-use crate::template::{Form, Function, Version, choices, invalid};
+use crate::template::{Form, Function, choices, invalid};
+use crate::version::Version;
 
 type Evaluated<T = Data> = Result<T, Diagnostics>;
 

@@ -6,6 +6,7 @@ mod declaration;
 mod evaluate;
 mod group;
 mod inputs;
+mod record;
 mod resource;
 mod stack;
 
@@ -153,7 +154,7 @@ struct Run<'a> {
 
 pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let Request { earlier, changes, .. } = request;
-    let files = Files::new(request);
+    let files = Files::new(request.earlier, request.sources, request.disk);
     let (path, origin) = match &changes.template {
         Some(path) => (beside("", path), Origin::Disk),
         None => (earlier.template.clone(), Origin::Earlier),

@@ -2,8 +2,8 @@
 
 pub(crate) mod address;
 mod constraint;
+mod form;
 mod parameter;
-mod version;
 
 use indexmap::IndexMap;
 use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary, did_you_mean};
@@ -12,8 +12,9 @@ use orogen_yaml::{Entry, Node};
 use crate::codes;
 use crate::data::{Data, Text, key_of};
 
+use crate::version::Version;
+pub(crate) use form::{Form, Function};
 pub(crate) use parameter::{Parameter, ParameterType};
-pub(crate) use version::{Form, Function, Version};
 
 pub(crate) struct Template {
     pub path: String,
@@ -29,7 +30,7 @@ pub(crate) struct Template {
 
 impl Template {
     pub fn read(path: &str, root: &Node) -> Result<Self, Diagnostics> {
-        let (form, version) = version::of(root)?;
+        let (form, version) = form::of(root)?;
         let has_conditions = form == Form::Aws || version >= Version::Newton;
         let mut sections = match form {
             Form::Hot => vec!["heat_template_version", "parameter_groups"],

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::parse::{Argument, Node};
 use super::value::{Item, NULL};
 use super::{library, operators};
+use crate::data::at;
 use crate::data::{Outcome, Text};
-use crate::functions::at;
 
 /// The total size of all that an expression may compute on its way.
 const MAX_WORK: usize = 1 << 28;

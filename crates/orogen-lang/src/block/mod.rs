@@ -10,7 +10,7 @@ use orogen_syntax::{Body, Diagnostics, Name, Span, Traversal};
 use orogen_value::schema::{Block, NestedBlock};
 use orogen_value::{Path, PathStep, Str, Type, Value};
 
-use crate::{Context, Expression, ProviderFunctionRef};
+use crate::{ContentId, Context, Expression, ProviderFunctionRef};
 
 /// A body that has been read through a schema. Clones share it.
 #[derive(Clone, Debug)]
@@ -66,10 +66,6 @@ struct Generator {
     /// Where the content does not fit the schema. That is no error if there is nothing to go over.
     faults: Diagnostics,
 }
-
-/// Stands for the `content` of one dynamic block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ContentId(Span);
 
 /// A nested block as it is written.
 #[derive(Clone, Copy, Debug)]

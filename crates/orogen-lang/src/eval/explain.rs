@@ -6,7 +6,7 @@ use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary};
 use orogen_value::{PathError, PathStep, Value, View};
 
 use super::{Evaluator, Names, Run};
-use crate::expression::Program;
+use crate::tree::Program;
 use crate::tree::{Kind, Node, Step, StepKind};
 use crate::{Context, Memo};
 

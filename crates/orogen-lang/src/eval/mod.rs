@@ -25,8 +25,8 @@ use orogen_value::{Marks, Str, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::Remembered;
-use crate::expression::Program;
 use crate::limits::MAX_EVALUATION_DEPTH;
+use crate::tree::Program;
 use crate::tree::{HoistId, Item, Kind, Node};
 use crate::{Context, Memo, ProviderFunction, codes};
 

@@ -1,14 +1,19 @@
 //! String templates, and the functions that render one from a file or a string.
 
+use std::rc::Rc;
+
 use orogen_functions::{CallError, Signature, read_text_file};
 use orogen_syntax::{Diagnostics, Span, Traversal, did_you_mean, is_identifier, parse_template};
 use orogen_value::limits::MAX_STRING_BYTES;
 use orogen_value::{Marks, Str, Type, Value};
 
 use super::{Evaluator, Names, first_error};
+use crate::Context;
+use crate::codes;
+use crate::compile::compile;
 use crate::limits::{MAX_TEMPLATE_BYTES, MAX_TEMPLATE_DEPTH};
+use crate::tree::Program;
 use crate::tree::{Call, Callee, Node, TemplateSource};
-use crate::{Context, Expression, codes};
 
 /// The most that is kept of the known start of an unknown string.
 const MAX_PREFIX_BYTES: usize = 128;
@@ -117,10 +122,10 @@ impl Evaluator<'_> {
             };
             let template = self.compiled(key, context).map_err(|errors| failed(&errors))?;
             let references =
-                template.references().iter().map(|reference| variable(&args[1], reference));
+                template.references.iter().map(|reference| variable(&args[1], reference));
             let references = references.collect::<Result<_, _>>()?;
             let functions = template
-                .provider_functions()
+                .provider_functions
                 .iter()
                 .map(|name| context.scope.provider_function(name));
             let names = Names {
@@ -131,8 +136,8 @@ impl Evaluator<'_> {
             let before = self.failure_count();
             self.run.template_depth += 1;
             let value = self.hiding(secrets, |this| {
-                Evaluator::new(&template.0, &names, this.context, this.memo, this.run)
-                    .eval(&template.0.root)
+                Evaluator::new(&template, &names, this.context, this.memo, this.run)
+                    .eval(&template.root)
             });
             self.run.template_depth -= 1;
             if let Some(refusal) = &mut self.run.refusal {
@@ -146,12 +151,12 @@ impl Evaluator<'_> {
         })
     }
 
-    fn compiled(&self, key: (Str, Str), context: &Context<'_>) -> Result<Expression, Diagnostics> {
+    fn compiled(&self, key: (Str, Str), context: &Context<'_>) -> Result<Rc<Program>, Diagnostics> {
         if let Some(template) = self.memo.templates.borrow().get(&key) {
             return Ok(template.clone());
         }
         let template =
-            Expression::compile_with(&parse_template(context.sources, &key.0, &key.1)?, &|_| true);
+            Rc::new(compile(&parse_template(context.sources, &key.0, &key.1)?, &|_| true));
         self.memo.templates.borrow_mut().insert(key, template.clone());
         Ok(template)
     }

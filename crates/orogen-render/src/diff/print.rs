@@ -8,7 +8,7 @@ use orogen_syntax::is_identifier;
 use orogen_value::text::quote;
 
 use super::{Body, Entry, Group, Mapping, Node, Secret, Sequence, Verb};
-use crate::text::TextOptions;
+use crate::style::TextOptions;
 use crate::{Ink, Style};
 
 /// Attributes that tell objects apart, and so are shown even when they do not change.

@@ -17,14 +17,8 @@ pub use part::{change_lines, concealed, drift_lines, output_lines};
 pub use plan::plan;
 pub use state::{instance, outputs, state};
 
+pub use crate::style::TextOptions;
 use crate::{Counts, Ink, Style};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TextOptions {
-    pub style: Style,
-    /// `-show-sensitive`
-    pub show_sensitive: bool,
-}
 
 /// Writes `Apply complete! Resources: ...` after an empty line.
 pub fn summary(

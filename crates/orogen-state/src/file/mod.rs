@@ -9,13 +9,12 @@ pub(crate) mod write;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use orogen_value::PathError;
 
-use crate::{CheckResult, State};
+use crate::{CheckResult, Extra, State};
 
 /// The only format that is read or written.
 const FORMAT_VERSION: u64 = 4;
@@ -35,10 +34,6 @@ pub struct StateFile {
     /// kinds and fields that we do not know.
     stored_checks: Option<(Vec<CheckResult>, Arc<str>)>,
 }
-
-/// Fields that we do not know, kept to be written again: their names and their JSON.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Extra(Option<Arc<BTreeMap<String, String>>>);
 
 /// Why bytes are not a state, or a state has no bytes. It never quotes a stored value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -148,18 +143,8 @@ impl From<orogen_addr::AddressError> for FormatError {
 }
 
 impl Extra {
-    fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.0.iter().flat_map(|fields| fields.iter())
-    }
-
+    /// Keeps a field that was read, without the white space in its JSON.
     fn insert(&mut self, name: String, json: &str) {
-        Arc::make_mut(self.0.get_or_insert_default()).insert(name, wire::compact(json).into());
-    }
-}
-
-impl fmt::Debug for Extra {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.iter().map(|(name, _)| name);
-        f.debug_list().entries(names).finish()
+        self.set(name, wire::compact(json).into());
     }
 }

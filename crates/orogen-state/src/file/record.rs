@@ -8,7 +8,7 @@ use super::FormatError;
 use super::read::{self, Reader, deposed_key};
 use super::wire::{self, parse};
 use super::write::{self, Writer, field, next, string};
-use crate::plan::Action;
+use crate::action::Action;
 use crate::{DeposedKey, StateChange};
 
 #[derive(Deserialize)]

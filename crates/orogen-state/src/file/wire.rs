@@ -9,7 +9,8 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use super::{Extra, FormatError};
+use super::FormatError;
+use crate::Extra;
 
 /// Declares a JSON object whose fields may all be absent or null, and which keeps those that it does
 /// not list. (`#[serde(flatten)]` would buffer the whole object, and cannot leave values raw.)

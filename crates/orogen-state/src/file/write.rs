@@ -7,7 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_addr::{ConfigResource, InstanceKey, Mode, ProviderConfigAddr, ResourceAddr};
 use orogen_value::{Marks, Path, PathStep, Type, json};
 
-use super::{Extra, FORMAT_VERSION, FormatError, StateFile, checks};
+use super::{FORMAT_VERSION, FormatError, StateFile, checks};
+use crate::Extra;
 use crate::{Attributes, DeposedKey, Object, OutputState, ResourceState, State};
 
 type Result<T = ()> = std::result::Result<T, FormatError>;

@@ -15,6 +15,7 @@ use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, ResourceA
 use orogen_value::{Path, Str, Value, View};
 use serde::{Deserialize, Serialize};
 
+pub use crate::action::Action;
 use crate::{CheckResult, DeposedKey, State};
 
 pub use deferral::{Deferral, DeferralReason};
@@ -93,20 +94,6 @@ pub enum Importing {
     /// An id that people must not see.
     ConcealedId(String),
     Identity(Value),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    NoOp,
-    Create,
-    Read,
-    Update,
-    DeleteThenCreate,
-    CreateThenDelete,
-    Delete,
-    Forget,
-    Open,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -210,12 +197,6 @@ fn fits(planned: &Value, stored: &Value) -> bool {
             planned.known_equal(stored) == Some(true)
         }
         View::Set(_) => wanted.iter().all(|member| had.iter().any(|it| fits(member, it))),
-    }
-}
-
-impl Action {
-    pub fn is_replace(self) -> bool {
-        matches!(self, Self::DeleteThenCreate | Self::CreateThenDelete)
     }
 }
 

@@ -1,10 +1,9 @@
-//! Stand-ins for providers, resources and modules, for tests.
+//! Serves the resources that a test mocks or overrides, without a real provider.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use orogen_addr::{InstanceAddr, LocalProvider, Mode, ModuleInstance, Name, Target};
+use orogen_addr::{InstanceAddr, LocalProvider, Mode};
 use orogen_provider::contract::mock_value;
 use orogen_provider::{
     Answer, Applied, ApplyRequest, FunctionFailure, ImportKey, Imported, Lease, MoveRequest,
@@ -12,52 +11,11 @@ use orogen_provider::{
 };
 use orogen_value::{Value, json};
 
+use super::Served;
 use crate::Engine;
 use crate::dag::NodeId;
+use crate::overrides::{Mock, values_for};
 use crate::program::Program;
-use crate::walk::Served;
-
-/// What a test replaces. Where several entries match, the last one counts.
-#[derive(Clone, Debug, Default)]
-pub struct Overrides {
-    /// Resources and data sources, with values for their computed attributes.
-    pub resources: Vec<(Target, Option<Value>)>,
-    /// Modules, with their outputs.
-    pub modules: Vec<(Target, Option<Value>)>,
-    /// Configurations of the root module that start no provider.
-    pub providers: BTreeMap<LocalProvider, Mock>,
-    /// The outputs of earlier runs, which the root module's provider blocks read as `run.NAME`.
-    pub runs: Option<Value>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Mock {
-    /// Values for the computed attributes of each type.
-    pub defaults: BTreeMap<(Mode, Name), Value>,
-    /// Overrides that hold only for what this provider serves.
-    pub resources: Vec<(Target, Option<Value>)>,
-}
-
-impl Overrides {
-    pub(crate) fn module_outputs(&self, addr: &ModuleInstance) -> Option<Value> {
-        let is_match = |target: &Target| {
-            target.contains_module(addr)
-                || target.touches_module(&addr.path()) && target.is_keyless()
-        };
-        let (_, outputs) = self.modules.iter().rfind(|(target, _)| is_match(target))?;
-        Some(outputs.clone().unwrap_or_else(Value::empty_object))
-    }
-}
-
-fn values_for<'o>(
-    overrides: &'o [(Target, Option<Value>)],
-    addr: &InstanceAddr,
-) -> Option<Option<&'o Value>> {
-    let is_match = |target: &Target| {
-        target.contains(addr) || target.is_keyless() && target.touches(&addr.config())
-    };
-    overrides.iter().rfind(|(target, _)| is_match(target)).map(|(_, values)| values.as_ref())
-}
 
 impl Engine<'_> {
     pub(crate) fn mock_of(&self, node: NodeId) -> Option<&Mock> {

@@ -11,14 +11,14 @@ use crate::dag::{Dag, NodeId};
 use crate::order::{self, Barrier, Kind, Operation, Preference, Strength};
 use crate::program::{Part, Program, ResourceItem};
 
-pub(super) struct Step<'s> {
+pub(crate) struct Step<'s> {
     pub change: &'s ResourceChange,
     pub block: Option<(NodeId, &'s ResourceItem<'s>)>,
     /// The key under which the old object lies, or will once its replacement has begun.
     pub deposed: Option<DeposedKey>,
 }
 
-pub(super) enum Role<'s> {
+pub(crate) enum Role<'s> {
     /// Evaluates a node of the static graph. For a resource, that comes before its steps.
     Static(NodeId),
     /// Creates, updates or reads an instance, or checks the conditions of an unchanged one.
@@ -69,7 +69,7 @@ impl<'s> Schedule<'s> {
         cycles.collect::<Diagnostics>().into_result(schedule)
     }
 
-    pub(super) fn role(&self, node: NodeId) -> &Role<'s> {
+    pub(crate) fn role(&self, node: NodeId) -> &Role<'s> {
         self.roles.get(node).unwrap_or(&Role::Barrier)
     }
 

@@ -6,6 +6,7 @@ use orogen_yaml::Node;
 use super::{entries, invalid};
 use crate::codes;
 use crate::functions::{Pure, Strictness};
+use crate::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -14,20 +15,6 @@ pub(crate) enum Form {
     Aws,
     /// Heat's variant of that, which has no conditions.
     HeatCfn,
-}
-
-/// The CloudFormation forms count as the first. Releases that changed nothing here are left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Version {
-    Icehouse,
-    Juno,
-    Kilo,
-    Liberty,
-    Mitaka,
-    Newton,
-    Ocata,
-    Pike,
-    Wallaby,
 }
 
 const VERSIONS: &[(&str, Version)] = &[

@@ -1,0 +1,25 @@
+//! The form in which state keeps an output of the root module.
+
+use orogen_config::Output;
+use orogen_state::OutputState;
+use orogen_value::{Marks, Value};
+
+/// What state holds for an output with this value: nothing, if it is null.
+pub(crate) fn stored_output(
+    output: &Output,
+    value: &Value,
+    earlier: Option<&OutputState>,
+) -> Option<OutputState> {
+    (!value.is_null()).then(|| OutputState {
+        value: as_stored(output, value).unknown_as_null(),
+        sensitive: output.sensitive,
+        deprecated: output.deprecated.clone(),
+        extra: earlier.map(|earlier| earlier.extra.clone()).unwrap_or_default(),
+    })
+}
+
+/// Only an output that is not sensitive as a whole needs to say which of its parts are concealed.
+pub(crate) fn as_stored(output: &Output, value: &Value) -> Value {
+    let kept = if output.sensitive { Marks::NONE } else { Marks::CONCEALED };
+    value.remove_marks_deep(Marks::ALL.without(kept))
+}

@@ -1,0 +1,50 @@
+//! What the caller gives the engine: the configuration, its inputs, and the means to reach the world.
+
+use std::collections::BTreeMap;
+
+use orogen_addr::{ModulePath, Name};
+use orogen_config::Config;
+use orogen_lang::Host;
+use orogen_provider::{ProviderFactory, Provisioners};
+use orogen_state::event::Observer;
+use orogen_syntax::{Diagnostic, Sources, Span};
+use orogen_value::Value;
+
+use crate::{Interrupt, Overrides};
+
+/// Everything that the engine needs from outside.
+pub struct Setup<'a> {
+    pub config: &'a Config,
+    pub sources: &'a Sources,
+    pub providers: &'a dyn ProviderFactory,
+    pub provisioners: &'a Provisioners,
+    /// Gives functions their files. The engine sets the phase and the plan's timestamp itself.
+    pub host: &'a dyn Host,
+    pub observer: &'a dyn Observer,
+    pub advisor: &'a dyn Advisor,
+    pub workspace: &'a str,
+    /// `path.cwd`: the folder that the command was started in.
+    pub original_dir: &'a str,
+    /// How many instances are worked on at once.
+    pub parallelism: usize,
+    /// Whether to warn of the variables and outputs that this module has deprecated.
+    pub deprecations: &'a dyn Fn(&ModulePath) -> bool,
+    pub interrupt: Interrupt,
+    pub overrides: Overrides,
+}
+
+/// Looks over each instance that is planned, for slips that its provider lets through.
+pub trait Advisor {
+    /// Gives warnings. `config` has its marks, and may be partly unknown.
+    fn advise(&self, type_name: &str, config: &Value) -> Vec<Diagnostic>;
+}
+
+/// The value given for a root variable, and where it was written, if in a file.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub value: Value,
+    pub span: Option<Span>,
+}
+
+/// The root variables that were given. The engine applies defaults and types.
+pub type Inputs = BTreeMap<Name, Input>;

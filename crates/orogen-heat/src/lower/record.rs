@@ -1,0 +1,31 @@
+//! Writes what lowering found into a stack's record.
+
+use std::collections::BTreeMap;
+
+use super::Lowered;
+use crate::record::{Entry, Record, Status, now};
+
+impl Record {
+    /// Takes on a new definition. Resources that it drops stay listed until they are gone.
+    pub fn define(&mut self, lowered: &Lowered) {
+        self.description.clone_from(&lowered.description);
+        self.definition = lowered.definition.clone();
+        self.parameters.clone_from(&lowered.parameters);
+        self.removed.clone_from(&lowered.removed);
+        let mut earlier: BTreeMap<_, _> =
+            self.resources.drain(..).map(|it| (it.address.clone(), it)).collect();
+        let initial = Status { name: "INIT_COMPLETE".into(), reason: String::new() };
+        let entries = lowered.entries().map(|entry| match earlier.remove(&entry.address) {
+            Some(old) => Entry {
+                type_name: entry.type_name,
+                id_source: entry.id_source,
+                // The old id stays until the run has ended.
+                has_secret_id: old.has_secret_id.max(entry.has_secret_id),
+                ..old
+            },
+            None => Entry { status: initial.clone(), updated: now(), ..entry },
+        });
+        self.resources = entries.collect();
+        self.resources.extend(earlier.into_values());
+    }
+}

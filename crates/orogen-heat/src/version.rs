@@ -1,0 +1,15 @@
+//! The versions of the template language, named after the OpenStack releases that brought them.
+
+/// The CloudFormation forms count as the first. Releases that changed nothing here are left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Version {
+    Icehouse,
+    Juno,
+    Kilo,
+    Liberty,
+    Mitaka,
+    Newton,
+    Ocata,
+    Pike,
+    Wallaby,
+}
