@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::codes;
 use crate::data::{Map, Outcome};
+use crate::error::Error;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Definition {
@@ -88,7 +89,7 @@ impl<'a> Files<'a> {
         if let Some(text) = self.read.borrow().get(path) {
             return Ok(text.clone());
         }
-        let unreadable = |reason: String| {
+        let unreadable = |reason: Error| {
             Diagnostic::error(codes::UNREADABLE_TEMPLATE_FILE, format!("{path}: {reason}.")).at(at)
         };
         let text = match self.earlier.get(path).filter(|_| origin == Origin::Earlier) {
@@ -105,7 +106,7 @@ impl<'a> Files<'a> {
         }
         let bytes = self.disk.read(path).map_err(|error| error.to_string())?;
         if bytes.len() > MAX_FILE_SIZE {
-            return Err(format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20));
+            return Err(format!("it is larger than {} MiB", MAX_FILE_SIZE >> 20).into());
         }
         Ok(bytes)
     }

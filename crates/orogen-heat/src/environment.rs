@@ -7,6 +7,7 @@ use orogen_yaml::Node;
 use crate::codes;
 use crate::data::{Data, Text, key_of};
 use crate::definition::{Files, Origin, beside, is_template_name};
+use crate::error::Violation;
 use crate::template::{ParameterType, Template, choices, entries, invalid, only_keys};
 
 #[derive(Clone)]
@@ -204,7 +205,7 @@ impl Registry<'_> {
     }
 }
 
-fn merge(old: &Data, new: Data, ty: ParameterType, strategy: Strategy) -> Result<Data, String> {
+fn merge(old: &Data, new: Data, ty: ParameterType, strategy: Strategy) -> Result<Data, Violation> {
     match ty {
         _ if strategy == Strategy::Overwrite => Ok(new),
         ParameterType::Number | ParameterType::Boolean => {

@@ -9,6 +9,7 @@ pub mod codes;
 mod data;
 mod definition;
 mod environment;
+mod error;
 mod functions;
 pub mod kind;
 mod ledger;
@@ -24,6 +25,7 @@ mod yaql;
 
 pub use data::{Data, Map, Outcome, Text};
 pub use definition::{Changes, Definition};
+pub use error::Error;
 pub use kind::{Action, Cloud, Job};
 pub use ledger::{Ledger, restore_replaced};
 pub use lower::{Lowered, Purpose, Request, UserData, lower};

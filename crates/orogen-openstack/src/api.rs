@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use orogen_heat::Outcome;
+use orogen_heat::{Error, Outcome};
 use orogen_http::{Environment, redact, root_cause};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
@@ -41,9 +41,15 @@ pub struct Failure {
     pub message: String,
 }
 
-impl From<Failure> for String {
+impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        failure.message
+        failure.message.into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        error.to_string().into()
     }
 }
 
@@ -261,7 +267,7 @@ impl Call<'_> {
 
 fn parse_url(address: &str) -> Outcome<Url> {
     let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| format!("{} is not an http or https address", redact(address)))
+    url.ok_or_else(|| format!("{} is not an http or https address", redact(address)).into())
 }
 
 /// Tries again after a passing fault, but never where a second try could make a second object.

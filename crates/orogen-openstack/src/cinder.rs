@@ -77,7 +77,9 @@ fn check_volume(properties: &Data) -> Result<(), Fault> {
 
 fn is_at_rest(volume: &Value) -> Outcome<bool> {
     match text(&volume["status"]) {
-        status if status.starts_with("error") => Err(format!("It went to the status {status}")),
+        status if status.starts_with("error") => {
+            Err(format!("It went to the status {status}").into())
+        }
         status => Ok(matches!(status, "available" | "in-use")),
     }
 }
@@ -161,7 +163,8 @@ fn update_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
         return Err(format!(
             "It has {} GiB, and a volume cannot shrink. Give it that size in the template",
             volume["size"]
-        ));
+        )
+        .into());
     }
     let mut labels = fields(
         &json!({"name": driver::name(properties, job, 255), "description": properties["description"]}),
@@ -184,7 +187,7 @@ fn update_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
         let retype = json!({"new_type": properties["volume_type"], "migration_policy": "never"});
         volume = act(api, job, None, json!({"os-retype": retype}))?;
         if volume["volume_type"] == before {
-            return Err(format!("Cinder left it with the type {before}"));
+            return Err(format!("Cinder left it with the type {before}").into());
         }
     }
     if size > volume["size"].as_u64() {
@@ -192,7 +195,7 @@ fn update_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
         if act(api, job, while_attached, json!({"os-extend": {"new_size": size}}))?["size"].as_u64()
             != size
         {
-            return Err(format!("Cinder left it with {} GiB", volume["size"]));
+            return Err(format!("Cinder left it with {} GiB", volume["size"]).into());
         }
     }
     if job.has_changed("read_only") {
@@ -235,13 +238,14 @@ fn delete_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
         return Err(format!(
             "It is attached to the server {}. Detach it first",
             servers.join(" and ")
-        ));
+        )
+        .into());
     }
     if job.takes_snapshot && volume["status"] == "available" {
         let backup = BACKUPS.add(api, json!({"volume_id": job.id}))?;
         let is_saved = |backup: &Value| {
             is_at_rest(backup).map_err(|_| {
-                format!("Its backup failed, so it is kept: {}", text(&backup["fail_reason"]))
+                format!("Its backup failed, so it is kept: {}", text(&backup["fail_reason"])).into()
             })
         };
         BACKUPS.wait(api, job, text(&backup["id"]), is_saved)?;

@@ -109,7 +109,7 @@ impl Collection {
     }
 
     pub fn require(self, api: &Api, id: &str) -> Outcome<Value> {
-        self.get(api, id)?.ok_or_else(|| format!("The {} {id} does not exist", self.noun()))
+        self.get(api, id)?.ok_or_else(|| format!("The {} {id} does not exist", self.noun()).into())
     }
 
     /// The job's own object. If there is none, the job is told so.
@@ -139,7 +139,7 @@ impl Collection {
     /// The id of the one object with this id or name.
     pub fn find(self, api: &Api, name: &str) -> Outcome<String> {
         let noun = self.noun();
-        let none = || format!("There is no {noun} with the name or id {name:?}");
+        let none = || format!("There is no {noun} with the name or id {name:?}").into();
         if self.path == KEY_PAIRS.path {
             return self.get(api, name)?.map(|_| name.to_owned()).ok_or_else(none);
         }
@@ -162,7 +162,8 @@ impl Collection {
             ids => Err(format!(
                 "More than one {noun} is called {name:?}. Give one of these ids: {}",
                 ids.join(", ")
-            )),
+            )
+            .into()),
         }
     }
 

@@ -27,7 +27,7 @@ pub fn with_version(
         return Ok(root);
     };
     if !items(versions).iter().any(|it| text(&it["id"]).trim_end_matches(".0") == wanted) {
-        return Err(format!("{} does not offer the API {wanted}", redact(root.as_str())));
+        return Err(format!("{} does not offer the API {wanted}", redact(root.as_str())).into());
     }
     // Cinder needs the project in the path before its microversion 3.67, and takes it ever after.
     let project = (service == Service::Volume).then_some(project_id);

@@ -38,7 +38,8 @@ impl Driver {
             return Err(format!(
                 "It was made in {}, and the credentials are for {home}. Use those of the stack",
                 text(noted)
-            ));
+            )
+            .into());
         }
         if action != Action::Create && job.id.is_empty() {
             self.collection.recover(api, job)?;

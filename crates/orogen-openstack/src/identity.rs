@@ -123,7 +123,7 @@ pub fn login(settings: &Settings) -> Outcome<Login> {
         other => {
             return Err(format!(
                 "The auth type {other} is not supported. Use password, token or v3applicationcredential"
-            ));
+            ).into());
         }
     };
     let mut auth = json!({"identity": {"methods": [method], method: proof}});
@@ -194,7 +194,8 @@ impl Token {
             return Err(format!(
                 "The cloud's catalog has no {interface} endpoint for {}{place}",
                 service.types()[0]
-            ));
+            )
+            .into());
         };
         let region = listed.map(region).or(wanted.map(str::to_owned)).unwrap_or_default();
         Ok(Endpoint { url: versioned(url, service.version()), region })

@@ -65,7 +65,7 @@ impl OpenStack {
             let settings = Settings::load(&environment, self.cloud.as_deref())?;
             settings.map(|settings| Api::new(settings, &environment)).transpose()
         });
-        api.as_ref().map(Option::as_ref).map_err(String::clone)
+        api.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
     fn api(&self) -> Outcome<&Api> {
@@ -115,7 +115,7 @@ impl Cloud for OpenStack {
     }
 
     fn perform(&self, kind: &Kind, action: Action, job: &mut Job<'_>) -> Outcome<()> {
-        let driver = DRIVERS.iter().find(|driver| driver.kind.name == kind.name);
+        let driver = DRIVERS.iter().find(|driver| driver.kind == *kind);
         driver.ok_or_else(|| format!("{} is not a type of OpenStack's", kind.name))?.perform(
             self.api()?,
             action,

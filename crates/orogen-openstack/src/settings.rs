@@ -67,11 +67,11 @@ impl Settings {
             return Err(format!(
                 "The cloud {cloud:?} is asked for, but there is no clouds.yaml in the working folder, \
                  ~/.config/openstack or /etc/openstack"
-            ));
+            ).into());
         };
         let entry_in = |root: &Node, section, name: &str| root.get(section)?.get(name).cloned();
         let Some(entry) = entry_in(&read(&path)?, "clouds", cloud) else {
-            return Err(format!("{} has no cloud {cloud:?}", path.display()));
+            return Err(format!("{} has no cloud {cloud:?}", path.display()).into());
         };
         let optional =
             |stem, variable| locate(environment, stem, variable).map(|it| read(&it)).transpose();
@@ -122,6 +122,7 @@ impl Settings {
                 "Set OS_{}, or {name} in clouds.yaml, to log in to OpenStack",
                 name.to_uppercase()
             )
+            .into()
         };
         self.get(name).ok_or_else(cure)
     }
@@ -170,5 +171,6 @@ fn read(path: &Path) -> Outcome<Node> {
             "The YAML is not valid on {name} line {}",
             before.split(|byte| *byte == b'\n').count()
         )
+        .into()
     })
 }

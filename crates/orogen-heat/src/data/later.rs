@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use orogen_syntax::{Diagnostic, Span, Summary};
 
-use super::{Data, TOO_LARGE, Text};
+use super::{Data, Text};
+use crate::error::Error;
 
-/// The error is a sentence without its full stop. It never quotes a value, which may be a secret.
-pub type Outcome<T = Data> = Result<T, String>;
+/// The result of computing a value or of acting on a cloud.
+pub type Outcome<T = Data> = Result<T, Error>;
 
 type Step = Arc<dyn Fn(&Data) -> Outcome + Send + Sync>;
 
@@ -153,9 +154,8 @@ fn run(
     summary: Summary,
     span: Span,
 ) -> Result<Data, Diagnostic> {
-    let bounded = |data: Data| if data.fits_limits() { Ok(data) } else { Err(TOO_LARGE.into()) };
-    step(input).and_then(bounded).map_err(|detail| {
-        let stop = if detail.ends_with(['.', '?']) { "" } else { "." };
-        Diagnostic::error(summary, format!("{detail}{stop}")).at(span)
-    })
+    let bounded = |data: Data| if data.fits_limits() { Ok(data) } else { Err(Error::TooLarge) };
+    step(input)
+        .and_then(bounded)
+        .map_err(|error| Diagnostic::error(summary, error.sentence()).at(span))
 }

@@ -23,7 +23,6 @@ pub type Map = IndexMap<Text, Data>;
 /// How many values and bytes of text one value may hold together.
 pub(crate) const MAX_SIZE: usize = 16 << 20;
 pub(crate) const MAX_DEPTH: usize = 200;
-pub(crate) const TOO_LARGE: &str = "The result is too large, or nested too deeply";
 
 #[derive(Clone, Default)]
 pub enum Data {

@@ -4,7 +4,8 @@ use orogen_syntax::Span;
 
 use super::{list, map, mismatch, positional, string};
 use crate::codes;
-use crate::data::{Data, MAX_SIZE, Map, Outcome, TOO_LARGE, at, parse_integer};
+use crate::data::{Data, MAX_SIZE, Map, Outcome, at, parse_integer};
+use crate::error::Error;
 use crate::version::Version;
 
 const MAX_REPEATS: usize = 100_000;
@@ -67,7 +68,8 @@ pub(super) fn replace(argument: &Data) -> Outcome {
                 if new != *old && (input.contains_key(&new) || result.contains_key(&new)) {
                     return Err(format!(
                         "The new name of {old:?} is a key that the map has already"
-                    ));
+                    )
+                    .into());
                 }
                 new
             }
@@ -104,7 +106,7 @@ pub(super) fn repeat(argument: &Data, version: Version) -> Outcome {
         lengths.min().unwrap_or(0)
     };
     if count > MAX_REPEATS {
-        return Err(TOO_LARGE.into());
+        return Err(Error::TooLarge);
     }
     let (mut results, mut size) = (Vec::new(), 0);
     for round in 0..count {
@@ -116,7 +118,7 @@ pub(super) fn repeat(argument: &Data, version: Version) -> Outcome {
                 let text =
                     replace_within(text, placeholder, string(value, "Each item of for_each")?)?;
                 size += text.len() + 8;
-                if size > 4 * MAX_SIZE { Err(TOO_LARGE.into()) } else { Ok(text) }
+                if size > 4 * MAX_SIZE { Err(Error::TooLarge) } else { Ok(text) }
             })?;
         }
         results.push(result);
@@ -126,7 +128,7 @@ pub(super) fn repeat(argument: &Data, version: Version) -> Outcome {
 
 fn replace_within(text: &str, old: &str, new: &str) -> Outcome<String> {
     if text.matches(old).count().saturating_mul(new.len()) > MAX_SIZE {
-        return Err(TOO_LARGE.into());
+        return Err(Error::TooLarge);
     }
     Ok(text.replace(old, new))
 }

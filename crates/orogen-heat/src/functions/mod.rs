@@ -6,6 +6,7 @@ mod text;
 mod url;
 
 use crate::data::{Data, Outcome};
+use crate::error::Error;
 use crate::version::Version;
 use crate::yaql;
 
@@ -106,7 +107,7 @@ impl Pure {
             | Self::MapMerge
             | Self::MapReplace => return Ok(()),
         };
-        if is_sound { Ok(()) } else { Err(format!("This function takes {form}")) }
+        if is_sound { Ok(()) } else { Err(format!("This function takes {form}").into()) }
     }
 
     pub fn call(self, argument: &Data, version: Version) -> Outcome {
@@ -145,11 +146,14 @@ impl Pure {
 }
 
 fn positional<const N: usize>(argument: &Data) -> Outcome<&[Data; N]> {
-    argument.items().try_into().map_err(|_| format!("The argument must be a list of {N} items"))
+    argument
+        .items()
+        .try_into()
+        .map_err(|_| format!("The argument must be a list of {N} items").into())
 }
 
-fn mismatch(what: &str, wanted: &str, found: &Data) -> String {
-    format!("{what} must be {wanted}, but it is {}", found.kind())
+fn mismatch(what: &str, wanted: &str, found: &Data) -> Error {
+    format!("{what} must be {wanted}, but it is {}", found.kind()).into()
 }
 
 fn string<'a>(data: &'a Data, what: &str) -> Outcome<&'a str> {

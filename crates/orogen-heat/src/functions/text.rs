@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use sha2::Digest;
 
 use super::{list, map, mismatch, positional, string};
-use crate::data::{Data, MAX_SIZE, Outcome, TOO_LARGE, at, parse_integer};
+use crate::data::{Data, MAX_SIZE, Outcome, at, parse_integer};
+use crate::error::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strictness {
@@ -35,7 +36,7 @@ pub(super) fn join(argument: &Data, is_liberal: bool) -> Outcome {
     }
     let delimiter = string(delimiter, "The delimiter")?;
     if delimiter.len().saturating_mul(parts.len()) > MAX_SIZE {
-        return Err(TOO_LARGE.into());
+        return Err(Error::TooLarge);
     }
     Ok(parts.join(delimiter).into())
 }
@@ -61,7 +62,8 @@ pub(super) fn split(argument: &Data) -> Outcome {
         return Ok(Data::list(parts.into_iter().map(Data::from)));
     };
     let index = parse_integer(index).ok_or_else(|| mismatch("The index", "an integer", index))?;
-    let out_of_range = || format!("The index must be between 0 and {}", parts.len().max(1) - 1);
+    let out_of_range =
+        || format!("The index must be between 0 and {}", parts.len().max(1) - 1).into();
     at(&parts, index).map(|part| Data::from(*part)).ok_or_else(out_of_range)
 }
 
@@ -82,7 +84,7 @@ pub(super) fn replace(
         }
         let is_empty = value.as_float().is_none() && !value.is_truthy();
         if strictness == Strictness::ValuesGiven && is_empty {
-            return Err(format!("The value for {key:?} is empty"));
+            return Err(format!("The value for {key:?} is empty").into());
         }
         texts.push(match value {
             Data::Null => String::new(),
@@ -101,12 +103,12 @@ pub(super) fn replace(
         let before = pieces.len();
         pieces = pieces.into_iter().flat_map(|piece| piece.replace(key, text)).collect();
         if strictness >= Strictness::KeysUsed && pieces.len() == before {
-            return Err(format!("The key {key:?} does not occur in the template"));
+            return Err(format!("The key {key:?} does not occur in the template").into());
         }
     }
     let texts = pieces.iter().map(|(Piece::Open(text) | Piece::Done(text))| *text);
     if texts.clone().map(str::len).sum::<usize>() > MAX_SIZE {
-        return Err(TOO_LARGE.into());
+        return Err(Error::TooLarge);
     }
     Ok(texts.collect::<String>().into())
 }

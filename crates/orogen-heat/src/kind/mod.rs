@@ -13,6 +13,7 @@ use crate::data::{Data, Outcome};
 pub struct Kind {
     /// `OS::Neutron::Net`
     pub name: &'static str,
+    pub implementation: Implementation,
     pub properties: &'static [Property],
     /// Without `show`, which every type has.
     pub attributes: &'static [&'static str],
@@ -33,11 +34,35 @@ pub struct Kind {
     pub follows: Option<Follows>,
 }
 
+/// Types are equal if they have the same name.
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+/// Who makes the objects of a type: the cloud, or this crate for each of the `OS::Heat::` types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Implementation {
+    /// The [`Cloud`] that lists the type.
+    Cloud,
+    CloudConfig,
+    MultipartMime,
+    SoftwareConfig,
+    Value,
+    RandomString,
+    /// `OS::Heat::None`, which makes nothing.
+    Placeholder,
+    NestedStack,
+    ResourceGroup,
+    ResourceChain,
+}
+
 pub type Follows = fn(own: &Data, other: Sibling<'_>, all: &dyn Siblings) -> bool;
 
 #[derive(Clone, Copy)]
 pub struct Sibling<'a> {
-    pub kind: &'static str,
+    pub kind: &'static Kind,
     pub properties: &'a Data,
 }
 
@@ -51,6 +76,7 @@ impl Kind {
     pub const fn new(name: &'static str, properties: &'static [Property]) -> Self {
         Self {
             name,
+            implementation: Implementation::Cloud,
             properties,
             attributes: &[],
             has_secret_attributes: false,
@@ -62,6 +88,17 @@ impl Kind {
             hands_over: None,
             follows: None,
         }
+    }
+
+    /// Whether this crate makes the type's objects itself, without a cloud.
+    pub(crate) fn is_local(&self) -> bool {
+        self.implementation != Implementation::Cloud
+    }
+
+    /// Whether the id of such an object may stand for its text in user data.
+    pub(crate) fn is_config(&self) -> bool {
+        use Implementation::*;
+        matches!(self.implementation, CloudConfig | MultipartMime | SoftwareConfig)
     }
 
     /// The normalized properties, if they pass the schema and the type's own check.

@@ -1,6 +1,7 @@
 //! The schema of a type's properties, and values held to it.
 
 use crate::data::{Data, Map, Outcome, parse_integer, parse_number};
+use crate::error::{Violation, with_full_stop};
 use crate::template::{address, choices};
 
 #[derive(Clone, Copy)]
@@ -166,11 +167,10 @@ impl Fault {
     }
 
     pub(crate) fn sentence(&self, kind: &str) -> String {
-        let stop = if self.clause.ends_with(['.', '?']) { "" } else { "." };
-        match self.path.join(".") {
-            path if path.is_empty() => format!("The properties of {kind} {}{stop}", self.clause),
-            path => format!("The property {path} of {kind} {}{stop}", self.clause),
-        }
+        with_full_stop(match self.path.join(".") {
+            path if path.is_empty() => format!("The properties of {kind} {}", self.clause),
+            path => format!("The property {path} of {kind} {}", self.clause),
+        })
     }
 }
 
@@ -258,20 +258,20 @@ fn convert(shape: Shape, rule: Rule, value: &Data) -> Result<Data, Fault> {
         (Shape::Text, Data::Null) => "".into(),
         (Shape::Text, _) => return Err(mismatch("a string", value)),
     };
-    hold_to(rule, &converted).map_err(Fault::here).map(|()| converted)
+    hold_to(rule, &converted).map_err(|Violation(clause)| Fault::here(clause)).map(|()| converted)
 }
 
-fn hold_to(rule: Rule, value: &Data) -> Outcome<()> {
+fn hold_to(rule: Rule, value: &Data) -> Result<(), Violation> {
     match rule {
         Rule::OneOf(values) if !values.contains(&value.to_python().as_str()) => {
-            Err(format!("must be one of: {}", values.join(", ")))
+            Err(format!("must be one of: {}", values.join(", ")).into())
         }
         Rule::Range(least, most)
             if value.as_integer().is_some_and(|it| it < least.into() || it > most.into()) =>
         {
             Err(match most {
-                i64::MAX => format!("must be at least {least}"),
-                _ => format!("must be from {least} to {most}"),
+                i64::MAX => format!("must be at least {least}").into(),
+                _ => format!("must be from {least} to {most}").into(),
             })
         }
         Rule::Format(_) if value.as_str() == Some("") => Ok(()),

@@ -11,8 +11,9 @@ use orogen_yaml::{Entry, Node, Value};
 use super::Traced;
 use super::stack::{Stack, undecided};
 use crate::codes;
-use crate::data::{Data, Map, TOO_LARGE, Text, key_of};
+use crate::data::{Data, Map, Text, key_of};
 use crate::definition::beside;
+use crate::error::Error;
 use crate::functions::{Indexes, follow};
 use crate::template::{Form, Function, choices, invalid};
 use crate::version::Version;
@@ -59,7 +60,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         self.is_secret = false;
         let data = self.item(node)?;
         if data.as_ref().is_some_and(|data| !data.fits_limits()) {
-            return Err(invalid(codes::VALUE_TOO_LARGE, format!("{TOO_LARGE}."), node.span).into());
+            return Err(
+                invalid(codes::VALUE_TOO_LARGE, Error::TooLarge.sentence(), node.span).into()
+            );
         }
         Ok(data.map(|data| Traced { data, is_secret: self.is_secret }))
     }
@@ -121,7 +124,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             |value| match value {
                 Data::Bool(_) => Ok(value.clone()),
                 _ => {
-                    Err(format!("A condition must be true or false, but this is {}", value.kind()))
+                    Err(format!("A condition must be true or false, but this is {}", value.kind())
+                        .into())
                 }
             },
         );
@@ -168,7 +172,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                         .is_some_and(|it| self.is_call(it))
                 };
                 pure.check_form(&argument, version, &is_computed)
-                    .map_err(|why| call.error(why + "."))?;
+                    .map_err(|why| call.error(why.sentence()))?;
                 argument.then(pure.depth(), call.summary(), span, move |it| pure.call(it, version))
             }
             Function::And | Function::Or | Function::Not => self.logic(function, call)?,
@@ -232,7 +236,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             Function::Zones if stack.run.is_validating() => Data::unknown(),
             Function::Zones => match request.cloud.availability_zones() {
                 Ok(zones) => Data::list(zones.into_iter().map(Data::from)),
-                Err(why) => Data::failed(call.error(why + ".")),
+                Err(why) => Data::failed(call.error(why.sentence())),
             },
             Function::If => self.choose(call)?.unwrap_or_default(),
             Function::Removed(_) if self.in_condition => {
@@ -304,7 +308,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             true => Data::unknown(),
             false => match run.request.cloud.project_id() {
                 Ok(id) => id.unwrap_or_else(|| "0".repeat(32)).into(),
-                Err(why) => Data::failed(call.error(why + ".")),
+                Err(why) => Data::failed(call.error(why.sentence())),
             },
         };
         Some(match (template.form == Form::Hot, name) {

@@ -125,7 +125,9 @@ fn given(
 }
 
 fn accept(parameter: &Parameter, value: &Data, at: Span) -> Result<Data, Diagnostic> {
-    parameter.accept(value).map_err(|why| invalid(codes::INVALID_PARAMETER_VALUE, why + ".", at))
+    parameter
+        .accept(value)
+        .map_err(|why| invalid(codes::INVALID_PARAMETER_VALUE, why.sentence(), at))
 }
 
 fn default(run: &Run<'_>, parameter: &Parameter) -> Result<Option<Data>, Diagnostic> {
@@ -154,9 +156,9 @@ fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced,
         for text in texts().filter(|_| !run.is_validating()) {
             run.request.cloud.find(name, text).map_err(|why| {
                 let why = if parameter.is_hidden || value.is_secret {
-                    why.replace(text, "******")
+                    why.to_string().replace(text, "******")
                 } else {
-                    why
+                    why.to_string()
                 };
                 invalid(
                     codes::INVALID_PARAMETER_VALUE,
@@ -230,7 +232,8 @@ fn pass(parameter: &Parameter, default: Option<Data>, value: &Data, span: Span) 
                 "The property {:?} must be a string, but it is {}",
                 parameter.name,
                 value.kind()
-            )),
+            )
+            .into()),
             // A list reaches a nested template as text.
             (ParameterType::List, Data::List(items)) => parameter
                 .accept(&items.iter().map(Data::to_python).collect::<Vec<_>>().join(",").into()),

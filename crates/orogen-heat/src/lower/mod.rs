@@ -285,7 +285,7 @@ impl Lowered {
     /// is left to that.
     pub fn user_data(&self) -> Vec<UserData> {
         let known = |(name, block): (&Text, &Block)| {
-            let is_config = types::is_config(block.kind);
+            let is_config = block.kind.is_config();
             let config = is_config
                 .then(|| types::derived(block.kind, &block.properties, block.span))
                 .flatten();

@@ -12,7 +12,7 @@ use super::stack::Stack;
 use super::{Argument, Block, Policy, Run, Traced, config, inputs};
 use crate::data::{Data, Field, Map, Text};
 use crate::definition::{beside, is_template_name};
-use crate::kind::Kind;
+use crate::kind::{Implementation, Kind};
 use crate::template::invalid;
 use crate::{codes, types};
 
@@ -73,18 +73,21 @@ impl Run<'_> {
             has_secret_external_id: it.has_secret_external_id,
             path,
         };
-        let is = |other: &Kind| kind.name == other.name;
-        if it.external_id.is_some() && types::is_local(kind) && !is(&types::NONE) {
-            let detail = "Only an object in the cloud can have an external_id.";
-            return Err(invalid(codes::UNSUPPORTED_IN_TEMPLATE, detail, it.span).into());
-        }
-        let inside = if is(&types::STACK) || is(&types::GROUP) || is(&types::CHAIN) {
-            self.container(place, &it, &type_name, &mut block)?
-        } else if is(&types::NONE) {
-            block.external_id = None;
-            Inside::Nothing
-        } else {
-            self.object(&mut it, &name, &mut block)?
+        let inside = match kind.implementation {
+            Implementation::Placeholder => {
+                block.external_id = None;
+                Inside::Nothing
+            }
+            _ if kind.is_local() && it.external_id.is_some() => {
+                let detail = "Only an object in the cloud can have an external_id.";
+                return Err(invalid(codes::UNSUPPORTED_IN_TEMPLATE, detail, it.span).into());
+            }
+            Implementation::NestedStack
+            | Implementation::ResourceGroup
+            | Implementation::ResourceChain => {
+                self.container(place, &it, &type_name, &mut block)?
+            }
+            _ => self.object(&mut it, &name, &mut block)?,
         };
         let is_secret = has_secret_id || block.arguments.iter().any(|it| it.is_secret);
         let resource =
@@ -155,7 +158,7 @@ impl Run<'_> {
         let Some(value) = types::derived(kind, &block.properties, it.span) else {
             return Ok(Inside::Object(kind));
         };
-        if types::is_config(kind) {
+        if kind.is_config() {
             self.configs
                 .borrow_mut()
                 .insert(name.clone(), Traced { data: value.clone(), is_secret });
@@ -212,9 +215,9 @@ impl Run<'_> {
             policy: block.policy,
         };
         block.reference = Data::from(place.stack_id.as_str()).into();
-        let inside = match std::mem::replace(&mut block.kind, &types::STACK).name {
-            name if name == types::GROUP.name => self.group(&place, it)?,
-            name if name == types::CHAIN.name => self.chain(&place, it)?,
+        let inside = match std::mem::replace(&mut block.kind, &types::STACK).implementation {
+            Implementation::ResourceGroup => self.group(&place, it)?,
+            Implementation::ResourceChain => self.chain(&place, it)?,
             _ => {
                 let template = self.template(type_name, it.type_span)?;
                 let values = inputs::of_nested(self, &template, &it.arguments, it.span)?;

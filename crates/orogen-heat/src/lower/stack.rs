@@ -219,8 +219,7 @@ pub(super) fn undecided(span: Span) -> Diagnostic {
 impl Siblings for IndexMap<Text, Block> {
     fn named_by(&self, id: &Data) -> Option<Sibling<'_>> {
         let (name, _) = id.reads().pop().filter(|_| id.is_id())?;
-        self.get(&name)
-            .map(|block| Sibling { kind: block.kind.name, properties: &block.properties })
+        self.get(&name).map(|block| Sibling { kind: block.kind, properties: &block.properties })
     }
 }
 
@@ -230,7 +229,7 @@ fn add_implied_needs(blocks: &mut IndexMap<Text, Block>, contents: &Contents) {
         let Some(follows) = blocks[own].kind.follows else { continue };
         for other in names().filter(|other| *other != own) {
             let sibling =
-                Sibling { kind: blocks[other].kind.name, properties: &blocks[other].properties };
+                Sibling { kind: blocks[other].kind, properties: &blocks[other].properties };
             if follows(&blocks[own].properties, sibling, blocks) && !waits_for(blocks, other, own) {
                 blocks[own].needs.insert(other.clone());
             }

@@ -15,7 +15,6 @@ use super::{Service, locked};
 use crate::data::{Data, Field, Map, Text};
 use crate::kind::{Action, Property};
 use crate::lower::Lowered;
-use crate::types;
 use crate::unfinished::{Correction, Unfinished, with_keys_of};
 
 /// What a run needs in order to know drift, and what it does about it.
@@ -40,7 +39,7 @@ pub(super) struct Drift {
 
 impl Service {
     pub(super) fn refresh(&self, mut stored: Object) -> Answer<Remote> {
-        if types::is_local(stored.kind) {
+        if stored.kind.is_local() {
             return Answer::of(stored.remote());
         }
         let (rules, key) = (&self.drift_rules, stored.key());
@@ -134,7 +133,7 @@ impl Service {
     /// the run did not get to. Unless it is certainly the second, it is taken for drift, which harms nothing.
     fn take_drift_out(&self, stored: &mut Object, template: &Lowered) -> Result<(), Vec<Problem>> {
         let block = template.blocks.get(&stored.block_name());
-        let Some(block) = block.filter(|it| it.kind.name == stored.kind.name) else {
+        let Some(block) = block.filter(|it| it.kind == stored.kind) else {
             return Ok(());
         };
         let mut asked = stored.clone();

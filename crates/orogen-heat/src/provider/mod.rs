@@ -26,6 +26,7 @@ use orogen_value::{Type, Value, json};
 use self::drift::Drift;
 use self::object::Object;
 use crate::data::{Data, Field, Text};
+use crate::error::Error;
 use crate::kind::{Cloud, Kind};
 use crate::ledger::Ledger;
 use crate::lower::{EVALUATE, Lowered, instance_address, provider_address};
@@ -119,7 +120,7 @@ impl Providers {
         let Some(&kind) = self.0.kinds.get(type_name) else {
             return unsupported(type_name);
         };
-        if types::is_local(kind) {
+        if kind.is_local() {
             return work(&self.0, kind);
         }
         let (service, (sender, answer)) = (self.0.clone(), futures_channel::oneshot::channel());
@@ -140,13 +141,13 @@ impl Service {
     }
 
     /// An error about `object`. A cloud may quote what it was sent, so secrets are masked.
-    fn problem(&self, object: &Object, summary: &str, why: &str) -> Problem {
+    fn problem(&self, object: &Object, summary: &str, why: &Error) -> Problem {
         let generated = self.generated_secrets(object);
         let mut secrets: Vec<_> = self.stack.secrets.iter().chain(&generated).collect();
         // One may be a part of another.
         secrets.sort_by_key(|secret| Reverse(secret.len()));
         let mask = |text: String, secret: &Text| text.replace(secret.as_str(), "******");
-        failure(summary, &secrets.into_iter().fold(why.to_owned(), mask))
+        failure(summary, &secrets.into_iter().fold(why.to_string(), mask))
     }
 
     /// The secret attributes of other resources that go into `object`'s properties.
@@ -218,12 +219,11 @@ impl Provider for Providers {
     async fn configure(&self, _: &Value) -> Vec<Problem> {
         let Service { stack, cloud, ledger, kinds, .. } = &*self.0;
         let is_used = |(name, kind): (&String, &&Kind)| {
-            !types::is_local(kind)
-                && (ledger.has_type(name)
-                    || stack.blocks.values().any(|it| it.kind.name == kind.name))
+            !kind.is_local()
+                && (ledger.has_type(name) || stack.blocks.values().any(|it| it.kind == *kind))
         };
         let refusal = kinds.iter().any(is_used).then(|| cloud.connect().err()).flatten();
-        refusal.iter().map(|why| failure("Cannot reach OpenStack", why)).collect()
+        refusal.iter().map(|why| failure("Cannot reach OpenStack", &why.to_string())).collect()
     }
 
     /// Planning checks the properties.

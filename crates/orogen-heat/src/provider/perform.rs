@@ -13,6 +13,7 @@ use super::object::Object;
 use super::plan::Moment;
 use super::{Service, locked};
 use crate::data::{Data, Field, Outcome};
+use crate::error::Error;
 use crate::kind::{Action, Job, Made, Surroundings};
 use crate::types;
 
@@ -45,7 +46,8 @@ impl Service {
             if done.is_gone {
                 let detail = format!("There is no {} with this id", new.kind.name);
                 done.problems.push(
-                    self.problem(&new, "External object not found", &detail).at("external_id"),
+                    self.problem(&new, "External object not found", &detail.into())
+                        .at("external_id"),
                 );
             }
             let value = done.problems.is_empty().then(|| done.object.remote());
@@ -135,7 +137,7 @@ impl Service {
         prior: Option<&Object>,
         before: Option<&InstanceState>,
     ) -> Done {
-        let (kind, is_local) = (object.kind, types::is_local(object.kind));
+        let (kind, is_local) = (object.kind, object.kind.is_local());
         let site = Site { service: self, object, before, warnings: RefCell::default() };
         let instance = self.ledger.instance(&object.addr());
         let others = instance.objects().filter_map(|(_, it)| self.revive(kind, it));
@@ -232,7 +234,7 @@ impl Surroundings for Site<'_> {
             ..orogen_state::Object::new(attributes, schema.version)
         };
         futures_lite::future::block_on(service.ledger.hold(&object.addr(), before, stored))
-            .map_err(|error| error.0)
+            .map_err(|error| error.0.into())
     }
 
     fn pause(&self, length: Duration) -> Outcome<()> {
@@ -240,9 +242,9 @@ impl Surroundings for Site<'_> {
         loop {
             let left = end.saturating_duration_since(Instant::now());
             if self.service.is_stopping.load(Ordering::SeqCst) {
-                return Err("The run was interrupted before the cloud had finished".into());
+                return Err(Error::Interrupted);
             } else if self.service.started.elapsed() > self.service.timeout {
-                return Err("The cloud had not finished when the stack's timeout ran out".into());
+                return Err(Error::TimedOut);
             } else if left.is_zero() {
                 return Ok(());
             }

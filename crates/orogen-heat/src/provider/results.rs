@@ -12,7 +12,6 @@ use super::{Providers, locked};
 use crate::data::{Data, Field, Text};
 use crate::lower::{Block, instance_address};
 use crate::record::{Output, Record};
-use crate::types;
 use crate::{codes, kind};
 
 /// How many objects are read at once for the outputs.
@@ -93,9 +92,8 @@ impl Providers {
         let reads = self.0.stack.outputs.values().flat_map(|output| output.value.data.reads());
         let wanted: BTreeSet<_> =
             reads.filter(|(_, field)| *field != Field::Id).map(|(name, _)| name).collect();
-        let stale = objects
-            .iter_mut()
-            .filter(|(name, it)| wanted.contains(*name) && !types::is_local(it.kind));
+        let stale =
+            objects.iter_mut().filter(|(name, it)| wanted.contains(*name) && !it.kind.is_local());
         let mut stale: Vec<_> = stale.map(|(_, object)| object).collect();
         let share = stale.len().div_ceil(READERS).max(1);
         std::thread::scope(|scope| {

@@ -9,11 +9,11 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::drift::Drift;
 use super::object::Object;
 use super::{Providers, locked};
+use crate::codes;
 use crate::data::{Data, Field, Text};
 use crate::kind::Property;
 use crate::record::Record;
 use crate::unfinished::with_keys_of;
-use crate::{codes, types};
 
 /// The plan for one object that exists.
 struct Step<'p> {
@@ -142,7 +142,7 @@ impl Providers {
         }
         for step in self.steps(plan) {
             let is_touched = step.change.action != Action::NoOp && !step.drift.is_gone;
-            if !is_touched || types::is_local(step.old.kind) {
+            if !is_touched || step.old.kind.is_local() {
                 continue;
             }
             let attempt = record.unfinished.entry(step.old.key()).or_default();

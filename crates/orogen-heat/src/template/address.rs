@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 
-use crate::data::{Data, Outcome};
+use crate::data::Data;
+use crate::error::Violation;
 
-/// The check of this name. Its error is a clause that says what the value must be.
-pub(crate) fn check_named(name: &str) -> Option<fn(&str) -> Outcome<()>> {
+/// The check of this name.
+pub(crate) fn check_named(name: &str) -> Option<fn(&str) -> Result<(), Violation>> {
     Some(match name {
         "ip_addr" => ip_address,
         "net_cidr" => cidr,
@@ -30,24 +31,24 @@ pub(crate) fn check_named(name: &str) -> Option<fn(&str) -> Outcome<()>> {
     })
 }
 
-fn demand(holds: bool, wanted: &str) -> Outcome<()> {
-    if holds { Ok(()) } else { Err(format!("must be {wanted}")) }
+fn demand(holds: bool, wanted: &str) -> Result<(), Violation> {
+    if holds { Ok(()) } else { Err(Violation(format!("must be {wanted}"))) }
 }
 
-fn with_slip(result: Outcome<()>, text: &str) -> Outcome<()> {
+fn with_slip(result: Result<(), Violation>, text: &str) -> Result<(), Violation> {
     let slip = match () {
         () if text.contains("..") => ". It has a doubled dot: remove one",
         () if text.contains(char::is_whitespace) => ". It has a space: remove that",
         () => "",
     };
-    result.map_err(|clause| clause + slip)
+    result.map_err(|Violation(clause)| Violation(clause + slip))
 }
 
-fn ip_address(text: &str) -> Outcome<()> {
+fn ip_address(text: &str) -> Result<(), Violation> {
     with_slip(demand(text.parse::<IpAddr>().is_ok(), "an IP address, such as 192.0.2.1"), text)
 }
 
-fn cidr(text: &str) -> Outcome<()> {
+fn cidr(text: &str) -> Result<(), Violation> {
     let is_valid = text.split_once('/').is_some_and(|(address, length)| {
         let (address, length) = (address.parse::<IpAddr>(), length.parse::<u8>());
         matches!(
@@ -58,7 +59,7 @@ fn cidr(text: &str) -> Outcome<()> {
     with_slip(demand(is_valid, "a network with its prefix length, such as 192.0.2.0/24"), text)
 }
 
-fn mac_address(text: &str) -> Outcome<()> {
+fn mac_address(text: &str) -> Result<(), Violation> {
     let groups: Vec<_> = text.split([':', '-', '.']).collect();
     let lengths = match groups.len() {
         6 => 1..=2,
@@ -72,7 +73,7 @@ fn mac_address(text: &str) -> Outcome<()> {
     demand(groups.iter().all(is_group), "a MAC address, such as fa:16:3e:00:00:01")
 }
 
-fn dns_name(text: &str) -> Outcome<()> {
+fn dns_name(text: &str) -> Result<(), Violation> {
     let labels: Vec<_> = text.strip_suffix('.').unwrap_or(text).split('.').collect();
     let is_label = |label: &&str| {
         (1..=63).contains(&label.len())

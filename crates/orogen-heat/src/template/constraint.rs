@@ -4,7 +4,8 @@ use orogen_syntax::{Diagnostic, Span};
 use orogen_yaml::Node;
 
 use super::{ParameterType, Version, address, entries, invalid, items, only_keys};
-use crate::data::{Data, Outcome, parse_number};
+use crate::data::{Data, parse_number};
+use crate::error::Violation;
 use crate::{codes, pattern};
 
 #[derive(Clone)]
@@ -24,7 +25,7 @@ enum Rule {
     },
     Values(Vec<Data>),
     Pattern(fancy_regex::Regex),
-    Local(fn(&str) -> Outcome<()>),
+    Local(fn(&str) -> Result<(), Violation>),
     /// One that only the cloud can check, if anyone can.
     Remote(String),
 }
@@ -61,7 +62,9 @@ impl Rule {
     fn pattern(node: &Node) -> Result<Self, Diagnostic> {
         let text =
             node.as_str().ok_or_else(|| malformed("A pattern must be a string.", node.span))?;
-        pattern::compile(text).map(Self::Pattern).map_err(|why| malformed(why + ".", node.span))
+        pattern::compile(text)
+            .map(Self::Pattern)
+            .map_err(|why| malformed(why.sentence(), node.span))
     }
 
     fn suits(&self, ty: ParameterType) -> bool {
@@ -190,10 +193,10 @@ impl Constraint {
         if let Rule::Remote(name) = &self.rule { Some(name) } else { None }
     }
 
-    /// The error is a clause that starts with "must" or "is".
-    pub fn check(&self, value: &Data) -> Outcome<()> {
+    /// Checks a converted value, unless only a cloud can.
+    pub fn check(&self, value: &Data) -> Result<(), Violation> {
         let each = value.as_list().unwrap_or(std::slice::from_ref(value));
-        let demand = |holds, clause: String| if holds { Ok(()) } else { Err(clause) };
+        let demand = |holds, clause: String| if holds { Ok(()) } else { Err(Violation(clause)) };
         let result = match &self.rule {
             Rule::Length(bounds) => {
                 let length =
@@ -217,23 +220,25 @@ impl Constraint {
             Rule::Remote(_) => Ok(()),
         };
         result.map_err(|clause| match &self.description {
-            Some(text) => format!("{clause}: {}", text.trim().trim_end_matches('.')),
+            Some(text) => Violation(format!("{clause}: {}", text.trim().trim_end_matches('.'))),
             None => clause,
         })
     }
 }
 
 impl Bounds {
-    fn check(self, value: f64, verb: &str) -> Outcome<()> {
+    fn check(self, value: f64, verb: &str) -> Result<(), Violation> {
         match self {
             Self(least, most)
                 if least.is_none_or(|it| value >= it) && most.is_none_or(|it| value <= it) =>
             {
                 Ok(())
             }
-            Self(Some(least), Some(most)) => Err(format!("must {verb} {least} to {most}")),
-            Self(Some(least), None) => Err(format!("must {verb} at least {least}")),
-            Self(None, most) => Err(format!("must {verb} at most {}", most.unwrap_or_default())),
+            Self(Some(least), Some(most)) => Err(format!("must {verb} {least} to {most}").into()),
+            Self(Some(least), None) => Err(format!("must {verb} at least {least}").into()),
+            Self(None, most) => {
+                Err(format!("must {verb} at most {}", most.unwrap_or_default()).into())
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ use super::constraint::Constraint;
 use super::{Form, Version, choices, entries, invalid, items, only_keys};
 use crate::codes;
 use crate::data::{Data, Map, Outcome, Text, key_of, parse_bool, parse_number};
+use crate::error::Violation;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ParameterType {
@@ -31,8 +32,8 @@ impl ParameterType {
         TYPES.iter().find(|(ty, ..)| *ty == self).map_or("", |(.., name)| name)
     }
 
-    /// The error is a clause that starts with "must".
-    pub fn convert(self, value: &Data) -> Outcome {
+    /// Converts a value to this type.
+    pub fn convert(self, value: &Data) -> Result<Data, Violation> {
         match (self, value) {
             (Self::String, _) => Some(value.to_python().into()),
             (Self::Number, _) => parse_number(value),
@@ -53,7 +54,7 @@ impl ParameterType {
                 Self::List => "a list, or text with commas",
                 Self::Number | Self::String => "a number",
             };
-            format!("must be {wanted}")
+            Violation(format!("must be {wanted}"))
         })
     }
 
@@ -152,7 +153,11 @@ impl Parameter {
         if let Some(default) = part("default") {
             let accepted = parameter.accept(&Data::of_node(default));
             parameter.default = Some(accepted.map_err(|why| {
-                invalid(codes::INVALID_DEFAULT.titled("Invalid default"), why + ".", default.span)
+                invalid(
+                    codes::INVALID_DEFAULT.titled("Invalid default"),
+                    why.sentence(),
+                    default.span,
+                )
             })?);
         }
         Ok(parameter)
@@ -165,6 +170,7 @@ impl Parameter {
             self.constraints.iter().try_for_each(|constraint| constraint.check(&value))?;
             Ok(value)
         };
-        check().map_err(|clause: String| format!("The parameter {:?} {clause}", self.name))
+        check()
+            .map_err(|clause: Violation| format!("The parameter {:?} {clause}", self.name).into())
     }
 }

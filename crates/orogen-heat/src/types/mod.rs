@@ -8,7 +8,7 @@ use orogen_syntax::Span;
 
 use crate::codes;
 use crate::data::{Data, Outcome};
-use crate::kind::{Action, Job, Kind, Property, Shape};
+use crate::kind::{Action, Implementation, Job, Kind, Property, Shape};
 
 pub use dump::to_yaml;
 pub(crate) use random::suffix;
@@ -18,11 +18,13 @@ const IO_TYPE: Property =
     Property::text("type").one_of(&["String", "Number", "CommaDelimitedList", "Json", "Boolean"]);
 
 static CLOUD_CONFIG: Kind = Kind {
+    implementation: Implementation::CloudConfig,
     attributes: &["config"],
     ..Kind::new("OS::Heat::CloudConfig", &[Property::map("cloud_config")])
 };
 
 static MULTIPART_MIME: Kind = Kind {
+    implementation: Implementation::MultipartMime,
     attributes: &["config"],
     ..Kind::new(
         "OS::Heat::MultipartMime",
@@ -45,6 +47,7 @@ const OUTPUT: Shape = Shape::Record(&[
 ]);
 
 static SOFTWARE_CONFIG: Kind = Kind {
+    implementation: Implementation::SoftwareConfig,
     attributes: &["config"],
     ..Kind::new(
         "OS::Heat::SoftwareConfig",
@@ -59,6 +62,7 @@ static SOFTWARE_CONFIG: Kind = Kind {
 };
 
 static VALUE: Kind = Kind {
+    implementation: Implementation::Value,
     attributes: &["value"],
     ..Kind::new(
         "OS::Heat::Value",
@@ -72,10 +76,12 @@ static VALUE: Kind = Kind {
 };
 
 /// It takes any property, and has every attribute, as null.
-pub(crate) static NONE: Kind = Kind::new("OS::Heat::None", &[]);
+static NONE: Kind =
+    Kind { implementation: Implementation::Placeholder, ..Kind::new("OS::Heat::None", &[]) };
 
 /// Stands for a nested template, a group or a chain, and is made once all its members are.
-pub(crate) static STACK: Kind = Kind::new("OS::Heat::NestedStack", &[]);
+pub(crate) static STACK: Kind =
+    Kind { implementation: Implementation::NestedStack, ..Kind::new("OS::Heat::NestedStack", &[]) };
 
 const MEMBER: Shape = Shape::Record(&[
     Property::text("type").required(),
@@ -84,25 +90,31 @@ const MEMBER: Shape = Shape::Record(&[
 ]);
 const REMOVAL: Shape = Shape::Record(&[Property::new("resource_list", Shape::List(&Shape::Any))]);
 
-pub(crate) static GROUP: Kind = Kind::new(
-    "OS::Heat::ResourceGroup",
-    &[
-        Property::integer("count", 0, i64::MAX).default("1"),
-        Property::text("index_var").default("\"%index%\""),
-        Property::new("resource_def", MEMBER).required(),
-        Property::new("removal_policies", Shape::List(&REMOVAL)),
-        Property::text("removal_policies_mode").one_of(&["append", "update"]),
-    ],
-);
+pub(crate) static GROUP: Kind = Kind {
+    implementation: Implementation::ResourceGroup,
+    ..Kind::new(
+        "OS::Heat::ResourceGroup",
+        &[
+            Property::integer("count", 0, i64::MAX).default("1"),
+            Property::text("index_var").default("\"%index%\""),
+            Property::new("resource_def", MEMBER).required(),
+            Property::new("removal_policies", Shape::List(&REMOVAL)),
+            Property::text("removal_policies_mode").one_of(&["append", "update"]),
+        ],
+    )
+};
 
-pub(crate) static CHAIN: Kind = Kind::new(
-    "OS::Heat::ResourceChain",
-    &[
-        Property::texts("resources").required(),
-        Property::flag("concurrent"),
-        Property::map("resource_properties"),
-    ],
-);
+pub(crate) static CHAIN: Kind = Kind {
+    implementation: Implementation::ResourceChain,
+    ..Kind::new(
+        "OS::Heat::ResourceChain",
+        &[
+            Property::texts("resources").required(),
+            Property::flag("concurrent"),
+            Property::map("resource_properties"),
+        ],
+    )
+};
 
 /// Those that a template can name.
 pub(crate) static ALL: [&Kind; 8] = [
@@ -116,29 +128,20 @@ pub(crate) static ALL: [&Kind; 8] = [
     &VALUE,
 ];
 
-pub(crate) fn is_local(kind: &Kind) -> bool {
-    kind.name.starts_with("OS::Heat::")
-}
-
-/// Whether its id may stand for its text in user data.
-pub(crate) fn is_config(kind: &Kind) -> bool {
-    [&CLOUD_CONFIG, &MULTIPART_MIME, &SOFTWARE_CONFIG].iter().any(|it| it.name == kind.name)
-}
-
 /// The attribute of a type that only reshapes its properties. It is computed while lowering, so a plan
 /// shows it whole, and it keeps the order of its keys.
 pub(crate) fn derived(kind: &Kind, properties: &Data, span: Span) -> Option<Data> {
     let finish = |input: &Data, step: fn(&Data) -> Outcome| {
         input.clone().then(usize::MAX, codes::INVALID_PROPERTY, span, step)
     };
-    Some(match kind.name.strip_prefix("OS::Heat::")? {
-        "Value" => properties.get("value").clone(),
-        "SoftwareConfig" => properties.get("config").clone(),
-        "CloudConfig" => finish(properties.get("cloud_config"), |config| {
+    Some(match kind.implementation {
+        Implementation::Value => properties.get("value").clone(),
+        Implementation::SoftwareConfig => properties.get("config").clone(),
+        Implementation::CloudConfig => finish(properties.get("cloud_config"), |config| {
             let text = if config.is_null() { "null\n...\n".into() } else { to_yaml(config) };
             Ok(format!("#cloud-config\n{text}").into())
         }),
-        "MultipartMime" => finish(properties.get("parts"), mime::message),
+        Implementation::MultipartMime => finish(properties.get("parts"), mime::message),
         _ => return None,
     })
 }
@@ -148,7 +151,7 @@ pub(crate) fn perform(kind: &Kind, action: Action, job: &mut Job<'_>) -> Outcome
         return Ok(());
     }
     job.id = uuid::Uuid::new_v4().to_string();
-    if kind.name == random::KIND.name {
+    if kind.implementation == Implementation::RandomString {
         job.id.clone_from(&job.default_name);
         job.attributes.insert("value".into(), random::generate(&job.properties).into());
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::data::Data;
-use crate::kind::{Fault, Kind, Property, Shape};
+use crate::kind::{Fault, Implementation, Kind, Property, Shape};
 
 const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
 const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -15,6 +15,7 @@ const CLASS: Shape = Shape::Record(&[Property::text("class").one_of(CLASSES), LE
 const SEQUENCE: Shape = Shape::Record(&[Property::text("sequence").required(), LEAST]);
 
 pub(super) static KIND: Kind = Kind {
+    implementation: Implementation::RandomString,
     attributes: &["value"],
     has_secret_attributes: true,
     check,

@@ -8,6 +8,7 @@ use super::value::{Item, NULL};
 use super::{library, operators};
 use crate::data::at;
 use crate::data::{Outcome, Text};
+use crate::error::Error;
 
 /// The total size of all that an expression may compute on its way.
 const MAX_WORK: usize = 1 << 28;
@@ -107,12 +108,12 @@ impl Scope {
 fn member(of: &Item, key: &str) -> Outcome<Item> {
     match (of, of.items()) {
         (Item::Dict(_), _) => {
-            of.lookup(&key.into()).ok_or_else(|| format!("There is no key {key:?}"))
+            of.lookup(&key.into()).ok_or_else(|| format!("There is no key {key:?}").into())
         }
         (_, Ok(items)) => {
             items.iter().map(|it| member(it, key)).collect::<Outcome<_>>().map(Item::List)
         }
-        _ => Err(format!("The key {key:?} cannot be taken from {}", of.kind())),
+        _ => Err(format!("The key {key:?} cannot be taken from {}", of.kind()).into()),
     }
 }
 
@@ -125,7 +126,7 @@ fn index(of: &Item, arguments: &[Item]) -> Outcome<Item> {
         (Item::List(_) | Item::Ordered(_), [index]) => at(&of.items()?, index.integer()?)
             .cloned()
             .ok_or_else(|| "An index is out of range".into()),
-        _ => Err(format!("Brackets cannot be used in this way on {}", of.kind())),
+        _ => Err(format!("Brackets cannot be used in this way on {}", of.kind()).into()),
     }
 }
 
@@ -149,10 +150,7 @@ impl Call<'_> {
             (self.receiver, self.arguments) = (Some(self.scope.evaluate(&first.value)?), rest);
             self.written_first = Some(&first.value);
         }
-        let in_call = |error: String| match error.starts_with(char::is_lowercase) {
-            true => format!("In {}(), {error}", self.name),
-            false => error,
-        };
+        let in_call = |error: Error| error.arising(format_args!("In {}()", self.name));
         self.scope.built(library::call(&self).map_err(in_call)?)
     }
 
@@ -239,6 +237,6 @@ impl Call<'_> {
     }
 }
 
-fn missing() -> String {
-    "an argument is missing".into()
+fn missing() -> Error {
+    Error::operand("an argument is missing")
 }

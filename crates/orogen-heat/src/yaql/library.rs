@@ -3,7 +3,8 @@
 use super::eval::Call;
 use super::value::{Item, MAX_ITEMS, NULL};
 use super::{maps, queries, strings};
-use crate::data::{Data, Outcome, TOO_LARGE, parse_integer, parse_number};
+use crate::data::{Data, Outcome, parse_integer, parse_number};
+use crate::error::Error;
 
 /// Functions that yaql has and this does not. A call of one is refused with the template.
 pub(super) const UNIMPLEMENTED: &str = "assert bitwiseAnd bitwiseNot bitwiseOr bitwiseXor call \
@@ -24,7 +25,7 @@ pub(super) fn call(call: &Call<'_>) -> Outcome<Item> {
     };
     found.ok_or_else(|| {
         let subject = call.first().map_or("no arguments", Item::kind);
-        format!("yaql has no function {}() for {subject}", call.name)
+        Error::operand(format!("yaql has no function {}() for {subject}", call.name))
     })
 }
 
@@ -53,7 +54,10 @@ fn general(call: &Call<'_>) -> Outcome<Option<Item>> {
         "range" => range(call)?,
         "repeat" => {
             let times = usize::try_from(call.required(1, "times")?.integer()?).ok();
-            Item::list(vec![first?.clone(); times.filter(|it| *it <= MAX_ITEMS).ok_or(TOO_LARGE)?])
+            Item::list(vec![
+                first?.clone();
+                times.filter(|it| *it <= MAX_ITEMS).ok_or(Error::TooLarge)?
+            ])
         }
         "str" => strings::to_text(first?)?.into(),
         "bool" => first?.is_truthy().into(),
@@ -96,7 +100,10 @@ fn list(call: &Call<'_>) -> Outcome<Item> {
 
 fn switch(call: &Call<'_>) -> Outcome<Item> {
     for argument in call.arguments {
-        let condition = argument.key.as_ref().ok_or("each argument must be condition => value")?;
+        let condition = argument
+            .key
+            .as_ref()
+            .ok_or_else(|| Error::operand("each argument must be condition => value"))?;
         if call.scope.evaluate(condition)?.is_truthy() {
             return call.scope.evaluate(&argument.value);
         }
@@ -112,7 +119,7 @@ fn range(call: &Call<'_>) -> Outcome<Item> {
     };
     let step = call.integer_or(2, "step", 1)?;
     if step == 0 {
-        return Err("the step is zero".into());
+        return Err(Error::operand("the step is zero"));
     }
     let all = std::iter::successors(Some(start), |it| it.checked_add(step));
     let within = all.take_while(|it| if step > 0 { *it < stop } else { *it > stop });
@@ -125,7 +132,7 @@ fn convert(to: &str, item: &Item) -> Outcome<Item> {
         "int" => parse_integer(&data).map(Item::from),
         _ => parse_number(&data).and_then(|it| it.as_float()).map(Item::from),
     };
-    converted.ok_or_else(|| "the argument is no such number".into())
+    converted.ok_or_else(|| Error::operand("the argument is no such number"))
 }
 
 fn mathematics(call: &Call<'_>, number: &Item) -> Outcome<Item> {
@@ -151,7 +158,7 @@ fn mathematics(call: &Call<'_>, number: &Item) -> Outcome<Item> {
             let exponent = call.required(1, "b")?;
             match (base, exponent.integer().map(u32::try_from)) {
                 (Ok(base), Ok(Ok(exponent))) => {
-                    let power = Item::from(base.checked_pow(exponent).ok_or(TOO_LARGE)?);
+                    let power = Item::from(base.checked_pow(exponent).ok_or(Error::TooLarge)?);
                     let modulus = call.optional(2, "c")?;
                     modulus.map_or(Ok(power.clone()), |it| {
                         super::operators::binary("mod", &power, &it)

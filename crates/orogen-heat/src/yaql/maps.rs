@@ -3,6 +3,7 @@
 use super::eval::Call;
 use super::value::{Item, NULL};
 use crate::data::Outcome;
+use crate::error::Error;
 
 pub(super) fn call(call: &Call<'_>, entries: &[(Item, Item)]) -> Outcome<Option<Item>> {
     let this = call.first()?;
@@ -45,7 +46,7 @@ pub(super) fn call(call: &Call<'_>, entries: &[(Item, Item)]) -> Outcome<Option<
 pub(super) fn from_pairs(pairs: &[Item]) -> Outcome<Item> {
     let entry = |pair: &Item| match &*pair.items()? {
         [key, value, ..] => Ok((key.clone(), value.clone())),
-        _ => Err("each item must be a key and a value".to_owned()),
+        _ => Err(Error::operand("each item must be a key and a value")),
     };
     Ok(Item::dict(pairs.iter().map(entry).collect::<Outcome<Vec<_>>>()?))
 }

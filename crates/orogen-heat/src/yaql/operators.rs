@@ -2,7 +2,8 @@
 
 use super::strings;
 use super::value::{Item, MAX_ITEMS};
-use crate::data::{Data, MAX_SIZE, Outcome, TOO_LARGE};
+use crate::data::{Data, MAX_SIZE, Outcome};
+use crate::error::Error;
 
 pub(super) fn unary(operator: &str, operand: &Item) -> Outcome<Item> {
     match operator {
@@ -31,12 +32,9 @@ pub(super) fn binary(operator: &str, left: &Item, right: &Item) -> Outcome<Item>
             let unwanted = right.items()?;
             Ok(Item::set(left.items()?.iter().filter(|it| !unwanted.contains(it)).cloned()))
         }
-        _ => Err("numbers are needed".into()),
+        _ => Err(Error::operand("numbers are needed")),
     };
-    result.map_err(|error| match error.starts_with(char::is_lowercase) {
-        true => format!("For the operator {operator}, {error}"),
-        false => error,
-    })
+    result.map_err(|error| error.arising(format_args!("For the operator {operator}")))
 }
 
 fn order(operator: &str, left: &Item, right: &Item) -> Outcome<bool> {
@@ -55,7 +53,7 @@ fn order(operator: &str, left: &Item, right: &Item) -> Outcome<bool> {
 fn arithmetic(operator: &str, left: &Item, right: &Item) -> Outcome<Item> {
     let (x, y) = (left.float()?, right.float()?);
     if y == 0.0 && matches!(operator, "/" | "mod") {
-        return Err("the divisor is zero".into());
+        return Err(Error::operand("the divisor is zero"));
     }
     let (Ok(a), Ok(b)) = (left.integer(), right.integer()) else {
         return Ok(Item::from(match operator {
@@ -75,7 +73,7 @@ fn arithmetic(operator: &str, left: &Item, right: &Item) -> Outcome<Item> {
         "/" => floor(),
         _ => floor().and_then(|quotient| a.checked_sub(quotient.checked_mul(b)?)),
     };
-    result.map(Item::from).ok_or_else(|| TOO_LARGE.into())
+    result.map(Item::from).ok_or(Error::TooLarge)
 }
 
 fn add(left: &Item, right: &Item) -> Outcome<Item> {
@@ -84,7 +82,11 @@ fn add(left: &Item, right: &Item) -> Outcome<Item> {
         (Item::Dict(entries), _) => Item::dict([&**entries, &right.entries()?].concat()),
         (Item::Set(a), Item::Set(b)) => Item::set([&**a, b].concat()),
         (Item::Scalar(_), _) => {
-            return Err(format!("{} cannot be added to {}", right.kind(), left.kind()));
+            return Err(Error::operand(format!(
+                "{} cannot be added to {}",
+                right.kind(),
+                left.kind()
+            )));
         }
         _ => Item::list([left.items()?, right.items()?].concat()),
     })
@@ -99,6 +101,6 @@ fn repeat(what: &Item, times: &Item) -> Outcome<Item> {
         Err(_) if what.items()?.len().max(1).saturating_mul(times) <= MAX_ITEMS => {
             Ok(Item::list(vec![what.items()?; times].concat()))
         }
-        _ => Err(TOO_LARGE.into()),
+        _ => Err(Error::TooLarge),
     }
 }

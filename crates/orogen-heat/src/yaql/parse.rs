@@ -2,6 +2,7 @@
 
 use super::library::UNIMPLEMENTED;
 use crate::data::{Data, Outcome, Text};
+use crate::error::Error;
 
 const MAX_NESTING: usize = 200;
 
@@ -58,12 +59,12 @@ fn is_word_part(c: char) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    fn unexpected(&self) -> String {
+    fn unexpected(&self) -> Error {
         match self.rest.trim_start() {
             "" => "The yaql expression ends too soon".into(),
             rest => {
                 let column = self.text[..self.text.len() - rest.len()].chars().count() + 1;
-                format!("The yaql expression cannot be read at its character {column}")
+                format!("The yaql expression cannot be read at its character {column}").into()
             }
         }
     }
@@ -154,7 +155,7 @@ impl<'a> Parser<'a> {
         let (before, word) = (self.rest, self.take_while(is_word_part));
         if let Some(rest) = self.rest.strip_prefix('(') {
             if UNIMPLEMENTED.split(' ').any(|name| name == word) {
-                return Err(format!("The yaql function {word} is not supported"));
+                return Err(format!("The yaql function {word} is not supported").into());
             }
             self.rest = rest;
             return Ok(Node::Call(word.into(), self.arguments(")")?));

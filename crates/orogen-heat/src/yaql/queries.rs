@@ -5,7 +5,8 @@ use std::slice::from_ref;
 use super::eval::Call;
 use super::value::{Item, MAX_ITEMS, NULL};
 use super::{operators, strings};
-use crate::data::{Outcome, TOO_LARGE};
+use crate::data::Outcome;
+use crate::error::Error;
 
 const EMPTY: &str = "the list is empty";
 
@@ -99,7 +100,7 @@ fn with_lambda(call: &Call<'_>, items: &[Item]) -> Outcome<Option<Item>> {
                 count if count == items.len() => {
                     call.scope.with(&[], names.into_iter().zip(items.to_vec()).collect())
                 }
-                _ => return Err("there must be one name for each item".into()),
+                _ => return Err(Error::operand("there must be one name for each item")),
             })
         }
         _ => return Ok(None),
@@ -136,7 +137,7 @@ fn order(call: &Call<'_>, runs: &[Vec<Item>]) -> Outcome<Item> {
 }
 
 pub(super) fn extreme(name: &str, items: &[Item]) -> Outcome<Item> {
-    let (mut best, rest) = items.split_first().ok_or(EMPTY)?;
+    let (mut best, rest) = items.split_first().ok_or_else(|| Error::operand(EMPTY))?;
     for item in rest {
         if item.compare(best)?.is_gt() == (name == "max") {
             best = item;
@@ -156,17 +157,17 @@ fn reductions(call: &Call<'_>, items: &[Item]) -> Outcome<Option<Item>> {
                 results.last().map_or(Ok(item.clone()), |last| step(&[last.clone(), item]))?;
             results.push(call.scope.built(next)?);
         }
-        if results.is_empty() { Err(EMPTY.to_owned()) } else { Ok(results) }
+        if results.is_empty() { Err(Error::operand(EMPTY)) } else { Ok(results) }
     };
     Ok(Some(match call.name {
         "len" | "count" => Item::count(items.len()),
         "first" | "last" => match if call.name == "first" { items.first() } else { items.last() } {
             Some(item) => item.clone(),
-            None => call.optional(1, "default")?.ok_or(EMPTY)?,
+            None => call.optional(1, "default")?.ok_or_else(|| Error::operand(EMPTY))?,
         },
         "single" => match items {
             [item] => item.clone(),
-            _ => return Err("the list must have exactly one item".into()),
+            _ => return Err(Error::operand("the list must have exactly one item")),
         },
         "min" | "max" => extreme(call.name, &seeded(1, "initial")?)?,
         "sum" => fold(seeded(1, "initial")?, &|it| operators::binary("+", &it[0], &it[1]))?
@@ -241,7 +242,10 @@ fn rearrangements(call: &Call<'_>, items: &[Item]) -> Outcome<Option<Item>> {
         "slice" => {
             let length =
                 usize::try_from(number("length")?).ok().filter(|it| (1..=MAX_ITEMS).contains(it));
-            items.chunks(length.ok_or(TOO_LARGE)?).map(|part| Item::List(part.into())).collect()
+            items
+                .chunks(length.ok_or(Error::TooLarge)?)
+                .map(|part| Item::List(part.into()))
+                .collect()
         }
         "splitAt" => {
             let (before, after) = items.split_at(from_either_end(number("index")?));

@@ -6,7 +6,8 @@ use fancy_regex::{Captures, Regex};
 
 use super::eval::Call;
 use super::value::{Item, NULL};
-use crate::data::{Data, MAX_SIZE, Outcome, TOO_LARGE};
+use crate::data::{Data, MAX_SIZE, Outcome};
+use crate::error::Error;
 use crate::pattern::{self, TOO_COSTLY};
 
 pub(super) fn to_text(item: &Item) -> Outcome<String> {
@@ -18,7 +19,7 @@ pub(super) fn to_text(item: &Item) -> Outcome<String> {
 
 pub(super) fn join(items: &[Item], separator: &str) -> Outcome<Item> {
     if items.len().saturating_mul(separator.len()) > MAX_SIZE {
-        return Err(TOO_LARGE.into());
+        return Err(Error::TooLarge);
     }
     Ok(items.iter().map(to_text).collect::<Outcome<Vec<_>>>()?.join(separator).into())
 }
@@ -122,7 +123,9 @@ fn split(call: &Call<'_>, text: &str) -> Outcome<Item> {
         .map(|it| it.text())
         .transpose()?
     {
-        Some(separator) if separator.is_empty() => return Err("the separator is empty".into()),
+        Some(separator) if separator.is_empty() => {
+            return Err(Error::operand("the separator is empty"));
+        }
         Some(separator) if from_right => parts.extend(text.rsplitn(most, &*separator)),
         Some(separator) => parts.extend(text.splitn(most, &*separator)),
         None => {
@@ -160,7 +163,7 @@ fn replace(call: &Call<'_>, text: &str) -> Outcome<Item> {
     for (old, new) in pairs {
         let (old, new) = (to_text(&old)?, to_text(&new)?);
         if text.len() + text.matches(&old).count().saturating_mul(new.len()) > MAX_SIZE {
-            return Err(TOO_LARGE.into());
+            return Err(Error::TooLarge);
         }
         text = text.replacen(&old, &new, limit(count, false));
     }
@@ -229,7 +232,7 @@ fn rewrite(call: &Call<'_>, regex: &Regex, text: &str) -> Outcome<Option<Item>> 
         };
         size += new.len();
         if size > MAX_SIZE {
-            return Err(TOO_LARGE.into());
+            return Err(Error::TooLarge);
         }
         parts.push(new.into());
     }

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use fancy_regex::Regex;
 
 use super::eval::Scope;
-use crate::data::{Data, MAX_DEPTH, MAX_SIZE, Map, Outcome, TOO_LARGE, Text};
+use crate::data::{Data, MAX_DEPTH, MAX_SIZE, Map, Outcome, Text};
+use crate::error::Error;
 
 #[derive(Clone)]
 pub(super) enum Item {
@@ -84,7 +85,7 @@ impl Item {
     }
 
     pub fn expected<T>(&self, wanted: &str) -> Outcome<T> {
-        Err(format!("{wanted} is needed, not {}", self.kind()))
+        Err(Error::operand(format!("{wanted} is needed, not {}", self.kind())))
     }
 
     pub fn text(&self) -> Outcome<Text> {
@@ -138,7 +139,11 @@ impl Item {
             (Self::Scalar(Data::Int(a)), Self::Scalar(Data::Int(b))) => Ok(a.cmp(b)),
             _ => match (self.float(), other.float()) {
                 (Ok(a), Ok(b)) => Ok((a + 0.0).total_cmp(&(b + 0.0))),
-                _ => Err(format!("{} cannot be compared with {}", self.kind(), other.kind())),
+                _ => Err(Error::operand(format!(
+                    "{} cannot be compared with {}",
+                    self.kind(),
+                    other.kind()
+                ))),
             },
         }
     }
@@ -163,7 +168,7 @@ impl Item {
             .is_some_and(|size| size <= MAX_SIZE)
         }
         let mut size = 0;
-        if add(self, &mut size, 0) { Ok(size) } else { Err(TOO_LARGE.into()) }
+        if add(self, &mut size, 0) { Ok(size) } else { Err(Error::TooLarge) }
     }
 
     pub fn to_data(&self) -> Outcome {
@@ -176,7 +181,9 @@ impl Item {
                 });
                 Ok(entries.collect::<Outcome<Map>>()?.into())
             }
-            Self::Regex(_) | Self::Scope(_) => Err(format!("The result cannot be {}", self.kind())),
+            Self::Regex(_) | Self::Scope(_) => {
+                Err(format!("The result cannot be {}", self.kind()).into())
+            }
             _ => Ok(Data::list(
                 self.items()?.iter().map(Self::to_data).collect::<Outcome<Vec<_>>>()?,
             )),

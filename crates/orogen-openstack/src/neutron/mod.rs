@@ -99,7 +99,9 @@ impl Resource {
     fn finish(self, api: &Api, job: &mut Job<'_>, mut object: Value) -> Outcome<Value> {
         // DOWN is no fault: a port is so until a server has it, and much else on a cloud without agents.
         let is_built = |object: &Value| match text(&object["status"]) {
-            status @ ("ERROR" | "DEGRADED") => Err(format!("It went to the status {status}")),
+            status @ ("ERROR" | "DEGRADED") => {
+                Err(format!("It went to the status {status}").into())
+            }
             status => Ok(status != "BUILD"),
         };
         if !is_built(&object)? {
@@ -155,7 +157,7 @@ fn cleared(field: &str, old: &Value) -> Option<Value> {
 pub fn is_subnet_of(network: &Data, other: Sibling<'_>, all: &dyn Siblings) -> bool {
     let parent = other.properties.get("network");
     let name_of = |id| all.named_by(id).map(|it| it.properties.get("name"));
-    other.kind == "OS::Neutron::Subnet"
+    *other.kind == network::SUBNET.kind
         && !network.is_null()
         && (parent == network
             || name_of(parent) == Some(network)
@@ -164,5 +166,5 @@ pub fn is_subnet_of(network: &Data, other: Sibling<'_>, all: &dyn Siblings) -> b
 
 /// A floating address reaches a port only through a router's interface, which must also outlive it.
 pub fn is_route(other: Sibling<'_>) -> bool {
-    matches!(other.kind, "OS::Neutron::Router" | "OS::Neutron::RouterInterface")
+    *other.kind == router::ROUTER.kind || *other.kind == router::INTERFACE.kind
 }

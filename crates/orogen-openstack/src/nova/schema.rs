@@ -4,6 +4,7 @@ use orogen_heat::Data;
 use orogen_heat::kind::{Fault, Kind, Property, Shape, Sibling, Siblings};
 
 use crate::driver::{each, is_given, one_of};
+use crate::neutron::network::SUBNET;
 use crate::neutron::{is_route, is_subnet_of, port};
 
 /// Nova takes 65,535 bytes of base64.
@@ -122,7 +123,7 @@ fn rebuilds(old: &Data, new: &Data) -> bool {
 
 fn follows(own: &Data, other: Sibling<'_>, all: &dyn Siblings) -> bool {
     let interfaces = own.get("networks");
-    interfaces.is_later() && other.kind == "OS::Neutron::Subnet"
+    interfaces.is_later() && *other.kind == SUBNET.kind
         || interfaces.items().iter().any(|it| {
             is_subnet_of(it.get("network"), other, all)
                 || is_given(it.get("floating_ip")) && is_route(other)

@@ -1,7 +1,7 @@
 //! `OS::Nova::Server`: its actions.
 
 use orogen_heat::kind::UNDER_WAY;
-use orogen_heat::{Job, Outcome};
+use orogen_heat::{Error, Job, Outcome};
 use serde_json::{Value, json};
 
 use super::{interfaces, request, schema};
@@ -23,11 +23,12 @@ fn is_idle(server: &Value) -> bool {
         )
 }
 
-fn fault(server: &Value) -> String {
+fn fault(server: &Value) -> Error {
     format!(
         "It went to the status ERROR: {}",
         server["fault"]["message"].as_str().unwrap_or("Nova gives no reason")
     )
+    .into()
 }
 
 fn settle(api: &Api, job: &Job<'_>) -> Outcome<Value> {
