@@ -1,6 +1,6 @@
 //! The error for text that is not an address.
 
-/// Says what is wrong in a lower-case clause, without repeating the address.
+/// Why text is not an address. It says so in a lower-case clause, without repeating the text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct AddressError(String);

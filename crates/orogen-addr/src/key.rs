@@ -4,7 +4,8 @@ use std::fmt::{self, Write};
 
 use crate::Name;
 
-/// Prints with its brackets, and as nothing for a block without `count` or `for_each`.
+/// The key that tells the instances of one block apart. It prints with its brackets, and as nothing
+/// for a block without `count` or `for_each`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum InstanceKey {
     #[default]
@@ -14,6 +15,7 @@ pub enum InstanceKey {
 }
 
 impl InstanceKey {
+    /// Whether this is the key of a block without `count` or `for_each`.
     pub fn is_none(&self) -> bool {
         matches!(self, Self::None)
     }

@@ -1,7 +1,8 @@
-//! Addresses of modules, resources and providers, as users and state files write them.
+//! Owns the addresses of modules, resources and providers, as users and state files write them, and
+//! versions with their constraints.
 //!
-//! This crate knows nothing of configuration, values or files. Every address is cheap to clone,
-//! prints as the references print it, and sorts as they list it.
+//! This crate must not know of configuration, values or files. Every address is cheap to clone, and
+//! prints and sorts as in Terraform and OpenTofu.
 
 mod error;
 mod key;

@@ -11,26 +11,32 @@ use crate::{InstanceKey, Name};
 pub struct ModulePath(Arc<[Name]>);
 
 impl ModulePath {
+    /// Returns the path of the root module.
     pub fn root() -> Self {
         Self::default()
     }
 
+    /// Whether this is the root module.
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Returns the names of the calls, outermost first.
     pub fn names(&self) -> &[Name] {
         &self.0
     }
 
+    /// Returns the path of a call in this module.
     pub fn child(&self, name: impl Into<Name>) -> Self {
         self.0.iter().cloned().chain([name.into()]).collect()
     }
 
+    /// Returns this path followed by `relative`.
     pub fn join(&self, relative: &Self) -> Self {
         self.0.iter().chain(relative.names()).cloned().collect()
     }
 
+    /// Whether this is `ancestor` or lies below it.
     pub fn starts_with(&self, ancestor: &Self) -> bool {
         self.0.starts_with(&ancestor.0)
     }
@@ -51,6 +57,7 @@ impl fmt::Display for ModulePath {
     }
 }
 
+/// One step of a [`ModuleInstance`]: a call's name and an instance key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleStep {
     pub name: Name,
@@ -62,27 +69,33 @@ pub struct ModuleStep {
 pub struct ModuleInstance(Arc<[ModuleStep]>);
 
 impl ModuleInstance {
+    /// Returns the only instance of the root module.
     pub fn root() -> Self {
         Self::default()
     }
 
+    /// Whether this is the root module.
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Returns the steps, outermost first.
     pub fn steps(&self) -> &[ModuleStep] {
         &self.0
     }
 
+    /// Returns one instance of a call in this module instance.
     pub fn child(&self, name: impl Into<Name>, key: InstanceKey) -> Self {
         let step = ModuleStep { name: name.into(), key };
         self.0.iter().cloned().chain([step]).collect()
     }
 
+    /// Returns this address followed by `relative`.
     pub fn join(&self, relative: &Self) -> Self {
         self.0.iter().chain(relative.steps()).cloned().collect()
     }
 
+    /// Returns the address without its instance keys.
     pub fn path(&self) -> ModulePath {
         self.0.iter().map(|step| step.name.clone()).collect()
     }

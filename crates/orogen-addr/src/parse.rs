@@ -137,6 +137,7 @@ fn split_module(mut steps: &[Step]) -> Result<(ModuleInstance, &[Step])> {
 }
 
 impl Target {
+    /// Reads an address from the steps that a configuration writes.
     pub fn from_steps(steps: &[Step]) -> Result<Self> {
         let (module, steps) = split_module(steps)?;
         let (mode, steps) = match steps {

@@ -1,6 +1,6 @@
 //! Paths as text, as module sources and the language write them.
 
-/// The shortest path with the same meaning if no folder on it is a link. Never empty.
+/// Returns the shortest path with the same meaning if no folder on it is a link. Never empty.
 pub fn clean_path(path: &str) -> String {
     let is_rooted = path.starts_with('/');
     let mut parts = Vec::new();

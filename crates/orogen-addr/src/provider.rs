@@ -19,12 +19,12 @@ impl ProviderAddr {
     /// The host that Terraform gives an address that names none.
     pub const TERRAFORM_HOST: &'static str = "registry.terraform.io";
 
-    /// The provider of `terraform_data` and `terraform_remote_state`.
+    /// Returns the provider of `terraform_data` and `terraform_remote_state`.
     pub fn built_in() -> Self {
         Self { host: "terraform.io".into(), namespace: "builtin".into(), name: "terraform".into() }
     }
 
-    /// The provider meant by a local name that `required_providers` does not list.
+    /// Returns the provider meant by a local name that `required_providers` does not list.
     pub fn implied(local_name: &str) -> Self {
         if local_name == "terraform" {
             return Self::built_in();
@@ -36,7 +36,7 @@ impl ProviderAddr {
         }
     }
 
-    /// The provider that a state from before providers had namespaces means by a bare name.
+    /// Returns the provider that a state from before providers had namespaces means by a bare name.
     pub(crate) fn legacy(name: &str) -> Self {
         match Self::implied(name) {
             built_in if built_in.is_built_in() => built_in,
@@ -44,19 +44,22 @@ impl ProviderAddr {
         }
     }
 
+    /// Whether the address comes from a state from before providers had namespaces.
     pub fn is_legacy(&self) -> bool {
         self.namespace == "-"
     }
 
+    /// Whether this is the built-in `terraform` provider.
     pub fn is_built_in(&self) -> bool {
         self.host == "terraform.io" && self.namespace == "builtin"
     }
 
+    /// Returns the same provider on another registry host.
     pub fn with_host(&self, host: &str) -> Self {
         Self { host: host.into(), ..self.clone() }
     }
 
-    /// The same provider in the other tool's default registry, if this one is in either.
+    /// Returns the same provider in the other tool's default registry, if this one is in either.
     pub fn twin(&self) -> Option<Self> {
         match self.host.as_str() {
             Self::DEFAULT_HOST => Some(self.with_host(Self::TERRAFORM_HOST)),
@@ -65,7 +68,7 @@ impl ProviderAddr {
         }
     }
 
-    /// The address as messages show it, without the default host.
+    /// Returns the address as messages show it, without the default host.
     pub fn short(&self) -> String {
         if self.host == Self::DEFAULT_HOST {
             format!("{}/{}", self.namespace, self.name)

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::{InstanceKey, ModuleInstance, ModulePath, Name};
 
+/// Whether a resource is managed, a data source or ephemeral.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
     Ephemeral,
@@ -12,7 +13,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// The word that state and JSON output use.
+    /// Returns the word that state and JSON output use.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ephemeral => "ephemeral",
@@ -31,7 +32,7 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// The local name of the provider that serves this type unless the block names another.
+    /// Returns the local name of the provider that serves this type unless the block names another.
     pub fn implied_provider(&self) -> &str {
         self.type_name.split_once('_').map_or(&self.type_name, |(prefix, _)| prefix)
     }
@@ -68,10 +69,12 @@ pub struct ResourceAddr {
 }
 
 impl ResourceAddr {
+    /// Returns the address of one of this resource's instances.
     pub fn instance(&self, key: InstanceKey) -> InstanceAddr {
         InstanceAddr { module: self.module.clone(), resource: self.resource.clone(), key }
     }
 
+    /// Returns the address of the block, without the keys of its modules.
     pub fn config(&self) -> ConfigResource {
         ConfigResource { module: self.module.path(), resource: self.resource.clone() }
     }
@@ -93,10 +96,12 @@ pub struct InstanceAddr {
 }
 
 impl InstanceAddr {
+    /// Returns the address of the resource that this is an instance of.
     pub fn resource_addr(&self) -> ResourceAddr {
         ResourceAddr { module: self.module.clone(), resource: self.resource.clone() }
     }
 
+    /// Returns the address of the block, without any keys.
     pub fn config(&self) -> ConfigResource {
         ConfigResource { module: self.module.path(), resource: self.resource.clone() }
     }

@@ -4,9 +4,11 @@ use std::fmt;
 
 use crate::{ConfigResource, InstanceAddr, ModuleInstance, ModulePath, ResourceAddr};
 
+/// An address that selects a module, a resource or one instance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Target {
-    /// Without a key on its last step, this stands for every instance of that call.
+    /// A module instance. Without a key on its last step, it stands for every instance of that
+    /// call.
     Module(ModuleInstance),
     /// Every instance of a resource.
     Resource(ResourceAddr),
@@ -21,6 +23,7 @@ impl Target {
         (targets.is_empty() || targets.iter().any(contains)) && !excludes.iter().any(contains)
     }
 
+    /// Returns the module instance that the target names or lies in.
     pub fn module(&self) -> &ModuleInstance {
         match self {
             Self::Module(module) => module,
@@ -35,6 +38,7 @@ impl Target {
             && self.module().steps().iter().all(|step| step.key.is_none())
     }
 
+    /// Whether the target selects this instance.
     pub fn contains(&self, instance: &InstanceAddr) -> bool {
         match self {
             Self::Module(_) => self.contains_module(&instance.module),

@@ -1,8 +1,8 @@
 //! Versions and version constraints.
 //!
-//! The references read constraints in two ways. For providers, see [`Constraints::parse_provider`]
-//! and [`Constraints::allows_provider`]; for modules and `required_version`, see [`FromStr`] and
-//! [`Constraints::allows`].
+//! Terraform and OpenTofu read constraints in two ways. For providers, see
+//! [`Constraints::parse_provider`] and [`Constraints::allows_provider`]; for modules and
+//! `required_version`, see [`FromStr`] and [`Constraints::allows`].
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 use crate::{AddressError, Name};
 
-/// `1.2.3`, `1.2.3-beta.1` or `1.2.3+build`. Sorts by precedence, then by build.
+/// A version: `1.2.3`, `1.2.3-beta.1` or `1.2.3+build`. It sorts by precedence, then by build.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Version {
     /// At least three, and past the third none that is a trailing zero.
@@ -21,14 +21,17 @@ pub struct Version {
 }
 
 impl Version {
+    /// Makes a version that is no prerelease.
     pub fn new(major: u64, minor: u64, patch: u64) -> Self {
         Self { numbers: vec![major, minor, patch], prerelease: Name::new(), build: Name::new() }
     }
 
+    /// Returns the first number.
     pub fn major(&self) -> u64 {
         self.number(0)
     }
 
+    /// Whether the version has a label such as `-beta.1`.
     pub fn is_prerelease(&self) -> bool {
         !self.prerelease.is_empty()
     }
@@ -241,6 +244,7 @@ impl Constraints {
         Ok(Self { terms: terms.collect::<Result<_, _>>()? })
     }
 
+    /// Whether there are no terms, so that nothing is asked for.
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
     }
@@ -277,7 +281,7 @@ impl Constraints {
         })
     }
 
-    /// The greatest version that a term sets as the least.
+    /// Returns the greatest version that a term sets as the least.
     pub fn lower_bound(&self) -> Option<&Version> {
         let is_lower = |term: &&Term| term.operator < Operator::AtMost;
         self.terms.iter().rfind(is_lower).map(|term| &term.version)

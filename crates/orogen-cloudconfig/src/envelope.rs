@@ -5,7 +5,7 @@ use orogen_yaml::{Dialect, Node};
 
 use crate::Weight::{Doubt, Fault};
 use crate::encoding::{from_base64, gunzip, is_gzip};
-use crate::kind::{HEADER, Kind, kind_of_text, kind_of_type};
+use crate::kind::{HEADER, PartKind, kind_of_text, kind_of_type};
 use crate::merge::Merged;
 use crate::mime::Entity;
 use crate::walk::Walk;
@@ -208,26 +208,31 @@ impl Reader {
         };
         let kind = match kind {
             None => return self.unrecognised(bytes),
-            Some(Kind::Opaque) => return,
+            Some(PartKind::Opaque) => return,
             Some(kind) => kind,
         };
         let Some(text) = self.text(bytes, LOST) else { return };
         if label.is_unprotected {
-            self.report_any(transfer::check(text, matches!(kind, Kind::Config | Kind::Archive)));
+            self.report_any(transfer::check(
+                text,
+                matches!(kind, PartKind::Config | PartKind::Archive),
+            ));
         }
         match kind {
-            Kind::Config if written == Some(Kind::Jinja) && jinja::fixed_start(text) != text => {
+            PartKind::Config
+                if written == Some(PartKind::Jinja) && jinja::fixed_start(text) != text =>
+            {
                 let detail = "A part of the type text/cloud-config is read as it is written, whatever its first \
                               line says. Give it the type text/jinja2.";
                 self.fault_at_start("Template is not filled in", detail);
             }
-            Kind::Config => self.config(text, label),
-            Kind::Archive => self.archive(text),
-            Kind::Script => self.report_any(script::check(&script::as_stored(text))),
-            Kind::Boothook => self.report_any(script::check_boothook(text)),
-            Kind::Jinja => self.jinja(text, label),
-            Kind::Handler => self.has_handler = true,
-            Kind::Opaque => {}
+            PartKind::Config => self.config(text, label),
+            PartKind::Archive => self.archive(text),
+            PartKind::Script => self.report_any(script::check(&script::as_stored(text))),
+            PartKind::Boothook => self.report_any(script::check_boothook(text)),
+            PartKind::Jinja => self.jinja(text, label),
+            PartKind::Handler => self.has_handler = true,
+            PartKind::Opaque => {}
         }
     }
 
@@ -242,9 +247,9 @@ impl Reader {
         }
         let start = jinja::fixed_start(body);
         match kind_of_text(start.as_bytes()) {
-            Some(Kind::Config) if start == body => self.config(text, label),
+            Some(PartKind::Config) if start == body => self.config(text, label),
             // Only the keys at the margin can be read before boot.
-            Some(Kind::Config) => {
+            Some(PartKind::Config) => {
                 for (index, line) in text.lines().enumerate() {
                     let key = line.split_once(':').map(|(key, _)| key);
                     let finding = key.and_then(modules::misspelt_setting);
@@ -254,12 +259,12 @@ impl Reader {
             _ if start != body
                 && !start.trim_start().contains('\n')
                 && !resembles_config(start) => {}
-            Some(Kind::Script) => {
+            Some(PartKind::Script) => {
                 // Jinja makes every line end an LF.
                 let start = start.replace("\r\n", "\n").replace('\r', "\n");
                 self.report_any(script::check(&start).map(|it| it.moved_down(1)));
             }
-            Some(Kind::Boothook) => {}
+            Some(PartKind::Boothook) => {}
             _ if body.trim().is_empty() => {}
             _ => {
                 let detail = "The line after the Jinja header must be \"#cloud-config\", or start with \"#!\". As it \

@@ -1,5 +1,6 @@
 //! One thing that is wrong, and where.
 
+/// How serious a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {
     /// It works as meant, but there is a better way to write it.
@@ -10,6 +11,7 @@ pub enum Weight {
     Fault,
 }
 
+/// One thing in user data that may go wrong at boot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub weight: Weight,
@@ -19,15 +21,17 @@ pub struct Finding {
     pub detail: String,
     /// The way to a part of a multipart message or an archive, counting from 1. Otherwise empty.
     pub part: Vec<usize>,
-    /// Counted from 1, in the part's text once it is decoded.
+    /// The line, counted from 1, in the part's text once it is decoded.
     pub line: Option<usize>,
-    /// Such as `write_files[0].permissions`. A name that the writer chose is `*`.
+    /// The setting concerned, such as `write_files[0].permissions`. A name that the writer chose is
+    /// `*`.
     pub path: String,
     /// A key under `path` that cloud-init does not know. Nothing else in a finding is copied from the user data.
     pub unknown_key: Option<String>,
 }
 
 impl Finding {
+    /// Makes a finding that has no place yet.
     pub fn new(weight: Weight, summary: &'static str, detail: impl Into<String>) -> Self {
         let (part, path) = (Vec::new(), String::new());
         Self { weight, summary, detail: detail.into(), part, line: None, path, unknown_key: None }
@@ -47,7 +51,7 @@ impl Finding {
         Self { line: self.line.map(|line| line + lines), ..self }
     }
 
-    /// `path`, and the unknown key if there is one.
+    /// Returns `path`, with the unknown key if there is one.
     pub fn key(&self) -> String {
         match &self.unknown_key {
             Some(key) if self.path.is_empty() => key.clone(),
@@ -56,7 +60,8 @@ impl Finding {
         }
     }
 
-    /// `web.yaml part 2 line 7, in runcmd[0]`, for user data called `name`.
+    /// Describes the finding's place in user data called `name`: `web.yaml part 2 line 7, in
+    /// runcmd[0]`.
     pub fn place(&self, name: &str) -> String {
         let mut place = name.to_owned();
         place.extend(self.part.iter().map(|number| format!(" part {number}")));

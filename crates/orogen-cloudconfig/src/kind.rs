@@ -4,8 +4,9 @@ use crate::jinja;
 
 pub const HEADER: &str = "#cloud-config";
 
+/// What cloud-init takes one part of user data for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum PartKind {
     Config,
     Archive,
     Script,
@@ -18,24 +19,24 @@ pub enum Kind {
 }
 
 /// Of two that both match, the first counts.
-const FIRST_LINES: &[(&str, Kind)] = &[
-    ("#cloud-config-archive", Kind::Archive),
-    ("#cloud-config-jsonp", Kind::Opaque),
-    (HEADER, Kind::Config),
-    ("#!", Kind::Script),
-    (jinja::HEADER, Kind::Jinja),
-    ("#part-handler", Kind::Handler),
-    ("#include", Kind::Opaque),
-    ("#cloud-boothook", Kind::Boothook),
-    ("#upstart-job", Kind::Opaque),
+const FIRST_LINES: &[(&str, PartKind)] = &[
+    ("#cloud-config-archive", PartKind::Archive),
+    ("#cloud-config-jsonp", PartKind::Opaque),
+    (HEADER, PartKind::Config),
+    ("#!", PartKind::Script),
+    (jinja::HEADER, PartKind::Jinja),
+    ("#part-handler", PartKind::Handler),
+    ("#include", PartKind::Opaque),
+    ("#cloud-boothook", PartKind::Boothook),
+    ("#upstart-job", PartKind::Opaque),
     // Scripts for the agents of Windows images.
-    ("#ps1", Kind::Opaque),
-    ("rem cmd", Kind::Opaque),
-    ("<powershell>", Kind::Opaque),
-    ("<script>", Kind::Opaque),
+    ("#ps1", PartKind::Opaque),
+    ("rem cmd", PartKind::Opaque),
+    ("<powershell>", PartKind::Opaque),
+    ("<script>", PartKind::Opaque),
 ];
 
-pub fn kind_of_text(bytes: &[u8]) -> Option<Kind> {
+pub fn kind_of_text(bytes: &[u8]) -> Option<PartKind> {
     let bytes = bytes.trim_ascii_start();
     let starts_with = |start: &str| {
         bytes.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()))
@@ -43,15 +44,15 @@ pub fn kind_of_text(bytes: &[u8]) -> Option<Kind> {
     FIRST_LINES.iter().find(|(start, _)| starts_with(start)).map(|(_, kind)| *kind)
 }
 
-pub fn kind_of_type(content_type: &str) -> Option<Kind> {
+pub fn kind_of_type(content_type: &str) -> Option<PartKind> {
     match content_type.strip_prefix("text/")? {
-        "cloud-config" => Some(Kind::Config),
-        "cloud-config-archive" => Some(Kind::Archive),
-        "jinja2" => Some(Kind::Jinja),
-        "part-handler" => Some(Kind::Handler),
-        "cloud-boothook" => Some(Kind::Boothook),
-        "cloud-config-jsonp" | "upstart-job" | "x-cfninitdata" => Some(Kind::Opaque),
-        name if name.starts_with("x-include") => Some(Kind::Opaque),
-        name => name.starts_with("x-shellscript").then_some(Kind::Script),
+        "cloud-config" => Some(PartKind::Config),
+        "cloud-config-archive" => Some(PartKind::Archive),
+        "jinja2" => Some(PartKind::Jinja),
+        "part-handler" => Some(PartKind::Handler),
+        "cloud-boothook" => Some(PartKind::Boothook),
+        "cloud-config-jsonp" | "upstart-job" | "x-cfninitdata" => Some(PartKind::Opaque),
+        name if name.starts_with("x-include") => Some(PartKind::Opaque),
+        name => name.starts_with("x-shellscript").then_some(PartKind::Script),
     }
 }

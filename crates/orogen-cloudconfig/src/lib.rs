@@ -35,9 +35,10 @@ pub const MAX_SIZE: usize = 16 << 20;
 /// What is known of where user data is going.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Destination {
-    /// Otherwise it may be for another program, such as Ignition, and only what resembles cloud-config is faulted.
+    /// Whether cloud-init is known to read it. Otherwise it may be for another program, such as
+    /// Ignition, and only what resembles cloud-config is faulted.
     pub is_cloud_init: bool,
-    /// Holds it to [`NOVA_LIMIT`].
+    /// Whether it goes to Nova, and so is held to [`NOVA_LIMIT`].
     pub is_nova: bool,
 }
 

@@ -4,8 +4,10 @@ use orogen_yaml::{Meaning, Node};
 
 use crate::walk::Walk;
 
+/// A check that no shape can express.
 pub type Rule = fn(&mut Walk<'_>, &Node);
 
+/// What a setting may hold.
 #[derive(Clone, Copy)]
 pub enum Shape {
     Any,
@@ -38,12 +40,13 @@ pub const ANY_MAP: Shape = Shape::Map(&Shape::Any);
 /// Keys that have one shape.
 #[derive(Clone, Copy)]
 pub struct Field {
-    /// Spaces separate them.
+    /// The names of the keys, separated by spaces.
     pub names: &'static str,
     pub shape: Shape,
     pub status: Status,
 }
 
+/// Whether a key is required, and under which other names it is read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
     Optional,

@@ -7,6 +7,7 @@ use crate::Weight::{self, Doubt, Fault, Remark};
 use crate::finding::Finding;
 use crate::shape::{self, Field, Shape, Status};
 
+/// One pass over a cloud-config, which knows its place and gathers findings.
 pub struct Walk<'t> {
     pub text: &'t str,
     line_ends: Vec<usize>,
@@ -43,7 +44,8 @@ impl<'t> Walk<'t> {
         self.add(at, Finding::new(weight, summary, detail));
     }
 
-    /// `name` is static, so that nothing from the user data gets into a path.
+    /// Visits the value under a key. `name` is static, so that nothing from the user data gets into
+    /// a path.
     pub fn under(&mut self, name: &'static str, visit: impl FnOnce(&mut Self)) {
         let dot = if self.path.is_empty() { "" } else { "." };
         self.extended(&format!("{dot}{name}"), visit);
@@ -93,7 +95,7 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// `unknown` judges each key that is not among `fields`.
+    /// Checks a mapping against its fields. `unknown` judges each key that is not among them.
     pub fn record(
         &mut self,
         node: &Node,

@@ -15,13 +15,13 @@ use crate::{Argument, BuiltIn, Given, Local, Module, ModuleCall, Referent, Varia
 /// The longest chain of local values, each defined by the next, that is followed.
 const MAX_CHAIN: usize = 1000;
 
-/// Gives the values of root variables. Only those that are needed are asked for.
+/// A source of values for root variables. Only those that are needed are asked for.
 pub trait RootVariables {
-    /// Nothing if the variable is not set, in which case its default is used.
+    /// Returns the value given for a variable, or `None` to use its default.
     fn value(&self, variable: &Variable) -> Result<Option<Given>, Diagnostics>;
 }
 
-/// Sets no variable.
+/// A [`RootVariables`] that sets no variable.
 pub struct NoVariables;
 
 impl RootVariables for NoVariables {
@@ -30,18 +30,19 @@ impl RootVariables for NoVariables {
     }
 }
 
-/// All that early evaluation knows beyond the configuration.
+/// What early evaluation needs besides the configuration: files, root variables and the workspace.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
     pub sources: &'a Sources,
     pub host: &'a dyn Host,
     pub variables: &'a dyn RootVariables,
     pub workspace: &'a str,
-    /// `path.cwd`
+    /// The folder that the command was started in, which is `path.cwd`.
     pub original_dir: &'a str,
 }
 
-/// The scope of one module call. Each variable and local value is evaluated once, when it is first needed.
+/// Evaluates expressions of one module call before there is a plan. Each variable and local value
+/// is evaluated once, when it is first needed.
 pub struct Early<'a> {
     surroundings: Surroundings<'a>,
     module: &'a Module,
@@ -52,7 +53,7 @@ pub struct Early<'a> {
     chain: RefCell<Vec<Name>>,
 }
 
-enum Failure {
+enum LookupError {
     /// The reference itself is wrong.
     Reference(Diagnostic),
     /// What it refers to has no value.
@@ -60,7 +61,7 @@ enum Failure {
 }
 
 impl<'a> Early<'a> {
-    /// The scope of a root module.
+    /// Makes the scope of a root module.
     pub fn new(surroundings: Surroundings<'a>, module: &'a Module) -> Self {
         Self {
             surroundings,
@@ -82,10 +83,12 @@ impl<'a> Early<'a> {
             .map(|scope| scope.module)
     }
 
+    /// Returns a context in which to evaluate expressions and bodies in this scope.
     pub fn context(&self) -> Context<'_> {
         Context::new(self, self.surroundings.host, self.surroundings.sources)
     }
 
+    /// Evaluates an expression. It fails if any reference in it has no value before a plan.
     pub fn evaluate(&self, expression: &Expression) -> Result<Value, Diagnostics> {
         self.evaluate_for(expression, expression.span())
     }
@@ -106,8 +109,8 @@ impl<'a> Early<'a> {
 
     fn value_for(&self, reference: &Traversal, user: Span) -> Result<Value, Diagnostics> {
         self.resolve(reference).map_err(|failure| match failure {
-            Failure::Reference(error) => error.into(),
-            Failure::Referent(mut errors) => {
+            LookupError::Reference(error) => error.into(),
+            LookupError::Referent(mut errors) => {
                 let detail = format!(
                     "This needs {reference} before anything is planned, and that has no value."
                 );
@@ -117,9 +120,9 @@ impl<'a> Early<'a> {
         })
     }
 
-    fn resolve(&self, reference: &Traversal) -> Result<Value, Failure> {
+    fn resolve(&self, reference: &Traversal) -> Result<Value, LookupError> {
         let wrong = |summary: Summary, detail: String| {
-            Failure::Reference(Diagnostic::error(summary, detail).at(reference.span()))
+            LookupError::Reference(Diagnostic::error(summary, detail).at(reference.span()))
         };
         let Surroundings { workspace, original_dir, .. } = self.surroundings;
         let Module { variables, locals, dir, .. } = self.module;
@@ -197,7 +200,7 @@ impl<'a> Early<'a> {
         Ok(value)
     }
 
-    fn local(&self, local: &Local) -> Result<Value, Failure> {
+    fn local(&self, local: &Local) -> Result<Value, LookupError> {
         let chain = self.chain.borrow();
         if let Some(start) = chain.iter().position(|outer| *outer == local.name) {
             let error = Diagnostic::error(
@@ -205,7 +208,7 @@ impl<'a> Early<'a> {
                 format!("local.{} is defined in terms of itself.", local.name),
             );
             let links = chain[start..].iter().zip(chain[start + 1..].iter().chain([&local.name]));
-            return Err(Failure::Reference(links.fold(
+            return Err(LookupError::Reference(links.fold(
                 error.at(local.span),
                 |error, (user, used)| {
                     error.with_related(
@@ -217,7 +220,7 @@ impl<'a> Early<'a> {
         }
         if chain.len() >= MAX_CHAIN {
             let detail = format!("At most {MAX_CHAIN} are followed before planning.");
-            return Err(Failure::Reference(
+            return Err(LookupError::Reference(
                 Diagnostic::error(
                     codes::CHAIN_TOO_LONG.titled("Too many local values in a chain"),
                     detail,
@@ -239,14 +242,14 @@ fn remembered(
     memory: &RefCell<BTreeMap<Name, Result<Value, Diagnostics>>>,
     name: &Name,
     evaluate: impl FnOnce() -> Result<Value, Diagnostics>,
-) -> Result<Value, Failure> {
+) -> Result<Value, LookupError> {
     let known = memory.borrow().get(name).cloned();
     let outcome = known.unwrap_or_else(|| {
         let outcome = evaluate();
         memory.borrow_mut().insert(name.clone(), outcome.clone());
         outcome
     });
-    outcome.map_err(Failure::Referent)
+    outcome.map_err(LookupError::Referent)
 }
 
 impl Scope for Early<'_> {

@@ -1,7 +1,8 @@
-//! Configuration as a checked model: modules, the tree of their calls, variable files and test files.
+//! Loads configuration into a checked model: modules, the tree of their calls, variable files and
+//! test files. It also owns the meaning of a [`Reference`], such as `var.size`.
 //!
-//! This crate knows nothing of providers, their schemas or state. It reads files through [`Files`], and asks a
-//! [`Resolver`] where each called module is.
+//! This crate must not know of providers, their schemas or state. It reads files through [`Files`],
+//! and asks a [`Resolver`] where each called module is.
 
 pub mod codes;
 mod decode;

@@ -11,7 +11,8 @@ use orogen_lang::{Expression, TypeConstraint};
 use orogen_syntax::{Body, Diagnostics, Span, Traversal};
 use orogen_value::Value;
 
-/// The tree of module calls. A folder that is called many times shares one [`Module`].
+/// A module and, through its children, the tree of all that it calls. A folder that is called many
+/// times shares one [`Module`].
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub path: ModulePath,
@@ -24,12 +25,12 @@ pub struct Config {
 }
 
 impl Config {
-    /// The module at `path` below this one.
+    /// Finds the module at `path` below this one.
     pub fn descendant(&self, path: &ModulePath) -> Option<&Config> {
         path.names().iter().try_fold(self, |config, name| config.children.get(name))
     }
 
-    /// This module and all below it, callers first.
+    /// Iterates over this module and all below it, callers first.
     pub fn walk(&self) -> impl Iterator<Item = &Config> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
@@ -40,16 +41,18 @@ impl Config {
     }
 }
 
+/// The blocks of one folder, with its override files applied.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// `path.module`: relative to the working folder, and "." for the root.
+    /// The module's folder, which is `path.module`. It is relative to the working folder, and "."
+    /// for the root.
     pub dir: String,
     /// The paths of the files that were read. A folder without configuration has none.
     pub files: Vec<String>,
     pub variables: BTreeMap<Name, Variable>,
     pub locals: BTreeMap<Name, Local>,
     pub outputs: BTreeMap<Name, Output>,
-    /// Managed, data and ephemeral, and the data sources inside `check` blocks.
+    /// The resources of every mode, with the data sources inside `check` blocks.
     pub resources: BTreeMap<Resource, ResourceBlock>,
     pub calls: BTreeMap<Name, ModuleCall>,
     pub providers: BTreeMap<LocalProvider, ProviderBlock>,
@@ -66,21 +69,22 @@ pub struct Module {
 }
 
 impl Module {
-    /// The provider that a local name means in this module.
+    /// Returns the provider that a local name means in this module.
     pub fn provider_for(&self, local_name: &str) -> ProviderAddr {
         let required = self.required_providers.get(local_name);
         required.map_or_else(|| ProviderAddr::implied(local_name), |required| required.addr.clone())
     }
 }
 
+/// A `variable` block.
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: Name,
     pub span: Span,
     pub description: Option<String>,
-    /// None when no `type` is written: text from `-var` is then taken literally.
+    /// The variable's `type`. If none is written, text from `-var` is taken literally.
     pub constraint: Option<TypeConstraint>,
-    /// Already converted to the constraint.
+    /// The default, already converted to the type.
     pub default: Option<Value>,
     pub nullable: bool,
     pub sensitive: bool,
@@ -90,6 +94,7 @@ pub struct Variable {
     pub validations: Vec<Condition>,
 }
 
+/// One local value of a `locals` block.
 #[derive(Clone, Debug)]
 pub struct Local {
     pub name: Name,
@@ -97,6 +102,7 @@ pub struct Local {
     pub value: Expression,
 }
 
+/// An `output` block.
 #[derive(Clone, Debug)]
 pub struct Output {
     pub name: Name,
@@ -111,6 +117,7 @@ pub struct Output {
     pub preconditions: Vec<Condition>,
 }
 
+/// A `validation`, `precondition`, `postcondition` or `assert` block.
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub span: Span,
@@ -118,6 +125,7 @@ pub struct Condition {
     pub error_message: Expression,
 }
 
+/// How many instances a block has: one, or as `count`, `for_each` or `enabled` says.
 #[derive(Clone, Debug, Default)]
 pub enum Repetition {
     #[default]
@@ -128,6 +136,7 @@ pub enum Repetition {
 }
 
 impl Repetition {
+    /// Returns the `count`, `for_each` or `enabled` expression, if there is one.
     pub fn expression(&self) -> Option<&Expression> {
         match self {
             Self::Single => None,
@@ -138,7 +147,7 @@ impl Repetition {
     }
 }
 
-/// `aws.east`, or `aws.region[each.key]`.
+/// A reference to a provider configuration: `aws.east`, or `aws.region[each.key]`.
 #[derive(Clone, Debug)]
 pub struct ProviderRef {
     pub local: LocalProvider,
@@ -146,6 +155,7 @@ pub struct ProviderRef {
     pub span: Span,
 }
 
+/// A `resource`, `data` or `ephemeral` block.
 #[derive(Clone, Debug)]
 pub struct ResourceBlock {
     pub addr: Resource,
@@ -159,7 +169,7 @@ pub struct ResourceBlock {
     pub depends_on: Vec<Traversal>,
     pub preconditions: Vec<Condition>,
     pub postconditions: Vec<Condition>,
-    /// All defaults unless the resource is managed.
+    /// The `lifecycle` settings, which are all defaults unless the resource is managed.
     pub lifecycle: Lifecycle,
     pub provisioners: Vec<Provisioner>,
     pub connection: Option<Body>,
@@ -168,25 +178,27 @@ pub struct ResourceBlock {
 }
 
 impl ResourceBlock {
-    /// The provider configuration that the block names, or the one that its type implies.
+    /// Returns the provider configuration that the block names, or the one that its type implies.
     pub fn local_provider(&self) -> LocalProvider {
         let implied = || LocalProvider { name: self.addr.implied_provider().into(), alias: None };
         self.provider.as_ref().map_or_else(implied, |provider| provider.local.clone())
     }
 }
 
+/// The settings of a resource's `lifecycle` block.
 #[derive(Clone, Debug, Default)]
 pub struct Lifecycle {
-    /// None when not written.
+    /// The setting, or `None` if it is not written.
     pub create_before_destroy: Option<bool>,
     pub prevent_destroy: bool,
     pub ignore_changes: IgnoreChanges,
     pub replace_triggered_by: Vec<Trigger>,
 }
 
+/// The attributes whose changes `ignore_changes` says to ignore.
 #[derive(Clone, Debug)]
 pub enum IgnoreChanges {
-    /// The root of each traversal is its first attribute.
+    /// These paths. The root of each traversal is its first attribute.
     Paths(Vec<Traversal>),
     All,
 }
@@ -206,12 +218,14 @@ pub struct Trigger {
     pub span: Span,
 }
 
+/// One step of an address whose keys may be computed.
 #[derive(Clone, Debug)]
 pub enum AddressStep {
     Attribute(Name),
     Index(Expression),
 }
 
+/// A `provisioner` block.
 #[derive(Clone, Debug)]
 pub struct Provisioner {
     pub type_name: Name,
@@ -222,25 +236,28 @@ pub struct Provisioner {
     pub on_failure: OnFailure,
 }
 
+/// Whether a provisioner runs when its object is created or destroyed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
     Create,
     Destroy,
 }
 
+/// What happens to the run when a provisioner fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnFailure {
     Fail,
     Continue,
 }
 
+/// A `module` block.
 #[derive(Clone, Debug)]
 pub struct ModuleCall {
     pub name: Name,
     pub span: Span,
     pub source: Expression,
     pub version: Option<Expression>,
-    /// Not yet compared with the module's variables.
+    /// The values for the module's variables, not yet compared with what it declares.
     pub arguments: BTreeMap<Name, Argument>,
     /// Where a missing argument is reported.
     pub missing_argument_span: Span,
@@ -249,12 +266,14 @@ pub struct ModuleCall {
     pub depends_on: Vec<Traversal>,
 }
 
+/// The value that a module call gives for one variable.
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub name_span: Span,
     pub value: Expression,
 }
 
+/// One entry in the `providers` argument of a module call.
 #[derive(Clone, Debug)]
 pub struct PassedProvider {
     pub in_child: LocalProvider,
@@ -262,34 +281,40 @@ pub struct PassedProvider {
     pub in_parent: ProviderRef,
 }
 
+/// A `provider` block.
 #[derive(Clone, Debug)]
 pub struct ProviderBlock {
     pub local: LocalProvider,
     pub span: Span,
     pub body: Body,
-    /// The loader has checked that this can be evaluated early, and gives a map or a set of strings.
+    /// The block's `for_each`. The loader has checked that it can be evaluated early, to a map or a
+    /// set of strings.
     pub for_each: Option<Expression>,
     /// The deprecated `version` argument.
     pub version: Option<(Constraints, Span)>,
-    /// No arguments and no blocks: in a child module it stands for the configuration that the caller passes.
+    /// Whether it has no arguments and no blocks. In a child module it then stands for the
+    /// configuration that the caller passes.
     pub is_empty: bool,
 }
 
+/// One entry of `required_providers`.
 #[derive(Clone, Debug)]
 pub struct RequiredProvider {
     pub addr: ProviderAddr,
     pub constraints: Constraints,
-    /// `configuration_aliases`, without the provider's name.
+    /// The `configuration_aliases`, without the provider's name.
     pub aliases: Vec<Name>,
     pub span: Span,
 }
 
+/// A `provider_meta` block.
 #[derive(Clone, Debug)]
 pub struct ProviderMeta {
     pub span: Span,
     pub body: Body,
 }
 
+/// A `check` block.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub name: Name,
@@ -298,7 +323,8 @@ pub struct Check {
     pub asserts: Vec<Condition>,
 }
 
-/// Both ends are relative to the module that declares the block; both are modules or both are resources.
+/// A `moved` block. Both ends are relative to the module that declares it, and both are modules or
+/// both are resources.
 #[derive(Clone, Debug)]
 pub struct Moved {
     pub from: Target,
@@ -306,6 +332,7 @@ pub struct Moved {
     pub span: Span,
 }
 
+/// A `removed` block.
 #[derive(Clone, Debug)]
 pub struct Removed {
     pub from: RemovedTarget,
@@ -315,12 +342,14 @@ pub struct Removed {
     pub span: Span,
 }
 
+/// The module or resource that a `removed` block names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RemovedTarget {
     Module(ModulePath),
     Resource(ConfigResource),
 }
 
+/// An `import` block.
 #[derive(Clone, Debug)]
 pub struct Import {
     pub span: Span,
@@ -334,12 +363,14 @@ pub struct Import {
     pub provider: Option<ProviderRef>,
 }
 
+/// How an `import` block names the existing object: by its id or by its identity.
 #[derive(Clone, Debug)]
 pub enum ImportBy {
     Id(Expression),
     Identity(Expression),
 }
 
+/// A `backend` block.
 #[derive(Clone, Debug)]
 pub struct Backend {
     pub type_name: Name,

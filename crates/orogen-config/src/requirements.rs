@@ -11,6 +11,7 @@ use crate::{Config, Module, ProviderBlock, TestFile};
 /// constraint has an empty list.
 pub type ProviderRequirements = BTreeMap<ProviderAddr, Vec<Requirement>>;
 
+/// One constraint on the version of a provider.
 #[derive(Clone, Debug)]
 pub struct Requirement {
     pub constraints: Constraints,
@@ -19,14 +20,14 @@ pub struct Requirement {
 }
 
 impl Config {
-    /// The requirements of this module and all below it.
+    /// Returns the requirements of this module and all below it.
     pub fn provider_requirements(&self) -> ProviderRequirements {
         let mut all = ProviderRequirements::new();
         self.walk().for_each(|config| config.add_requirements(&mut all));
         all
     }
 
-    /// The requirements of this module alone.
+    /// Returns the requirements of this module alone.
     pub fn own_provider_requirements(&self) -> ProviderRequirements {
         let mut own = ProviderRequirements::new();
         self.add_requirements(&mut own);
@@ -59,7 +60,8 @@ impl Config {
 }
 
 impl TestFile {
-    /// The requirements of the file's own `provider` blocks, whose names are those of `root`.
+    /// Returns the requirements of the file's own `provider` blocks, whose names are those of
+    /// `root`.
     pub fn provider_requirements(&self, root: &Module) -> ProviderRequirements {
         let mut all = ProviderRequirements::new();
         add_blocks(&mut all, self.providers.values(), root, &ModulePath::root());

@@ -14,20 +14,20 @@ use crate::{Variable, codes};
 /// value replaces does not matter, so it is kept as it was written.
 #[derive(Clone, Debug)]
 pub enum RawValue {
-    /// From `-var`, the environment or a prompt.
+    /// Text from `-var`, the environment or a prompt.
     Text(String),
-    /// From a variable file.
+    /// An expression from a variable file.
     Expression(Expression),
 }
 
-/// A value before it is converted, and where it was written, if in a file.
+/// A value given for a variable, before it is converted, and where it was written, if in a file.
 #[derive(Clone, Debug)]
 pub struct Given {
     pub value: Value,
     pub span: Option<Span>,
 }
 
-/// The assignments of a `.tfvars` or `.tfvars.json` file, in order.
+/// Reads the assignments of a `.tfvars` or `.tfvars.json` file, in order.
 pub fn read_variable_file(
     sources: &Sources,
     path: &str,
@@ -84,8 +84,9 @@ impl Variable {
         })
     }
 
-    /// The value that the module sees, without the variable's own marks: the default when none is given or
-    /// a null is not allowed, converted to the type. `at` is where the given value was written.
+    /// Returns the value that the module sees, without the variable's own marks: the default when
+    /// none is given or a null is not allowed, converted to the type. `at` is where the given value
+    /// was written.
     pub fn finalize(&self, given: Option<Value>, at: Option<Span>) -> Result<Value, Diagnostic> {
         let Some(given) = given else {
             let detail = format!(
@@ -111,7 +112,8 @@ impl Variable {
         Ok(value)
     }
 
-    /// A warning for each attribute written in `expr` that this variable's type drops: usually a misspelling.
+    /// Returns a warning for each attribute written in `expr` that this variable's type drops:
+    /// usually a misspelling.
     pub fn ignored_attributes(&self, expr: &Expr) -> Diagnostics {
         let mut warnings = Diagnostics::new();
         if let Some(constraint) = &self.constraint {
@@ -120,7 +122,8 @@ impl Variable {
         warnings
     }
 
-    /// Fails with a clause that says why. For a secret it names no keys, which are part of the value.
+    /// Converts a value to the variable's type. The error is a clause that says why not. For a
+    /// secret it names no keys, which are part of the value.
     pub(crate) fn convert(&self, value: &Value) -> Result<Value, String> {
         let Some(constraint) = &self.constraint else {
             return Ok(value.clone());
@@ -175,7 +178,7 @@ fn find_ignored_attributes(expr: &Expr, ty: &Type, warnings: &mut Diagnostics) {
             }
         }
         (ExprKind::Object(items), Type::Map(element)) => {
-            // The references say nothing below a key that is computed.
+            // Terraform and OpenTofu say nothing below a key that is computed.
             let named = items.iter().filter(|item| literal_key(item).is_some());
             named.for_each(|item| find_ignored_attributes(&item.value, element, warnings));
         }

@@ -8,14 +8,14 @@ use crate::Result;
 use crate::connection::{Cause, Connection, Failure, Request};
 use crate::parameters::{Parameter, Parameters};
 
-/// Clusters and templates share one set of names.
+/// Whether a name is a cluster's or a template's. The two share one set of names.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ObjectKind {
     Cluster,
     Template,
 }
 
-impl Kind {
+impl ObjectKind {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Cluster => "cluster",
@@ -31,6 +31,7 @@ pub enum Source<'a> {
     Text { text: &'a str, section: &'a str },
 }
 
+/// What the server says of a cluster and its nodes.
 pub struct Status {
     pub state: String,
     /// Whether it is meant to run, which it may not do yet.
@@ -40,6 +41,7 @@ pub struct Status {
     pub sizes: Vec<(String, u64)>,
 }
 
+/// One node of a cluster, as the server reports it.
 pub struct Node {
     pub name: String,
     pub status: String,
@@ -99,9 +101,9 @@ impl Connection {
             .ok_or_else(|| self.strange(&request, "something other than a list of clusters"))
     }
 
-    pub fn names(&self, kind: Kind) -> Result<Vec<String>, Failure> {
-        let mut names = self.list(kind == Kind::Template)?;
-        if kind == Kind::Template {
+    pub fn names(&self, kind: ObjectKind) -> Result<Vec<String>, Failure> {
+        let mut names = self.list(kind == ObjectKind::Template)?;
+        if kind == ObjectKind::Template {
             let clusters = self.list(false)?;
             names.retain(|name| !clusters.contains(name));
         }
@@ -109,14 +111,14 @@ impl Connection {
     }
 
     /// `name` as the server spells it.
-    pub fn find(&self, kind: Kind, name: &str) -> Result<Option<String>, Failure> {
+    pub fn find(&self, kind: ObjectKind, name: &str) -> Result<Option<String>, Failure> {
         Ok(self.names(kind)?.into_iter().find(|it| it.eq_ignore_ascii_case(name)))
     }
 
     /// For a cluster that is in the state: its name, or `None` if it has been deleted. The list has only
     /// the clusters that a login may see, so it counts only for the login that `last_saw` this one.
     pub fn find_own(&self, name: &str, last_saw: &str) -> Result<Option<String>> {
-        if let Some(name) = self.find(Kind::Cluster, name)? {
+        if let Some(name) = self.find(ObjectKind::Cluster, name)? {
             return Ok(Some(name));
         }
         let (purpose, login) = (&format!("show the cluster {name:?}"), self.principal());
@@ -139,7 +141,7 @@ impl Connection {
         Err(Problem::error("This login cannot see the cluster", detail))
     }
 
-    pub fn require(&self, kind: Kind, name: &str) -> Result<String> {
+    pub fn require(&self, kind: ObjectKind, name: &str) -> Result<String> {
         self.find(kind, name)?.ok_or_else(|| {
             let detail = format!(
                 "The server has no {} named {name:?} that this login can see.",
@@ -153,8 +155,9 @@ impl Connection {
         Ok(self.list(true)?.iter().any(|it| it.eq_ignore_ascii_case(name)))
     }
 
-    /// Never overwrites anything. Unless this succeeds, nothing of that name is known to be ours.
-    pub fn create(&self, kind: Kind, name: &str, source: Source<'_>) -> Result {
+    /// Creates a cluster or a template, and never overwrites one. Unless this succeeds, nothing of
+    /// that name is known to be ours.
+    pub fn create(&self, kind: ObjectKind, name: &str, source: Source<'_>) -> Result {
         let cure = format!("To manage it here, import it with the id {name:?}.");
         let taken = || {
             let detail = format!(
@@ -181,13 +184,13 @@ impl Connection {
         Err(problem)
     }
 
-    pub fn overwrite(&self, kind: Kind, name: &str, source: Source<'_>) -> Result {
+    pub fn overwrite(&self, kind: ObjectKind, name: &str, source: Source<'_>) -> Result {
         Ok(self.import(kind, name, source, true)?)
     }
 
     fn import(
         &self,
-        kind: Kind,
+        kind: ObjectKind,
         name: &str,
         source: Source<'_>,
         force: bool,
@@ -209,7 +212,7 @@ impl Connection {
                 (vec![("cluster", text), ("template", section)], &[][..])
             }
         };
-        form.extend((kind == Kind::Template).then_some(("as_template", "true")));
+        form.extend((kind == ObjectKind::Template).then_some(("as_template", "true")));
         form.extend(force.then_some(("force", "true")));
         self.post(&Request {
             purpose: &format!("store the {} {name:?}", kind.noun()),
@@ -220,26 +223,27 @@ impl Connection {
         })
     }
 
-    fn act(&self, verb: &str, kind: Kind, name: &str) -> Result {
+    fn act(&self, verb: &str, kind: ObjectKind, name: &str) -> Result {
         let query = [("wait_time", "30"), ("template", "true")];
         Ok(self.post(&Request {
             purpose: &format!("{verb} the {} {name:?}", kind.noun()),
             path: &["cloud", "actions", &format!("{verb}cluster"), name],
-            query: &query[..if kind == Kind::Template { 2 } else { 1 }],
+            query: &query[..if kind == ObjectKind::Template { 2 } else { 1 }],
             ..Request::default()
         })?)
     }
 
     pub fn start(&self, cluster: &str) -> Result {
-        self.act("start", Kind::Cluster, cluster)
+        self.act("start", ObjectKind::Cluster, cluster)
     }
 
     pub fn terminate(&self, cluster: &str) -> Result {
-        self.act("terminate", Kind::Cluster, cluster)
+        self.act("terminate", ObjectKind::Cluster, cluster)
     }
 
-    /// Never forced, which would leave machines running in Azure.
-    pub fn remove(&self, kind: Kind, name: &str) -> Result {
+    /// Deletes a cluster or a template. It never forces that, which would leave machines running in
+    /// Azure.
+    pub fn remove(&self, kind: ObjectKind, name: &str) -> Result {
         self.act("remove", kind, name)
     }
 

@@ -22,6 +22,7 @@ const MAX_ANSWER: u64 = 256 << 20;
 const MAX_QUOTED: usize = 600;
 const PAUSES_BEFORE_RETRY: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
+/// A client of one CycleCloud server.
 pub struct Connection {
     client: Client,
     endpoint: Url,
@@ -34,6 +35,7 @@ enum Login {
     Token(String),
 }
 
+/// Why a request failed.
 pub struct Failure {
     pub cause: Cause,
     pub problem: Problem,
@@ -69,6 +71,7 @@ impl From<Failure> for Problem {
     }
 }
 
+/// One request to the server.
 #[derive(Default)]
 pub struct Request<'a> {
     /// Such as `start the cluster "a"`, for messages.

@@ -1,7 +1,8 @@
-//! The provider `hashicorp/cyclecloud`, which no registry has, and which runs in our own process.
+//! Owns the provider `hashicorp/cyclecloud`, which no registry has and which runs in our own
+//! process: Azure CycleCloud's HTTP API, and how arguments become a template's parameters.
 //!
-//! This crate owns Azure CycleCloud's HTTP API, and how arguments become a template's parameters. It
-//! knows nothing of the engine. It has not met a real server, so it assumes little of what one answers.
+//! This crate must not know of the engine. It has not met a real server, so it assumes little of
+//! what one answers.
 
 mod api;
 mod cluster;
@@ -21,11 +22,12 @@ pub use provider::Factory;
 
 type Result<T = (), E = Problem> = std::result::Result<T, E>;
 
+/// Returns the provider's address.
 pub fn address() -> ProviderAddr {
     ProviderAddr::implied("cyclecloud")
 }
 
-/// What `required_providers` is held to.
+/// Returns the provider's version, which `required_providers` is held to.
 pub fn version() -> Version {
     Version::new(1, 0, 0)
 }

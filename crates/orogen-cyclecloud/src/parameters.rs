@@ -2,15 +2,18 @@
 
 use serde_json::Value as Json;
 
+/// One parameter of a template or a cluster.
 pub struct Parameter {
     pub name: String,
     pub value: Json,
     pub is_password: bool,
 }
 
+/// The parameters of a template or a cluster.
 pub struct Parameters {
     all: Vec<Parameter>,
-    /// If not, the template may have others, and no default is known.
+    /// Whether the server listed them. If not, the template may have others, and no default is
+    /// known.
     pub is_listed: bool,
 }
 
@@ -51,7 +54,7 @@ impl Parameters {
 }
 
 impl Parameter {
-    /// A server may keep a password to itself.
+    /// Whether the server keeps the value to itself, as it may a password.
     pub fn is_withheld(&self) -> bool {
         self.is_password && self.value.is_null() || self.is_masked()
     }
@@ -62,7 +65,8 @@ impl Parameter {
         self.is_password && self.value.as_str().is_some_and(is_mask)
     }
 
-    /// `10`, `10.0` and `"10"` are the same: the server may convert what it is given.
+    /// Whether the parameter has this value. `10`, `10.0` and `"10"` are the same, since the server
+    /// may convert what it is given.
     pub fn holds(&self, value: &Json) -> bool {
         match (&self.value, value) {
             (Json::Number(a), Json::Number(b)) => a.as_f64() == b.as_f64(),

@@ -23,12 +23,13 @@ pub trait Resource: Sync {
     fn import(&self, call: &mut Call<'_>, id: &str) -> Result<Value>;
 }
 
+/// What one call to a resource type may use, and what it reports.
 pub struct Call<'a> {
-    /// There is none while the provider's configuration is unknown.
+    /// The server. There is none while the provider's configuration is unknown.
     pub server: Option<&'a Connection>,
     /// The [login](Connection::principal) that last saw the object. Empty if that is not known.
     pub last_login: String,
-    /// Reported beside the result.
+    /// The problems to report beside the result.
     pub problems: Vec<Problem>,
     /// What a create or an update has made so far. It is stored even if the call then fails.
     pub object: Option<Value>,

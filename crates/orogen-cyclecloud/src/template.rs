@@ -5,7 +5,7 @@ use std::path::Path;
 use orogen_provider::Problem;
 use orogen_value::{Type, Value};
 
-use crate::api::{Kind, Source, check_name};
+use crate::api::{ObjectKind, Source, check_name};
 use crate::connection::Connection;
 use crate::parameters::version_of;
 use crate::resource::{Call, Resource};
@@ -15,7 +15,7 @@ use crate::{Result, argument, text};
 
 /// The template of exactly that name, or else the newest `NAME_template_VERSION`.
 pub fn look_up(server: &Connection, config: &Value) -> Result<Value> {
-    let (name, stored) = (text(config, "name"), server.names(Kind::Template)?);
+    let (name, stored) = (text(config, "name"), server.names(ObjectKind::Template)?);
     let exact = stored.iter().find(|it| it.eq_ignore_ascii_case(name));
     let newest = || stored.iter().filter_map(|it| Some((version_of(it, name)?, it))).max();
     let id = exact.or_else(|| Some(newest()?.1)).ok_or_else(|| {
@@ -26,6 +26,7 @@ pub fn look_up(server: &Connection, config: &Value) -> Result<Value> {
     Ok(config.with_entry("id", id.as_str().into()))
 }
 
+/// The resource type `cyclecloud_template`.
 pub struct Templates;
 
 fn load(object: &Value) -> Result<Template> {
@@ -57,10 +58,10 @@ fn store(call: &mut Call<'_>, planned: &Value, is_new: bool) -> Result {
     let (server, name, template) = (call.server()?, text(planned, "name"), load(planned)?);
     let source = Source::Text { text: &template.text, section: template.section(name)? };
     if is_new {
-        server.create(Kind::Template, name, source)?;
+        server.create(ObjectKind::Template, name, source)?;
     } else {
-        server.require(Kind::Template, name)?;
-        server.overwrite(Kind::Template, name, source)?;
+        server.require(ObjectKind::Template, name)?;
+        server.overwrite(ObjectKind::Template, name, source)?;
     }
     if template.left_out > 0 {
         let detail = format!(
@@ -106,7 +107,7 @@ impl Resource for Templates {
 
     /// No route gives a template's text back.
     fn read(&self, call: &mut Call<'_>, prior: &Value) -> Result<Option<Value>> {
-        Ok(call.server()?.find(Kind::Template, text(prior, "name"))?.map(|_| prior.clone()))
+        Ok(call.server()?.find(ObjectKind::Template, text(prior, "name"))?.map(|_| prior.clone()))
     }
 
     fn update(&self, call: &mut Call<'_>, _: &Value, planned: &Value) -> Result {
@@ -115,12 +116,12 @@ impl Resource for Templates {
 
     fn delete(&self, call: &mut Call<'_>, prior: &Value) -> Result {
         let server = call.server()?;
-        let found = server.find(Kind::Template, text(prior, "name"))?;
-        found.map_or(Ok(()), |name| server.remove(Kind::Template, &name))
+        let found = server.find(ObjectKind::Template, text(prior, "name"))?;
+        found.map_or(Ok(()), |name| server.remove(ObjectKind::Template, &name))
     }
 
     fn import(&self, call: &mut Call<'_>, id: &str) -> Result<Value> {
-        let name = Value::from(call.server()?.require(Kind::Template, id)?);
+        let name = Value::from(call.server()?.require(ObjectKind::Template, id)?);
         Ok(TEMPLATE.empty_value().with_entry("id", name.clone()).with_entry("name", name))
     }
 }

@@ -10,6 +10,7 @@ use crate::Result;
 
 const MAX_SIZE: u64 = 4 << 20;
 
+/// A template, read from a file or an archive.
 pub struct Template {
     pub text: String,
     /// How many other files its archive has.

@@ -8,13 +8,14 @@ use futures_util::stream::FuturesUnordered;
 
 pub(crate) type NodeId = usize;
 
-/// Work went wrong and its diagnostic has been reported, or it was deferred or told to stop.
+/// Marks a node that did not succeed: it reported an error, was deferred, or was told to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Failed;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failed>;
 
-/// Most nodes only evaluate an expression, and so never allocate a future.
+/// The work of one node: finished already, or still running. Most nodes only evaluate an
+/// expression, and so never allocate a future.
 pub(crate) enum Task<'a> {
     Done(Outcome),
     Running(LocalBoxFuture<'a, Outcome>),
@@ -28,6 +29,7 @@ impl<'a> Task<'a> {
     }
 }
 
+/// A directed graph in which each node waits for its inputs.
 #[derive(Clone, Default)]
 pub(crate) struct Dag {
     inputs: Vec<Vec<NodeId>>,
@@ -71,7 +73,8 @@ impl Dag {
         reversed
     }
 
-    /// Marks `from` and all that they wait for through the edges that `follow(node, input)` admits.
+    /// Marks the nodes in `from` and all that they wait for, along the edges where `follow(node,
+    /// input)` holds.
     pub fn reach(
         &self,
         from: impl IntoIterator<Item = NodeId>,
@@ -87,7 +90,7 @@ impl Dag {
         reached
     }
 
-    /// Every node after all that it waits for, wherever no cycle prevents that.
+    /// Lists every node after all that it waits for, wherever no cycle prevents that.
     pub fn sorted(&self) -> Vec<NodeId> {
         let mut seen = vec![false; self.len()];
         let mut sorted = Vec::with_capacity(self.len());
@@ -112,7 +115,7 @@ impl Dag {
         sorted
     }
 
-    /// For each node, a number that it shares with exactly the nodes on a cycle with it.
+    /// Numbers the strongly connected components: two nodes share a number if they are on a cycle.
     pub fn components(&self) -> Vec<usize> {
         let reversed = self.reversed();
         let mut component = vec![usize::MAX; self.len()];
@@ -128,7 +131,8 @@ impl Dag {
         component
     }
 
-    /// One shortest cycle from each knot. Each node waits for the next, and the last for the first.
+    /// Finds one shortest cycle in each strongly connected component. Each node waits for the next,
+    /// and the last for the first.
     pub fn cycles(&self) -> Vec<Vec<NodeId>> {
         let component = self.components();
         let is_knot = |node: NodeId| {

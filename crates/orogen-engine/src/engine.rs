@@ -17,12 +17,13 @@ use crate::Setup;
 use crate::problem::diagnostic;
 use crate::program::Program;
 
-/// A compiled configuration. Every method blocks until its work is done.
+/// A compiled configuration that can be validated, planned and applied. Every method blocks until
+/// its work is done.
 pub struct Engine<'a> {
     pub(crate) setup: Setup<'a>,
     pub(crate) program: Program<'a>,
     pub(crate) schemas: Schemas,
-    /// What compiling found; only warnings, once `new` has returned.
+    /// The diagnostics from compiling. Once `new` has returned, they are all warnings.
     pub(crate) compiled: Diagnostics,
     /// Providers that state knows under another host than the configuration does.
     recorded_as: BTreeMap<ProviderAddr, ProviderAddr>,
@@ -61,7 +62,7 @@ impl<'a> Engine<'a> {
         if engine.compiled.has_errors() { Err(engine.validate()) } else { Ok(engine) }
     }
 
-    /// Has an entry for each provider of the configuration, the state and any plan made here.
+    /// Returns the schema of each provider of the configuration, the state and any plan made here.
     pub fn schemas(&self) -> &Schemas {
         &self.schemas
     }
@@ -71,7 +72,7 @@ impl<'a> Engine<'a> {
         self.recorded_as.get(addr).unwrap_or(addr).clone()
     }
 
-    /// A process for calls that need no configuration.
+    /// Returns a shared provider process, for calls that need no configuration.
     pub(crate) async fn idle_provider(
         &self,
         addr: &ProviderAddr,
@@ -83,7 +84,7 @@ impl<'a> Engine<'a> {
         Ok(self.idle.borrow_mut().entry(addr.clone()).or_insert(provider).clone())
     }
 
-    /// A process that is the caller's alone, to configure.
+    /// Returns a provider process that no one else uses, for the caller to configure.
     pub(crate) async fn take_provider(
         &self,
         addr: &ProviderAddr,

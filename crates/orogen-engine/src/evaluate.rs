@@ -12,19 +12,19 @@ use orogen_value::Value;
 
 use crate::dag::{NodeId, Outcome, Task};
 use crate::program::{Item, Program, ResourceItem, name_at};
-use crate::walk::{Env, Strictness, Walk, all};
+use crate::walk::{InstanceScope, Strictness, Walk, all};
 use crate::{Engine, Inputs};
 
-/// Where resources get their values.
+/// Where [`Engine::evaluate`] takes the values of resources from.
 #[derive(Clone, Copy)]
 pub enum Basis<'a> {
     State(&'a State),
-    /// The values that they will have once the plan is applied.
+    /// The values that resources will have once the plan is applied.
     Plan(&'a Plan),
 }
 
 impl Engine<'_> {
-    /// Gives `read` the root module's scope, in which `output.NAME` can be read as well.
+    /// Calls `read` with the root module's scope, in which `output.NAME` can be read as well.
     /// Whatever has no value yet is unknown. No provider is configured.
     pub fn evaluate<T>(
         &self,
@@ -76,11 +76,11 @@ fn seed(walk: &Walk<'_>, node: NodeId, item: &ResourceItem<'_>, basis: Basis<'_>
     }))
 }
 
-struct WithOutputs<'e>(Env<'e>);
+struct WithOutputs<'e>(InstanceScope<'e>);
 
 impl Scope for WithOutputs<'_> {
     fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostics> {
-        let Env { walk, frame, .. } = self.0;
+        let InstanceScope { walk, frame, .. } = self.0;
         let outputs = &walk.program.unit(Program::ROOT).names.outputs;
         match name_at(traversal, 0)
             .filter(|_| traversal.root.as_str() == "output")

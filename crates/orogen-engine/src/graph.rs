@@ -3,18 +3,20 @@
 use crate::Engine;
 use crate::program::Item;
 
-/// Each block of the configuration, with what it waits for directly.
+/// The blocks of a configuration, each with what it waits for directly.
 pub struct DependencyGraph {
     pub nodes: Vec<GraphNode>,
 }
 
+/// One block in a [`DependencyGraph`].
 pub struct GraphNode {
     pub label: String,
     pub kind: NodeKind,
-    /// Positions in [`DependencyGraph::nodes`].
+    /// The nodes that this one waits for, as positions in [`DependencyGraph::nodes`].
     pub dependencies: Vec<usize>,
 }
 
+/// What a node of a [`DependencyGraph`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NodeKind {
     Variable,
@@ -24,14 +26,15 @@ pub enum NodeKind {
     Provider,
     Check,
     Import,
-    /// Works out a module call's instances.
+    /// The start of a module call, where its instances are worked out.
     ModuleCall,
-    /// Waits for everything in a module.
+    /// The end of a module call, which waits for everything in the module.
     Module,
 }
 
 impl Engine<'_> {
-    /// Leaves out provider configurations that nothing uses.
+    /// Returns the configuration's dependency graph, without the provider configurations that
+    /// nothing uses.
     pub fn graph(&self) -> DependencyGraph {
         let program = &self.program;
         let is_provider = |node| program.provider_item(node).is_some();

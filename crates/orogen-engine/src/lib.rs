@@ -1,11 +1,16 @@
 //! Validates, plans and applies a configuration, and reports what it does as events.
 //!
-//! The engine knows nothing of terminals, networks, the environment or where state is kept: it
-//! reaches the world only through the traits in [`Setup`]. It runs on the calling thread. Evaluation
-//! is synchronous, and only calls to providers and provisioners overlap.
+//! The engine must not know of terminals, networks, the environment or where state is kept: it
+//! reaches the world only through the traits in [`Setup`]. It runs on the calling thread.
+//! Evaluation is synchronous, and only calls to providers and provisioners overlap.
 //!
-//! `program` compiles the configuration into one static graph. `walk` evaluates the nodes of that
-//! graph, and `object` talks to providers about one instance. Each phase is a run over the graph.
+//! The modules form layers, and each imports only those before it. `program` compiles the
+//! configuration into one static graph. `walk` evaluates the nodes of that graph. `object` talks to
+//! a provider about one instance. `schedule` puts a plan's changes in order. Then come the phases,
+//! `validate`, `plan` and `apply`, each of which is one run over the graph.
+//!
+//! Four words recur. A *unit* is a compiled module, and a *slot* is the position of a block in it.
+//! A *site* is one `module` block in the tree of calls, and a *frame* is one instance of a site.
 
 mod apply;
 pub mod codes;

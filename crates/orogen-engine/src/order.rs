@@ -13,7 +13,7 @@
 //! of another, except across instances of one module call. Barrier nodes make that N + M edges.
 //!
 //! The rules can contradict each other, since state describes the old configuration and the graph the
-//! new one. Only the first rule is binding. The others give way by their [`Strength`].
+//! new one. Only the first rule is binding. The others give way by their [`OrderStrength`].
 
 use std::collections::BTreeMap;
 
@@ -22,8 +22,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::{Dag, NodeId};
 
+/// What an operation does to its object, as far as the order is concerned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum OperationKind {
     Apply,
     Destroy,
     /// Destroys an object that is create_before_destroy.
@@ -34,9 +35,9 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Operation<'o> {
     pub node: NodeId,
-    pub kind: Kind,
+    pub kind: OperationKind,
     pub addr: &'o InstanceAddr,
-    /// As state records them.
+    /// The object's dependencies, as state records them.
     pub dependencies: &'o [ConfigResource],
     /// What the object's block depends on now.
     pub configured: &'o [ConfigResource],
@@ -44,7 +45,7 @@ pub(crate) struct Operation<'o> {
 
 /// How much harm is done when an order is not kept. In a cycle the weakest gives way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strength {
+pub(crate) enum OrderStrength {
     /// The read of a `check` block comes after a change.
     CheckLast,
     /// An object is destroyed before a related one is applied.
@@ -60,7 +61,7 @@ pub(crate) enum Strength {
 /// An edge that is dropped if it closes a cycle.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Preference {
-    pub strength: Strength,
+    pub strength: OrderStrength,
     pub barrier: Barrier,
     /// The operation at the other end.
     pub node: NodeId,
@@ -76,7 +77,7 @@ pub(crate) enum Barrier {
 }
 
 impl Preference {
-    /// First, then.
+    /// Returns the edge as the node that goes first and the node that waits for it.
     pub fn edge(&self) -> (NodeId, NodeId) {
         match self.barrier {
             Barrier::Gate(gate) => (self.node, gate),
@@ -85,15 +86,16 @@ impl Preference {
     }
 }
 
-/// Adds the table's edges, and gives those that may be dropped again.
+/// Adds the edges of the table at the top of this file, and returns those that may be dropped
+/// again.
 pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Preference> {
-    use Kind::*;
+    use OperationKind::*;
     let mut preferences = Vec::new();
     if operations.iter().all(|operation| operation.kind == Apply) {
         return preferences;
     }
     order_replacements(dag, operations);
-    let mut groups = Groups::new(operations);
+    let mut groups = OperationGroups::new(operations);
     for operation in operations {
         let Operation { node, addr, dependencies, configured, .. } = *operation;
         let own = addr.config();
@@ -104,16 +106,16 @@ pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Pref
                 continue;
             };
             let user_first = match configured.as_ref().is_none_or(|all| all.contains(dependency)) {
-                true => Strength::ConfiguredUserFirst,
-                false => Strength::RecordedUserFirst,
+                true => OrderStrength::ConfiguredUserFirst,
+                false => OrderStrength::RecordedUserFirst,
             };
             for (kind, group) in kinds {
                 let (strength, barrier) = match (operation.kind, *kind) {
                     (Apply, Apply) => continue,
-                    (Apply, Destroy) => (Strength::DestroyEarly, group.end(dag)),
-                    (Apply, DestroyLate) => (Strength::DestroyLate, group.gate(dag)),
-                    (Destroy, Apply) => (Strength::DestroyEarly, group.gate(dag)),
-                    (DestroyLate, Apply) => (Strength::DestroyLate, group.end(dag)),
+                    (Apply, Destroy) => (OrderStrength::DestroyEarly, group.end(dag)),
+                    (Apply, DestroyLate) => (OrderStrength::DestroyLate, group.gate(dag)),
+                    (Destroy, Apply) => (OrderStrength::DestroyEarly, group.gate(dag)),
+                    (DestroyLate, Apply) => (OrderStrength::DestroyLate, group.end(dag)),
                     (Destroy | DestroyLate, Destroy | DestroyLate) => (user_first, group.gate(dag)),
                 };
                 let preference = Preference { strength, barrier, node };
@@ -127,13 +129,13 @@ pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Pref
 }
 
 fn order_replacements(dag: &mut Dag, operations: &[Operation<'_>]) {
-    let applies = operations.iter().filter(|operation| operation.kind == Kind::Apply);
+    let applies = operations.iter().filter(|operation| operation.kind == OperationKind::Apply);
     let applies: FxHashMap<_, _> =
         applies.map(|operation| (operation.addr, operation.node)).collect();
     for destroy in operations {
         match (destroy.kind, applies.get(destroy.addr)) {
-            (Kind::Destroy, Some(&apply)) => dag.order(destroy.node, apply),
-            (Kind::DestroyLate, Some(&apply)) => dag.order(apply, destroy.node),
+            (OperationKind::Destroy, Some(&apply)) => dag.order(destroy.node, apply),
+            (OperationKind::DestroyLate, Some(&apply)) => dag.order(apply, destroy.node),
             _ => {}
         }
     }
@@ -178,16 +180,18 @@ pub(crate) fn yield_to_cycles(dag: &mut Dag, preferences: Vec<Preference>) {
 }
 
 /// The operations on each block: in one module instance, and in all of them.
-struct Groups(FxHashMap<(ConfigResource, Option<ModuleInstance>), FxHashMap<Kind, Group>>);
+struct OperationGroups(
+    FxHashMap<(ConfigResource, Option<ModuleInstance>), FxHashMap<OperationKind, OperationGroup>>,
+);
 
 #[derive(Default)]
-struct Group {
+struct OperationGroup {
     members: Vec<NodeId>,
     gate: Option<NodeId>,
     end: Option<NodeId>,
 }
 
-impl Groups {
+impl OperationGroups {
     fn new(operations: &[Operation<'_>]) -> Self {
         let mut groups = Self(FxHashMap::default());
         for &Operation { node, kind, addr, .. } in operations {
@@ -200,7 +204,7 @@ impl Groups {
     }
 }
 
-impl Group {
+impl OperationGroup {
     fn gate(&mut self, dag: &mut Dag) -> Barrier {
         Barrier::Gate(*self.gate.get_or_insert_with(|| {
             let gate = dag.add_node();
@@ -236,8 +240,9 @@ mod tests {
         };
         let are_related = first.addr == then.addr || depends(first, then) || depends(then, first);
         match (first.kind, then.kind) {
-            (Kind::Destroy, Kind::Apply) | (Kind::Apply, Kind::DestroyLate) => are_related,
-            (Kind::Apply, _) | (_, Kind::Apply) => false,
+            (OperationKind::Destroy, OperationKind::Apply)
+            | (OperationKind::Apply, OperationKind::DestroyLate) => are_related,
+            (OperationKind::Apply, _) | (_, OperationKind::Apply) => false,
             _ => depends(first, then),
         }
     }
@@ -261,7 +266,7 @@ mod tests {
         ) {
             let operations: Vec<_> = (objects.iter().enumerate())
                 .map(|(node, ((addr, kind), dependencies))| {
-                    let kind = [Kind::Apply, Kind::Destroy, Kind::DestroyLate][*kind];
+                    let kind = [OperationKind::Apply, OperationKind::Destroy, OperationKind::DestroyLate][*kind];
                     Operation { node, kind, addr, dependencies, configured: &[] }
                 })
                 .collect();
@@ -284,9 +289,9 @@ mod tests {
         let mut dag = Dag::with_nodes(4);
         dag.order(0, 1);
         let preferences = vec![
-            Preference { strength: Strength::DestroyEarly, barrier: Barrier::End(2), node: 0 },
-            Preference { strength: Strength::DestroyLate, barrier: Barrier::Gate(2), node: 1 },
-            Preference { strength: Strength::CheckLast, barrier: Barrier::End(2), node: 3 },
+            Preference { strength: OrderStrength::DestroyEarly, barrier: Barrier::End(2), node: 0 },
+            Preference { strength: OrderStrength::DestroyLate, barrier: Barrier::Gate(2), node: 1 },
+            Preference { strength: OrderStrength::CheckLast, barrier: Barrier::End(2), node: 3 },
         ];
         preferences.iter().map(Preference::edge).for_each(|(first, then)| dag.order(first, then));
         yield_to_cycles(&mut dag, preferences);

@@ -4,7 +4,7 @@ use orogen_config::Output;
 use orogen_state::OutputState;
 use orogen_value::{Marks, Value};
 
-/// What state holds for an output with this value: nothing, if it is null.
+/// Returns what state holds for an output with this value, or `None` if the value is null.
 pub(crate) fn stored_output(
     output: &Output,
     value: &Value,
@@ -18,7 +18,8 @@ pub(crate) fn stored_output(
     })
 }
 
-/// Only an output that is not sensitive as a whole needs to say which of its parts are concealed.
+/// Removes the marks that state does not keep. Only an output that is not sensitive as a whole
+/// needs to say which of its parts are concealed.
 pub(crate) fn as_stored(output: &Output, value: &Value) -> Value {
     let kept = if output.sensitive { Marks::NONE } else { Marks::CONCEALED };
     value.remove_marks_deep(Marks::ALL.without(kept))

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use orogen_addr::{InstanceAddr, LocalProvider, Mode, ModuleInstance, Name, Target};
 use orogen_value::Value;
 
-/// What a test replaces. Where several entries match, the last one counts.
+/// The resources, modules and providers that a test replaces. Where several entries match, the last
+/// one counts.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     /// Resources and data sources, with values for their computed attributes.
@@ -18,6 +19,7 @@ pub struct Overrides {
     pub runs: Option<Value>,
 }
 
+/// A provider configuration that a test replaces: it invents values and makes nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Mock {
     /// Values for the computed attributes of each type.

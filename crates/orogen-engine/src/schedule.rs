@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::codes;
 use crate::dag::{Dag, NodeId};
-use crate::order::{self, Barrier, Kind, Operation, Preference, Strength};
+use crate::order::{self, Barrier, Operation, OperationKind, OrderStrength, Preference};
 use crate::program::{Part, Program, ResourceItem};
 
+/// One operation on one object of a planned change.
 pub(crate) struct Step<'s> {
     pub change: &'s ResourceChange,
     pub block: Option<(NodeId, &'s ResourceItem<'s>)>,
@@ -18,20 +19,22 @@ pub(crate) struct Step<'s> {
     pub deposed: Option<DeposedKey>,
 }
 
-pub(crate) enum Role<'s> {
+/// What a node of the schedule does.
+pub(crate) enum NodeRole<'s> {
     /// Evaluates a node of the static graph. For a resource, that comes before its steps.
     Static(NodeId),
     /// Creates, updates or reads an instance, or checks the conditions of an unchanged one.
     Apply(Step<'s>),
-    /// With the provider configuration that does it.
+    /// Destroys an object, through the provider configuration at this node.
     Destroy(Step<'s>, NodeId),
     Forget(&'s ResourceChange),
     Barrier,
 }
 
+/// The graph that an apply runs: the static graph, and a node for each step of the plan.
 pub(crate) struct Schedule<'s> {
     pub dag: Dag,
-    roles: Vec<Role<'s>>,
+    roles: Vec<NodeRole<'s>>,
     /// The steps whose objects are recorded as create_before_destroy: those that ask for it, and all that they wait for.
     pub creates_first: Vec<bool>,
     /// The steps that apply each resource block's instances, by key.
@@ -40,7 +43,7 @@ pub(crate) struct Schedule<'s> {
 
 impl<'s> Schedule<'s> {
     pub fn new(program: &'s Program<'s>, plan: &'s Plan) -> Result<Self, Diagnostics> {
-        let roles = program.nodes().map(Role::Static).collect();
+        let roles = program.nodes().map(NodeRole::Static).collect();
         let mut schedule = Self {
             dag: Dag::with_nodes(program.dag.len()),
             roles,
@@ -59,7 +62,7 @@ impl<'s> Schedule<'s> {
         }
         schedule.add_static_edges(program);
         schedule.order_siblings();
-        let asks = |role: &Role<'_>| matches!(role, Role::Apply(Step { block: Some((_, item)), .. }) if item.block.lifecycle.create_before_destroy == Some(true));
+        let asks = |role: &NodeRole<'_>| matches!(role, NodeRole::Apply(Step { block: Some((_, item)), .. }) if item.block.lifecycle.create_before_destroy == Some(true));
         schedule.creates_first = schedule.dag.reach(schedule.nodes_where(asks), |_, _| true);
         let mut preferences = order::add_edges(&mut schedule.dag, &operations);
         preferences.extend(schedule.put_checks_last(&operations));
@@ -69,11 +72,11 @@ impl<'s> Schedule<'s> {
         cycles.collect::<Diagnostics>().into_result(schedule)
     }
 
-    pub(crate) fn role(&self, node: NodeId) -> &Role<'s> {
-        self.roles.get(node).unwrap_or(&Role::Barrier)
+    pub(crate) fn role(&self, node: NodeId) -> &NodeRole<'s> {
+        self.roles.get(node).unwrap_or(&NodeRole::Barrier)
     }
 
-    fn nodes_where(&self, test: impl Fn(&Role<'_>) -> bool) -> impl Iterator<Item = NodeId> {
+    fn nodes_where(&self, test: impl Fn(&NodeRole<'_>) -> bool) -> impl Iterator<Item = NodeId> {
         (0..self.roles.len()).filter(move |&node| test(&self.roles[node]))
     }
 
@@ -84,13 +87,13 @@ impl<'s> Schedule<'s> {
     /// The static nodes that steps need directly.
     pub fn needs(&self) -> impl Iterator<Item = NodeId> {
         let providers = self.roles.iter().filter_map(|role| match role {
-            Role::Destroy(_, provider) => Some(*provider),
+            NodeRole::Destroy(_, provider) => Some(*provider),
             _ => None,
         });
         providers.chain(self.applies.keys().copied())
     }
 
-    fn add(&mut self, role: Role<'s>) -> NodeId {
+    fn add(&mut self, role: NodeRole<'s>) -> NodeId {
         self.roles.push(role);
         self.dag.add_node()
     }
@@ -115,7 +118,7 @@ impl<'s> Schedule<'s> {
                 false,
             ),
             Action::Forget => {
-                self.add(Role::Forget(change));
+                self.add(NodeRole::Forget(change));
                 return Ok(());
             }
             Action::Open => return Ok(()),
@@ -138,11 +141,11 @@ impl<'s> Schedule<'s> {
                     format!("{addr} is not in the plan's configuration. Plan again."),
                 )
             })?;
-            let node = self.add(Role::Apply(Step { change, block, deposed: deposed.clone() }));
+            let node = self.add(NodeRole::Apply(Step { change, block, deposed: deposed.clone() }));
             self.applies.entry(resource).or_default().entry(&addr.key).or_default().push(node);
             operations.extend((*action != Action::NoOp).then_some(Operation {
                 node,
-                kind: Kind::Apply,
+                kind: OperationKind::Apply,
                 addr,
                 dependencies: dependencies.unwrap_or(configured),
                 configured,
@@ -153,9 +156,9 @@ impl<'s> Schedule<'s> {
                 || *action == Action::Delete
                     && object.is_some_and(|object| object.create_before_destroy);
             let served_by = program.stored_provider(&addr.resource_addr(), provider)?;
-            let node = self.add(Role::Destroy(Step { change, block, deposed }, served_by));
+            let node = self.add(NodeRole::Destroy(Step { change, block, deposed }, served_by));
             self.dag.order(served_by, node);
-            let kind = if is_late { Kind::DestroyLate } else { Kind::Destroy };
+            let kind = if is_late { OperationKind::DestroyLate } else { OperationKind::Destroy };
             operations.push(Operation {
                 node,
                 kind,
@@ -172,8 +175,8 @@ impl<'s> Schedule<'s> {
         for node in program.nodes() {
             let mut start = node;
             if self.applies_any(node) {
-                start = self.add(Role::Static(node));
-                self.roles[node] = Role::Barrier;
+                start = self.add(NodeRole::Static(node));
+                self.roles[node] = NodeRole::Barrier;
                 for &step in self.applies[&node].values().flatten() {
                     self.dag.order(start, step);
                     self.dag.order(step, node);
@@ -197,7 +200,7 @@ impl<'s> Schedule<'s> {
     fn order_siblings(&mut self) {
         let mut siblings = FxHashMap::<_, Vec<_>>::default();
         for (node, role) in self.roles.iter().enumerate() {
-            if let Role::Apply(Step { change, block: Some((_, item)), .. }) = role
+            if let NodeRole::Apply(Step { change, block: Some((_, item)), .. }) = role
                 && !item.provisioner_self_uses.is_empty()
             {
                 let key = (change.addr.resource_addr(), &item.provisioner_self_uses);
@@ -228,7 +231,7 @@ impl<'s> Schedule<'s> {
 
     /// The data source of a `check` block is read once all other changes are made.
     fn put_checks_last(&mut self, operations: &[Operation<'_>]) -> Vec<Preference> {
-        let is_check = |node| matches!(self.role(node), Role::Apply(Step { block: Some((_, item)), .. }) if item.block.check.is_some());
+        let is_check = |node| matches!(self.role(node), NodeRole::Apply(Step { block: Some((_, item)), .. }) if item.block.check.is_some());
         let checks: Vec<_> = operations
             .iter()
             .map(|operation| operation.node)
@@ -242,16 +245,16 @@ impl<'s> Schedule<'s> {
             operations.iter().filter(|operation| operation.addr.resource.mode == Mode::Managed);
         changes.for_each(|operation| self.dag.order(operation.node, changed));
         checks.iter().for_each(|&check| self.dag.order(changed, check));
-        let (strength, barrier) = (Strength::CheckLast, Barrier::End(changed));
+        let (strength, barrier) = (OrderStrength::CheckLast, Barrier::End(changed));
         checks.into_iter().map(|node| Preference { strength, barrier, node }).collect()
     }
 
     fn explain(&self, program: &Program<'_>, cycle: &[NodeId]) -> Diagnostic {
         let labels = cycle.iter().filter_map(|&node| match self.role(node) {
-            Role::Static(node) => Some(program.label(*node)),
-            Role::Apply(step) => Some(step.change.addr.to_string()),
-            Role::Destroy(step, _) => Some(format!("{} (destroy)", step.change.addr)),
-            Role::Forget(_) | Role::Barrier => None,
+            NodeRole::Static(node) => Some(program.label(*node)),
+            NodeRole::Apply(step) => Some(step.change.addr.to_string()),
+            NodeRole::Destroy(step, _) => Some(format!("{} (destroy)", step.change.addr)),
+            NodeRole::Forget(_) | NodeRole::Barrier => None,
         });
         let detail = "Each of these must wait for the next, given the dependencies in the configuration and in state. \
             If a provisioner names its own resource, write self there. Otherwise make part of the \

@@ -12,18 +12,19 @@ use orogen_value::Value;
 
 use crate::{Interrupt, Overrides};
 
-/// Everything that the engine needs from outside.
+/// Everything that the engine needs from its caller.
 pub struct Setup<'a> {
     pub config: &'a Config,
     pub sources: &'a Sources,
     pub providers: &'a dyn ProviderFactory,
     pub provisioners: &'a Provisioners,
-    /// Gives functions their files. The engine sets the phase and the plan's timestamp itself.
+    /// The files that functions may read. The engine sets the phase and the plan's timestamp
+    /// itself.
     pub host: &'a dyn Host,
     pub observer: &'a dyn Observer,
     pub advisor: &'a dyn Advisor,
     pub workspace: &'a str,
-    /// `path.cwd`: the folder that the command was started in.
+    /// The folder that the command was started in, which is `path.cwd`.
     pub original_dir: &'a str,
     /// How many instances are worked on at once.
     pub parallelism: usize,
@@ -33,9 +34,9 @@ pub struct Setup<'a> {
     pub overrides: Overrides,
 }
 
-/// Looks over each instance that is planned, for slips that its provider lets through.
+/// A check of each planned instance, for mistakes that its provider lets through.
 pub trait Advisor {
-    /// Gives warnings. `config` has its marks, and may be partly unknown.
+    /// Returns warnings about one instance. `config` has its marks, and may be partly unknown.
     fn advise(&self, type_name: &str, config: &Value) -> Vec<Diagnostic>;
 }
 

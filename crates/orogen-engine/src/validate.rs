@@ -8,14 +8,14 @@ use orogen_syntax::Diagnostics;
 use orogen_value::Value;
 
 use crate::dag::{NodeId, Outcome, Task};
-use crate::object::Declared;
+use crate::object::DeclaredInstance;
 use crate::problem::diagnostic;
 use crate::program::{Item, Program, ProviderItem, ProvisionerItem, ResourceItem, SiteId};
-use crate::walk::{Each, Env, Frame, Keys, Strictness, Walk, all};
+use crate::walk::{Frame, InstanceBinding, InstanceScope, Keys, Strictness, Walk, all};
 use crate::{Engine, Inputs};
 
 impl Engine<'_> {
-    /// Finds all that is wrong whatever the inputs and the state are.
+    /// Finds every error that does not depend on the inputs or the state.
     pub fn validate(&self) -> Diagnostics {
         let inputs = Inputs::new();
         let mut walk = Walk::new(self, Phase::Validate, &inputs, None);
@@ -62,7 +62,8 @@ impl<'v> Validator<'v> {
             .map(|client| self.walk.report(client.map(drop).map_err(diagnostic))))
     }
 
-    /// Never fails: what an error leaves without a value is unknown to the rest.
+    /// Validates one node. It never fails: what an error leaves without a value is unknown to the
+    /// other nodes.
     fn visit(&self, node: NodeId) -> Task<'_> {
         let walk = self.walk;
         let (site, slot) = walk.program.place(node);
@@ -77,7 +78,7 @@ impl<'v> Validator<'v> {
                 if is_sound {
                     _ = walk.env(&frame).expand(node, &call.call.repetition);
                 }
-                walk.add_frames(&frame, slot, call, vec![Each::Unknown]);
+                walk.add_frames(&frame, slot, call, vec![InstanceBinding::Unknown]);
             }
             Item::Variable(_) if is_sound && self.has_sound_call(site) => _ = walk.visit(node),
             Item::Provider(item) if self.is_used[node] => {
@@ -108,7 +109,7 @@ impl<'v> Validator<'v> {
         let Some(block) = item.block.filter(|block| !block.is_empty) else {
             return Ok(());
         };
-        let env = Env { each: &Each::Unknown, ..walk.env(frame) };
+        let env = InstanceScope { each: &InstanceBinding::Unknown, ..walk.env(frame) };
         let settings = walk.provider_settings(item, env)?;
         block
             .for_each
@@ -121,14 +122,17 @@ impl<'v> Validator<'v> {
 
     async fn resource(&self, node: NodeId, item: &ResourceItem<'_>, frame: &Frame) -> Outcome {
         let walk = self.walk;
-        let declared =
-            Declared { env: Env { each: &Each::Unknown, ..walk.env(frame) }, node, item };
+        let declared = DeclaredInstance {
+            env: InstanceScope { each: &InstanceBinding::Unknown, ..walk.env(frame) },
+            node,
+            item,
+        };
         let this = Value::unknown(item.schema.block.implied_type().clone());
         _ = declared.env.expand(node, &item.block.repetition);
         _ = declared.preconditions();
         _ = declared.postconditions(&this);
         for provisioner in &item.provisioners {
-            _ = self.provisioner(provisioner, Env { this: Some(&this), ..declared.env });
+            _ = self.provisioner(provisioner, InstanceScope { this: Some(&this), ..declared.env });
         }
         let config = declared.config()?.without_marks_deep();
         let describe = |problem: Problem| {
@@ -143,7 +147,7 @@ impl<'v> Validator<'v> {
         )
     }
 
-    fn provisioner(&self, item: &ProvisionerItem<'_>, env: Env<'_>) -> Outcome {
+    fn provisioner(&self, item: &ProvisionerItem<'_>, env: InstanceScope<'_>) -> Outcome {
         item.connection.iter().for_each(|connection| _ = env.block(connection));
         let config = env.block(&item.config)?.without_marks_deep();
         let problems = self.walk.engine.setup.provisioners[&item.block.type_name].validate(&config);

@@ -21,12 +21,12 @@ pub struct CallError {
 }
 
 impl CallError {
-    /// A failure of the call as a whole. `message` must not quote an argument.
+    /// Makes a failure of the call as a whole. `message` must not quote an argument.
     pub fn new(message: impl Into<String>) -> Self {
         Self { argument: None, message: message.into(), detail: None }
     }
 
-    /// A fault in one argument. `message` must not quote it.
+    /// Makes a fault in one argument. `message` must not quote it.
     pub fn at(argument: usize, message: impl Into<String>) -> Self {
         Self { argument: Some(argument), ..Self::new(message) }
     }

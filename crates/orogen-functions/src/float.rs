@@ -1,4 +1,5 @@
-//! `log` and `pow` in 64-bit floating point, rounded step by step as the references do on x86-64.
+//! `log` and `pow` in 64-bit floating point, rounded step by step as Terraform and OpenTofu do on
+//! x86-64.
 //!
 //! The system's library is often more accurate, and so differs in the last digit. These use only
 //! operations that IEEE 754 defines exactly, and give the same result on every machine.

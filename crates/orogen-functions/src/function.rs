@@ -23,16 +23,17 @@ pub struct Function {
 }
 
 impl Function {
-    /// Without `core::`.
+    /// Returns the function's name, without `core::`.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    /// One sentence for people.
+    /// Returns one sentence that says what the function does.
     pub fn description(&self) -> &'static str {
         self.description
     }
 
+    /// Returns the function's parameters and result type.
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
@@ -42,7 +43,8 @@ impl Function {
         self.impure
     }
 
-    /// Refuses the functions that take expressions or templates, which the evaluator runs.
+    /// Calls the function. It refuses those that take expressions or templates, which the evaluator
+    /// runs.
     pub fn call(&self, arguments: Vec<Value>, host: &dyn Host) -> Result<Value, CallError> {
         let body = (self.body.as_ref())
             .ok_or_else(|| CallError::new("this function can only be called from an expression"))?;
@@ -94,8 +96,8 @@ impl Function {
         Self { impure: true, ..self }
     }
 
-    /// An unknown result is not refined as not null. Plans differ if we know more than the
-    /// references do, so this is also set on a few functions that never give null.
+    /// An unknown result is not refined as not null. Plans differ if we know more than
+    /// Terraform and OpenTofu do, so this is also set on a few functions that never give null.
     pub(crate) fn may_be_null(self) -> Self {
         Self { may_be_null: true, ..self }
     }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// What expressions are being evaluated for.
+/// The phase of the run that expressions are being evaluated for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     /// Validation, and whatever is evaluated while the configuration loads.
@@ -23,17 +23,24 @@ pub enum FileKind {
     Other,
 }
 
-/// The surroundings of a call. A relative path is relative to [`Host::working_dir`].
+/// All that a function may know of the world: files, and the phase of the run. A relative path is
+/// relative to [`Host::working_dir`].
 pub trait Host: Send + Sync {
-    /// Impure functions give an unknown value before [`Phase::Apply`].
+    /// Returns the phase of the run. Impure functions give an unknown value before
+    /// [`Phase::Apply`].
     fn phase(&self) -> Phase;
-    /// When the plan being made or applied was started. Without it, `plantimestamp` is unknown.
+    /// Returns when the plan being made or applied was started. Without that, `plantimestamp` is
+    /// unknown.
     fn plan_timestamp(&self) -> Option<SystemTime>;
+    /// Returns the folder that relative paths start from.
     fn working_dir(&self) -> io::Result<PathBuf>;
+    /// Returns the folder that `~` stands for, if there is one.
     fn home_dir(&self) -> Option<PathBuf>;
+    /// Opens a file for reading.
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read>>;
+    /// Tells what a path leads to, following links.
     fn file_kind(&self, path: &Path) -> io::Result<FileKind>;
-    /// The names in a folder, in any order.
+    /// Lists the names in a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
     /// Whether the user has asked to stop, so that long work should be given up.
     fn is_interrupted(&self) -> bool {
@@ -41,7 +48,7 @@ pub trait Host: Send + Sync {
     }
 }
 
-/// The real file system.
+/// A [`Host`] that reads the real file system.
 #[derive(Clone, Debug)]
 pub struct DiskHost {
     phase: Phase,
@@ -51,11 +58,12 @@ pub struct DiskHost {
 }
 
 impl DiskHost {
-    /// Works in the process's working folder.
+    /// Makes a host that works in the process's working folder.
     pub fn new(phase: Phase) -> Self {
         Self { phase, plan_timestamp: None, folder: PathBuf::new() }
     }
 
+    /// Sets the time that `plantimestamp` gives.
     pub fn with_plan_timestamp(self, time: SystemTime) -> Self {
         Self { plan_timestamp: Some(time), ..self }
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+/// An IPv4 or IPv6 address.
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
     pub bits: u128,
@@ -10,6 +11,7 @@ pub(crate) struct Address {
     pub width: u32,
 }
 
+/// A network in CIDR notation.
 #[derive(Clone, Copy)]
 pub(crate) struct Prefix {
     pub first: Address,

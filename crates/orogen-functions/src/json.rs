@@ -26,8 +26,8 @@ fn check_least_size(value: &Value, bytes: &mut usize) -> Outcome<()> {
     value.children().iter().try_for_each(|child| check_least_size(child, bytes))
 }
 
-/// The references ignore everything from a closing bracket that follows the whole value, so files
-/// with one too many are in use.
+/// Terraform and OpenTofu ignore everything from a closing bracket that follows the whole value, so
+/// files with one too many are in use.
 fn before_stray_bracket(text: &str) -> &str {
     let (mut depth, mut in_string) = (0usize, false);
     let mut bytes = text.bytes().enumerate();

@@ -1,4 +1,4 @@
-//! The language's built-in functions, and the rules by which any function is called.
+//! Owns the language's built-in functions, and the rules by which any function is called.
 //!
 //! This crate knows values but no syntax, so `try`, `can`, `templatefile` and `templatestring` are
 //! only described here, and the evaluator runs them. Files and the phase of the run come through

@@ -1,7 +1,7 @@
 //! Bounds on what one call may make, checked before anything is allocated. Those of
 //! [`orogen_value::limits`] hold as well.
 
-/// How many numbers `range` may give. The references refuse more too.
+/// How many numbers `range` may give. Terraform and OpenTofu refuse more too.
 pub const MAX_RANGE_LENGTH: usize = 1024;
 
 /// How many elements a list may have that a function makes from much smaller arguments.
@@ -16,5 +16,5 @@ pub const MAX_GLOB_ALTERNATIVES: usize = 10_000;
 /// How many folder entries one `fileset` call may look at.
 pub const MAX_GLOB_ENTRIES: usize = 5_000_000;
 
-/// The highest cost that `bcrypt` takes, as in the references.
+/// The highest cost that `bcrypt` takes, as in Terraform and OpenTofu.
 pub const MAX_BCRYPT_COST: u32 = 31;

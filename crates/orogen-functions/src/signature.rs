@@ -4,22 +4,27 @@ use orogen_value::{Marks, Str, Type, Value};
 
 use crate::CallError;
 
-/// A parameter. Unless it allows them, a function never sees a null, an unknown or a mark.
+/// One parameter of a function. Unless it allows them, the function never sees a null, an unknown
+/// or a mark.
 #[derive(Clone, Debug)]
 pub struct Param {
     pub name: Str,
     pub ty: Type,
-    /// Otherwise a null is an error.
+    /// Whether the argument may be null. Otherwise a null is an error.
     pub allow_null: bool,
-    /// Otherwise an unknown makes the result unknown. A known collection may always hold unknowns.
+    /// Whether the argument may be unknown. Otherwise an unknown makes the result unknown. A known
+    /// collection may always hold unknowns.
     pub allow_unknown: bool,
-    /// Otherwise an argument of no type makes the result an unknown of no type.
+    /// Whether the argument may be of no type. Otherwise such an argument makes the result an
+    /// unknown of no type.
     pub allow_dynamic: bool,
-    /// Otherwise the marks at all depths move from the argument to the result.
+    /// Whether the function sees marks. Otherwise the marks at all depths move from the argument to
+    /// the result.
     pub allow_marked: bool,
 }
 
 impl Param {
+    /// Makes a parameter that allows no null, unknown or mark.
     pub fn new(name: impl Into<Str>, ty: Type) -> Self {
         Self {
             name: name.into(),
@@ -31,18 +36,22 @@ impl Param {
         }
     }
 
+    /// Lets the argument be null.
     pub fn or_null(self) -> Self {
         Self { allow_null: true, ..self }
     }
 
+    /// Lets the argument be unknown.
     pub fn or_unknown(self) -> Self {
         Self { allow_unknown: true, ..self }
     }
 
+    /// Lets the argument be of no type.
     pub fn or_dynamic(self) -> Self {
         Self { allow_dynamic: true, ..self }
     }
 
+    /// Lets the argument keep its marks.
     pub fn or_marked(self) -> Self {
         Self { allow_marked: true, ..self }
     }
@@ -52,9 +61,9 @@ impl Param {
 #[derive(Clone, Debug)]
 pub struct Signature {
     pub params: Vec<Param>,
-    /// Takes any number of further arguments.
+    /// The parameter that takes any number of further arguments, if there is one.
     pub variadic: Option<Param>,
-    /// Holds [`Type::Dynamic`] where the type depends on the arguments.
+    /// The result's type. It holds [`Type::Dynamic`] where the type depends on the arguments.
     pub result: Type,
 }
 
@@ -71,12 +80,12 @@ pub(crate) struct Arguments {
 }
 
 impl Signature {
-    /// The parameter that takes the argument at `index`.
+    /// Returns the parameter that takes the argument at `index`.
     pub fn param(&self, index: usize) -> Option<&Param> {
         self.params.get(index).or(self.variadic.as_ref())
     }
 
-    /// With too many arguments, the error is at the first that is left over.
+    /// Checks the number of arguments. With too many, the error is at the first that is left over.
     pub fn check_count(&self, given: usize) -> Result<(), CallError> {
         let wanted = self.params.len();
         match self.params.get(given) {

@@ -1,6 +1,6 @@
 //! A Heat template is lowered, as for `template-validate` and as for a run.
 
-use orogen_heat::kind::Kind;
+use orogen_heat::resource_type::ResourceType;
 use orogen_heat::{
     Action, Changes, Cloud, Data, Definition, Job, Outcome, Purpose, Record, Request, lower,
 };
@@ -13,7 +13,7 @@ use crate::language::{Folder, describe};
 struct OnlyTypes;
 
 impl Cloud for OnlyTypes {
-    fn kinds(&self) -> Vec<&'static Kind> {
+    fn kinds(&self) -> Vec<&'static ResourceType> {
         OpenStack::from_environment(None).kinds()
     }
 
@@ -37,7 +37,7 @@ impl Cloud for OnlyTypes {
         Ok(name.into())
     }
 
-    fn perform(&self, _: &Kind, _: Action, _: &mut Job<'_>) -> Outcome<()> {
+    fn perform(&self, _: &ResourceType, _: Action, _: &mut Job<'_>) -> Outcome<()> {
         Err("There is no cloud".into())
     }
 }

@@ -9,12 +9,12 @@ use crate::{EnvironmentName, Error};
 /// Keeps every name within GitLab's limits, of which the lowest is 100 characters.
 const LONGEST_LABEL: usize = 80;
 
-/// Its names from the top of the repository. The top itself has none.
+/// A folder of the repository, as its names from the top. The top itself has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Folder(Vec<String>);
 
 impl Folder {
-    /// `None` unless `path` is relative and stays inside the repository.
+    /// Reads a path. Returns `None` unless it is relative and stays inside the repository.
     pub fn at(path: &Path) -> Option<Self> {
         let name = |part| match part {
             Component::Normal(name) => Some(name.to_string_lossy().into_owned()),
@@ -24,6 +24,7 @@ impl Folder {
         parts.map(name).collect::<Option<_>>().map(Self)
     }
 
+    /// Whether this is the top of the repository.
     pub fn is_top(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,6 +1,6 @@
-//! What orogen knows of GitLab CI: a pipeline, and how to keep a note on a merge request.
+//! Owns what orogen knows of GitLab CI: a pipeline, and how to keep a note on a merge request.
 //!
-//! This crate knows nothing of plans or state: a note is only text to it.
+//! This crate must not know of plans or state: a note is only text to it.
 
 mod folder;
 mod name;
@@ -12,7 +12,7 @@ pub use name::EnvironmentName;
 pub use note::{MergeRequest, NoteOutcome};
 pub use pipeline::{Deployment, Pipeline};
 
-/// In whole sentences, and never with a token in it.
+/// Why a pipeline or a note could not be made, in whole sentences and never with a token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);

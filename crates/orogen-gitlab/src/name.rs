@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::Error;
 
-/// With a folder, it also names a state, jobs and a note.
+/// The name of a GitLab environment. With a folder, it also names a state, jobs and a note.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EnvironmentName(String);
 

@@ -19,6 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// GitLab allows 5,000 notes on a merge request, and a page has 100.
 const MAX_PAGES: usize = 200;
 
+/// A merge request that notes can be kept on.
 pub struct MergeRequest {
     client: Client,
     api: Url,
@@ -28,6 +29,7 @@ pub struct MergeRequest {
     commit: Option<String>,
 }
 
+/// What [`MergeRequest::keep_note`] had to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoteOutcome {
     Created,
@@ -54,7 +56,7 @@ enum Failure {
 }
 
 impl MergeRequest {
-    /// The one that this job runs for, from the job's variables.
+    /// Finds the merge request that this job runs for, from the job's variables.
     pub fn of_job(variables: &Environment) -> Result<Self, Error> {
         let from_job = |name: &str| {
             let absent =

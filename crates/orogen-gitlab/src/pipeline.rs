@@ -34,10 +34,12 @@ const STATE_CHECK: &str = r#"
         esac
       }"#;
 
+/// The settings of a generated GitLab CI pipeline.
 pub struct Pipeline {
-    /// At least one.
+    /// The environments to deploy to, of which there is at least one.
     pub deployments: Vec<Deployment>,
-    /// For a deployment that names none. The project's default branch, if this is absent too.
+    /// The branch for a deployment that names none. If this is absent too, it is the project's
+    /// default branch.
     pub branch: Option<String>,
     pub image: String,
     pub tags: Vec<String>,
@@ -50,7 +52,7 @@ pub struct Pipeline {
     pub max_destroy: Option<usize>,
 }
 
-/// `NAME` or `NAME=BRANCH`
+/// One environment that the pipeline deploys to, written `NAME` or `NAME=BRANCH`.
 #[derive(Clone, Debug)]
 pub struct Deployment {
     environment: EnvironmentName,
@@ -68,6 +70,7 @@ impl FromStr for Deployment {
 }
 
 impl Pipeline {
+    /// Returns the pipeline as YAML.
     pub fn render(&self) -> Result<String, Error> {
         self.check_states_differ()?;
         let folder = self.folder.to_string();

@@ -12,22 +12,24 @@ use crate::codes;
 use crate::data::{Map, Outcome};
 use crate::error::Error;
 
+/// All that a stack is made from, kept so that it can be updated without its files.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Definition {
     pub template: String,
     pub environments: Vec<String>,
     /// The values that were given, by a flag or by an environment.
     pub parameters: Map,
-    /// By path from the working folder.
+    /// The text of each file, by its path from the working folder.
     pub files: BTreeMap<String, String>,
 }
 
-/// What a command gives. It is laid over an earlier definition, or over an empty one.
+/// The parts of a definition that a command gives. They are laid over an earlier definition, or
+/// over an empty one.
 #[derive(Clone, Default)]
 pub struct Changes {
     pub template: Option<String>,
     pub environments: Vec<String>,
-    /// Each is `NAME=VALUE`, unless the user has slipped.
+    /// The parameters as they were typed, each of which should be `NAME=VALUE`.
     pub parameters: Vec<String>,
     /// Parameters whose earlier values are dropped.
     pub cleared: Vec<String>,
@@ -62,7 +64,8 @@ impl<'a> Files<'a> {
         self.read.borrow().clone()
     }
 
-    /// A file that is not UTF-8 comes as base64, as the OpenStack clients send it.
+    /// Reads a file as text. One that is not UTF-8 comes as base64, as the OpenStack clients send
+    /// it.
     pub fn text(&self, path: &str, origin: Origin, at: Option<Span>) -> Result<String, Diagnostic> {
         self.load(path, origin, at, &|bytes| {
             let encode = |bytes: &[u8]| base64::engine::general_purpose::STANDARD.encode(bytes);

@@ -10,12 +10,14 @@ use crate::definition::{Files, Origin, beside, is_template_name};
 use crate::error::Violation;
 use crate::template::{ParameterType, Template, choices, entries, invalid, only_keys};
 
+/// A value given for a parameter, and where it was written, if in a file.
 #[derive(Clone)]
 pub(crate) struct Given {
     pub value: Data,
     pub span: Option<Span>,
 }
 
+/// A stack's environment files, merged: parameters, their defaults and the resource registry.
 #[derive(Default)]
 pub(crate) struct Environment {
     pub parameters: IndexMap<Text, Given>,
@@ -41,7 +43,8 @@ enum Strategy {
 }
 
 impl Environment {
-    /// The `parameters` of an earlier file are left out, since the stack keeps their values.
+    /// Merges in one environment file. The `parameters` of an earlier file are left out, since the
+    /// stack keeps their values.
     pub fn add(
         &mut self,
         root: &Node,

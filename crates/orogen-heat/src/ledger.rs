@@ -10,11 +10,13 @@ use orogen_state::{DeposedKey, InstanceState, Object, RecordError, Recorder, Sta
 use crate::Record;
 use crate::lower::provider_address;
 
+/// A stack's state as an apply changes it. The provider reads it, and adds to the journal through
+/// it.
 pub struct Ledger {
-    books: Mutex<Books>,
+    books: Mutex<LedgerContents>,
 }
 
-struct Books {
+struct LedgerContents {
     state: State,
     /// Of every object that the state has had in this run.
     ids: HashSet<String>,
@@ -26,17 +28,20 @@ fn ids_in(instance: &InstanceState) -> impl Iterator<Item = String> {
 }
 
 impl Ledger {
+    /// Starts from the state that the run begins with.
     pub fn new(state: &State) -> Arc<Self> {
         let ids = state.instances().flat_map(|(.., instance)| ids_in(instance)).collect();
-        Arc::new(Self { books: Mutex::new(Books { state: state.clone(), ids, journal: None }) })
+        Arc::new(Self {
+            books: Mutex::new(LedgerContents { state: state.clone(), ids, journal: None }),
+        })
     }
 
-    /// Makes it ready for an apply. Every state that reaches `journal` has `record` in it.
+    /// Prepares the ledger for an apply. Every state that reaches `journal` has `record` in it.
     pub fn open(&self, journal: Arc<dyn Recorder>, record: Record) {
         self.books().journal = Some((journal, record));
     }
 
-    fn books(&self) -> MutexGuard<'_, Books> {
+    fn books(&self) -> MutexGuard<'_, LedgerContents> {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -1,9 +1,10 @@
-//! Heat's templates (HOT and the CloudFormation form), lowered to a configuration that the engine runs.
+//! Owns Heat's templates (HOT and the CloudFormation form), which it lowers to a configuration that
+//! the engine runs.
 //!
 //! [`lower()`] computes all that a template decides by itself and gives one resource block for each
-//! resource, however deeply it is nested. [`Providers`] serves those blocks, and a [`Record`] keeps what
-//! the state does not say about a stack. This crate knows none of OpenStack's APIs: the types that need
-//! a cloud come through [`Cloud`].
+//! resource, however deeply it is nested. [`Providers`] serves those blocks, and a [`Record`] keeps
+//! what the state does not say about a stack. This crate must not know OpenStack's APIs: the types
+//! that need a cloud come through [`Cloud`].
 
 pub mod codes;
 mod data;
@@ -11,12 +12,12 @@ mod definition;
 mod environment;
 mod error;
 mod functions;
-pub mod kind;
 mod ledger;
 mod lower;
 mod pattern;
 mod provider;
 mod record;
+pub mod resource_type;
 mod template;
 mod types;
 mod unfinished;
@@ -26,9 +27,9 @@ mod yaql;
 pub use data::{Data, Map, Outcome, Text};
 pub use definition::{Changes, Definition};
 pub use error::Error;
-pub use kind::{Action, Cloud, Job};
 pub use ledger::{Ledger, restore_replaced};
 pub use lower::{Lowered, Purpose, Request, UserData, lower};
 pub use provider::{DriftRules, Providers};
 pub use record::{Entry, Event, Output, Parameter, Record, Status};
+pub use resource_type::{Action, Cloud, Job};
 pub use types::to_yaml;

@@ -16,6 +16,8 @@ const OUTPUT: &str = "orogen_stack";
 const FORMAT: u32 = 1;
 const MAX_EVENTS: usize = 1000;
 
+/// What is stored about a stack beside its state: its definition, status, resources, outputs and
+/// events.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     format: u32,
@@ -34,7 +36,7 @@ pub struct Record {
     /// The members that each group has dropped, by the group's path.
     pub(crate) removed: BTreeMap<String, Vec<String>>,
     pub outputs: Vec<Output>,
-    /// The latest, oldest first.
+    /// The latest events, oldest first.
     pub events: Vec<Event>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unfinished: Unfinished,
@@ -43,17 +45,19 @@ pub struct Record {
     pub(crate) keeps_drift_out: bool,
 }
 
+/// The status of a stack or a resource, with its reason.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Status {
-    /// Such as `CREATE_COMPLETE`.
+    /// Heat's name for the status, such as `CREATE_COMPLETE`.
     pub name: String,
     pub reason: String,
 }
 
+/// The value that one of the stack's parameters has.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
-    /// As the CloudFormation form spells it.
+    /// The parameter's type, as the CloudFormation form spells it.
     #[serde(rename = "type")]
     pub type_name: String,
     pub label: Option<String>,
@@ -63,12 +67,12 @@ pub struct Parameter {
     pub value: Data,
 }
 
-/// A resource, at any depth.
+/// One resource in the stack's list, at any depth.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
-    /// `group/0/server`
+    /// The resource's path, such as `group/0/server`.
     pub path: String,
-    /// In the state.
+    /// The resource's address in the state.
     pub address: String,
     pub stack_name: String,
     #[serde(rename = "type")]
@@ -85,7 +89,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// The id, unless it is a secret.
+    /// Returns the id, unless it is a secret.
     pub fn public_id(&self) -> Option<&str> {
         (self.id.is_empty() || self.has_secret_id == Some(false)).then_some(&self.id)
     }
@@ -111,6 +115,7 @@ impl IdSource {
     }
 }
 
+/// One output of the stack.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Output {
     pub key: String,
@@ -119,11 +124,12 @@ pub struct Output {
     pub error: Option<String>,
 }
 
+/// A change of the status of the stack or of one resource.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Event {
     pub id: String,
     pub time: String,
-    /// Empty for the stack itself.
+    /// The path of the resource, which is empty for the stack itself.
     pub path: String,
     pub status: Status,
 }
@@ -133,6 +139,7 @@ pub(crate) fn now() -> String {
 }
 
 impl Event {
+    /// Makes an event that happens now.
     pub fn now(path: &str, name: String, reason: &str) -> Self {
         let status = Status { name, reason: reason.to_owned() };
         Self { id: uuid::Uuid::new_v4().to_string(), time: now(), path: path.to_owned(), status }
@@ -140,6 +147,7 @@ impl Event {
 }
 
 impl Record {
+    /// Makes the record of a new stack.
     pub fn new(name: &str) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
         let (name, created) = (name.to_owned(), now());
@@ -193,7 +201,7 @@ impl Record {
         }
     }
 
-    /// `state` with this record in it.
+    /// Returns `state` with this record in it.
     pub fn put_in(&self, state: &State) -> State {
         // ASCII, because the state keeps its strings in a normal form and the files must not change.
         let output = OutputState::new(Data::of_serde(self).to_json().into(), true);

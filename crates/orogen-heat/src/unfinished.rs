@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, Map, Text};
-use crate::kind::{Property, UNDER_WAY};
+use crate::resource_type::{Property, UNDER_WAY};
 
-/// By the address and id of each object.
+/// The changes that a run set out to make, by the address and id of each object.
 pub type Unfinished = BTreeMap<String, Attempt>;
 
-/// If an object with an attempt is missing, the run is taken to have removed it.
+/// What a run set out to do to one object. If the object is then missing, the run is taken to have
+/// removed it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attempt {

@@ -1,6 +1,7 @@
 //! The versions of the template language, named after the OpenStack releases that brought them.
 
-/// The CloudFormation forms count as the first. Releases that changed nothing here are left out.
+/// A version of the template language. The CloudFormation forms count as the first, and releases
+/// that changed nothing here are left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Version {
     Icehouse,

@@ -8,7 +8,8 @@ use orogen_value::{Number, Str, Value, text};
 use rustc_hash::FxHashSet;
 
 use crate::tree::{
-    Call, Callee, For, HoistId, Inputs, Item, Kind, Node, Program, Step, StepKind, TemplateSource,
+    Call, Callee, For, HoistId, Inputs, Item, Node, NodeKind, Program, Step, StepKind,
+    TemplateSource,
 };
 use crate::{ProviderFunctionRef, TypeConstraint, codes};
 
@@ -60,11 +61,11 @@ impl<'a> Compiler<'a> {
     fn node(&mut self, expr: &Expr) -> Node {
         let span = expr.span;
         let kind = match &expr.kind {
-            ExprKind::Null => Kind::Literal(Value::NULL),
-            ExprKind::Bool(value) => Kind::Literal(Value::bool(*value)),
-            ExprKind::String(text) => Kind::Literal(Value::string(text.clone())),
+            ExprKind::Null => NodeKind::Literal(Value::NULL),
+            ExprKind::Bool(value) => NodeKind::Literal(Value::bool(*value)),
+            ExprKind::String(text) => NodeKind::Literal(Value::string(text.clone())),
             ExprKind::Number(digits) => match Number::parse(digits) {
-                Ok(number) => Kind::Literal(number.into()),
+                Ok(number) => NodeKind::Literal(number.into()),
                 Err(error) => {
                     invalid(codes::INVALID_NUMBER, format!("This cannot be used: {error}."), span)
                 }
@@ -74,23 +75,23 @@ impl<'a> Compiler<'a> {
             }
             ExprKind::JsonString(string) => match &string.template {
                 Ok(template) => return self.inner(template, span),
-                Err(errors) => Kind::Invalid(errors.clone()),
+                Err(errors) => NodeKind::Invalid(errors.clone()),
             },
             ExprKind::Variable(_) => return self.traversal(expr, &[]),
             ExprKind::Traversal { base, steps } => return self.traversal(base, steps),
             ExprKind::For(each) => return self.for_loop(each, span),
             ExprKind::Call(call) => return self.call(call, span),
-            ExprKind::TemplateFor(each) => Kind::Join(Box::new(self.for_loop(each, span))),
-            ExprKind::Template(parts) => Kind::Template(self.nodes(parts)),
+            ExprKind::TemplateFor(each) => NodeKind::Join(Box::new(self.for_loop(each, span))),
+            ExprKind::Template(parts) => NodeKind::Template(self.nodes(parts)),
             ExprKind::Tuple(items) => tuple(self.nodes(items)),
             ExprKind::Object(items) => object(items.iter().map(|item| self.item(item)).collect()),
-            ExprKind::Conditional { condition, then, otherwise } => Kind::Conditional(Box::new(
-                [condition, then, otherwise].map(|part| self.node(part)),
-            )),
-            ExprKind::Unary { op, operand } => Kind::Unary(*op, Box::new(self.node(operand))),
+            ExprKind::Conditional { condition, then, otherwise } => NodeKind::Conditional(
+                Box::new([condition, then, otherwise].map(|part| self.node(part))),
+            ),
+            ExprKind::Unary { op, operand } => NodeKind::Unary(*op, Box::new(self.node(operand))),
             ExprKind::Binary { first, rest } => {
                 let first = Box::new(self.node(first));
-                Kind::Binary(
+                NodeKind::Binary(
                     first,
                     rest.iter().map(|(op, operand)| (*op, self.node(operand))).collect(),
                 )
@@ -156,7 +157,7 @@ impl<'a> Compiler<'a> {
     fn variable(&mut self, name: &Str, span: Span, steps: &mut &[syntax::Step]) -> Node {
         if let Some(slot) = self.locals.iter().rposition(|local| local.as_ref() == Some(name)) {
             return Node {
-                kind: Kind::Local(slot, name.clone()),
+                kind: NodeKind::Local(slot, name.clone()),
                 span,
                 inputs: Inputs::level(2 + slot / 2),
             };
@@ -168,7 +169,7 @@ impl<'a> Compiler<'a> {
         let (constant, rest) = steps.split_at(reference.steps.len());
         *steps = rest;
         let node = Node {
-            kind: Kind::Reference(
+            kind: NodeKind::Reference(
                 self.references.len(),
                 constant.iter().map(|step| self.step(step)).collect(),
             ),
@@ -212,7 +213,7 @@ impl<'a> Compiler<'a> {
         self.locals.truncate(self.locals.len() - 2);
         hoist(&mut collection, inputs.innermost());
         let each = For { collection, key, value, condition, group: each.group };
-        Node { kind: Kind::For(Box::new(each)), span, inputs }
+        Node { kind: NodeKind::For(Box::new(each)), span, inputs }
     }
 
     fn call(&mut self, call: &syntax::Call, span: Span) -> Node {
@@ -247,26 +248,26 @@ impl<'a> Compiler<'a> {
             expand_last: call.expand_last,
             close: Span { start: call.args_span.end.saturating_sub(1), ..call.args_span },
         };
-        assemble(Kind::Call(Box::new(call)), span, own_inputs)
+        assemble(NodeKind::Call(Box::new(call)), span, own_inputs)
     }
 
-    fn convert(&mut self, call: &syntax::Call) -> Kind {
+    fn convert(&mut self, call: &syntax::Call) -> NodeKind {
         let ([value, ty], false) = (&call.args[..], call.expand_last) else {
             let detail = "convert takes a value and a type, as in convert(var.names, set(string)).";
             return invalid(codes::WRONG_ARGUMENT_COUNT, detail, call.args_span);
         };
         let value = Box::new(self.node(value));
         TypeConstraint::parse(ty)
-            .map_or_else(Kind::Invalid, |constraint| Kind::Convert(value, constraint))
+            .map_or_else(NodeKind::Invalid, |constraint| NodeKind::Convert(value, constraint))
     }
 }
 
-fn invalid(summary: Summary, detail: impl Into<String>, span: Span) -> Kind {
-    Kind::Invalid(Diagnostics::from(Diagnostic::error(summary, detail).at(span)))
+fn invalid(summary: Summary, detail: impl Into<String>, span: Span) -> NodeKind {
+    NodeKind::Invalid(Diagnostics::from(Diagnostic::error(summary, detail).at(span)))
 }
 
 /// A node whose inputs are its own and its children's. Children that change less often are hoisted.
-fn assemble(mut kind: Kind, span: Span, mut inputs: Inputs) -> Node {
+fn assemble(mut kind: NodeKind, span: Span, mut inputs: Inputs) -> Node {
     kind.each_child(&mut |child| inputs = inputs.and(child.inputs));
     kind.each_child_mut(&mut |child| hoist(child, inputs.innermost()));
     Node { kind, span, inputs }
@@ -276,32 +277,36 @@ fn assemble(mut kind: Kind, span: Span, mut inputs: Inputs) -> Node {
 fn hoist(node: &mut Node, level: usize) {
     let trivial = matches!(
         node.kind,
-        Kind::Literal(_)
-            | Kind::Invalid(_)
-            | Kind::Reference(..)
-            | Kind::Local(..)
-            | Kind::Hoisted(..)
+        NodeKind::Literal(_)
+            | NodeKind::Invalid(_)
+            | NodeKind::Reference(..)
+            | NodeKind::Local(..)
+            | NodeKind::Hoisted(..)
     );
     if !trivial && node.inputs.innermost() < level {
-        let inner =
-            Node { kind: std::mem::replace(&mut node.kind, Kind::Literal(Value::NULL)), ..*node };
-        node.kind = Kind::Hoisted(HoistId::fresh(), Box::new(inner));
+        let inner = Node {
+            kind: std::mem::replace(&mut node.kind, NodeKind::Literal(Value::NULL)),
+            ..*node
+        };
+        node.kind = NodeKind::Hoisted(HoistId::fresh(), Box::new(inner));
     }
 }
 
 fn traverse(base: Node, steps: Vec<Step>) -> Node {
     match steps.last().map(|last| base.span.to(last.span)) {
-        Some(span) => assemble(Kind::Traverse(Box::new(base), steps.into()), span, Inputs::NONE),
+        Some(span) => {
+            assemble(NodeKind::Traverse(Box::new(base), steps.into()), span, Inputs::NONE)
+        }
         None => base,
     }
 }
 
-fn tuple(items: Box<[Node]>) -> Kind {
+fn tuple(items: Box<[Node]>) -> NodeKind {
     let values: Option<Vec<Value>> = items.iter().map(|item| item.as_literal().cloned()).collect();
-    values.map_or(Kind::Tuple(items), |values| Kind::Literal(Value::tuple(values)))
+    values.map_or(NodeKind::Tuple(items), |values| NodeKind::Literal(Value::tuple(values)))
 }
 
-fn object(items: Box<[Item]>) -> Kind {
+fn object(items: Box<[Item]>) -> NodeKind {
     let mut seen = FxHashSet::default();
     let entries = items.iter().map(|item| {
         let key =
@@ -310,5 +315,5 @@ fn object(items: Box<[Item]>) -> Kind {
     });
     let entries: Option<Vec<_>> = entries.collect();
     drop(seen);
-    entries.map_or(Kind::Object(items), |entries| Kind::Literal(Value::object(entries)))
+    entries.map_or(NodeKind::Object(items), |entries| NodeKind::Literal(Value::object(entries)))
 }

@@ -5,7 +5,7 @@ use orogen_value::Type;
 
 use crate::{Context, Expression};
 
-/// The value of `expr` as people read it, or for `type(x)` the type of `x`.
+/// Returns the value of `expr` as people read it, or for `type(x)` the type of `x`.
 pub fn answer(expr: &Expr, context: &Context<'_>) -> Result<String, Diagnostics> {
     let Some(argument) = type_argument(expr) else {
         return Expression::compile(expr).evaluate(context).map(|value| value.to_string());

@@ -21,7 +21,7 @@ pub struct TypeConstraint {
 }
 
 impl TypeConstraint {
-    /// A constraint with no defaults.
+    /// Makes a constraint with no defaults.
     pub fn new(ty: Type) -> TypeConstraint {
         TypeConstraint { ty, defaults: Arc::default() }
     }
@@ -33,11 +33,12 @@ impl TypeConstraint {
         reader.errors.into_result(TypeConstraint { ty, defaults: Arc::new(defaults) })
     }
 
+    /// Returns the type, without the defaults.
     pub fn ty(&self) -> &Type {
         &self.ty
     }
 
-    /// Fills in defaults, then converts.
+    /// Fills in the defaults of a value's optional attributes, then converts it to the type.
     pub fn apply(&self, value: &Value) -> Result<Value, PathError> {
         self.defaults.apply(value).convert(&self.ty)
     }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::tree::{HoistId, Program};
 use crate::{ProviderFunction, ProviderFunctionRef, codes};
 
-/// Stands for the `content` of one dynamic block.
+/// Identifies the `content` of one dynamic block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContentId(pub(crate) Span);
 
@@ -20,7 +20,8 @@ pub struct ContentId(pub(crate) Span);
 /// Every reference and provider function of an expression is resolved once, before anything is
 /// evaluated. An error here fails the evaluation, even inside `try` or an arm that is not taken.
 pub trait Scope {
-    /// The value of the reference's root and its first so many steps. The evaluator applies the rest.
+    /// Returns the value of the start of a reference, and how many of its steps that covers. The
+    /// evaluator applies the remaining steps.
     fn lookup(&self, reference: &Traversal) -> Result<(Value, usize), Diagnostics>;
 
     /// Fails if a dynamic block's content has a reference that was let pass until it generates a block.
@@ -28,6 +29,7 @@ pub trait Scope {
         Ok(())
     }
 
+    /// Finds a provider's function. By default none can be called.
     fn provider_function(
         &self,
         name: &ProviderFunctionRef,
@@ -47,16 +49,18 @@ pub trait Scope {
 pub struct Context<'a> {
     pub scope: &'a dyn Scope,
     pub host: &'a dyn Host,
-    /// Templates are added here as they are read.
+    /// The sources, to which templates are added as they are read.
     pub sources: &'a Sources,
     pub memo: Option<&'a Memo>,
 }
 
 impl<'a> Context<'a> {
+    /// Makes a context without a memo.
     pub fn new(scope: &'a dyn Scope, host: &'a dyn Host, sources: &'a Sources) -> Self {
         Context { scope, host, sources, memo: None }
     }
 
+    /// Returns the context with a memo, which evaluations share their invariant parts through.
     pub fn with_memo(self, memo: &'a Memo) -> Self {
         Context { memo: Some(memo), ..self }
     }
@@ -68,14 +72,14 @@ impl<'a> Context<'a> {
 /// Share one only between evaluations whose scopes differ in nothing but `count`, `each` and `self`.
 #[derive(Default)]
 pub struct Memo {
-    pub(crate) values: RefCell<FxHashMap<HoistId, Remembered>>,
-    /// By name and text.
+    pub(crate) values: RefCell<FxHashMap<HoistId, MemoEntry>>,
+    /// Compiled templates, by name and text.
     pub(crate) templates: RefCell<FxHashMap<(Str, Str), Rc<Program>>>,
 }
 
 /// The outcome of a subexpression. One that failed has a value too, whose type may matter.
 #[derive(Clone)]
-pub(crate) struct Remembered {
+pub(crate) struct MemoEntry {
     pub value: Value,
     pub failed: bool,
 }

@@ -19,14 +19,15 @@ pub(crate) fn is_per_instance(root: &str) -> bool {
     matches!(root, "count" | "each" | "self")
 }
 
-/// The value of an expression that may use no variables and no functions. JSON strings in it are
-/// plain text, not templates.
+/// Returns the value of an expression that may use no variables and no functions. JSON strings in
+/// it are plain text, not templates.
 pub fn constant(expr: &Expr) -> Result<Value, Diagnostics> {
     eval::evaluate(&Expression::compile(&expr.as_literal()).0, None)
 }
 
 impl Expression {
-    /// Never fails: what is wrong with an expression shows when that part of it is evaluated.
+    /// Compiles an expression. It never fails: what is wrong shows when that part of it is
+    /// evaluated.
     pub fn compile(expr: &Expr) -> Expression {
         Expression::compile_with(expr, &is_per_instance)
     }
@@ -36,35 +37,39 @@ impl Expression {
         Expression(Arc::new(compile(expr, varies)))
     }
 
+    /// Returns the syntax tree that was compiled.
     pub fn syntax(&self) -> &Expr {
         &self.0.syntax
     }
 
+    /// Returns where the expression was written.
     pub fn span(&self) -> Span {
         self.0.syntax.span
     }
 
-    /// Each use of a name that no `for` binds, with the constant steps after it, in source order.
+    /// Returns each use of a name that no `for` binds, with the constant steps after it, in source
+    /// order.
     pub fn references(&self) -> &[Traversal] {
         &self.0.references
     }
 
-    /// Each call of a provider's function.
+    /// Returns each call of a provider's function.
     pub fn provider_functions(&self) -> &[ProviderFunctionRef] {
         &self.0.provider_functions
     }
 
+    /// Evaluates the expression.
     pub fn evaluate(&self, context: &Context<'_>) -> Result<Value, Diagnostics> {
         eval::evaluate(&self.0, Some(context))
     }
 
-    /// The references and what they are, such as `var.size` and `is 5`, for a diagnostic's `values`.
-    /// Nothing sensitive or ephemeral is shown.
+    /// Returns the references and what they are, such as `var.size` and `is 5`, for a diagnostic's
+    /// `values`. Nothing sensitive or ephemeral is shown.
     pub fn involved_values(&self, context: &Context<'_>) -> Vec<(String, String)> {
         eval::involved_values(&self.0, context)
     }
 
-    /// See [`constant`].
+    /// Evaluates the expression without variables or functions, as [`constant`] does.
     pub fn constant(&self) -> Result<Value, Diagnostics> {
         constant(&self.0.syntax)
     }

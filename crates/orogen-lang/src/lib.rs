@@ -1,7 +1,11 @@
-//! The evaluator: expressions, templates, type constraints, and bodies read through a schema.
+//! Owns evaluation: expressions, templates, type constraints, and bodies read through a schema.
 //!
-//! This crate knows nothing of resources or modules: names get their meaning from a [`Scope`], and
+//! This crate must not know of resources or modules: names get their meaning from a [`Scope`], and
 //! files and time come through a [`Host`].
+//!
+//! `compile` turns syntax into a `tree`, and `eval` walks it. The language makes the two recursive
+//! in two places: a template is compiled while it is evaluated, and the defaults in a type
+//! constraint are evaluated while it is compiled.
 //!
 //! Evaluation recurses. Within [`limits`] it needs up to [`STACK_SIZE`] bytes of stack.
 

@@ -18,10 +18,12 @@ pub struct ProviderFunctionRef {
 
 /// A provider's function, ready to call.
 pub trait ProviderFunction {
+    /// Returns the function's parameters and result type.
     fn signature(&self) -> &Signature;
 
-    /// The evaluator has already fitted `args` to the signature, and will mark the result. Put what
-    /// the provider says in [`CallError::showing`], as it may quote a secret argument.
+    /// Calls the function. The evaluator has already fitted `args` to the signature, and will mark
+    /// the result. Put what the provider says in [`CallError::showing`], as it may quote a secret
+    /// argument.
     fn call(&self, args: &[Value]) -> Result<Value, CallError>;
 }
 

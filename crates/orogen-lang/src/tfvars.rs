@@ -15,7 +15,7 @@ pub fn call(name: &str, argument: &Value) -> Result<Value, String> {
     }
 }
 
-/// The variables that `text`, a `.tfvars` file, sets.
+/// Reads the variables that `text`, a `.tfvars` file, sets.
 pub fn decode_tfvars(text: &str) -> Result<Value, String> {
     let (sources, mut errors) = (Sources::new(), Diagnostics::new());
     let body = parse_file(&sources, "the text", text.as_bytes(), &mut errors);
@@ -27,7 +27,7 @@ pub fn decode_tfvars(text: &str) -> Result<Value, String> {
     errors.into_result(object).map_err(|errors| crate::eval::first_error(&errors, &sources))
 }
 
-/// An object or map as the text of a `.tfvars` file.
+/// Writes an object or map as the text of a `.tfvars` file.
 pub fn encode_tfvars(value: &Value) -> Result<String, String> {
     let entries =
         value.as_entries().ok_or("expected an object, with an attribute for each variable")?;
@@ -38,7 +38,7 @@ pub fn encode_tfvars(value: &Value) -> Result<String, String> {
     write_entries(&mut out, entries, 0).map(|()| out)
 }
 
-/// A value as the text of an expression.
+/// Writes a value as the text of an expression.
 pub fn encode_expr(value: &Value) -> Result<String, String> {
     let mut out = String::new();
     write_value(&mut out, value, 0).map(|()| out)

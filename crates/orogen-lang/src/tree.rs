@@ -16,13 +16,15 @@ pub(crate) struct Program {
     pub provider_functions: Vec<ProviderFunctionRef>,
 }
 
+/// One node of a compiled expression.
 pub(crate) struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub span: Span,
     pub inputs: Inputs,
 }
 
-pub(crate) enum Kind {
+/// The forms that a [`Node`] can take.
+pub(crate) enum NodeKind {
     Literal(Value),
     /// Fails whenever it is evaluated.
     Invalid(Diagnostics),
@@ -46,17 +48,20 @@ pub(crate) enum Kind {
     Hoisted(HoistId, Box<Node>),
 }
 
+/// One compiled step into a value: an attribute, an index or a splat.
 pub(crate) struct Step {
     pub kind: StepKind,
     pub span: Span,
 }
 
+/// The forms that a [`Step`] can take.
 pub(crate) enum StepKind {
     Attr(Str),
     Index(Node),
     Splat(Box<[Step]>),
 }
 
+/// One `key = value` of an object constructor.
 pub(crate) struct Item {
     pub key: Node,
     pub value: Node,
@@ -73,6 +78,7 @@ pub(crate) struct For {
     pub group: bool,
 }
 
+/// A compiled call of a function.
 pub(crate) struct Call {
     pub name: Str,
     pub callee: Callee,
@@ -81,6 +87,7 @@ pub(crate) struct Call {
     pub close: Span,
 }
 
+/// The function that a [`Call`] runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Callee {
     Builtin(&'static Function),
@@ -92,6 +99,7 @@ pub(crate) enum Callee {
     Unknown,
 }
 
+/// Whether a template function is given a file or a string.
 #[derive(Clone, Copy)]
 pub(crate) enum TemplateSource {
     File,
@@ -145,12 +153,12 @@ impl HoistId {
 
 impl Node {
     pub fn literal(value: Value, span: Span) -> Node {
-        Node { kind: Kind::Literal(value), span, inputs: Inputs::NONE }
+        Node { kind: NodeKind::Literal(value), span, inputs: Inputs::NONE }
     }
 
     pub fn as_literal(&self) -> Option<&Value> {
         match &self.kind {
-            Kind::Literal(value) => Some(value),
+            NodeKind::Literal(value) => Some(value),
             _ => None,
         }
     }
@@ -159,28 +167,28 @@ impl Node {
 /// Defines a method that visits the nodes directly inside one, by `&` or by `&mut`.
 macro_rules! children {
     ($name:ident, $iter:ident $(, $mutable:tt)?) => {
-        impl Kind {
+        impl NodeKind {
             pub fn $name(&$($mutable)? self, visit: &mut dyn FnMut(&$($mutable)? Node)) {
                 match self {
-                    Kind::Literal(_) | Kind::Invalid(_) | Kind::Reference(..) | Kind::Local(..) => {}
-                    Kind::Join(inner) | Kind::Unary(_, inner) | Kind::Convert(inner, _) | Kind::Hoisted(_, inner) => visit(inner),
-                    Kind::Template(nodes) | Kind::Tuple(nodes) => nodes.$iter().for_each(visit),
-                    Kind::Conditional(nodes) => nodes.$iter().for_each(visit),
-                    Kind::Call(call) => call.args.$iter().for_each(visit),
-                    Kind::Traverse(base, steps) => {
+                    NodeKind::Literal(_) | NodeKind::Invalid(_) | NodeKind::Reference(..) | NodeKind::Local(..) => {}
+                    NodeKind::Join(inner) | NodeKind::Unary(_, inner) | NodeKind::Convert(inner, _) | NodeKind::Hoisted(_, inner) => visit(inner),
+                    NodeKind::Template(nodes) | NodeKind::Tuple(nodes) => nodes.$iter().for_each(visit),
+                    NodeKind::Conditional(nodes) => nodes.$iter().for_each(visit),
+                    NodeKind::Call(call) => call.args.$iter().for_each(visit),
+                    NodeKind::Traverse(base, steps) => {
                         visit(base);
                         steps.$iter().for_each(|step| step.$name(visit));
                     }
-                    Kind::Object(items) => items.$iter().for_each(|item| {
+                    NodeKind::Object(items) => items.$iter().for_each(|item| {
                         visit(&$($mutable)? item.key);
                         visit(&$($mutable)? item.value);
                     }),
-                    Kind::For(each) => {
+                    NodeKind::For(each) => {
                         visit(&$($mutable)? each.collection);
                         visit(&$($mutable)? each.value);
                         each.key.$iter().chain(each.condition.$iter()).for_each(visit);
                     }
-                    Kind::Binary(first, rest) => {
+                    NodeKind::Binary(first, rest) => {
                         visit(first);
                         rest.$iter().for_each(|(_, operand)| visit(operand));
                     }

@@ -18,13 +18,14 @@ use crate::json::{items, text};
 use crate::settings::Settings;
 
 /// How long a service may stay silent.
-pub const PATIENCE: Duration = Duration::from_secs(180);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(180);
 const ATTEMPTS: u32 = 5;
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 /// The keys of a request whose values an error may quote, and must not.
 const SECRET_KEYS: [&str; 6] =
     ["adminPass", "contents", "password", "secret", "token", "user_data"];
 
+/// A client of one cloud, which logs in and renews its token as needed.
 pub struct Api {
     settings: Settings,
     client: Client,
@@ -34,6 +35,7 @@ pub struct Api {
     discovered: Mutex<HashMap<Service, Url>>,
 }
 
+/// Why a request failed.
 pub struct Failure {
     pub status: Option<u16>,
     /// Whether the request may have taken effect all the same.
@@ -59,9 +61,10 @@ impl From<String> for Failure {
     }
 }
 
+/// The result of a request.
 pub type Answer<T = Value> = Result<T, Failure>;
 
-/// `None` where the service says that there is no such thing.
+/// Turns the answer that there is no such thing into `None`.
 pub fn found(answer: Answer) -> Answer<Option<Value>> {
     match answer {
         Err(Failure { status: Some(404), .. }) => Ok(None),
@@ -69,6 +72,7 @@ pub fn found(answer: Answer) -> Answer<Option<Value>> {
     }
 }
 
+/// A request that is being built.
 #[derive(Clone)]
 pub struct Call<'a> {
     api: &'a Api,
@@ -80,12 +84,13 @@ pub struct Call<'a> {
 
 impl Api {
     pub fn new(settings: Settings, environment: &Environment) -> Outcome<Self> {
-        let client = orogen_http::client(environment, &settings.tls()?, PATIENCE)
+        let client = orogen_http::client(environment, &settings.tls()?, READ_TIMEOUT)
             .map_err(|error| error.to_string())?;
         Ok(Self { settings, client, token: Mutex::default(), discovered: Mutex::default() })
     }
 
-    /// `path` is fixed text. Names and ids are added with [`Call::at`], which escapes them.
+    /// Starts a request. `path` is fixed text: names and ids are added with [`Call::at`], which
+    /// escapes them.
     pub fn call(&self, service: Service, path: &str) -> Call<'_> {
         let segments = path.split('/').map(str::to_owned).collect();
         Call { api: self, service, segments, query: Vec::new(), microversion: None }
@@ -161,17 +166,20 @@ impl Api {
 }
 
 impl Call<'_> {
+    /// Adds a name or an id to the path.
     pub fn at(mut self, segment: &str) -> Self {
         self.segments.push(segment.to_owned());
         self
     }
 
+    /// Adds a parameter to the query.
     pub fn filter(mut self, name: &str, value: &str) -> Self {
         self.query.push((name.to_owned(), value.to_owned()));
         self
     }
 
-    /// Each request asks for the oldest microversion that has what it needs, so that old clouds work.
+    /// Sets the microversion. Each request asks for the oldest that has what it needs, so that old
+    /// clouds work.
     pub fn since(self, microversion: impl Into<Option<&'static str>>) -> Self {
         Self { microversion: microversion.into(), ..self }
     }
@@ -192,7 +200,7 @@ impl Call<'_> {
         self.send(Method::DELETE, None)
     }
 
-    /// The items under `key` on every page.
+    /// Returns the items under `key` on every page.
     pub fn list(mut self, key: &str) -> Answer<Vec<Value>> {
         let (mut all, mut seen) = (Vec::new(), Vec::new());
         loop {

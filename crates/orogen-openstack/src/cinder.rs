@@ -1,6 +1,6 @@
 //! `OS::Cinder::Volume` and `OS::Cinder::VolumeAttachment`
 
-use orogen_heat::kind::{Fault, Kind, Property};
+use orogen_heat::resource_type::{Fault, Property, ResourceType};
 use orogen_heat::{Data, Job, Outcome};
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::driver::{self, Driver, is_given, observe, one_of, take_attributes};
 use crate::json::{edited_metadata, fields, items, present, satisfies, string_values, text};
 
 pub static VOLUME: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &[
             "attachments",
             "attachments_list",
@@ -36,7 +36,7 @@ pub static VOLUME: Driver = Driver {
             (is_given(backup) && backup != old.get("backup_id"))
                 .then_some("a backup is restored over the volume, which erases what it holds")
         },
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Cinder::Volume",
             &[
                 Property::text("availability_zone"),
@@ -263,7 +263,7 @@ fn delete_volume(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
 }
 
 pub static ATTACHMENT: Driver = Driver {
-    kind: Kind::new(
+    kind: ResourceType::new(
         "OS::Cinder::VolumeAttachment",
         &[
             Property::text("instance_uuid").names("nova.server").required().updatable(),

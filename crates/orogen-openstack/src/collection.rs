@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
-use crate::api::{Answer, Api, Call, Failure, PATIENCE, found};
+use crate::api::{Answer, Api, Call, Failure, READ_TIMEOUT, found};
 use crate::identity::Service::{self, Compute, Image, Network, Volume};
 use crate::json::{fields, items, text};
 
@@ -16,6 +16,8 @@ const SENT: &str = "sent";
 const SKEW: i64 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
+/// One kind of object in a service's API, such as Nova's servers, with the requests that all kinds
+/// share.
 #[derive(Clone, Copy)]
 pub struct Collection {
     pub service: Service,
@@ -67,6 +69,7 @@ const CONSTRAINTS: [(&str, Collection); 18] = [
 ];
 
 impl Collection {
+    /// Finds the collection that a custom constraint, such as `nova.flavor`, looks in.
     pub fn of_constraint(name: &str) -> Option<Self> {
         CONSTRAINTS
             .iter()
@@ -104,22 +107,24 @@ impl Collection {
         object.filter(Value::is_object).ok_or_else(missing)
     }
 
+    /// Reads an object, or returns `None` if it does not exist.
     pub fn get(self, api: &Api, id: &str) -> Outcome<Option<Value>> {
         Ok(found(self.at(api, id).get())?.map(|answer| self.unwrap(answer)).transpose()?)
     }
 
+    /// Reads an object, and fails if it does not exist.
     pub fn require(self, api: &Api, id: &str) -> Outcome<Value> {
         self.get(api, id)?.ok_or_else(|| format!("The {} {id} does not exist", self.noun()).into())
     }
 
-    /// The job's own object. If there is none, the job is told so.
+    /// Reads the job's own object. If there is none, the job is marked as gone.
     pub fn read(self, api: &Api, job: &mut Job<'_>) -> Outcome<Option<Value>> {
         let object = self.get(api, &job.id)?;
         job.is_gone = object.is_none();
         Ok(object)
     }
 
-    /// Those whose fields equal the strings in `filter`.
+    /// Lists the objects whose fields equal the strings in `filter`.
     pub fn list(self, api: &Api, filter: &Value) -> Outcome<Vec<Value>> {
         let filter = fields(filter);
         let has_detail = matches!(self.one, "server" | "volume");
@@ -136,7 +141,7 @@ impl Collection {
         Ok(listed)
     }
 
-    /// The id of the one object with this id or name.
+    /// Returns the id of the one object with this id or name.
     pub fn find(self, api: &Api, name: &str) -> Outcome<String> {
         let noun = self.noun();
         let none = || format!("There is no {noun} with the name or id {name:?}").into();
@@ -183,7 +188,8 @@ impl Collection {
         self.create_with(api, job, json!({self.one: body}), marks)
     }
 
-    /// The same for a request that has more than the object in it.
+    /// Makes the job's object, as [`create`](Self::create) does, from a request that has more than
+    /// the object in it.
     pub fn create_with(
         self,
         api: &Api,
@@ -236,7 +242,7 @@ impl Collection {
             let made =
                 stamp.trim_end_matches('Z').parse().and_then(|it| TimeZone::UTC.to_timestamp(it));
             let is_of_that_time = match made {
-                Ok(made) => (-SKEW..=PATIENCE.as_secs() as i64)
+                Ok(made) => (-SKEW..=READ_TIMEOUT.as_secs() as i64)
                     .contains(&made.as_second().saturating_sub(time)),
                 Err(_) => {
                     self.path == SERVER_GROUPS.path
@@ -258,7 +264,8 @@ impl Collection {
         Ok(self.unwrap(self.at(api, id).put(json!({self.one: body}))?)?)
     }
 
-    /// Succeeds if the object is gone already. What uses it may be on its way out, so a conflict is tried again.
+    /// Deletes an object, and succeeds if it is gone already. What uses it may be on its way out,
+    /// so a conflict is tried again.
     pub fn remove(self, api: &Api, job: &Job<'_>, id: &str) -> Outcome<()> {
         let mut pauses = [250, 500, 1000, 2000, 4000].into_iter().map(Duration::from_millis);
         loop {
@@ -286,7 +293,8 @@ impl Collection {
     }
 }
 
-/// Asks often at first, since most changes are quick, and then ever less often.
+/// Calls `look` until it gives a value: often at first, since most changes are quick, and then ever
+/// less often.
 pub fn poll<T>(job: &Job<'_>, mut look: impl FnMut() -> Outcome<Option<T>>) -> Outcome<T> {
     let mut pause = Duration::from_millis(100);
     loop {

@@ -1,6 +1,6 @@
 //! A resource type with its four actions, and what happens around every action.
 
-use orogen_heat::kind::{Fault, Kind};
+use orogen_heat::resource_type::{Fault, ResourceType};
 use orogen_heat::{Action, Data, Job, Outcome};
 use serde_json::Value;
 
@@ -11,21 +11,25 @@ use crate::json::{satisfies, text};
 /// The note of the project and region that an object is in.
 const HOME: &str = "home";
 
+/// The function that carries out one action of a type.
 pub type Step = fn(&Api, &mut Job<'_>) -> Outcome<()>;
 
+/// A resource type, with the functions that create, read, update and delete its objects.
 pub struct Driver {
-    pub kind: Kind,
+    pub kind: ResourceType,
     /// Where its objects are listed. For a link, those at one of its ends.
     pub collection: Collection,
     pub create: Step,
     pub read: Step,
-    /// A type that has no updatable property gives its `read`.
+    /// The update. A type that has no updatable property gives its `read`.
     pub update: Step,
-    /// The job has no id if the create got no further than helper objects.
+    /// The delete. Its job has no id if the create got no further than helper objects.
     pub delete: Step,
 }
 
 impl Driver {
+    /// Carries out an action, after checking that the credentials are for the object's project and
+    /// region.
     pub fn perform(&self, api: &Api, action: Action, job: &mut Job<'_>) -> Outcome<()> {
         let home = format!(
             "project {} of region {:?}",
@@ -63,7 +67,8 @@ pub fn remove(collection: Collection, api: &Api, job: &Job<'_>) -> Outcome<()> {
     if job.id.is_empty() { Ok(()) } else { collection.remove(api, job, &job.id) }
 }
 
-/// The name from the template, or else the one that Heat would give, cut in the middle to `limit`.
+/// Returns the name from the template, or else the one that Heat would give, cut in the middle to
+/// `limit`.
 pub fn name(properties: &Value, job: &Job<'_>, limit: usize) -> String {
     let letters: Vec<_> = job.default_name.chars().collect();
     match text(&properties["name"]) {

@@ -12,6 +12,7 @@ use crate::settings::Settings;
 /// Nova goes on using a token after it has answered, so one is not used to its very end.
 const MARGIN: Duration = Duration::from_secs(300);
 
+/// An OpenStack service that orogen talks to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
     Compute,
@@ -50,6 +51,7 @@ impl Service {
     }
 }
 
+/// How a token is had: by asking for one, or by showing one that was given.
 pub enum Login {
     Ask(Value),
     /// A token that has its project already, and only needs its catalog.
@@ -133,6 +135,7 @@ pub fn login(settings: &Settings) -> Outcome<Login> {
     Ok(Login::Ask(json!({"auth": auth})))
 }
 
+/// A Keystone token, with its project and its catalog of services.
 pub struct Token {
     pub secret: String,
     pub project_id: String,
@@ -143,6 +146,7 @@ pub struct Token {
     lifetime: Duration,
 }
 
+/// The address and region of one service.
 pub struct Endpoint {
     pub url: String,
     pub region: String,
@@ -168,7 +172,7 @@ impl Token {
         self.received.elapsed() < self.lifetime - MARGIN.min(self.lifetime / 2)
     }
 
-    /// By the cloud's clock, in seconds since 1970.
+    /// Returns the time by the cloud's clock, in seconds since 1970.
     pub fn now(&self) -> i64 {
         self.clock.as_second().saturating_add_unsigned(self.received.elapsed().as_secs())
     }

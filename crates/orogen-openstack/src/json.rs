@@ -6,27 +6,27 @@ use serde_json::{Map, Value};
 
 pub type Fields = Map<String, Value>;
 
-/// Empty for anything but a string.
+/// Returns the text of a string, and an empty text for anything else.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// None for anything but a list.
+/// Returns the items of a list, and none for anything else.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// None for anything but an object.
+/// Returns the fields of an object, and none for anything else.
 pub fn fields(value: &Value) -> Fields {
     value.as_object().cloned().unwrap_or_default()
 }
 
-/// The fields of an object that are not null.
+/// Returns the fields of an object that are not null.
 pub fn present(value: Value) -> Value {
     fields(&value).into_iter().filter(|(_, value)| !value.is_null()).collect()
 }
 
-/// An object with some of its keys changed, each from the first of a pair to the second.
+/// Returns an object with some of its keys changed, each from the first of a pair to the second.
 pub fn renamed(value: &Value, names: &[(&str, &str)]) -> Value {
     let rename = |key: String| {
         names.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| (*new).to_owned())
@@ -42,7 +42,8 @@ pub fn string_values(value: &Value) -> Value {
     fields(value).into_iter().map(|(key, value)| (key, string(value))).collect()
 }
 
-/// The `actual` metadata, with the keys changed in which `new` differs from `old`. Others' keys stay.
+/// Returns the `actual` metadata, with the keys changed in which `new` differs from `old`. Others'
+/// keys stay.
 pub fn edited_metadata(actual: &Value, old: &Value, new: &Value) -> Fields {
     let [old, new] = [old, new].map(|it| fields(&string_values(it)));
     let mut all = fields(actual);

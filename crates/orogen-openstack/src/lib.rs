@@ -1,7 +1,7 @@
-//! Heat's `OS::Nova::`, `OS::Neutron::` and `OS::Cinder::` types, made straight through the cloud's APIs.
+//! Owns Heat's `OS::Nova::`, `OS::Neutron::` and `OS::Cinder::` types, which it makes straight
+//! through the cloud's APIs: credentials, requests, and each type's schema and actions.
 //!
-//! This crate owns credentials, requests, and each type's schema and actions. It knows neither
-//! templates nor the engine: `orogen-heat` hands it one job at a time.
+//! This crate must not know of templates or the engine: `orogen-heat` hands it one job at a time.
 
 mod api;
 mod cinder;
@@ -17,7 +17,7 @@ mod settings;
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use orogen_heat::kind::Kind;
+use orogen_heat::resource_type::ResourceType;
 use orogen_heat::{Action, Cloud, Job, Outcome};
 use orogen_http::Environment;
 
@@ -45,7 +45,7 @@ static DRIVERS: [&Driver; 14] = [
     &nova::server::SERVER,
 ];
 
-/// Reads no credentials and asks no server until something needs the cloud.
+/// An OpenStack cloud. It reads no credentials and asks no server until something needs the cloud.
 pub struct OpenStack {
     cloud: Option<String>,
     api: OnceLock<Outcome<Option<Api>>>,
@@ -75,7 +75,7 @@ impl OpenStack {
 }
 
 impl Cloud for OpenStack {
-    fn kinds(&self) -> Vec<&'static Kind> {
+    fn kinds(&self) -> Vec<&'static ResourceType> {
         DRIVERS.iter().map(|driver| &driver.kind).collect()
     }
 
@@ -114,7 +114,7 @@ impl Cloud for OpenStack {
         Ok(id)
     }
 
-    fn perform(&self, kind: &Kind, action: Action, job: &mut Job<'_>) -> Outcome<()> {
+    fn perform(&self, kind: &ResourceType, action: Action, job: &mut Job<'_>) -> Outcome<()> {
         let driver = DRIVERS.iter().find(|driver| driver.kind == *kind);
         driver.ok_or_else(|| format!("{} is not a type of OpenStack's", kind.name))?.perform(
             self.api()?,

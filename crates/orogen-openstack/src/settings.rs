@@ -20,12 +20,12 @@ const ALIASES: [(&str, &str); 5] = [
 /// The settings that name a file.
 const TLS_FILES: [&str; 3] = ["cacert", "cert", "key"];
 
-/// By the names of `clouds.yaml`, with those under `auth` among the rest.
+/// A cloud's settings, by their names in `clouds.yaml`. Those under `auth` are among the rest.
 #[derive(Default)]
 pub struct Settings(BTreeMap<String, String>);
 
 impl Settings {
-    /// `None` if nothing names a cloud.
+    /// Reads the settings. Returns `None` if nothing names a cloud.
     pub fn load(environment: &Environment, cloud: Option<&str>) -> Outcome<Option<Self>> {
         let mut settings = Self::gather(environment, cloud)?;
         settings.iter_mut().for_each(|it| it.expand_home(environment));

@@ -1,9 +1,9 @@
-//! What the engine asks of providers and provisioners, what they promise in return, and the
+//! Owns what the engine asks of providers and provisioners, what they promise in return, and the
 //! built-in `terraform` provider.
 //!
-//! This crate knows nothing of processes, gRPC or any async runtime: the futures of its traits must
-//! work on any executor. Values that go in carry no marks, and values that come out have their
-//! schema's implied type.
+//! This crate must not know of processes, gRPC or any async runtime: the futures of its traits work
+//! on any executor. Values that go in carry no marks, and values that come out have their schema's
+//! implied type.
 
 pub mod built_in;
 pub mod contract;

@@ -3,6 +3,7 @@
 use orogen_syntax::Severity;
 use orogen_value::Path;
 
+/// An error or a warning from a provider or a provisioner.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub severity: Severity,
@@ -10,11 +11,13 @@ pub struct Problem {
     pub detail: String,
     /// The attribute or block concerned.
     pub path: Option<Path>,
-    /// No usable answer came, so the change that was asked for may have been made all the same.
+    /// Whether no usable answer came, so that the change that was asked for may have been made all
+    /// the same.
     pub leaves_doubt: bool,
 }
 
 impl Problem {
+    /// Makes an error.
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
@@ -25,6 +28,7 @@ impl Problem {
         }
     }
 
+    /// Makes a warning.
     pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(summary, detail) }
     }
@@ -47,6 +51,7 @@ impl Problem {
         self
     }
 
+    /// Whether this is an error, and not a warning.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -63,14 +68,17 @@ pub struct Answer<T> {
 }
 
 impl<T> Answer<T> {
+    /// Makes an answer with a value and no problems.
     pub fn of(value: T) -> Self {
         Self { value: Some(value), problems: Vec::new() }
     }
 
+    /// Makes an answer with a problem and no value.
     pub fn failed(problem: Problem) -> Self {
         Self { value: None, problems: vec![problem] }
     }
 
+    /// Whether any of the problems is an error.
     pub fn has_errors(&self) -> bool {
         self.problems.iter().any(Problem::is_error)
     }

@@ -10,16 +10,17 @@ use orogen_value::{Path, Value};
 
 use crate::{Answer, Problem, ProviderSchema};
 
-/// The providers that a run can use.
+/// Starts the providers that a run can use, and looks up their schemas.
 #[async_trait]
 pub trait ProviderFactory: Send + Sync {
-    /// From the cache if possible. A process started for this is kept for the next `start`.
+    /// Returns a provider's schema, from the cache if possible. A process that is started for this
+    /// is kept for the next `start`.
     async fn schema(&self, provider: &ProviderAddr) -> Result<Arc<dyn ProviderSchema>, Problem>;
 
-    /// An instance that is not configured. Dropping the last `Arc` ends it.
+    /// Starts an instance of a provider, not yet configured. Dropping the last `Arc` ends it.
     async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Problem>;
 
-    /// Whichever of `provider` and its [twin](ProviderAddr::twin) is installed.
+    /// Returns whichever of `provider` and its [twin](ProviderAddr::twin) is installed.
     fn installed_as(&self, provider: &ProviderAddr) -> ProviderAddr {
         provider.clone()
     }
@@ -31,35 +32,49 @@ pub trait ProviderFactory: Send + Sync {
 /// at most. `meta` is the module's `provider_meta` block, if it has one.
 #[async_trait]
 pub trait Provider: Send + Sync {
-    /// The value is the one given: as in the references, what protocol 5 prepares is not used.
+    /// Checks the provider's configuration, and returns it unchanged: as in Terraform and OpenTofu,
+    /// the value that protocol 5 prepares is not used.
     async fn validate_config(&self, config: &Value) -> Answer<Value>;
+    /// Gives the provider its configuration.
     async fn configure(&self, config: &Value) -> Vec<Problem>;
+    /// Checks the configuration of a resource, which may be partly unknown.
     async fn validate_resource(&self, mode: Mode, type_name: &str, config: &Value) -> Vec<Problem>;
+    /// Brings stored attributes from the schema `version` up to the current schema.
     async fn upgrade_state(
         &self,
         type_name: &str,
         version: u64,
         stored: Stored<'_>,
     ) -> Answer<Value>;
+    /// Brings a stored identity from the schema `version` up to the current schema.
     async fn upgrade_identity(&self, type_name: &str, version: u64, json: &str) -> Answer<Value>;
-    /// A null value means that the object is gone.
+    /// Reads an object as it is now. A null value means that it is gone.
     async fn read(&self, type_name: &str, prior: &Remote, meta: Option<&Value>) -> Answer<Remote>;
-    /// A null `proposed` plans a destroy, even with a provider that takes no part in that.
+    /// Plans the change of one object. A null `proposed` plans a destroy, even with a provider that
+    /// takes no part in that.
     async fn plan(&self, request: PlanRequest<'_>) -> Answer<Planned>;
-    /// No value means that nothing is known of what happened to the object.
+    /// Makes a planned change. An answer without a value means that nothing is known of what
+    /// happened to the object.
     async fn apply(&self, request: ApplyRequest<'_>) -> Answer<Applied>;
+    /// Finds the existing objects that an id or an identity names.
     async fn import(&self, type_name: &str, key: &ImportKey) -> Answer<Vec<Imported>>;
+    /// Converts a stored object of another type, for a `moved` block.
     async fn move_state(&self, request: MoveRequest<'_>) -> Answer<Remote>;
+    /// Reads a data source.
     async fn read_data(
         &self,
         type_name: &str,
         config: &Value,
         meta: Option<&Value>,
     ) -> Answer<Value>;
+    /// Opens an ephemeral resource.
     async fn open_ephemeral(&self, type_name: &str, config: &Value) -> Answer<Opened>;
+    /// Extends the lease of an open ephemeral resource.
     async fn renew_ephemeral(&self, type_name: &str, private: &[u8]) -> Answer<Lease>;
+    /// Closes an ephemeral resource.
     async fn close_ephemeral(&self, type_name: &str, private: &[u8]) -> Vec<Problem>;
-    /// `arguments` are already converted to the parameters' types.
+    /// Calls one of the provider's functions. `arguments` are already converted to the parameters'
+    /// types.
     async fn call_function(
         &self,
         name: &str,
@@ -92,6 +107,7 @@ pub enum Stored<'a> {
     Flat(&'a BTreeMap<String, String>),
 }
 
+/// The arguments of [`Provider::plan`].
 #[derive(Clone, Copy)]
 pub struct PlanRequest<'a> {
     pub type_name: &'a str,
@@ -101,14 +117,16 @@ pub struct PlanRequest<'a> {
     pub meta: Option<&'a Value>,
 }
 
+/// A provider's plan for one object.
 #[derive(Clone)]
 pub struct Planned {
     pub object: Remote,
     pub requires_replace: Vec<Path>,
-    /// The provider is on an older SDK, whose breaches of the contract are tolerated.
+    /// Whether the provider is on an older SDK, whose breaches of the contract are tolerated.
     pub legacy_type_system: bool,
 }
 
+/// The arguments of [`Provider::apply`].
 #[derive(Clone, Copy)]
 pub struct ApplyRequest<'a> {
     pub type_name: &'a str,
@@ -118,26 +136,29 @@ pub struct ApplyRequest<'a> {
     pub meta: Option<&'a Value>,
 }
 
+/// An object as an apply left it.
 #[derive(Clone)]
 pub struct Applied {
     pub object: Remote,
-    /// As in [`Planned`].
+    /// Whether the provider is on an older SDK, as in [`Planned`].
     pub legacy_type_system: bool,
 }
 
+/// What an object to import is found by: its id or its identity.
 #[derive(Clone)]
 pub enum ImportKey {
     Id(String),
     Identity(Value),
 }
 
+/// One object that an import found.
 #[derive(Clone)]
 pub struct Imported {
     pub type_name: Name,
     pub object: Remote,
 }
 
-/// An object that is to become one of another type.
+/// The arguments of [`Provider::move_state`]: an object that is to become one of another type.
 #[derive(Clone, Copy)]
 pub struct MoveRequest<'a> {
     pub source_provider: &'a ProviderAddr,
@@ -145,23 +166,26 @@ pub struct MoveRequest<'a> {
     pub source_version: u64,
     pub source: Stored<'a>,
     pub source_private: &'a [u8],
-    /// The version of its schema, and its JSON.
+    /// The object's identity, as the version of its schema and its JSON.
     pub source_identity: Option<(u64, &'a str)>,
     pub target_type: &'a str,
 }
 
+/// An open ephemeral resource: its value and its lease.
 #[derive(Clone)]
 pub struct Opened {
     pub value: Value,
     pub lease: Lease,
 }
 
+/// What is needed to renew and close an ephemeral resource, and when to renew it.
 #[derive(Clone)]
 pub struct Lease {
     pub private: Vec<u8>,
     pub renew_at: Option<SystemTime>,
 }
 
+/// Why a call of a provider's function failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FunctionFailure {
     pub message: String,

@@ -10,6 +10,7 @@ use orogen_value::{Type, Value};
 
 use crate::Problem;
 
+/// The provisioners that a run can use, by name.
 pub type Provisioners = BTreeMap<Name, Arc<dyn Provisioner>>;
 
 /// What an apply has just done to some object.
@@ -19,16 +20,19 @@ pub enum Lifecycle {
     Destroyed,
 }
 
+/// A type of `provisioner` block, such as `local-exec`.
 #[async_trait]
 pub trait Provisioner: Send + Sync {
+    /// Returns the schema of the block's arguments.
     fn schema(&self) -> Arc<Block>;
 
-    /// `config` may hold unknowns.
+    /// Checks the block's arguments, which may be partly unknown.
     fn validate(&self, config: &Value) -> Vec<Problem>;
 
-    /// `connection` is the merged `connection` blocks, as [`connection_schema`] has them, or null.
-    /// `output` takes one line at a time. Lines and problems may quote `config` and what a command
-    /// printed, so the caller hides both when `config` holds secrets.
+    /// Runs the provisioner. `connection` is the merged `connection` blocks, as
+    /// [`connection_schema`] has them, or null. `output` takes one line at a time. Lines and
+    /// problems may quote `config` and what a command printed, so the caller hides both when
+    /// `config` holds secrets.
     async fn run(
         &self,
         config: &Value,
@@ -36,14 +40,15 @@ pub trait Provisioner: Send + Sync {
         output: &(dyn for<'line> Fn(&'line str) + Sync),
     ) -> Vec<Problem>;
 
-    /// Is told of every object, since one may be a machine that it has talked to.
+    /// Tells the provisioner what happened to an object, which may be a machine that it has talked
+    /// to. It is called for every object.
     fn follow(&self, event: Lifecycle);
 
     /// Ends the runs in flight, and makes later ones fail.
     fn stop(&self);
 }
 
-/// The schema of a `connection` block.
+/// Returns the schema of a `connection` block.
 pub fn connection_schema() -> Arc<Block> {
     const STRINGS: &[&str] = &[
         "type",

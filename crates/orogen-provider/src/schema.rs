@@ -1,4 +1,4 @@
-//! What a provider offers.
+//! The schemas of a provider: its configuration, its resource types and its functions.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,21 +7,26 @@ use orogen_addr::{Mode, Name, ProviderAddr};
 use orogen_value::Type;
 use orogen_value::schema::{Block, Description};
 
+/// The schemas of a run's providers, by address.
 pub type Schemas = BTreeMap<ProviderAddr, Arc<dyn ProviderSchema>>;
 
 /// A provider's schemas. Looking one up is cheap, but the first look at a type may decode it.
 pub trait ProviderSchema: Send + Sync {
-    /// The schema of its `provider` block.
+    /// Returns the schema of the `provider` block.
     fn provider(&self) -> Arc<Block>;
+    /// Returns the schema of the `provider_meta` block, if the provider has one.
     fn provider_meta(&self) -> Option<Arc<Block>>;
+    /// Returns the schema of a resource type, if the provider has it.
     fn resource(&self, mode: Mode, type_name: &str) -> Option<Arc<ResourceSchema>>;
-    /// Sorted.
+    /// Returns the names of the resource types of one mode, sorted.
     fn type_names(&self, mode: Mode) -> Vec<Name>;
+    /// Returns the signature of a function, if the provider has it.
     fn function(&self, name: &str) -> Option<Arc<FunctionSchema>>;
-    /// Sorted.
+    /// Returns the names of the provider's functions, sorted.
     fn function_names(&self) -> Vec<Name>;
 }
 
+/// The schema of one resource type, with its version.
 #[derive(Clone, Debug)]
 pub struct ResourceSchema {
     pub version: u64,
@@ -35,17 +40,19 @@ impl From<Block> for ResourceSchema {
     }
 }
 
+/// The schema of the attributes that identify an object of a resource type.
 #[derive(Clone, Debug)]
 pub struct IdentitySchema {
     pub version: u64,
-    /// An attribute is `required` or `optional` for import.
+    /// The attributes, each of which is `required` or `optional` for an import.
     pub block: Arc<Block>,
 }
 
+/// The signature of a provider's function.
 #[derive(Clone, Debug)]
 pub struct FunctionSchema {
     pub parameters: Vec<ParameterSchema>,
-    /// Takes all further arguments.
+    /// The parameter that takes all further arguments, if there is one.
     pub variadic: Option<ParameterSchema>,
     pub return_type: Type,
     pub summary: String,
@@ -53,12 +60,14 @@ pub struct FunctionSchema {
     pub deprecation: Option<String>,
 }
 
+/// One parameter of a provider's function.
 #[derive(Clone, Debug)]
 pub struct ParameterSchema {
     pub name: Name,
     pub ty: Type,
     pub allow_null: bool,
-    /// If not, an argument that is not wholly known makes the result unknown, with no call.
+    /// Whether the argument may be unknown. If not, one that is not wholly known makes the result
+    /// unknown, with no call.
     pub allow_unknown: bool,
     pub description: String,
 }
@@ -73,6 +82,7 @@ pub struct SchemaTable {
 }
 
 impl SchemaTable {
+    /// Adds a resource type.
     #[must_use]
     pub fn with_resource(
         mut self,

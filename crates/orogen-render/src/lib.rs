@@ -1,6 +1,7 @@
-//! Plans, states, diagnostics and progress, as text for people and JSON for programs.
+//! Owns the presentation of plans, states, diagnostics and progress: text for people and JSON for
+//! programs.
 //!
-//! This crate does not know how any of them were made, and never touches the terminal: it writes to
+//! This crate must not know how any of them were made, and never touches the terminal: it writes to
 //! the `Write` that it is given, in the [`Style`] that it is told.
 
 mod diagnostic;

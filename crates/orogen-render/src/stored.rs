@@ -23,6 +23,7 @@ pub(crate) fn resource_schema(
     provider_schema(schemas, provider)?.resource(resource.mode, &resource.type_name)
 }
 
+/// A stored object, decoded for display.
 pub(crate) struct Decoded {
     /// With the marks of the state and of the schema.
     pub value: Value,

@@ -10,13 +10,15 @@ pub struct Style {
     pub width: usize,
 }
 
+/// How a plan or a state is written as text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TextOptions {
     pub style: Style,
-    /// `-show-sensitive`
+    /// Whether sensitive values are shown, as `-show-sensitive` asks.
     pub show_sensitive: bool,
 }
 
+/// A colour or an emphasis of text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ink {
     Bold,
@@ -53,10 +55,10 @@ impl Ink {
 const RESET: &str = "\x1b[0m";
 
 impl Style {
-    /// What a pipe gets.
+    /// The style for output that is not a terminal.
     pub const PLAIN: Style = Style { color: false, width: 78 };
 
-    /// `text` in `ink`, if colour is on.
+    /// Returns `text` in `ink`, if colour is on.
     pub fn paint(self, ink: Ink, text: impl fmt::Display) -> impl fmt::Display {
         fmt::from_fn(move |f| match self.color {
             true => write!(f, "{}{text}{RESET}", ink.code()),
@@ -91,7 +93,7 @@ impl Style {
         wrapped
     }
 
-    /// A line across the width, that sets off one part of the output from the next.
+    /// Returns a line across the width, that sets off one part of the output from the next.
     pub fn rule(self) -> impl fmt::Display {
         self.paint(Ink::Gray, "─".repeat(self.width.saturating_sub(1).max(9)))
     }
@@ -104,7 +106,7 @@ impl Default for Style {
 }
 
 /// `text` with its control characters made visible, so that a provider or a file cannot steer the terminal.
-pub(crate) fn defuse(text: &str) -> std::borrow::Cow<'_, str> {
+pub(crate) fn escape_controls(text: &str) -> std::borrow::Cow<'_, str> {
     let is_unsafe = |c: char| c.is_ascii_control() && !matches!(c, '\t' | '\n' | '\r');
     if !text.contains(is_unsafe) {
         return text.into();

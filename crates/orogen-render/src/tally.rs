@@ -6,7 +6,8 @@ use orogen_addr::Mode;
 use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
 use serde::Serialize;
 
-/// Of managed resources. A replacement is one added and one removed.
+/// How many managed resources a plan or an apply changes. A replacement is one added and one
+/// removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
     pub add: usize,
@@ -33,6 +34,7 @@ pub(crate) fn announced_drift(plan: &Plan) -> impl Iterator<Item = &ResourceChan
 }
 
 impl Counts {
+    /// Counts the changes of a plan.
     pub fn of(plan: &Plan) -> Self {
         let mut counts = Self::default();
         for change in plan.changes.iter().filter(|change| is_announced(change)) {
@@ -46,7 +48,7 @@ impl Counts {
         counts
     }
 
-    /// What follows `Plan: `.
+    /// Returns the words that follow `Plan: `.
     pub fn planned(self) -> String {
         self.sentence(["to import", "to add", "to change", "to destroy", "to forget"]).to_string()
     }

@@ -62,6 +62,7 @@ impl Pick {
     }
 }
 
+/// One part of a value that differs before and after a change.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Difference {
     /// Never leads into something sensitive, whose keys are secret too.

@@ -19,6 +19,7 @@ use crate::difference::differences;
 /// The position of a change in [`Plan::changes`].
 pub(crate) type ChangeId = usize;
 
+/// A plan and its configuration, arranged so that changes can be looked up.
 pub(crate) struct Index<'a> {
     pub plan: &'a Plan,
     pub config: &'a Config,

@@ -1,8 +1,8 @@
-//! A plan for whoever must approve it: why each change is there, and the whole as a summary, Markdown or a
-//! web page.
+//! Presents a plan to whoever must approve it: why each change is there, and the whole as a
+//! summary, Markdown or a web page.
 //!
-//! This crate needs only a plan and its configuration. It knows no provider or schema, reads no file, and
-//! must not know how the plan was made: planning records nothing for it, and so pays nothing.
+//! This crate needs only a plan and its configuration. It must not know of providers or schemas, or
+//! how the plan was made: planning records nothing for it, and so pays nothing. It reads no file.
 
 mod cause;
 pub mod codes;

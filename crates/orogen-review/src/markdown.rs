@@ -10,25 +10,29 @@ use orogen_state::plan::{Action, PlanMode};
 use crate::Review;
 use crate::cause::Causes;
 use crate::index::Index;
-use crate::summary::{Fold, Kind, Line, Role, fold, lines};
+use crate::summary::{ChangeKind, Fold, Line, Role, fold, lines};
 use crate::words::{counted, escape_html, headline, visible};
 
 /// Room for the heading and for saying what was left out.
 const RESERVED: usize = 700;
 
+/// How a plan is written as Markdown.
 pub struct MarkdownOptions<'a> {
-    /// Put before the headline, such as an environment's name.
+    /// A text to put before the headline, such as an environment's name.
     pub title: Option<&'a str>,
-    /// In bytes, and at least [`MIN_SIZE`](Self::MIN_SIZE).
+    /// The most bytes to write, which must be at least [`MIN_SIZE`](Self::MIN_SIZE).
     pub max_size: usize,
 }
 
 impl MarkdownOptions<'_> {
+    /// The least that `max_size` may be.
     pub const MIN_SIZE: usize = 2000;
-    /// GitLab takes a million characters in a note. This leaves some for whoever posts it.
+    /// The size for a merge request note. GitLab takes a million characters, and this leaves some
+    /// for whoever posts it.
     pub const NOTE_SIZE: usize = 990_000;
 }
 
+/// Returns the plan as Markdown, within the size that `options` gives.
 pub fn markdown(review: Review<'_>, options: &MarkdownOptions<'_>) -> String {
     let index = Index::new(review);
     let folds = fold(&index, &mut Causes::new(&index));
@@ -108,8 +112,8 @@ fn summary(lines: &[Line], room: &mut Room) -> (String, Option<usize>) {
             Role::Title(_) if at > 0 => "\n#",
             Role::Title(_) => "#",
             Role::Change(kind, _) if kind.destroys() => "-",
-            Role::Change(Kind::Create, _) => "+",
-            Role::Change(Kind::Update | Kind::Forget, _) => "!",
+            Role::Change(ChangeKind::Create, _) => "+",
+            Role::Change(ChangeKind::Update | ChangeKind::Forget, _) => "!",
             _ => " ",
         };
         !block.add(&format!("{margin} {text}\n"), room)

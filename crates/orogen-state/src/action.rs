@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// What a plan does to one object or output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -17,6 +18,7 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether the action destroys the object and creates another, in either order.
     pub fn is_replace(self) -> bool {
         matches!(self, Self::DeleteThenCreate | Self::CreateThenDelete)
     }

@@ -20,7 +20,7 @@ pub enum StateChange {
         addr: InstanceAddr,
         provider: ProviderConfigAddr,
         instance: InstanceState,
-        /// The object whose `Started` this ends: `Some(deposed.into())`.
+        /// The object whose `Started` record this one ends, if any.
         settled: Option<Slot>,
     },
     Output {
@@ -44,15 +44,16 @@ pub struct RecordError(pub String);
 /// Keeps an apply's progress safe while it runs.
 #[async_trait]
 pub trait Recorder: Send + Sync {
-    /// Called once before any `record`, with the plan's prior state.
+    /// Starts a recording from the plan's prior state. It is called once, before any `record`.
     async fn begin(&self, state: &State) -> Result<(), RecordError>;
 
-    /// Resolves once the change would survive `kill -9`.
-    /// After an error the engine starts nothing new, but still reports what ends.
+    /// Records a change, and resolves once it would survive `kill -9`. After an error the engine
+    /// starts nothing new, but still reports what ends.
     async fn record(&self, change: StateChange) -> Result<(), RecordError>;
 }
 
 impl Slot {
+    /// Returns the object's key if it is deposed, or `None` if it is the current one.
     pub fn deposed(&self) -> Option<&DeposedKey> {
         match self {
             Self::Current => None,
@@ -68,6 +69,7 @@ impl From<Option<DeposedKey>> for Slot {
 }
 
 impl State {
+    /// Makes a recorded change in this state.
     pub fn apply(&mut self, change: &StateChange) {
         match change {
             StateChange::Started { .. } => {}
@@ -83,7 +85,7 @@ impl State {
         }
     }
 
-    /// The changes that give this state the instances and outputs of `other`.
+    /// Returns the changes that give this state the instances and outputs of `other`.
     pub fn changes_to(&self, other: &State) -> Vec<StateChange> {
         let set = |addr, provider: &ProviderConfigAddr, instance| StateChange::Instance {
             addr,

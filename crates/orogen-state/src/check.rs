@@ -21,16 +21,17 @@ pub enum CheckSubject {
     Check(ModulePath, Name),
 }
 
+/// The result of a block's conditions for one of its instances.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CheckInstance {
     pub module: ModuleInstance,
-    /// Only a resource has one.
+    /// The instance's key. Only a resource has one.
     pub key: InstanceKey,
     pub status: CheckStatus,
     pub messages: Vec<String>,
 }
 
-/// The worst is the greatest.
+/// How a block's conditions turned out. A worse status compares as greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum CheckStatus {
     Pass,
@@ -40,6 +41,7 @@ pub enum CheckStatus {
 }
 
 impl CheckSubject {
+    /// Returns the module that declares the block.
     pub fn module(&self) -> &ModulePath {
         match self {
             Self::Resource(addr) => &addr.module,
@@ -47,7 +49,8 @@ impl CheckSubject {
         }
     }
 
-    /// `resource`, `output`, `var` or `check`, as state has it.
+    /// Returns the word that state uses for this kind of block: `resource`, `output`, `var` or
+    /// `check`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Resource(_) => "resource",
@@ -57,7 +60,7 @@ impl CheckSubject {
         }
     }
 
-    /// The address of one instance, such as `module.a[0].var.size`.
+    /// Returns the address of one instance, such as `module.a[0].var.size`.
     pub fn instance_address(&self, instance: &CheckInstance) -> String {
         let dot = if instance.module.is_root() { "" } else { "." };
         let name = self.local_address();
@@ -82,7 +85,7 @@ impl fmt::Display for CheckSubject {
 }
 
 impl CheckStatus {
-    /// The word that state and JSON output use.
+    /// Returns the word that state and JSON output use.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pass => "pass",

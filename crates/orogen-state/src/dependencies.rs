@@ -63,7 +63,7 @@ impl State {
     }
 }
 
-/// A list of dependencies as state keeps it: sorted as text, with no repeats.
+/// Returns a list of dependencies as state keeps it: sorted as text, with no repeats.
 pub fn in_stored_order(mut dependencies: Vec<ConfigResource>) -> Arc<[ConfigResource]> {
     dependencies.sort_by_cached_key(ConfigResource::to_string);
     dependencies.dedup();

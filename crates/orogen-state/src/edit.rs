@@ -13,7 +13,7 @@ pub struct Move {
     pub to: Target,
 }
 
-/// Each displays as a clause.
+/// Why a move within or between states was refused. Each displays as a clause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum MoveError {
     #[error("the state has nothing at the first address")]
@@ -29,7 +29,7 @@ pub enum MoveError {
 }
 
 impl State {
-    /// The instances that `target` selects, in order.
+    /// Returns the instances that `target` selects, in order.
     pub fn select(&self, target: &Target) -> Vec<InstanceAddr> {
         match target {
             Target::Instance(addr) => self.instance(addr).iter().map(|_| addr.clone()).collect(),
@@ -101,9 +101,9 @@ impl State {
         from: &ModuleInstance,
         to: &ModuleInstance,
         destination: &State,
-    ) -> Result<Planned, MoveError> {
+    ) -> Result<PreparedMove, MoveError> {
         let occupied: BTreeSet<_> = destination.resources.keys().map(|a| &a.module).collect();
-        let (mut moves, mut resources) = Planned::default();
+        let (mut moves, mut resources) = PreparedMove::default();
         for (addr, resource) in self.resources.iter().filter(|(a, _)| is_inside(a, from)) {
             let below = addr.module.steps().iter().skip(from.steps().len());
             let module = to.join(&below.cloned().collect());
@@ -129,7 +129,7 @@ impl State {
         from: ResourceAddr,
         to: ResourceAddr,
         destination: &State,
-    ) -> Result<Planned, MoveError> {
+    ) -> Result<PreparedMove, MoveError> {
         let resource = self.resources.get(&from).ok_or(MoveError::NoSource)?;
         check_alike(&from.resource, &to.resource)?;
         if destination.resources.contains_key(&to) {
@@ -145,7 +145,7 @@ impl State {
         from: InstanceAddr,
         to: InstanceAddr,
         destination: &State,
-    ) -> Result<Planned, MoveError> {
+    ) -> Result<PreparedMove, MoveError> {
         let source = self.resources.get(&from.resource_addr());
         let (source, instance) = source.zip(self.instance(&from)).ok_or(MoveError::NoSource)?;
         check_alike(&from.resource, &to.resource)?;
@@ -164,7 +164,7 @@ impl State {
 }
 
 /// What to report, and what to add to the destination.
-type Planned = (Vec<Move>, Vec<(ResourceAddr, ResourceState)>);
+type PreparedMove = (Vec<Move>, Vec<(ResourceAddr, ResourceState)>);
 
 fn is_inside(addr: &ResourceAddr, module: &ModuleInstance) -> bool {
     addr.module.steps().starts_with(module.steps())

@@ -4,6 +4,7 @@ use orogen_addr::InstanceAddr;
 
 use crate::DeposedKey;
 
+/// Something that the engine tells its [`Observer`] while it works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event<'a> {
     Started {
@@ -40,6 +41,7 @@ pub enum Event<'a> {
     },
 }
 
+/// What the engine is doing to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
     Refresh,
@@ -50,14 +52,16 @@ pub enum Activity {
     Forget,
     /// The import itself, which happens while planning.
     PrepareImport,
-    /// Its confirmation at apply.
+    /// The confirmation of an import, which happens at apply.
     Import,
     Open,
     Renew,
     Close,
 }
 
-/// Hears every event. It keeps the clock ("Still creating...") and the counts for the summary.
+/// A listener for the engine's events. It keeps its own clock ("Still creating...") and the counts
+/// for the summary.
 pub trait Observer: Send + Sync {
+    /// Receives one event.
     fn event(&self, event: Event<'_>);
 }

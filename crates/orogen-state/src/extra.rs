@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-/// Fields that we do not know, kept to be written again: their names and their JSON.
+/// The fields of a stored state that orogen does not know, by name and as JSON. They are kept to be
+/// written again.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Extra(Option<Arc<BTreeMap<String, String>>>);
 

@@ -1,6 +1,6 @@
-//! States and plans, what an apply records and announces, and the bytes that stand for them.
+//! Owns states and plans, what an apply records and announces, and the bytes that stand for them.
 //!
-//! This crate does not know where those bytes are kept, or how they are locked or encrypted, and it has
+//! This crate must not know where those bytes are kept, or how they are locked or encrypted. It has
 //! no provider schemas: attributes stay as the file had them until a caller brings their type.
 
 mod action;

@@ -9,6 +9,7 @@ use orogen_value::{MarkedPath, Marks, Path, PathError, Type, Value, json};
 
 use crate::Extra;
 
+/// One remote object, as state keeps it.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Object {
     pub tainted: bool,
@@ -19,7 +20,7 @@ pub struct Object {
     pub concealed_paths: Vec<Path>,
     /// The provider's own notes.
     pub private: Vec<u8>,
-    /// Shared by all instances of a block.
+    /// The blocks that the object depends on. All instances of a block share the list.
     pub dependencies: Arc<[ConfigResource]>,
     pub create_before_destroy: bool,
     /// Which instance of a provider with `for_each` serves this object.
@@ -28,7 +29,8 @@ pub struct Object {
     pub extra: Extra,
 }
 
-/// Kept as the file had them until someone with the schema decodes them.
+/// An object's attributes. They stay as the file had them until a caller with the schema decodes
+/// them.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Attributes {
     /// One JSON value, with no white space between its tokens.
@@ -37,6 +39,7 @@ pub enum Attributes {
     Flat(Arc<BTreeMap<String, String>>),
 }
 
+/// The attributes by which a provider identifies an object, as state keeps them.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Identity {
     pub schema_version: u64,
@@ -44,12 +47,12 @@ pub struct Identity {
     pub json: Arc<str>,
 }
 
-/// Tells apart the deposed objects of one instance: eight characters.
+/// The eight characters that tell apart the deposed objects of one instance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeposedKey(Name);
 
 impl Object {
-    /// An untainted object with nothing but its attributes.
+    /// Makes an untainted object with nothing but its attributes.
     pub fn new(attributes: Attributes, schema_version: u64) -> Self {
         Self {
             tainted: false,
@@ -66,14 +69,14 @@ impl Object {
         }
     }
 
-    /// The parts that people must not see, each with its mark.
+    /// Returns the parts that people must not see, each with its mark.
     pub fn secret_paths(&self) -> Vec<MarkedPath> {
         let sensitive = self.sensitive_paths.iter().map(|path| (path.clone(), Marks::SENSITIVE));
         let concealed = self.concealed_paths.iter().map(|path| (path.clone(), Marks::CONCEALED));
         sensitive.chain(concealed).collect()
     }
 
-    /// The attribute `id`, if it may be shown.
+    /// Returns the attribute `id`, if it may be shown.
     pub fn public_id(&self) -> Option<String> {
         let hides_id = |path: &Path| {
             let first = path.steps().first();
@@ -85,11 +88,13 @@ impl Object {
 }
 
 impl Attributes {
-    /// `value` is unmarked and wholly known; `ty` is the type that its schema implies.
+    /// Encodes a value, which must be unmarked and wholly known. `ty` is the type that its schema
+    /// implies.
     pub fn encode(value: &Value, ty: &Type) -> Result<Self, PathError> {
         Ok(Self::Json(json::encode(value, ty)?.into()))
     }
 
+    /// Decodes the attributes as the type that their schema implies.
     pub fn decode(&self, ty: &Type) -> Result<Value, PathError> {
         match self {
             Self::Json(text) => json::decode(&**text, ty),
@@ -102,7 +107,7 @@ impl Attributes {
         }
     }
 
-    /// The attribute `id`, if it is a string. This needs no schema.
+    /// Returns the attribute `id`, if it is a string. This needs no schema.
     pub fn id(&self) -> Option<String> {
         #[derive(serde::Deserialize)]
         struct WithId {
@@ -116,16 +121,19 @@ impl Attributes {
 }
 
 impl DeposedKey {
+    /// Makes a new random key.
     pub fn random() -> Self {
         let (random, ..) = uuid::Uuid::new_v4().as_fields();
         Self(format!("{random:08x}").into())
     }
 
-    /// `None` unless `text` is eight bytes long, which is all that the references ask.
+    /// Reads a key. Returns `None` unless `text` is eight bytes long, which is all that Terraform
+    /// and OpenTofu ask.
     pub fn parse(text: &str) -> Option<Self> {
         (text.len() == 8).then(|| Self(text.into()))
     }
 
+    /// Returns the key as state writes it.
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -18,6 +18,7 @@ pub struct State {
     pub checks: Vec<CheckResult>,
 }
 
+/// The instances of one resource, and the provider configuration that manages them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ResourceState {
     pub provider: ProviderConfigAddr,
@@ -25,6 +26,7 @@ pub struct ResourceState {
     pub extra: Extra,
 }
 
+/// The objects of one resource instance: the current one, and any that are deposed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct InstanceState {
     pub current: Option<Arc<Object>>,
@@ -32,9 +34,10 @@ pub struct InstanceState {
     pub deposed: BTreeMap<DeposedKey, Arc<Object>>,
 }
 
+/// The stored value of one output of the root module.
 #[derive(Clone, PartialEq)]
 pub struct OutputState {
-    /// Wholly known. Its only marks are those of concealed parts.
+    /// The value, which is wholly known and has marks only on its concealed parts.
     pub value: Value,
     pub sensitive: bool,
     pub deprecated: Option<String>,
@@ -47,11 +50,12 @@ impl State {
         self.outputs.is_empty() && self.instances().next().is_none()
     }
 
+    /// Finds an instance by its address.
     pub fn instance(&self, addr: &InstanceAddr) -> Option<&InstanceState> {
         self.resources.get(&addr.resource_addr())?.instances.get(&addr.key)
     }
 
-    /// The current object of an instance, or one that is deposed.
+    /// Returns the current object of an instance, or one that is deposed.
     pub fn object(
         &self,
         addr: &InstanceAddr,
@@ -60,7 +64,7 @@ impl State {
         self.instance(addr)?.object(deposed)
     }
 
-    /// Every instance, in the order of addresses.
+    /// Iterates over every instance, in the order of their addresses.
     pub fn instances(
         &self,
     ) -> impl Iterator<Item = (InstanceAddr, &ResourceState, &InstanceState)> {
@@ -118,16 +122,19 @@ impl State {
 }
 
 impl ResourceState {
+    /// Makes a resource with no instances.
     pub fn new(provider: ProviderConfigAddr) -> Self {
         Self { provider, instances: BTreeMap::new(), extra: Extra::default() }
     }
 }
 
 impl InstanceState {
+    /// Whether the instance has no object, current or deposed.
     pub fn is_empty(&self) -> bool {
         self.current.is_none() && self.deposed.is_empty()
     }
 
+    /// Returns the deposed object with this key, or the current object if no key is given.
     pub fn object(&self, deposed: Option<&DeposedKey>) -> Option<&Arc<Object>> {
         match deposed {
             None => self.current.as_ref(),
@@ -135,7 +142,7 @@ impl InstanceState {
         }
     }
 
-    /// The current object, then the deposed ones.
+    /// Iterates over the current object, then the deposed ones.
     pub fn objects(&self) -> impl Iterator<Item = (Option<&DeposedKey>, &Arc<Object>)> {
         let current = self.current.iter().map(|object| (None, object));
         current.chain(self.deposed.iter().map(|(key, object)| (Some(key), object)))
@@ -152,6 +159,7 @@ impl InstanceState {
 }
 
 impl OutputState {
+    /// Makes an output that is not deprecated.
     pub fn new(value: Value, sensitive: bool) -> Self {
         Self { value, sensitive, deprecated: None, extra: Extra::default() }
     }

@@ -20,6 +20,7 @@ pub struct Name {
 }
 
 impl Name {
+    /// Returns the text of the name.
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -39,12 +40,14 @@ impl fmt::Display for Name {
     }
 }
 
+/// An expression, and where it was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
 }
 
+/// The forms that an expression can take.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Null,
@@ -90,12 +93,14 @@ pub enum ExprKind {
     Parens(Arc<Expr>),
 }
 
+/// One step that is applied to a value: an attribute, an index or a splat.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub kind: StepKind,
     pub span: Span,
 }
 
+/// The forms that a [`Step`] can take.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StepKind {
     /// `.name`
@@ -106,19 +111,20 @@ pub enum StepKind {
     Splat(Arc<[Step]>),
 }
 
+/// A call of a function.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
-    /// With any namespace: `provider::aws::arn_parse`.
+    /// The function's name, with any namespace: `provider::aws::arn_parse`.
     pub name: Name,
     pub args: Vec<Expr>,
-    /// The last argument is followed by `...`.
+    /// Whether the last argument is followed by `...`.
     pub expand_last: bool,
-    /// From the opening parenthesis to the closing one.
+    /// The span from the opening parenthesis to the closing one.
     pub args_span: Span,
 }
 
-/// `key = value`. Ask [`ObjectItem::bare_key`] before evaluating the key. A repeated key is an error
-/// when it is a `JsonString`; in native syntax the last one wins.
+/// One `key = value` of an object. Ask [`ObjectItem::bare_key`] before evaluating the key. A
+/// repeated key is an error when it is a `JsonString`; in native syntax the last one wins.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ObjectItem {
     pub key: Expr,
@@ -126,7 +132,7 @@ pub struct ObjectItem {
 }
 
 impl ObjectItem {
-    /// The key, when it is a bare word, which stands for itself.
+    /// Returns the key, when it is a bare word, which stands for itself.
     pub fn bare_key(&self) -> Option<&str> {
         match self.key.kind {
             ExprKind::JsonString(_) => None,
@@ -134,24 +140,26 @@ impl ObjectItem {
         }
     }
 
-    /// The key is like `a.b`, which may mean a reference or a name with a dot. Evaluating it is an error.
+    /// Whether the key is like `a.b`, which may mean a reference or a name with a dot. Evaluating
+    /// such a key is an error.
     pub fn has_ambiguous_key(&self) -> bool {
         matches!(&self.key.kind, ExprKind::Traversal { base, .. } if matches!(base.kind, ExprKind::Variable(_)))
             && self.key.as_traversal().is_some()
     }
 }
 
-/// `[for key_var, value_var in collection : value if condition]`, or with braces and `key => value`.
+/// A `for` expression: `[for key_var, value_var in collection : value if condition]`, or with
+/// braces and `key => value`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct For {
     pub key_var: Option<EcoString>,
     pub value_var: EcoString,
     pub collection: Expr,
-    /// Present when it builds an object.
+    /// The key of each result, if the expression builds an object.
     pub key: Option<Expr>,
     pub value: Expr,
     pub condition: Option<Expr>,
-    /// The value is followed by `...`.
+    /// Whether the value is followed by `...`, which groups the results by key.
     pub group: bool,
 }
 
@@ -164,12 +172,14 @@ pub struct JsonString {
     pub template: Result<Expr, Diagnostics>,
 }
 
+/// An operator that takes one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnaryOp {
     Negate,
     Not,
 }
 
+/// An operator that takes two operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BinaryOp {
     Or,
@@ -188,6 +198,7 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
+    /// Returns the operator as it is written.
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Or => "||",
@@ -208,11 +219,12 @@ impl BinaryOp {
 }
 
 impl Expr {
+    /// Makes an expression that was written at `span`.
     pub fn new(kind: ExprKind, span: Span) -> Self {
         Self { kind, span }
     }
 
-    /// The elements of `[a, b]`.
+    /// Returns the elements of `[a, b]`.
     pub fn as_list(&self) -> Option<&[Expr]> {
         match &self.kind {
             ExprKind::Tuple(items) => Some(items),
@@ -220,7 +232,7 @@ impl Expr {
         }
     }
 
-    /// The items of `{ a = b }`.
+    /// Returns the items of `{ a = b }`.
     pub fn as_map(&self) -> Option<&[ObjectItem]> {
         match &self.kind {
             ExprKind::Object(items) => Some(items),
@@ -228,7 +240,8 @@ impl Expr {
         }
     }
 
-    /// The text of a quoted string without interpolations, or the plain text of any JSON string.
+    /// Returns the text of a quoted string without interpolations, or the plain text of any JSON
+    /// string.
     pub fn as_string(&self) -> Option<&EcoString> {
         match &self.kind {
             ExprKind::String(text) => Some(text),
@@ -237,8 +250,9 @@ impl Expr {
         }
     }
 
-    /// The same expression with JSON strings taken as plain text, not as templates. This is how variable
-    /// files, defaults and other constant arguments are read. Native syntax is unchanged.
+    /// Returns the same expression with JSON strings taken as plain text, not as templates. This is
+    /// how variable files, defaults and other constant arguments are read. Native syntax is
+    /// unchanged.
     pub fn as_literal(&self) -> Expr {
         let plain = |string: &JsonString| {
             let text = string.text.clone();

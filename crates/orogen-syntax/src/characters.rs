@@ -1,6 +1,6 @@
 //! Explanations for characters that are not part of the language. Most come from pasting.
 
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{Diagnostic, codes};
 
 /// An error for each token that can never be right.
@@ -12,7 +12,7 @@ pub(crate) fn stray<'a>(
     let mut told = [0_u32; 5];
     let mut previous: Option<(char, u32)> = None;
     tokens.iter().filter_map(move |&token| {
-        if token.kind == Kind::QuotedNewline {
+        if token.kind == TokenKind::QuotedNewline {
             let detail = "A string in quotes must end on the line where it starts. \
                 Add the closing quote, or write \\n, or use a heredoc.";
             return Some((
@@ -24,7 +24,7 @@ pub(crate) fn stray<'a>(
             ));
         }
         let character =
-            text[token.range()].chars().next().filter(|_| token.kind == Kind::Invalid)?;
+            text[token.range()].chars().next().filter(|_| token.kind == TokenKind::Invalid)?;
         if previous.replace((character, token.end)) == Some((character, token.start))
             && !character.is_ascii()
         {

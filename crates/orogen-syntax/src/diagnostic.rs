@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{Code, Span, Summary};
 
+/// Whether a diagnostic is an error or a warning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
     Error,
@@ -65,22 +66,14 @@ impl Diagnostic {
         self
     }
 
+    /// Names the object that the diagnostic is about.
     #[must_use]
     pub fn with_address(mut self, address: impl fmt::Display) -> Self {
         self.address = Some(address.to_string());
         self
     }
 
-    #[must_use]
-    pub fn with_value(
-        mut self,
-        traversal: impl Into<String>,
-        statement: impl Into<String>,
-    ) -> Self {
-        self.values.push((traversal.into(), statement.into()));
-        self
-    }
-
+    /// Adds another place that bears on the problem, with a note.
     #[must_use]
     pub fn with_related(mut self, span: Span, note: impl Into<String>) -> Self {
         self.related.push((span, note.into()));
@@ -92,6 +85,7 @@ impl Diagnostic {
         self.code == kind.code()
     }
 
+    /// Whether this is an error, and not a warning.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -127,22 +121,27 @@ impl std::error::Error for Diagnostic {}
 pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {
+    /// Makes an empty list.
     pub const fn new() -> Self {
         Self(Vec::new())
     }
 
+    /// Adds a diagnostic at the end.
     pub fn push(&mut self, diagnostic: Diagnostic) {
         self.0.push(diagnostic);
     }
 
+    /// Whether any of the diagnostics is an error.
     pub fn has_errors(&self) -> bool {
         self.iter().any(Diagnostic::is_error)
     }
 
+    /// Iterates over the errors.
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.iter().filter(|diagnostic| diagnostic.is_error())
     }
 
+    /// Iterates over the warnings.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
         self.iter().filter(|diagnostic| !diagnostic.is_error())
     }
@@ -152,6 +151,7 @@ impl Diagnostics {
         result.map_err(|failure| self.0.extend(failure.into())).ok()
     }
 
+    /// Keeps only the diagnostics for which `keep` holds.
     pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
         self.0.retain(keep);
     }
@@ -164,7 +164,8 @@ impl Diagnostics {
         self.0.retain(|_| is_first.next().unwrap_or(true));
     }
 
-    /// `value` if there is no error (warnings are dropped), and otherwise everything.
+    /// Returns `value` if there is no error, dropping any warnings. Otherwise fails with all the
+    /// diagnostics.
     pub fn into_result<T>(self, value: T) -> Result<T, Diagnostics> {
         if self.has_errors() { Err(self) } else { Ok(value) }
     }

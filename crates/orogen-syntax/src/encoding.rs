@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::lexer::{Kind, lex_code};
+use crate::lexer::{TokenKind, lex_code};
 use crate::{Diagnostic, FileId, Source, Sources, Span, codes};
 
 /// The size of the largest text that is parsed.
@@ -60,7 +60,8 @@ pub(crate) fn decode(
 fn first_outside_comments(text: &str, offsets: &[usize]) -> Option<usize> {
     let tokens = lex_code(text);
     offsets.iter().copied().find(|&offset| {
-        tokens[tokens.partition_point(|token| token.end as usize <= offset)].kind != Kind::Comment
+        tokens[tokens.partition_point(|token| token.end as usize <= offset)].kind
+            != TokenKind::Comment
     })
 }
 

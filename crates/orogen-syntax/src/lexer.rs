@@ -1,8 +1,9 @@
 //! Native syntax as tokens. Every byte but the spaces between tokens belongs to one, and nothing fails here:
 //! what makes no sense becomes a token that the parser refuses.
 
+/// The kinds of token in native syntax.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     Ident,
     Number,
     Newline,
@@ -58,9 +59,10 @@ pub(crate) enum Kind {
     End,
 }
 
+/// One token: its kind and its range in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub start: u32,
     pub end: u32,
 }
@@ -84,12 +86,12 @@ enum Mode<'a> {
     TemplateFile,
 }
 
-/// The tokens of blocks and expressions, ending with [`Kind::End`].
+/// The tokens of blocks and expressions, ending with [`TokenKind::End`].
 pub(crate) fn lex_code(text: &str) -> Vec<Token> {
     Lexer::run(text, Mode::Code { braces: 0 })
 }
 
-/// The tokens of a template that has no quotes around it, ending with [`Kind::End`].
+/// The tokens of a template that has no quotes around it, ending with [`TokenKind::End`].
 pub(crate) fn lex_template(text: &str) -> Vec<Token> {
     Lexer::run(text, Mode::TemplateFile)
 }
@@ -175,7 +177,7 @@ impl<'a> Lexer<'a> {
                 Mode::TemplateFile => lexer.raw_text(None),
             }
         }
-        lexer.emit(Kind::End, 0);
+        lexer.emit(TokenKind::End, 0);
         lexer.tokens
     }
 
@@ -183,7 +185,7 @@ impl<'a> Lexer<'a> {
         &self.text[self.at..]
     }
 
-    fn emit(&mut self, kind: Kind, length: usize) {
+    fn emit(&mut self, kind: TokenKind, length: usize) {
         self.tokens.push(Token { kind, start: self.at as u32, end: (self.at + length) as u32 });
         self.at += length;
     }
@@ -203,47 +205,47 @@ impl<'a> Lexer<'a> {
                 self.at += rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
                 return;
             }
-            [b'\n', ..] => (Kind::Newline, 1),
-            [b'\r', b'\n', ..] => (Kind::Newline, 2),
+            [b'\n', ..] => (TokenKind::Newline, 1),
+            [b'\r', b'\n', ..] => (TokenKind::Newline, 2),
             [b'#', ..] | [b'/', b'/', ..] => {
-                (Kind::Comment, rest.find('\n').map_or(rest.len(), |at| at + 1))
+                (TokenKind::Comment, rest.find('\n').map_or(rest.len(), |at| at + 1))
             }
             [b'/', b'*', ..] if self.last_comment_end.is_some_and(|end| end >= self.at + 2) => {
-                (Kind::Comment, rest[2..].find("*/").map_or(rest.len(), |at| at + 4))
+                (TokenKind::Comment, rest[2..].find("*/").map_or(rest.len(), |at| at + 4))
             }
-            bytes @ [b'0'..=b'9', ..] => (Kind::Number, number_length(bytes)),
+            bytes @ [b'0'..=b'9', ..] => (TokenKind::Number, number_length(bytes)),
             [b'"', ..] => {
                 self.enter(Mode::Quoted);
-                (Kind::OpenQuote, 1)
+                (TokenKind::OpenQuote, 1)
             }
             [b'{', ..] => {
                 self.mode = Mode::Code { braces: braces + 1 };
-                (Kind::OpenBrace, 1)
+                (TokenKind::OpenBrace, 1)
             }
             [b'}', ..] => (self.close_brace(braces), 1),
             [b'~', b'}', ..] => {
                 self.close_brace(braces);
-                (Kind::CloseSequence, 2)
+                (TokenKind::CloseSequence, 2)
             }
-            [b'<', b'<', ..] => self.open_heredoc().unwrap_or((Kind::Less, 1)),
+            [b'<', b'<', ..] => self.open_heredoc().unwrap_or((TokenKind::Less, 1)),
             bytes => punctuation(bytes).unwrap_or_else(|| match identifier_length(rest) {
-                0 => (Kind::Invalid, rest.ceil_char_boundary(1)),
-                length => (Kind::Ident, length),
+                0 => (TokenKind::Invalid, rest.ceil_char_boundary(1)),
+                length => (TokenKind::Ident, length),
             }),
         };
         self.emit(kind, length);
     }
 
-    fn close_brace(&mut self, braces: u32) -> Kind {
+    fn close_brace(&mut self, braces: u32) -> TokenKind {
         if braces == 0 && !self.outer_modes.is_empty() {
             self.leave();
-            return Kind::CloseSequence;
+            return TokenKind::CloseSequence;
         }
         self.mode = Mode::Code { braces: braces.saturating_sub(1) };
-        Kind::CloseBrace
+        TokenKind::CloseBrace
     }
 
-    fn open_heredoc(&mut self) -> Option<(Kind, usize)> {
+    fn open_heredoc(&mut self) -> Option<(TokenKind, usize)> {
         let rest = self.rest();
         let start = if rest.starts_with("<<-") { 3 } else { 2 };
         let end = start + identifier_length(&rest[start..]);
@@ -252,15 +254,15 @@ impl<'a> Lexer<'a> {
             return None;
         }
         self.enter(Mode::Heredoc { marker: &rest[start..end] });
-        Some((Kind::OpenHeredoc, end + newline))
+        Some((TokenKind::OpenHeredoc, end + newline))
     }
 
     /// Takes a `${` or `%{`, if one is next.
     fn open_sequence(&mut self) -> bool {
         let bytes = self.rest().as_bytes();
         let kind = match bytes {
-            [b'$', b'{', ..] => Kind::OpenInterpolation,
-            [b'%', b'{', ..] => Kind::OpenDirective,
+            [b'$', b'{', ..] => TokenKind::OpenInterpolation,
+            [b'%', b'{', ..] => TokenKind::OpenDirective,
             _ => return false,
         };
         self.emit(kind, if bytes.get(2) == Some(&b'~') { 3 } else { 2 });
@@ -274,16 +276,16 @@ impl<'a> Lexer<'a> {
         }
         match self.rest().as_bytes() {
             [b'"', ..] => {
-                self.emit(Kind::CloseQuote, 1);
+                self.emit(TokenKind::CloseQuote, 1);
                 self.leave();
             }
             bytes @ [b'\r' | b'\n', ..] => {
                 self.emit(
-                    Kind::QuotedNewline,
+                    TokenKind::QuotedNewline,
                     bytes.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count(),
                 );
             }
-            bytes => self.emit(Kind::QuotedText, text_length(bytes, true)),
+            bytes => self.emit(TokenKind::QuotedText, text_length(bytes, true)),
         }
     }
 
@@ -295,51 +297,53 @@ impl<'a> Lexer<'a> {
         let length = text_length(rest.as_bytes(), false);
         let newline = newline_length(&rest.as_bytes()[length..]);
         if length + newline == 0 {
-            // At a carriage return that ends no line the references give up: a heredoc is refused, and the
-            // rest of a template file is taken as it is.
-            return self
-                .emit(if marker.is_some() { Kind::Invalid } else { Kind::RawText }, rest.len());
+            // At a carriage return that ends no line Terraform and OpenTofu give up: a heredoc is
+            // refused, and the rest of a template file is taken as it is.
+            return self.emit(
+                if marker.is_some() { TokenKind::Invalid } else { TokenKind::RawText },
+                rest.len(),
+            );
         }
         if newline > 0
             && marker == Some(rest[..length].trim())
             && self.text[..self.at].ends_with('\n')
         {
-            self.emit(Kind::CloseHeredoc, length);
-            self.emit(Kind::Newline, newline);
+            self.emit(TokenKind::CloseHeredoc, length);
+            self.emit(TokenKind::Newline, newline);
             return self.leave();
         }
-        self.emit(Kind::RawText, length + newline);
+        self.emit(TokenKind::RawText, length + newline);
     }
 }
 
-fn punctuation(bytes: &[u8]) -> Option<(Kind, usize)> {
+fn punctuation(bytes: &[u8]) -> Option<(TokenKind, usize)> {
     Some(match bytes {
-        [b'.', b'.', b'.', ..] => (Kind::Ellipsis, 3),
-        [b'=', b'=', ..] => (Kind::Equal, 2),
-        [b'=', b'>', ..] => (Kind::Arrow, 2),
-        [b'!', b'=', ..] => (Kind::NotEqual, 2),
-        [b'<', b'=', ..] => (Kind::LessOrEqual, 2),
-        [b'>', b'=', ..] => (Kind::GreaterOrEqual, 2),
-        [b'&', b'&', ..] => (Kind::And, 2),
-        [b'|', b'|', ..] => (Kind::Or, 2),
-        [b':', b':', ..] => (Kind::DoubleColon, 2),
-        [b'[', ..] => (Kind::OpenBracket, 1),
-        [b']', ..] => (Kind::CloseBracket, 1),
-        [b'(', ..] => (Kind::OpenParen, 1),
-        [b')', ..] => (Kind::CloseParen, 1),
-        [b'=', ..] => (Kind::Assign, 1),
-        [b',', ..] => (Kind::Comma, 1),
-        [b'.', ..] => (Kind::Dot, 1),
-        [b':', ..] => (Kind::Colon, 1),
-        [b'?', ..] => (Kind::Question, 1),
-        [b'!', ..] => (Kind::Bang, 1),
-        [b'+', ..] => (Kind::Plus, 1),
-        [b'-', ..] => (Kind::Minus, 1),
-        [b'*', ..] => (Kind::Star, 1),
-        [b'/', ..] => (Kind::Slash, 1),
-        [b'%', ..] => (Kind::Percent, 1),
-        [b'<', ..] => (Kind::Less, 1),
-        [b'>', ..] => (Kind::Greater, 1),
+        [b'.', b'.', b'.', ..] => (TokenKind::Ellipsis, 3),
+        [b'=', b'=', ..] => (TokenKind::Equal, 2),
+        [b'=', b'>', ..] => (TokenKind::Arrow, 2),
+        [b'!', b'=', ..] => (TokenKind::NotEqual, 2),
+        [b'<', b'=', ..] => (TokenKind::LessOrEqual, 2),
+        [b'>', b'=', ..] => (TokenKind::GreaterOrEqual, 2),
+        [b'&', b'&', ..] => (TokenKind::And, 2),
+        [b'|', b'|', ..] => (TokenKind::Or, 2),
+        [b':', b':', ..] => (TokenKind::DoubleColon, 2),
+        [b'[', ..] => (TokenKind::OpenBracket, 1),
+        [b']', ..] => (TokenKind::CloseBracket, 1),
+        [b'(', ..] => (TokenKind::OpenParen, 1),
+        [b')', ..] => (TokenKind::CloseParen, 1),
+        [b'=', ..] => (TokenKind::Assign, 1),
+        [b',', ..] => (TokenKind::Comma, 1),
+        [b'.', ..] => (TokenKind::Dot, 1),
+        [b':', ..] => (TokenKind::Colon, 1),
+        [b'?', ..] => (TokenKind::Question, 1),
+        [b'!', ..] => (TokenKind::Bang, 1),
+        [b'+', ..] => (TokenKind::Plus, 1),
+        [b'-', ..] => (TokenKind::Minus, 1),
+        [b'*', ..] => (TokenKind::Star, 1),
+        [b'/', ..] => (TokenKind::Slash, 1),
+        [b'%', ..] => (TokenKind::Percent, 1),
+        [b'<', ..] => (TokenKind::Less, 1),
+        [b'>', ..] => (TokenKind::Greater, 1),
         _ => return None,
     })
 }

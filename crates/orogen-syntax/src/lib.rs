@@ -1,7 +1,7 @@
-//! The text of the configuration language: sources, spans, diagnostics, the syntax tree, its parsers and
-//! the formatter.
+//! Owns the text of the configuration language: sources, spans, diagnostics, the syntax tree, its
+//! parsers and the formatter.
 //!
-//! This crate knows nothing of values and does no I/O.
+//! This crate must not know of values, and does no I/O.
 
 mod ast;
 mod body;

@@ -62,8 +62,8 @@ fn register(sources: &Sources, name: &str, text: &str) -> Result<Span, Diagnosti
 }
 
 impl Expr {
-    /// A JSON string read as a native expression without `${}`, as type constraints and references are
-    /// written in JSON: `"list(string)"`. Any other expression is given back as it is.
+    /// Reads a JSON string as a native expression without `${}`, which is how type constraints and
+    /// references are written in JSON: `"list(string)"`. Any other expression is returned as it is.
     pub fn as_native(&self) -> Result<Expr, Diagnostics> {
         match &self.kind {
             ExprKind::JsonString(string) => {
@@ -73,7 +73,7 @@ impl Expr {
         }
     }
 
-    /// The expression that a native string in quotes holds, if it holds one.
+    /// Returns the expression that a native string in quotes holds, if it holds one.
     pub fn without_quotes(&self) -> Option<Expr> {
         let ExprKind::String(text) = &self.kind else {
             return None;

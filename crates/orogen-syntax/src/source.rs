@@ -6,7 +6,7 @@ use ecow::EcoString;
 
 use crate::outline::Outline;
 
-/// Names a text in [`Sources`]. The default names none.
+/// The id of a text in [`Sources`]. The default names no text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(u32);
 
@@ -19,11 +19,12 @@ pub struct Span {
 }
 
 impl Span {
-    /// From the start of `self` to the end of `other`.
+    /// Returns the span from the start of `self` to the end of `other`.
     pub fn to(self, other: Span) -> Span {
         Span { end: other.end.max(self.start), ..self }
     }
 
+    /// Whether `other` lies wholly within this span.
     pub fn contains(self, other: Span) -> bool {
         self.file == other.file && self.start <= other.start && other.end <= self.end
     }
@@ -55,20 +56,23 @@ pub struct Source {
 }
 
 impl Source {
+    /// Returns the name that messages use for this text, usually a path.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// Returns the whole text.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The text under `span`, widened to whole characters.
+    /// Returns the text under `span`, widened to whole characters.
     pub fn slice(&self, span: Span) -> &str {
         let start = self.text.floor_char_boundary(span.start as usize);
         &self.text[start..self.text.ceil_char_boundary(span.end as usize).max(start)]
     }
 
+    /// Returns the line and column of a byte offset.
     pub fn position(&self, byte: u32) -> Position {
         let starts = self.line_starts();
         let line = starts.partition_point(|&start| start <= byte);
@@ -78,13 +82,13 @@ impl Source {
         Position { line: line as u32, column: column as u32, byte }
     }
 
-    /// The offset at which a line starts, and its text without the line ending.
+    /// Returns the offset at which a line starts, and its text without the line ending.
     pub fn line(&self, line: u32) -> Option<(u32, &str)> {
         let start = *self.line_starts().get(line.checked_sub(1)? as usize)?;
         Some((start, self.text[start as usize..].lines().next().unwrap_or("")))
     }
 
-    /// The top-level block around `byte`, such as `resource "a" "b"`.
+    /// Returns the top-level block around `byte`, such as `resource "a" "b"`.
     pub fn block_context(&self, byte: u32) -> Option<&str> {
         self.outline.get_or_init(|| Outline::of(&self.name, &self.text)).describe(byte)
     }
@@ -102,10 +106,12 @@ impl Source {
 pub struct Sources(Arc<RwLock<Vec<Arc<Source>>>>);
 
 impl Sources {
+    /// Makes an empty set of sources.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Adds a text, and returns the id that spans use for it.
     pub fn add(&self, name: impl Into<EcoString>, text: impl Into<Arc<str>>) -> FileId {
         self.insert(name.into(), text.into()).0
     }
@@ -118,17 +124,18 @@ impl Sources {
         (FileId(files.len() as u32), source)
     }
 
+    /// Finds a text by its id.
     pub fn get(&self, file: FileId) -> Option<Arc<Source>> {
         let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
         files.get(file.0.checked_sub(1)? as usize).cloned()
     }
 
-    /// The text under `span`.
+    /// Returns the text under `span`.
     pub fn snippet(&self, span: Span) -> Option<String> {
         Some(self.get(span.file)?.slice(span).to_owned())
     }
 
-    /// `main.tf line 3`, for use inside a sentence.
+    /// Describes a place as `main.tf line 3`, for use inside a sentence.
     pub fn describe(&self, span: Span) -> String {
         match self.get(span.file) {
             Some(source) => format!("{} line {}", source.name(), source.position(span.start).line),

@@ -1,7 +1,7 @@
 //! Finding the name that a misspelling was meant to be.
 
-/// The candidate closest to `wanted`, if any is close enough to be a likely slip. Ties go to the first
-/// in alphabetical order, so the order of `candidates` does not matter.
+/// Returns the candidate closest to `wanted`, if any is close enough to be a likely slip. Ties go
+/// to the first in alphabetical order, so the order of `candidates` does not matter.
 pub fn nearest_name<S: AsRef<str>>(
     wanted: &str,
     candidates: impl IntoIterator<Item = S>,
@@ -25,7 +25,8 @@ pub fn nearest_name<S: AsRef<str>>(
         .map(|(_, candidate)| candidate)
 }
 
-/// ` Did you mean "name"?`, with its leading space, or nothing. Made to end a detail.
+/// Returns ` Did you mean "name"?`, with its leading space, to end a diagnostic's detail. It is
+/// empty if no candidate is close.
 pub fn did_you_mean<S: AsRef<str>>(
     wanted: &str,
     candidates: impl IntoIterator<Item = S>,

@@ -21,6 +21,7 @@ pub struct Selector {
     pub span: Span,
 }
 
+/// What a [`Selector`] selects by: a name or a literal index.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     /// `.name`
@@ -34,11 +35,12 @@ pub enum Key {
 }
 
 impl Traversal {
+    /// Returns the span from the root to the last step.
     pub fn span(&self) -> Span {
         self.steps.last().map_or(self.root.span, |last| self.root.span.to(last.span))
     }
 
-    /// The name of step `index`, if that step is of the form `.name`.
+    /// Returns the name of step `index`, if that step is of the form `.name`.
     pub fn attr(&self, index: usize) -> Option<&EcoString> {
         match &self.steps.get(index)?.key {
             Key::Attr(name) => Some(name),
@@ -67,7 +69,7 @@ impl fmt::Display for Key {
 }
 
 impl Step {
-    /// This step, if it is an attribute or an index by a literal.
+    /// Returns this step, if it is an attribute or an index by a literal.
     pub fn as_selector(&self) -> Option<Selector> {
         let key = match &self.kind {
             StepKind::Attr(name) => Key::Attr(name.clone()),
@@ -85,7 +87,7 @@ impl Step {
 }
 
 impl Expr {
-    /// The word, when the expression is one bare word (in JSON, a string that holds one).
+    /// Returns the word, when the expression is one bare word (in JSON, a string that holds one).
     pub fn as_keyword(&self) -> Option<&str> {
         match &self.kind {
             ExprKind::Variable(name) => Some(name),
@@ -100,7 +102,8 @@ impl Expr {
         }
     }
 
-    /// The reference, when the whole expression is one (in JSON, a string that holds one, without `${}`).
+    /// Returns the reference, when the whole expression is one (in JSON, a string that holds one,
+    /// without `${}`).
     pub fn as_traversal(&self) -> Option<Traversal> {
         match &self.kind {
             ExprKind::Traversal { base, steps } => {
@@ -115,7 +118,8 @@ impl Expr {
         }
     }
 
-    /// Every use of a variable that no enclosing `for` binds, with the constant steps that follow it.
+    /// Returns every use of a variable that no enclosing `for` binds, with the constant steps that
+    /// follow it.
     pub fn references(&self) -> Vec<Traversal> {
         let mut found = Vec::new();
         collect_references(self, &mut Vec::new(), &mut found);

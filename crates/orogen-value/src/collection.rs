@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::value::Kind;
+use crate::value::Payload;
 use crate::{Marks, ObjectType, Str, Type, Value, View, set, text};
 
 /// The contents of any value that holds others, with what would otherwise take a walk to learn.
@@ -48,30 +48,37 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
+    /// Returns the number of entries.
     pub fn len(&self) -> usize {
         self.keys.len()
     }
 
+    /// Whether there are no entries.
     pub fn is_empty(&self) -> bool {
         self.keys.is_empty()
     }
 
+    /// Returns the keys, sorted.
     pub fn keys(&self) -> &'a [Str] {
         self.keys
     }
 
+    /// Returns the values, in the order of their keys.
     pub fn values(&self) -> &'a [Value] {
         self.values
     }
 
+    /// Returns the position of a key.
     pub fn index_of(&self, key: &str) -> Option<usize> {
         self.keys.binary_search_by(|k| k.as_str().cmp(key)).ok()
     }
 
+    /// Returns the value at a key.
     pub fn get(&self, key: &str) -> Option<&'a Value> {
         self.index_of(key).map(|index| &self.values[index])
     }
 
+    /// Iterates over the keys with their values.
     pub fn iter(&self) -> <Self as IntoIterator>::IntoIter {
         self.into_iter()
     }
@@ -102,19 +109,19 @@ pub(crate) fn sorted_entries<K: Into<Str>, V>(
 }
 
 impl Value {
-    /// A list. The items must share one type, except for nulls and unknowns of no type, which take
-    /// it on. `element` is the element type if no item has one.
+    /// Makes a list. The items must share one type, except for nulls and unknowns of no type, which
+    /// take it on. `element` is the element type if no item has one.
     pub fn list(element: Type, items: impl IntoIterator<Item = Value>) -> Value {
         Value::uniform(&Type::list(element), None, items.into_iter().collect())
     }
 
-    /// A set, typed as for [`list`](Self::list). It drops repeats, and takes over all marks of its
-    /// members.
+    /// Makes a set, typed as for [`list`](Self::list). It drops repeats, and takes over all marks
+    /// of its members.
     pub fn set(element: Type, items: impl IntoIterator<Item = Value>) -> Value {
         Value::uniform(&Type::set(element), None, items.into_iter().collect())
     }
 
-    /// A map, typed as for [`list`](Self::list). Of two entries with one key, the later wins.
+    /// Makes a map, typed as for [`list`](Self::list). Of two entries with one key, the later wins.
     pub fn map<K: Into<Str>>(
         element: Type,
         entries: impl IntoIterator<Item = (K, Value)>,
@@ -123,13 +130,14 @@ impl Value {
         Value::uniform(&Type::map(element), Some(keys), items)
     }
 
+    /// Makes a tuple.
     pub fn tuple(items: impl IntoIterator<Item = Value>) -> Value {
         let items: Vec<Value> = items.into_iter().collect();
         let ty = Type::tuple(items.iter().map(|item| item.ty().clone()));
         Value::assemble(ty, None, items)
     }
 
-    /// An object. Of two attributes with one name, the later wins.
+    /// Makes an object. Of two attributes with one name, the later wins.
     pub fn object<K: Into<Str>>(attributes: impl IntoIterator<Item = (K, Value)>) -> Value {
         let (names, items) = sorted_entries(attributes);
         let types = items.iter().map(|item| item.ty().clone()).collect();
@@ -137,17 +145,19 @@ impl Value {
         Value::assemble(Type::Object(Arc::new(ty)), Some(names), items)
     }
 
+    /// Makes a tuple with no elements.
     pub fn empty_tuple() -> Value {
         Value::tuple([])
     }
 
+    /// Makes an object with no attributes.
     pub fn empty_object() -> Value {
         Value::object::<Str>([])
     }
 
-    /// An object with the attribute names of `shape` and these values, in the same order; missing
-    /// ones are null. Faster than [`object`](Self::object): it shares the names, and the type too
-    /// if the values have it.
+    /// Makes an object with the attribute names of `shape` and these values, in the same order;
+    /// missing ones are null. Faster than [`object`](Self::object): it shares the names, and the
+    /// type too if the values have it.
     pub fn object_like(shape: &Arc<ObjectType>, mut values: Vec<Value>) -> Value {
         values.truncate(shape.len());
         values.extend(shape.types()[values.len()..].iter().cloned().map(Value::null));
@@ -164,12 +174,13 @@ impl Value {
         types.next().is_none_or(|first| types.all(|ty| ty == first))
     }
 
-    /// The same kind of value, with the same keys and marks, and each child replaced.
+    /// Returns the same kind of value, with the same keys and marks, and each child replaced.
     pub fn map_children(&self, replace: impl FnMut(&Value) -> Value) -> Value {
         self.with_children(self.children().iter().map(replace).collect())
     }
 
-    /// The object or map with the value at an existing `name` replaced; any other value as it is.
+    /// Returns the object or map with the value at an existing `name` replaced. Any other value is
+    /// returned as it is.
     pub fn with_entry(&self, name: &str, value: Value) -> Value {
         let Some(index) = self.as_entries().and_then(|entries| entries.index_of(name)) else {
             return self.clone();
@@ -199,7 +210,7 @@ impl Value {
             None => ty.without_optional(),
         };
         for item in &mut items {
-            if let Kind::Null(own @ Type::Dynamic) | Kind::Unknown(own @ Type::Dynamic, _) =
+            if let Payload::Null(own @ Type::Dynamic) | Payload::Unknown(own @ Type::Dynamic, _) =
                 &mut item.kind
                 && let Some(element) = ty.element()
             {
@@ -222,7 +233,7 @@ impl Value {
             depth = depth.max(item.depth());
             weight = weight.saturating_add(item.weight());
         }
-        Value::of(Kind::Collection(Arc::new(Collection {
+        Value::of(Payload::Collection(Arc::new(Collection {
             holds_unknown,
             holds_marks,
             depth: (depth + 1).try_into().unwrap_or(u16::MAX),

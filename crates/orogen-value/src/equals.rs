@@ -5,14 +5,14 @@ use rustc_hash::FxHashSet;
 use crate::{Type, Value, View};
 
 impl Value {
-    /// The language's `==`: a bool that may be unknown, with the marks of both sides.
+    /// Returns the language's `==`: a bool that may be unknown, with the marks of both sides.
     pub fn equals(&self, other: &Value) -> Value {
         let marks = self.deep_marks() | other.deep_marks();
         let answer = self.known_equal(other);
         answer.map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::bool).with_marks(marks)
     }
 
-    /// The answer of [`equals`](Self::equals) if it is known. Marks are ignored.
+    /// Returns the answer of [`equals`](Self::equals) if it is known. Marks are ignored.
     pub fn known_equal(&self, other: &Value) -> Option<bool> {
         match (self.view(), other.view()) {
             (View::Unknown, View::Unknown) => None,

@@ -1,8 +1,8 @@
-//! Types, numbers, values (null, unknown and marked ones too), conversion, provider schemas, and the
-//! msgpack and JSON forms of values.
+//! Owns types, numbers, values (null, unknown and marked ones too), conversion, provider schemas,
+//! and the msgpack and JSON forms of values.
 //!
-//! This crate knows no syntax and does no I/O. Types and values are immutable, `Send + Sync`, and
-//! clone in constant time.
+//! This crate must not know of syntax, and does no I/O. Types and values are immutable, `Send +
+//! Sync`, and clone in constant time.
 
 mod collection;
 mod convert;

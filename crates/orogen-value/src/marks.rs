@@ -5,7 +5,8 @@ use std::ops::{BitAnd, BitOr, BitOrAssign};
 
 use crate::{Path, PathStep, Value, View};
 
-/// A set of marks.
+/// A set of marks: facts about a value, such as being sensitive, that follow it through every
+/// computation.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Marks(u8);
 
@@ -13,35 +14,42 @@ pub struct Marks(u8);
 pub type MarkedPath = (Path, Marks);
 
 impl Marks {
+    /// The empty set of marks.
     pub const NONE: Marks = Marks(0);
-    /// Never shown to people.
+    /// Marks a value that is never shown to people.
     pub const SENSITIVE: Marks = Marks(1);
-    /// Never stored in a plan or state.
+    /// Marks a value that is never stored in a plan or a state.
     pub const EPHEMERAL: Marks = Marks(2);
-    /// Hidden from people like a sensitive value, but the language and JSON for programs take it for
-    /// a plain one. It follows a secret where Terraform and OpenTofu drop the sensitive mark, so that
-    /// no configuration that they accept is refused.
+    /// Marks a value that is hidden from people like a sensitive one, but that the language and
+    /// JSON for programs take for a plain one. It follows a secret where Terraform and OpenTofu
+    /// drop the sensitive mark, so that no configuration that they accept is refused.
     pub const CONCEALED: Marks = Marks(4);
     /// The marks of a value that people must not see, and that plans and states record.
     pub const SECRET: Marks = Marks(5);
+    /// The set of every mark.
     pub const ALL: Marks = Marks(7);
 
+    /// Whether there are no marks.
     pub fn is_empty(self) -> bool {
         self == Marks::NONE
     }
 
+    /// Whether every mark of `other` is in this set.
     pub fn contains(self, other: Marks) -> bool {
         self & other == other
     }
 
+    /// Whether the set has [`SENSITIVE`](Self::SENSITIVE).
     pub fn is_sensitive(self) -> bool {
         self.contains(Marks::SENSITIVE)
     }
 
+    /// Whether the set has [`EPHEMERAL`](Self::EPHEMERAL).
     pub fn is_ephemeral(self) -> bool {
         self.contains(Marks::EPHEMERAL)
     }
 
+    /// Whether the set has [`CONCEALED`](Self::CONCEALED).
     pub fn is_concealed(self) -> bool {
         self.contains(Marks::CONCEALED)
     }
@@ -56,6 +64,7 @@ impl Marks {
         !self.without(Marks::CONCEALED).is_empty()
     }
 
+    /// Returns this set without the marks of `other`.
     pub fn without(self, other: Marks) -> Marks {
         Marks(self.0 & !other.0)
     }
@@ -95,12 +104,12 @@ impl fmt::Debug for Marks {
 }
 
 impl Value {
-    /// The marks on the value itself.
+    /// Returns the marks on the value itself.
     pub fn marks(&self) -> Marks {
         self.marks
     }
 
-    /// The marks at all depths. Takes constant time.
+    /// Returns the marks at all depths. Takes constant time.
     pub fn deep_marks(&self) -> Marks {
         self.collection().map_or(self.marks, |c| self.marks | c.holds_marks)
     }
@@ -137,12 +146,12 @@ impl Value {
         (self, marks)
     }
 
-    /// The value with no marks at any depth.
+    /// Returns the value with no marks at any depth.
     pub fn without_marks_deep(&self) -> Value {
         self.remove_marks_deep(Marks::ALL)
     }
 
-    /// The value without `marks`, at any depth.
+    /// Returns the value without `marks`, at any depth.
     pub fn remove_marks_deep(&self, marks: Marks) -> Value {
         let mut value = match self.collection() {
             Some(collection) if !(collection.holds_marks & marks).is_empty() => {
@@ -154,7 +163,7 @@ impl Value {
         value
     }
 
-    /// Where the marks are, parents before their children.
+    /// Returns each marked path with its marks, parents before their children.
     pub fn marked_paths(&self) -> Vec<MarkedPath> {
         let mut found = Vec::new();
         self.walk(&mut |path, value| {
@@ -166,13 +175,13 @@ impl Value {
         found
     }
 
-    /// The paths of the values that have `mark`.
+    /// Returns the paths of the values that have `mark`.
     pub fn paths_marked(&self, mark: Marks) -> Vec<Path> {
         let paths = self.marked_paths().into_iter();
         paths.filter(|(_, marks)| marks.contains(mark)).map(|(path, _)| path).collect()
     }
 
-    /// Where the [secret](Marks::SECRET) marks are.
+    /// Returns each path that has a [secret](Marks::SECRET) mark.
     pub fn secret_paths(&self) -> Vec<MarkedPath> {
         self.remove_marks_deep(Marks::EPHEMERAL).marked_paths()
     }
@@ -182,7 +191,7 @@ impl Value {
         self.mark_along(paths.iter().map(|(path, marks)| (path.steps(), *marks)).collect())
     }
 
-    /// [`with_marked_paths`](Self::with_marked_paths), with the same marks for each path.
+    /// Adds the same marks at each path, as [`with_marked_paths`](Self::with_marked_paths) does.
     pub fn with_marks_at<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a Path>,

@@ -25,13 +25,13 @@ pub struct PathError {
 }
 
 impl PathStep {
-    /// The child of `value` that this step names, without the marks of `value`. Attributes and
-    /// string keys stand for each other.
+    /// Returns the child of `value` that this step names, without the marks of `value`. Attributes
+    /// and string keys stand for each other.
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
         self.child_index(value).map(|index| &value.children()[index])
     }
 
-    /// The name of an attribute, or a key that is a string.
+    /// Returns the name of an attribute, or a key that is a string.
     pub fn name(&self) -> Option<&str> {
         match self {
             PathStep::Attr(name) => Some(name),
@@ -52,46 +52,49 @@ impl PathStep {
 }
 
 impl Path {
-    /// The path of the value itself.
+    /// Returns the path of the value itself.
     pub const fn new() -> Path {
         Path(Vec::new())
     }
 
+    /// Returns the steps, outermost first.
     pub fn steps(&self) -> &[PathStep] {
         &self.0
     }
 
+    /// Adds a step at the end.
     pub fn push(&mut self, step: PathStep) {
         self.0.push(step);
     }
 
+    /// Removes the last step and returns it.
     pub fn pop(&mut self) -> Option<PathStep> {
         self.0.pop()
     }
 
-    /// This path and then an attribute.
+    /// Returns this path followed by an attribute.
     pub fn attr(&self, name: impl Into<Str>) -> Path {
         self.join(PathStep::Attr(name.into()))
     }
 
-    /// This path and then a key.
+    /// Returns this path followed by a key.
     pub fn key(&self, key: impl Into<Value>) -> Path {
         self.join(PathStep::Key(key.into()))
     }
 
-    /// This path and then `step`.
+    /// Returns this path followed by `step`.
     pub fn join(&self, step: PathStep) -> Path {
         self.0.iter().cloned().chain([step]).collect()
     }
 
-    /// The value at this path, without the marks of those around it. `None` if a step is missing,
-    /// or meets a null or an unknown.
+    /// Returns the value at this path, without the marks of those around it. `None` if a step is
+    /// missing, or meets a null or an unknown.
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(value, |value, step| step.get(value))
     }
 
-    /// The value at this path, with the marks of those around it. Inside an unknown it is unknown;
-    /// `None` if a step is missing or meets a null.
+    /// Returns the value at this path, with the marks of those around it. Inside an unknown it is
+    /// unknown; `None` if a step is missing or meets a null.
     pub fn apply(&self, value: &Value) -> Option<Value> {
         self.0.iter().try_fold(value.clone(), |value, step| {
             if value.is_known() {
@@ -156,12 +159,12 @@ impl fmt::Debug for Path {
 }
 
 impl PathError {
-    /// An error about the value itself.
+    /// Makes an error about the value itself.
     pub fn new(message: impl Into<String>) -> PathError {
         PathError { path: Path::new(), message: message.into() }
     }
 
-    /// The same error, seen from the value one `step` further out.
+    /// Returns the same error, seen from the value one `step` further out.
     pub fn within(mut self, step: PathStep) -> PathError {
         self.path.0.insert(0, step);
         self

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::value::Kind;
+use crate::value::Payload;
 use crate::{Number, Str, Type, Value, View, text};
 
 /// An unknown list of one possible length becomes a list of unknowns, up to this length.
@@ -42,6 +42,7 @@ static UNREFINED: Refinements = Refinements {
 };
 
 impl Bound {
+    /// Makes a bound that includes `value` itself.
     pub fn inclusive(value: impl Into<Number>) -> Bound {
         Bound { value: value.into(), inclusive: true }
     }
@@ -106,10 +107,10 @@ impl Refinements {
 }
 
 impl Value {
-    /// The refinements of an unknown value; none for a known one.
+    /// Returns the refinements of an unknown value. A known value has none.
     pub fn refinements(&self) -> &Refinements {
         match &self.kind {
-            Kind::Unknown(_, Some(refinements)) => refinements,
+            Payload::Unknown(_, Some(refinements)) => refinements,
             _ => &UNREFINED,
         }
     }
@@ -125,7 +126,7 @@ impl Value {
         let refinements = refinements.for_type(self.ty());
         let value = refinements.only_value(self.ty()).unwrap_or_else(|| {
             let refinements = (refinements != UNREFINED).then(|| Arc::new(refinements));
-            Value::of(Kind::Unknown(self.ty().clone(), refinements))
+            Value::of(Payload::Unknown(self.ty().clone(), refinements))
         });
         value.with_marks(self.marks)
     }
@@ -153,7 +154,7 @@ impl Value {
         if self.is_known() { !self.is_null() } else { self.refinements().not_null }
     }
 
-    /// The least and the greatest number of children that the value can turn out to have.
+    /// Returns the least and the greatest number of children that the value can turn out to have.
     pub fn length_bounds(&self) -> (usize, Option<usize>) {
         let length = match (self.view(), self.ty()) {
             (_, Type::Tuple(tuple)) => tuple.elements().len(),
@@ -168,7 +169,7 @@ impl Value {
         (length, Some(length))
     }
 
-    /// The number of children, as a number that may be unknown, with the value's own marks.
+    /// Returns the number of children, as a number that may be unknown, with the value's own marks.
     pub fn length(&self) -> Value {
         let length = match self.length_bounds() {
             (min, Some(max)) if min == max => Value::number(min),
@@ -181,7 +182,7 @@ impl Value {
         length.with_marks(self.marks)
     }
 
-    /// The range of a number, known or not. `None` is no bound.
+    /// Returns the lower and upper bound of a number, known or not. `None` means no bound.
     pub fn number_bounds(&self) -> (Option<Bound>, Option<Bound>) {
         match self.as_number() {
             Some(number) => {

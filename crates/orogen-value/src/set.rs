@@ -58,7 +58,8 @@ fn compare_primitives(a: &Value, b: &Value) -> Ordering {
     }
 }
 
-/// Members that are not primitive sort by this text, as they do in the references.
+/// Returns the text by which members that are not primitive sort, as they do in Terraform and
+/// OpenTofu.
 fn sort_key(member: &Value) -> String {
     let mut key = String::new();
     write_sort_key(&mut key, member);

@@ -7,7 +7,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::Str;
 
-/// The NFC form of `text`, in which all string values, attribute names and map keys are kept.
+/// Returns the NFC form of `text`, in which all string values, attribute names and map keys are
+/// kept.
 pub fn normalize(text: Str) -> Str {
     if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
         text
@@ -16,7 +17,7 @@ pub fn normalize(text: Str) -> Str {
     }
 }
 
-/// How many characters a reader sees in `text`.
+/// Returns how many characters a reader sees in `text`.
 pub fn width(text: &str) -> usize {
     text.graphemes(true).count()
 }
@@ -32,7 +33,7 @@ pub fn is_printable(c: char) -> bool {
     str::from_utf8(&bytes[..length]).is_ok_and(|pair| pair.escape_debug().nth(1) == Some(c))
 }
 
-/// `text` in double quotes, escaped as Go's `%q` does.
+/// Returns `text` in double quotes, escaped as Go's `%q` does.
 pub fn quote(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     push_quoted(&mut out, text);

@@ -45,6 +45,7 @@ pub struct ObjectType {
 }
 
 impl TupleType {
+    /// Returns the types of the elements, in order.
     pub fn elements(&self) -> &[Type] {
         &self.elements
     }
@@ -62,31 +63,37 @@ impl ObjectType {
         }
     }
 
+    /// Returns the number of attributes.
     pub fn len(&self) -> usize {
         self.names.len()
     }
 
+    /// Whether there are no attributes.
     pub fn is_empty(&self) -> bool {
         self.names.is_empty()
     }
 
+    /// Returns the names of the attributes, sorted.
     pub fn names(&self) -> &[Str] {
         &self.names
     }
 
-    /// The attributes' types, in the order of [`names`](Self::names).
+    /// Returns the attributes' types, in the order of [`names`](Self::names).
     pub fn types(&self) -> &[Type] {
         &self.types
     }
 
+    /// Returns the position of an attribute.
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.names.binary_search_by(|n| n.as_str().cmp(name)).ok()
     }
 
+    /// Returns the type of an attribute.
     pub fn get(&self, name: &str) -> Option<&Type> {
         self.index_of(name).map(|index| &self.types[index])
     }
 
+    /// Iterates over the names with their types.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Str, &Type)> + Clone {
         self.names.iter().zip(&self.types)
     }
@@ -100,7 +107,7 @@ impl ObjectType {
         self.optional.get(index) == Some(&true)
     }
 
-    /// An object type with the same names, none optional, and these types.
+    /// Returns an object type with the same names, none optional, and these types.
     pub(crate) fn with_types(&self, types: impl IntoIterator<Item = Type>) -> Type {
         let types = types.into_iter().collect();
         Type::Object(Arc::new(Self::from_sorted(self.names.clone(), types, &[])))
@@ -108,18 +115,22 @@ impl ObjectType {
 }
 
 impl Type {
+    /// Makes the type of a list.
     pub fn list(element: Type) -> Type {
         Type::List(Arc::new(element))
     }
 
+    /// Makes the type of a set.
     pub fn set(element: Type) -> Type {
         Type::Set(Arc::new(element))
     }
 
+    /// Makes the type of a map.
     pub fn map(element: Type) -> Type {
         Type::Map(Arc::new(element))
     }
 
+    /// Makes the type of a tuple.
     pub fn tuple(elements: impl IntoIterator<Item = Type>) -> Type {
         let elements: Box<[Type]> = elements.into_iter().collect();
         Type::Tuple(Arc::new(TupleType {
@@ -129,13 +140,13 @@ impl Type {
         }))
     }
 
-    /// An object type. Of two attributes with one name, the later wins.
+    /// Makes an object type. Of two attributes with one name, the later wins.
     pub fn object<K: Into<Str>>(attributes: impl IntoIterator<Item = (K, Type)>) -> Type {
         let (names, types) = sorted_entries(attributes);
         Type::Object(Arc::new(ObjectType::from_sorted(names, types.into(), &[])))
     }
 
-    /// An object constraint from `(name, type, is optional)`.
+    /// Makes an object constraint from `(name, type, is optional)`.
     pub fn object_with_optional<K: Into<Str>>(
         attributes: impl IntoIterator<Item = (K, Type, bool)>,
     ) -> Type {
@@ -144,10 +155,12 @@ impl Type {
         Type::Object(Arc::new(ObjectType::from_sorted(names, types.into(), &optional)))
     }
 
+    /// Whether this is [`Type::Dynamic`] itself.
     pub fn is_dynamic(&self) -> bool {
         matches!(self, Type::Dynamic)
     }
 
+    /// Whether this is a string, a number or a bool.
     pub fn is_primitive(&self) -> bool {
         matches!(self, Type::Bool | Type::Number | Type::String)
     }
@@ -167,7 +180,7 @@ impl Type {
         matches!(self, Type::Map(_) | Type::Object(_))
     }
 
-    /// The element type of a list, set or map.
+    /// Returns the element type of a list, set or map.
     pub fn element(&self) -> Option<&Type> {
         match self {
             Type::List(element) | Type::Set(element) | Type::Map(element) => Some(element),
@@ -175,7 +188,8 @@ impl Type {
         }
     }
 
-    /// The types directly inside this one: a collection's element, or those of a tuple or object.
+    /// Returns the types directly inside this one: a collection's element, or those of a tuple or
+    /// object.
     pub fn members(&self) -> &[Type] {
         match self {
             Type::Tuple(tuple) => &tuple.elements,
@@ -184,6 +198,7 @@ impl Type {
         }
     }
 
+    /// Returns the attributes, if this is an object type.
     pub fn as_object(&self) -> Option<&Arc<ObjectType>> {
         match self {
             Type::Object(object) => Some(object),
@@ -191,6 +206,7 @@ impl Type {
         }
     }
 
+    /// Returns the element types, if this is a tuple type.
     pub fn as_tuple(&self) -> Option<&[Type]> {
         match self {
             Type::Tuple(tuple) => Some(&tuple.elements),
@@ -217,7 +233,7 @@ impl Type {
         }
     }
 
-    /// The type of the values that this constraint gives: no attribute is optional.
+    /// Returns the type of the values that this constraint gives: no attribute is optional.
     pub fn without_optional(&self) -> Type {
         match self {
             _ if !self.has_optional() => self.clone(),
@@ -232,7 +248,8 @@ impl Type {
         }
     }
 
-    /// The same kind of collection with another element type; any other type as it is.
+    /// Returns the same kind of collection with another element type. Any other type is returned as
+    /// it is.
     pub fn with_element(&self, element: Type) -> Type {
         match self {
             _ if self.element() == Some(&element) => self.clone(),
@@ -260,7 +277,7 @@ impl Type {
         }
     }
 
-    /// The type as a sentence names it: `a list of string`, `an object`.
+    /// Returns the type as a sentence names it: `a list of string`, `an object`.
     pub fn with_article(&self) -> String {
         match self {
             Type::Dynamic => "a value of any type".to_owned(),
@@ -270,7 +287,7 @@ impl Type {
         }
     }
 
-    /// The keyword that opens the type: `string`, `list`, `object` and so on.
+    /// Returns the keyword that opens the type: `string`, `list`, `object` and so on.
     pub fn keyword(&self) -> &'static str {
         match self {
             Type::Dynamic => "dynamic",

@@ -13,11 +13,12 @@ use crate::{Entries, Marks, Number, Refinements, Str, Type, text};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Value {
     pub(crate) marks: Marks,
-    pub(crate) kind: Kind,
+    pub(crate) kind: Payload,
 }
 
+/// What a value holds, apart from its marks.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum Payload {
     Null(Type),
     Unknown(Type, Option<Arc<Refinements>>),
     Bool(bool),
@@ -43,67 +44,76 @@ pub enum View<'a> {
 
 impl Value {
     /// The null of no type, as the keyword `null` gives.
-    pub const NULL: Value = Value::of(Kind::Null(Type::Dynamic));
+    pub const NULL: Value = Value::of(Payload::Null(Type::Dynamic));
     /// The unknown value of unknown type.
-    pub const DYNAMIC: Value = Value::of(Kind::Unknown(Type::Dynamic, None));
+    pub const DYNAMIC: Value = Value::of(Payload::Unknown(Type::Dynamic, None));
+    /// The bool `true`.
     pub const TRUE: Value = Value::bool(true);
+    /// The bool `false`.
     pub const FALSE: Value = Value::bool(false);
 
-    pub(crate) const fn of(kind: Kind) -> Value {
+    pub(crate) const fn of(kind: Payload) -> Value {
         Value { marks: Marks::NONE, kind }
     }
 
+    /// Makes the null of a type.
     pub fn null(ty: Type) -> Value {
-        Value::of(Kind::Null(if ty.has_optional() { ty.without_optional() } else { ty }))
+        Value::of(Payload::Null(if ty.has_optional() { ty.without_optional() } else { ty }))
     }
 
+    /// Makes an unknown value of a type: one that only an apply will decide.
     pub fn unknown(ty: Type) -> Value {
-        Value::of(Kind::Unknown(ty.without_optional(), None))
+        Value::of(Payload::Unknown(ty.without_optional(), None))
     }
 
+    /// Makes a bool.
     pub const fn bool(value: bool) -> Value {
-        Value::of(Kind::Bool(value))
+        Value::of(Payload::Bool(value))
     }
 
+    /// Makes a number.
     pub fn number(value: impl Into<Number>) -> Value {
-        Value::of(Kind::Number(value.into()))
+        Value::of(Payload::Number(value.into()))
     }
 
-    /// A string, normalised to NFC.
+    /// Makes a string, normalised to NFC.
     pub fn string(value: impl Into<Str>) -> Value {
-        Value::of(Kind::String(text::normalize(value.into())))
+        Value::of(Payload::String(text::normalize(value.into())))
     }
 
+    /// Returns the value's type.
     pub fn ty(&self) -> &Type {
         match &self.kind {
-            Kind::Null(ty) | Kind::Unknown(ty, _) => ty,
-            Kind::Bool(_) => &Type::Bool,
-            Kind::Number(_) => &Type::Number,
-            Kind::String(_) => &Type::String,
-            Kind::Collection(collection) => &collection.ty,
+            Payload::Null(ty) | Payload::Unknown(ty, _) => ty,
+            Payload::Bool(_) => &Type::Bool,
+            Payload::Number(_) => &Type::Number,
+            Payload::String(_) => &Type::String,
+            Payload::Collection(collection) => &collection.ty,
         }
     }
 
+    /// Borrows the value in a form that can be matched on.
     pub fn view(&self) -> View<'_> {
         match &self.kind {
-            Kind::Null(_) => View::Null,
-            Kind::Unknown(..) => View::Unknown,
-            Kind::Bool(value) => View::Bool(*value),
-            Kind::Number(number) => View::Number(number),
-            Kind::String(string) => View::String(string),
-            Kind::Collection(collection) => collection.view(),
+            Payload::Null(_) => View::Null,
+            Payload::Unknown(..) => View::Unknown,
+            Payload::Bool(value) => View::Bool(*value),
+            Payload::Number(number) => View::Number(number),
+            Payload::String(string) => View::String(string),
+            Payload::Collection(collection) => collection.view(),
         }
     }
 
     pub(crate) fn collection(&self) -> Option<&Collection> {
         match &self.kind {
-            Kind::Collection(collection) => Some(collection),
+            Payload::Collection(collection) => Some(collection),
             _ => None,
         }
     }
 
+    /// Whether the value is known to be null.
     pub fn is_null(&self) -> bool {
-        matches!(self.kind, Kind::Null(_))
+        matches!(self.kind, Payload::Null(_))
     }
 
     /// Whether the value itself is known; what it holds may not be.
@@ -113,7 +123,7 @@ impl Value {
 
     /// Whether the value itself is unknown.
     pub fn is_unknown(&self) -> bool {
-        matches!(self.kind, Kind::Unknown(..))
+        matches!(self.kind, Payload::Unknown(..))
     }
 
     /// Whether nothing is unknown at any depth. Takes constant time.
@@ -121,32 +131,36 @@ impl Value {
         self.collection().map_or(self.is_known(), |c| !c.holds_unknown)
     }
 
+    /// Returns the bool, if the value is a known one.
     pub fn as_bool(&self) -> Option<bool> {
         match self.kind {
-            Kind::Bool(value) => Some(value),
+            Payload::Bool(value) => Some(value),
             _ => None,
         }
     }
 
+    /// Returns the number, if the value is a known one.
     pub fn as_number(&self) -> Option<&Number> {
         match &self.kind {
-            Kind::Number(number) => Some(number),
+            Payload::Number(number) => Some(number),
             _ => None,
         }
     }
 
+    /// Returns the string in its shared form, if the value is a known one.
     pub fn as_string(&self) -> Option<&Str> {
         match &self.kind {
-            Kind::String(string) => Some(string),
+            Payload::String(string) => Some(string),
             _ => None,
         }
     }
 
+    /// Returns the text, if the value is a known string.
     pub fn as_str(&self) -> Option<&str> {
         self.as_string().map(Str::as_str)
     }
 
-    /// The elements of a list, set or tuple.
+    /// Returns the elements of a list, set or tuple.
     pub fn as_slice(&self) -> Option<&[Value]> {
         match self.view() {
             View::List(items) | View::Set(items) | View::Tuple(items) => Some(items),
@@ -154,7 +168,7 @@ impl Value {
         }
     }
 
-    /// The entries of a map or object.
+    /// Returns the entries of a map or object.
     pub fn as_entries(&self) -> Option<Entries<'_>> {
         match self.view() {
             View::Map(entries) | View::Object(entries) => Some(entries),
@@ -162,23 +176,25 @@ impl Value {
         }
     }
 
-    /// An attribute of an object or an element of a map, without the marks of `self`.
+    /// Returns an attribute of an object or an element of a map, without the marks of `self`.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.as_entries()?.get(name)
     }
 
-    /// The values directly inside this one, in order; none unless it is a known collection.
+    /// Returns the values directly inside this one, in order. There are none unless it is a known
+    /// collection.
     pub fn children(&self) -> &[Value] {
         self.collection().map_or(&[], |collection| &collection.items)
     }
 
-    /// Each child with the key that `for` gives it: an index, a name, or in a set the child itself.
+    /// Iterates over each child with the key that `for` gives it: an index, a name, or in a set the
+    /// child itself.
     pub fn keyed_children(&self) -> impl ExactSizeIterator<Item = (Value, &Value)> {
         let view = self.view();
         self.children().iter().enumerate().map(move |(index, child)| {
             let key = match view {
                 View::Map(entries) | View::Object(entries) => {
-                    Value::of(Kind::String(entries.keys()[index].clone()))
+                    Value::of(Payload::String(entries.keys()[index].clone()))
                 }
                 View::Set(_) => child.clone(),
                 _ => Value::number(index),
@@ -187,12 +203,12 @@ impl Value {
         })
     }
 
-    /// How many collections deep the value goes. Takes constant time.
+    /// Returns how many collections deep the value goes. Takes constant time.
     pub fn depth(&self) -> usize {
         self.collection().map_or(0, |c| c.depth as usize)
     }
 
-    /// How many values this one is made of, itself included. Takes constant time.
+    /// Returns how many values this one is made of, itself included. Takes constant time.
     pub fn weight(&self) -> usize {
         self.collection().map_or(1, |c| c.weight as usize)
     }

@@ -3,7 +3,7 @@
 use crate::{Path, PathStep, Value, View};
 
 impl Value {
-    /// The step to the child at `index` of [`children`](Self::children), which must exist.
+    /// Returns the step to the child at `index` of [`children`](Self::children), which must exist.
     pub fn step_to(&self, index: usize) -> PathStep {
         match self.view() {
             View::Object(entries) => PathStep::Attr(entries.keys()[index].clone()),
@@ -48,7 +48,7 @@ impl Value {
         replace(path, self.with_children(children))
     }
 
-    /// The value with what is at `steps` replaced. `None` if they lead nowhere.
+    /// Returns the value with what is at `steps` replaced. `None` if they lead nowhere.
     pub fn with_value_at(&self, steps: &[PathStep], value: Value) -> Option<Value> {
         let Some((step, rest)) = steps.split_first() else {
             return Some(value);
@@ -59,7 +59,7 @@ impl Value {
         Some(self.with_children(children))
     }
 
-    /// The value with a null in place of everything unknown. Marks stay.
+    /// Returns the value with a null in place of everything unknown. Marks stay.
     pub fn unknown_as_null(&self) -> Value {
         if self.is_wholly_known() {
             self.clone()
@@ -70,7 +70,7 @@ impl Value {
         }
     }
 
-    /// The value with nothing known of its unknowns but their types.
+    /// Returns the value with nothing known of its unknowns but their types.
     pub fn without_refinements(&self) -> Value {
         if self.is_wholly_known() {
             self.clone()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use orogen_syntax::{Diagnostic, FileId, Span};
 use rustc_hash::FxHashMap;
 
-use crate::events::{Dialect, Event, Kind};
+use crate::events::{Dialect, Event, EventKind};
 use crate::scalar::{resolve_tagged, why_unloadable};
 use crate::slips::{TOO_DEEP, invalid};
 use crate::{Duplicate, Entry, Mapping, Meaning, Node, Scalar, Style, Value, resolve_plain};
@@ -54,7 +54,7 @@ pub(crate) fn tree(
     for Event { kind, mut anchor, tag, range, .. } in events {
         let mut span = Span { file, start: range.start as u32, end: range.end as u32 };
         let built = match kind {
-            Kind::Scalar(written, style) => {
+            EventKind::Scalar(written, style) => {
                 let key = open
                     .last()
                     .filter(|parent| parent.is_mapping && parent.children.len() % 2 == 1);
@@ -79,8 +79,8 @@ pub(crate) fn tree(
                 }
                 Built { node, weight, depth: 0 }
             }
-            Kind::SequenceStart | Kind::MappingStart => {
-                let is_mapping = matches!(kind, Kind::MappingStart);
+            EventKind::SequenceStart | EventKind::MappingStart => {
+                let is_mapping = matches!(kind, EventKind::MappingStart);
                 match (tag.as_deref(), is_mapping) {
                     (None, _) | (Some("map" | "set"), true) => {}
                     (Some("seq" | "omap" | "pairs"), false) => {}
@@ -99,13 +99,13 @@ pub(crate) fn tree(
                     false => continue,
                 }
             }
-            Kind::End => {
+            EventKind::End => {
                 let Some(collection) = open.pop() else { continue };
                 anchor = collection.anchor;
                 let is_bracket = text.get(range).is_some_and(|end| end.starts_with([']', '}']));
                 collection.close(is_bracket.then_some(span))?
             }
-            Kind::Alias => {
+            EventKind::Alias => {
                 let target = anchors.get(&std::mem::take(&mut anchor));
                 let target = target.ok_or_else(|| {
                     invalid(span, "This alias refers to a value that it is part of.")

@@ -1,6 +1,6 @@
 //! Parses YAML into events. This is the only module that knows the parser.
 //!
-//! The parser follows YAML 1.2, and the references an older, looser reading. Where the parser would
+//! The parser follows YAML 1.2, and PyYAML and libyaml an older, looser reading. Where the parser would
 //! refuse or misread what they accept, the text is respelled and parsed again.
 
 use std::ops::Range;
@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 /// Each one costs another parse.
 const MAX_RESPELLINGS: usize = 1000;
 
-/// Whose syntax to follow. They differ only in corners.
+/// Which parser's syntax to follow. They differ only in corners.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     /// `yamldecode`.
@@ -34,7 +34,8 @@ pub enum Style {
     Block,
 }
 
-pub enum Kind {
+/// What an [`Event`] marks: a scalar, an alias, or the start or end of a collection.
+pub enum EventKind {
     Scalar(String, Style),
     SequenceStart,
     MappingStart,
@@ -42,17 +43,19 @@ pub enum Kind {
     Alias,
 }
 
+/// One item in the stream that the parser gives.
 pub struct Event {
-    pub kind: Kind,
+    pub kind: EventKind,
     /// The anchor that is defined, or for an alias used. Zero is none.
     pub anchor: usize,
     /// The tag's name if it is a standard one, such as `int`; otherwise `!`.
     pub tag: Option<String>,
     pub line: usize,
-    /// Its bytes in the text.
+    /// The event's range of bytes in the text.
     pub range: Range<usize>,
 }
 
+/// Why a text is not YAML, and where.
 #[derive(Debug)]
 pub struct Error {
     pub line: usize,
@@ -98,7 +101,7 @@ fn refusal(text: &str, offset: usize, why: &'static str) -> Error {
     Error { line: text[..offset].split('\n').count(), offset, why, syntax: None }
 }
 
-/// The events of the only document.
+/// Parses a text into the events of its only document.
 pub fn parse(original: &str, dialect: Dialect) -> Result<Vec<Event>, Error> {
     let is_allowed = |c| matches!(c, '\t' | '\n' | '\r' | ' '..='~' | '\u{85}' | '\u{a0}'..='\u{fffd}' | '\u{10000}'..);
     if let Some(at) = original.find(|c| !is_allowed(c)) {
@@ -145,7 +148,7 @@ fn before_edits(edits: &[(Range<usize>, usize)], offset: usize) -> usize {
 /// The first tab that is in no comment, quoted scalar or block.
 fn stray_tab(text: &str, events: &[Event]) -> Option<usize> {
     let scalars = events.iter().filter_map(|event| match event.kind {
-        Kind::Scalar(_, style) => Some((event.range.clone(), style)),
+        EventKind::Scalar(_, style) => Some((event.range.clone(), style)),
         _ => None,
     });
     let mut from = 0;
@@ -198,19 +201,19 @@ fn parse_once(text: &str, dialect: Dialect) -> Result<Vec<Event>, Stop> {
                 false => return Err(stop(span, "this anchor's name is taken; rename it", None)),
             },
             Parsed::Scalar { style: ScalarStyle::Plain { implicit: true, .. }, .. } => {
-                Kind::Scalar(String::new(), Style::Plain)
+                EventKind::Scalar(String::new(), Style::Plain)
             }
-            Parsed::Scalar { value, style, .. } => Kind::Scalar(
+            Parsed::Scalar { value, style, .. } => EventKind::Scalar(
                 value.into(),
                 checked_style(text, span, style, flow_depth > 0, dialect)?,
             ),
-            Parsed::SequenceStart { .. } => Kind::SequenceStart,
-            Parsed::MappingStart { .. } => Kind::MappingStart,
+            Parsed::SequenceStart { .. } => EventKind::SequenceStart,
+            Parsed::MappingStart { .. } => EventKind::MappingStart,
             Parsed::SequenceEnd { .. } | Parsed::MappingEnd { .. } => {
                 flow_depth = flow_depth.saturating_sub(1);
-                Kind::End
+                EventKind::End
             }
-            Parsed::Alias { .. } => Kind::Alias,
+            Parsed::Alias { .. } => EventKind::Alias,
             _ => continue,
         };
         let range = span.byte_range().unwrap_or_default();
@@ -238,7 +241,7 @@ fn escapes(source: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// Stops at a scalar that YAML 1.2 reads in another way than the references.
+/// Stops at a scalar that YAML 1.2 reads in another way than PyYAML and libyaml.
 fn checked_style(
     text: &str,
     span: Span,

@@ -1,8 +1,9 @@
-//! YAML, as a stream of [`events`] and as a tree of [`Node`]s with source spans.
+//! Owns the reading of YAML, as a stream of [`events`] and as a tree of [`Node`]s with source
+//! spans.
 //!
-//! The tree means what PyYAML's safe loader makes of the text, since Heat, cloud-init and the OpenStack
-//! clients all read through it. This crate knows nothing of what a document is for, and does no I/O.
-//! No message quotes the text, which may hold secrets.
+//! The tree means what PyYAML's safe loader makes of the text, since Heat, cloud-init and the
+//! OpenStack clients all read through it. This crate must not know what a document is for, and does
+//! no I/O. No message quotes the text, which may hold secrets.
 
 mod build;
 pub mod codes;

@@ -8,14 +8,16 @@ use crate::Style;
 /// Longer text is never taken for an integer, whose conversion is not linear. Python has the same limit.
 const MAX_DIGITS: usize = 4300;
 
+/// A scalar: its text, and what that means.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scalar {
-    /// As written, with quotes, escapes and folding undone: `0644` for the integer 420.
+    /// The text as written, with quotes, escapes and folding undone: `0644` for the integer 420.
     pub text: String,
     pub style: Style,
     pub meaning: Meaning,
 }
 
+/// What a scalar means to PyYAML: its type and value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Meaning {
     Null,
@@ -29,7 +31,8 @@ pub enum Meaning {
     Binary(Vec<u8>),
 }
 
-/// What `text` means without quotes or a tag. A writer must quote a string for which this is anything else.
+/// Returns what `text` means without quotes or a tag. A writer must quote a string for which this
+/// is anything else.
 pub fn resolve_plain(text: &str) -> Meaning {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Meaning::Null,

@@ -6,13 +6,16 @@ use orogen_syntax::Span;
 
 use crate::{Meaning, Scalar};
 
+/// A value of a document, and where it was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
-    /// For an alias, the alias itself. For a value that is left out, its key.
+    /// Where the node is written. For an alias that is the alias itself, and for a value that is
+    /// left out, its key.
     pub span: Span,
     pub value: Value,
 }
 
+/// What a [`Node`] holds: a scalar, a sequence or a mapping.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Scalar(Arc<Scalar>),
@@ -20,6 +23,7 @@ pub enum Value {
     Mapping(Arc<Mapping>),
 }
 
+/// The entries of a mapping, and the keys that it repeats.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mapping {
     /// As in Python's dictionary: merges (`<<`) are made and come first, and a key that is given twice has its
@@ -29,6 +33,7 @@ pub struct Mapping {
     pub duplicates: Vec<Duplicate>,
 }
 
+/// One key of a mapping, with its value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub key: Arc<Scalar>,
@@ -36,6 +41,7 @@ pub struct Entry {
     pub value: Node,
 }
 
+/// A key that a mapping has twice.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Duplicate {
     pub lost: Entry,
@@ -44,24 +50,26 @@ pub struct Duplicate {
 }
 
 impl Mapping {
-    /// The entry whose key is written as `name`. This searches the entries in turn.
+    /// Returns the entry whose key is written as `name`. This searches the entries in turn.
     pub fn entry(&self, name: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.name() == name)
     }
 
+    /// Returns the value whose key is written as `name`.
     pub fn get(&self, name: &str) -> Option<&Node> {
         self.entry(name).map(|entry| &entry.value)
     }
 }
 
 impl Entry {
-    /// The key as it is written, whatever it means.
+    /// Returns the key as it is written, whatever it means.
     pub fn name(&self) -> &str {
         &self.key.text
     }
 }
 
 impl Node {
+    /// Returns the scalar, if this is one.
     pub fn as_scalar(&self) -> Option<&Scalar> {
         match &self.value {
             Value::Scalar(scalar) => Some(scalar),
@@ -69,6 +77,7 @@ impl Node {
         }
     }
 
+    /// Returns the items, if this is a sequence.
     pub fn as_sequence(&self) -> Option<&[Node]> {
         match &self.value {
             Value::Sequence(items) => Some(items),
@@ -76,6 +85,7 @@ impl Node {
         }
     }
 
+    /// Returns the mapping, if this is one.
     pub fn as_mapping(&self) -> Option<&Mapping> {
         match &self.value {
             Value::Mapping(mapping) => Some(mapping),
@@ -83,20 +93,23 @@ impl Node {
         }
     }
 
+    /// Returns what the scalar means, if this is one.
     pub fn meaning(&self) -> Option<&Meaning> {
         self.as_scalar().map(|scalar| &scalar.meaning)
     }
 
-    /// The text of a scalar that means a string. See [`text`](Self::text) for that of any scalar.
+    /// Returns the text of a scalar that means a string. See [`text`](Self::text) for that of any
+    /// scalar.
     pub fn as_str(&self) -> Option<&str> {
         self.text().filter(|_| self.meaning() == Some(&Meaning::String))
     }
 
-    /// The text of any scalar, as it is written.
+    /// Returns the text of any scalar, as it is written.
     pub fn text(&self) -> Option<&str> {
         self.as_scalar().map(|scalar| scalar.text.as_str())
     }
 
+    /// Returns the boolean, if this is a scalar that means one.
     pub fn as_bool(&self) -> Option<bool> {
         match self.meaning()? {
             Meaning::Bool(value) => Some(*value),
@@ -104,6 +117,7 @@ impl Node {
         }
     }
 
+    /// Returns the integer, if this is a scalar that means one and it fits.
     pub fn as_i64(&self) -> Option<i64> {
         match self.meaning()? {
             Meaning::Int(value) => value.try_into().ok(),
@@ -111,16 +125,17 @@ impl Node {
         }
     }
 
+    /// Whether this is a scalar that means null.
     pub fn is_null(&self) -> bool {
         self.meaning() == Some(&Meaning::Null)
     }
 
-    /// The value under `name`, if this is a mapping that has it.
+    /// Returns the value under `name`, if this is a mapping that has it.
     pub fn get(&self, name: &str) -> Option<&Node> {
         self.as_mapping()?.get(name)
     }
 
-    /// What this is, for use inside a sentence: `a list`.
+    /// Returns what this is, for use inside a sentence: `a list`.
     pub fn kind(&self) -> &'static str {
         match &self.value {
             Value::Sequence(_) => "a list",

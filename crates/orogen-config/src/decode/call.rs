@@ -1,4 +1,4 @@
-//! `module` blocks.
+//! Decodes `module` blocks.
 
 use std::collections::BTreeMap;
 

@@ -8,6 +8,7 @@ use crate::codes;
 /// The kind of block whose contents always go to the provider or module, whatever their names.
 const ESCAPE: &str = "_";
 
+/// A block, with the blocks of override files that change it.
 pub(crate) struct Declaration {
     pub block: Block,
     pub overrides: Vec<Block>,
@@ -20,7 +21,8 @@ impl Declaration {
 }
 
 impl Decoder {
-    /// What `schema` names once the overrides are applied, and the rest.
+    /// Returns the parts of a block that `schema` names once the overrides are applied, and the
+    /// rest of its body.
     pub(super) fn read(&mut self, declaration: &Declaration, schema: &Schema) -> (Content, Body) {
         let (mut content, mut rest) = self.read_with_escape(&declaration.block.body, schema);
         let optional = [schema.required, schema.optional].concat();
@@ -42,7 +44,8 @@ impl Decoder {
         (content, rest)
     }
 
-    /// Unlike other blocks, a `lifecycle` is overridden argument by argument.
+    /// Applies an override to a block's content. Unlike other blocks, a `lifecycle` is overridden
+    /// argument by argument.
     fn overridden(&mut self, mut base: Content, mut changes: Content) -> Content {
         self.refuse_fixed_parts(&mut changes);
         changes.attributes.retain(|attribute| {

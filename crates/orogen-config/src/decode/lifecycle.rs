@@ -104,7 +104,7 @@ impl Decoder {
 }
 
 impl Decoder {
-    /// A condition that names its own resource would wait for itself.
+    /// Reports each condition that names its own resource, since it would wait for itself.
     pub(super) fn refuse_own_name_in_conditions(&mut self, block: &ResourceBlock) {
         let conditions = block.preconditions.iter().chain(&block.postconditions);
         for expression in conditions.flat_map(|it| [&it.condition, &it.error_message]) {

@@ -27,6 +27,7 @@ pub(crate) use provider::is_local_name;
 
 use crate::{Condition, codes};
 
+/// Turns blocks into the model, and gathers the errors that it finds.
 #[derive(Default)]
 pub(crate) struct Decoder {
     pub diagnostics: Diagnostics,
@@ -93,7 +94,7 @@ impl Decoder {
         }
     }
 
-    /// A label that must be usable in a reference.
+    /// Reads a label that must be usable in a reference.
     pub fn name(&mut self, label: &orogen_syntax::Name, what: &str) -> Name {
         if !is_identifier(label) {
             let detail = "Start it with a letter or an underscore, and use only letters, digits, underscores and dashes.";
@@ -117,17 +118,17 @@ impl Decoder {
         })
     }
 
-    /// An argument that is a constant string, if it is set.
+    /// Reads an argument that is a constant string, if it is set.
     pub fn text(&mut self, content: &Content, name: &str) -> Option<String> {
         self.constant_of(content.expr(name)?, &Type::String)?.as_str().map(str::to_owned)
     }
 
-    /// An argument that is a constant bool, if it is set.
+    /// Reads an argument that is a constant bool, if it is set.
     pub fn flag(&mut self, content: &Content, name: &str) -> Option<bool> {
         self.constant_of(content.expr(name)?, &Type::Bool)?.as_bool()
     }
 
-    /// An argument that is one of a few bare words, if it is set.
+    /// Reads an argument that is one of a few bare words, if it is set.
     pub fn choice<T: Copy>(
         &mut self,
         content: &Content,

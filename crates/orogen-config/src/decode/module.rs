@@ -33,6 +33,7 @@ const FILE: Schema = Schema {
     ..Schema::EMPTY
 };
 
+/// One file of a module, parsed and not yet decoded.
 pub(crate) struct ParsedFile {
     pub path: String,
     pub body: Body,
@@ -47,7 +48,7 @@ pub(crate) fn module(
 ) -> (Module, Diagnostics) {
     let mut decoder = Decoder { diagnostics: syntax_errors, ..Decoder::default() };
     let mut module = Module { dir: dir.to_owned(), ..Module::default() };
-    let mut gathered = Gathered::default();
+    let mut gathered = PendingBlocks::default();
     let mut override_settings = Vec::new();
     for file in files {
         let blocks = file.body.content(&FILE, &mut decoder.diagnostics).blocks.into_iter();
@@ -80,7 +81,7 @@ pub(crate) fn module(
 
 /// The blocks that can be decoded only when all files have been seen.
 #[derive(Default)]
-struct Gathered {
+struct PendingBlocks {
     settings: Vec<Block>,
     variables: BTreeMap<Name, Declaration>,
     outputs: BTreeMap<Name, Declaration>,
@@ -95,7 +96,7 @@ impl Decoder {
         &mut self,
         block: Block,
         is_override: bool,
-        gathered: &mut Gathered,
+        gathered: &mut PendingBlocks,
         module: &mut Module,
     ) {
         let label = |index: usize| block.labels[index].text.clone();
@@ -191,7 +192,7 @@ impl Decoder {
         }
     }
 
-    fn declarations(&mut self, gathered: Gathered, module: &mut Module) {
+    fn declarations(&mut self, gathered: PendingBlocks, module: &mut Module) {
         module.variables.extend(
             gathered.variables.into_iter().map(|(name, found)| (name, self.variable(&found))),
         );

@@ -216,7 +216,7 @@ impl Decoder {
         self.diagnostics.ok(super::constraints(&text, expr.span, Constraints::parse_provider))
     }
 
-    /// Nothing for a null, which sets no constraint.
+    /// Reads the text of a version constraint. Returns `None` for a null, which sets no constraint.
     pub(super) fn constraint_text(&mut self, expr: &Expr) -> Option<String> {
         match self.constant(expr)?.convert(&Type::String) {
             Ok(value) => value.as_str().map(str::to_owned),

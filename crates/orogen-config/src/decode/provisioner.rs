@@ -1,4 +1,4 @@
-//! `provisioner` blocks.
+//! Decodes `provisioner` blocks.
 
 use orogen_syntax::{Block, Body, Schema, Traversal};
 

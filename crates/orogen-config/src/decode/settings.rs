@@ -1,4 +1,4 @@
-//! `terraform` blocks.
+//! Decodes `terraform` blocks.
 
 use std::collections::BTreeMap;
 

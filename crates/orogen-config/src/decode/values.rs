@@ -1,4 +1,4 @@
-//! Variables and outputs.
+//! Decodes `variable` and `output` blocks.
 
 use orogen_lang::TypeConstraint;
 use orogen_syntax::{Content, Expr, ExprKind, Schema, Span};
@@ -28,7 +28,7 @@ const OUTPUT: Schema = Schema {
     blocks: &[("precondition", &[]), ("postcondition", &[])],
 };
 
-/// What a module call has a meaning of its own for.
+/// The arguments that a module call has its own meaning for, which no variable may be named after.
 const RESERVED_VARIABLE_NAMES: &[&str] = &[
     "_",
     "count",

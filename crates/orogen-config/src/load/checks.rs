@@ -114,7 +114,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Removing a key would remove the provider instance together with the objects that it has to destroy.
+    /// Checks for a block that has the same `for_each` as its provider. Removing a key would remove
+    /// the provider instance together with the objects that it has to destroy.
     fn shared_for_each(
         &mut self,
         module: &Module,
@@ -334,7 +335,8 @@ fn is_passed(call: &ModuleCall, local: &LocalProvider) -> bool {
     call.providers.iter().any(|passed| passed.in_child == *local)
 }
 
-/// In a project from Terraform, one module may spell out the host that another leaves implied.
+/// Whether two addresses mean one provider. In a project from Terraform, one module may spell out
+/// the host that another leaves implied.
 fn is_same_provider(a: &ProviderAddr, b: &ProviderAddr) -> bool {
     a == b || a.twin().as_ref() == Some(b)
 }

@@ -9,14 +9,15 @@ use orogen_syntax::{Diagnostic, Diagnostics, MAX_FILE_SIZE};
 use super::{ModuleRequest, Resolver};
 use crate::codes;
 
-/// Paths are written with `/`.
+/// The file system that configuration is read from. Paths are written with `/`.
 pub trait Files {
-    /// The names in a folder of all that is not a folder, in any order.
+    /// Lists the names of the files in a folder, in any order, without its subfolders.
     fn list(&self, dir: &str) -> io::Result<Vec<String>>;
+    /// Reads a whole file.
     fn read(&self, path: &str) -> io::Result<Vec<u8>>;
 }
 
-/// The real file system, from the working folder.
+/// The real file system.
 pub struct Disk;
 
 impl Files for Disk {
@@ -31,7 +32,7 @@ impl Files for Disk {
         Ok(names)
     }
 
-    /// Stops just past the size that the parser refuses.
+    /// Reads a file, and stops just past the size that the parser refuses.
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
@@ -39,8 +40,8 @@ impl Files for Disk {
     }
 }
 
-/// All that a load read, so that the same configuration can be loaded again when the files have changed.
-/// Give it to a loader as its [`Files`], and a reference to it as the [`Resolver`].
+/// A copy of all that a load read, so that the same configuration can be loaded again when the
+/// files have changed. Give it to a loader as its [`Files`], and borrow it as the [`Resolver`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Snapshot {
     /// The contents of each file, by its path.
@@ -84,14 +85,15 @@ pub(super) const MODULE_ENDINGS: Endings = [(".tf", ".tofu"), (".tf.json", ".tof
 pub(super) const TEST_ENDINGS: Endings =
     [(".tftest.hcl", ".tofutest.hcl"), (".tftest.json", ".tofutest.json")];
 
-pub(super) struct Selected<'a> {
+/// A file that is to be read as part of a module.
+pub(super) struct SelectedFile<'a> {
     pub name: &'a str,
     /// The name without its ending.
     pub stem: &'a str,
 }
 
 /// The files to read, sorted by name.
-pub(super) fn select<'a>(names: &'a [String], endings: &Endings) -> Vec<Selected<'a>> {
+pub(super) fn select<'a>(names: &'a [String], endings: &Endings) -> Vec<SelectedFile<'a>> {
     let names: BTreeSet<&str> =
         names.iter().map(String::as_str).filter(|name| !name.starts_with('.')).collect();
     let stem_of = |name: &'a str| {
@@ -101,5 +103,5 @@ pub(super) fn select<'a>(names: &'a [String], endings: &Endings) -> Vec<Selected
                 .or_else(|| name.strip_suffix(ending).filter(|stem| !is_replaced(stem)))
         })
     };
-    names.iter().filter_map(|name| Some(Selected { name, stem: stem_of(name)? })).collect()
+    names.iter().filter_map(|name| Some(SelectedFile { name, stem: stem_of(name)? })).collect()
 }

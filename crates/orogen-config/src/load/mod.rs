@@ -16,7 +16,7 @@ use orogen_syntax::{Body, Diagnostic, Diagnostics, parse_file};
 pub use files::{Disk, Files, Snapshot};
 use files::{MODULE_ENDINGS, TEST_ENDINGS, join, select};
 pub use resolver::{LocalModules, ModuleRequest, Resolver};
-use tree::Tree;
+use tree::TreeBuilder;
 pub use tree::{MAX_MODULE_CALLS, MAX_MODULE_DEPTH};
 
 use crate::decode::{self, ParsedFile};
@@ -31,37 +31,42 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
+    /// Makes a loader that reads from `files`.
     pub fn new(files: &'a dyn Files, surroundings: Surroundings<'a>) -> Self {
         Self { files, surroundings, modules: RefCell::default(), snapshot: RefCell::default() }
     }
 
-    /// The module in `dir` and all that it calls. After an error, it holds whatever could be loaded.
+    /// Loads the module in `dir` and all that it calls. After an error, the result holds whatever
+    /// could be loaded.
     pub fn load(&self, dir: &str, resolver: &mut dyn Resolver) -> (Config, Diagnostics) {
-        Tree::new(self, resolver, ModulePath::root()).load(dir)
+        TreeBuilder::new(self, resolver, ModulePath::root()).load(dir)
     }
 
-    /// The module in `dir` alone, with nothing evaluated: enough to find the backend and the variables.
+    /// Loads the module in `dir` alone, with nothing evaluated. That is enough to find the backend
+    /// and the variables.
     pub fn module(&self, dir: &str) -> (Arc<Module>, Diagnostics) {
         let mut modules = self.modules.borrow_mut();
         modules.entry(dir.to_owned()).or_insert_with(|| self.read_module(dir)).clone()
     }
 
-    /// The scope in which to evaluate the backend and the encryption settings of a root module.
+    /// Returns the scope in which to evaluate the backend and the encryption settings of a root
+    /// module.
     pub fn early<'m>(&'m self, root: &'m Module) -> Early<'m> {
         Early::new(self.surroundings, root)
     }
 
-    /// The files and module folders of all that has been loaded.
+    /// Returns the files and module folders of all that has been loaded.
     pub fn snapshot(&self) -> Snapshot {
         self.snapshot.borrow().clone()
     }
 
-    /// The test files in `dir` and in its subfolder `test_dir`, sorted by path.
+    /// Loads the test files in `dir` and in its subfolder `test_dir`, sorted by path.
     pub fn test_files(&self, dir: &str, test_dir: &str) -> (Vec<TestFile>, Diagnostics) {
         self.read_test_files(dir, test_dir, false)
     }
 
-    /// The same files, without the errors that do not stand in the way of installing what they need.
+    /// Loads the test files, and leaves out the errors that do not stand in the way of installing
+    /// what they need.
     pub fn test_files_to_install(&self, dir: &str, test_dir: &str) -> (Vec<TestFile>, Diagnostics) {
         self.read_test_files(dir, test_dir, true)
     }
@@ -106,8 +111,9 @@ impl<'a> Loader<'a> {
         (found, diagnostics)
     }
 
-    /// The module that a run's `module` block names, as a root. Nothing if it has no such block, or if the
-    /// module cannot be found. `root_dir` is the folder of the configuration under test.
+    /// Loads the module that a run's `module` block names, as a root. Returns `None` if the run has
+    /// no such block, or if the module cannot be found. `root_dir` is the folder of the
+    /// configuration under test.
     pub fn run_module(
         &self,
         root_dir: &str,
@@ -129,7 +135,7 @@ impl<'a> Loader<'a> {
         match resolver.resolve(&request) {
             Ok(Some(dir)) => {
                 let (config, diagnostics) =
-                    Tree::new(self, resolver, call.install_path.clone()).load(&dir);
+                    TreeBuilder::new(self, resolver, call.install_path.clone()).load(&dir);
                 (Some(config), diagnostics)
             }
             other => (None, other.err().unwrap_or_default()),

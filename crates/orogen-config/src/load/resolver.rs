@@ -10,7 +10,7 @@ use crate::codes;
 pub struct ModuleRequest<'a> {
     pub path: &'a ModulePath,
     pub source: &'a str,
-    /// Empty if the call has no `version`.
+    /// The call's `version`, which is empty if it has none.
     pub version: &'a Constraints,
     pub caller_dir: &'a str,
     /// The header of the block.
@@ -19,8 +19,10 @@ pub struct ModuleRequest<'a> {
     pub version_span: Option<Span>,
 }
 
+/// Finds the folder that holds a called module, perhaps by installing it.
 pub trait Resolver {
-    /// The module's folder, from the working folder. With `None` the call is left out of the tree in silence.
+    /// Returns the module's folder, relative to the working folder. `None` leaves the call out of
+    /// the tree without an error.
     fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics>;
 
     /// Whether the load is for installing. It then follows the calls of a root module that has errors, and
@@ -30,7 +32,8 @@ pub trait Resolver {
     }
 }
 
-/// Follows `./` and `../` sources without anything being installed, and refuses all others.
+/// A [`Resolver`] that follows `./` and `../` sources without installing anything, and refuses all
+/// others.
 pub struct LocalModules;
 
 impl Resolver for LocalModules {

@@ -16,7 +16,8 @@ pub const MAX_MODULE_DEPTH: usize = 100;
 /// How many `module` blocks a tree may have, counting a block once for each call of its folder.
 pub const MAX_MODULE_CALLS: usize = 100_000;
 
-pub(super) struct Tree<'a> {
+/// Follows module calls to build a [`Config`].
+pub(super) struct TreeBuilder<'a> {
     loader: &'a Loader<'a>,
     resolver: &'a mut dyn Resolver,
     /// What the resolver knows the root by. It is not empty for the module of a test's run.
@@ -27,7 +28,7 @@ pub(super) struct Tree<'a> {
     diagnostics: Diagnostics,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> TreeBuilder<'a> {
     pub fn new(loader: &'a Loader<'a>, resolver: &'a mut dyn Resolver, prefix: ModulePath) -> Self {
         Self {
             loader,
@@ -167,7 +168,7 @@ fn public_value(expression: &Expression, name: &str, scope: &Early) -> Result<Va
     .into())
 }
 
-/// Nothing for a null.
+/// Evaluates an argument that is a string. Returns `None` for a null.
 fn text(expression: &Expression, name: &str, scope: &Early) -> Result<Option<String>, Diagnostics> {
     let converted = public_value(expression, name, scope)?.convert(&Type::String);
     let error = |_| {

@@ -1,4 +1,4 @@
-//! Decoding test files.
+//! Decodes test files.
 
 mod mocks;
 pub(crate) mod model;
@@ -39,7 +39,7 @@ const RUN: Schema = Schema {
     ],
 };
 
-/// `stem` is `path` without its ending.
+/// Decodes one test file. `stem` is `path` without its ending.
 pub(crate) fn file(
     path: String,
     stem: &str,
@@ -59,7 +59,8 @@ pub(crate) fn file(
         overrides: decoder.overrides(&content),
         runs: content.blocks_of("run").map(|block| decoder.run(block, &install_path)).collect(),
     };
-    // Of two blocks for one provider the references take the last, and a mock before a real one.
+    // Of two blocks for one provider Terraform and OpenTofu take the last, and a mock before a real
+    // one.
     for block in content.blocks_of("provider") {
         let local = decoder.local_provider(block);
         file.providers

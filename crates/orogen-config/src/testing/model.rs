@@ -1,4 +1,4 @@
-//! What a test file holds.
+//! The model of a test file.
 
 use std::collections::BTreeMap;
 
@@ -8,18 +8,20 @@ use orogen_value::Value;
 
 use crate::{Argument, Condition, PassedProvider, ProviderBlock};
 
+/// A test file, such as `main.tftest.hcl`.
 #[derive(Clone, Debug)]
 pub struct TestFile {
-    /// From the working folder, such as `tests/main.tftest.hcl`.
+    /// The file's path from the working folder, such as `tests/main.tftest.hcl`.
     pub path: String,
     pub variables: BTreeMap<Name, Argument>,
     pub providers: BTreeMap<LocalProvider, ProviderBlock>,
     pub mock_providers: BTreeMap<LocalProvider, MockProvider>,
     pub overrides: Vec<Override>,
-    /// In the order written.
+    /// The `run` blocks, in the order written.
     pub runs: Vec<Run>,
 }
 
+/// A `run` block of a test file.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub name: Name,
@@ -31,17 +33,18 @@ pub struct Run {
     pub module: Option<RunModule>,
     pub asserts: Vec<Condition>,
     pub expect_failures: Vec<ExpectedFailure>,
-    /// These win over the file's.
+    /// The run's own overrides, which win over the file's.
     pub overrides: Vec<Override>,
 }
 
+/// Whether a run only plans, or applies too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunCommand {
     Apply,
     Plan,
 }
 
-/// `plan_options`
+/// The `plan_options` block of a run.
 #[derive(Clone, Debug)]
 pub struct RunOptions {
     pub refresh_only: bool,
@@ -62,13 +65,16 @@ pub struct RunModule {
     pub version_span: Option<Span>,
 }
 
+/// One entry of a run's `expect_failures`.
 #[derive(Clone, Debug)]
 pub struct ExpectedFailure {
-    /// `var.a`, `output.a`, `check.a`, `a_b.c` or `data.a_b.c[0]`.
+    /// The object whose condition must fail: `var.a`, `output.a`, `check.a`, `a_b.c` or
+    /// `data.a_b.c[0]`.
     pub address: String,
     pub span: Span,
 }
 
+/// A `mock_provider` block.
 #[derive(Clone, Debug)]
 pub struct MockProvider {
     pub local: LocalProvider,
@@ -79,7 +85,7 @@ pub struct MockProvider {
     pub overrides: Vec<Override>,
 }
 
-/// `override_resource`, `override_data` or `override_module`.
+/// An `override_resource`, `override_data` or `override_module` block.
 #[derive(Clone, Debug)]
 pub struct Override {
     /// A module or a resource, without instance keys.

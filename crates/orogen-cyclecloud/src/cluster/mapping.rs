@@ -28,6 +28,7 @@ const WHY_NO_KEY: &str =
     " CycleCloud puts the keys of its users on the nodes: add this one to a user there.";
 const WHY_NO_ACCOUNT: &str = " This is a setting of the Azure account that the server was given.";
 
+/// Works out which of a template's parameters each argument of a cluster sets.
 pub struct Mapping<'a> {
     cluster: &'a Value,
     offered: &'a Parameters,

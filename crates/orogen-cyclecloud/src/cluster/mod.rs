@@ -13,12 +13,13 @@ use serde_json::{Map, Value as Json};
 use self::mapping::Mapping;
 use self::setting::{Form, Origin, Setting, Sizes};
 use self::wait::Wait;
-use crate::api::{Kind, Source, Status};
+use crate::api::{ObjectKind, Source, Status};
 use crate::connection::Connection;
 use crate::parameters::Parameters;
 use crate::resource::{Call, Resource};
 use crate::{Result, argument, text};
 
+/// The resource type `cyclecloud_cluster`.
 pub struct Clusters;
 
 /// A cluster's arguments, as the parameters of its template.
@@ -55,7 +56,7 @@ impl<'a> Design<'a> {
 
     fn to_apply(call: &mut Call<'_>, cluster: &'a Value) -> Result<Self> {
         let server = call.server()?;
-        let template = server.require(Kind::Template, text(cluster, "template_id"));
+        let template = server.require(ObjectKind::Template, text(cluster, "template_id"));
         let mut design = Self::new(server, cluster, template.map_err(|it| it.at("template_id"))?)?;
         call.problems.append(&mut design.warnings);
         Ok(design)
@@ -121,8 +122,8 @@ impl<'a> Design<'a> {
         );
         let source = Source::Stored { template: &self.template, parameters, secrets: &secrets };
         match is_new {
-            true => server.create(Kind::Cluster, text(self.cluster, "name"), source),
-            false => server.overwrite(Kind::Cluster, text(self.cluster, "name"), source),
+            true => server.create(ObjectKind::Cluster, text(self.cluster, "name"), source),
+            false => server.overwrite(ObjectKind::Cluster, text(self.cluster, "name"), source),
         }
     }
 
@@ -199,7 +200,7 @@ impl Resource for Clusters {
         if let (Some(server), Some(id), false) =
             (call.server, argument(&planned, "template_id").as_str(), is_revised)
         {
-            match server.find(Kind::Template, id)? {
+            match server.find(ObjectKind::Template, id)? {
                 Some(template) => {
                     call.problems.extend(Design::new(server, &planned, template)?.warnings)
                 }
@@ -258,7 +259,7 @@ impl Resource for Clusters {
     fn update(&self, call: &mut Call<'_>, prior: &Value, planned: &Value) -> Result {
         let server = call.server()?;
         let wait = Wait::new(server, planned, "update");
-        let name = &server.require(Kind::Cluster, text(planned, "name"))?;
+        let name = &server.require(ObjectKind::Cluster, text(planned, "name"))?;
         let (mut status, mut is_changed) = (server.status(name)?, false);
         // To start or stop, a cluster needs no template, which an upgrade of the server may have taken away.
         let shaping = ["description", "credentials", "parameters", "node", "queue", "azure"];
@@ -308,13 +309,13 @@ impl Resource for Clusters {
             server.terminate(&name)?;
             wait.until_off(&status)?;
         }
-        server.remove(Kind::Cluster, &name)?;
+        server.remove(ObjectKind::Cluster, &name)?;
         wait.until_gone()
     }
 
     fn import(&self, call: &mut Call<'_>, id: &str) -> Result<Value> {
         let server = call.server()?;
-        let name = server.require(Kind::Cluster, id)?;
+        let name = server.require(ObjectKind::Cluster, id)?;
         Ok(drift::imported(&name, &server.parameters(&name)?, &server.status(&name)?.sizes))
     }
 }

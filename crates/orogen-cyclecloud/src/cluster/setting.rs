@@ -29,6 +29,7 @@ pub enum Form {
     Cores(String),
 }
 
+/// One argument of a cluster, and the parameter that it sets.
 pub struct Setting {
     pub parameter: String,
     pub origin: Origin,

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use orogen_provider::Problem;
 use orogen_value::Value;
 
-use crate::api::{Kind, Node, Status};
+use crate::api::{Node, ObjectKind, Status};
 use crate::connection::{Connection, Failure};
 use crate::{Result, argument, text};
 
@@ -23,6 +23,7 @@ pub fn parse_timeout(text: &str) -> Option<Duration> {
     Some(duration.unsigned_abs())
 }
 
+/// Waits for a cluster to reach a state, within the timeout of one operation.
 pub struct Wait<'a> {
     server: &'a Connection,
     cluster: &'a str,
@@ -82,7 +83,7 @@ impl<'a> Wait<'a> {
 
     pub fn until_gone(&self) -> Result {
         self.poll("go", || {
-            let found = self.server.find(Kind::Cluster, self.cluster)?;
+            let found = self.server.find(ObjectKind::Cluster, self.cluster)?;
             Ok(found.map_or(Ok(()), |_| Err(String::new())))
         })
     }

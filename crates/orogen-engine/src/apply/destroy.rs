@@ -10,9 +10,9 @@ use orogen_value::Value;
 use super::Applier;
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
-use crate::object::{Handle, Live, id_of, id_or_name_of};
+use crate::object::{LiveObject, ObjectHandle, id_of, id_or_name_of};
 use crate::schedule::Step;
-use crate::walk::{Each, Env, Frame};
+use crate::walk::{Frame, InstanceBinding, InstanceScope};
 
 impl Applier<'_> {
     pub(super) async fn destroy(&self, step: &Step<'_>, provider: NodeId) -> Outcome {
@@ -22,7 +22,7 @@ impl Applier<'_> {
             return Ok(());
         };
         // A replacement's change names the provider instance of the new object.
-        let handle = Handle::of_stored(
+        let handle = ObjectHandle::of_stored(
             &self.walk,
             provider,
             &object.provider_key,
@@ -41,11 +41,11 @@ impl Applier<'_> {
 
     async fn destroy_object(
         &self,
-        handle: &Handle<'_>,
+        handle: &ObjectHandle<'_>,
         change: &ResourceChange,
         object: &Object,
     ) -> Outcome {
-        let Handle { addr, deposed, .. } = handle;
+        let ObjectHandle { addr, deposed, .. } = handle;
         if deposed.is_none() && !object.tainted {
             self.before_destroy(handle, &change.before).await?;
         }
@@ -93,7 +93,7 @@ impl Applier<'_> {
         }
         let left = left.and_then(|left| {
             let value = handle.mark(&left.value.unknown_as_null(), &change.before.secret_paths());
-            handle.encode(&Live::of(object, Remote { value, ..left })).ok()
+            handle.encode(&LiveObject::of(object, Remote { value, ..left })).ok()
         });
         let stored =
             self.update(addr, &handle.provider.addr, Some(deposed.clone().into()), |instance| {
@@ -106,7 +106,7 @@ impl Applier<'_> {
     }
 
     /// Runs the destroy provisioners of the object's block, or else of its `removed` block.
-    async fn before_destroy(&self, handle: &Handle<'_>, this: &Value) -> Outcome {
+    async fn before_destroy(&self, handle: &ObjectHandle<'_>, this: &Value) -> Outcome {
         let (program, addr) = (self.walk.program, &handle.addr);
         if handle.item.is_some_and(|item| item.provisioners.is_empty()) {
             return Ok(());
@@ -119,7 +119,11 @@ impl Applier<'_> {
             };
         // The module instance may be gone, but these provisioners refer to nothing in it.
         let frame = Frame::new(program, site, addr.module.clone(), None);
-        let env = Env { each: &Each::of_key(&addr.key), this: Some(this), ..self.walk.env(&frame) };
+        let env = InstanceScope {
+            each: &InstanceBinding::of_key(&addr.key),
+            this: Some(this),
+            ..self.walk.env(&frame)
+        };
         self.provision(
             addr,
             provisioners.iter().filter(|item| matches!(item.block.when, When::Destroy)),

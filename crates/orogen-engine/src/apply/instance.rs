@@ -12,9 +12,9 @@ use orogen_value::Value;
 use super::Applier;
 use crate::codes;
 use crate::dag::{Failed, Outcome};
-use crate::object::{Declared, Handle, Live, Replacing, id_or_name_of};
+use crate::object::{DeclaredInstance, LiveObject, ObjectHandle, ReplaceOptions, id_or_name_of};
 use crate::schedule::Step;
-use crate::walk::{Env, all};
+use crate::walk::{InstanceScope, all};
 
 impl Applier<'_> {
     pub(super) async fn apply_instance(&self, step: &Step<'_>, creates_first: bool) -> Outcome {
@@ -42,12 +42,12 @@ impl Applier<'_> {
         declared.postconditions(&value)
     }
 
-    async fn read(&self, declared: Declared<'_>) -> Outcome<Value> {
+    async fn read(&self, declared: DeclaredInstance<'_>) -> Outcome<Value> {
         let handle = declared.handle()?;
         let config = known_config(declared, &handle)?;
         let value =
             declared.read(&handle, &config).await?.unwrap_or_else(|| handle.unread(&config));
-        let object = handle.encode(&Live::of_read(&value.unknown_as_null(), &config))?;
+        let object = handle.encode(&LiveObject::of_read(&value.unknown_as_null(), &config))?;
         self.update(&handle.addr, &handle.provider.addr, None, |instance| {
             instance.current = Some(object)
         })
@@ -58,7 +58,7 @@ impl Applier<'_> {
     async fn change(
         &self,
         step: &Step<'_>,
-        declared: Declared<'_>,
+        declared: DeclaredInstance<'_>,
         creates_first: bool,
     ) -> Outcome<Value> {
         let approved = step.change;
@@ -70,10 +70,10 @@ impl Applier<'_> {
             .filter(|_| approved.action == Action::Update);
         let prior = stored.map(|object| {
             let (value, identity) = (approved.before.clone(), approved.before_identity.clone());
-            Live::of(object, Remote { value, private: object.private.clone(), identity })
+            LiveObject::of(object, Remote { value, private: object.private.clone(), identity })
         });
         let config = known_config(declared, &handle)?;
-        let change = handle.diff(&config, prior.as_ref(), Replacing::default()).await?;
+        let change = handle.diff(&config, prior.as_ref(), ReplaceOptions::default()).await?;
         hold_to_plan(&handle, approved, &change)?;
         if self.walk.is_stopping() {
             return Err(Failed);
@@ -108,12 +108,12 @@ impl Applier<'_> {
                 creates_first || approved.action == Action::CreateThenDelete,
             ),
         };
-        let made = made.map(|remote| Live {
+        let made = made.map(|remote| LiveObject {
             tainted: prior.is_none() && outcome.is_err(),
             dependencies: dependencies.clone(),
             create_before_destroy,
             extra: prior.as_ref().map(|prior| prior.extra.clone()).unwrap_or_default(),
-            ..Live::new(remote)
+            ..LiveObject::new(remote)
         });
         let outcome = match made {
             Some(made) => self
@@ -133,9 +133,9 @@ impl Applier<'_> {
     async fn settle(
         &self,
         step: &Step<'_>,
-        declared: Declared<'_>,
-        handle: &Handle<'_>,
-        mut live: Live,
+        declared: DeclaredInstance<'_>,
+        handle: &ObjectHandle<'_>,
+        mut live: LiveObject,
         is_new: bool,
     ) -> Outcome<Value> {
         let provisioners = declared
@@ -152,7 +152,7 @@ impl Applier<'_> {
             self.tell_provisioners(Lifecycle::Created);
         }
         let mut set_aside = step.deposed.as_ref();
-        let mut store = async |live: &Live, settled| {
+        let mut store = async |live: &LiveObject, settled| {
             let object = handle.encode(live)?;
             // The old object is deposed only once there is a new one, so a failed create leaves it current.
             self.update(&handle.addr, &handle.provider.addr, settled, |instance| {
@@ -171,7 +171,7 @@ impl Applier<'_> {
                 .provision(
                     &handle.addr,
                     provisioners,
-                    Env { this: Some(&live.value), ..declared.env },
+                    InstanceScope { this: Some(&live.value), ..declared.env },
                 )
                 .await;
             live.tainted = outcome.is_err();
@@ -180,7 +180,7 @@ impl Applier<'_> {
     }
 }
 
-fn known_config(declared: Declared<'_>, handle: &Handle<'_>) -> Outcome<Value> {
+fn known_config(declared: DeclaredInstance<'_>, handle: &ObjectHandle<'_>) -> Outcome<Value> {
     let config = declared.config()?;
     if config.is_wholly_known() {
         return Ok(config);
@@ -188,9 +188,10 @@ fn known_config(declared: Declared<'_>, handle: &Handle<'_>) -> Outcome<Value> {
     Err(handle.fail(codes::UNKNOWN_CONFIGURATION, "Some arguments depend on values that this apply does not produce. Plan again, without -target or -exclude."))
 }
 
-/// What is planned now may fill in what was unknown, and nothing else.
+/// Checks the change that was planned again against the approved one. It may fill in what was
+/// unknown, and differ in nothing else.
 fn hold_to_plan(
-    handle: &Handle<'_>,
+    handle: &ObjectHandle<'_>,
     approved: &ResourceChange,
     change: &ResourceChange,
 ) -> Outcome {
@@ -213,13 +214,13 @@ fn hold_to_plan(
     }))
 }
 
-/// Gives whatever object exists afterwards, which must be stored even if the call failed.
-/// Gives nothing if the provider has not told what became of it.
+/// Asks the provider to make the change, and returns the object that exists afterwards, which must
+/// be stored even if the call failed. Returns `None` if the provider did not say what became of it.
 async fn call_provider(
-    handle: &Handle<'_>,
+    handle: &ObjectHandle<'_>,
     change: &ResourceChange,
     config: &Value,
-    prior: Option<&Live>,
+    prior: Option<&LiveObject>,
 ) -> Option<(Option<Remote>, Outcome)> {
     let (before, after) = (change.before.without_marks_deep(), change.after.without_marks_deep());
     if let Some(prior) = prior.filter(|_| before.known_equal(&after) == Some(true)) {

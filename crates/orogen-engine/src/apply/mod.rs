@@ -19,16 +19,18 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::{Failed, NodeId, Outcome, Task};
-use crate::object::Group;
+use crate::object::InstanceGroup;
 use crate::output::stored_output;
 use crate::program::{Item, Program, ResourceItem};
-use crate::schedule::{Role, Schedule};
+use crate::schedule::{NodeRole, Schedule};
 use crate::walk::{Checks, Strictness, Walk, all};
 use crate::{Engine, Input, Inputs, codes};
 
 impl Engine<'_> {
-    /// `ephemeral` has the values of the ephemeral root variables, which no plan holds.
-    /// The state that comes back has all that succeeded, and must be stored even beside errors.
+    /// Carries out a plan, and tells `recorder` of each change as it starts and ends.
+    ///
+    /// `ephemeral` has the values of the ephemeral root variables, which no plan holds. The
+    /// returned state has all that succeeded, and must be stored even if there are errors.
     pub fn apply(
         &self,
         plan: &Plan,
@@ -94,7 +96,7 @@ struct Applier<'a> {
 
     state: RefCell<State>,
     /// The resources that have steps, expanded again now that more is known.
-    groups: RefCell<FxHashMap<ResourceAddr, Rc<Group>>>,
+    groups: RefCell<FxHashMap<ResourceAddr, Rc<InstanceGroup>>>,
 }
 
 impl Applier<'_> {
@@ -113,13 +115,15 @@ impl Applier<'_> {
         let goals = schedule.needs().chain(goals::goals(walk.program, self.plan));
         let is_needed = walk.program.needed_for(goals, |node| schedule.applies_any(node));
         walk.run(&schedule.dag, |node| match schedule.role(node) {
-            Role::Static(node) => self.visit(*node, is_needed[*node]),
-            Role::Apply(step) => {
+            NodeRole::Static(node) => self.visit(*node, is_needed[*node]),
+            NodeRole::Apply(step) => {
                 Task::run(walk.limited(self.apply_instance(step, schedule.creates_first[node])))
             }
-            Role::Destroy(step, provider) => Task::run(walk.limited(self.destroy(step, *provider))),
-            Role::Forget(change) => Task::run(self.forget(change)),
-            Role::Barrier => Task::NOTHING,
+            NodeRole::Destroy(step, provider) => {
+                Task::run(walk.limited(self.destroy(step, *provider)))
+            }
+            NodeRole::Forget(change) => Task::run(self.forget(change)),
+            NodeRole::Barrier => Task::NOTHING,
         });
     }
 
@@ -148,7 +152,7 @@ impl Applier<'_> {
             .iter()
             .map(|frame| walk.seed_from_plan(frame, slot, item, self.plan)))?;
         if self.schedule.applies_any(node) {
-            let groups = Group::expand_all(walk, node, item)?;
+            let groups = InstanceGroup::expand_all(walk, node, item)?;
             self.groups
                 .borrow_mut()
                 .extend(groups.into_iter().map(|group| (group.addr.clone(), Rc::new(group))));
@@ -170,7 +174,7 @@ impl Applier<'_> {
         self.record(StateChange::Output { name: output.name.clone(), output: stored }).await
     }
 
-    /// Imported objects are in the prior state already; this only tells of them.
+    /// Tells the observer of each import. The imported objects are in the prior state already.
     fn announce_imports(&self) {
         let observer = self.walk.engine.setup.observer;
         for change in &self.plan.changes {
@@ -190,7 +194,7 @@ impl Applier<'_> {
         self.recorded(self.recorder.record(change).await)
     }
 
-    /// Nothing new may start once progress cannot be kept safe.
+    /// Halts the apply if a change could not be recorded, since further progress could be lost.
     fn recorded(&self, result: Result<(), RecordError>) -> Outcome {
         result.map_err(|RecordError(detail)| {
             self.walk.halt();

@@ -9,15 +9,16 @@ use orogen_value::Value;
 use super::Applier;
 use crate::dag::{Failed, Outcome};
 use crate::program::ProvisionerItem;
-use crate::walk::Env;
+use crate::walk::InstanceScope;
 
 impl Applier<'_> {
-    /// In order, until one fails that may not.
+    /// Runs the provisioners in order, and stops at the first failure that `on_failure` does not
+    /// allow.
     pub(super) async fn provision<'p>(
         &self,
         addr: &InstanceAddr,
         provisioners: impl Iterator<Item = &'p ProvisionerItem<'p>>,
-        env: Env<'_>,
+        env: InstanceScope<'_>,
     ) -> Outcome {
         for item in provisioners {
             if self.walk.is_stopping() {

@@ -7,13 +7,13 @@ use orogen_state::event::Activity;
 use orogen_syntax::Severity;
 use orogen_value::{Marks, Value};
 
-use super::{Declared, Handle};
+use super::{DeclaredInstance, ObjectHandle};
 use crate::codes;
 use crate::dag::{Failed, Outcome};
 use crate::walk::OpenLease;
 
-impl Handle<'_> {
-    /// What is known of the result before the provider has been asked.
+impl ObjectHandle<'_> {
+    /// Returns what is known of a data source's result before the provider has been asked.
     pub fn unread(&self, config: &Value) -> Value {
         let value = planned_data(&self.schema.block, &config.without_marks_deep());
         self.mark(&value, &config.secret_paths())
@@ -30,9 +30,10 @@ impl Handle<'_> {
     }
 }
 
-impl Declared<'_> {
-    /// Gives nothing if the read failed inside a `check` block, where that is only a warning.
-    pub async fn read(&self, handle: &Handle<'_>, config: &Value) -> Outcome<Option<Value>> {
+impl DeclaredInstance<'_> {
+    /// Reads a data source. Returns `None` if the read failed inside a `check` block, where that is
+    /// only a warning.
+    pub async fn read(&self, handle: &ObjectHandle<'_>, config: &Value) -> Outcome<Option<Value>> {
         let plain = config.without_marks_deep();
         handle.validate(&plain).await?;
         handle.started(Activity::Read, None);
@@ -58,7 +59,7 @@ impl Declared<'_> {
     }
 
     /// Opens the resource until the end of the walk, and makes its value visible.
-    pub async fn open(&self, handle: &Handle<'_>, config: &Value) -> Outcome {
+    pub async fn open(&self, handle: &ObjectHandle<'_>, config: &Value) -> Outcome {
         let plain = config.without_marks_deep();
         let client = &handle.client;
         handle.validate(&plain).await?;
@@ -83,7 +84,7 @@ impl Declared<'_> {
     }
 
     /// Opens the resource, unless its arguments are not known yet or it must wait for other changes.
-    pub async fn open_or_defer(&self, handle: &Handle<'_>, must_wait: bool) -> Outcome {
+    pub async fn open_or_defer(&self, handle: &ObjectHandle<'_>, must_wait: bool) -> Outcome {
         self.preconditions()?;
         let config = self.config()?;
         if config.is_wholly_known() && !must_wait {

@@ -6,31 +6,31 @@ use orogen_state::CheckSubject;
 use orogen_syntax::Diagnostic;
 use orogen_value::{Marks, Path, Value};
 
-use super::Handle;
+use super::ObjectHandle;
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::program::ResourceItem;
-use crate::walk::{Env, Rules, Stage, Strictness, all};
+use crate::walk::{ConditionSet, InstanceScope, Stage, Strictness, all};
 
 /// An instance that the configuration declares, in the place where its block is evaluated.
 #[derive(Clone, Copy)]
-pub(crate) struct Declared<'d> {
-    pub env: Env<'d>,
+pub(crate) struct DeclaredInstance<'d> {
+    pub env: InstanceScope<'d>,
     pub node: NodeId,
     pub item: &'d ResourceItem<'d>,
 }
 
-impl<'d> Declared<'d> {
+impl<'d> DeclaredInstance<'d> {
     pub fn addr(&self) -> InstanceAddr {
         let (module, resource) = (self.env.frame.addr.clone(), self.item.block.addr.clone());
         InstanceAddr { module, resource, key: self.env.each.key() }
     }
 
-    pub fn handle(&self) -> Outcome<Handle<'d>> {
+    pub fn handle(&self) -> Outcome<ObjectHandle<'d>> {
         let (walk, addr) = (self.env.walk, self.addr());
         let provider =
             self.env.served(walk.program.provider_link(self.node).ok_or(Failed)?, &addr)?;
-        Ok(Handle::new(
+        Ok(ObjectHandle::new(
             walk,
             addr,
             provider,
@@ -54,10 +54,10 @@ impl<'d> Declared<'d> {
     pub fn postconditions(&self, this: &Value) -> Outcome {
         let block = self.item.block;
         let stage = Stage::Postcondition { follows_preconditions: !block.preconditions.is_empty() };
-        self.check(Env { this: Some(this), ..self.env }, &block.postconditions, stage)
+        self.check(InstanceScope { this: Some(this), ..self.env }, &block.postconditions, stage)
     }
 
-    fn check(&self, env: Env<'_>, conditions: &[Condition], stage: Stage) -> Outcome {
+    fn check(&self, env: InstanceScope<'_>, conditions: &[Condition], stage: Stage) -> Outcome {
         let block = self.item.block;
         let subject = |module| {
             CheckSubject::Resource(ConfigResource { module, resource: block.addr.clone() })
@@ -66,10 +66,10 @@ impl<'d> Declared<'d> {
             Strictness::Error if block.check.is_some() => Strictness::Warning,
             strictness => strictness,
         };
-        env.check(Rules { conditions, stage, strictness, subject: &subject })
+        env.check(ConditionSet { conditions, stage, strictness, subject: &subject })
     }
 
-    /// The block's arguments, with their marks.
+    /// Evaluates the block's arguments, with their marks.
     pub fn config(&self) -> Outcome<Value> {
         let config = self.env.block(&self.item.config)?;
         if self.item.mode() == Mode::Ephemeral || !config.deep_marks().is_ephemeral() {

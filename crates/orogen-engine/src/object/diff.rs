@@ -6,24 +6,24 @@ use orogen_provider::{PlanRequest, Planned, Remote};
 use orogen_state::plan::{Action, Reason, ResourceChange};
 use orogen_value::{MarkedPath, Marks, Path, PathStep, Value};
 
-use super::{Handle, Live, ignore};
+use super::{LiveObject, ObjectHandle, ignore};
 use crate::codes;
 use crate::dag::Outcome;
 
 /// How a replacement comes about and is carried out.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Replacing {
+pub(crate) struct ReplaceOptions {
     pub is_forced: bool,
     pub creates_first: bool,
 }
 
-impl Handle<'_> {
-    /// `written` is the block's configuration, with its marks.
+impl ObjectHandle<'_> {
+    /// Plans the change of one instance. `written` is the block's configuration, with its marks.
     pub async fn diff(
         &self,
         written: &Value,
-        current: Option<&Live>,
-        replacing: Replacing,
+        current: Option<&LiveObject>,
+        replacing: ReplaceOptions,
     ) -> Outcome<ResourceChange> {
         let config = written.without_marks_deep();
         self.validate(&config).await?;
@@ -112,8 +112,9 @@ impl Handle<'_> {
         change.private = planned.private;
     }
 
-    /// As in the references' plans, the replacement of an untainted object, or a read that waits, carries
-    /// only the marks of its configuration. What the schema hides is listed beside it.
+    /// Leaves only the marks of the configuration on the change. Terraform and OpenTofu do so for
+    /// the replacement of an untainted object and for a read that waits, and list what the schema
+    /// hides beside it.
     pub fn keep_only_marks(&self, change: &mut ResourceChange, configured: &[MarkedPath]) {
         let unmarked = change.after.without_marks_deep();
         // The schema's own paths lead through members of sets, which cannot be saved while unknown.
@@ -122,7 +123,8 @@ impl Handle<'_> {
         change.after = unmarked.with_marked_paths(configured);
     }
 
-    /// Providers name every path whose change would force a replacement, changed or not.
+    /// Returns the paths that force a replacement and really change. Providers name every path
+    /// whose change would force one, changed or not.
     fn changed_paths(&self, planned: &Planned, prior: &Value) -> Outcome<Vec<Path>> {
         let mut changed = Vec::new();
         for path in &planned.requires_replace {
@@ -146,7 +148,7 @@ impl Handle<'_> {
         Ok(changed)
     }
 
-    pub async fn plan_destroy(&self, live: &Live) -> Outcome<ResourceChange> {
+    pub async fn plan_destroy(&self, live: &LiveObject) -> Outcome<ResourceChange> {
         let null = self.null();
         let request = PlanRequest {
             type_name: self.type_name(),
@@ -188,7 +190,7 @@ fn sensitive_parts(value: &Value) -> Vec<Path> {
     paths
 }
 
-/// The part of `value` at `path`; unknown if something on the way is.
+/// Returns the part of `value` at `path`, which is unknown if something on the way is.
 fn reach(path: &Path, value: &Value) -> Option<Value> {
     let mut value = value;
     for step in path.iter() {
@@ -200,7 +202,8 @@ fn reach(path: &Path, value: &Value) -> Option<Value> {
     Some(value.clone())
 }
 
-/// The references list `replace_paths` by this checksum, and people compare the two tools' JSON.
+/// Returns the checksum by which Terraform and OpenTofu sort `replace_paths`. People compare their
+/// JSON with ours.
 fn listing_rank(path: &Path) -> i64 {
     const CRC: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_GO_ISO);
     let mut digest = CRC.digest();

@@ -6,20 +6,21 @@ use std::rc::Rc;
 use orogen_addr::{InstanceKey, ResourceAddr};
 use orogen_lang::Memo;
 
-use super::Declared;
+use super::DeclaredInstance;
 use crate::dag::{NodeId, Outcome};
 use crate::program::ResourceItem;
-use crate::walk::{Each, Env, Frame, Walk};
+use crate::walk::{Frame, InstanceBinding, InstanceScope, Walk};
 
-pub(crate) struct Group {
+/// The instances that one resource block has in one module instance.
+pub(crate) struct InstanceGroup {
     pub frame: Rc<Frame>,
     pub addr: ResourceAddr,
     /// In the order of their keys.
-    pub instances: Vec<Each>,
+    pub instances: Vec<InstanceBinding>,
     memo: Memo,
 }
 
-impl Group {
+impl InstanceGroup {
     fn expand(
         walk: &Walk<'_>,
         frame: Rc<Frame>,
@@ -47,7 +48,7 @@ impl Group {
         groups.into_iter().collect()
     }
 
-    pub fn find(&self, key: &InstanceKey) -> Option<&Each> {
+    pub fn find(&self, key: &InstanceKey) -> Option<&InstanceBinding> {
         let at = self.instances.binary_search_by(|each| each.key().cmp(key)).ok()?;
         Some(&self.instances[at])
     }
@@ -57,16 +58,20 @@ impl Group {
         walk: &'d Walk<'d>,
         node: NodeId,
         item: &'d ResourceItem<'d>,
-        each: &'d Each,
-    ) -> Declared<'d> {
-        Declared { env: Env { each, memo: Some(&self.memo), ..walk.env(&self.frame) }, node, item }
+        each: &'d InstanceBinding,
+    ) -> DeclaredInstance<'d> {
+        DeclaredInstance {
+            env: InstanceScope { each, memo: Some(&self.memo), ..walk.env(&self.frame) },
+            node,
+            item,
+        }
     }
 }
 
 impl Walk<'_> {
     /// Opens every instance of an ephemeral resource, where nothing is planned for it.
     pub async fn open_all(&self, node: NodeId, item: &ResourceItem<'_>) -> Outcome {
-        let groups = Group::expand_all(self, node, item)?;
+        let groups = InstanceGroup::expand_all(self, node, item)?;
         groups.iter().for_each(|group| {
             group.frame.set_instances(self.program.place(node).1, BTreeMap::new())
         });

@@ -6,7 +6,7 @@ use orogen_value::{Path, PathStep, Type, Value};
 
 use crate::program::ignored_steps;
 
-/// The configuration that a provider is asked to plan for an existing object.
+/// Returns the configuration that a provider is asked to plan for an existing object.
 pub(super) fn in_config(
     ignored: &IgnoreChanges,
     schema: &Block,
@@ -34,7 +34,8 @@ pub(super) fn in_plan(ignored: &IgnoreChanges, prior: &Value, value: &Value) -> 
     })
 }
 
-/// Gives nothing if the path leads nowhere in either value: there is no change to ignore then.
+/// Puts the prior value back at one path. Returns `None` if the path leads nowhere in either value,
+/// since there is then no change to ignore.
 fn restore(mut steps: Vec<PathStep>, prior: &Value, value: &Value) -> Option<Value> {
     // A map's entry can be ignored even where one side lacks it.
     let entry = steps.pop_if(|step| matches!(step, PathStep::Key(key) if key.as_str().is_some()));
@@ -51,7 +52,8 @@ fn restore(mut steps: Vec<PathStep>, prior: &Value, value: &Value) -> Option<Val
     value.with_value_at(&steps, restored)
 }
 
-/// As in the references, `.name` reaches only into an object, and `[key]` only into anything else.
+/// Follows a path into a value. As in Terraform and OpenTofu, `.name` reaches only into an object,
+/// and `[key]` only into anything else.
 fn follow(steps: &[PathStep], value: &Value) -> Option<Value> {
     let mut inner = value;
     for step in steps {

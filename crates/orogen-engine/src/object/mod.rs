@@ -18,23 +18,23 @@ use orogen_state::plan::{Action, ResourceChange};
 use orogen_syntax::{Diagnostic, Span, Summary};
 use orogen_value::{MarkedPath, Path, Value};
 
-pub(crate) use self::declared::Declared;
-pub(crate) use self::diff::Replacing;
-pub(crate) use self::group::Group;
-pub(crate) use self::stored::Live;
+pub(crate) use self::declared::DeclaredInstance;
+pub(crate) use self::diff::ReplaceOptions;
+pub(crate) use self::group::InstanceGroup;
+pub(crate) use self::stored::LiveObject;
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::problem::diagnostic;
 use crate::program::{ResourceItem, resource_schema};
-use crate::walk::{Served, Waiter, Walk};
+use crate::walk::{Deferrable, ServingProvider, Walk};
 
 /// One object and the provider that serves it. Its block may be gone from the configuration.
 #[derive(Clone)]
-pub(crate) struct Handle<'h> {
+pub(crate) struct ObjectHandle<'h> {
     pub walk: &'h Walk<'h>,
     pub addr: InstanceAddr,
     pub deposed: Option<DeposedKey>,
-    pub provider: Served,
+    pub provider: ServingProvider,
     pub client: Arc<dyn Provider>,
     pub schema: Arc<ResourceSchema>,
     node: Option<NodeId>,
@@ -42,11 +42,11 @@ pub(crate) struct Handle<'h> {
     pub meta: Option<&'h Value>,
 }
 
-impl<'h> Handle<'h> {
+impl<'h> ObjectHandle<'h> {
     pub fn new(
         walk: &'h Walk<'h>,
         addr: InstanceAddr,
-        provider: Served,
+        provider: ServingProvider,
         schema: Arc<ResourceSchema>,
         block: Option<(NodeId, &'h ResourceItem<'h>)>,
     ) -> Self {
@@ -68,7 +68,8 @@ impl<'h> Handle<'h> {
         }
     }
 
-    /// An object that is known from state, with the provider instance that made it.
+    /// Makes a handle for an object that is known from state, with the provider instance that made
+    /// it.
     pub fn of_stored(
         walk: &'h Walk<'h>,
         provider: NodeId,
@@ -117,9 +118,9 @@ impl<'h> Handle<'h> {
         self.walk.problems(problems, |problem| self.describe(problem))
     }
 
-    pub fn waiter(&self) -> Waiter<'_> {
-        let orphan = Waiter::Orphan { addr: &self.addr, provider: self.provider.node };
-        self.node.map_or(orphan, Waiter::Node)
+    pub fn waiter(&self) -> Deferrable<'_> {
+        let orphan = Deferrable::Orphan { addr: &self.addr, provider: self.provider.node };
+        self.node.map_or(orphan, Deferrable::Node)
     }
 
     pub fn answer<T>(&self, answer: Answer<T>) -> Outcome<T> {
@@ -176,7 +177,7 @@ impl<'h> Handle<'h> {
         });
     }
 
-    /// A change of this object with nothing but its action and values filled in.
+    /// Makes a change of this object with only its action and values filled in.
     pub fn change(&self, action: Action, before: Value, after: Value) -> ResourceChange {
         ResourceChange {
             addr: self.addr.clone(),

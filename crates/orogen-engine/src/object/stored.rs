@@ -11,15 +11,15 @@ use orogen_state::{Attributes, Extra, Identity, Object};
 use orogen_syntax::Diagnostic;
 use orogen_value::{MarkedPath, Marks, Value, json};
 
-use super::{Handle, id_of};
+use super::{ObjectHandle, id_of};
 use crate::codes;
 use crate::dag::Outcome;
 use crate::program::ResourceItem;
 
 /// An object that exists, in the form of its provider's current schema.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Live {
-    /// With its secret parts marked.
+pub(crate) struct LiveObject {
+    /// The object's attributes, with the secret ones marked.
     pub value: Value,
     pub private: Vec<u8>,
     pub identity: Option<Value>,
@@ -29,8 +29,8 @@ pub(crate) struct Live {
     pub extra: Extra,
 }
 
-impl Live {
-    /// An object that state has never held.
+impl LiveObject {
+    /// Wraps an object that state has never held.
     pub fn new(Remote { value, private, identity }: Remote) -> Self {
         let (dependencies, extra) = Default::default();
         Self {
@@ -44,7 +44,7 @@ impl Live {
         }
     }
 
-    /// `remote`, with what state keeps beside the attributes of `object`.
+    /// Wraps `remote`, with what state keeps beside the attributes of `object`.
     pub fn of(object: &Object, remote: Remote) -> Self {
         Self {
             tainted: object.tainted,
@@ -108,9 +108,10 @@ fn as_stored(attributes: &Attributes) -> Stored<'_> {
     }
 }
 
-impl Handle<'_> {
-    /// Has the provider bring a stored object up to its current schema. Gives nothing for a null one.
-    pub async fn upgrade(&self, object: &Object) -> Outcome<Option<Live>> {
+impl ObjectHandle<'_> {
+    /// Has the provider bring a stored object up to its current schema. Returns `None` if the
+    /// result is null.
+    pub async fn upgrade(&self, object: &Object) -> Outcome<Option<LiveObject>> {
         let (stored, current) = (object.schema_version, self.schema.version);
         if stored > current {
             let detail = format!(
@@ -149,7 +150,7 @@ impl Handle<'_> {
         object: &Object,
         source_provider: &ProviderAddr,
         source_type: &str,
-    ) -> Outcome<Option<Live>> {
+    ) -> Outcome<Option<LiveObject>> {
         let request = MoveRequest {
             source_provider,
             source_type,
@@ -166,13 +167,13 @@ impl Handle<'_> {
         Ok(self.revive(object, remote))
     }
 
-    fn revive(&self, object: &Object, remote: Remote) -> Option<Live> {
+    fn revive(&self, object: &Object, remote: Remote) -> Option<LiveObject> {
         let value = self.mark(&remote.value, &object.secret_paths());
-        (!value.is_null()).then(|| Live::of(object, Remote { value, ..remote }))
+        (!value.is_null()).then(|| LiveObject::of(object, Remote { value, ..remote }))
     }
 
-    /// Asks what the object is now. Gives nothing if it is gone.
-    pub async fn refresh(&self, live: &Live) -> Outcome<Option<Live>> {
+    /// Asks the provider what the object is now. Returns `None` if it is gone.
+    pub async fn refresh(&self, live: &LiveObject) -> Outcome<Option<LiveObject>> {
         self.started(Activity::Refresh, id_of(&live.value));
         let answer = self.client.read(self.type_name(), &live.remote(), self.meta).await;
         let refreshed = self.answer(answer).and_then(|Remote { value, private, identity }| {
@@ -184,7 +185,7 @@ impl Handle<'_> {
             }
             let value = normalize_legacy(&self.schema.block, &value);
             let value = self.mark(&value, &live.value.secret_paths());
-            Ok(Live { value, private, identity, ..live.clone() })
+            Ok(LiveObject { value, private, identity, ..live.clone() })
         });
         self.ended(
             Activity::Refresh,
@@ -193,7 +194,7 @@ impl Handle<'_> {
         Ok(Some(refreshed?).filter(|live| !live.value.is_null()))
     }
 
-    pub fn encode(&self, live: &Live) -> Outcome<Arc<Object>> {
+    pub fn encode(&self, live: &LiveObject) -> Outcome<Arc<Object>> {
         let unstorable = |error| {
             self.fail(
                 codes::CANNOT_STORE_OBJECT,

@@ -11,23 +11,24 @@ use super::orphan::Orphan;
 use super::{PlanOptions, Planner};
 use crate::dag::NodeId;
 use crate::program::{Item, ResourceItem};
-use crate::walk::{Each, Env};
+use crate::walk::{InstanceBinding, InstanceScope};
 
 /// The deferred nodes, and all that wait for them.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct HeldBackNodes {
     nodes: FxHashSet<NodeId>,
     pub listed: Vec<Deferral>,
 }
 
-impl Held {
+impl HeldBackNodes {
     pub fn contains(&self, node: NodeId) -> bool {
         self.nodes.contains(&node)
     }
 }
 
 impl PlanOptions {
-    /// The options for the round after `plan` has been applied, if it leaves anything for one.
+    /// Returns the options for the round after `plan` has been applied, or `None` if it defers
+    /// nothing.
     pub fn next_round(&self, plan: &Plan) -> Option<Self> {
         let mut converge = self.converge.clone().filter(|_| !plan.deferred.is_empty())?;
         let has_waited = |deferral: &&Deferral| {
@@ -49,10 +50,10 @@ impl Planner<'_> {
         &self,
         is_needed: &[bool],
         orphans: &[(NodeId, Vec<Orphan<'_>>)],
-    ) -> Held {
+    ) -> HeldBackNodes {
         let (program, made) = (self.walk.program, self.walk.deferrals.made.take());
         if made.is_empty() {
-            return Held::default();
+            return HeldBackNodes::default();
         }
         let waiters = program.dag.reversed();
         let mut causes = FxHashMap::<NodeId, &str>::default();
@@ -86,7 +87,7 @@ impl Planner<'_> {
         }
         let nodes = causes.keys().copied().collect();
         listed.extend(made.into_iter().map(|(address, (_, deferral))| (address, deferral)));
-        Held { nodes, listed: listed.into_values().collect() }
+        HeldBackNodes { nodes, listed: listed.into_values().collect() }
     }
 
     /// The stored instances that are held back while a change that triggers their replacement is made.
@@ -101,7 +102,10 @@ impl Planner<'_> {
                 let stored = self.request.state.resources.get(&addr);
                 let keys = stored.into_iter().flat_map(|resource| resource.instances.keys());
                 for key in keys.filter(|key| could_declare(item, key)) {
-                    let env = Env { each: &Each::of_key(key), ..self.walk.env(&frame) };
+                    let env = InstanceScope {
+                        each: &InstanceBinding::of_key(key),
+                        ..self.walk.env(&frame)
+                    };
                     let addr = addr.instance(key.clone());
                     if plan.position_of(&addr).is_none()
                         && triggers.iter().any(|trigger| self.fires(env, trigger) == Ok(Ok(true)))

@@ -14,8 +14,8 @@ use super::moves::Moves;
 use super::outputs::deletion;
 use super::{PlanOptions, Planner, Purpose, Request, sorted};
 use crate::dag::{Dag, NodeId, Outcome, Task};
-use crate::object::Handle;
-use crate::order::{self, Kind, Operation};
+use crate::object::ObjectHandle;
+use crate::order::{self, Operation, OperationKind};
 use crate::program::{Item, Program, ResourceItem};
 use crate::walk::{Strictness, Walk, all};
 
@@ -23,7 +23,7 @@ pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
     let mut walk = Walk::new(request.engine, Phase::Plan, request.inputs, Some(request.timestamp));
     walk.strictness = Strictness::Warning;
     if request.options.skip_refresh || request.state.resources.is_empty() {
-        return Destroyer::new(request, walk).run();
+        return DestroyPlanner::new(request, walk).run();
     }
     let planner = Planner::new(request, Purpose::BeforeDestroy).run();
     let (refreshed, mut diagnostics) = (planner.refreshed.take(), planner.walk.take_diagnostics());
@@ -32,23 +32,25 @@ pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
     }
     // A provider whose settings turn out the same need not start again.
     walk.providers.swap(&planner.walk.providers);
-    let (plan, found) =
-        Destroyer::new(Request { state: &refreshed, moves: &Moves::default(), ..request }, walk)
-            .run();
+    let (plan, found) = DestroyPlanner::new(
+        Request { state: &refreshed, moves: &Moves::default(), ..request },
+        walk,
+    )
+    .run();
     diagnostics.extend(found);
     diagnostics.dedup();
     (plan, diagnostics)
 }
 
-struct Doomed<'d> {
+struct InstanceToDestroy<'d> {
     addr: InstanceAddr,
     provider: &'d ProviderConfigAddr,
     instance: &'d InstanceState,
-    /// Those of all its objects.
+    /// The dependencies of all the instance's objects.
     dependencies: Vec<ConfigResource>,
 }
 
-struct Destroyer<'d> {
+struct DestroyPlanner<'d> {
     request: Request<'d>,
 
     walk: Walk<'d>,
@@ -56,7 +58,7 @@ struct Destroyer<'d> {
     changes: RefCell<Vec<ResourceChange>>,
 }
 
-impl<'d> Destroyer<'d> {
+impl<'d> DestroyPlanner<'d> {
     fn new(request: Request<'d>, walk: Walk<'d>) -> Self {
         Self {
             request,
@@ -139,11 +141,11 @@ impl<'d> Destroyer<'d> {
     async fn instance(
         &self,
         provider: NodeId,
-        doomed: &Doomed<'_>,
+        doomed: &InstanceToDestroy<'_>,
         block: Option<(NodeId, &ResourceItem<'_>)>,
     ) -> Outcome {
         for (deposed, object) in doomed.instance.objects() {
-            let handle = Handle::of_stored(
+            let handle = ObjectHandle::of_stored(
                 &self.walk,
                 provider,
                 &object.provider_key,
@@ -172,13 +174,14 @@ impl<'d> Destroyer<'d> {
     }
 }
 
-/// A target takes with it what must be destroyed before it; an exclusion keeps what must outlive it.
-fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<Doomed<'s>> {
+/// Selects what to destroy. A target takes with it what must be destroyed before it, and an
+/// exclusion keeps what must outlive it.
+fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<InstanceToDestroy<'s>> {
     let doomed = state.instances().map(|(addr, resource, instance)| {
         let objects = instance.objects().filter(|_| options.is_partial());
         let dependencies =
             objects.flat_map(|(_, object)| object.dependencies.iter().cloned()).collect();
-        Doomed { addr, provider: &resource.provider, instance, dependencies }
+        InstanceToDestroy { addr, provider: &resource.provider, instance, dependencies }
     });
     let doomed: Vec<_> = doomed.collect();
     if !options.is_partial() {
@@ -186,9 +189,9 @@ fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<Doomed<'s>> {
     }
     let mut dag = Dag::with_nodes(doomed.len());
     let operations: Vec<_> = (doomed.iter().enumerate())
-        .map(|(node, Doomed { addr, dependencies, .. })| Operation {
+        .map(|(node, InstanceToDestroy { addr, dependencies, .. })| Operation {
             node,
-            kind: Kind::Destroy,
+            kind: OperationKind::Destroy,
             addr,
             dependencies,
             configured: dependencies,

@@ -10,12 +10,12 @@ use orogen_value::schema::{Attribute, Block, Nesting};
 use orogen_value::{Value, json, text};
 
 use super::Planner;
-use super::import::Wanted;
+use super::import::ImportRequest;
 use crate::codes;
 use crate::dag::Outcome;
-use crate::object::{Handle, Replacing};
+use crate::object::{ObjectHandle, ReplaceOptions};
 use crate::program::{Program, ProviderLink, provider_of, resource_schema};
-use crate::walk::Env;
+use crate::walk::InstanceScope;
 
 impl Planner<'_> {
     /// The provider that a block generated for this import would have.
@@ -47,9 +47,9 @@ impl Planner<'_> {
     pub(super) async fn generate(
         &self,
         import: &Import,
-        env: Env<'_>,
+        env: InstanceScope<'_>,
         addr: InstanceAddr,
-        wanted: &Wanted,
+        wanted: &ImportRequest,
     ) -> Outcome {
         if self.request.state.instance(&addr).is_some() {
             return Ok(());
@@ -62,7 +62,7 @@ impl Planner<'_> {
             addr.resource.mode,
             &addr.resource.type_name,
         );
-        let handle = Handle::new(
+        let handle = ObjectHandle::new(
             walk,
             addr,
             provider,
@@ -75,7 +75,7 @@ impl Planner<'_> {
         let mut body = String::new();
         write_body(&mut body, &handle.schema.block, &live.value, true);
         let planned = match self.read_back(&handle, env, &body) {
-            Ok(config) => handle.diff(&config, Some(&live), Replacing::default()).await,
+            Ok(config) => handle.diff(&config, Some(&live), ReplaceOptions::default()).await,
             Err(failed) => Err(failed),
         };
         // The text is worth having even if the provider refuses it: the user mends it by hand.
@@ -101,7 +101,12 @@ impl Planner<'_> {
         outcome
     }
 
-    fn read_back(&self, handle: &Handle<'_>, env: Env<'_>, body: &str) -> Outcome<Value> {
+    fn read_back(
+        &self,
+        handle: &ObjectHandle<'_>,
+        env: InstanceScope<'_>,
+        body: &str,
+    ) -> Outcome<Value> {
         let sources = self.walk.engine.setup.sources;
         let mut diagnostics = Diagnostics::new();
         let name = format!("<generated for {}>", handle.addr);

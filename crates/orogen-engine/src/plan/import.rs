@@ -16,16 +16,18 @@ use rustc_hash::FxHashMap;
 use super::moves::Moves;
 use super::{PlanOptions, Planner, Purpose, Request, now};
 use crate::dag::{Dag, Failed, NodeId, Outcome};
-use crate::object::{Group, Handle, Live};
+use crate::object::{InstanceGroup, LiveObject, ObjectHandle};
 use crate::program::{Item, Program, instance_key};
-use crate::walk::{Each, Env, Keys, all};
+use crate::walk::{InstanceBinding, InstanceScope, Keys, all};
 use crate::{Engine, Inputs, codes};
 
+/// The imports that a plan is asked to make, by resource and instance key.
 #[derive(Default)]
-pub(super) struct Imports(FxHashMap<ResourceAddr, BTreeMap<InstanceKey, Wanted>>);
+pub(super) struct Imports(FxHashMap<ResourceAddr, BTreeMap<InstanceKey, ImportRequest>>);
 
+/// One object that is to be imported.
 #[derive(Clone)]
-pub(super) struct Wanted {
+pub(super) struct ImportRequest {
     pub key: Importing,
     /// The block that asks for it, if one does.
     pub span: Option<Span>,
@@ -33,31 +35,31 @@ pub(super) struct Wanted {
 }
 
 impl Imports {
-    pub fn wanted(&self, addr: &InstanceAddr) -> Option<Wanted> {
+    pub fn wanted(&self, addr: &InstanceAddr) -> Option<ImportRequest> {
         if self.0.is_empty() {
             return None;
         }
         self.0.get(&addr.resource_addr())?.get(&addr.key).cloned()
     }
 
-    /// Whether any instance of this resource is wanted.
+    /// Whether any instance of this resource is to be imported.
     pub fn touch(&self, addr: &ResourceAddr) -> bool {
         self.0.contains_key(addr)
     }
 
-    pub fn note_declared(&mut self, group: &Group) {
+    pub fn note_declared(&mut self, group: &InstanceGroup) {
         for (key, wanted) in self.0.get_mut(&group.addr).into_iter().flatten() {
             wanted.is_declared = group.find(key).is_some();
         }
     }
 
-    fn add(&mut self, addr: &InstanceAddr, wanted: Wanted) -> Option<Wanted> {
+    fn add(&mut self, addr: &InstanceAddr, wanted: ImportRequest) -> Option<ImportRequest> {
         self.0.entry(addr.resource_addr()).or_default().insert(addr.key.clone(), wanted)
     }
 }
 
 impl Engine<'_> {
-    /// Gives `state` with one more object in it.
+    /// Imports the object `id` as `addr`, and returns `state` with that object added.
     pub fn import(
         &self,
         state: &State,
@@ -90,10 +92,10 @@ impl Engine<'_> {
             timestamp: now(),
         };
         let planner = Planner::new(request, Purpose::Import);
-        planner
-            .imports
-            .borrow_mut()
-            .add(addr, Wanted { key: Importing::Id(id.into()), span: None, is_declared: false });
+        planner.imports.borrow_mut().add(
+            addr,
+            ImportRequest { key: Importing::Id(id.into()), span: None, is_declared: false },
+        );
         let (plan, diagnostics) = planner.run().finish();
         ((!plan.errored).then_some(plan.prior_state), diagnostics)
     }
@@ -104,7 +106,8 @@ impl Planner<'_> {
         matches!(self.purpose, Purpose::Changes | Purpose::Refresh)
     }
 
-    /// An import without a resource block generates one, and then needs a provider itself.
+    /// Makes each import without a resource block wait for a provider, which it needs to generate
+    /// the block.
     pub(super) fn prepare_imports(&self, dag: &mut Dag) {
         let program = self.walk.program;
         for (slot, item) in program.unit(Program::ROOT).items.iter().enumerate() {
@@ -127,14 +130,16 @@ impl Planner<'_> {
         let env = self.walk.env(&root);
         let instances = match &import.for_each {
             Some(for_each) => env.for_each(node, for_each, Keys::Any)?,
-            None => vec![Each::Single],
+            None => vec![InstanceBinding::Single],
         };
         let is_generated = self.walk.program.find_resource(&import.block).is_none();
         for each in &instances {
-            let env = Env { each, ..env };
+            let env = InstanceScope { each, ..env };
             let (addr, key) = (destination(env, import), import_key(env, &import.by));
-            let (addr, wanted) =
-                (addr?, Wanted { key: key?, span: Some(import.span), is_declared: is_generated });
+            let (addr, wanted) = (
+                addr?,
+                ImportRequest { key: key?, span: Some(import.span), is_declared: is_generated },
+            );
             if let Some(earlier) = self.imports.borrow_mut().add(&addr, wanted.clone()) {
                 let mut error = Diagnostic::error(
                     codes::DUPLICATE_IMPORT,
@@ -150,7 +155,11 @@ impl Planner<'_> {
         Ok(())
     }
 
-    pub(super) async fn import(&self, handle: &Handle<'_>, wanted: &Wanted) -> Outcome<Live> {
+    pub(super) async fn import(
+        &self,
+        handle: &ObjectHandle<'_>,
+        wanted: &ImportRequest,
+    ) -> Outcome<LiveObject> {
         let (key, id) = match &wanted.key {
             Importing::Id(id) => (ImportKey::Id(id.clone()), Some(("id", id.as_str()))),
             Importing::ConcealedId(id) => (ImportKey::Id(id.clone()), None),
@@ -183,12 +192,15 @@ impl Planner<'_> {
             .filter(|object| !object.value.is_null())
             .ok_or_else(missing)?;
         let value = conceal_key(&wanted.key, handle.mark(&object.value, &[]));
-        let live =
-            handle.refresh(&Live::new(Remote { value, ..object })).await?.ok_or_else(missing)?;
-        Ok(Live { value: conceal_key(&wanted.key, live.value), ..live })
+        let live = handle
+            .refresh(&LiveObject::new(Remote { value, ..object }))
+            .await?
+            .ok_or_else(missing)?;
+        Ok(LiveObject { value: conceal_key(&wanted.key, live.value), ..live })
     }
 
-    /// Every import must have met its instance, unless its block was left out or deferred.
+    /// Reports each import whose instance was never planned, unless its block was left out or
+    /// deferred.
     pub(super) fn check_imports(&self) {
         let imports = self.imports.borrow();
         let unmet = imports.0.iter().flat_map(|(addr, keys)| {
@@ -227,7 +239,7 @@ fn conceal_key(key: &Importing, object: Value) -> Value {
 }
 
 /// Evaluates something that is written into the plan for all to see.
-fn public_value(env: Env<'_>, expression: &Expression, what: &str) -> Outcome<Value> {
+fn public_value(env: InstanceScope<'_>, expression: &Expression, what: &str) -> Outcome<Value> {
     let value = env.evaluate(expression)?;
     let fault = if value.deep_marks().is_restricted() {
         "cannot be sensitive or ephemeral"
@@ -241,7 +253,7 @@ fn public_value(env: Env<'_>, expression: &Expression, what: &str) -> Outcome<Va
     Err(refuse(env, expression.span(), what, fault))
 }
 
-fn refuse(env: Env<'_>, span: Span, what: &str, fault: &str) -> Failed {
+fn refuse(env: InstanceScope<'_>, span: Span, what: &str, fault: &str) -> Failed {
     env.walk.fail(
         Diagnostic::error(
             codes::INVALID_IMPORT.titled(format!("Invalid import {what}")),
@@ -251,7 +263,7 @@ fn refuse(env: Env<'_>, span: Span, what: &str, fault: &str) -> Failed {
     )
 }
 
-fn import_key(env: Env<'_>, by: &ImportBy) -> Outcome<Importing> {
+fn import_key(env: InstanceScope<'_>, by: &ImportBy) -> Outcome<Importing> {
     match by {
         ImportBy::Identity(identity) => {
             public_value(env, identity, "identity").map(Importing::Identity)
@@ -267,7 +279,7 @@ fn import_key(env: Env<'_>, by: &ImportBy) -> Outcome<Importing> {
     }
 }
 
-fn destination(env: Env<'_>, import: &Import) -> Outcome<InstanceAddr> {
+fn destination(env: InstanceScope<'_>, import: &Import) -> Outcome<InstanceAddr> {
     let steps = import.to.iter().map(|step| match step {
         AddressStep::Attribute(name) => Ok(Step::Name(name.clone())),
         AddressStep::Index(index) => instance_key(&public_value(env, index, "key")?)
@@ -279,7 +291,7 @@ fn destination(env: Env<'_>, import: &Import) -> Outcome<InstanceAddr> {
     addr.map_err(|error| refuse(env, import.to_span, "address", &format!("is wrong: {error}")))
 }
 
-fn identity_for(handle: &Handle<'_>, identity: &Value, span: Option<Span>) -> Outcome<Value> {
+fn identity_for(handle: &ObjectHandle<'_>, identity: &Value, span: Option<Span>) -> Outcome<Value> {
     let converted = match &handle.schema.identity {
         Some(schema) => schema
             .block

@@ -12,11 +12,15 @@ use orogen_value::Value;
 use super::{Planner, Purpose, Request};
 use crate::codes;
 use crate::dag::Outcome;
-use crate::object::{Declared, Handle, Live, Replacing};
+use crate::object::{DeclaredInstance, LiveObject, ObjectHandle, ReplaceOptions};
 
 impl Request<'_> {
     /// Brings a stored object to the schema of the address that it now has.
-    pub(super) async fn load(&self, handle: &Handle<'_>, object: &Object) -> Outcome<Option<Live>> {
+    pub(super) async fn load(
+        &self,
+        handle: &ObjectHandle<'_>,
+        object: &Object,
+    ) -> Outcome<Option<LiveObject>> {
         let origin = self
             .moves
             .origin(&handle.addr)
@@ -31,7 +35,7 @@ impl Request<'_> {
 }
 
 impl Planner<'_> {
-    pub(super) async fn managed(&self, declared: Declared<'_>) -> Outcome {
+    pub(super) async fn managed(&self, declared: DeclaredInstance<'_>) -> Outcome {
         let handle = declared.handle()?;
         let stored = match self.request.state.object(&handle.addr, None) {
             Some(object) => self.request.load(&handle, object).await?,
@@ -64,8 +68,9 @@ impl Planner<'_> {
         let is_forced = is_triggered || self.replace.contains(&handle.addr);
         let config = declared.config()?;
         handle.seek_advice(&config);
-        let mut change =
-            handle.diff(&config, current.as_ref(), Replacing { is_forced, creates_first }).await?;
+        let mut change = handle
+            .diff(&config, current.as_ref(), ReplaceOptions { is_forced, creates_first })
+            .await?;
         if is_triggered {
             change.reason = Some(Reason::ReplaceByTriggers);
         }
@@ -93,7 +98,11 @@ impl Planner<'_> {
         declared.postconditions(&after)
     }
 
-    fn leave_as_it_is(&self, declared: Declared<'_>, current: Option<Live>) -> Outcome {
+    fn leave_as_it_is(
+        &self,
+        declared: DeclaredInstance<'_>,
+        current: Option<LiveObject>,
+    ) -> Outcome {
         let value = current.map(|current| current.value);
         value.iter().for_each(|value| declared.publish(value.clone()));
         if self.purpose == Purpose::Import {
@@ -110,9 +119,9 @@ impl Planner<'_> {
     /// Refreshes an object, unless asked not to, and notes how it has drifted.
     pub(super) async fn refresh(
         &self,
-        handle: &Handle<'_>,
-        stored: &Live,
-    ) -> Outcome<Option<Live>> {
+        handle: &ObjectHandle<'_>,
+        stored: &LiveObject,
+    ) -> Outcome<Option<LiveObject>> {
         let current = match (self.refreshes(), handle.provider.is_settled) {
             (true, true) => handle.refresh(stored).await?,
             (true, false) => self.pass_over(handle).map(|()| Some(stored.clone()))?,
@@ -135,8 +144,9 @@ impl Planner<'_> {
         Ok(current)
     }
 
-    /// A provider with unknown settings would ask the wrong server, and find live objects gone.
-    fn pass_over(&self, handle: &Handle<'_>) -> Outcome {
+    /// Skips an object whose provider has unknown settings. That provider would ask the wrong
+    /// server, and find live objects gone.
+    fn pass_over(&self, handle: &ObjectHandle<'_>) -> Outcome {
         self.walk.defer(handle.waiter(), DeferralReason::ProviderConfigUnknown)?;
         let (program, provider) = (self.walk.program, handle.provider.node);
         if self.unrefreshed.borrow_mut().insert(provider) {
@@ -155,7 +165,7 @@ impl Planner<'_> {
     }
 
     /// Puts an object, or its absence, in the state that apply will start from.
-    pub(super) fn keep(&self, handle: &Handle<'_>, live: Option<&Live>) -> Outcome {
+    pub(super) fn keep(&self, handle: &ObjectHandle<'_>, live: Option<&LiveObject>) -> Outcome {
         let object = live.map(|live| handle.encode(live)).transpose()?;
         self.refreshed.borrow_mut().set_object(
             &handle.addr,
@@ -166,7 +176,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    pub(super) fn warn_of_skipped_provisioners(&self, handle: &Handle<'_>) {
+    pub(super) fn warn_of_skipped_provisioners(&self, handle: &ObjectHandle<'_>) {
         let provisioners = handle.item.iter().flat_map(|item| &item.block.provisioners);
         for provisioner in
             provisioners.filter(|provisioner| matches!(provisioner.when, When::Destroy))
@@ -178,8 +188,8 @@ impl Planner<'_> {
     }
 }
 
-/// Holds an action to `prevent_destroy`.
-pub(super) fn guard(handle: &Handle<'_>, action: Action) -> Outcome {
+/// Refuses an action that `prevent_destroy` forbids.
+pub(super) fn guard(handle: &ObjectHandle<'_>, action: Action) -> Outcome {
     let destroys =
         matches!(action, Action::Delete | Action::DeleteThenCreate | Action::CreateThenDelete);
     if !destroys
@@ -205,7 +215,7 @@ fn merged(
     union(stored, configured)
 }
 
-/// In the order that state keeps.
+/// Merges two lists of dependencies, in the order that state keeps.
 pub(super) fn union(some: &[ConfigResource], more: &[ConfigResource]) -> Arc<[ConfigResource]> {
     in_stored_order([some, more].concat())
 }

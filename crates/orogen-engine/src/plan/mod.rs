@@ -34,6 +34,7 @@ use crate::schedule::Schedule;
 use crate::walk::{Converge, Strictness, Walk};
 use crate::{Engine, Inputs, codes};
 
+/// What a plan is for, and which resources it covers.
 #[derive(Clone, Debug, Default)]
 pub struct PlanOptions {
     pub mode: PlanMode,
@@ -41,15 +42,17 @@ pub struct PlanOptions {
     pub targets: Vec<Target>,
     pub excludes: Vec<Target>,
     pub replace: Vec<InstanceAddr>,
-    /// Write a block for each import whose target has none.
+    /// Whether to write a block for each import whose target has none.
     pub generate_config: bool,
-    /// Defer what cannot be planned until other changes are made.
+    /// If set, what cannot be planned until other changes are made is deferred to a later round.
     pub converge: Option<Converge>,
 }
 
 impl Engine<'_> {
-    /// Does not validate: call [`Engine::validate`] first. Beside errors there may be a plan that is
-    /// marked as errored, which shows how far planning got.
+    /// Works out what must change to make `state` match the configuration.
+    ///
+    /// It does not validate: call [`Engine::validate`] first. If there are errors, there may still
+    /// be a plan that is marked as errored, which shows how far planning got.
     pub fn plan(
         &self,
         state: &State,
@@ -105,7 +108,7 @@ impl Engine<'_> {
     }
 }
 
-/// In whole seconds, which is all that a plan records.
+/// Returns the time in whole seconds, which is all that a plan records.
 fn now() -> jiff::Timestamp {
     jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default()
 }
@@ -113,7 +116,7 @@ fn now() -> jiff::Timestamp {
 #[derive(Clone, Copy)]
 struct Request<'r> {
     engine: &'r Engine<'r>,
-    /// With the moves made.
+    /// The state, with the moves made.
     state: &'r State,
     moves: &'r Moves,
     inputs: &'r Inputs,
@@ -183,7 +186,7 @@ struct Planner<'p> {
     drift: RefCell<Vec<ResourceChange>>,
     outputs: RefCell<BTreeMap<Name, OutputChange>>,
     replace: FxHashSet<&'p InstanceAddr>,
-    held: deferred::Held,
+    held: deferred::HeldBackNodes,
     /// The provider configurations whose objects could not be refreshed.
     unrefreshed: RefCell<FxHashSet<NodeId>>,
     triggers: RefCell<triggers::Triggers>,
@@ -224,7 +227,7 @@ impl<'p> Planner<'p> {
             drift: RefCell::default(),
             outputs: RefCell::default(),
             replace: request.options.replace.iter().collect(),
-            held: deferred::Held::default(),
+            held: deferred::HeldBackNodes::default(),
             unrefreshed: RefCell::default(),
             triggers: RefCell::default(),
             declared: RefCell::default(),

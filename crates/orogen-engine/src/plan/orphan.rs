@@ -15,9 +15,10 @@ use super::managed::{guard, union};
 use super::{Planner, Stored};
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
-use crate::object::Handle;
+use crate::object::ObjectHandle;
 use crate::program::{Program, ResourceItem};
 
+/// A stored object that the configuration no longer declares.
 pub(super) struct Orphan<'o> {
     pub addr: InstanceAddr,
     pub deposed: Option<&'o DeposedKey>,
@@ -94,8 +95,14 @@ impl<'p> Planner<'p> {
         orphan: &Orphan<'_>,
     ) -> Outcome {
         let Orphan { addr, deposed, object, reason } = orphan;
-        let handle =
-            Handle::of_stored(&self.walk, provider, &object.provider_key, block, addr, *deposed)?;
+        let handle = ObjectHandle::of_stored(
+            &self.walk,
+            provider,
+            &object.provider_key,
+            block,
+            addr,
+            *deposed,
+        )?;
         let stored = self.request.load(&handle, object).await?;
         let current = match &stored {
             Some(stored) => self.refresh(&handle, stored).await?,
@@ -126,8 +133,8 @@ impl<'p> Planner<'p> {
     }
 }
 
-/// What waits for a whole module depends also on the objects there that have lost their block. Gives
-/// all the dependencies of each such resource.
+/// Returns all the dependencies of each resource that waits for a whole module. They include the
+/// objects in that module that have lost their block.
 pub(super) fn dependents(
     program: &Program<'_>,
     unconfigured: &[Stored<'_>],
@@ -155,7 +162,7 @@ pub(super) fn dependents(
     added.into_iter().map(all).collect()
 }
 
-/// A `removed` block must not name what is still declared.
+/// Reports each `removed` block that names what is still declared.
 pub(super) fn check_removed(program: &Program<'_>) -> Diagnostics {
     let mut diagnostics = Diagnostics::new();
     for site in &program.sites {

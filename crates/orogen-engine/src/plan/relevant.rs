@@ -46,7 +46,8 @@ impl Planner<'_> {
         {
             slots.get(name.as_str()).inspect(|&&slot| search.add(&walk.root(), slot, None));
         }
-        // State has no output of a called module, so to the references each one that is set is new.
+        // State has no output of a called module, so to Terraform and OpenTofu each one that is set
+        // is new.
         for site in (0..walk.program.sites.len()).filter(|&site| site != Program::ROOT) {
             for frame in walk.live_frames(site) {
                 let slots = walk.program.unit(site).names.outputs.values();

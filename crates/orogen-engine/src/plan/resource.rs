@@ -12,12 +12,12 @@ use super::orphan::Orphan;
 use super::{Planner, Purpose};
 use crate::codes;
 use crate::dag::{NodeId, Outcome};
-use crate::object::{Declared, Group, Handle, Live};
+use crate::object::{DeclaredInstance, InstanceGroup, LiveObject, ObjectHandle};
 use crate::program::ResourceItem;
 
 /// Where changes are pending that a read must wait for.
 #[derive(Default)]
-struct Blocked {
+struct PendingChanges {
     everywhere: bool,
     within: FxHashSet<ModuleInstance>,
 }
@@ -25,7 +25,7 @@ struct Blocked {
 impl Planner<'_> {
     pub(super) async fn resource(&self, node: NodeId, item: &ResourceItem<'_>) -> Outcome {
         let walk = &self.walk;
-        let groups = Group::expand_all(walk, node, item)?;
+        let groups = InstanceGroup::expand_all(walk, node, item)?;
         for group in &groups {
             self.prepare(node, item, group)?;
         }
@@ -53,8 +53,8 @@ impl Planner<'_> {
     }
 
     /// Instances that this plan passes over keep their stored values.
-    fn prepare(&self, node: NodeId, item: &ResourceItem<'_>, group: &Group) -> Outcome {
-        let Group { addr, frame, instances, .. } = group;
+    fn prepare(&self, node: NodeId, item: &ResourceItem<'_>, group: &InstanceGroup) -> Outcome {
+        let InstanceGroup { addr, frame, instances, .. } = group;
         let is_passed_over =
             |key: &InstanceKey| !self.selection.admits(node, &addr.instance(key.clone()));
         let values = self.walk.stored_values(addr, item, self.request.state, is_passed_over)?;
@@ -96,7 +96,7 @@ impl Planner<'_> {
         &self,
         node: NodeId,
         item: &ResourceItem<'_>,
-        groups: &[Group],
+        groups: &[InstanceGroup],
     ) -> Vec<Orphan<'_>> {
         let Some(stored) = self.stored.get(&node) else {
             return Vec::new();
@@ -131,9 +131,9 @@ impl Planner<'_> {
         orphans
     }
 
-    fn blocked(&self, node: NodeId, item: &ResourceItem<'_>) -> Blocked {
+    fn blocked(&self, node: NodeId, item: &ResourceItem<'_>) -> PendingChanges {
         let (program, pending) = (self.walk.program, self.walk.deferrals.pending.borrow());
-        let mut blocked = Blocked::default();
+        let mut blocked = PendingChanges::default();
         if item.mode() == Mode::Managed {
             return blocked;
         }
@@ -150,12 +150,13 @@ impl Planner<'_> {
         blocked
     }
 
-    /// The references read through a provider whose settings are unknown, so only `-converge` waits.
-    fn awaits_provider(&self, handle: &Handle<'_>) -> bool {
+    /// Whether a read must wait for its provider's settings. Terraform and OpenTofu read through a
+    /// provider whose settings are unknown, so only `-converge` waits.
+    fn awaits_provider(&self, handle: &ObjectHandle<'_>) -> bool {
         self.request.options.converge.is_some() && !handle.provider.is_settled
     }
 
-    async fn data(&self, declared: Declared<'_>, must_wait: bool) -> Outcome {
+    async fn data(&self, declared: DeclaredInstance<'_>, must_wait: bool) -> Outcome {
         let handle = declared.handle()?;
         declared.preconditions()?;
         let config = declared.config()?;
@@ -172,7 +173,10 @@ impl Planner<'_> {
             Some(_) => None,
             None => declared.read(&handle, &config).await?,
         };
-        self.keep(&handle, read.as_ref().map(|value| Live::of_read(value, &config)).as_ref())?;
+        self.keep(
+            &handle,
+            read.as_ref().map(|value| LiveObject::of_read(value, &config)).as_ref(),
+        )?;
         let value = read.unwrap_or_else(|| handle.unread(&config));
         // A check looks at the world again once the changes are made.
         let reason =
@@ -188,7 +192,7 @@ impl Planner<'_> {
         declared.postconditions(&value)
     }
 
-    async fn ephemeral(&self, declared: Declared<'_>, must_wait: bool) -> Outcome {
+    async fn ephemeral(&self, declared: DeclaredInstance<'_>, must_wait: bool) -> Outcome {
         let handle = declared.handle()?;
         declared.open_or_defer(&handle, must_wait || self.awaits_provider(&handle)).await?;
         if self.purpose == Purpose::Changes {

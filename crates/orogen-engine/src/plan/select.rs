@@ -6,6 +6,7 @@ use super::PlanOptions;
 use crate::dag::NodeId;
 use crate::program::Program;
 
+/// The part of the graph that a plan covers.
 pub(super) struct Selection<'s> {
     options: &'s PlanOptions,
     /// Resources that a target names. One that is only depended on is planned whole.

@@ -1,4 +1,4 @@
-//! `replace_triggered_by`.
+//! Decides whether `replace_triggered_by` replaces an instance.
 
 use std::collections::BTreeMap;
 
@@ -12,24 +12,24 @@ use rustc_hash::FxHashMap;
 use super::Planner;
 use crate::codes;
 use crate::dag::Outcome;
-use crate::object::Declared;
+use crate::object::DeclaredInstance;
 use crate::program::instance_key;
-use crate::walk::Env;
+use crate::walk::InstanceScope;
 
 /// What is planned for the resources that some trigger names.
 #[derive(Default)]
-pub(super) struct Triggers(FxHashMap<ResourceAddr, Planned>);
+pub(super) struct Triggers(FxHashMap<ResourceAddr, PlannedResource>);
 
 #[derive(Default)]
-struct Planned {
+struct PlannedResource {
     any_changes: bool,
     /// Before and after, for each instance that is updated or replaced.
     instances: BTreeMap<InstanceKey, Option<(Value, Value)>>,
 }
 
 impl Triggers {
-    /// `stored` is the object before it was refreshed. One that vanished and is made again has been
-    /// replaced as surely as any other.
+    /// Notes a planned change. `stored` is the object before it was refreshed: one that vanished
+    /// and is made again counts as replaced.
     pub fn record(&mut self, change: &ResourceChange, stored: Option<Value>) {
         let before = match change.action {
             // The object stays as it is when only its marks change.
@@ -49,7 +49,7 @@ impl Triggers {
 }
 
 impl Planner<'_> {
-    pub(super) fn is_triggered(&self, declared: Declared<'_>) -> Outcome<bool> {
+    pub(super) fn is_triggered(&self, declared: DeclaredInstance<'_>) -> Outcome<bool> {
         for trigger in &declared.item.block.lifecycle.replace_triggered_by {
             let fires = self.fires(declared.env, trigger)?.map_err(|absent| {
                 let detail = format!(
@@ -68,10 +68,11 @@ impl Planner<'_> {
         Ok(false)
     }
 
-    /// Gives the instance that the trigger names instead, if the plan has none such.
+    /// Decides whether a trigger fires. The inner error is the instance that it names, if the plan
+    /// has no such instance.
     pub(super) fn fires(
         &self,
-        env: Env<'_>,
+        env: InstanceScope<'_>,
         trigger: &Trigger,
     ) -> Outcome<Result<bool, InstanceAddr>> {
         let steps = trigger.steps.iter().map(|step| match step {

@@ -7,12 +7,12 @@ use orogen_value::{PathStep, Value};
 
 use super::reference::{instance_key, steps_from};
 use super::unit::{CallItem, Item, Part, ResourceItem, Slot, Use};
-use super::uses::{Collector, Place, check_attributes};
+use super::uses::{BlockContext, ReferenceCollector, check_attributes};
 use crate::codes;
 
-impl Collector<'_, '_> {
+impl ReferenceCollector<'_, '_> {
     pub fn item(&mut self, slot: Slot) {
-        let nowhere = Place::default();
+        let nowhere = BlockContext::default();
 
         match &self.unit.items[slot] {
             Item::Close => {}
@@ -28,7 +28,10 @@ impl Collector<'_, '_> {
                 self.depends_on(&output.depends_on);
             }
             Item::Check(check) => {
-                self.conditions(&check.asserts, Place { check: Some(&check.name), ..nowhere });
+                self.conditions(
+                    &check.asserts,
+                    BlockContext { check: Some(&check.name), ..nowhere },
+                );
             }
             Item::Import(import) => self.import(import),
             Item::Call(item) => self.module_call(item),
@@ -36,7 +39,7 @@ impl Collector<'_, '_> {
             Item::Provider(item) => {
                 let for_each = item.block.and_then(|block| block.for_each.as_ref());
                 for_each.inspect(|for_each| self.expression(for_each, nowhere));
-                self.body(&item.config, Place { each: for_each.is_some(), ..nowhere });
+                self.body(&item.config, BlockContext { each: for_each.is_some(), ..nowhere });
             }
         }
         if !matches!(self.unit.items[slot], Item::Call(_)) {
@@ -51,14 +54,17 @@ impl Collector<'_, '_> {
     }
 
     fn import(&mut self, import: &Import) {
-        let place = Place { each: import.for_each.is_some(), ..Place::default() };
-        import.for_each.iter().for_each(|for_each| self.expression(for_each, Place::default()));
+        let place = BlockContext { each: import.for_each.is_some(), ..BlockContext::default() };
+        import
+            .for_each
+            .iter()
+            .for_each(|for_each| self.expression(for_each, BlockContext::default()));
         let (ImportBy::Id(key) | ImportBy::Identity(key)) = &import.by;
         self.expression(key, place);
         self.indexes(&import.to, place);
     }
 
-    fn indexes(&mut self, steps: &[AddressStep], place: Place<'_>) {
+    fn indexes(&mut self, steps: &[AddressStep], place: BlockContext<'_>) {
         for step in steps {
             if let AddressStep::Index(index) = step {
                 self.expression(index, place);
@@ -68,7 +74,7 @@ impl Collector<'_, '_> {
 
     fn module_call(&mut self, item: &CallItem<'_>) {
         let (call, called) = (item.call, &self.units[item.unit]);
-        let place = Place::inside(&call.repetition);
+        let place = BlockContext::inside(&call.repetition);
 
         for (name, argument) in &call.arguments {
             self.expression(&argument.value, place);
@@ -110,7 +116,7 @@ impl Collector<'_, '_> {
 
     fn resource_block(&mut self, slot: Slot, item: &ResourceItem<'_>) {
         let block = item.block;
-        let place = Place::inside(&block.repetition);
+        let place = BlockContext::inside(&block.repetition);
         self.body(&item.config, place);
         self.repetition(&block.repetition);
         self.conditions(&block.preconditions, place);
@@ -129,7 +135,7 @@ impl Collector<'_, '_> {
             // The type is unknown, so every attribute would be reported as well.
             return;
         }
-        let with_self = Place { this: Some(&item.schema.block), ..place };
+        let with_self = BlockContext { this: Some(&item.schema.block), ..place };
         self.conditions(&block.postconditions, with_self);
         let before_provisioners = self.uses.len();
         for provisioner in &item.provisioners {
@@ -182,7 +188,7 @@ impl Collector<'_, '_> {
     }
 }
 
-/// The path that one element of `ignore_changes` names.
+/// Returns the path that one element of `ignore_changes` names.
 pub(crate) fn ignored_steps(traversal: &Traversal) -> Vec<PathStep> {
     std::iter::once(PathStep::Attr(traversal.root.text.clone()))
         .chain(steps_from(traversal, 0))

@@ -15,9 +15,10 @@ use rustc_hash::FxHashMap;
 use super::unit::{
     CallItem, Item, Names, ProviderItem, ProvisionerItem, ResourceItem, Unit, UnitId,
 };
-use super::uses::Collector;
+use super::uses::ReferenceCollector;
 use crate::{Setup, codes};
 
+/// Compiles one module into a [`Unit`].
 pub(super) struct Compiler<'c, 'a> {
     pub schemas: &'c Schemas,
     pub setup: &'c Setup<'a>,
@@ -26,16 +27,17 @@ pub(super) struct Compiler<'c, 'a> {
 }
 
 impl<'a> Compiler<'_, 'a> {
-    /// `called` has the unit of each of the module's calls, in order.
+    /// Compiles the module of `config`. `called` has the unit of each of the module's calls, in
+    /// order.
     pub fn unit(&mut self, config: &'a Config, called: &[UnitId]) -> Unit<'a> {
         let module = &*config.module;
         let mut unit = self.declare(config, called);
         let mut uses = Vec::with_capacity(unit.items.len());
         let mut broken = unit.broken.clone();
         for (slot, is_broken) in broken.iter_mut().enumerate() {
-            let mut collector = Collector::new(&unit, self.units);
+            let mut collector = ReferenceCollector::new(&unit, self.units);
             collector.item(slot);
-            let Collector {
+            let ReferenceCollector {
                 uses: found,
                 arguments,
                 self_references,

@@ -43,6 +43,7 @@ pub(crate) struct Site {
     pub base: NodeId,
 }
 
+/// A dependency of one node on another.
 pub(crate) struct Edge {
     pub to: NodeId,
     /// Set if only one instance of a resource is referred to.
@@ -51,6 +52,7 @@ pub(crate) struct Edge {
     pub span: Option<Span>,
 }
 
+/// A whole configuration in compiled form: its units, its sites and its static graph.
 pub(crate) struct Program<'a> {
     pub units: Vec<Unit<'a>>,
     pub sites: Vec<Site>,
@@ -65,7 +67,8 @@ pub(crate) struct Program<'a> {
 impl<'a> Program<'a> {
     pub const ROOT: SiteId = 0;
 
-    /// Always gives a program. It may be validated whatever the diagnostics, and run if none is an error.
+    /// Compiles a configuration. The result may be validated whatever the diagnostics, and run if
+    /// none is an error.
     pub fn compile(setup: &Setup<'a>, schemas: &Schemas, diagnostics: &mut Diagnostics) -> Self {
         let mut builder = Builder {
             setup,
@@ -166,7 +169,7 @@ impl<'a> Program<'a> {
         ConfigResource { module, resource: item.block.addr.clone() }
     }
 
-    /// The node as a user would write it.
+    /// Returns the node's address as a user would write it.
     pub fn label(&self, node: NodeId) -> String {
         let path = &self.sites[self.site_of[node]].path;
         let own = match self.item(node) {

@@ -10,6 +10,7 @@ use super::{Item, Program, ProviderItem, SiteId};
 use crate::codes;
 use crate::dag::NodeId;
 
+/// The provider configuration that serves a resource, and how one of its instances is picked.
 #[derive(Clone, Copy)]
 pub(crate) struct ProviderLink<'a> {
     pub node: NodeId,
@@ -36,7 +37,8 @@ impl<'a> Program<'a> {
         self.links = links.collect();
     }
 
-    /// Absent only where compiling reported an error.
+    /// Finds the provider configuration of a resource. Returns `None` only where compiling reported
+    /// an error.
     pub fn provider_link(&self, resource: NodeId) -> Option<ProviderLink<'a>> {
         self.links.get(&resource).copied()
     }
@@ -113,7 +115,8 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// The configuration that state names for a resource. A state from Terraform names its twin.
+    /// Finds the provider configuration that state names for a resource. A state from Terraform
+    /// names the same provider under Terraform's registry.
     pub fn stored_provider(
         &self,
         user: &ResourceAddr,

@@ -5,6 +5,7 @@ use orogen_config::{Removed, RemovedTarget};
 
 use super::{Program, ProvisionerItem, SiteId};
 
+/// The `removed` block that covers a resource.
 pub(crate) struct Removal<'p, 'a> {
     pub site: SiteId,
     pub block: &'a Removed,
@@ -12,7 +13,8 @@ pub(crate) struct Removal<'p, 'a> {
 }
 
 impl<'a> Program<'a> {
-    /// A block that names the resource comes before one that names a module around it.
+    /// Finds the `removed` block for a resource. One that names the resource wins over one that
+    /// names a module around it.
     pub fn removal(&self, addr: &ConfigResource) -> Option<Removal<'_, 'a>> {
         let names = addr.module.names();
         let sites = (0..=names.len())

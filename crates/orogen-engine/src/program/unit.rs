@@ -20,7 +20,7 @@ pub(crate) type UnitId = usize;
 /// The position of an item in its unit, and of its cell in each frame.
 pub(crate) type Slot = usize;
 
-/// Compiled once, however many calls share it.
+/// A compiled module, which all calls of that module share.
 pub(crate) struct Unit<'a> {
     pub module: &'a Module,
     pub items: Vec<Item<'a>>,
@@ -39,6 +39,7 @@ pub(crate) struct Unit<'a> {
     pub removed: Vec<Vec<ProvisionerItem<'a>>>,
 }
 
+/// The slots of a unit's items, by the names that references use.
 #[derive(Default)]
 pub(crate) struct Names<'a> {
     pub variables: FxHashMap<&'a str, Slot>,
@@ -48,8 +49,9 @@ pub(crate) struct Names<'a> {
     pub resources: FxHashMap<(Mode, &'a str, &'a str), Slot>,
 }
 
+/// One block of a compiled module.
 pub(crate) enum Item<'a> {
-    /// Stands for everything in the module being done.
+    /// The end of the module, which waits for everything in it.
     Close,
     Variable(&'a Variable),
     Local(&'a Local),
@@ -61,6 +63,7 @@ pub(crate) enum Item<'a> {
     Provider(Box<ProviderItem<'a>>),
 }
 
+/// A compiled `module` block.
 pub(crate) struct CallItem<'a> {
     pub call: &'a ModuleCall,
     pub unit: UnitId,
@@ -68,29 +71,34 @@ pub(crate) struct CallItem<'a> {
     pub arguments: FxHashMap<Slot, Vec<Use>>,
 }
 
+/// A compiled `resource`, `data` or `ephemeral` block.
 pub(crate) struct ResourceItem<'a> {
     pub block: &'a ResourceBlock,
     pub provider: ProviderAddr,
-    /// An empty schema if the provider has no such type; the item is then broken.
+    /// The type's schema. It is empty if the provider has no such type, and the item is then
+    /// broken.
     pub schema: Arc<ResourceSchema>,
     pub config: CompiledBlock,
     pub provisioners: Vec<ProvisionerItem<'a>>,
-    /// Errors for when the block has any instance.
+    /// Errors that are reported only if the block has an instance.
     pub instance_faults: Diagnostics,
     /// The instances of this very block that its provisioners name.
     pub provisioner_self_uses: Vec<Part>,
-    /// Named by some `replace_triggered_by`.
+    /// Whether some `replace_triggered_by` names this resource.
     pub is_trigger: bool,
 }
 
+/// A compiled `provisioner` block.
 pub(crate) struct ProvisionerItem<'a> {
     pub block: &'a Provisioner,
     pub config: CompiledBlock,
     pub connection: Option<CompiledBlock>,
 }
 
+/// A compiled provider configuration.
 pub(crate) struct ProviderItem<'a> {
-    /// Absent for the empty configuration that the root module has for every provider.
+    /// The `provider` block. The root module has an empty configuration for every provider, which
+    /// has none.
     pub block: Option<&'a ProviderBlock>,
     pub addr: ProviderAddr,
     pub alias: Option<Name>,
@@ -104,12 +112,13 @@ pub(crate) struct ProviderItem<'a> {
 pub(crate) struct Use {
     pub slot: Slot,
     pub part: Part,
-    /// The way into the resource instance that is referred to.
+    /// The attributes and keys that the reference selects within the resource instance.
     pub path: Path,
     pub span: Span,
     pub is_depends_on: bool,
 }
 
+/// Which part of an item a reference uses.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Part {
     Whole,

@@ -16,7 +16,7 @@ use crate::codes;
 
 /// The names that exist only inside certain blocks.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place<'p> {
+pub(super) struct BlockContext<'p> {
     pub count: bool,
     pub each: bool,
     /// The schema of `self`, where there is one.
@@ -25,7 +25,7 @@ pub(super) struct Place<'p> {
     pub check: Option<&'p Name>,
 }
 
-impl Place<'_> {
+impl BlockContext<'_> {
     pub fn inside(repetition: &Repetition) -> Self {
         Self {
             count: matches!(repetition, Repetition::Count(_)),
@@ -35,7 +35,8 @@ impl Place<'_> {
     }
 }
 
-pub(super) struct Collector<'c, 'a> {
+/// Gathers and checks Terraform and OpenTofu of one item.
+pub(super) struct ReferenceCollector<'c, 'a> {
     pub unit: &'c Unit<'a>,
     /// Every unit that this one calls.
     pub units: &'c [Unit<'a>],
@@ -48,7 +49,7 @@ pub(super) struct Collector<'c, 'a> {
     pub diagnostics: Diagnostics,
 }
 
-impl<'c, 'a> Collector<'c, 'a> {
+impl<'c, 'a> ReferenceCollector<'c, 'a> {
     pub fn new(unit: &'c Unit<'a>, units: &'c [Unit<'a>]) -> Self {
         Self {
             unit,
@@ -62,11 +63,11 @@ impl<'c, 'a> Collector<'c, 'a> {
         }
     }
 
-    pub fn expression(&mut self, expression: &Expression, place: Place<'_>) {
+    pub fn expression(&mut self, expression: &Expression, place: BlockContext<'_>) {
         expression.references().iter().for_each(|traversal| self.add(traversal, place, false));
     }
 
-    pub fn body(&mut self, body: &CompiledBlock, place: Place<'_>) {
+    pub fn body(&mut self, body: &CompiledBlock, place: BlockContext<'_>) {
         for traversal in body.references() {
             let span = traversal.span();
             match self.check(traversal, place, false) {
@@ -84,7 +85,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         }
     }
 
-    pub fn conditions(&mut self, conditions: &[Condition], place: Place<'_>) {
+    pub fn conditions(&mut self, conditions: &[Condition], place: BlockContext<'_>) {
         for condition in conditions {
             self.expression(&condition.condition, place);
             self.expression(&condition.error_message, place);
@@ -92,14 +93,16 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 
     pub fn repetition(&mut self, repetition: &Repetition) {
-        repetition.expression().inspect(|expression| self.expression(expression, Place::default()));
+        repetition
+            .expression()
+            .inspect(|expression| self.expression(expression, BlockContext::default()));
     }
 
     pub fn depends_on(&mut self, traversals: &[Traversal]) {
-        traversals.iter().for_each(|traversal| self.add(traversal, Place::default(), true));
+        traversals.iter().for_each(|traversal| self.add(traversal, BlockContext::default(), true));
     }
 
-    fn add(&mut self, traversal: &Traversal, place: Place<'_>, is_depends_on: bool) {
+    fn add(&mut self, traversal: &Traversal, place: BlockContext<'_>, is_depends_on: bool) {
         match self.check(traversal, place, is_depends_on) {
             Ok(found) => self.uses.extend(found),
             Err(error) => self.diagnostics.push(error.at(traversal.span())),
@@ -109,7 +112,7 @@ impl<'c, 'a> Collector<'c, 'a> {
     fn check(
         &mut self,
         traversal: &Traversal,
-        place: Place<'_>,
+        place: BlockContext<'_>,
         is_depends_on: bool,
     ) -> Result<Option<Use>, Diagnostic> {
         let (resolved, named) = self.unit.resolve(traversal)?;
@@ -139,7 +142,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         item: &ResourceItem<'_>,
         traversal: &Traversal,
         named: usize,
-        place: Place<'_>,
+        place: BlockContext<'_>,
     ) -> Result<(Part, usize), Diagnostic> {
         let ResourceBlock { addr, repetition, check, .. } = item.block;
         if let Some(check) = check.as_ref().filter(|&check| Some(check) != place.check) {
@@ -218,7 +221,7 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 }
 
-impl Place<'_> {
+impl BlockContext<'_> {
     /// Checks that a built-in value exists in this place, and that `self` has the attributes used.
     fn check(&self, built_in: BuiltIn, traversal: &Traversal) -> Result<(), Diagnostic> {
         match built_in {
@@ -285,8 +288,8 @@ fn cannot_step_into(ty: &Type, step: &PathStep) -> Diagnostic {
 impl super::Program<'_> {
     /// Checks a reference that is made in the root module's scope from outside the configuration.
     pub fn check_reference(&self, traversal: &Traversal) -> Result<(), Diagnostics> {
-        let mut collector = Collector::new(self.unit(Self::ROOT), &self.units);
-        collector.add(traversal, Place::default(), false);
+        let mut collector = ReferenceCollector::new(self.unit(Self::ROOT), &self.units);
+        collector.add(traversal, BlockContext::default(), false);
         collector.diagnostics.into_result(())
     }
 }

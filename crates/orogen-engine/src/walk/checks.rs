@@ -11,7 +11,7 @@ use crate::program::{Item, Program};
 /// Which of an object's conditions are meant.
 #[derive(Clone, Copy)]
 pub(crate) enum Stage {
-    /// With the place where the variable's value was given.
+    /// A variable's validations, with the place where its value was given.
     Validation(Span),
     OutputPrecondition,
     Precondition {
@@ -23,15 +23,17 @@ pub(crate) enum Stage {
     Assertion,
 }
 
+/// The results of all the conditions that a walk has evaluated.
 #[derive(Default)]
 pub(crate) struct Checks {
-    /// A subject that is here has been expanded, though perhaps to nothing.
-    subjects: BTreeMap<CheckSubject, BTreeMap<(ModuleInstance, InstanceKey), Recorded>>,
+    /// The results by block. A block that is here has been expanded, though perhaps to no
+    /// instances.
+    subjects: BTreeMap<CheckSubject, BTreeMap<(ModuleInstance, InstanceKey), InstanceResults>>,
     /// The errors of each `check` block's data source that could not be read.
     failed_reads: BTreeMap<(CheckSubject, ModuleInstance), Vec<String>>,
 }
 
-struct Recorded {
+struct InstanceResults {
     result: CheckInstance,
     awaits_postconditions: bool,
 }
@@ -80,7 +82,7 @@ impl Checks {
         }
         let awaits_postconditions =
             matches!(stage, Stage::Precondition { postconditions_follow: true });
-        instances.insert(key, Recorded { result, awaits_postconditions });
+        instances.insert(key, InstanceResults { result, awaits_postconditions });
     }
 
     /// One result for everything in the configuration that has conditions.
@@ -91,7 +93,7 @@ impl Checks {
             let instances: Vec<_> = recorded
                 .into_iter()
                 .flat_map(BTreeMap::into_values)
-                .map(Recorded::finish)
+                .map(InstanceResults::finish)
                 .collect();
             let status = instances.iter().map(|instance| instance.status).fold(floor, Ord::max);
             CheckResult { subject, status, instances }
@@ -103,7 +105,7 @@ impl Checks {
     }
 }
 
-impl Recorded {
+impl InstanceResults {
     fn finish(mut self) -> CheckInstance {
         if self.awaits_postconditions {
             self.result.status = self.result.status.max(CheckStatus::Unknown);

@@ -7,7 +7,7 @@ use orogen_state::{CheckInstance, CheckStatus, CheckSubject};
 use orogen_syntax::{Diagnostic, Severity, Summary};
 use orogen_value::{Type, Value};
 
-use super::{Env, Frame, Stage, Walk};
+use super::{Frame, InstanceScope, Stage, Walk};
 use crate::codes;
 use crate::dag::{Failed, Outcome};
 
@@ -16,11 +16,12 @@ use crate::dag::{Failed, Outcome};
 pub(crate) enum Strictness {
     Error,
     Warning,
-    /// Only faults in the expressions are reported.
+    /// Nothing: only errors in the expressions themselves are reported.
     Silent,
 }
 
-pub(crate) struct Rules<'r> {
+/// The conditions of one object, and how to report those that fail.
+pub(crate) struct ConditionSet<'r> {
     pub conditions: &'r [Condition],
     pub stage: Stage,
     pub strictness: Strictness,
@@ -40,9 +41,9 @@ pub fn is_failed_condition(diagnostic: &Diagnostic) -> bool {
     diagnostic.address.is_some() && kinds.into_iter().any(|kind| diagnostic.is(kind))
 }
 
-impl Env<'_> {
+impl InstanceScope<'_> {
     /// Evaluates every condition, records the result, and reports those that are false.
-    pub fn check(&self, rules: Rules<'_>) -> Outcome {
+    pub fn check(&self, rules: ConditionSet<'_>) -> Outcome {
         if rules.conditions.is_empty() {
             return Ok(());
         }
@@ -107,7 +108,7 @@ impl Env<'_> {
     fn report_false(
         &self,
         condition: &Condition,
-        rules: &Rules<'_>,
+        rules: &ConditionSet<'_>,
         message: &str,
         address: String,
     ) {
@@ -147,11 +148,11 @@ fn shown(message: &Value) -> String {
 }
 
 impl Walk<'_> {
-    /// A `check` block never stops a run once it has been validated.
+    /// Evaluates a `check` block. Once validated, such a block never stops a run.
     pub(super) fn check_block(&self, frame: &Frame, check: &Check) -> Outcome {
         let is_validating = self.phase == Phase::Validate;
         let reported = self.diagnostics.borrow().len();
-        let outcome = self.env(frame).check(Rules {
+        let outcome = self.env(frame).check(ConditionSet {
             conditions: &check.asserts,
             stage: Stage::Assertion,
             strictness: if is_validating { Strictness::Silent } else { Strictness::Warning },

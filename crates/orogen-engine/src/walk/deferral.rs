@@ -15,10 +15,12 @@ use crate::dag::{Failed, NodeId, Outcome};
 /// What the earlier rounds of one `-converge` run have left for the next to know.
 #[derive(Clone, Debug, Default)]
 pub struct Converge {
-    /// Each of these has had all that it waited for applied, so waiting again cannot help.
+    /// The addresses that earlier rounds deferred. All that they waited for has been applied, so
+    /// waiting again cannot help.
     pub(crate) deferred_before: BTreeSet<String>,
 }
 
+/// What a walk has deferred, and the pending changes that make deferring worthwhile.
 #[derive(Default)]
 pub(crate) struct Deferrals<'d> {
     pub converge: Option<&'d Converge>,
@@ -30,7 +32,7 @@ pub(crate) struct Deferrals<'d> {
 
 /// What would be deferred.
 #[derive(Clone, Copy)]
-pub(crate) enum Waiter<'w> {
+pub(crate) enum Deferrable<'w> {
     Node(NodeId),
     /// An object whose block is gone, and which waits only for its provider.
     Orphan {
@@ -39,7 +41,7 @@ pub(crate) enum Waiter<'w> {
     },
 }
 
-impl Waiter<'_> {
+impl Deferrable<'_> {
     fn node(self) -> NodeId {
         match self {
             Self::Node(node) | Self::Orphan { provider: node, .. } => node,
@@ -48,14 +50,15 @@ impl Waiter<'_> {
 }
 
 impl Walk<'_> {
-    /// Fails if `waiter` is now deferred. Otherwise the caller carries on as if there were no later round.
-    pub fn defer(&self, waiter: Waiter<'_>, reason: DeferralReason) -> Outcome {
+    /// Defers `waiter` if a later round could help, and then fails so that its dependents are held
+    /// back. Otherwise the caller carries on as if there were no later round.
+    pub fn defer(&self, waiter: Deferrable<'_>, reason: DeferralReason) -> Outcome {
         let Some(converge) = self.deferrals.converge else {
             return Ok(());
         };
         let (address, node) = match waiter {
-            Waiter::Node(node) => (self.program.label(node), Some(node)),
-            Waiter::Orphan { addr, .. } => (addr.config().to_string(), None),
+            Deferrable::Node(node) => (self.program.label(node), Some(node)),
+            Deferrable::Orphan { addr, .. } => (addr.config().to_string(), None),
         };
         let mut made = self.deferrals.made.borrow_mut();
         if made.contains_key(&address) {
@@ -69,8 +72,8 @@ impl Walk<'_> {
         Err(Failed)
     }
 
-    /// Words to end an error with, if `-converge` would have deferred it.
-    pub fn converge_hint(&self, waiter: Waiter<'_>) -> &'static str {
+    /// Returns words to end an error with, if `-converge` would have deferred `waiter`.
+    pub fn converge_hint(&self, waiter: Deferrable<'_>) -> &'static str {
         if self.deferrals.converge.is_some() || !self.awaits_changes(waiter) {
             return "";
         }
@@ -78,7 +81,7 @@ impl Walk<'_> {
          `orogen apply -converge` makes those first, and then plans the rest."
     }
 
-    fn awaits_changes(&self, waiter: Waiter<'_>) -> bool {
+    fn awaits_changes(&self, waiter: Deferrable<'_>) -> bool {
         let pending = self.deferrals.pending.borrow();
         !pending.is_empty()
             && self

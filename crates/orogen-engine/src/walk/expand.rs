@@ -10,7 +10,7 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{Type, Value, View};
 
 use super::frame::Caller;
-use super::{Env, Frame, Waiter, Walk};
+use super::{Deferrable, Frame, InstanceScope, Walk};
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::program::{CallItem, Slot, instance_key};
@@ -20,7 +20,7 @@ pub const MAX_INSTANCES: usize = 1_000_000;
 
 /// One instance of a block, as its expressions see it.
 #[derive(Clone, Debug)]
-pub(crate) enum Each {
+pub(crate) enum InstanceBinding {
     Single,
     Index(u64),
     /// `each.key` and `each.value`.
@@ -37,7 +37,7 @@ pub(crate) enum Keys {
     Any,
 }
 
-impl Each {
+impl InstanceBinding {
     pub fn key(&self) -> InstanceKey {
         match self {
             Self::Single | Self::Unknown => InstanceKey::None,
@@ -46,7 +46,7 @@ impl Each {
         }
     }
 
-    /// An instance that is known only from state, which does not keep `each.value`.
+    /// Describes an instance that is known only from state, which does not keep `each.value`.
     pub fn of_key(key: &InstanceKey) -> Self {
         match key {
             InstanceKey::None => Self::Single,
@@ -57,20 +57,21 @@ impl Each {
 }
 
 /// Why an argument gives no instances.
-enum Refusal {
+enum ExpansionError {
     Unknown,
     Invalid(String),
 }
 
-fn invalid<T>(reason: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal::Invalid(reason.into()))
+fn invalid<T>(reason: impl Into<String>) -> Result<T, ExpansionError> {
+    Err(ExpansionError::Invalid(reason.into()))
 }
 
-impl Env<'_> {
-    /// The instances in the order of their keys. Validation gets one that stands for any.
-    pub fn expand(&self, node: NodeId, repetition: &Repetition) -> Outcome<Vec<Each>> {
+impl InstanceScope<'_> {
+    /// Returns a block's instances in the order of their keys. Validation gets one that stands for
+    /// any.
+    pub fn expand(&self, node: NodeId, repetition: &Repetition) -> Outcome<Vec<InstanceBinding>> {
         match repetition {
-            Repetition::Single => Ok(vec![Each::Single]),
+            Repetition::Single => Ok(vec![InstanceBinding::Single]),
             Repetition::Count(count) => self.expand_by(node, "count", count, counted),
             Repetition::Enabled(enabled) => self.expand_by(node, "enabled", enabled, switched),
             Repetition::ForEach(for_each) => self.for_each(node, for_each, Keys::Names),
@@ -82,7 +83,7 @@ impl Env<'_> {
         node: NodeId,
         expression: &Expression,
         keys: Keys,
-    ) -> Outcome<Vec<Each>> {
+    ) -> Outcome<Vec<InstanceBinding>> {
         self.expand_by(node, "for_each", expression, |value| entries(value, keys))
     }
 
@@ -91,17 +92,17 @@ impl Env<'_> {
         node: NodeId,
         argument: &str,
         expression: &Expression,
-        instances_of: impl Fn(&Value) -> Result<Vec<Each>, Refusal>,
-    ) -> Outcome<Vec<Each>> {
+        instances_of: impl Fn(&Value) -> Result<Vec<InstanceBinding>, ExpansionError>,
+    ) -> Outcome<Vec<InstanceBinding>> {
         let value = self.evaluate(expression)?;
         let instances =
             if value.is_null() { invalid("cannot be null.") } else { instances_of(&value) };
         let walk = self.walk;
         let reason = match instances {
-            Ok(_) | Err(Refusal::Unknown) if walk.phase == Phase::Validate => {
-                return Ok(vec![Each::Unknown]);
+            Ok(_) | Err(ExpansionError::Unknown) if walk.phase == Phase::Validate => {
+                return Ok(vec![InstanceBinding::Unknown]);
             }
-            Err(Refusal::Unknown) if walk.phase == Phase::Console => return Err(Failed),
+            Err(ExpansionError::Unknown) if walk.phase == Phase::Console => return Err(Failed),
             Ok(instances) => {
                 walk.instances.set(walk.instances.get() + instances.len());
                 if walk.instances.get() <= MAX_INSTANCES {
@@ -110,9 +111,9 @@ impl Env<'_> {
                 walk.halt();
                 too_many()
             }
-            Err(Refusal::Invalid(reason)) => reason,
-            Err(Refusal::Unknown) => {
-                walk.defer(Waiter::Node(node), DeferralReason::InstancesUnknown)?;
+            Err(ExpansionError::Invalid(reason)) => reason,
+            Err(ExpansionError::Unknown) => {
+                walk.defer(Deferrable::Node(node), DeferralReason::InstancesUnknown)?;
                 unknown(walk.deferrals.converge.is_some())
             }
         };
@@ -140,26 +141,28 @@ fn too_many() -> String {
     format!("would take the configuration past its limit of {MAX_INSTANCES} instances.")
 }
 
-fn counted(value: &Value) -> Result<Vec<Each>, Refusal> {
+fn counted(value: &Value) -> Result<Vec<InstanceBinding>, ExpansionError> {
     if value.is_ephemeral() {
         return invalid(EPHEMERAL);
     }
     let Ok(count) = value.convert(&Type::Number) else {
         return invalid(format!("must be a whole number, not a {}.", value.ty().keyword()));
     };
-    let count = count.as_number().ok_or(Refusal::Unknown)?;
+    let count = count.as_number().ok_or(ExpansionError::Unknown)?;
     if !count.is_integer() || count.signum() < 0 {
         return invalid("must be a whole number, zero or more.");
     }
     match count.to_u64() {
-        Some(count) if count <= MAX_INSTANCES as u64 => Ok((0..count).map(Each::Index).collect()),
+        Some(count) if count <= MAX_INSTANCES as u64 => {
+            Ok((0..count).map(InstanceBinding::Index).collect())
+        }
         _ => invalid(too_many()),
     }
 }
 
 const EPHEMERAL: &str = "cannot be ephemeral: instances must be the same from plan to apply.";
 
-fn switched(value: &Value) -> Result<Vec<Each>, Refusal> {
+fn switched(value: &Value) -> Result<Vec<InstanceBinding>, ExpansionError> {
     if value.is_ephemeral() {
         return invalid(EPHEMERAL);
     }
@@ -169,10 +172,12 @@ fn switched(value: &Value) -> Result<Vec<Each>, Refusal> {
     let Ok(enabled) = value.convert(&Type::Bool) else {
         return invalid(format!("must be true or false, not a {}.", value.ty().keyword()));
     };
-    Ok(Vec::from_iter(enabled.as_bool().ok_or(Refusal::Unknown)?.then_some(Each::Single)))
+    Ok(Vec::from_iter(
+        enabled.as_bool().ok_or(ExpansionError::Unknown)?.then_some(InstanceBinding::Single),
+    ))
 }
 
-fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
+fn entries(value: &Value, keys: Keys) -> Result<Vec<InstanceBinding>, ExpansionError> {
     if value.is_ephemeral() {
         return invalid(EPHEMERAL);
     }
@@ -195,8 +200,8 @@ fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
         }
     }
     let mut entries: Vec<_> = match value.view() {
-        View::Unknown => return Err(Refusal::Unknown),
-        View::Set(_) if !value.is_wholly_known() => return Err(Refusal::Unknown),
+        View::Unknown => return Err(ExpansionError::Unknown),
+        View::Set(_) if !value.is_wholly_known() => return Err(ExpansionError::Unknown),
         View::Set(members) if members.iter().any(Value::is_null) => {
             return invalid("cannot be a set with null in it.");
         }
@@ -205,10 +210,12 @@ fn entries(value: &Value, keys: Keys) -> Result<Vec<Each>, Refusal> {
             return invalid(format!("must be a map or a set of strings, not a set of {found}."));
         }
         _ => (value.keyed_children())
-            .map(|(key, child)| Each::Entry(key, child.clone().with_marks(value.marks())))
+            .map(|(key, child)| {
+                InstanceBinding::Entry(key, child.clone().with_marks(value.marks()))
+            })
             .collect(),
     };
-    entries.sort_by_key(Each::key);
+    entries.sort_by_key(InstanceBinding::key);
     Ok(entries)
 }
 
@@ -231,7 +238,7 @@ impl Walk<'_> {
         frame: &Rc<Frame>,
         slot: Slot,
         item: &CallItem<'_>,
-        instances: Vec<Each>,
+        instances: Vec<InstanceBinding>,
     ) {
         let site = self.program.sites[frame.site].children[&slot];
         let mut frames = self.frames[site].borrow_mut();

@@ -10,9 +10,10 @@ use orogen_config::Repetition;
 use orogen_lang::Memo;
 use orogen_value::{Type, Value};
 
-use super::Each;
+use super::InstanceBinding;
 use crate::program::{Program, ResourceItem, SiteId, Slot};
 
+/// One instance of a module, with the values of its items so far.
 pub(crate) struct Frame {
     pub site: SiteId,
     pub addr: ModuleInstance,
@@ -25,7 +26,7 @@ pub(crate) struct Frame {
 /// Where the arguments of a module instance are evaluated.
 pub(crate) struct Caller {
     pub frame: Rc<Frame>,
-    pub each: Each,
+    pub each: InstanceBinding,
     /// Shared by all instances of the call.
     pub memo: Rc<Memo>,
 }

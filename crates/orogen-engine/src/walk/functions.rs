@@ -15,7 +15,8 @@ use crate::codes;
 use crate::problem::diagnostic;
 
 impl Walk<'_> {
-    /// Functions need no configuration, so any running process of the provider will do.
+    /// Finds a provider's function. Functions need no configuration, so any running process of the
+    /// provider will do.
     pub(super) fn provider_function(
         &self,
         module: &Module,

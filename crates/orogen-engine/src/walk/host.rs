@@ -8,6 +8,7 @@ use orogen_lang::{FileKind, Host, Phase};
 
 use crate::{Interrupt, Setup};
 
+/// The caller's [`Host`], with the phase, timestamp and interrupt of one walk.
 pub(super) struct PhasedHost<'a> {
     files: &'a dyn Host,
     interrupt: &'a Interrupt,

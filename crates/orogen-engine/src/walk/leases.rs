@@ -14,9 +14,11 @@ use orogen_state::event::{Activity, Event};
 use super::Walk;
 use crate::problem::diagnostic;
 
-/// Keeps a provider that always asks for renewal at once from taking all the time there is.
+/// The shortest wait between renewals, so that a provider that always asks for one at once cannot
+/// take all the time.
 const SHORTEST_RENEWAL: Duration = Duration::from_millis(100);
 
+/// An ephemeral resource that is open, and must be renewed and closed.
 #[derive(Clone)]
 pub(crate) struct OpenLease {
     pub addr: InstanceAddr,
@@ -24,6 +26,7 @@ pub(crate) struct OpenLease {
     pub lease: Lease,
 }
 
+/// The ephemeral resources that a walk has opened.
 #[derive(Default)]
 pub(super) struct Leases {
     open: RefCell<Vec<OpenLease>>,
@@ -36,7 +39,7 @@ impl Walk<'_> {
         self.leases.added.notify(1);
     }
 
-    /// Never ends.
+    /// Renews each lease when it is due. The future never ends: the walk drops it.
     pub(super) async fn renew_leases(&self) {
         loop {
             let added = self.leases.added.listen();
@@ -68,7 +71,8 @@ impl Walk<'_> {
         renewed.unwrap_or(Lease { renew_at: None, ..lease })
     }
 
-    /// Last opened, first closed: a later one may have been made with an earlier one.
+    /// Closes the ephemeral resources, the newest first, since it may have been made with an
+    /// earlier one.
     pub(super) async fn close_leases(&self) {
         for OpenLease { addr, client, lease } in self.leases.open.take().into_iter().rev() {
             let closing = client.close_ephemeral(&addr.resource.type_name, &lease.private);

@@ -11,7 +11,7 @@ use orogen_provider::{
 };
 use orogen_value::{Value, json};
 
-use super::Served;
+use super::ServingProvider;
 use crate::Engine;
 use crate::dag::NodeId;
 use crate::overrides::{Mock, values_for};
@@ -40,7 +40,7 @@ impl Engine<'_> {
         &self,
         addr: &InstanceAddr,
         schema: &Arc<ResourceSchema>,
-        served: &Served,
+        served: &ServingProvider,
     ) -> Arc<dyn Provider> {
         let mock = self.mock_of(served.node);
         let overridden = values_for(&self.setup.overrides.resources, addr)
@@ -52,17 +52,17 @@ impl Engine<'_> {
                 mock.defaults.get(&(addr.resource.mode, addr.resource.type_name.clone()))
             }),
         };
-        Arc::new(StandIn { schema: schema.clone(), values: values.cloned() })
+        Arc::new(MockProvider { schema: schema.clone(), values: values.cloned() })
     }
 }
 
-/// Serves one instance, and makes nothing.
-struct StandIn {
+/// A provider for one mocked or overridden instance. It invents values and makes nothing.
+struct MockProvider {
     schema: Arc<ResourceSchema>,
     values: Option<Value>,
 }
 
-impl StandIn {
+impl MockProvider {
     fn invent(&self, config: &Value) -> Result<Value, Problem> {
         mock_value(&self.schema.block, config, self.values.as_ref()).map_err(|breach| {
             Problem::error("Invalid mock or override value", format!("{breach}."))
@@ -78,7 +78,7 @@ fn unsupported(what: &str) -> Problem {
 }
 
 #[async_trait]
-impl Provider for StandIn {
+impl Provider for MockProvider {
     async fn validate_config(&self, config: &Value) -> Answer<Value> {
         Answer::of(config.clone())
     }

@@ -26,16 +26,16 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 pub(crate) use self::checks::{Checks, Stage};
 pub use self::conditions::is_failed_condition;
-pub(crate) use self::conditions::{Rules, Strictness};
+pub(crate) use self::conditions::{ConditionSet, Strictness};
 pub use self::deferral::Converge;
-pub(crate) use self::deferral::{Deferrals, Waiter};
+pub(crate) use self::deferral::{Deferrable, Deferrals};
 pub use self::expand::MAX_INSTANCES;
-pub(crate) use self::expand::{Each, Keys};
+pub(crate) use self::expand::{InstanceBinding, Keys};
 pub(crate) use self::frame::Frame;
 use self::host::PhasedHost;
 pub(crate) use self::leases::OpenLease;
-pub(crate) use self::providers::{Providers, Served};
-pub(crate) use self::scope::Env;
+pub(crate) use self::providers::{Providers, ServingProvider};
+pub(crate) use self::scope::InstanceScope;
 use crate::dag::{Dag, Failed, NodeId, Outcome, Task};
 use crate::program::{Item, Program, SiteId};
 use crate::{Engine, Inputs, codes};
@@ -43,6 +43,7 @@ use crate::{Engine, Inputs, codes};
 /// Nodes that may be in progress beyond the parallelism, so that providers start while instances run.
 const SPARE_WIDTH: usize = 64;
 
+/// One run over the graph, with all that its nodes share.
 pub(crate) struct Walk<'w> {
     pub engine: &'w Engine<'w>,
     pub program: &'w Program<'w>,
@@ -171,7 +172,7 @@ impl<'w> Walk<'w> {
             .await
     }
 
-    /// Starts nothing more.
+    /// Stops the walk from starting any more work.
     pub fn halt(&self) {
         self.halted.set(true);
     }

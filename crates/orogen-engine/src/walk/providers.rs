@@ -11,17 +11,18 @@ use orogen_syntax::Diagnostic;
 use orogen_value::{Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Each, Env, Keys, Waiter, Walk, all};
+use super::{Deferrable, InstanceBinding, InstanceScope, Keys, Walk, all};
 use crate::codes;
 use crate::dag::{Failed, NodeId, Outcome};
 use crate::problem::diagnostic;
 use crate::program::{KeySource, ProviderItem, ProviderLink, instance_key};
 
+/// The providers that a walk has configured, by the node of each configuration.
 #[derive(Default)]
 pub(crate) struct Providers(FxHashMap<NodeId, Configuration>);
 
 struct Configuration {
-    /// As state records it.
+    /// The configuration's address, as state records it.
     addr: ProviderConfigAddr,
     /// Each process, with the settings that it was given.
     instances: BTreeMap<InstanceKey, (Value, Option<Arc<dyn Provider>>)>,
@@ -29,9 +30,9 @@ struct Configuration {
 
 /// The provider that serves one resource instance.
 #[derive(Clone)]
-pub(crate) struct Served {
+pub(crate) struct ServingProvider {
     pub node: NodeId,
-    /// Absent if a test mocks the provider.
+    /// The provider's process, or `None` if a test mocks the provider.
     pub client: Option<Arc<dyn Provider>>,
     pub addr: ProviderConfigAddr,
     pub key: InstanceKey,
@@ -51,10 +52,11 @@ impl Walk<'_> {
         let env = self.env(&frame);
         let instances = match item.block.and_then(|block| block.for_each.as_ref()) {
             Some(for_each) => env.for_each(node, for_each, Keys::Names)?,
-            None => vec![Each::Single],
+            None => vec![InstanceBinding::Single],
         };
-        let starts =
-            instances.iter().map(|each| self.configure_instance(node, item, Env { each, ..env }));
+        let starts = instances
+            .iter()
+            .map(|each| self.configure_instance(node, item, InstanceScope { each, ..env }));
         all(join_all(starts).await)
     }
 
@@ -62,7 +64,7 @@ impl Walk<'_> {
         &self,
         node: NodeId,
         item: &ProviderItem<'_>,
-        env: Env<'_>,
+        env: InstanceScope<'_>,
     ) -> Outcome {
         if self.engine.mock_of(node).is_some() {
             self.keep(node, env.each.key(), Value::NULL, None);
@@ -86,13 +88,13 @@ impl Walk<'_> {
                 configuration.instances.remove(&env.each.key());
             }
         }
-        self.refusable(Waiter::Node(node), problems, describe)
+        self.refusable(Deferrable::Node(node), problems, describe)
     }
 
     /// Reports what a provider said of a call that may succeed once pending changes are made.
     pub fn refusable(
         &self,
-        waiter: Waiter<'_>,
+        waiter: Deferrable<'_>,
         mut problems: Vec<Problem>,
         describe: impl Fn(Problem) -> Diagnostic,
     ) -> Outcome {
@@ -104,7 +106,11 @@ impl Walk<'_> {
         self.problems(problems, describe)
     }
 
-    pub fn provider_settings(&self, item: &ProviderItem<'_>, env: Env<'_>) -> Outcome<Value> {
+    pub fn provider_settings(
+        &self,
+        item: &ProviderItem<'_>,
+        env: InstanceScope<'_>,
+    ) -> Outcome<Value> {
         if item.faults.has_errors() {
             return Err(self.fail(item.faults.clone()));
         }
@@ -148,13 +154,13 @@ impl Walk<'_> {
         node: NodeId,
         key: &InstanceKey,
         user: &InstanceAddr,
-    ) -> Result<Served, Diagnostic> {
+    ) -> Result<ServingProvider, Diagnostic> {
         let providers = self.providers.borrow();
         let found = providers.0.get(&node).and_then(|configuration| {
             let instances = &configuration.instances;
             let (key, (settings, client)) =
                 instances.get_key_value(key).or(instances.get_key_value(&InstanceKey::None))?;
-            Some(Served {
+            Some(ServingProvider {
                 node,
                 client: client.clone(),
                 addr: configuration.addr.clone(),
@@ -182,9 +188,9 @@ impl Walk<'_> {
     }
 }
 
-impl Env<'_> {
+impl InstanceScope<'_> {
     /// The provider of the resource instance that is being evaluated here.
-    pub fn served(&self, link: ProviderLink<'_>, user: &InstanceAddr) -> Outcome<Served> {
+    pub fn served(&self, link: ProviderLink<'_>, user: &InstanceAddr) -> Outcome<ServingProvider> {
         let (env, expression) = match link.key {
             None => {
                 return self.walk.report(self.walk.served_by(link.node, &InstanceKey::None, user));

@@ -13,30 +13,34 @@ use orogen_syntax::Diagnostics;
 use orogen_value::{Marks, Number, Type, Value};
 
 use super::frame::join;
-use super::{Each, Frame, Walk};
+use super::{Frame, InstanceBinding, Walk};
 use crate::dag::Outcome;
 use crate::program::{CallItem, Item, Resolved, ResourceItem, Slot, key_at, name_at, out_of_place};
 
 /// A place where expressions are evaluated: a module instance, and perhaps an instance of a block.
 #[derive(Clone, Copy)]
-pub(crate) struct Env<'e> {
+pub(crate) struct InstanceScope<'e> {
     pub walk: &'e Walk<'e>,
     pub frame: &'e Frame,
-    pub each: &'e Each,
+    pub each: &'e InstanceBinding,
     pub this: Option<&'e Value>,
     /// Remembers what is the same for all instances of the block.
     pub memo: Option<&'e Memo>,
 }
 
 impl<'w> Walk<'w> {
-    pub fn env<'e>(&'e self, frame: &'e Frame) -> Env<'e> {
-        Env { walk: self, frame, each: &Each::Single, this: None, memo: None }
+    pub fn env<'e>(&'e self, frame: &'e Frame) -> InstanceScope<'e> {
+        InstanceScope { walk: self, frame, each: &InstanceBinding::Single, this: None, memo: None }
     }
 
     /// Where the arguments of a module instance are evaluated.
-    pub fn caller_env<'e>(&'e self, frame: &'e Frame) -> Option<Env<'e>> {
+    pub fn caller_env<'e>(&'e self, frame: &'e Frame) -> Option<InstanceScope<'e>> {
         let caller = frame.caller.as_ref()?;
-        Some(Env { each: &caller.each, memo: Some(&caller.memo), ..self.env(&caller.frame) })
+        Some(InstanceScope {
+            each: &caller.each,
+            memo: Some(&caller.memo),
+            ..self.env(&caller.frame)
+        })
     }
 
     /// The instances of one call, in the order of their keys.
@@ -58,7 +62,7 @@ impl<'w> Walk<'w> {
     }
 }
 
-impl Env<'_> {
+impl InstanceScope<'_> {
     pub fn context<'c>(&'c self, scope: &'c dyn Scope) -> Context<'c> {
         let context = Context::new(scope, &self.walk.host, self.walk.engine.setup.sources);
         self.memo.map_or(context, |memo| context.with_memo(memo))
@@ -72,7 +76,8 @@ impl Env<'_> {
         self.walk.report(block.evaluate(&self.context(self)))
     }
 
-    /// Also gives the number of further steps that went into finding the value.
+    /// Returns the value of an item, and how many steps after its name went into finding that
+    /// value.
     fn item(&self, slot: Slot, traversal: &Traversal, named: usize) -> (Value, usize) {
         let is_validating = self.walk.phase == Phase::Validate;
         match &self.walk.program.unit(self.frame.site).items[slot] {
@@ -144,7 +149,8 @@ impl Env<'_> {
         whole
     }
 
-    /// Before anything is expanded, only the names of a module's outputs are known.
+    /// Returns the value of a call that is not yet expanded, of which only the names of the outputs
+    /// are known.
     fn unknown_call(&self, item: &CallItem<'_>) -> Value {
         let outputs = self.walk.program.units[item.unit].module.outputs.keys();
         let instance = Type::object(outputs.map(|name| (name.clone(), Type::Dynamic)));
@@ -158,12 +164,14 @@ impl Env<'_> {
     fn built_in(&self, built_in: BuiltIn) -> Option<Value> {
         let Walk { program, engine, phase, .. } = self.walk;
         Some(match (built_in, self.each) {
-            (BuiltIn::CountIndex, Each::Index(index)) => Value::number(Number::from(*index)),
-            (BuiltIn::CountIndex, Each::Unknown) => Value::unknown(Type::Number),
-            (BuiltIn::EachKey, Each::Entry(key, _)) => key.clone(),
-            (BuiltIn::EachKey, Each::Unknown) => Value::unknown(Type::String),
-            (BuiltIn::EachValue, Each::Entry(_, value)) => value.clone(),
-            (BuiltIn::EachValue, Each::Unknown) => Value::DYNAMIC,
+            (BuiltIn::CountIndex, InstanceBinding::Index(index)) => {
+                Value::number(Number::from(*index))
+            }
+            (BuiltIn::CountIndex, InstanceBinding::Unknown) => Value::unknown(Type::Number),
+            (BuiltIn::EachKey, InstanceBinding::Entry(key, _)) => key.clone(),
+            (BuiltIn::EachKey, InstanceBinding::Unknown) => Value::unknown(Type::String),
+            (BuiltIn::EachValue, InstanceBinding::Entry(_, value)) => value.clone(),
+            (BuiltIn::EachValue, InstanceBinding::Unknown) => Value::DYNAMIC,
             (BuiltIn::SelfObject, _) => self.this?.clone(),
             (BuiltIn::PathModule, _) => program.unit(self.frame.site).module.dir.as_str().into(),
             (BuiltIn::PathRoot, _) => engine.setup.config.module.dir.as_str().into(),
@@ -177,7 +185,7 @@ impl Env<'_> {
     }
 }
 
-impl Scope for Env<'_> {
+impl Scope for InstanceScope<'_> {
     fn lookup(&self, traversal: &Traversal) -> Result<(Value, usize), Diagnostics> {
         let (resolved, named) = self.walk.program.unit(self.frame.site).resolve(traversal)?;
         let value = match resolved {

@@ -25,8 +25,9 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// What is to be destroyed is gone for the rest of the configuration, unless all of it is being
-    /// destroyed: providers may need those values until the end.
+    /// Gives a resource its planned values. What is to be destroyed is gone for the rest of the
+    /// configuration, unless everything is being destroyed: providers may need those values until
+    /// the end.
     pub fn seed_from_plan(
         &self,
         frame: &Frame,
@@ -52,7 +53,8 @@ impl Walk<'_> {
             _ => Some((key.clone(), item.mark(&change.after, &[]))),
         }));
         if values.is_empty() && matches!(item.block.repetition, Repetition::Single) {
-            // The references know no type for an object that is not to exist, and outputs record that.
+            // Terraform and OpenTofu know no type for an object that is not to exist, and outputs
+            // record that.
             values.insert(InstanceKey::None, Value::DYNAMIC);
         }
         frame.set_instances(slot, values);

@@ -6,7 +6,7 @@ use orogen_state::CheckSubject;
 use orogen_syntax::{Diagnostic, Span, Summary};
 use orogen_value::{Marks, Value};
 
-use super::conditions::Rules;
+use super::conditions::ConditionSet;
 use super::scope::{unknown_variable, variable_marks};
 use super::{Frame, Stage, Strictness, Walk};
 use crate::codes;
@@ -28,7 +28,7 @@ impl Walk<'_> {
         }
         let value = self.report(variable.finalize(given, span))?;
         frame.set_value(slot, value.with_marks(variable_marks(variable)));
-        let outcome = self.env(frame).check(Rules {
+        let outcome = self.env(frame).check(ConditionSet {
             conditions: &variable.validations,
             stage: Stage::Validation(span.unwrap_or(variable.span)),
             strictness: Strictness::Error,
@@ -79,7 +79,7 @@ impl Walk<'_> {
     }
 
     pub fn output_preconditions(&self, frame: &Frame, output: &Output) -> Outcome {
-        self.env(frame).check(Rules {
+        self.env(frame).check(ConditionSet {
             conditions: &output.preconditions,
             stage: Stage::OutputPrecondition,
             strictness: if self.phase == Phase::Validate {

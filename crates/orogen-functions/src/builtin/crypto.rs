@@ -127,7 +127,7 @@ fn uuidv5(call: &Call) -> Outcome {
         "url" => Uuid::NAMESPACE_URL,
         "oid" => Uuid::NAMESPACE_OID,
         "x500" => Uuid::NAMESPACE_X500,
-        // The references take any pair of characters for the braces around a UUID.
+        // Terraform and OpenTofu take any pair of characters for the braces around a UUID.
         other => (other.get(1..37).filter(|_| other.len() == 38))
             .map_or_else(|| Uuid::try_parse(&other.to_ascii_lowercase()), Uuid::try_parse)
             .map_err(|_| {

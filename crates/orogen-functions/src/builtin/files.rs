@@ -1,4 +1,4 @@
-//! Paths and files.
+//! The functions of paths and files.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, is_separator};

@@ -1,4 +1,4 @@
-//! Maps and objects.
+//! The functions of maps and objects.
 
 use std::collections::BTreeMap;
 
@@ -122,7 +122,8 @@ fn merge(call: &Call) -> Outcome {
             (Some(own), _) => {
                 entries.extend(own.iter().map(|(key, value)| (key.clone(), value.clone())))
             }
-            // The references stop checking types at a bare null, and modules rely on `[]` passing.
+            // Terraform and OpenTofu stop checking types at a bare null, and modules rely on `[]`
+            // passing.
             (None, Some([])) => {}
             _ => return Err(not_mapping(index, map)),
         }

@@ -51,12 +51,12 @@ static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
 static BY_NAME: LazyLock<FxHashMap<&str, &Function>> =
     LazyLock::new(|| all().iter().map(|function| (function.name(), function)).collect());
 
-/// Every built-in function, sorted by name.
+/// Returns every built-in function, sorted by name.
 pub fn all() -> &'static [Function] {
     &FUNCTIONS
 }
 
-/// The built-in function of this name, which may start with `core::`.
+/// Returns the built-in function of this name, which may start with `core::`.
 pub fn lookup(name: &str) -> Option<&'static Function> {
     BY_NAME.get(name.strip_prefix("core::").unwrap_or(name)).copied()
 }

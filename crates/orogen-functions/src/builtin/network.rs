@@ -1,4 +1,4 @@
-//! IP prefixes.
+//! The functions of IP prefixes.
 
 use orogen_value::{Type, Value};
 
@@ -87,7 +87,7 @@ fn cidrsubnet(call: &Call) -> Outcome {
     let (prefix, new_bits) = (prefix(call, 0)?, call.integer(1)?);
     let length = extended_length(&prefix, new_bits, 1)?;
     let host_bits = prefix.first.width - length;
-    // With fewer bits, which makes a supernet, the references take any number that fits.
+    // With fewer bits, which makes a supernet, Terraform and OpenTofu take any number that fits.
     let number_bits = u32::try_from(new_bits).unwrap_or(length);
     let number = match position(call, 2)? {
         (false, Some(number)) if number <= low_bits(number_bits) => number,
@@ -105,7 +105,7 @@ fn cidrsubnet(call: &Call) -> Outcome {
 fn cidrsubnets(call: &Call) -> Outcome {
     let whole = prefix(call, 0)?;
     if whole.first.bits == 0 && call.args.len() > 1 {
-        // Nothing is wrong with it, but the references refuse it.
+        // Nothing is wrong with it, but Terraform and OpenTofu refuse it.
         return Err(CallError::at(
             0,
             "a prefix that starts at address zero can only be divided with cidrsubnet",

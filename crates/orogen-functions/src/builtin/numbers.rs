@@ -1,4 +1,4 @@
-//! Arithmetic.
+//! The functions of numbers.
 
 use std::cmp::Ordering;
 

@@ -113,7 +113,8 @@ fn matchkeys(call: &Call) -> Outcome {
             .then_some(Some(true))
             .or_else(|| answers.find(|answer| *answer != Some(false)))
         {
-            // The references give an empty list, not an unknown one, when the search cannot decide.
+            // Terraform and OpenTofu give an empty list, not an unknown one, when the search cannot
+            // decide.
             Some(None) => return Ok(call.sequence([])),
             Some(_) => matched.push(value.clone()),
             None => {}

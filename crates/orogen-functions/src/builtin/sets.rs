@@ -1,4 +1,4 @@
-//! Sets.
+//! The functions of sets.
 
 use orogen_value::{Type, Value};
 use rustc_hash::FxHashSet;
@@ -8,7 +8,7 @@ use crate::error::{Outcome, check_element_count};
 use crate::function::Call;
 use crate::{CallError, Function, Param};
 
-/// The references bound an unknown product's length only while it stays this small.
+/// Terraform and OpenTofu bound an unknown product's length only while it stays this small.
 const MAX_BOUNDED_FACTOR: usize = 1024;
 const MAX_BOUNDED_PRODUCT: usize = 2048;
 

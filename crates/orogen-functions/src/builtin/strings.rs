@@ -1,4 +1,4 @@
-//! Strings.
+//! The functions of strings.
 
 use orogen_value::{Type, Value};
 
@@ -125,7 +125,7 @@ fn substr(call: &Call) -> Outcome {
         0.. => offset as usize,
         _ => unicode::grapheme_count(text).saturating_sub(offset.unsigned_abs() as usize),
     };
-    // After a negative offset, the references take a length of zero as no limit.
+    // After a negative offset, Terraform and OpenTofu take a length of zero as no limit.
     let taken =
         if length < 0 || (length == 0 && offset < 0) { usize::MAX } else { length as usize };
     Ok(unicode::graphemes(text).skip(skipped).take(taken).collect::<String>().into())

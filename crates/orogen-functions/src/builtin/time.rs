@@ -1,4 +1,4 @@
-//! Dates and times.
+//! The functions of dates and times.
 
 use std::time::SystemTime;
 
@@ -124,7 +124,7 @@ fn quoted_literal(text: &str) -> Option<&str> {
         }
         end += 1;
     }
-    // The references let a doubled quote at the very end close the literal as well.
+    // Terraform and OpenTofu let a doubled quote at the very end close the literal as well.
     (end > 1 && (end == text.len() || text[..end].matches('\'').count().is_multiple_of(2)))
         .then(|| &text[..end])
 }

@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use encoding_rs::{BIG5, EUC_JP, Encoding, GBK, ISO_2022_JP, SHIFT_JIS};
 use rustc_hash::FxHashMap;
 
+/// A character encoding that `textencodebase64` and `textdecodebase64` can use.
 #[derive(Clone, Copy)]
 pub(crate) enum Charset {
     Utf16 {
@@ -151,7 +152,7 @@ fn encode_iso_2022_jp(text: &str) -> Option<Vec<u8>> {
     Some(out)
 }
 
-/// Like the references, this does not shift back to ASCII at the end.
+/// Like Terraform and OpenTofu, this does not shift back to ASCII at the end.
 fn encode_hz(text: &str) -> Option<Vec<u8>> {
     let (mut out, mut shifted) = (Vec::new(), false);
     for c in text.split_inclusive(|_| true) {

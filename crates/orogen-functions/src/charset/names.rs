@@ -1,4 +1,4 @@
-//! The encodings that the references support, under their IANA names and aliases.
+//! The encodings that Terraform and OpenTofu support, under their IANA names and aliases.
 
 use encoding_rs as web;
 

@@ -75,8 +75,8 @@ impl Chains<'_> {
 
 /// Hands each block's tokens to `emit`, with the bytes they stand for if those may be stored raw.
 ///
-/// The references read through a buffer of two windows that slides by one. What has slid out can
-/// be neither matched nor stored, so `buffer_start` follows it.
+/// Terraform and OpenTofu read through a buffer of two windows that slides by one. What has slid
+/// out can be neither matched nor stored, so `buffer_start` follows it.
 pub(super) fn tokenize(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>)) {
     let mut chains = Chains {
         data,

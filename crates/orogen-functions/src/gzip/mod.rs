@@ -1,4 +1,4 @@
-//! Gzip, with the very bytes that the references write.
+//! Gzip, with the very bytes that Terraform and OpenTofu write.
 //!
 //! Deflate leaves an encoder many choices, and compressed user data is compared with what is in
 //! state, so a merely valid stream would replace servers. This encoder makes the choices of Go's

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 const CACHED_PATTERNS: usize = 256;
 const MAX_COMPILED_BYTES: usize = 64 << 20;
 
+/// A compiled regular expression of the language.
 pub(crate) struct Pattern {
     pub regex: Regex,
     /// One entry for each capture group. Names may repeat or start with a digit, which the

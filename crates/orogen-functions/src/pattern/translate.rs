@@ -1,4 +1,4 @@
-//! Rewrites RE2 syntax as the `regex` crate's, refusing whatever the references refuse.
+//! Rewrites RE2 syntax as the `regex` crate's, refusing whatever Terraform and OpenTofu refuse.
 //!
 //! The two look alike but disagree on `\w`, `\b`, `\Q..\E`, a bare `{` and much inside brackets.
 //! So nothing is passed through: each atom is spelled out anew, carrying its own flags.

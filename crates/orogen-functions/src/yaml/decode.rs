@@ -2,7 +2,7 @@
 
 use orogen_value::limits::MAX_DEPTH;
 use orogen_value::{Str, Type, Value};
-use orogen_yaml::events::{self, Event, Kind};
+use orogen_yaml::events::{self, Event, EventKind};
 use orogen_yaml::{Dialect, Style};
 use rustc_hash::FxHashMap;
 
@@ -60,19 +60,19 @@ impl Builder {
     fn take(&mut self, event: &Event) -> Step {
         let (tag, anchor) = (event.tag.as_deref(), event.anchor);
         match &event.kind {
-            Kind::Scalar(text, style) => self.scalar(text, *style, tag, anchor),
-            Kind::SequenceStart => self.start(Open::Sequence(Vec::new()), "seq", tag, anchor),
-            Kind::MappingStart => {
+            EventKind::Scalar(text, style) => self.scalar(text, *style, tag, anchor),
+            EventKind::SequenceStart => self.start(Open::Sequence(Vec::new()), "seq", tag, anchor),
+            EventKind::MappingStart => {
                 self.start(Open::Mapping { entries: Vec::new(), key: None }, "map", tag, anchor)
             }
-            Kind::End => match self.open.pop() {
+            EventKind::End => match self.open.pop() {
                 Some((Open::Sequence(items), anchor)) => self.add(Value::tuple(items), anchor),
                 Some((Open::Mapping { entries, .. }, anchor)) => {
                     self.add(Value::object(entries), anchor)
                 }
                 None => Ok(()),
             },
-            Kind::Alias => self.alias(anchor),
+            EventKind::Alias => self.alias(anchor),
         }
     }
 
@@ -133,7 +133,7 @@ impl Builder {
     }
 }
 
-/// As in the references, merged entries replace those written before the `<<`. Of a list of
+/// As in Terraform and OpenTofu, merged entries replace those written before the `<<`. Of a list of
 /// mappings, YAML lets the earlier win.
 fn merge(entries: &mut Vec<(Str, Value)>, merged: &Value) -> Step {
     for mapping in merged.as_slice().unwrap_or(std::slice::from_ref(merged)).iter().rev() {

@@ -135,7 +135,7 @@ impl Writer {
     }
 
     fn quoted(&mut self, text: &str, indent: usize, may_fold: bool) {
-        // After a leading byte order mark, the references escape every character.
+        // After a leading byte order mark, Terraform and OpenTofu escape every character.
         let escape_all = text.starts_with('\u{feff}');
         self.push("\"");
         for (at, c) in text.char_indices() {

@@ -29,7 +29,8 @@ pub(super) fn resolve(text: &str, style: Style, tag: Option<&str>) -> Result<Val
         (None, Some("int" | "float")) => tagged_number(&text.replace('_', "")).ok_or(MISMATCH)?,
         (None, Some(_)) => return Err(MISMATCH),
     };
-    // The references resolve a block like a plain scalar, and then make a string of the result.
+    // Terraform and OpenTofu resolve a block like a plain scalar, and then make a string of the
+    // result.
     if style == Style::Block && tag.is_none() {
         value.convert(&Type::String).or(Err(MISMATCH))
     } else {

@@ -1,4 +1,4 @@
-//! Where the references crash or give nonsense, and we do not.
+//! Where Terraform and OpenTofu crash or give nonsense, and we do not.
 
 use orogen_value::{Number, Type, Value};
 

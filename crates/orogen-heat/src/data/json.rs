@@ -13,7 +13,8 @@ use super::{Data, MAX_DEPTH, Map, Text, float_text};
 const MAX_STORED_DEPTH: usize = 3 * MAX_DEPTH;
 
 impl Data {
-    /// As `json.dumps` writes it: in ASCII, with a space after each comma and colon.
+    /// Writes the value as Python's `json.dumps` does: in ASCII, with a space after each comma and
+    /// colon.
     pub fn to_json(&self) -> String {
         let mut out = String::new();
         self.write_json(&mut out, false);
@@ -37,7 +38,7 @@ impl Data {
         }
     }
 
-    /// Anything that has a JSON form.
+    /// Converts anything that has a JSON form.
     pub fn of_serde(value: &impl Serialize) -> Self {
         let raw = serde_json::value::to_raw_value(value).ok();
         raw.and_then(|raw| Self::of_raw(&raw, MAX_STORED_DEPTH)).unwrap_or_default()

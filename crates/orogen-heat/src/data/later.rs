@@ -19,6 +19,7 @@ pub enum Field {
     Attribute(Text),
 }
 
+/// A value that lowering cannot give yet: it waits for a resource, or has failed.
 pub enum Later {
     /// `resource` is its name in the lowered configuration.
     Read {
@@ -64,10 +65,12 @@ impl Data {
         Self::Later(Arc::new(Later::Failed(error)))
     }
 
+    /// Whether the value itself waits for a resource, or has failed.
     pub fn is_later(&self) -> bool {
         matches!(self, Self::Later(_))
     }
 
+    /// Whether nothing in the value, at any depth, waits for a resource.
     pub fn is_known(&self) -> bool {
         self.is_known_to(usize::MAX)
     }

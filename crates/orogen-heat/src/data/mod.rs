@@ -17,13 +17,16 @@ pub(crate) use later::{Field, Later};
 pub(crate) use python::{float_text, parse_bool, parse_integer, parse_number};
 pub(crate) use yaml::key_of;
 
+/// A string of a template. It is cheap to clone.
 pub type Text = ecow::EcoString;
+/// A map of a template, which keeps the order of its keys.
 pub type Map = IndexMap<Text, Data>;
 
 /// How many values and bytes of text one value may hold together.
 pub(crate) const MAX_SIZE: usize = 16 << 20;
 pub(crate) const MAX_DEPTH: usize = 200;
 
+/// A value in Heat's own data model, which keeps key order and tells `3` from `3.0`.
 #[derive(Clone, Default)]
 pub enum Data {
     #[default]
@@ -39,26 +42,32 @@ pub enum Data {
 }
 
 impl Data {
+    /// Makes a list.
     pub fn list(items: impl IntoIterator<Item = Data>) -> Self {
         Self::List(Arc::new(items.into_iter().collect()))
     }
 
+    /// Makes a map, in the order of `entries`.
     pub fn map<K: Into<Text>>(entries: impl IntoIterator<Item = (K, Data)>) -> Self {
         Self::Map(Arc::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 
+    /// Whether the value is null.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
+    /// Returns the text, if the value is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// Returns the items, if the value is a list.
     pub fn as_list(&self) -> Option<&[Data]> {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
+    /// Returns the entries, if the value is a map.
     pub fn as_map(&self) -> Option<&Map> {
         if let Self::Map(entries) = self { Some(entries) } else { None }
     }
@@ -79,12 +88,12 @@ impl Data {
         self.as_integer().map(|value| value as f64)
     }
 
-    /// The value under a key, or null.
+    /// Returns the value under a key, or null.
     pub fn get(&self, key: &str) -> &Data {
         self.as_map().and_then(|entries| entries.get(key)).unwrap_or(&Data::Null)
     }
 
-    /// The items of a list, and otherwise none.
+    /// Returns the items of a list. Any other value has none.
     pub fn items(&self) -> &[Data] {
         self.as_list().unwrap_or_default()
     }
@@ -101,6 +110,7 @@ impl Data {
         }
     }
 
+    /// Whether Python would take the value for true.
     pub fn is_truthy(&self) -> bool {
         match self {
             Self::Null => false,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Data;
 
 impl Data {
-    /// As `str()` writes it: `True`, `None`, `['a', 1]`.
+    /// Writes the value as Python's `str()` does: `True`, `None`, `['a', 1]`.
     pub fn to_python(&self) -> String {
         match self {
             Self::Text(text) => text.to_string(),

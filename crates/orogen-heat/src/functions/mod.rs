@@ -13,8 +13,9 @@ use crate::yaql;
 pub(crate) use collections::{Indexes, follow, substitute};
 pub(crate) use text::Strictness;
 
+/// A function whose result depends only on its argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pure {
+pub(crate) enum PureFunction {
     Base64,
     Contains,
     Digest,
@@ -36,7 +37,7 @@ pub(crate) enum Pure {
     Yaql,
 }
 
-impl Pure {
+impl PureFunction {
     /// How many levels of the argument must be known. What lies deeper is only moved about.
     pub fn depth(self) -> usize {
         match self {

@@ -9,6 +9,7 @@ use super::{list, map, mismatch, positional, string};
 use crate::data::{Data, MAX_SIZE, Outcome, at, parse_integer};
 use crate::error::Error;
 
+/// What the variants of `str_replace` demand of their parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strictness {
     Lax,

@@ -1,4 +1,4 @@
-//! `make_url`
+//! The function `make_url`.
 
 use std::fmt::Write;
 

@@ -11,24 +11,26 @@ use super::stack::Contents;
 use crate::codes;
 use crate::data::{Data, Field, Text};
 use crate::functions::Indexes;
-use crate::kind::Kind;
+use crate::resource_type::ResourceType;
 use crate::template::{choices, invalid};
 
+/// A lowered resource, as `get_resource` and `get_attr` see it.
 pub(super) struct Resource {
     pub block: Text,
     pub reference: Traced,
     /// Whether a secret went into it, and so may come out.
     pub is_secret: bool,
-    pub inside: Inside,
+    pub inside: AttributeSource,
 }
 
 pub(super) type Members = IndexMap<Text, Rc<Resource>>;
 
-pub(super) enum Inside {
+/// Where the attributes of a lowered resource come from.
+pub(super) enum AttributeSource {
     /// Its attributes are those of the object that the engine makes.
-    Object(&'static Kind),
+    Object(&'static ResourceType),
     /// It has one attribute, which follows from its properties.
-    Derived(&'static Kind, Data),
+    Derived(&'static ResourceType, Data),
     Nothing,
     Template(Contents),
     Group {
@@ -40,10 +42,14 @@ pub(super) enum Inside {
 impl Resource {
     fn names(&self) -> Vec<&str> {
         match &self.inside {
-            Inside::Object(kind) | Inside::Derived(kind, _) => kind.attributes.to_vec(),
-            Inside::Nothing => Vec::new(),
-            Inside::Template(contents) => contents.outputs.keys().map(Text::as_str).collect(),
-            Inside::Group { .. } => vec!["refs", "refs_map", "removed_rsrc_list"],
+            AttributeSource::Object(kind) | AttributeSource::Derived(kind, _) => {
+                kind.attributes.to_vec()
+            }
+            AttributeSource::Nothing => Vec::new(),
+            AttributeSource::Template(contents) => {
+                contents.outputs.keys().map(Text::as_str).collect()
+            }
+            AttributeSource::Group { .. } => vec!["refs", "refs_map", "removed_rsrc_list"],
         }
     }
 
@@ -62,19 +68,22 @@ impl Resource {
     pub fn attribute(&self, name: &str, path: &[Data], span: Span) -> Result<Traced, Diagnostic> {
         let mut is_secret = false;
         let whole = match &self.inside {
-            Inside::Object(kind) if name == "show" || kind.attributes.contains(&name) => {
+            AttributeSource::Object(kind) if name == "show" || kind.attributes.contains(&name) => {
                 is_secret = self.is_secret || kind.has_secret_attributes;
                 Data::read(&self.block, Field::Attribute(name.into()))
             }
-            Inside::Derived(kind, value) if kind.attributes.contains(&name) => {
+            AttributeSource::Derived(kind, value) if kind.attributes.contains(&name) => {
                 is_secret = self.is_secret;
                 value.clone()
             }
-            Inside::Template(contents) if let Some(output) = contents.outputs.get(name) => {
+            AttributeSource::Template(contents)
+                if let Some(output) = contents.outputs.get(name) =>
+            {
                 is_secret = output.value.is_secret;
                 output.value.data.clone()
             }
-            Inside::Template(Contents { members, .. }) | Inside::Group { members, .. }
+            AttributeSource::Template(Contents { members, .. })
+            | AttributeSource::Group { members, .. }
                 if let Some(rest) = name.strip_prefix("resource.") =>
             {
                 let (member, attribute) =
@@ -93,9 +102,9 @@ impl Resource {
                     |member| member.reached_by(&path, span),
                 ));
             }
-            Inside::Nothing => Data::Null,
+            AttributeSource::Nothing => Data::Null,
             _ if name == "show" => Data::Null,
-            Inside::Group { members, removed } => {
+            AttributeSource::Group { members, removed } => {
                 let each = |path: &[Data], is_map| {
                     gather(
                         members.iter().map(|(key, it)| (key.clone(), it.reached_by(path, span))),

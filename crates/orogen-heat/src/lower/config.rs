@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Argument, Block, Policy};
 use crate::data::{Data, Field, Later, Text, protect};
-use crate::kind::Kind;
+use crate::resource_type::ResourceType;
 
 /// The provider's local name, which starts the name of each type.
 const PROVIDER: &str = "os";
@@ -25,11 +25,11 @@ pub(crate) fn provider_address() -> ProviderAddr {
     ProviderAddr { name: "heat".into(), ..ProviderAddr::built_in() }
 }
 
-pub(crate) fn address(name: &Text, kind: &Kind) -> Resource {
+pub(crate) fn address(name: &Text, kind: &ResourceType) -> Resource {
     Resource { mode: Mode::Managed, type_name: kind.type_name().into(), name: name.clone() }
 }
 
-pub(crate) fn instance_address(name: &Text, kind: &Kind) -> InstanceAddr {
+pub(crate) fn instance_address(name: &Text, kind: &ResourceType) -> InstanceAddr {
     InstanceAddr {
         module: Default::default(),
         resource: address(name, kind),

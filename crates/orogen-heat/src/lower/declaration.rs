@@ -10,11 +10,11 @@ use super::stack::{Stack, undecided};
 use super::{Argument, Policy, Traced};
 use crate::codes;
 use crate::data::{Data, Text, key_of};
-use crate::kind::{Fault, Kind};
+use crate::resource_type::{Fault, ResourceType};
 use crate::template::{entries, invalid};
 use crate::version::Version;
 
-/// A resource with its functions called.
+/// A resource as its template declares it, with its functions called.
 #[derive(Default)]
 pub(super) struct Declaration {
     pub name: Text,
@@ -167,7 +167,7 @@ impl Declaration {
         self.arguments.iter().any(|it| it.is_secret)
     }
 
-    pub fn properties(&self, kind: &Kind) -> Result<Data, Diagnostic> {
+    pub fn properties(&self, kind: &ResourceType) -> Result<Data, Diagnostic> {
         let given = Data::map(self.arguments.iter().map(|it| (it.name.clone(), it.value.clone())));
         if let Some(error) = given.failure() {
             return Err(error.clone());
@@ -175,7 +175,7 @@ impl Declaration {
         kind.accept(&given).map_err(|fault| self.fault(kind, &fault))
     }
 
-    pub fn fault(&self, kind: &Kind, fault: &Fault) -> Diagnostic {
+    pub fn fault(&self, kind: &ResourceType, fault: &Fault) -> Diagnostic {
         invalid(codes::INVALID_PROPERTY, fault.sentence(kind.name), self.locate(&fault.path))
     }
 }

@@ -20,6 +20,7 @@ use crate::version::Version;
 
 type Evaluated<T = Data> = Result<T, Diagnostics>;
 
+/// Calls the functions in a part of a template, and notes the resources that they use.
 pub(super) struct Evaluator<'s, 'a> {
     stack: &'s Stack<'a>,
     /// The blocks that the values so far refer to.

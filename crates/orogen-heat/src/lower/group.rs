@@ -3,18 +3,22 @@
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_yaml::Node;
 
-use super::attribute::{Inside, Members};
+use super::attribute::{AttributeSource, Members};
 use super::declaration::Declaration;
 use super::resource::{MAX_RESOURCES, Place, too_many};
 use super::stack::undecided;
-use super::{Run, Traced};
+use super::{Lowering, Traced};
 use crate::data::{Data, Map};
 use crate::functions::substitute;
-use crate::kind::Fault;
+use crate::resource_type::Fault;
 use crate::types::{CHAIN, GROUP};
 
-impl Run<'_> {
-    pub(super) fn group(&self, place: &Place, group: &Declaration) -> Result<Inside, Diagnostics> {
+impl Lowering<'_> {
+    pub(super) fn group(
+        &self,
+        place: &Place,
+        group: &Declaration,
+    ) -> Result<AttributeSource, Diagnostics> {
         let properties = group.properties(&GROUP)?;
         let definition = properties.get("resource_def");
         let shape = [
@@ -40,7 +44,7 @@ impl Run<'_> {
         let count = usize::try_from(count).ok().filter(|it| *it <= MAX_RESOURCES);
         let count = count.ok_or_else(|| too_many(group.locate(&["count"])))?;
         let Some(type_name) = definition.get("type").as_str() else {
-            return Ok(Inside::Nothing);
+            return Ok(AttributeSource::Nothing);
         };
 
         let written =
@@ -64,7 +68,7 @@ impl Run<'_> {
             (0..).map(|index: usize| index.to_string()).filter(|name| !removed.contains(name));
         let members = names.take(count).map(|name| Ok((name.as_str().into(), member(&name)?)));
         let members = members.collect::<Result<Members, Diagnostics>>()?;
-        Ok(Inside::Group { members, removed })
+        Ok(AttributeSource::Group { members, removed })
     }
 
     /// A member that was removed once stays removed, so that its name is not used again.
@@ -97,13 +101,17 @@ impl Run<'_> {
         removed
     }
 
-    pub(super) fn chain(&self, place: &Place, chain: &Declaration) -> Result<Inside, Diagnostics> {
+    pub(super) fn chain(
+        &self,
+        place: &Place,
+        chain: &Declaration,
+    ) -> Result<AttributeSource, Diagnostics> {
         let properties = chain.properties(&CHAIN)?;
         if let Some(name) =
             ["resources", "concurrent"].iter().find(|name| !properties.get(name).is_known())
         {
             return if self.is_validating() {
-                Ok(Inside::Nothing)
+                Ok(AttributeSource::Nothing)
             } else {
                 Err(undecided(chain.locate(&[name])).into())
             };
@@ -121,7 +129,7 @@ impl Run<'_> {
             }
             members.insert(name.into(), self.resource(place, member)?);
         }
-        Ok(Inside::Group { members, removed: Vec::new() })
+        Ok(AttributeSource::Group { members, removed: Vec::new() })
     }
 
     /// As in Heat, a member's null property is one that is not given.

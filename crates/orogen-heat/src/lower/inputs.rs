@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 
-use super::{Argument, Run, Traced};
+use super::{Argument, Lowering, Traced};
 use crate::data::{Data, Map, Text};
 use crate::environment::Given;
 use crate::template::{Parameter, ParameterType, Template, choices, invalid};
@@ -11,6 +11,7 @@ use crate::{codes, record};
 
 pub(super) type Values = IndexMap<Text, Traced>;
 
+/// The values of a template's parameters, as they are worked out.
 pub(super) struct Inputs {
     pub values: Values,
     pub given: Map,
@@ -18,7 +19,7 @@ pub(super) struct Inputs {
 }
 
 pub(super) fn of_root(
-    run: &Run<'_>,
+    run: &Lowering<'_>,
     template: &Template,
     whole: Span,
 ) -> Result<Inputs, Diagnostics> {
@@ -75,7 +76,7 @@ pub(super) fn of_root(
 
 /// Earlier values, then flags, then environments: in Heat a file beats a flag.
 fn given(
-    run: &Run<'_>,
+    run: &Lowering<'_>,
     template: &Template,
     start: Span,
 ) -> Result<IndexMap<Text, Given>, Diagnostics> {
@@ -130,7 +131,7 @@ fn accept(parameter: &Parameter, value: &Data, at: Span) -> Result<Data, Diagnos
         .map_err(|why| invalid(codes::INVALID_PARAMETER_VALUE, why.sentence(), at))
 }
 
-fn default(run: &Run<'_>, parameter: &Parameter) -> Result<Option<Data>, Diagnostic> {
+fn default(run: &Lowering<'_>, parameter: &Parameter) -> Result<Option<Data>, Diagnostic> {
     match run.environment.defaults.get(&parameter.name).filter(|given| !given.value.is_null()) {
         Some(Given { value, span }) => {
             accept(parameter, value, span.unwrap_or(parameter.span)).map(Some)
@@ -140,7 +141,7 @@ fn default(run: &Run<'_>, parameter: &Parameter) -> Result<Option<Data>, Diagnos
 }
 
 /// Has the cloud check what only it can, and notes a secret.
-fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced, Diagnostic> {
+fn finish(run: &Lowering<'_>, parameter: &Parameter, value: Traced) -> Result<Traced, Diagnostic> {
     let each = value.data.as_list().unwrap_or(std::slice::from_ref(&value.data));
     let texts = || each.iter().filter_map(Data::as_str).filter(|text| !text.is_empty());
     for constraint in &parameter.constraints {
@@ -176,7 +177,7 @@ fn finish(run: &Run<'_>, parameter: &Parameter, value: Traced) -> Result<Traced,
 
 /// A nested template's parameters are the properties of the resource that names it.
 pub(super) fn of_nested(
-    run: &Run<'_>,
+    run: &Lowering<'_>,
     template: &Template,
     arguments: &[Argument],
     resource: Span,

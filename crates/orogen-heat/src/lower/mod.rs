@@ -22,13 +22,14 @@ use orogen_yaml::Node;
 use crate::data::{Data, Text};
 use crate::definition::{Changes, Definition, Files, Origin, beside};
 use crate::environment::Environment;
-use crate::kind::{Cloud, Kind};
 use crate::record::{Entry, IdSource, Parameter, Record};
+use crate::resource_type::{Cloud, ResourceType};
 use crate::template::Template;
 use crate::types;
 
 pub(crate) use config::{EVALUATE, address, block_name, instance_address, provider_address};
 
+/// Whether a template is lowered only to validate it, or to run it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// Parameters need no values, and no cloud is asked.
@@ -36,6 +37,7 @@ pub enum Purpose {
     Run,
 }
 
+/// The arguments of [`lower`].
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     /// The stack as it is, or a new one.
@@ -46,7 +48,7 @@ pub struct Request<'a> {
     pub cloud: &'a dyn Cloud,
     pub sources: &'a Sources,
     pub disk: &'a dyn orogen_config::Files,
-    /// Is told of each place that may hold a secret, so that no message shows it.
+    /// A function that is told of each place that may hold a secret, so that no message shows it.
     pub conceal: &'a dyn Fn(Span),
 }
 
@@ -67,14 +69,16 @@ pub struct Lowered {
     pub(crate) secrets: BTreeSet<Text>,
 }
 
+/// The user data of a server or a config, for the cloud-config checks.
 pub struct UserData {
-    /// Of its resource.
+    /// The path of its resource, such as `group/0/server`.
     pub path: String,
     pub span: Span,
     pub text: String,
     pub is_secret: bool,
 }
 
+/// A resource's `deletion_policy`.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) enum Policy {
     #[default]
@@ -98,11 +102,11 @@ pub(crate) struct Block {
     /// The names of the resources around it, and its own.
     pub path: Vec<Text>,
     pub stack_name: String,
-    pub kind: &'static Kind,
+    pub kind: &'static ResourceType,
     pub written_type: String,
     pub span: Span,
     pub arguments: Vec<Argument>,
-    /// Normalized.
+    /// The properties, converted and with their defaults.
     pub properties: Data,
     /// What `get_resource` gives.
     pub reference: Traced,
@@ -112,6 +116,7 @@ pub(crate) struct Block {
     pub has_secret_external_id: bool,
 }
 
+/// One property that a template gives a resource.
 pub(crate) struct Argument {
     pub name: Text,
     pub value: Data,
@@ -133,13 +138,13 @@ impl From<Data> for Traced {
 }
 
 /// What all the templates of a stack share.
-struct Run<'a> {
+struct Lowering<'a> {
     request: Request<'a>,
     files: Files<'a>,
     /// That of the root template, and so of the files whose names are known only now, such as a chain's.
     origin: Origin,
     environment: Environment,
-    kinds: Vec<&'static Kind>,
+    kinds: Vec<&'static ResourceType>,
     templates: RefCell<HashMap<String, Rc<Template>>>,
     blocks: RefCell<IndexMap<Text, Block>>,
     /// The text of each block that is a software config.
@@ -152,6 +157,7 @@ struct Run<'a> {
     depth: Cell<usize>,
 }
 
+/// Lowers a stack's templates, environments and parameters to a configuration.
 pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let Request { earlier, changes, .. } = request;
     let files = Files::new(request.earlier, request.sources, request.disk);
@@ -182,7 +188,7 @@ pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
         environment.add(&root, path, origin, &template, &files)?;
     }
 
-    let run = Run {
+    let run = Lowering {
         request,
         files,
         origin,
@@ -233,7 +239,7 @@ fn read_template(path: &str, root: &Node, request: Request<'_>) -> Result<Templa
     Template::read(path, root)
 }
 
-impl Run<'_> {
+impl Lowering<'_> {
     fn template(&self, path: &str, at: Span) -> Result<Rc<Template>, Diagnostics> {
         if let Some(template) = self.templates.borrow().get(path) {
             return Ok(template.clone());
@@ -269,7 +275,7 @@ impl Default for Lowered {
 }
 
 impl Lowered {
-    /// Whether it is the default, which comes from no template.
+    /// Whether this is the default value, which comes from no template and deletes the stack.
     pub fn is_removal(&self) -> bool {
         self.definition.template.is_empty()
     }
@@ -281,8 +287,8 @@ impl Lowered {
         self
     }
 
-    /// The user data that is known before anything is made. A config that goes into other known user data
-    /// is left to that.
+    /// Returns the user data that is known before anything is made. A config that goes into other
+    /// known user data is left to that.
     pub fn user_data(&self) -> Vec<UserData> {
         let known = |(name, block): (&Text, &Block)| {
             let is_config = block.kind.is_config();

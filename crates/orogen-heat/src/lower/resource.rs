@@ -6,13 +6,13 @@ use std::rc::Rc;
 use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
 use sha2::{Digest, Sha256};
 
-use super::attribute::{Inside, Members, Resource};
+use super::attribute::{AttributeSource, Members, Resource};
 use super::declaration::Declaration;
 use super::stack::Stack;
-use super::{Argument, Block, Policy, Run, Traced, config, inputs};
+use super::{Argument, Block, Lowering, Policy, Traced, config, inputs};
 use crate::data::{Data, Field, Map, Text};
 use crate::definition::{beside, is_template_name};
-use crate::kind::{Implementation, Kind};
+use crate::resource_type::{Implementation, ResourceType};
 use crate::template::invalid;
 use crate::{codes, types};
 
@@ -29,7 +29,7 @@ pub(super) struct Place {
     pub policy: Policy,
 }
 
-impl Run<'_> {
+impl Lowering<'_> {
     pub(super) fn resource(
         &self,
         place: &Place,
@@ -76,7 +76,7 @@ impl Run<'_> {
         let inside = match kind.implementation {
             Implementation::Placeholder => {
                 block.external_id = None;
-                Inside::Nothing
+                AttributeSource::Nothing
             }
             _ if kind.is_local() && it.external_id.is_some() => {
                 let detail = "Only an object in the cloud can have an external_id.";
@@ -110,7 +110,7 @@ impl Run<'_> {
         })
     }
 
-    fn kind(&self, name: &str, at: Span) -> Result<&'static Kind, Diagnostic> {
+    fn kind(&self, name: &str, at: Span) -> Result<&'static ResourceType, Diagnostic> {
         self.kinds.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
             let mut hint = did_you_mean(name, self.kinds.iter().map(|kind| kind.name));
             if hint.is_empty() {
@@ -130,7 +130,7 @@ impl Run<'_> {
         it: &mut Declaration,
         name: &Text,
         block: &mut Block,
-    ) -> Result<Inside, Diagnostic> {
+    ) -> Result<AttributeSource, Diagnostic> {
         let kind = block.kind;
         for argument in
             it.arguments.iter_mut().filter(|it| it.name == "user_data" || it.name == "parts")
@@ -156,14 +156,14 @@ impl Run<'_> {
         let is_secret = it.is_secret();
         block.arguments = std::mem::take(&mut it.arguments);
         let Some(value) = types::derived(kind, &block.properties, it.span) else {
-            return Ok(Inside::Object(kind));
+            return Ok(AttributeSource::Object(kind));
         };
         if kind.is_config() {
             self.configs
                 .borrow_mut()
                 .insert(name.clone(), Traced { data: value.clone(), is_secret });
         }
-        Ok(Inside::Derived(kind, value))
+        Ok(AttributeSource::Derived(kind, value))
     }
 
     /// Where user data is expected, the id of a software config stands for its text.
@@ -202,7 +202,7 @@ impl Run<'_> {
         it: &Declaration,
         type_name: &str,
         block: &mut Block,
-    ) -> Result<Inside, Diagnostics> {
+    ) -> Result<AttributeSource, Diagnostics> {
         // A nested stack has no record of its own, so its name and id follow from its place.
         let digest = Sha256::digest(format!("{}/{}", outer.stack_id, it.name));
         let id = uuid::Builder::from_random_bytes(std::array::from_fn(|index| digest[index]))
@@ -233,12 +233,12 @@ impl Run<'_> {
                 if let Some(output) = contents.outputs.get("OS::stack_id") {
                     block.reference = output.value.clone();
                 }
-                Inside::Template(contents)
+                AttributeSource::Template(contents)
             }
         };
         let members: Option<&Members> = match &inside {
-            Inside::Template(contents) => Some(&contents.members),
-            Inside::Group { members, .. } => Some(members),
+            AttributeSource::Template(contents) => Some(&contents.members),
+            AttributeSource::Group { members, .. } => Some(members),
             _ => None,
         };
         block.needs.extend(members.into_iter().flatten().map(|(_, member)| member.block.clone()));

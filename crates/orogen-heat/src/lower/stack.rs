@@ -13,17 +13,18 @@ use super::declaration::Declaration;
 use super::evaluate::Evaluator;
 use super::inputs::Values;
 use super::resource::Place;
-use super::{Block, Policy, Run, Traced};
+use super::{Block, Lowering, Policy, Traced};
 use crate::codes;
 use crate::data::{Data, Text};
-use crate::kind::{Sibling, Siblings};
+use crate::resource_type::{Sibling, Siblings};
 use crate::template::{Template, choices, invalid};
 
 /// How long a chain of resources or conditions may be, each waiting for the next.
 const MAX_CHAIN: usize = 1000;
 
+/// One use of a template, while it is being lowered.
 pub(super) struct Stack<'a> {
-    pub run: &'a Run<'a>,
+    pub run: &'a Lowering<'a>,
     pub template: &'a Template,
     pub place: Place,
     pub parameters: Values,
@@ -35,19 +36,21 @@ pub(super) struct Stack<'a> {
     waiting: RefCell<Vec<(&'static str, Text)>>,
 }
 
+/// What lowering one use of a template gave.
 #[derive(Default)]
 pub(super) struct Contents {
     pub members: IndexMap<Text, Rc<Resource>>,
     pub outputs: IndexMap<Text, Output>,
 }
 
+/// A lowered output of a template.
 pub(crate) struct Output {
     pub value: Traced,
     pub description: Option<String>,
 }
 
 impl<'a> Stack<'a> {
-    pub fn root(run: &'a Run<'a>, template: &'a Template, parameters: Values) -> Self {
+    pub fn root(run: &'a Lowering<'a>, template: &'a Template, parameters: Values) -> Self {
         let record = run.request.stack;
         let place = Place {
             path: Vec::new(),
@@ -60,7 +63,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn new(
-        run: &'a Run<'a>,
+        run: &'a Lowering<'a>,
         template: &'a Template,
         place: Place,
         parameters: Values,

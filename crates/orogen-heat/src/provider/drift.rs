@@ -9,15 +9,15 @@ use orogen_provider::{Answer, Problem, Remote};
 use orogen_value::Value;
 
 use super::object::Object;
-use super::perform::Done;
-use super::plan::Moment;
+use super::perform::JobResult;
+use super::plan::LookupPhase;
 use super::{Service, locked};
 use crate::data::{Data, Field, Map, Text};
-use crate::kind::{Action, Property};
 use crate::lower::Lowered;
+use crate::resource_type::{Action, Property};
 use crate::unfinished::{Correction, Unfinished, with_keys_of};
 
-/// What a run needs in order to know drift, and what it does about it.
+/// How a run detects drift, and what it does about it.
 pub struct DriftRules {
     /// Whether drift is put right. Otherwise it is only reported.
     pub converges: bool,
@@ -55,7 +55,7 @@ impl Service {
             return Answer { value: None, problems };
         }
 
-        let Done { mut object, observed, is_gone, problems } =
+        let JobResult { mut object, observed, is_gone, problems } =
             self.run(Action::Read, &stored, None, None);
         if is_gone && (rules.converges || attempt.is_some()) {
             return Answer { value: Some(Value::null(stored.value.ty().clone()).into()), problems };
@@ -150,8 +150,8 @@ impl Service {
             return Ok(());
         }
         // The plan reports a name that is not found, if the new template still has it.
-        self.look_up(&mut asked, Moment::Planning).ok();
-        let Done { observed, problems, .. } = self.run(Action::Read, &asked, None, None);
+        self.look_up(&mut asked, LookupPhase::Planning).ok();
+        let JobResult { observed, problems, .. } = self.run(Action::Read, &asked, None, None);
         if problems.iter().any(Problem::is_error) {
             return Err(problems);
         }

@@ -27,14 +27,15 @@ use self::drift::Drift;
 use self::object::Object;
 use crate::data::{Data, Field, Text};
 use crate::error::Error;
-use crate::kind::{Cloud, Kind};
 use crate::ledger::Ledger;
 use crate::lower::{EVALUATE, Lowered, instance_address, provider_address};
+use crate::resource_type::{Cloud, ResourceType};
 use crate::types;
 
 pub use drift::DriftRules;
 
-/// The providers of one run over one stack: there is only one.
+/// The provider factory for one run over one stack. It has a single provider, which serves every
+/// type.
 #[derive(Clone)]
 pub struct Providers(Arc<Service>);
 
@@ -42,7 +43,7 @@ struct Service {
     stack: Arc<Lowered>,
     cloud: Arc<dyn Cloud>,
     ledger: Arc<Ledger>,
-    kinds: HashMap<String, &'static Kind>,
+    kinds: HashMap<String, &'static ResourceType>,
     schema: Arc<SchemaTable>,
     /// The names that the stack gives to objects of its own.
     promised: HashSet<String>,
@@ -67,7 +68,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Providers {
-    /// Nothing waits for the cloud beyond `timeout` from now.
+    /// Makes the provider. Nothing waits for the cloud beyond `timeout` from now.
     pub fn new(
         stack: Arc<Lowered>,
         cloud: Arc<dyn Cloud>,
@@ -115,7 +116,7 @@ impl Providers {
     async fn with_kind<T: Send + 'static>(
         &self,
         type_name: &str,
-        work: impl FnOnce(&Service, &'static Kind) -> Answer<T> + Send + 'static,
+        work: impl FnOnce(&Service, &'static ResourceType) -> Answer<T> + Send + 'static,
     ) -> Answer<T> {
         let Some(&kind) = self.0.kinds.get(type_name) else {
             return unsupported(type_name);
@@ -136,7 +137,7 @@ impl Providers {
 }
 
 impl Service {
-    fn schema_of(&self, kind: &Kind) -> Option<Arc<ResourceSchema>> {
+    fn schema_of(&self, kind: &ResourceType) -> Option<Arc<ResourceSchema>> {
         self.schema.resource(Mode::Managed, &kind.type_name())
     }
 
@@ -218,7 +219,7 @@ impl Provider for Providers {
 
     async fn configure(&self, _: &Value) -> Vec<Problem> {
         let Service { stack, cloud, ledger, kinds, .. } = &*self.0;
-        let is_used = |(name, kind): (&String, &&Kind)| {
+        let is_used = |(name, kind): (&String, &&ResourceType)| {
             !kind.is_local()
                 && (ledger.has_type(name) || stack.blocks.values().any(|it| it.kind == *kind))
         };

@@ -6,9 +6,9 @@ use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::data::{Data, Map, Text};
-use crate::kind::{Kind, Memory, Property, normalize, with_ids};
+use crate::resource_type::{PrivateData, Property, ResourceType, normalize, with_ids};
 
-pub(super) fn schema(kind: &Kind) -> Block {
+pub(super) fn schema(kind: &ResourceType) -> Block {
     let attributes =
         Attribute { sensitive: kind.has_secret_attributes, ..Attribute::computed(Type::Dynamic) };
     let common = [
@@ -26,15 +26,16 @@ pub(super) fn schema(kind: &Kind) -> Block {
     Block::of_attributes(common.into_iter().chain(properties))
 }
 
+/// One object of a stack, as the provider works with it.
 #[derive(Clone)]
 pub(super) struct Object {
-    pub kind: &'static Kind,
+    pub kind: &'static ResourceType,
     pub value: Value,
-    pub memory: Memory,
+    pub memory: PrivateData,
 }
 
 impl Object {
-    pub fn new(kind: &'static Kind, value: &Value, private: &[u8]) -> Self {
+    pub fn new(kind: &'static ResourceType, value: &Value, private: &[u8]) -> Self {
         Self {
             kind,
             value: value.clone(),
@@ -71,12 +72,12 @@ impl Object {
         self.is_external() || self.text("deletion_policy").as_deref() == Some("Retain")
     }
 
-    /// That of its resource, such as `group/0/server`.
+    /// Returns the path of its resource, such as `group/0/server`.
     pub fn path(&self) -> String {
         self.text("resource").unwrap_or_default()
     }
 
-    /// Tells it from all other objects, those of its own resource too.
+    /// Returns a key that tells it from all other objects, those of its own resource too.
     pub fn key(&self) -> String {
         format!("{} {}", self.addr(), self.id())
     }

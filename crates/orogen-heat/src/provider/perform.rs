@@ -10,15 +10,15 @@ use orogen_state::{Attributes, InstanceState};
 use orogen_value::{Marks, Value};
 
 use super::object::Object;
-use super::plan::Moment;
+use super::plan::LookupPhase;
 use super::{Service, locked};
 use crate::data::{Data, Field, Outcome};
 use crate::error::Error;
-use crate::kind::{Action, Job, Made, Surroundings};
+use crate::resource_type::{Action, Job, JobRunner, OtherObject};
 use crate::types;
 
 /// The surroundings of one job.
-struct Site<'a> {
+struct JobContext<'a> {
     service: &'a Service,
     object: &'a Object,
     /// For a create, the objects that its resource had before.
@@ -26,7 +26,8 @@ struct Site<'a> {
     warnings: RefCell<Vec<Problem>>,
 }
 
-pub(super) struct Done {
+/// What came of one job.
+pub(super) struct JobResult {
     pub object: Object,
     pub observed: Data,
     pub is_gone: bool,
@@ -63,11 +64,12 @@ impl Service {
                 return Answer { value: None, problems };
             }
         }
-        if let Err(problem) = self.look_up(&mut new, Moment::Applying) {
+        if let Err(problem) = self.look_up(&mut new, LookupPhase::Applying) {
             return Answer::failed(problem);
         }
         new.set("id", "".into());
-        let Done { object, problems, .. } = self.run(Action::Create, &new, None, Some(&before));
+        let JobResult { object, problems, .. } =
+            self.run(Action::Create, &new, None, Some(&before));
         let exists = !object.id().is_empty() || !object.memory.notes.is_empty();
         Answer { value: exists.then(|| object.remote()), problems }
     }
@@ -78,7 +80,7 @@ impl Service {
         prior.memory =
             stored.and_then(|it| self.revive(new.kind, &it)).map_or(prior.memory, |it| it.memory);
         if !new.is_external()
-            && let Err(problem) = self.look_up(&mut new, Moment::Applying)
+            && let Err(problem) = self.look_up(&mut new, LookupPhase::Applying)
         {
             return Answer::failed(problem);
         }
@@ -86,7 +88,8 @@ impl Service {
             return Answer::of(new.remote());
         }
         let old = self.with_wanted_drift(&prior, &new);
-        let Done { mut object, problems, .. } = self.run(Action::Update, &new, Some(&old), None);
+        let JobResult { mut object, problems, .. } =
+            self.run(Action::Update, &new, Some(&old), None);
         if problems.iter().any(Problem::is_error) {
             prior.memory.notes = object.memory.notes;
             return Answer { value: Some(prior.remote()), problems };
@@ -123,7 +126,7 @@ impl Service {
 
     pub(super) fn revive(
         &self,
-        kind: &'static crate::kind::Kind,
+        kind: &'static crate::resource_type::ResourceType,
         stored: &orogen_state::Object,
     ) -> Option<Object> {
         let value = stored.attributes.decode(self.schema_of(kind)?.block.implied_type()).ok()?;
@@ -136,9 +139,9 @@ impl Service {
         object: &Object,
         prior: Option<&Object>,
         before: Option<&InstanceState>,
-    ) -> Done {
+    ) -> JobResult {
         let (kind, is_local) = (object.kind, object.kind.is_local());
-        let site = Site { service: self, object, before, warnings: RefCell::default() };
+        let site = JobContext { service: self, object, before, warnings: RefCell::default() };
         let instance = self.ledger.instance(&object.addr());
         let others = instance.objects().filter_map(|(_, it)| self.revive(kind, it));
         let others =
@@ -161,7 +164,7 @@ impl Service {
             is_gone: false,
             takes_snapshot: object.text("deletion_policy").as_deref() == Some("Snapshot"),
             others: others
-                .map(|it| Made {
+                .map(|it| OtherObject {
                     id: it.id(),
                     is_external: it.is_external(),
                     notes: it.memory.notes,
@@ -176,7 +179,7 @@ impl Service {
         };
         let summary = format!("Cannot {} {}", format!("{action:?}").to_lowercase(), kind.name);
         let failure = outcome.err().map(|why| self.problem(object, &summary, &why));
-        Done {
+        JobResult {
             object: site.result(&job),
             observed: Data::of_serde(&job.observed),
             is_gone: job.is_gone,
@@ -185,7 +188,7 @@ impl Service {
     }
 }
 
-impl Site<'_> {
+impl JobContext<'_> {
     fn result(&self, job: &Job<'_>) -> Object {
         let (mut object, found) = (self.object.clone(), Data::of_serde(&job.attributes));
         let names = object.kind.attributes.iter().chain(&["show"]);
@@ -200,7 +203,7 @@ impl Site<'_> {
     }
 }
 
-impl Surroundings for Site<'_> {
+impl JobRunner for JobContext<'_> {
     fn checkpoint(&self, job: &Job<'_>) -> Outcome<()> {
         let (service, object) = (self.service, self.result(job));
         let blocks = &service.stack.blocks;

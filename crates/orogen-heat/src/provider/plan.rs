@@ -6,11 +6,11 @@ use orogen_value::{Path, Type, Value};
 use super::Service;
 use super::object::{Object, found_key};
 use crate::data::Data;
-use crate::kind::{Property, with_ids};
+use crate::resource_type::{Property, with_ids};
 
 /// When names are looked up.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Moment {
+pub(super) enum LookupPhase {
     /// The stack's own objects may not exist yet.
     Planning,
     Applying,
@@ -24,7 +24,7 @@ impl Service {
             if prior.is_none() {
                 new.memory = Default::default();
             }
-            self.look_up(&mut new, Moment::Planning)?;
+            self.look_up(&mut new, LookupPhase::Planning)?;
         }
         let planned = |new: Object, requires_replace| Planned {
             object: new.remote(),
@@ -64,7 +64,7 @@ impl Service {
     }
 
     /// Checks an object's properties, and adds the ids of the names in them to its memory.
-    pub(super) fn look_up(&self, object: &mut Object, moment: Moment) -> Result<(), Problem> {
+    pub(super) fn look_up(&self, object: &mut Object, moment: LookupPhase) -> Result<(), Problem> {
         let kind = object.kind;
         let properties = kind.accept(&object.given()).map_err(|fault| {
             let path = fault.path.first().map(|name| Path::new().attr(name.as_str()));
@@ -77,7 +77,7 @@ impl Service {
                 let id = match earlier.get(&key) {
                     Some(id) => id.clone(),
                     None if self.ledger.has_id(name) => name.to_owned(),
-                    None if moment == Moment::Planning && self.promised.contains(name) => {
+                    None if moment == LookupPhase::Planning && self.promised.contains(name) => {
                         name.to_owned()
                     }
                     None => self.cloud.find(constraint, name)?,

@@ -12,13 +12,13 @@ use super::{Providers, locked};
 use crate::data::{Data, Field, Text};
 use crate::lower::{Block, instance_address};
 use crate::record::{Output, Record};
-use crate::{codes, kind};
+use crate::{codes, resource_type};
 
 /// How many objects are read at once for the outputs.
 const READERS: usize = 10;
 
 impl Providers {
-    /// The engine's diagnostics in a template's terms.
+    /// Returns the engine's diagnostics in a template's terms.
     pub fn explain(&self, mut diagnostics: Diagnostics) -> Diagnostics {
         let failures = std::mem::take(&mut *locked(&self.0.failures));
         if !failures.is_empty() {
@@ -100,7 +100,7 @@ impl Providers {
             for objects in stale.chunks_mut(share) {
                 scope.spawn(move || {
                     for object in objects {
-                        let read = self.0.run(kind::Action::Read, object, None, None);
+                        let read = self.0.run(resource_type::Action::Read, object, None, None);
                         if !read.is_gone {
                             **object = read.object;
                         }
@@ -110,7 +110,8 @@ impl Providers {
         });
     }
 
-    /// The plan without what only the engine needs, and with all the drift that it puts right in sight.
+    /// Returns the plan without what only the engine needs, and with all the drift that it puts
+    /// right in sight.
     pub fn for_display(&self, plan: &Plan) -> Plan {
         let mut plan = plan.clone();
         plan.drift.retain(|_| self.0.drift_rules.converges);

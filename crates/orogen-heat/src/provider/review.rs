@@ -11,8 +11,8 @@ use super::object::Object;
 use super::{Providers, locked};
 use crate::codes;
 use crate::data::{Data, Field, Text};
-use crate::kind::Property;
 use crate::record::Record;
+use crate::resource_type::Property;
 use crate::unfinished::with_keys_of;
 
 /// The plan for one object that exists.

@@ -8,6 +8,7 @@ use crate::data::{Data, parse_number};
 use crate::error::Violation;
 use crate::{codes, pattern};
 
+/// One constraint on a parameter's value.
 #[derive(Clone)]
 pub(crate) struct Constraint {
     rule: Rule,

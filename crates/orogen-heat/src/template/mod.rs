@@ -16,6 +16,7 @@ use crate::version::Version;
 pub(crate) use form::{Form, Function};
 pub(crate) use parameter::{Parameter, ParameterType};
 
+/// A parsed template, whose sections have been checked.
 pub(crate) struct Template {
     pub path: String,
     pub form: Form,

@@ -9,6 +9,7 @@ use crate::codes;
 use crate::data::{Data, Map, Outcome, Text, key_of, parse_bool, parse_number};
 use crate::error::Violation;
 
+/// The type of a parameter.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ParameterType {
     String,
@@ -70,6 +71,7 @@ impl ParameterType {
     }
 }
 
+/// A parameter as its template declares it.
 #[derive(Clone)]
 pub(crate) struct Parameter {
     pub name: Text,

@@ -25,6 +25,7 @@ static NOT_A_STRING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!("^({})$", forms.join("|"))).ok()
 });
 
+/// Writes a value as a YAML document.
 pub fn to_yaml(data: &Data) -> String {
     let mut page = Page::default();
     page.value(data, 0);

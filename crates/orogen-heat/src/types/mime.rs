@@ -4,7 +4,7 @@ use base64::Engine;
 use sha2::{Digest, Sha256};
 
 use crate::data::{Data, Outcome};
-use crate::kind::{Property, Shape};
+use crate::resource_type::{Property, Shape};
 
 pub(super) const PART: Shape = Shape::Record(&[
     Property::text("config").required(),

@@ -8,7 +8,7 @@ use orogen_syntax::Span;
 
 use crate::codes;
 use crate::data::{Data, Outcome};
-use crate::kind::{Action, Implementation, Job, Kind, Property, Shape};
+use crate::resource_type::{Action, Implementation, Job, Property, ResourceType, Shape};
 
 pub use dump::to_yaml;
 pub(crate) use random::suffix;
@@ -17,16 +17,16 @@ const GROUP_NAME: Property = Property::text("group").default("\"Heat::Ungrouped\
 const IO_TYPE: Property =
     Property::text("type").one_of(&["String", "Number", "CommaDelimitedList", "Json", "Boolean"]);
 
-static CLOUD_CONFIG: Kind = Kind {
+static CLOUD_CONFIG: ResourceType = ResourceType {
     implementation: Implementation::CloudConfig,
     attributes: &["config"],
-    ..Kind::new("OS::Heat::CloudConfig", &[Property::map("cloud_config")])
+    ..ResourceType::new("OS::Heat::CloudConfig", &[Property::map("cloud_config")])
 };
 
-static MULTIPART_MIME: Kind = Kind {
+static MULTIPART_MIME: ResourceType = ResourceType {
     implementation: Implementation::MultipartMime,
     attributes: &["config"],
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Heat::MultipartMime",
         &[GROUP_NAME, Property::new("parts", Shape::List(&mime::PART))],
     )
@@ -46,10 +46,10 @@ const OUTPUT: Shape = Shape::Record(&[
     Property::flag("error_output"),
 ]);
 
-static SOFTWARE_CONFIG: Kind = Kind {
+static SOFTWARE_CONFIG: ResourceType = ResourceType {
     implementation: Implementation::SoftwareConfig,
     attributes: &["config"],
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Heat::SoftwareConfig",
         &[
             GROUP_NAME,
@@ -61,10 +61,10 @@ static SOFTWARE_CONFIG: Kind = Kind {
     )
 };
 
-static VALUE: Kind = Kind {
+static VALUE: ResourceType = ResourceType {
     implementation: Implementation::Value,
     attributes: &["value"],
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Heat::Value",
         &[
             Property::new("value", Shape::Any).required().updatable(),
@@ -76,12 +76,16 @@ static VALUE: Kind = Kind {
 };
 
 /// It takes any property, and has every attribute, as null.
-static NONE: Kind =
-    Kind { implementation: Implementation::Placeholder, ..Kind::new("OS::Heat::None", &[]) };
+static NONE: ResourceType = ResourceType {
+    implementation: Implementation::Placeholder,
+    ..ResourceType::new("OS::Heat::None", &[])
+};
 
 /// Stands for a nested template, a group or a chain, and is made once all its members are.
-pub(crate) static STACK: Kind =
-    Kind { implementation: Implementation::NestedStack, ..Kind::new("OS::Heat::NestedStack", &[]) };
+pub(crate) static STACK: ResourceType = ResourceType {
+    implementation: Implementation::NestedStack,
+    ..ResourceType::new("OS::Heat::NestedStack", &[])
+};
 
 const MEMBER: Shape = Shape::Record(&[
     Property::text("type").required(),
@@ -90,9 +94,9 @@ const MEMBER: Shape = Shape::Record(&[
 ]);
 const REMOVAL: Shape = Shape::Record(&[Property::new("resource_list", Shape::List(&Shape::Any))]);
 
-pub(crate) static GROUP: Kind = Kind {
+pub(crate) static GROUP: ResourceType = ResourceType {
     implementation: Implementation::ResourceGroup,
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Heat::ResourceGroup",
         &[
             Property::integer("count", 0, i64::MAX).default("1"),
@@ -104,9 +108,9 @@ pub(crate) static GROUP: Kind = Kind {
     )
 };
 
-pub(crate) static CHAIN: Kind = Kind {
+pub(crate) static CHAIN: ResourceType = ResourceType {
     implementation: Implementation::ResourceChain,
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Heat::ResourceChain",
         &[
             Property::texts("resources").required(),
@@ -117,7 +121,7 @@ pub(crate) static CHAIN: Kind = Kind {
 };
 
 /// Those that a template can name.
-pub(crate) static ALL: [&Kind; 8] = [
+pub(crate) static ALL: [&ResourceType; 8] = [
     &CLOUD_CONFIG,
     &MULTIPART_MIME,
     &NONE,
@@ -130,7 +134,7 @@ pub(crate) static ALL: [&Kind; 8] = [
 
 /// The attribute of a type that only reshapes its properties. It is computed while lowering, so a plan
 /// shows it whole, and it keeps the order of its keys.
-pub(crate) fn derived(kind: &Kind, properties: &Data, span: Span) -> Option<Data> {
+pub(crate) fn derived(kind: &ResourceType, properties: &Data, span: Span) -> Option<Data> {
     let finish = |input: &Data, step: fn(&Data) -> Outcome| {
         input.clone().then(usize::MAX, codes::INVALID_PROPERTY, span, step)
     };
@@ -146,7 +150,7 @@ pub(crate) fn derived(kind: &Kind, properties: &Data, span: Span) -> Option<Data
     })
 }
 
-pub(crate) fn perform(kind: &Kind, action: Action, job: &mut Job<'_>) -> Outcome<()> {
+pub(crate) fn perform(kind: &ResourceType, action: Action, job: &mut Job<'_>) -> Outcome<()> {
     if action != Action::Create {
         return Ok(());
     }

@@ -1,9 +1,9 @@
-//! `OS::Heat::RandomString`
+//! The type `OS::Heat::RandomString`.
 
 use serde_json::Value;
 
 use crate::data::Data;
-use crate::kind::{Fault, Implementation, Kind, Property, Shape};
+use crate::resource_type::{Fault, Implementation, Property, ResourceType, Shape};
 
 const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
 const UPPER: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -14,12 +14,12 @@ const LEAST: Property = Property::integer("min", 1, 512).default("1");
 const CLASS: Shape = Shape::Record(&[Property::text("class").one_of(CLASSES), LEAST]);
 const SEQUENCE: Shape = Shape::Record(&[Property::text("sequence").required(), LEAST]);
 
-pub(super) static KIND: Kind = Kind {
+pub(super) static KIND: ResourceType = ResourceType {
     implementation: Implementation::RandomString,
     attributes: &["value"],
     has_secret_attributes: true,
     check,
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Heat::RandomString",
         &[
             Property::integer("length", 1, 512).default("32"),

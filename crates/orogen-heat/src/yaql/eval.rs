@@ -13,6 +13,7 @@ use crate::error::Error;
 /// The total size of all that an expression may compute on its way.
 const MAX_WORK: usize = 1 << 28;
 
+/// The variables that a part of a yaql expression can see.
 pub(super) struct Scope {
     variables: Vec<(Text, Item)>,
     outer: Option<Rc<Scope>>,

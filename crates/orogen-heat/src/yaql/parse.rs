@@ -6,6 +6,7 @@ use crate::error::Error;
 
 const MAX_NESTING: usize = 200;
 
+/// One node of a parsed yaql expression.
 pub(super) enum Node {
     Constant(Data),
     /// A bare word, which stands for itself as a string.
@@ -20,7 +21,7 @@ pub(super) enum Node {
     Binary(&'static str, Box<Node>, Box<Node>),
 }
 
-/// `value`, or `key => value`.
+/// One argument of a call: `value`, or `key => value`.
 pub(super) struct Argument {
     pub key: Option<Node>,
     pub value: Node,

@@ -9,6 +9,7 @@ use super::eval::Scope;
 use crate::data::{Data, MAX_DEPTH, MAX_SIZE, Map, Outcome, Text};
 use crate::error::Error;
 
+/// A value of yaql.
 #[derive(Clone)]
 pub(super) enum Item {
     /// Never a list or a map.

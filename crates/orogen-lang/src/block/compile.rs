@@ -15,6 +15,7 @@ use crate::{Expression, codes};
 
 const DYNAMIC: &str = "dynamic";
 
+/// Compiles a body and its nested blocks against a schema.
 #[derive(Default)]
 pub(super) struct Compiler {
     diagnostics: Diagnostics,

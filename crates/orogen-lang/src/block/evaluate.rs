@@ -13,7 +13,7 @@ use crate::{
     ContentId, Context, Expression, Memo, ProviderFunction, ProviderFunctionRef, Scope, codes,
 };
 
-/// Without a context, variables and functions are errors.
+/// Evaluates a compiled body. Without a context, variables and functions are errors.
 pub(super) fn evaluate(
     block: &CompiledBlock,
     context: Option<&Context<'_>>,
@@ -21,7 +21,7 @@ pub(super) fn evaluate(
     let own_memo = Memo::default();
     let context = context.map(|context| context.with_memo(context.memo.unwrap_or(&own_memo)));
     let mut expansion = Expansion::default();
-    let value = expansion.block(block, context, Origin::default());
+    let value = expansion.block(block, context, Inherited::default());
     if !expansion.failed {
         return Ok(value);
     }
@@ -31,7 +31,7 @@ pub(super) fn evaluate(
 
 /// What a block takes from the `for_each` that generated it.
 #[derive(Clone, Copy, Default)]
-struct Origin {
+struct Inherited {
     /// The block stands for an unknown number of them, so all that it sets is unknown.
     unknown: bool,
     /// They go on each argument, not on the block.
@@ -43,7 +43,7 @@ struct Instance<'a> {
     child: &'a Child,
     label: Option<Str>,
     value: Value,
-    origin: Origin,
+    origin: Inherited,
 }
 
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl Expansion {
         &mut self,
         block: &CompiledBlock,
         context: Option<Context<'_>>,
-        origin: Origin,
+        origin: Inherited,
     ) -> Value {
         let block = &*block.0;
         let Type::Object(shape) = block.schema.implied_type() else {
@@ -122,7 +122,7 @@ impl Expansion {
         group: &Group,
         missing: Span,
         context: Option<Context<'_>>,
-        parent: Origin,
+        parent: Inherited,
     ) -> Value {
         let mut instances = Vec::new();
         let mut expanded = true;
@@ -207,7 +207,7 @@ impl Expansion {
         &mut self,
         child: &'a Child,
         context: Option<Context<'_>>,
-        parent: Origin,
+        parent: Inherited,
         instances: &mut Vec<Instance<'a>>,
     ) -> Option<()> {
         let Generator { iterator: name, for_each, label, faults } = match &child.form {
@@ -232,7 +232,7 @@ impl Expansion {
             self.error(codes::INVALID_DYNAMIC_FOR_EACH, detail, for_each.span());
             return None;
         }
-        let origin = Origin {
+        let origin = Inherited {
             unknown: parent.unknown || collection.is_unknown(),
             marks: collection.marks(),
         };

@@ -71,30 +71,32 @@ struct Generator {
 #[derive(Clone, Copy, Debug)]
 pub struct WrittenBlock<'a> {
     pub kind: &'a str,
-    /// `None` for a dynamic block too, whose label is computed.
+    /// The block's label. A dynamic block has none, since its label is computed.
     pub label: Option<&'a str>,
     pub dynamic: bool,
-    /// Of a dynamic block, its `content`.
+    /// The block's body, or the `content` of a dynamic block.
     pub body: &'a CompiledBlock,
 }
 
 impl CompiledBlock {
-    /// Reports what the schema does not allow, or requires and is missing. The rest is compiled.
+    /// Compiles a body against a schema. It reports what the schema does not allow, or requires and
+    /// is missing, and compiles the rest.
     pub fn compile(body: &Body, schema: &Arc<Block>) -> (CompiledBlock, Diagnostics) {
         compile::Compiler::default().apart(body, schema)
     }
 
+    /// Returns the schema that the body was read through.
     pub fn schema(&self) -> &Arc<Block> {
         &self.0.schema
     }
 
-    /// The references at all depths, except those to the iterators of dynamic blocks.
+    /// Returns the references at all depths, except those to the iterators of dynamic blocks.
     pub fn references(&self) -> &[Traversal] {
         &self.0.references
     }
 
-    /// The innermost dynamic block that must generate a block before this reference is looked at.
-    /// There is none for a reference in any `for_each` or `labels`.
+    /// Returns the innermost dynamic block that must generate a block before this reference is
+    /// looked at. There is none for a reference in any `for_each` or `labels`.
     pub fn content_with(&self, reference: &Traversal) -> Option<ContentId> {
         let mut pending = vec![(self, None)];
         while let Some((block, content)) = pending.pop() {
@@ -113,28 +115,28 @@ impl CompiledBlock {
         ContentId(self.0.missing)
     }
 
-    /// The calls of provider functions at all depths.
+    /// Returns the calls of provider functions at all depths.
     pub fn provider_functions(&self) -> &[ProviderFunctionRef] {
         &self.0.provider_functions
     }
 
-    /// A value of the schema's implied type, with marks kept. Blocks whose number is not known yet
-    /// give an unknown collection.
+    /// Evaluates the body to a value of the schema's implied type, with marks kept. Blocks whose
+    /// number is not known yet give an unknown collection.
     pub fn evaluate(&self, context: &Context<'_>) -> Result<Value, Diagnostics> {
         evaluate::evaluate(self, Some(context))
     }
 
-    /// [`evaluate`](Self::evaluate), where no variable or function may be used.
+    /// Evaluates a body in which no variable or function may be used.
     pub fn constant(&self) -> Result<Value, Diagnostics> {
         evaluate::evaluate(self, None)
     }
 
-    /// The arguments that are written, by name.
+    /// Iterates over the arguments that are written, by name.
     pub fn attributes(&self) -> impl Iterator<Item = (&str, &Expression)> {
         self.0.arguments.iter().map(|(name, argument)| (name.as_str(), &argument.value))
     }
 
-    /// The nested blocks that are written, by kind and then in source order.
+    /// Iterates over the nested blocks that are written, by kind and then in source order.
     pub fn blocks(&self) -> impl Iterator<Item = WrittenBlock<'_>> {
         self.0.groups.iter().flat_map(|(kind, group)| {
             group.blocks.iter().map(move |child| WrittenBlock {
@@ -146,8 +148,9 @@ impl CompiledBlock {
         })
     }
 
-    /// Where to show a provider's complaint about `path`: at the argument if it is written, else at
-    /// the innermost block that the path certainly leads into. `None` if the body has no source.
+    /// Returns where to show a provider's complaint about `path`: at the argument if it is written,
+    /// else at the innermost block that the path certainly leads into. Returns `None` if the body
+    /// has no source.
     pub fn span_of(&self, path: &Path) -> Option<Span> {
         Some(self.locate(path)).filter(|span| *span != Span::default())
     }

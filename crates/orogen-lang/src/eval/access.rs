@@ -133,7 +133,7 @@ impl Evaluator<'_> {
             (_, index) => index.and_then(|index| value.children().get(index).cloned()),
         };
         match found {
-            // As in the references, a key marks what it selects, except from an object.
+            // As in Terraform and OpenTofu, a key marks what it selects, except from an object.
             Some(inner) if ty.as_object().is_some() => inner,
             Some(inner) => inner.with_marks(key.marks()),
             None => invalid(&|this| this.no_such_element(value, &key)),

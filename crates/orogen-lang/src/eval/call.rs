@@ -50,7 +50,7 @@ impl Evaluator<'_> {
         })
     }
 
-    /// `None` if one fails, or their number is not known.
+    /// Evaluates a call's arguments. Returns `None` if one fails, or their number is not known.
     fn arguments(&mut self, call: &Call) -> Option<Vec<Value>> {
         let (plain, expanded) = self.expand(call)?;
         let before = self.failure_count();
@@ -110,7 +110,7 @@ impl Evaluator<'_> {
         })
     }
 
-    /// `try`
+    /// Evaluates `try`: the first argument that does not fail.
     fn first_success(&mut self, call: &Call, node: &Node) -> Value {
         let Some((plain, expanded)) = self.expand(call) else {
             return Value::DYNAMIC;

@@ -5,9 +5,9 @@ use std::fmt::{Display, Write};
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary};
 use orogen_value::{PathError, PathStep, Value, View};
 
-use super::{Evaluator, Names, Run};
+use super::{Evaluator, Pass, ResolvedNames};
 use crate::tree::Program;
-use crate::tree::{Kind, Node, Step, StepKind};
+use crate::tree::{Node, NodeKind, Step, StepKind};
 use crate::{Context, Memo};
 
 /// A loop can fail in every round; only so many failures get a message.
@@ -33,8 +33,8 @@ pub(crate) fn first_error(errors: &Diagnostics, sources: &Sources) -> String {
 }
 
 pub(crate) fn involved_values(program: &Program, context: &Context<'_>) -> Vec<(String, String)> {
-    let names = Names::resolve(program, context).unwrap_or_default();
-    let (memo, mut run) = (Memo::default(), Run::default());
+    let names = ResolvedNames::resolve(program, context).unwrap_or_default();
+    let (memo, mut run) = (Memo::default(), Pass::default());
     Evaluator::new(program, &names, Some(context), &memo, &mut run).values_in(&program.root)
 }
 
@@ -92,14 +92,14 @@ impl Evaluator<'_> {
     fn gather_values(&self, node: &Node, found: &mut Vec<(String, String)>) {
         let variable = match &node.kind {
             _ if found.len() >= MAX_VALUES_SHOWN => return,
-            Kind::Traverse(base, steps) if matches!(base.kind, Kind::Local(..)) => {
+            NodeKind::Traverse(base, steps) if matches!(base.kind, NodeKind::Local(..)) => {
                 steps
                     .iter()
                     .for_each(|step| step.each_child(&mut |key| self.gather_values(key, found)));
                 self.local(base).map(|(name, value)| follow(name, value, steps))
             }
-            Kind::Local(..) => self.local(node),
-            Kind::Reference(index, steps) => {
+            NodeKind::Local(..) => self.local(node),
+            NodeKind::Reference(index, steps) => {
                 self.names.references.get(*index).map(|(value, consumed)| {
                     let reference = &self.program.references[*index];
                     let keys =
@@ -120,7 +120,9 @@ impl Evaluator<'_> {
     /// `None` for the variable of a loop that is not running.
     fn local(&self, node: &Node) -> Option<(String, Value)> {
         match &node.kind {
-            Kind::Local(slot, name) => Some((name.to_string(), self.locals.get(*slot)?.clone())),
+            NodeKind::Local(slot, name) => {
+                Some((name.to_string(), self.locals.get(*slot)?.clone()))
+            }
             _ => None,
         }
     }
@@ -151,7 +153,9 @@ fn follow(mut name: String, mut value: Value, steps: &[Step]) -> (String, Value)
     for step in steps {
         let step = match &step.kind {
             StepKind::Attr(attribute) => PathStep::Attr(attribute.clone()),
-            StepKind::Index(Node { kind: Kind::Literal(key), .. }) => PathStep::Key(key.clone()),
+            StepKind::Index(Node { kind: NodeKind::Literal(key), .. }) => {
+                PathStep::Key(key.clone())
+            }
             _ => break,
         };
         let Some(inner) = step.get(&value) else { break };

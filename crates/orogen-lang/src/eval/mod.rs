@@ -24,16 +24,16 @@ use orogen_value::limits::{MAX_DEPTH, MAX_ELEMENTS};
 use orogen_value::{Marks, Str, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::context::Remembered;
+use crate::context::MemoEntry;
 use crate::limits::MAX_EVALUATION_DEPTH;
 use crate::tree::Program;
-use crate::tree::{HoistId, Item, Kind, Node};
+use crate::tree::{HoistId, Item, Node, NodeKind};
 use crate::{Context, Memo, ProviderFunction, codes};
 
 use explain::sentence;
 pub(crate) use explain::{first_error, involved_values};
 
-/// Without a context, variables and functions are errors.
+/// Evaluates a compiled expression. Without a context, variables and functions are errors.
 pub(crate) fn evaluate(
     program: &Program,
     context: Option<&Context<'_>>,
@@ -43,15 +43,17 @@ pub(crate) fn evaluate(
     }
     let own_memo = Memo::default();
     let memo = context.and_then(|context| context.memo).unwrap_or(&own_memo);
-    if let Kind::Hoisted(id, _) = &program.root.kind
+    if let NodeKind::Hoisted(id, _) = &program.root.kind
         && let Some(known) = memo.values.borrow().get(id).filter(|known| !known.failed)
     {
         return Ok(known.value.clone());
     }
-    let names =
-        context.map_or_else(|| Ok(Names::default()), |context| Names::resolve(program, context))?;
+    let names = context.map_or_else(
+        || Ok(ResolvedNames::default()),
+        |context| ResolvedNames::resolve(program, context),
+    )?;
     let run = |explains| {
-        let mut run = Run { explains, ..Run::default() };
+        let mut run = Pass { explains, ..Pass::default() };
         let value = Evaluator::new(program, &names, context, memo, &mut run).eval(&program.root);
         match run.refusal {
             Some(refusal) => Err(Diagnostics::from(refusal)),
@@ -77,14 +79,14 @@ pub(crate) fn evaluate(
 
 /// What the scope gave for each reference and provider function of a program.
 #[derive(Default)]
-struct Names {
+struct ResolvedNames {
     /// A value, and how many of the reference's steps it includes.
     references: Vec<(Value, usize)>,
     functions: Vec<Rc<dyn ProviderFunction>>,
 }
 
-impl Names {
-    fn resolve(program: &Program, context: &Context<'_>) -> Result<Names, Diagnostics> {
+impl ResolvedNames {
+    fn resolve(program: &Program, context: &Context<'_>) -> Result<ResolvedNames, Diagnostics> {
         let (scope, mut errors) = (context.scope, Diagnostics::new());
         let references = program.references.iter().filter_map(|name| errors.ok(scope.lookup(name)));
         let references: Vec<_> = references.collect();
@@ -96,13 +98,13 @@ impl Names {
         {
             return Err(errors);
         }
-        Ok(Names { references, functions })
+        Ok(ResolvedNames { references, functions })
     }
 }
 
 /// The state of one pass over an expression and the templates that it calls.
 #[derive(Default)]
-struct Run {
+struct Pass {
     /// Whether failures get messages.
     explains: bool,
     failures: Vec<Option<Diagnostic>>,
@@ -121,25 +123,25 @@ struct Run {
 
 struct Evaluator<'a> {
     program: &'a Program,
-    names: &'a Names,
+    names: &'a ResolvedNames,
     context: Option<&'a Context<'a>>,
     memo: &'a Memo,
-    run: &'a mut Run,
+    run: &'a mut Pass,
     /// The key and value of each enclosing loop.
     locals: Vec<Value>,
     /// For each enclosing loop, a number that no other round of any loop has.
     rounds: Vec<usize>,
     /// Hoisted values, each with the round of its innermost input.
-    hoisted: FxHashMap<HoistId, (usize, Remembered)>,
+    hoisted: FxHashMap<HoistId, (usize, MemoEntry)>,
 }
 
 impl<'a> Evaluator<'a> {
     fn new(
         program: &'a Program,
-        names: &'a Names,
+        names: &'a ResolvedNames,
         context: Option<&'a Context<'a>>,
         memo: &'a Memo,
-        run: &'a mut Run,
+        run: &'a mut Pass,
     ) -> Self {
         let (locals, rounds, hoisted) = Default::default();
         Evaluator { program, names, context, memo, run, locals, rounds, hoisted }
@@ -161,23 +163,23 @@ impl<'a> Evaluator<'a> {
         }
         self.run.depth += 1;
         let value = match &node.kind {
-            Kind::Literal(value) => value.clone(),
-            Kind::Local(slot, _) => self.locals[*slot].clone(),
-            Kind::Invalid(errors) => self.invalid(errors),
-            Kind::Reference(index, steps) => self.reference(*index, steps, node),
-            Kind::Traverse(base, steps) => self.traverse(base, steps, node),
-            Kind::Template(parts) => self.template(parts, node.span),
-            Kind::Join(each) => self.join(each),
-            Kind::Tuple(items) => Value::tuple(items.iter().map(|item| self.eval(item))),
-            Kind::Object(items) => self.object(items),
-            Kind::For(each) => self.for_loop(each, node.span),
-            Kind::Conditional(parts) => self.conditional(parts),
-            Kind::Unary(op, operand) => self.unary(*op, operand),
-            Kind::Binary(first, rest) => self.binary(first, rest, node),
-            Kind::Call(call) => self.call(call, node),
-            Kind::Convert(..) if self.context.is_none() => self.call_in_constant(node),
-            Kind::Convert(value, constraint) => self.convert(value, constraint),
-            Kind::Hoisted(id, inner) => self.hoisted(*id, inner),
+            NodeKind::Literal(value) => value.clone(),
+            NodeKind::Local(slot, _) => self.locals[*slot].clone(),
+            NodeKind::Invalid(errors) => self.invalid(errors),
+            NodeKind::Reference(index, steps) => self.reference(*index, steps, node),
+            NodeKind::Traverse(base, steps) => self.traverse(base, steps, node),
+            NodeKind::Template(parts) => self.template(parts, node.span),
+            NodeKind::Join(each) => self.join(each),
+            NodeKind::Tuple(items) => Value::tuple(items.iter().map(|item| self.eval(item))),
+            NodeKind::Object(items) => self.object(items),
+            NodeKind::For(each) => self.for_loop(each, node.span),
+            NodeKind::Conditional(parts) => self.conditional(parts),
+            NodeKind::Unary(op, operand) => self.unary(*op, operand),
+            NodeKind::Binary(first, rest) => self.binary(first, rest, node),
+            NodeKind::Call(call) => self.call(call, node),
+            NodeKind::Convert(..) if self.context.is_none() => self.call_in_constant(node),
+            NodeKind::Convert(value, constraint) => self.convert(value, constraint),
+            NodeKind::Hoisted(id, inner) => self.hoisted(*id, inner),
         };
         self.run.depth -= 1;
         if value.depth() > MAX_DEPTH || value.weight() > MAX_ELEMENTS {
@@ -252,7 +254,7 @@ impl<'a> Evaluator<'a> {
             return known.value;
         }
         let (value, failed) = self.eval_checked(node);
-        let known = Remembered { value: value.clone(), failed };
+        let known = MemoEntry { value: value.clone(), failed };
         match level {
             _ if self.run.refusal.is_some() => {}
             0 => drop(self.memo.values.borrow_mut().insert(id, known)),

@@ -7,7 +7,7 @@ use orogen_syntax::{Diagnostics, Span, Traversal, did_you_mean, is_identifier, p
 use orogen_value::limits::MAX_STRING_BYTES;
 use orogen_value::{Marks, Str, Type, Value};
 
-use super::{Evaluator, Names, first_error};
+use super::{Evaluator, ResolvedNames, first_error};
 use crate::Context;
 use crate::codes;
 use crate::compile::compile;
@@ -79,7 +79,7 @@ impl Evaluator<'_> {
         text
     }
 
-    /// `templatefile` or `templatestring`
+    /// Evaluates `templatefile` or `templatestring`.
     pub(super) fn render(
         &mut self,
         call: &Call,
@@ -128,7 +128,7 @@ impl Evaluator<'_> {
                 .provider_functions
                 .iter()
                 .map(|name| context.scope.provider_function(name));
-            let names = Names {
+            let names = ResolvedNames {
                 references,
                 functions: functions.collect::<Result<_, _>>().map_err(|errors| failed(&errors))?,
             };

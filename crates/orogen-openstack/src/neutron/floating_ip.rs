@@ -1,6 +1,6 @@
 //! `OS::Neutron::FloatingIP` and `OS::Neutron::FloatingIPAssociation`
 
-use orogen_heat::kind::{Fault, Kind, Property};
+use orogen_heat::resource_type::{Fault, Property, ResourceType};
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ const RESOURCE: Resource = Resource {
 };
 
 pub static FLOATING_IP: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &[
             "fixed_ip_address",
             "floating_ip_address",
@@ -40,7 +40,7 @@ pub static FLOATING_IP: Driver = Driver {
             is_subnet_of(own.get("floating_network"), other, all)
                 || is_given(own.get("port_id")) && is_route(other)
         }),
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::FloatingIP",
             &[
                 Property::text("dns_domain").format("dns_domain").updatable(),
@@ -82,9 +82,9 @@ pub static FLOATING_IP: Driver = Driver {
 };
 
 pub static ASSOCIATION: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         follows: Some(|_, other, _| is_route(other)),
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::FloatingIPAssociation",
             &[
                 FIXED_IP.updatable(),

@@ -6,7 +6,7 @@ pub mod port;
 pub mod router;
 pub mod security;
 
-use orogen_heat::kind::{Property, Sibling, Siblings};
+use orogen_heat::resource_type::{Property, Sibling, Siblings};
 use orogen_heat::{Data, Job, Outcome};
 use serde_json::{Value, json};
 
@@ -164,7 +164,8 @@ pub fn is_subnet_of(network: &Data, other: Sibling<'_>, all: &dyn Siblings) -> b
             || name_of(network) == Some(parent))
 }
 
-/// A floating address reaches a port only through a router's interface, which must also outlive it.
+/// Whether `other` is a router or its interface. A floating address reaches a port only through
+/// one, which must also outlive it.
 pub fn is_route(other: Sibling<'_>) -> bool {
     *other.kind == router::ROUTER.kind || *other.kind == router::INTERFACE.kind
 }

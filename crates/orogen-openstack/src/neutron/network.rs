@@ -1,7 +1,7 @@
 //! `OS::Neutron::Net` and `OS::Neutron::Subnet`
 
 use orogen_heat::Data;
-use orogen_heat::kind::{Fault, Kind, Property, Shape};
+use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape};
 use serde_json::Value;
 
 use super::{ADMIN_STATE, NAME, NO_AGENTS, QOS_POLICY, Resource, TAGS, VALUE_SPECS, named_request};
@@ -23,7 +23,7 @@ const NETWORK: Resource = Resource {
 };
 
 pub static NET: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &[
             "admin_state_up",
             "l2_adjacency",
@@ -36,7 +36,7 @@ pub static NET: Driver = Driver {
             "subnets",
             "tenant_id",
         ],
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::Net",
             &[
                 NAME,
@@ -91,7 +91,7 @@ const RANGE: Resource = Resource {
 };
 
 pub static SUBNET: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &[
             "allocation_pools",
             "cidr",
@@ -105,7 +105,7 @@ pub static SUBNET: Driver = Driver {
             "tenant_id",
         ],
         check: check_subnet,
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::Subnet",
             &[
                 NAME,

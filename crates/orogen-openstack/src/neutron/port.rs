@@ -1,6 +1,6 @@
-//! `OS::Neutron::Port`
+//! The type `OS::Neutron::Port`.
 
-use orogen_heat::kind::{Kind, Property, Shape};
+use orogen_heat::resource_type::{Property, ResourceType, Shape};
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
@@ -67,7 +67,7 @@ const RESOURCE: Resource = Resource {
 };
 
 pub static PORT: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &[
             "admin_state_up",
             "allowed_address_pairs",
@@ -89,7 +89,7 @@ pub static PORT: Driver = Driver {
         ],
         hands_over: Some("fixed_ips"),
         follows: Some(|own, other, all| is_subnet_of(own.get("network"), other, all)),
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::Port",
             &[
                 NAME,

@@ -1,6 +1,6 @@
 //! `OS::Neutron::Router` and `OS::Neutron::RouterInterface`
 
-use orogen_heat::kind::{Kind, Property, Shape};
+use orogen_heat::resource_type::{Property, ResourceType, Shape};
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
@@ -29,12 +29,12 @@ const RESOURCE: Resource = Resource {
 };
 
 pub static ROUTER: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &["admin_state_up", "external_gateway_info", "name", "status", "tenant_id"],
         follows: Some(|own, other, all| {
             is_subnet_of(own.get("external_gateway_info").get("network"), other, all)
         }),
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::Router",
             &[
                 NAME,
@@ -58,9 +58,9 @@ pub static ROUTER: Driver = Driver {
 };
 
 pub static INTERFACE: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         check: |properties| one_of(properties, &["subnet", "port"], true),
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::RouterInterface",
             &[
                 Property::text("port").names("neutron.port").once_called("port_id"),

@@ -1,6 +1,6 @@
 //! `OS::Neutron::SecurityGroup` and `OS::Neutron::SecurityGroupRule`
 
-use orogen_heat::kind::{Fault, Kind, Property, Shape};
+use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape};
 use orogen_heat::{Data, Job, Outcome};
 use serde_json::{Value, json};
 
@@ -43,14 +43,14 @@ const GROUP_ITSELF: Resource = Resource {
 };
 
 pub static GROUP: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         check: |properties| match properties.get("name").as_str() {
             Some("default") => {
                 Err(Fault::new("name", "cannot be \"default\", which each project has already"))
             }
             _ => each(properties, "rules", check_ports),
         },
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::SecurityGroup",
             &[
                 NAME,
@@ -86,7 +86,7 @@ const LONE_RULE: Resource =
     Resource { collection: RULES, request: |properties, _| request(properties), watched: &[] };
 
 pub static RULE: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         check: |properties| {
             check_ports(properties).and(one_of(
                 properties,
@@ -94,7 +94,7 @@ pub static RULE: Driver = Driver {
                 false,
             ))
         },
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Neutron::SecurityGroupRule",
             &[
                 Property::text("description"),

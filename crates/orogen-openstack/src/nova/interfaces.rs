@@ -231,8 +231,8 @@ pub fn remove_own_ports(api: &Api, job: &mut Job<'_>, kept: &[&str]) -> Outcome<
     Ok(())
 }
 
-/// The attributes `addresses` and `networks`, under each network's name and its id.
-/// They come from Neutron, since Nova's copy lags behind.
+/// Returns the attributes `addresses` and `networks`, under each network's name and its id. They
+/// come from Neutron, since Nova's copy lags behind.
 pub fn addresses(api: &Api, job: &Job<'_>) -> Outcome<(Value, Value)> {
     let mut ports = ports_of(api, &job.id)?;
     let in_order = match_up(job, &entries(&job.properties), ports.clone());

@@ -5,7 +5,7 @@ mod request;
 mod schema;
 pub mod server;
 
-use orogen_heat::kind::{Fault, Kind, Property, Shape};
+use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape};
 use orogen_heat::{Job, Outcome};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use crate::driver::{self, Driver, remove, take_attributes};
 use crate::json::{fields, items, present, text};
 
 pub static KEY_PAIR: Driver = Driver {
-    kind: Kind {
+    kind: ResourceType {
         attributes: &["private_key", "public_key"],
         has_secret_attributes: true,
         id_property: Some("name"),
@@ -23,7 +23,7 @@ pub static KEY_PAIR: Driver = Driver {
             Some(0 | 256..) => Err(Fault::new("name", "must have 1 to 255 characters")),
             _ => Ok(()),
         },
-        ..Kind::new(
+        ..ResourceType::new(
             "OS::Nova::KeyPair",
             &[
                 Property::text("name").required(),
@@ -66,7 +66,7 @@ fn read_key_pair(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
 const RULES: Shape = Shape::Record(&[Property::integer("max_server_per_host", 1, i64::MAX)]);
 
 pub static SERVER_GROUP: Driver = Driver {
-    kind: Kind::new(
+    kind: ResourceType::new(
         "OS::Nova::ServerGroup",
         &[
             Property::text("name"),

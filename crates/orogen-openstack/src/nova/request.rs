@@ -14,7 +14,7 @@ pub fn name(job: &Job<'_>) -> String {
     driver::name(&job.properties, job, MAX_NAME)
 }
 
-/// Null for an empty string, which templates pass for what they leave out.
+/// Turns an empty string into null, since templates pass one for what they leave out.
 pub fn given(value: &Value) -> Value {
     if *value == "" { Value::Null } else { value.clone() }
 }
@@ -23,7 +23,8 @@ pub fn encoded(value: &Value) -> Value {
     given(value).as_str().map(|text| base64::engine::general_purpose::STANDARD.encode(text)).into()
 }
 
-/// With the microversion that it needs. `networks` is in Nova's form.
+/// Builds the request that boots a server, with the microversion that it needs. `networks` is in
+/// Nova's form.
 pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static str, Value) {
     let properties = &job.properties;
     let version = match () {

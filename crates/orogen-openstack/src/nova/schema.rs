@@ -1,7 +1,7 @@
 //! What a template may say about a server.
 
 use orogen_heat::Data;
-use orogen_heat::kind::{Fault, Kind, Property, Shape, Sibling, Siblings};
+use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape, Sibling, Siblings};
 
 use crate::driver::{each, is_given, one_of};
 use crate::neutron::network::SUBNET;
@@ -51,7 +51,7 @@ const INTERFACE: Shape = Shape::Record(&[
     Property::text("tag"),
 ]);
 
-pub const KIND: Kind = Kind {
+pub const KIND: ResourceType = ResourceType {
     attributes: &[
         "accessIPv4",
         "accessIPv6",
@@ -67,7 +67,7 @@ pub const KIND: Kind = Kind {
     erases: |old, new| rebuilds(old, new).then_some("the server is rebuilt, which erases its disk"),
     hands_over: Some("networks"),
     follows: Some(follows),
-    ..Kind::new(
+    ..ResourceType::new(
         "OS::Nova::Server",
         &[
             Property::text("admin_pass").secret().updatable(),

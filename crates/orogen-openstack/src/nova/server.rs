@@ -1,6 +1,6 @@
 //! `OS::Nova::Server`: its actions.
 
-use orogen_heat::kind::UNDER_WAY;
+use orogen_heat::resource_type::UNDER_WAY;
 use orogen_heat::{Error, Job, Outcome};
 use serde_json::{Value, json};
 

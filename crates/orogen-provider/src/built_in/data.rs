@@ -23,7 +23,7 @@ pub(super) static BLOCK: LazyLock<Block> = LazyLock::new(|| {
 
 static UNKNOWN_ID: LazyLock<Value> = LazyLock::new(|| Value::unknown(Type::String).not_null());
 
-/// `like` with another `id` and `output`.
+/// Returns a copy of `like` with another `id` and `output`.
 fn with_results(like: &Value, id: Value, output: Value) -> Value {
     let shape = (BLOCK.implied_type().as_object()).expect("a block's type is an object");
     // Sharing the type of `like`, where it fits, saves building one for each instance.
@@ -32,7 +32,7 @@ fn with_results(like: &Value, id: Value, output: Value) -> Value {
     Value::object_like(shape, vec![id, input.clone(), output, triggers.clone()])
 }
 
-/// `object`, with each part of `output` concealed that is a copy of a secret in `input`.
+/// Returns `object`, with each part of `output` concealed that is a copy of a secret in `input`.
 pub(super) fn conceal_output(object: &Value) -> Value {
     let (Some(input), Some(output)) = (object.get("input"), object.get("output")) else {
         return object.clone();

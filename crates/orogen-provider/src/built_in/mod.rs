@@ -17,23 +17,25 @@ use crate::{
 };
 pub use remote_state::StateReader;
 
-/// Runs `encode_tfvars`, `decode_tfvars` or `encode_expr`, by name, on its one argument. They need
-/// the parser and the evaluator, which this crate does without.
+/// A function that runs `encode_tfvars`, `decode_tfvars` or `encode_expr`, by name, on one
+/// argument. The caller supplies it, since these need the parser and the evaluator.
 pub type Functions = fn(name: &str, argument: &Value) -> Result<Value, String>;
 
-/// It has no configuration and no state, so one instance serves everyone.
+/// The built-in `terraform` provider. It has no configuration and no state, so one instance serves
+/// everyone.
 pub struct BuiltIn {
     states: Arc<dyn StateReader>,
     functions: Functions,
 }
 
 impl BuiltIn {
+    /// Makes the provider, which reads remote states through `states`.
     pub fn new(states: Arc<dyn StateReader>, functions: Functions) -> Self {
         Self { states, functions }
     }
 }
 
-/// The schemas of [`BuiltIn`].
+/// Returns the schemas of [`BuiltIn`].
 pub fn schema() -> Arc<dyn ProviderSchema> {
     static SCHEMA: LazyLock<Arc<SchemaTable>> = LazyLock::new(|| {
         let table = SchemaTable {

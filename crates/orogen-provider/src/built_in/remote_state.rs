@@ -19,8 +19,8 @@ pub trait StateReader: Send + Sync {
     /// [`at`](Problem::at) `backend` or `config`.
     fn validate(&self, backend: &str, config: &Value) -> Vec<Problem>;
 
-    /// The root outputs of a workspace, or `None` if it has no state. Its secrets are concealed, not
-    /// sensitive. Takes no lock, and creates nothing.
+    /// Reads the root outputs of a workspace, or returns `None` if it has no state. Its secrets are
+    /// concealed, not sensitive. It takes no lock, and creates nothing.
     async fn outputs(
         &self,
         backend: &str,
@@ -55,7 +55,7 @@ pub(super) fn block() -> Block {
     }))
 }
 
-/// The backend's name and arguments, if they are known.
+/// Returns the backend's name and arguments, if they are known.
 fn backend_of(config: &Value) -> Option<(&str, Value)> {
     let arguments = field(config, "config");
     let entries = arguments.as_entries().unwrap_or_default().iter();

@@ -4,12 +4,12 @@ use orogen_value::schema::{Block, Nesting};
 use orogen_value::{PathStep, Value, View};
 use rustc_hash::FxHashSet;
 
-use super::{Breach, Findings, Member, field, is_present};
+use super::{Breach, Breaches, Member, field, is_present};
 
 /// Checks that `actual`, a later plan or the result of applying, keeps all that was known in
 /// `planned`.
 pub fn check_compatible(block: &Block, planned: &Value, actual: &Value) -> Vec<Breach> {
-    let mut findings = Findings::default();
+    let mut findings = Breaches::default();
     check(Shape::Object(block), planned, actual, &mut findings);
     findings.breaches
 }
@@ -23,7 +23,7 @@ enum Shape<'a> {
     Plain,
 }
 
-fn check(shape: Shape<'_>, planned: &Value, actual: &Value, findings: &mut Findings) {
+fn check(shape: Shape<'_>, planned: &Value, actual: &Value, findings: &mut Breaches) {
     if planned == actual || (planned.is_null() && actual.is_null()) {
         return;
     }
@@ -35,7 +35,7 @@ fn check(shape: Shape<'_>, planned: &Value, actual: &Value, findings: &mut Findi
         }
         return;
     }
-    // A null of no type says nothing of the value to come, and the references accept any.
+    // A null of no type says nothing of the value to come, and Terraform and OpenTofu accept any.
     if planned.ty().is_dynamic() && matches!(shape, Shape::Plain) {
         return;
     }
@@ -78,7 +78,7 @@ impl Shape<'_> {
     }
 }
 
-fn check_members(block: &Block, planned: &Value, actual: &Value, findings: &mut Findings) {
+fn check_members(block: &Block, planned: &Value, actual: &Value, findings: &mut Breaches) {
     for (name, member) in Member::all(block) {
         let (planned, actual) = (field(planned, name), field(actual, name));
         let shape = match member.nested() {
@@ -109,7 +109,7 @@ fn check_members(block: &Block, planned: &Value, actual: &Value, findings: &mut 
 
 /// Members with unknowns may turn out equal, so a set may shrink, but each member on either side
 /// needs a counterpart on the other.
-fn check_set(shape: Shape<'_>, planned: &[Value], actual: &[Value], findings: &mut Findings) {
+fn check_set(shape: Shape<'_>, planned: &[Value], actual: &[Value], findings: &mut Breaches) {
     if actual.len() > planned.len() {
         return findings.report(format!(
             "had {} members, but now has {}",
@@ -139,7 +139,7 @@ fn all_paired(these: &[Value], those: &[Value], pairs: impl Fn(&Value, &Value) -
 }
 
 fn fits(shape: Shape<'_>, planned: &Value, actual: &Value) -> bool {
-    let mut findings = Findings::default();
+    let mut findings = Breaches::default();
     check(shape, planned, actual, &mut findings);
     findings.breaches.is_empty()
 }

@@ -5,7 +5,8 @@ use orogen_value::schema::{Block, Nesting};
 
 use super::{Member, is_present, map_members, map_objects};
 
-/// `value`, with null lists, sets and groups of blocks made empty, as a configuration has them.
+/// Returns `value`, with null lists, sets and groups of blocks made empty, as a configuration has
+/// them.
 pub fn normalize_legacy(block: &Block, value: &Value) -> Value {
     if block.blocks().is_empty() || !is_present(value) {
         return value.clone();

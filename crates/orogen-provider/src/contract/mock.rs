@@ -7,8 +7,8 @@ use orogen_value::{Path, PathStep, Str, Type, Value};
 
 use super::{Breach, Member, map_members, map_objects};
 
-/// `config`, with each computed attribute that it leaves null taken from `defaults`, or else made
-/// up: zero, false, an empty collection, or a string of letters and digits.
+/// Returns `config`, with each computed attribute that it leaves null taken from `defaults`, or
+/// else made up: zero, false, an empty collection, or a string of letters and digits.
 ///
 /// A made-up string depends only on the schema and the attribute, so planning again gives the same.
 /// The defaults for nested blocks are one object, which applies to each of them. As in OpenTofu,

@@ -17,7 +17,8 @@ pub use mock::mock_value;
 pub use plan::check_plan;
 pub use propose::{planned_data, proposed_new};
 
-/// A broken promise. It never quotes a value, for any of them may be a secret.
+/// A way in which a provider's answer breaks the protocol's contract. It never quotes a value,
+/// which may be a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Breach {
     pub path: Path,
@@ -37,12 +38,12 @@ impl fmt::Display for Breach {
 
 /// Collects breaches during a walk.
 #[derive(Default)]
-struct Findings {
+struct Breaches {
     path: Path,
     breaches: Vec<Breach>,
 }
 
-impl Findings {
+impl Breaches {
     fn report(&mut self, message: impl Into<String>) {
         self.breaches.push(Breach { path: self.path.clone(), message: message.into() });
     }
@@ -54,7 +55,7 @@ impl Findings {
     }
 }
 
-/// Either thing that a block holds under a name.
+/// An attribute or a nested block of a schema.
 #[derive(Clone, Copy)]
 enum Member<'a> {
     Attribute(&'a Attribute),

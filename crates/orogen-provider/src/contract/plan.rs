@@ -3,12 +3,12 @@
 use orogen_value::schema::{Attribute, Block, Nesting};
 use orogen_value::{PathStep, Value};
 
-use super::{Breach, Findings, Member, NULL, field};
+use super::{Breach, Breaches, Member, NULL, field};
 
 /// Checks that `planned` has each configured value, or the prior one that the provider holds to mean
 /// the same, and that it sets nothing else but computed attributes.
 pub fn check_plan(block: &Block, prior: &Value, config: &Value, planned: &Value) -> Vec<Breach> {
-    let mut findings = Findings::default();
+    let mut findings = Breaches::default();
     let values = Values { prior, config, planned };
     check_object(block, values, &mut findings);
     findings.breaches
@@ -24,7 +24,7 @@ struct Values<'a> {
 
 impl Values<'_> {
     /// Reports a difference in being null or unknown, and says whether there is more to compare.
-    fn are_both_present(self, findings: &mut Findings) -> bool {
+    fn are_both_present(self, findings: &mut Breaches) -> bool {
         let state = |value: &Value| match (value.is_known(), value.is_null()) {
             (false, _) => "unknown",
             (_, true) => "absent",
@@ -38,7 +38,8 @@ impl Values<'_> {
     }
 }
 
-/// Providers may drop refinements, and the types of nulls.
+/// Whether two values are equal, apart from refinements and the types of nulls, which providers may
+/// drop.
 fn is_same(a: &Value, b: &Value) -> bool {
     a == b
         || (a.is_unknown() && b.is_unknown())
@@ -46,7 +47,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
         || (!a.is_wholly_known() && a.without_refinements() == b.without_refinements())
 }
 
-fn check_object(block: &Block, values: Values<'_>, findings: &mut Findings) {
+fn check_object(block: &Block, values: Values<'_>, findings: &mut Breaches) {
     if !values.are_both_present(findings) {
         return;
     }
@@ -73,7 +74,7 @@ fn check_object(block: &Block, values: Values<'_>, findings: &mut Findings) {
     }
 }
 
-fn check_attribute(attribute: &Attribute, values: Values<'_>, findings: &mut Findings) {
+fn check_attribute(attribute: &Attribute, values: Values<'_>, findings: &mut Breaches) {
     let Values { prior, config, planned } = values;
     if attribute.write_only {
         if !planned.is_null() {
@@ -113,7 +114,7 @@ fn check_attribute(attribute: &Attribute, values: Values<'_>, findings: &mut Fin
     }
 }
 
-fn check_nested(nesting: Nesting, block: &Block, values: Values<'_>, findings: &mut Findings) {
+fn check_nested(nesting: Nesting, block: &Block, values: Values<'_>, findings: &mut Breaches) {
     if nesting.is_single() {
         return check_object(block, values, findings);
     }

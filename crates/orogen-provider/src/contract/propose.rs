@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::{Member, NULL, field, is_present, map_members};
 
-/// `config`, with each computed attribute that it leaves null taken from `prior`.
+/// Returns `config`, with each computed attribute that it leaves null taken from `prior`.
 pub fn proposed_new(block: &Block, prior: &Value, config: &Value) -> Value {
     merge_object(block, prior, config)
 }
 
-/// The value of a data source or ephemeral resource whose read is put off until apply.
+/// Returns the value of a data source or ephemeral resource whose read is put off until apply.
 pub fn planned_data(block: &Block, config: &Value) -> Value {
     merge_object(block, &Value::DYNAMIC, config)
 }
@@ -83,8 +83,8 @@ fn merge_set(block: &Block, prior: &Value, config: &Value) -> Value {
     })
 }
 
-/// Whether `prior` is `config` with nothing but computed attributes filled in. As in the
-/// references, sets inside must be equal, and blocks added to a list or map do not count.
+/// Whether `prior` is `config` with nothing but computed attributes filled in. As in Terraform and
+/// OpenTofu, sets inside must be equal, and blocks added to a list or map do not count.
 fn could_come_from(block: &Block, prior: &Value, config: &Value) -> bool {
     if prior == config || prior.is_null() {
         return true;

@@ -7,6 +7,7 @@ use orogen_syntax::{Position, Source, Span};
 
 use super::DiagnosticPrinter;
 
+/// The part of a source that a diagnostic points at.
 pub(super) struct Excerpt {
     pub source: Arc<Source>,
     pub start: Position,

@@ -67,7 +67,7 @@ impl From<Position> for Point {
 }
 
 impl DiagnosticPrinter {
-    /// One diagnostic, as `validate -json` and the `-json` stream hold it.
+    /// Returns one diagnostic, as `validate -json` and the `-json` stream hold it.
     pub fn json<'a>(&self, diagnostic: &'a Diagnostic) -> impl Serialize + use<'a> {
         let mut entry = Entry {
             severity: match diagnostic.severity {

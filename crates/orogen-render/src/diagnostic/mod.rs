@@ -8,9 +8,9 @@ use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Style;
-use crate::style::defuse;
+use crate::style::escape_controls;
 
-/// Shows diagnostics against their sources.
+/// Writes diagnostics, with the lines of their sources.
 pub struct DiagnosticPrinter {
     sources: Sources,
     style: Style,
@@ -19,6 +19,7 @@ pub struct DiagnosticPrinter {
 }
 
 impl DiagnosticPrinter {
+    /// Makes a printer that quotes from `sources`.
     pub fn new(sources: &Sources, style: Style) -> Self {
         Self { sources: sources.clone(), style, concealed: Vec::new(), shows_codes: false }
     }
@@ -31,14 +32,15 @@ impl DiagnosticPrinter {
 
     /// The summary, made safe for a terminal, and the code if that is asked for.
     fn heading(&self, diagnostic: &Diagnostic) -> String {
-        let summary = defuse(&diagnostic.summary);
+        let summary = escape_controls(&diagnostic.summary);
         match self.shows_codes {
             true => format!("{summary} [{}]", diagnostic.code.as_str()),
             false => summary.to_string(),
         }
     }
 
-    /// Never shows a source line that `span` touches: it holds the value of a sensitive variable.
+    /// Hides every source line that `span` touches, because it holds the value of a sensitive
+    /// variable.
     pub fn conceal(&mut self, span: Span) {
         self.concealed.push(span);
     }

@@ -7,7 +7,7 @@ use orogen_syntax::{Diagnostic, Severity};
 
 use super::excerpt::Excerpt;
 use super::{DiagnosticPrinter, group};
-use crate::style::defuse;
+use crate::style::escape_controls;
 use crate::{Ink, Style};
 
 /// More than this of a long span, or of a long line (a minified file), would bury the message.
@@ -71,7 +71,7 @@ impl DiagnosticPrinter {
         }
         for (traversal, statement) in &diagnostic.values {
             let (bar, traversal) = (style.paint(Ink::Gray, "│"), style.paint(Ink::Bold, traversal));
-            writeln!(place, "    {bar} {traversal} {}", defuse(statement))?;
+            writeln!(place, "    {bar} {traversal} {}", escape_controls(statement))?;
         }
         if !place.is_empty() {
             writeln!(f, "{place}")?;
@@ -80,7 +80,7 @@ impl DiagnosticPrinter {
         if !diagnostic.detail.is_empty() {
             let inside_frame =
                 Style { width: style.width.saturating_sub(2 * usize::from(style.color)), ..style };
-            writeln!(f, "{}", inside_frame.wrap(&defuse(&diagnostic.detail)))?;
+            writeln!(f, "{}", inside_frame.wrap(&escape_controls(&diagnostic.detail)))?;
         }
         for (span, note) in &diagnostic.related {
             let Some(excerpt) = self.excerpt(*span) else {
@@ -93,7 +93,7 @@ impl DiagnosticPrinter {
                 "\n  on {} line {}, {}:\n{code}",
                 excerpt.source.name(),
                 excerpt.start.line,
-                defuse(note)
+                escape_controls(note)
             )?;
         }
         Ok(())
@@ -123,9 +123,9 @@ impl DiagnosticPrinter {
                 "{:4}: {}{}{}{}{}",
                 excerpt.start.line as usize + index,
                 if first > 0 { "..." } else { "" },
-                defuse(orogen_text::without_mark(&line[first..from])),
-                self.style.paint(Ink::Underline, defuse(&line[from..to])),
-                defuse(&line[to..last]),
+                escape_controls(orogen_text::without_mark(&line[first..from])),
+                self.style.paint(Ink::Underline, escape_controls(&line[from..to])),
+                escape_controls(&line[to..last]),
                 if last < line.len() { "..." } else { "" },
             )?;
             offset += whole.len() + 1;

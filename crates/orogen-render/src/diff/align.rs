@@ -87,7 +87,7 @@ pub(super) fn by_membership(before: &[Value], after: &[Value]) -> Vec<Link> {
 }
 
 /// Links the elements of a longest common subsequence. Between two of those, removals come before
-/// additions, except that two elements for which `is_edit` holds are linked too. As in the reference, an
+/// additions, except that two elements for which `is_edit` holds are linked too. As in OpenTofu, an
 /// edit may use up an old element of the subsequence, so that those after it are linked one place off.
 pub(super) fn in_order<T: Hash + Eq>(
     before: impl ExactSizeIterator<Item = T>,
@@ -166,7 +166,7 @@ fn longest(xs: &[usize], ys: &[usize], kinds: usize) -> Vec<usize> {
             }
         }
     }
-    // Walk back. Of several answers, the reference's is the one that gives up elements of `ys` first.
+    // Walk back. Of several answers, OpenTofu takes the one that gives up elements of `ys` first.
     let mut found = Vec::with_capacity(ends.len());
     let (mut x, mut y) = (xs.len(), ys.len());
     for ends in ends.iter().rev() {

@@ -21,7 +21,7 @@ pub(crate) enum Shape<'a> {
 }
 
 pub(crate) fn compare<'a>(pair: Pair<'a>, shape: Shape<'a>) -> Node<'a> {
-    // The reference never says that a part of a value of no fixed type forces a replacement.
+    // OpenTofu never says that a part of a value of no fixed type forces a replacement.
     let forces = pair.forces() && !matches!(shape, Shape::Loose);
     if let Some(sensitivity) = pair.sensitivity() {
         let exists = pair.before.exists() || pair.after.exists();
@@ -101,7 +101,8 @@ pub(super) fn field<'a>(name: &'a str, pair: Pair<'a>, shape: Shape<'a>) -> Opti
 
 fn unknown<'a>(pair: Pair<'a>, shape: Shape<'a>, forces: bool) -> Node<'a> {
     if pair.before.known().is_none() {
-        // In a collection of a fixed type, the reference takes a null element that becomes unknown as unchanged.
+        // In a collection of a fixed type, OpenTofu takes a null element that becomes unknown as
+        // unchanged.
         let verb = if pair.before.exists() && !matches!(shape, Shape::Loose) {
             Verb::Keep
         } else {
@@ -129,7 +130,7 @@ fn unknown<'a>(pair: Pair<'a>, shape: Shape<'a>, forces: bool) -> Node<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum JsonKind {
     Null,
     Bool,
     Number,
@@ -138,30 +139,30 @@ enum Kind {
     Mapping,
 }
 
-impl Kind {
-    fn of(value: &Value) -> Kind {
+impl JsonKind {
+    fn of(value: &Value) -> JsonKind {
         match value.view() {
-            View::Null | View::Unknown => Kind::Null,
-            View::Bool(_) => Kind::Bool,
-            View::Number(_) => Kind::Number,
-            View::String(_) if is_numeral(value) => Kind::Number,
-            View::String(_) => Kind::String,
-            View::List(_) | View::Set(_) | View::Tuple(_) => Kind::Sequence,
-            View::Map(_) | View::Object(_) => Kind::Mapping,
+            View::Null | View::Unknown => JsonKind::Null,
+            View::Bool(_) => JsonKind::Bool,
+            View::Number(_) => JsonKind::Number,
+            View::String(_) if is_numeral(value) => JsonKind::Number,
+            View::String(_) => JsonKind::String,
+            View::List(_) | View::Set(_) | View::Tuple(_) => JsonKind::Sequence,
+            View::Map(_) | View::Object(_) => JsonKind::Mapping,
         }
     }
 }
 
-/// Two known values, by what they are. As in the reference, no note says that they force a replacement.
+/// Two known values, by what they are. As in OpenTofu, no note says that they force a replacement.
 fn loose(pair: Pair<'_>) -> Node<'_> {
-    let kind = |side: Side<'_>| side.value.filter(|_| side.exists()).map(Kind::of);
+    let kind = |side: Side<'_>| side.value.filter(|_| side.exists()).map(JsonKind::of);
     let (verb, body) = match (kind(pair.before), kind(pair.after)) {
         (Some(was), Some(is)) if was != is => (
             Verb::Change,
             Body::Retyped(Box::new([loose(pair.only_before()), loose(pair.only_after())])),
         ),
-        (Some(Kind::Sequence), _) | (_, Some(Kind::Sequence)) => list(&pair, Shape::Loose),
-        (Some(Kind::Mapping), _) | (_, Some(Kind::Mapping)) => {
+        (Some(JsonKind::Sequence), _) | (_, Some(JsonKind::Sequence)) => list(&pair, Shape::Loose),
+        (Some(JsonKind::Mapping), _) | (_, Some(JsonKind::Mapping)) => {
             mapping(&pair, Mapping::Object, Shape::Loose)
         }
         _ => scalar(&pair),
@@ -185,7 +186,10 @@ fn list<'a>(pair: &Pair<'a>, element: Shape<'a>) -> (Verb, Body<'a>) {
     let is_edit = |x: usize, y: usize| match (element, before[x].as_str(), after[y].as_str()) {
         (_, Some(was), Some(is)) => share_a_line(was, is),
         (Shape::Typed(ty), ..) => ty.as_object().is_some(),
-        _ => Kind::of(&before[x]) == Kind::Mapping && Kind::of(&after[y]) == Kind::Mapping,
+        _ => {
+            JsonKind::of(&before[x]) == JsonKind::Mapping
+                && JsonKind::of(&after[y]) == JsonKind::Mapping
+        }
     };
     let links = align::in_order(before.iter().map(Plain), after.iter().map(Plain), is_edit);
     items(pair, Sequence::List, links.into_iter().map(|link| compare(pair.elements(link), element)))

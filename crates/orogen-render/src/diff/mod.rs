@@ -1,7 +1,7 @@
 //! The difference between two values, as a tree that is built first and printed afterwards, since
 //! the symbol on a line depends on everything below it.
 //!
-//! Review bots and people's habits depend on the reference's layout, so it is followed line for line.
+//! Review bots and people's habits depend on OpenTofu's layout, so it is followed line for line.
 //! That layout sees values as JSON does: inside an attribute of any type, a set is a list and a map is
 //! an object.
 
@@ -37,6 +37,7 @@ impl Verb {
     }
 }
 
+/// The difference between two values, ready to print.
 pub(crate) struct Node<'a> {
     pub verb: Verb,
     /// The change of this value is why the object is replaced.
@@ -78,7 +79,8 @@ struct Group<'a> {
     blocks: Vec<(Option<&'a str>, Node<'a>)>,
 }
 
-/// "Nested" ones hold objects that have a schema of their own.
+/// The kinds of sequence that print differently. "Nested" ones hold objects that have a schema of
+/// their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sequence {
     List,

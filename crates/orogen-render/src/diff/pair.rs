@@ -42,9 +42,9 @@ impl<'a> Side<'a> {
 
 /// What is left of some paths, on the way down.
 #[derive(Clone, Default)]
-pub(crate) struct Trails<'a>(Vec<&'a [PathStep]>);
+pub(crate) struct RemainingPaths<'a>(Vec<&'a [PathStep]>);
 
-impl<'a> Trails<'a> {
+impl<'a> RemainingPaths<'a> {
     fn end_here(&self) -> bool {
         self.0.iter().any(|steps| steps.is_empty())
     }
@@ -83,24 +83,25 @@ impl Step<'_> {
 pub(crate) enum Focus<'a> {
     #[default]
     Everywhere,
-    Along(Trails<'a>),
+    Along(RemainingPaths<'a>),
 }
 
 impl<'a> Focus<'a> {
     pub fn on(paths: impl IntoIterator<Item = &'a Path>) -> Self {
-        Self::along(Trails(paths.into_iter().map(Path::steps).collect()))
+        Self::along(RemainingPaths(paths.into_iter().map(Path::steps).collect()))
     }
 
-    fn along(trails: Trails<'a>) -> Self {
+    fn along(trails: RemainingPaths<'a>) -> Self {
         if trails.end_here() { Self::Everywhere } else { Self::Along(trails) }
     }
 }
 
+/// A value before and after a change.
 #[derive(Clone, Default)]
 pub(crate) struct Pair<'a> {
     pub(super) before: Side<'a>,
     pub(super) after: Side<'a>,
-    replace: Trails<'a>,
+    replace: RemainingPaths<'a>,
     focus: Focus<'a>,
     /// Inside a sensitive value further marks mean nothing.
     is_unveiled: bool,
@@ -117,7 +118,7 @@ impl<'a> Pair<'a> {
 
     /// With the paths whose change forces a replacement.
     pub fn replacing(self, paths: &'a [Path]) -> Self {
-        Self { replace: Trails(paths.iter().map(Path::steps).collect()), ..self }
+        Self { replace: RemainingPaths(paths.iter().map(Path::steps).collect()), ..self }
     }
 
     pub fn focused(self, focus: Focus<'a>) -> Self {

@@ -63,7 +63,7 @@ fn with_prefixes(reference: &Traversal) -> Vec<String> {
     prefixes.into_iter().skip(shortest).rev().collect()
 }
 
-/// What a block holds. Dynamic blocks are left out, as in the reference.
+/// The arguments of a block. Dynamic blocks are left out, as in OpenTofu.
 #[derive(Default, Serialize)]
 pub(super) struct Arguments(BTreeMap<String, Argument>);
 

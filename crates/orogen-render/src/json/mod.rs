@@ -1,4 +1,4 @@
-//! The documents that other programs read. Their fields, and the order of them, are the reference's.
+//! The documents that other programs read. Their fields, and the order of them, are OpenTofu's.
 
 mod checks;
 mod config;

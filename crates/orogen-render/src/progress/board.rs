@@ -19,7 +19,7 @@ const MAX_FAILED: usize = 3;
 /// A terminal that takes cursor movements.
 #[derive(Clone, Copy)]
 pub struct Screen {
-    /// Columns and rows, asked for anew each time.
+    /// A function that gives the terminal's columns and rows. It is called for each redraw.
     pub size: fn() -> (usize, usize),
 }
 
@@ -28,6 +28,7 @@ impl Screen {
     pub const ERASE: &str = "\r\x1b[J";
 }
 
+/// The live display of how far an apply has come.
 pub(super) struct Board {
     screen: Screen,
     style: Style,

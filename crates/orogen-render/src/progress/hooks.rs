@@ -9,7 +9,7 @@ use orogen_state::event::{Activity, Event};
 use serde::Serialize;
 
 use super::stream::{Resource, field, write_message};
-use super::tracker::{Job, Voice};
+use super::tracker::{Job, Wording};
 use super::words::{self, Words, clock, id_suffix};
 
 pub(super) struct Hooks;
@@ -99,7 +99,7 @@ fn ephemeral(out: &mut Vec<u8>, kind: &str, addr: &InstanceAddr, message: &str) 
     )
 }
 
-impl Voice for Hooks {
+impl Wording for Hooks {
     fn tell(&self, out: &mut Vec<u8>, event: Event<'_>, elapsed: Duration) -> io::Result<()> {
         match event {
             Event::Started { addr, activity: Activity::Refresh, id, .. } => Details::naming(id)

@@ -10,20 +10,20 @@ use orogen_state::event::{Activity, Event, Observer};
 use orogen_state::plan::Plan;
 
 use super::board::{Board, Screen};
-use super::tracker::{Job, Tracker, Voice};
+use super::tracker::{Job, Tracker, Wording};
 use super::words::{self, clock, id_suffix};
-use crate::style::defuse;
+use crate::style::escape_controls;
 use crate::{Counts, Ink, Style};
 
 /// A reminder gives no more of an id than this many characters.
 const MAX_ID: usize = 80;
 
-/// Writes `Creating...`, `Still creating...` and the like. It flushes within a moment of each line,
-/// so `out` should be buffered.
+/// An observer that writes `Creating...`, `Still creating...` and the like. It flushes within a
+/// moment of each line, so its output should be buffered.
 pub struct Progress(Tracker<Lines>);
 
 impl Progress {
-    /// When `concise`, it only counts.
+    /// Makes an observer that writes to `out`. If `concise`, it only counts.
     pub fn new(out: Box<dyn Write + Send>, style: Style, concise: bool) -> Self {
         Self(Tracker::new(if concise { Box::new(io::sink()) } else { out }, Lines(style)))
     }
@@ -42,11 +42,12 @@ impl Progress {
         outcome
     }
 
-    /// What has succeeded so far.
+    /// Returns what has succeeded so far.
     pub fn counts(&self) -> Counts {
         self.0.counts()
     }
 
+    /// Writes out any lines that are still buffered.
     pub fn flush(&self) {
         self.0.flush();
     }
@@ -72,11 +73,11 @@ impl Lines {
             Some(key) => format!("{addr} (deposed object {key}): {text}"),
             None => format!("{addr}: {text}"),
         };
-        writeln!(out, "{}", self.0.paint(Ink::Bold, defuse(&line)))
+        writeln!(out, "{}", self.0.paint(Ink::Bold, escape_controls(&line)))
     }
 }
 
-impl Voice for Lines {
+impl Wording for Lines {
     fn tell(&self, out: &mut Vec<u8>, event: Event<'_>, elapsed: Duration) -> io::Result<()> {
         match event {
             Event::Started { addr, deposed, activity, id } => {

@@ -18,8 +18,8 @@ use crate::tally::{announced_drift, is_announced};
 use crate::text::deferred;
 use crate::{Counts, DiagnosticPrinter, FORMATS_OF};
 
-/// Writes events, and whatever else a command has to say, as JSON. It flushes within a moment of
-/// each line, so `out` should be buffered.
+/// An observer that writes events, and whatever else a command has to say, as lines of JSON. It
+/// flushes within a moment of each line, so its output should be buffered.
 pub struct Stream(Tracker<Hooks>);
 
 #[derive(Serialize)]
@@ -165,35 +165,39 @@ struct Output<'a> {
 }
 
 impl Stream {
+    /// Makes a stream that writes to `out`.
     pub fn new(out: Box<dyn Write + Send>) -> Self {
         Self(Tracker::new(out, Hooks))
     }
 
-    /// A message of any type. The fields of `payload`, a map or struct, join those that all messages have.
+    /// Writes a message of any type. The fields of `payload`, a map or struct, join those that all
+    /// messages have.
     pub fn message(&self, kind: &str, text: impl Display, payload: impl Serialize) {
         self.0.say(|out| write_message(out, "info", kind, text, payload));
     }
 
-    /// The message that opens a stream.
+    /// Writes the message that opens a stream.
     pub fn version(&self) {
         let payload = BTreeMap::from([("tofu", FORMATS_OF), ("ui", "1.2")]);
         self.message("version", concat!("Orogen ", env!("CARGO_PKG_VERSION")), payload);
     }
 
+    /// Writes a plain message for the log.
     pub fn log(&self, text: &str) {
         self.message("log", text, ());
     }
 
-    /// [`message`](Self::message), at the level of an error.
+    /// Writes a [`message`](Self::message) at the level of an error.
     pub fn error(&self, kind: &str, text: impl Display, payload: impl Serialize) {
         self.0.say(|out| write_message(out, "error", kind, text, payload));
     }
 
+    /// Writes a diagnostic.
     pub fn diagnostic(&self, printer: &DiagnosticPrinter, diagnostic: &Diagnostic) {
         self.diagnostic_with(printer, diagnostic, ());
     }
 
-    /// A diagnostic, in a message that has the fields of `extra` too.
+    /// Writes a diagnostic, in a message that has the fields of `extra` too.
     pub fn diagnostic_with(
         &self,
         printer: &DiagnosticPrinter,
@@ -213,7 +217,7 @@ impl Stream {
         self.0.say(|out| write_message(out, level, "diagnostic", text, payload));
     }
 
-    /// Each planned change and no more, as the apply of a saved plan begins.
+    /// Writes each planned change and no more, as the apply of a saved plan begins.
     pub fn planned_changes(&self, plan: &Plan) {
         for planned in plan.changes.iter().filter(|change| is_announced(change)) {
             let change = Change::from(planned);
@@ -222,7 +226,7 @@ impl Stream {
         }
     }
 
-    /// The drift, each planned change, their sum, and what happens to the outputs.
+    /// Writes the drift, each planned change, their sum, and what happens to the outputs.
     pub fn plan(&self, plan: &Plan) {
         for drift in announced_drift(plan) {
             let change = Change::from(drift);
@@ -249,7 +253,7 @@ impl Stream {
         }
     }
 
-    /// The sum of what an apply has done.
+    /// Writes the sum of what an apply has done.
     pub fn summary(&self, mode: PlanMode) {
         let counts = self.0.counts();
         let operation = if mode == PlanMode::Destroy { "destroy" } else { "apply" };
@@ -260,7 +264,7 @@ impl Stream {
         );
     }
 
-    /// The outputs after an apply, without the values of sensitive ones.
+    /// Writes the outputs after an apply, without the values of sensitive ones.
     pub fn outputs(&self, outputs: &BTreeMap<Name, OutputState>) {
         self.output_message(outputs.iter().map(|(name, output)| {
             let is_secret = output.sensitive || output.value.contains_marks();
@@ -282,11 +286,12 @@ impl Stream {
         self.message("outputs", format!("Outputs: {}", outputs.len()), field("outputs", outputs));
     }
 
-    /// What has succeeded so far.
+    /// Returns what has succeeded so far.
     pub fn counts(&self) -> Counts {
         self.0.counts()
     }
 
+    /// Writes out any lines that are still buffered.
     pub fn flush(&self) {
         self.0.flush();
     }

@@ -19,7 +19,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
 const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
 
 /// How events are put into lines.
-pub(super) trait Voice: Send + 'static {
+pub(super) trait Wording: Send + 'static {
     /// `elapsed` is how long what has just ended took.
     fn tell(&self, line: &mut Vec<u8>, event: Event<'_>, elapsed: Duration) -> io::Result<()>;
     /// Says that something is still under way.
@@ -32,6 +32,7 @@ pub(super) trait Voice: Send + 'static {
     ) -> io::Result<()>;
 }
 
+/// One activity on one object that has started.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Job {
     pub addr: InstanceAddr,
@@ -56,7 +57,8 @@ struct Inner<V> {
     board: Option<Board>,
 }
 
-pub(super) struct Tracker<V: Voice> {
+/// Follows the engine's events, keeps the clock and the counts, and has them worded.
+pub(super) struct Tracker<V: Wording> {
     inner: Arc<Mutex<Inner<V>>>,
     /// The timer's thread ends when this is dropped.
     _timer: mpsc::Sender<()>,
@@ -66,7 +68,7 @@ fn lock<V>(inner: &Mutex<Inner<V>>) -> MutexGuard<'_, Inner<V>> {
     inner.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<V: Voice> Tracker<V> {
+impl<V: Wording> Tracker<V> {
     pub fn new(out: Box<dyn Write + Send>, voice: V) -> Self {
         let (running, counts) = Default::default();
         let inner = Arc::new(Mutex::new(Inner {
@@ -115,7 +117,7 @@ impl<V: Voice> Tracker<V> {
     }
 }
 
-impl<V: Voice> Drop for Tracker<V> {
+impl<V: Wording> Drop for Tracker<V> {
     fn drop(&mut self) {
         self.show(None);
         let mut inner = lock(&self.inner);
@@ -124,7 +126,7 @@ impl<V: Voice> Drop for Tracker<V> {
     }
 }
 
-impl<V: Voice> Inner<V> {
+impl<V: Wording> Inner<V> {
     fn event(&mut self, event: Event<'_>, now: Instant) {
         let job = |addr: &InstanceAddr, deposed: Option<&DeposedKey>, activity| {
             words::timed(activity).map(|_| Job {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use orogen_state::event::Activity;
 
+/// The words for one kind of activity.
 pub(super) struct Words {
     /// `Creating...`
     pub doing: &'static str,

@@ -92,7 +92,7 @@ pub(super) fn symbol(page: &mut Page, action: Action) {
     }
 }
 
-/// Review bots parse these lines, so they are the reference's, word for word.
+/// Review bots parse these lines, so they are OpenTofu's, word for word.
 fn comment(page: &mut Page, change: &ResourceChange, is_planned: bool) {
     let (style, addr) = (page.style, &change.addr);
     let bare_move = change.moved_from.as_ref().filter(|_| change.action == Action::NoOp);

@@ -13,7 +13,7 @@ pub(super) fn objects(change: &ResourceChange) -> (Value, Value) {
     both_sides(&before, &after)
 }
 
-/// An output's value before and after a change, with every secret marked.
+/// Returns an output's value before and after a change, with every secret marked.
 pub fn output_values(change: &OutputChange) -> (Value, Value) {
     let marks = if change.sensitive { Marks::SENSITIVE } else { Marks::NONE };
     let (before, after) = both_sides(&change.before, &change.after);

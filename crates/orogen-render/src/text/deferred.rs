@@ -28,6 +28,7 @@ pub(super) fn write(page: &mut Page, plan: &Plan) {
     }
 }
 
+/// Says in words why something is deferred.
 pub fn explain(deferral: &Deferral) -> String {
     let (named, others) = deferral.waits_for.split_at(deferral.waits_for.len().min(MOST_NAMED));
     let mut names = named.join(", ");

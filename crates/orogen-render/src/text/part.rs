@@ -9,21 +9,23 @@ use super::conceal;
 use super::plan::output_change;
 use crate::diff::{DiffLine, Page};
 
-/// The object before and after, with every secret marked.
+/// Returns the object before and after, with every secret marked.
 pub fn concealed(change: &ResourceChange) -> (Value, Value) {
     let (before, after) = conceal::objects(change);
     (before, after.with_marks_at(&change.unmarked_secrets, Marks::SENSITIVE))
 }
 
-/// Nested blocks are shown as attributes.
+/// Returns the lines of a change's diff. Nested blocks are shown as attributes.
 pub fn change_lines(change: &ResourceChange) -> Vec<DiffLine> {
     lines(change, Tense::Planned)
 }
 
+/// Returns the lines of the diff of an object that has drifted.
 pub fn drift_lines(change: &ResourceChange) -> Vec<DiffLine> {
     lines(change, Tense::Refreshed)
 }
 
+/// Returns the lines of an output's diff.
 pub fn output_lines(name: &str, change: &OutputChange) -> Vec<DiffLine> {
     Page::lines(|page| output_change(page, name, change, 0))
 }

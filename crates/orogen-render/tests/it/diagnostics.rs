@@ -15,10 +15,11 @@ fn span_of(sources: &Sources, name: &str, text: &str, part: &str) -> Span {
 #[test]
 fn an_error_shows_its_object_place_and_values() {
     let sources = Sources::new();
-    let error = Diagnostic::error(INVALID_SYNTAX.titled("Bad sum"), "Only numbers can be added.")
-        .at(span_of(&sources, "main.tf", MAIN, "[\r\n    1]"))
-        .with_address("a.b[0]")
-        .with_value("var.x", "is 1");
+    let mut error =
+        Diagnostic::error(INVALID_SYNTAX.titled("Bad sum"), "Only numbers can be added.")
+            .at(span_of(&sources, "main.tf", MAIN, "[\r\n    1]"))
+            .with_address("a.b[0]");
+    error.values.push(("var.x".into(), "is 1".into()));
     let expected = r#"
 Error: Bad sum
 

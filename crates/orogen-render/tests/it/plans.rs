@@ -1,4 +1,5 @@
-//! What the reference has no answer for: secrets that it prints, sizes that it cannot diff, and our prose.
+//! What OpenTofu has no answer for: secrets that it prints, sizes that it cannot diff, and our
+//! prose.
 
 use orogen_config::Config;
 use orogen_render::{Style, TextOptions, json, text};

@@ -32,6 +32,7 @@ pub(super) fn key_of(expr: &Expr) -> ExprKey {
     (expr.span, discriminant(&expr.kind))
 }
 
+/// Evaluates expressions from the plan alone, and remembers the results.
 pub(super) struct Evaluator<'a> {
     pub index: &'a Index<'a>,
     compiled: RefCell<FxHashMap<ExprKey, Expression>>,
@@ -76,7 +77,7 @@ impl<'a> Evaluator<'a> {
     pub fn attempt(&self, expr: &Expr, scope: &Scope<'a>) -> Option<Value> {
         let evaluate = || {
             let names = Names { evaluator: self, scope };
-            let context = Context::new(&names, &Sealed, self.index.sources);
+            let context = Context::new(&names, &NoFiles, self.index.sources);
             self.deeper(|| self.compile(expr).evaluate(&context).ok())?
         };
         match self.is_invariant(expr, scope) {
@@ -278,10 +279,10 @@ impl orogen_lang::Scope for Names<'_, '_> {
     }
 }
 
-/// Looking at someone's plan must not read the viewer's files.
-struct Sealed;
+/// A host without files: looking at someone's plan must not read the viewer's files.
+struct NoFiles;
 
-impl Host for Sealed {
+impl Host for NoFiles {
     fn phase(&self) -> Phase {
         Phase::Plan
     }

@@ -13,6 +13,7 @@ use crate::index::ChangeId;
 const MAX_KEPT: usize = 24;
 const MAX_TOLD: usize = 3;
 
+/// One possible cause of a value's change.
 #[derive(Clone)]
 pub(super) struct Lead {
     pub origin: Origin,
@@ -20,12 +21,14 @@ pub(super) struct Lead {
     pub via: Option<Rc<Hop>>,
 }
 
+/// A variable, local value or output that a lead passes through.
 pub(super) struct Hop {
     pub name: String,
     pub span: Span,
     pub next: Option<Rc<Hop>>,
 }
 
+/// Where a lead ends: the change, drift or input that may be the cause.
 #[derive(Clone, PartialEq)]
 pub(super) enum Origin {
     /// A part of another object that the plan changes.

@@ -28,6 +28,7 @@ pub(crate) use self::action::NEW;
 
 pub(crate) type StepId = usize;
 
+/// One statement in the explanation of a change.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Step {
     /// The word that joins it to the step that it explains.
@@ -35,12 +36,12 @@ pub(crate) struct Step {
     pub text: String,
     pub span: Option<Span>,
     because: Vec<StepId>,
-    gist: Option<Gist>,
+    gist: Option<ShortCause>,
 }
 
 /// A step and the inputs behind it, in a few words that name no instance, so that like changes share them.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Gist {
+pub(crate) struct ShortCause {
     /// The change that the words are about.
     pub about: Option<ChangeId>,
     pub text: String,
@@ -55,6 +56,7 @@ enum Slot {
     Same(StepId),
 }
 
+/// Works out the causes of a plan's changes as they are asked for.
 pub(crate) struct Causes<'a> {
     index: &'a Index<'a>,
     tracer: Tracer<'a>,
@@ -76,7 +78,7 @@ impl Step {
     }
 
     fn with_gist(self, about: Option<ChangeId>, text: String) -> Self {
-        Self { gist: Some(Gist { about, text, span: self.span }), ..self }
+        Self { gist: Some(ShortCause { about, text, span: self.span }), ..self }
     }
 }
 
@@ -135,7 +137,7 @@ impl<'a> Causes<'a> {
     }
 
     /// The last thing said on the likeliest way back from `id`.
-    pub fn first_cause(&mut self, id: StepId) -> Option<&Gist> {
+    pub fn first_cause(&mut self, id: StepId) -> Option<&ShortCause> {
         let (mut way, mut next) = (Vec::new(), Some(id));
         while let Some(step) = next.filter(|step| !self.gists.contains_key(step)) {
             self.gists.insert(step, None);

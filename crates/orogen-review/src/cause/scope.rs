@@ -9,6 +9,7 @@ use orogen_value::{Str, Value, View};
 
 use crate::difference::Pick;
 
+/// The module instance that an expression stands in, and the names that are bound there.
 #[derive(Clone)]
 pub(super) struct Scope<'a> {
     root: &'a Config,
@@ -17,6 +18,7 @@ pub(super) struct Scope<'a> {
     innermost: Option<Rc<Binding<'a>>>,
 }
 
+/// A name that `count`, `for_each`, `dynamic` or `for` binds.
 pub(super) struct Binding<'a> {
     name: Str,
     pub role: Role,
@@ -24,6 +26,7 @@ pub(super) struct Binding<'a> {
     outer: Option<Rc<Binding<'a>>>,
 }
 
+/// What a bound name stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Count,

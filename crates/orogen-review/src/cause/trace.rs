@@ -14,6 +14,7 @@ use super::scope::Scope;
 use crate::difference::Pick;
 use crate::index::Index;
 
+/// Follows expressions backwards, to what their values come from.
 pub(super) struct Tracer<'a> {
     pub index: &'a Index<'a>,
     pub evaluator: Evaluator<'a>,

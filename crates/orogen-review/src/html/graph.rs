@@ -15,6 +15,7 @@ use crate::references::references_in;
 
 pub(super) type NodeId = usize;
 
+/// The blocks of a configuration, and which uses which.
 #[derive(Default)]
 pub(super) struct Graph {
     /// For each node, its address if it is a resource, and the nodes that it uses.

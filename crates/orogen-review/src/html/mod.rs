@@ -15,7 +15,7 @@ use self::graph::{Graph, NodeId};
 use crate::Review;
 use crate::cause::{Causes, NEW, StepId};
 use crate::index::Index;
-use crate::summary::{Kind, Rename, first_cause, renames, symbol};
+use crate::summary::{ChangeKind, Rename, first_cause, renames, symbol};
 use crate::words::{caveats, headline, place, subject, visible};
 
 const SCRIPT: &str = concat!(
@@ -60,6 +60,7 @@ struct Reached {
     order: Vec<StepId>,
 }
 
+/// Returns the plan as a web page.
 pub fn html(review: Review<'_>) -> String {
     let json = serde_json::json!(data(review)).to_string().replace('<', "\\u003c");
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
@@ -92,7 +93,7 @@ fn data(review: Review<'_>) -> Data {
     let (mut causes, mut graph, mut reached) =
         (Causes::new(&index), Graph::of(&index), Reached::default());
     let mut listed: Vec<_> = (plan.changes.iter().enumerate())
-        .filter_map(|(id, it)| Some((Kind::of(it)?, id)))
+        .filter_map(|(id, it)| Some((ChangeKind::of(it)?, id)))
         .collect();
     listed.sort_unstable();
     let mut rows = Vec::new();

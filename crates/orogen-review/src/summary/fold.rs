@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use orogen_addr::{InstanceKey, ModuleInstance, Resource};
 use orogen_state::plan::ResourceChange;
 
-use super::kind::{Kind, symbol};
-use crate::cause::{Causes, Gist, NEW};
+use super::kind::{ChangeKind, symbol};
+use crate::cause::{Causes, NEW, ShortCause};
 use crate::difference::Difference;
 use crate::index::{ChangeId, Index};
 use crate::words::{place, some_of};
 
 /// Instances of one block that meet the same fate, in the same attributes, for the same first cause.
 pub(crate) struct Fold {
-    pub kind: Kind,
+    pub kind: ChangeKind,
     pub symbol: &'static str,
     pub members: Vec<ChangeId>,
     /// Empty for the root module.
@@ -39,7 +39,7 @@ pub(crate) fn fold(index: &Index<'_>, causes: &mut Causes<'_>) -> Vec<Fold> {
     let mut gists = vec![None; index.plan.changes.len()];
     let mut in_one_module = BTreeMap::<_, Vec<_>>::new();
     for (id, change) in index.plan.changes.iter().enumerate() {
-        let Some(kind) = Kind::of(change) else { continue };
+        let Some(kind) = ChangeKind::of(change) else { continue };
         let step = causes.of_change(id);
         gists[id] =
             causes.first_cause(step).filter(|it| it.about != Some(id) || it.text != NEW).cloned();
@@ -83,11 +83,11 @@ pub(crate) fn fold(index: &Index<'_>, causes: &mut Causes<'_>) -> Vec<Fold> {
     folds.into_iter().map(|(_, fold)| fold).collect()
 }
 
-fn remark(change: &ResourceChange, kind: Kind) -> &'static str {
+fn remark(change: &ResourceChange, kind: ChangeKind) -> &'static str {
     match change {
         ResourceChange { deposed: Some(_), .. } => " (deposed)",
-        ResourceChange { importing: Some(_), .. } if kind != Kind::Import => " (imported)",
-        ResourceChange { moved_from: Some(_), .. } if kind != Kind::Move => " (moved)",
+        ResourceChange { importing: Some(_), .. } if kind != ChangeKind::Import => " (imported)",
+        ResourceChange { moved_from: Some(_), .. } if kind != ChangeKind::Move => " (moved)",
         _ => "",
     }
 }
@@ -96,7 +96,7 @@ fn remark(change: &ResourceChange, kind: Kind) -> &'static str {
 pub(crate) fn first_cause(
     index: &Index<'_>,
     id: ChangeId,
-    gist: &Gist,
+    gist: &ShortCause,
     names_instance: bool,
 ) -> String {
     let subject =
@@ -116,7 +116,7 @@ pub(crate) fn first_cause(
 /// Values are given where all members share them.
 fn detail(index: &Index<'_>, causes: &Causes<'_>, members: &[ChangeId]) -> String {
     let first = index.change(members[0]);
-    if let (Some(Kind::Move), Some(from)) = (Kind::of(first), &first.moved_from) {
+    if let (Some(ChangeKind::Move), Some(from)) = (ChangeKind::of(first), &first.moved_from) {
         return format!("from {from}{}", if members.len() > 1 { " and so on" } else { "" });
     }
     let describe = |(at, difference): (usize, &Difference)| {

@@ -3,8 +3,9 @@
 use orogen_render::{Ink, is_announced};
 use orogen_state::plan::{Action, ResourceChange};
 
+/// The headings that a summary sorts changes under, the most harmful first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum ChangeKind {
     Destroy,
     Replace,
     Forget,
@@ -15,7 +16,7 @@ pub(crate) enum Kind {
     Read,
 }
 
-impl Kind {
+impl ChangeKind {
     pub fn of(change: &ResourceChange) -> Option<Self> {
         Some(match change.action {
             _ if !is_announced(change) => return None,

@@ -11,7 +11,7 @@ use orogen_render::{Ink, Style};
 use orogen_state::plan::Action;
 
 pub(crate) use self::fold::{Fold, first_cause, fold};
-pub(crate) use self::kind::{Kind, symbol};
+pub(crate) use self::kind::{ChangeKind, symbol};
 pub(crate) use self::renames::{Rename, renames};
 use crate::Review;
 use crate::cause::Causes;
@@ -21,20 +21,23 @@ use crate::words::{caveats, counted, headline, some_of, visible};
 /// No more `moved` blocks than this are suggested.
 const MAX_RENAMES: usize = 50;
 
+/// One line of a summary.
 pub(crate) struct Line {
     pub text: String,
     pub role: Role,
 }
 
+/// What a line of a summary is, which decides how it looks.
 #[derive(Clone, Copy)]
 pub(crate) enum Role {
-    Title(Option<Kind>),
+    Title(Option<ChangeKind>),
     /// With how many objects it stands for.
-    Change(Kind, usize),
+    Change(ChangeKind, usize),
     Cause,
     Plain,
 }
 
+/// Returns a short summary of the plan, in which like changes are folded together.
 pub fn summary(review: Review<'_>, style: Style) -> String {
     let index = Index::new(review);
     let folds = fold(&index, &mut Causes::new(&index));
@@ -42,7 +45,7 @@ pub fn summary(review: Review<'_>, style: Style) -> String {
     for Line { text, role } in lines(&index, &folds) {
         let _ = match role {
             Role::Title(kind) => {
-                writeln!(out, "\n{}", style.paint(kind.map_or(Ink::Bold, Kind::ink), text))
+                writeln!(out, "\n{}", style.paint(kind.map_or(Ink::Bold, ChangeKind::ink), text))
             }
             Role::Change(kind, _) => {
                 let symbol_end =

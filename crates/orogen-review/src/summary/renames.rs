@@ -8,12 +8,13 @@ use orogen_state::plan::{Action, Reason};
 use orogen_value::{Str, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kind::Kind;
+use super::kind::ChangeKind;
 use crate::index::{ChangeId, Index, lineage};
 
 /// Of one resource type, no more ways to fill in its attributes are tried, as each costs a pass.
 const MAX_SHAPES: usize = 64;
 
+/// An object that is destroyed and one that is created, which look like a rename.
 pub(crate) struct Rename {
     pub from: Target,
     pub to: Target,
@@ -190,7 +191,7 @@ fn pairs(index: &Index<'_>) -> BTreeMap<ChangeId, ChangeId> {
     let mut destroyed = FxHashMap::<_, Vec<_>>::default();
     let mut created = BTreeMap::<_, BTreeMap<Vec<Str>, Vec<_>>>::new();
     for (id, change) in index.plan.changes.iter().enumerate() {
-        if Kind::of(change) == Some(Kind::Destroy)
+        if ChangeKind::of(change) == Some(ChangeKind::Destroy)
             && change.deposed.is_none()
             && change.moved_from.is_none()
         {

@@ -19,13 +19,13 @@ use crate::{CheckResult, Extra, State};
 /// The only format that is read or written.
 const FORMAT_VERSION: u64 = 4;
 
-/// A state with its place in a history.
+/// A state as it is stored, with its place in the history of that state.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StateFile {
     pub state: State,
-    /// Rises by one with each stored change.
+    /// A number that rises by one with each stored change.
     pub serial: u64,
-    /// Names the history; it never changes.
+    /// The id of the history, which never changes.
     pub lineage: String,
     /// The version of the program that wrote the file. Writing always gives our own.
     pub terraform_version: String,
@@ -55,10 +55,11 @@ pub enum FormatError {
 }
 
 impl StateFile {
-    /// What is written as `terraform_version`. Both references read any version that is well formed.
+    /// The version that is written as `terraform_version`. Terraform and OpenTofu read any version
+    /// that is well formed.
     pub const WRITER_VERSION: &'static str = env!("CARGO_PKG_VERSION");
 
-    /// The start of a new history, at serial 0.
+    /// Starts a new history, at serial 0.
     pub fn new(state: State) -> Self {
         Self {
             state,
@@ -70,7 +71,7 @@ impl StateFile {
         }
     }
 
-    /// Reads a file. An empty one is no state.
+    /// Reads a state file. Returns `None` if it is empty.
     pub fn decode(bytes: &[u8]) -> Result<Option<Self>, FormatError> {
         if bytes.is_empty() {
             return Ok(None);
@@ -78,12 +79,12 @@ impl StateFile {
         read::file(bytes).map(Some)
     }
 
-    /// One line of JSON and a newline, as OpenTofu writes it.
+    /// Writes the file as one line of JSON and a newline, as OpenTofu does.
     pub fn encode(&self) -> Result<String, FormatError> {
         write::file(self)
     }
 
-    /// The next file of this history: it holds `state`, and its serial is one higher.
+    /// Returns the next file of this history: it holds `state`, and its serial is one higher.
     pub fn followed_by(&self, state: State) -> Self {
         let lineage = match self.lineage.as_str() {
             "" => uuid::Uuid::new_v4().to_string(),
@@ -116,7 +117,7 @@ impl State {
             && matches!((self.content(), other.content()), (Ok(a), Ok(b)) if a == b)
     }
 
-    /// Text that is equal for states with the [same content](Self::same_content).
+    /// Returns text that is equal for states with the [same content](Self::same_content).
     pub(crate) fn content(&self) -> Result<String, FormatError> {
         let mut out = String::new();
         write::content(&mut out, self, None)?;

@@ -100,6 +100,7 @@ open_object!(Object {
     create_before_destroy = "create_before_destroy": bool,
 });
 
+/// One step of a stored attribute path.
 #[derive(Deserialize)]
 pub(super) struct PathStep<'a> {
     #[serde(rename = "type", borrow)]

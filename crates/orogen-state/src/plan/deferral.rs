@@ -2,15 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Work that a plan leaves for a later round of `-converge`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deferral {
-    /// A block, in all instances of its module; for [`DeferralReason::StillInUse`], one instance.
+    /// The address of the deferred block, in all instances of its module. For
+    /// [`DeferralReason::StillInUse`] it is one instance.
     pub address: String,
     pub reason: DeferralReason,
     /// Blocks with changes in this plan, or that are deferred themselves.
     pub waits_for: Vec<String>,
 }
 
+/// Why work is left for a later round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeferralReason {

@@ -1,4 +1,4 @@
-//! What an apply would do.
+//! The model of a plan: what an apply would do.
 
 mod deferral;
 mod saved;
@@ -21,6 +21,7 @@ use crate::{CheckResult, DeposedKey, State};
 pub use deferral::{Deferral, DeferralReason};
 pub use saved::{Basis, PlanFileError, SavedPlan, Snapshot};
 
+/// The changes that an apply would make, and the state that it would start from.
 #[derive(Clone, Default, PartialEq)]
 pub struct Plan {
     pub mode: PlanMode,
@@ -31,7 +32,7 @@ pub struct Plan {
     pub targets: Vec<Target>,
     pub excludes: Vec<Target>,
     pub replace: Vec<InstanceAddr>,
-    /// Sorted by address, then deposed key. Includes no-ops.
+    /// The change of each object, no-ops included, sorted by address and then by deposed key.
     pub changes: Vec<ResourceChange>,
     pub drift: Vec<ResourceChange>,
     /// Root outputs, no-ops included.
@@ -39,7 +40,8 @@ pub struct Plan {
     /// What the planned changes refer to: drift elsewhere is not shown in a normal plan.
     pub relevant_attributes: Vec<(InstanceAddr, Path)>,
     pub checks: Vec<CheckResult>,
-    /// Empty if applying this plan leaves nothing to do.
+    /// The work that is left for a later round. It is empty if applying this plan leaves nothing to
+    /// do.
     pub deferred: Vec<Deferral>,
     /// Deferred instances whose `replace_triggered_by` fires in this plan, and so not in the next.
     pub owed_replacements: Vec<InstanceAddr>,
@@ -51,10 +53,11 @@ pub struct Plan {
     /// Whether `prior_state` differs from what was stored in a way that `-refresh-only` would record.
     pub refreshed_differs: bool,
     pub timestamp: jiff::Timestamp,
-    /// Planning failed part way: it can be shown, never applied.
+    /// Whether planning failed part way. Such a plan can be shown, but never applied.
     pub errored: bool,
 }
 
+/// Whether a plan converges on the configuration, destroys everything or only refreshes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanMode {
@@ -64,21 +67,23 @@ pub enum PlanMode {
     RefreshOnly,
 }
 
+/// The planned change of one object.
 #[derive(Clone, PartialEq)]
 pub struct ResourceChange {
     pub addr: InstanceAddr,
-    /// `Some` only when it differs from `addr`.
+    /// The address that the object was moved from, if that differs from `addr`.
     pub moved_from: Option<InstanceAddr>,
     pub deposed: Option<DeposedKey>,
     pub provider: ProviderConfigAddr,
     pub provider_key: InstanceKey,
     pub action: Action,
     pub reason: Option<Reason>,
-    /// Carries sensitive marks, as `after` does: from the configuration, the state and the schema.
+    /// The object before the change. Like `after`, it has the sensitive marks of the configuration,
+    /// the state and the schema.
     pub before: Value,
     pub after: Value,
-    /// The `after` of a replacement, or of a read that waits, lacks the schema's marks. They are here,
-    /// for readers that have no schema.
+    /// The paths that the schema marks, where `after` lacks those marks: in a replacement, or a
+    /// read that waits. They are for readers that have no schema.
     pub unmarked_secrets: Vec<Path>,
     pub before_identity: Option<Value>,
     pub after_identity: Option<Value>,
@@ -88,6 +93,7 @@ pub struct ResourceChange {
     pub generated_config: Option<String>,
 }
 
+/// How a change names the existing object that it imports.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Importing {
     Id(String),
@@ -96,6 +102,7 @@ pub enum Importing {
     Identity(Value),
 }
 
+/// Why an action was chosen, where the values alone do not show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
@@ -115,10 +122,11 @@ pub enum Reason {
     ReadBecauseCheckNested,
 }
 
+/// The planned change of one output of the root module.
 #[derive(Clone, PartialEq)]
 pub struct OutputChange {
     pub action: Action,
-    /// Its only marks are those of concealed parts, as for `after`.
+    /// The value before the change. Like `after`, it has marks only on its concealed parts.
     pub before: Value,
     pub after: Value,
     /// Whether it is sensitive before or after.
@@ -126,7 +134,7 @@ pub struct OutputChange {
 }
 
 impl Plan {
-    /// Where in `changes` those of one resource are.
+    /// Returns the range of `changes` that belongs to one resource.
     pub fn positions_of(&self, addr: &ResourceAddr) -> Range<usize> {
         let order = |change: &ResourceChange| {
             (&change.addr.module, &change.addr.resource).cmp(&(&addr.module, &addr.resource))
@@ -135,7 +143,7 @@ impl Plan {
             ..self.changes.partition_point(|change| order(change).is_le())
     }
 
-    /// Where in `changes` that of an instance's current object is.
+    /// Returns the position in `changes` of an instance's current object.
     pub fn position_of(&self, addr: &InstanceAddr) -> Option<usize> {
         self.changes.binary_search_by(|it| (&it.addr, &it.deposed).cmp(&(addr, &None))).ok()
     }
@@ -164,7 +172,7 @@ impl Plan {
 }
 
 impl ResourceChange {
-    /// The attributes of the planned object that are known and not empty.
+    /// Returns the attributes of the planned object that are known and not empty.
     pub fn settled_attributes(&self) -> impl Iterator<Item = (&Str, &Value)> {
         self.after.as_entries().into_iter().flatten().filter(|(_, value)| {
             let is_empty = !value.ty().is_primitive() && value.children().is_empty();

@@ -19,7 +19,7 @@ pub struct SavedPlan {
     pub backend_type: String,
     pub backend_arguments: Value,
     pub workspace: String,
-    /// `None` if there was no state.
+    /// The state that the plan was made from, or `None` if there was none.
     pub basis: Option<Basis>,
 }
 
@@ -34,16 +34,16 @@ pub struct Snapshot {
     pub lock_file: Option<String>,
 }
 
-/// The state that a plan was made from.
+/// A fingerprint of the state that a plan was made from, to tell whether the plan is stale.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Basis {
     pub lineage: String,
     pub serial: u64,
-    /// Of the content, since an edit by hand leaves the serial as it was.
+    /// A checksum of the content, since an edit by hand leaves the serial as it was.
     pub checksum: u32,
 }
 
-/// Each displays as a clause about the file.
+/// Why bytes are not a usable plan file. Each displays as a clause about the file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlanFileError {
     #[error("it is a plan of Terraform or OpenTofu, and only the tool that made a plan can use it")]
@@ -57,6 +57,7 @@ pub enum PlanFileError {
 }
 
 impl Basis {
+    /// Takes the fingerprint of a state file.
     pub fn of(file: &StateFile) -> Result<Self, FormatError> {
         Ok(Self {
             lineage: file.lineage.clone(),
@@ -67,12 +68,14 @@ impl Basis {
 }
 
 impl SavedPlan {
+    /// Returns the bytes of the plan file.
     pub fn encode(&self) -> Result<Vec<u8>, FormatError> {
         let body = stored::encode(self)?;
         let header = format!("{MAGIC}{VERSION} {:08x}\n", crc32fast::hash(&body));
         Ok([header.into_bytes(), body].concat())
     }
 
+    /// Reads a plan file, and checks its format and checksum.
     pub fn decode(bytes: &[u8]) -> Result<Self, PlanFileError> {
         if bytes.starts_with(b"PK\x03\x04") {
             return Err(PlanFileError::Foreign);

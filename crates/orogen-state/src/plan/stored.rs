@@ -24,7 +24,7 @@ struct StoredPlan {
     backend_type: String,
     backend_arguments: StoredValue,
     basis: Option<Basis>,
-    /// In base64.
+    /// The contents of each file, in base64.
     files: BTreeMap<String, String>,
     modules: BTreeMap<String, String>,
     lock_file: Option<String>,
@@ -117,6 +117,7 @@ fn addresses<T: FromStr<Err = AddressError>>(texts: &[String]) -> Result<Vec<T>>
     texts.iter().map(|text| Ok(text.parse()?)).collect()
 }
 
+/// Writes a saved plan as JSON.
 pub fn encode(saved: &SavedPlan) -> Result<Vec<u8>> {
     let plan = &saved.plan;
     let mut encoder = Encoder::default();
@@ -231,6 +232,7 @@ impl Encoder {
     }
 }
 
+/// Reads what [`encode`] wrote.
 pub fn decode(json: &str) -> Result<SavedPlan> {
     let stored: StoredPlan = wire::parse(json)?;
     let types = (stored.types.iter()).map(|ty| Ok(json::decode_type(ty.get())?));

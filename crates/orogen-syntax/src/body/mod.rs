@@ -11,7 +11,7 @@ use ecow::EcoString;
 
 use crate::{Diagnostic, Diagnostics, Expr, Name, Span, codes};
 
-/// `name = expr`
+/// An argument of a block or a file: `name = expr`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attribute {
     pub name: Name,
@@ -19,12 +19,13 @@ pub struct Attribute {
 }
 
 impl Attribute {
+    /// Returns the span from the name to the end of the value.
     pub fn span(&self) -> Span {
         self.name.span.to(self.expr.span)
     }
 }
 
-/// `kind "label" { body }`
+/// A block: `kind "label" { body }`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     pub kind: Name,
@@ -35,7 +36,8 @@ pub struct Block {
 }
 
 impl Block {
-    /// The kind of the blocks that this one stands for: its own, or the label of a `dynamic`.
+    /// Returns the kind of the blocks that this one stands for: its own, or the label of a
+    /// `dynamic`.
     pub fn produced_kind(&self) -> &Name {
         self.labels.first().filter(|_| self.kind.text == "dynamic").unwrap_or(&self.kind)
     }
@@ -53,6 +55,7 @@ pub struct Schema<'a> {
 }
 
 impl<'a> Schema<'a> {
+    /// The schema that allows nothing.
     pub const EMPTY: Schema<'static> = Schema { required: &[], optional: &[], blocks: &[] };
 
     fn attribute_names(&self) -> impl Iterator<Item = &'a str> {
@@ -80,19 +83,22 @@ pub struct Content {
 }
 
 impl Content {
+    /// Finds an argument by its name.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name.text == name)
     }
 
-    /// The value of an argument.
+    /// Returns the value of an argument.
     pub fn expr(&self, name: &str) -> Option<&Expr> {
         self.attribute(name).map(|attribute| &attribute.expr)
     }
 
+    /// Iterates over the blocks of one kind.
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind.text == kind)
     }
 
+    /// Whether there are no arguments and no blocks.
     pub fn is_empty(&self) -> bool {
         self.attributes.is_empty() && self.blocks.is_empty()
     }
@@ -134,18 +140,19 @@ impl Default for Body {
 }
 
 impl Body {
-    /// A body made of the given items, as if it were written in native syntax at `span`.
+    /// Makes a body of the given items, as if it were written in native syntax at `span`.
     pub fn new(content: Content, span: Span) -> Self {
         Self { form: Arc::new(Form::Native(content)), span }
     }
 
-    /// A body made of a JSON object, or of an array of them.
+    /// Makes a body of a JSON object, or of an array of them.
     pub fn from_json(value: Expr) -> Self {
         Self { span: value.span, form: Arc::new(Form::Json { value, taken: Vec::new() }) }
     }
 
-    /// This body as an override file changes it: each argument of `over` replaces the one of the same
-    /// name, and each kind of block in `over` replaces all blocks of that kind, `dynamic` ones included.
+    /// Returns this body as an override file changes it: each argument of `over` replaces the one
+    /// of the same name, and each kind of block in `over` replaces all blocks of that kind,
+    /// `dynamic` ones included.
     pub fn overridden_by(&self, over: &Body) -> Body {
         Self {
             form: Arc::new(Form::Overridden { base: self.clone(), over: over.clone() }),
@@ -153,17 +160,17 @@ impl Body {
         }
     }
 
-    /// The items of both bodies. An argument set in both is an error when it is read.
+    /// Returns the items of both bodies. An argument set in both is an error when it is read.
     pub fn joined_with(&self, other: &Body) -> Body {
         Self { form: Arc::new(Form::Joined(self.clone(), other.clone())), span: self.span }
     }
 
-    /// From the opening brace to the closing one, or the whole file.
+    /// Returns the span from the opening brace to the closing one, or of the whole file.
     pub fn span(&self) -> Span {
         self.span
     }
 
-    /// Where to report that something is missing from this body.
+    /// Returns the place at which to report that something is missing from this body.
     pub fn missing_item_span(&self) -> Span {
         match &*self.form {
             Form::Json { value, .. } if value.as_map().is_some() => self.span.last_byte(),
@@ -172,7 +179,7 @@ impl Body {
         }
     }
 
-    /// The items themselves, when the body is plain native syntax.
+    /// Returns the items themselves, when the body is plain native syntax.
     pub fn as_native(&self) -> Option<&Content> {
         match &*self.form {
             Form::Native(content) => Some(content),
@@ -212,7 +219,8 @@ impl Body {
         }
     }
 
-    /// Every item, without a schema and without checks. All JSON properties come as arguments.
+    /// Returns every item, without a schema and without checks. All JSON properties come as
+    /// arguments.
     pub fn items(&self) -> Content {
         match &*self.form {
             Form::Native(content) => content.clone(),

@@ -1,7 +1,7 @@
 //! Replacing what older versions of the language needed: `"${x}"`, quoted types and bare labels.
 
 use super::{Unwrap, Word};
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{Attribute, Block, Body, ExprKind, Span};
 
 /// The tokens of a file as words, with the old idioms replaced.
@@ -70,8 +70,8 @@ impl<'a, 't> Rewriter<'a, 't> {
             return;
         };
         let words = block.labels.iter().flat_map(|label| {
-            let text = Word::new(Kind::QuotedText, escape(label).into_bytes());
-            [Word::new(Kind::OpenQuote, b"\""), text, Word::new(Kind::CloseQuote, b"\"")]
+            let text = Word::new(TokenKind::QuotedText, escape(label).into_bytes());
+            [Word::new(TokenKind::OpenQuote, b"\""), text, Word::new(TokenKind::CloseQuote, b"\"")]
         });
         self.replacements.push((Span { start: block.kind.span.end, ..last.span }, words.collect()));
     }
@@ -79,19 +79,19 @@ impl<'a, 't> Rewriter<'a, 't> {
     fn type_constraint(&self, tokens: &[Token]) -> Option<Vec<Word<'a>>> {
         let (name, element): (&[u8], &[u8]) = match tokens {
             [word] => (&self.bytes[word.range()], b"any"),
-            [Token { kind: Kind::OpenQuote, .. }, text, _] => {
+            [Token { kind: TokenKind::OpenQuote, .. }, text, _] => {
                 (&self.bytes[text.range()], b"string")
             }
             _ => return None,
         };
-        let word = Word::new(Kind::Ident, name);
+        let word = Word::new(TokenKind::Ident, name);
         match (name, element) {
             (b"string", _) => Some(vec![word]),
             (b"list" | b"map", _) | (b"set", b"any") => Some(vec![
                 word,
-                Word::new(Kind::OpenParen, b"("),
-                Word::new(Kind::Ident, element),
-                Word::new(Kind::CloseParen, b")"),
+                Word::new(TokenKind::OpenParen, b"("),
+                Word::new(TokenKind::Ident, element),
+                Word::new(TokenKind::CloseParen, b")"),
             ]),
             _ => None,
         }
@@ -99,27 +99,27 @@ impl<'a, 't> Rewriter<'a, 't> {
 
     /// The inside of `"${...}"`, in parentheses if it has several lines.
     fn unwrapped(&self, tokens: &[Token]) -> Option<Vec<Word<'a>>> {
-        let [Token { kind: Kind::OpenQuote, .. }, _, inside @ .., _, _] = tokens else {
+        let [Token { kind: TokenKind::OpenQuote, .. }, _, inside @ .., _, _] = tokens else {
             return None;
         };
         let mut quotes = 0;
         for token in inside {
             match token.kind {
-                Kind::OpenQuote => quotes += 1,
-                Kind::CloseQuote => quotes -= 1,
-                // The references leave a heredoc with sequences wrapped.
-                Kind::CloseSequence if quotes == 0 => return None,
+                TokenKind::OpenQuote => quotes += 1,
+                TokenKind::CloseQuote => quotes -= 1,
+                // Terraform and OpenTofu leave a heredoc with sequences wrapped.
+                TokenKind::CloseSequence if quotes == 0 => return None,
                 _ => {}
             }
         }
-        let is_content = |token: &Token| token.kind != Kind::Newline;
+        let is_content = |token: &Token| token.kind != TokenKind::Newline;
         let inside =
             &inside[inside.iter().position(is_content)?..=inside.iter().rposition(is_content)?];
         let mut words: Vec<Word> = self.words(inside).collect();
         let ends = (words.first()?.kind, words.last()?.kind);
-        if !inside.iter().all(is_content) && ends != (Kind::OpenParen, Kind::CloseParen) {
-            words.insert(0, Word::new(Kind::OpenParen, b"("));
-            words.push(Word::new(Kind::CloseParen, b")"));
+        if !inside.iter().all(is_content) && ends != (TokenKind::OpenParen, TokenKind::CloseParen) {
+            words.insert(0, Word::new(TokenKind::OpenParen, b"("));
+            words.push(Word::new(TokenKind::CloseParen, b")"));
         }
         Some(words)
     }

@@ -3,7 +3,7 @@
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Word, spacing};
-use crate::lexer::Kind;
+use crate::lexer::TokenKind;
 
 const INDENT: usize = 2;
 
@@ -21,7 +21,7 @@ pub(super) fn arrange(words: &mut [Word]) {
     let mut indentation = Indentation::default();
     for line in &mut lines {
         spacing::separate(line.words);
-        if line.words[0].kind != Kind::Newline {
+        if line.words[0].kind != TokenKind::Newline {
             line.words[0].spaces_before = INDENT * indentation.level_of(line.net_brackets());
         }
     }
@@ -31,9 +31,9 @@ pub(super) fn arrange(words: &mut [Word]) {
 
 impl<'w, 'a> Line<'w, 'a> {
     fn new(words: &'w mut [Word<'a>]) -> Self {
-        let comment =
-            Some(words.len() - 1).filter(|&last| last > 0 && words[last].kind == Kind::Comment);
-        let assign = (1..words.len()).find(|&index| words[index].kind == Kind::Assign);
+        let comment = Some(words.len() - 1)
+            .filter(|&last| last > 0 && words[last].kind == TokenKind::Comment);
+        let assign = (1..words.len()).find(|&index| words[index].kind == TokenKind::Assign);
         let assign = assign.filter(|&index| net_brackets(&words[index..]) == 0);
         Self { words, assign, comment }
     }
@@ -44,7 +44,7 @@ impl<'w, 'a> Line<'w, 'a> {
         net_brackets(
             &head[..head
                 .iter()
-                .position(|word| word.kind == Kind::OpenHeredoc)
+                .position(|word| word.kind == TokenKind::OpenHeredoc)
                 .unwrap_or(head.len())],
         )
     }

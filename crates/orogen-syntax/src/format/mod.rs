@@ -1,4 +1,4 @@
-//! The canonical layout, byte for byte as the references write it.
+//! The canonical layout, byte for byte as Terraform and OpenTofu write it.
 //!
 //! Formatting first replaces a few old idioms, and then changes only the spaces between tokens.
 
@@ -8,7 +8,7 @@ mod spacing;
 
 use std::borrow::Cow;
 
-use crate::lexer::{Kind, Token, lex_code};
+use crate::lexer::{Token, TokenKind, lex_code};
 use crate::parse::parse_native_file;
 use crate::{Body, Diagnostic, Diagnostics, Sources, codes};
 
@@ -34,7 +34,7 @@ pub fn format(sources: &Sources, name: &str, bytes: &[u8]) -> Result<Vec<u8>, Di
         !found.has_errors()
     };
     // Inside `"${ }"` a line may break anywhere. Without the wrapper some breaks end the argument, and where
-    // the references would then write a broken file, we keep the wrappers.
+    // Terraform and OpenTofu would then write a broken file, we keep the wrappers.
     let attempts = [Unwrap::Yes, Unwrap::No].into_iter();
     attempts.map(|unwrap| write(&body, &tokens, bytes, unwrap)).find(is_sound).ok_or_else(|| {
         let detail = format!(
@@ -67,29 +67,33 @@ fn write(body: &Body, tokens: &[Token], bytes: &[u8], unwrap: Unwrap) -> Vec<u8>
 
 /// A token to be written. It holds bytes because a comment need not be UTF-8.
 struct Word<'a> {
-    kind: Kind,
+    kind: TokenKind,
     bytes: Cow<'a, [u8]>,
     spaces_before: usize,
 }
 
 impl<'a> Word<'a> {
-    fn new(kind: Kind, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+    fn new(kind: TokenKind, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
         Self { kind, bytes: bytes.into(), spaces_before: 0 }
     }
 
     fn ends_line(&self) -> bool {
-        self.kind == Kind::Newline || (self.kind == Kind::Comment && self.bytes.ends_with(b"\n"))
+        self.kind == TokenKind::Newline
+            || (self.kind == TokenKind::Comment && self.bytes.ends_with(b"\n"))
     }
 
     /// 1 if it opens a bracket of any kind, -1 if it closes one.
     fn bracket_change(&self) -> isize {
         match self.kind {
-            Kind::OpenBrace
-            | Kind::OpenBracket
-            | Kind::OpenParen
-            | Kind::OpenInterpolation
-            | Kind::OpenDirective => 1,
-            Kind::CloseBrace | Kind::CloseBracket | Kind::CloseParen | Kind::CloseSequence => -1,
+            TokenKind::OpenBrace
+            | TokenKind::OpenBracket
+            | TokenKind::OpenParen
+            | TokenKind::OpenInterpolation
+            | TokenKind::OpenDirective => 1,
+            TokenKind::CloseBrace
+            | TokenKind::CloseBracket
+            | TokenKind::CloseParen
+            | TokenKind::CloseSequence => -1,
             _ => 0,
         }
     }

@@ -1,7 +1,7 @@
 //! Which neighbours on a line have a space between them.
 
 use super::Word;
-use crate::lexer::Kind::{self, *};
+use crate::lexer::TokenKind::{self, *};
 
 pub(super) fn separate(line: &mut [Word]) {
     for index in 1..line.len() {
@@ -11,7 +11,7 @@ pub(super) fn separate(line: &mut [Word]) {
 }
 
 /// The first rule that fits decides.
-fn has_space(before: Option<Kind>, left: &Word, right: &Word) -> bool {
+fn has_space(before: Option<TokenKind>, left: &Word, right: &Word) -> bool {
     match (left.kind, right.kind) {
         (_, Newline | Dot | Comma | Ellipsis) | (Dot, _) => false,
         (Ident, OpenParen | DoubleColon) | (DoubleColon, Ident) => false,
@@ -31,9 +31,9 @@ fn has_space(before: Option<Kind>, left: &Word, right: &Word) -> bool {
     }
 }
 
-/// Whether a minus after this token is taken for a sign. After a keyword, `=>` or `${` it is one too, but
-/// the references space it as a subtraction.
-fn starts_operand(kind: Kind) -> bool {
+/// Whether a minus after this token is taken for a sign. After a keyword, `=>` or `${` it is one
+/// too, but Terraform and OpenTofu space it as a subtraction.
+fn starts_operand(kind: TokenKind) -> bool {
     let opens =
         matches!(kind, OpenParen | OpenBrace | OpenBracket | Assign | Colon | Comma | Question);
     let computes = matches!(kind, Plus | Minus | Star | Slash | Percent | And | Or | Bang);

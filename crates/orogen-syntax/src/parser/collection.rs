@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ecow::EcoString;
 
 use super::Parser;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{Expr, ExprKind, For, ObjectItem};
 
 const INVALID_FOR: &str = "Invalid 'for' expression";
@@ -26,29 +26,29 @@ impl ForHead {
 
 impl Parser<'_> {
     pub(super) fn tuple(&mut self, open: Token) -> ExprKind {
-        self.for_expression(Kind::CloseBracket).unwrap_or_else(|| {
+        self.for_expression(TokenKind::CloseBracket).unwrap_or_else(|| {
             ExprKind::Tuple(self.with_newlines(false, |parser| parser.elements(open)).into())
         })
     }
 
     pub(super) fn object(&mut self, open: Token) -> ExprKind {
-        self.for_expression(Kind::CloseBrace).unwrap_or_else(|| {
+        self.for_expression(TokenKind::CloseBrace).unwrap_or_else(|| {
             ExprKind::Object(self.with_newlines(true, |parser| parser.object_items(open)).into())
         })
     }
 
     fn elements(&mut self, open: Token) -> Vec<Expr> {
         let mut elements = Vec::new();
-        while self.eat(Kind::CloseBracket).is_none() {
-            let Some(element) = self.expression_before(Kind::CloseBracket) else {
+        while self.eat(TokenKind::CloseBracket).is_none() {
+            let Some(element) = self.expression_before(TokenKind::CloseBracket) else {
                 break;
             };
             elements.push(element);
-            if self.eat(Kind::Comma).is_none() && !self.at(Kind::CloseBracket) {
+            if self.eat(TokenKind::Comma).is_none() && !self.at(TokenKind::CloseBracket) {
                 let detail =
                     "Put a comma between two elements, and a closing bracket after the last.";
                 self.unexpected_inside(open, "Missing item separator", detail);
-                self.skip_past(Kind::CloseBracket);
+                self.skip_past(TokenKind::CloseBracket);
                 break;
             }
         }
@@ -58,24 +58,24 @@ impl Parser<'_> {
     fn object_items(&mut self, open: Token) -> Vec<ObjectItem> {
         let mut items = Vec::new();
         loop {
-            while self.eat(Kind::Newline).is_some() {}
-            if self.eat(Kind::CloseBrace).is_some() {
+            while self.eat(TokenKind::Newline).is_some() {}
+            if self.eat(TokenKind::CloseBrace).is_some() {
                 return items;
             }
-            let Some(key) = self.expression_before(Kind::CloseBrace) else {
+            let Some(key) = self.expression_before(TokenKind::CloseBrace) else {
                 return items;
             };
-            if self.eat(Kind::Assign).or_else(|| self.eat(Kind::Colon)).is_none() {
+            if self.eat(TokenKind::Assign).or_else(|| self.eat(TokenKind::Colon)).is_none() {
                 let detail = "Write each item as key = value. A key with spaces or punctuation needs double quotes.";
                 self.unexpected_inside(open, "Missing key/value separator", detail);
                 break;
             }
-            let Some(value) = self.expression_before(Kind::CloseBrace) else {
+            let Some(value) = self.expression_before(TokenKind::CloseBrace) else {
                 return items;
             };
             items.push(ObjectItem { key, value });
-            if self.eat(Kind::Comma).is_none()
-                && !matches!(self.peek().kind, Kind::Newline | Kind::CloseBrace)
+            if self.eat(TokenKind::Comma).is_none()
+                && !matches!(self.peek().kind, TokenKind::Newline | TokenKind::CloseBrace)
             {
                 self.unexpected_inside(
                     open,
@@ -85,12 +85,12 @@ impl Parser<'_> {
                 break;
             }
         }
-        self.skip_past(Kind::CloseBrace);
+        self.skip_past(TokenKind::CloseBrace);
         items
     }
 
     /// The `for` expression that `close` ends, if one starts here.
-    fn for_expression(&mut self, close: Kind) -> Option<ExprKind> {
+    fn for_expression(&mut self, close: TokenKind) -> Option<ExprKind> {
         self.with_newlines(false, |parser| {
             parser.at_keyword("for").then(|| {
                 parser.bump();
@@ -100,12 +100,12 @@ impl Parser<'_> {
     }
 
     /// What follows the word `for`, up to the end of the collection. On failure, `close` has been passed.
-    pub(super) fn for_head(&mut self, close: Kind) -> Option<ForHead> {
+    pub(super) fn for_head(&mut self, close: TokenKind) -> Option<ForHead> {
         const FORM: &str =
             "It must start like this: for VALUE in COLLECTION, or for KEY, VALUE in COLLECTION.";
-        let first = self.require(self.at(Kind::Ident), close, FORM)?;
-        let (key_var, value_var) = match self.eat(Kind::Comma) {
-            Some(_) => (Some(first), self.require(self.at(Kind::Ident), close, FORM)?),
+        let first = self.require(self.at(TokenKind::Ident), close, FORM)?;
+        let (key_var, value_var) = match self.eat(TokenKind::Comma) {
+            Some(_) => (Some(first), self.require(self.at(TokenKind::Ident), close, FORM)?),
             None => (None, first),
         };
         self.require(self.at_keyword("in"), close, FORM)?;
@@ -116,14 +116,14 @@ impl Parser<'_> {
         })
     }
 
-    fn for_clauses(&mut self, close: Kind) -> Option<Arc<For>> {
+    fn for_clauses(&mut self, close: TokenKind) -> Option<Arc<For>> {
         let head = self.for_head(close)?;
-        self.require(self.at(Kind::Colon), close, "A colon must follow the collection.")?;
+        self.require(self.at(TokenKind::Colon), close, "A colon must follow the collection.")?;
         let mut each = head.yielding(self.expression_before(close)?);
-        if self.eat(Kind::Arrow).is_some() {
+        if self.eat(TokenKind::Arrow).is_some() {
             each.key = Some(std::mem::replace(&mut each.value, self.expression_before(close)?));
         }
-        let ellipsis = self.eat(Kind::Ellipsis);
+        let ellipsis = self.eat(TokenKind::Ellipsis);
         each.group = ellipsis.is_some();
         if self.at_keyword("if") {
             self.bump();
@@ -140,8 +140,8 @@ impl Parser<'_> {
         Some(Arc::new(each))
     }
 
-    fn check_for_form(&mut self, each: &For, ellipsis: Option<Token>, close: Kind) {
-        if close == Kind::CloseBrace {
+    fn check_for_form(&mut self, each: &For, ellipsis: Option<Token>, close: TokenKind) {
+        if close == TokenKind::CloseBrace {
             if each.key.is_none() {
                 self.error(
                     each.value.span,
@@ -168,7 +168,7 @@ impl Parser<'_> {
     }
 
     /// Takes the next token if it `fits`, and otherwise gives up on the `for` that `close` ends.
-    fn require(&mut self, fits: bool, close: Kind, detail: &str) -> Option<Token> {
+    fn require(&mut self, fits: bool, close: TokenKind, detail: &str) -> Option<Token> {
         if !fits {
             self.unexpected(INVALID_FOR, detail);
             self.skip_past(close);

@@ -3,25 +3,25 @@
 use std::sync::Arc;
 
 use super::Parser;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{BinaryOp, Call, Diagnostic, Expr, ExprKind, Step, StepKind, UnaryOp, codes};
 
 /// The operator, and how tightly it binds.
-fn binary_operator(kind: Kind) -> Option<(BinaryOp, u8)> {
+fn binary_operator(kind: TokenKind) -> Option<(BinaryOp, u8)> {
     Some(match kind {
-        Kind::Or => (BinaryOp::Or, 1),
-        Kind::And => (BinaryOp::And, 2),
-        Kind::Equal => (BinaryOp::Equal, 3),
-        Kind::NotEqual => (BinaryOp::NotEqual, 3),
-        Kind::Less => (BinaryOp::Less, 4),
-        Kind::LessOrEqual => (BinaryOp::LessOrEqual, 4),
-        Kind::Greater => (BinaryOp::Greater, 4),
-        Kind::GreaterOrEqual => (BinaryOp::GreaterOrEqual, 4),
-        Kind::Plus => (BinaryOp::Add, 5),
-        Kind::Minus => (BinaryOp::Subtract, 5),
-        Kind::Star => (BinaryOp::Multiply, 6),
-        Kind::Slash => (BinaryOp::Divide, 6),
-        Kind::Percent => (BinaryOp::Modulo, 6),
+        TokenKind::Or => (BinaryOp::Or, 1),
+        TokenKind::And => (BinaryOp::And, 2),
+        TokenKind::Equal => (BinaryOp::Equal, 3),
+        TokenKind::NotEqual => (BinaryOp::NotEqual, 3),
+        TokenKind::Less => (BinaryOp::Less, 4),
+        TokenKind::LessOrEqual => (BinaryOp::LessOrEqual, 4),
+        TokenKind::Greater => (BinaryOp::Greater, 4),
+        TokenKind::GreaterOrEqual => (BinaryOp::GreaterOrEqual, 4),
+        TokenKind::Plus => (BinaryOp::Add, 5),
+        TokenKind::Minus => (BinaryOp::Subtract, 5),
+        TokenKind::Star => (BinaryOp::Multiply, 6),
+        TokenKind::Slash => (BinaryOp::Divide, 6),
+        TokenKind::Percent => (BinaryOp::Modulo, 6),
         _ => return None,
     })
 }
@@ -31,7 +31,7 @@ impl Parser<'_> {
         self.descend();
         let mark = self.mark();
         let mut expr = self.binary(0);
-        if !self.lost_since(mark) && self.eat(Kind::Question).is_some() {
+        if !self.lost_since(mark) && self.eat(TokenKind::Question).is_some() {
             expr = self.conditional(expr);
         }
         self.depth -= 1;
@@ -39,7 +39,7 @@ impl Parser<'_> {
     }
 
     /// An expression, or nothing if it went wrong, in which case the enclosing `close` has been passed.
-    pub(super) fn expression_before(&mut self, close: Kind) -> Option<Expr> {
+    pub(super) fn expression_before(&mut self, close: TokenKind) -> Option<Expr> {
         let mark = self.mark();
         let expr = self.expression();
         if self.lost_since(mark) {
@@ -55,7 +55,7 @@ impl Parser<'_> {
         if self.lost_since(mark) {
             return condition;
         }
-        if self.eat(Kind::Colon).is_none() {
+        if self.eat(TokenKind::Colon).is_none() {
             let detail =
                 "Write condition ? a : b. To spread it over several lines, put it in parentheses.";
             self.error(self.span(self.peek()), "Missing false expression in conditional", detail);
@@ -111,13 +111,13 @@ impl Parser<'_> {
 
     fn term(&mut self, first: Token) -> ExprKind {
         let parse: fn(&mut Self, Token) -> ExprKind = match first.kind {
-            Kind::Number => Self::number,
-            Kind::Ident => Self::word,
-            Kind::OpenQuote | Kind::OpenHeredoc => Self::string,
-            Kind::Minus | Kind::Bang => Self::unary,
-            Kind::OpenParen => Self::parenthesised,
-            Kind::OpenBracket => Self::tuple,
-            Kind::OpenBrace => Self::object,
+            TokenKind::Number => Self::number,
+            TokenKind::Ident => Self::word,
+            TokenKind::OpenQuote | TokenKind::OpenHeredoc => Self::string,
+            TokenKind::Minus | TokenKind::Bang => Self::unary,
+            TokenKind::OpenParen => Self::parenthesised,
+            TokenKind::OpenBracket => Self::tuple,
+            TokenKind::OpenBrace => Self::object,
             _ => return self.no_term(first),
         };
         self.bump();
@@ -126,11 +126,11 @@ impl Parser<'_> {
 
     fn no_term(&mut self, found: Token) -> ExprKind {
         let detail = match found.kind {
-            Kind::End => "The text ends where a value should be.",
-            Kind::Newline => {
+            TokenKind::End => "The text ends where a value should be.",
+            TokenKind::Newline => {
                 "The line ends where a value should be. To spread an expression over lines, put it in parentheses."
             }
-            Kind::Less if self.text[found.start as usize..].starts_with("<<") => {
+            TokenKind::Less if self.text[found.start as usize..].starts_with("<<") => {
                 "A heredoc opens with <<NAME or <<-NAME, and nothing may follow on that line, not even a space."
             }
             _ => {
@@ -155,7 +155,7 @@ impl Parser<'_> {
 
     fn word(&mut self, token: Token) -> ExprKind {
         match self.text(token) {
-            _ if matches!(self.peek().kind, Kind::OpenParen | Kind::DoubleColon) => {
+            _ if matches!(self.peek().kind, TokenKind::OpenParen | TokenKind::DoubleColon) => {
                 self.call(token)
             }
             "true" => ExprKind::Bool(true),
@@ -166,7 +166,7 @@ impl Parser<'_> {
     }
 
     fn unary(&mut self, token: Token) -> ExprKind {
-        let op = if token.kind == Kind::Minus { UnaryOp::Negate } else { UnaryOp::Not };
+        let op = if token.kind == TokenKind::Minus { UnaryOp::Negate } else { UnaryOp::Not };
         ExprKind::Unary { op, operand: Arc::new(self.nested(Self::operand)) }
     }
 
@@ -175,11 +175,11 @@ impl Parser<'_> {
             let mark = parser.mark();
             let inner = parser.expression();
             if parser.lost_since(mark) || parser.diagnostics.len() > mark.errors {
-                parser.skip_past(Kind::CloseParen);
+                parser.skip_past(TokenKind::CloseParen);
                 return ExprKind::Null;
             }
             let close = parser.bump();
-            if close.kind != Kind::CloseParen {
+            if close.kind != TokenKind::CloseParen {
                 parser.error(
                     parser.span(close),
                     "Unbalanced parentheses",
@@ -193,11 +193,11 @@ impl Parser<'_> {
 
     fn steps(&mut self) -> Vec<Step> {
         let mut steps = Vec::new();
-        while matches!(self.peek().kind, Kind::Dot | Kind::OpenBracket) {
+        while matches!(self.peek().kind, TokenKind::Dot | TokenKind::OpenBracket) {
             let first = self.bump();
-            let kind = match (first.kind, self.eat(Kind::Star)) {
-                (Kind::Dot, Some(_)) => Some(self.attribute_splat()),
-                (Kind::Dot, None) => self.after_dot(),
+            let kind = match (first.kind, self.eat(TokenKind::Star)) {
+                (TokenKind::Dot, Some(_)) => Some(self.attribute_splat()),
+                (TokenKind::Dot, None) => self.after_dot(),
                 (_, Some(_)) => Some(self.full_splat()),
                 (_, None) => self.with_newlines(false, Self::index),
             };
@@ -207,10 +207,10 @@ impl Parser<'_> {
     }
 
     fn after_dot(&mut self) -> Option<StepKind> {
-        if let Some(name) = self.eat(Kind::Ident) {
+        if let Some(name) = self.eat(TokenKind::Ident) {
             return Some(StepKind::Attr(self.text(name).into()));
         }
-        let Some(number) = self.eat(Kind::Number) else {
+        let Some(number) = self.eat(TokenKind::Number) else {
             self.error(
                 self.span(self.peek()),
                 "Invalid attribute name",
@@ -230,8 +230,8 @@ impl Parser<'_> {
     /// `.*` applies only the dotted steps that follow it to each element.
     fn attribute_splat(&mut self) -> StepKind {
         let mut each = Vec::new();
-        while let Some(dot) = self.eat(Kind::Dot) {
-            if self.at(Kind::Star) {
+        while let Some(dot) = self.eat(TokenKind::Dot) {
+            if self.at(TokenKind::Star) {
                 self.unexpected(
                     "Nested splat expression not allowed",
                     "Write [*] in place of each \".*\".",
@@ -249,17 +249,17 @@ impl Parser<'_> {
     }
 
     fn index(&mut self) -> Option<StepKind> {
-        let key = self.expression_before(Kind::CloseBracket)?;
+        let key = self.expression_before(TokenKind::CloseBracket)?;
         self.close_bracket("An index holds one value and ends with \"]\".");
         Some(StepKind::Index(key))
     }
 
     fn close_bracket(&mut self, detail: &str) {
-        if self.at(Kind::CloseBracket) || self.lost {
+        if self.at(TokenKind::CloseBracket) || self.lost {
             self.bump();
         } else {
             let found = self.span(self.peek());
-            self.skip_past(Kind::CloseBracket);
+            self.skip_past(TokenKind::CloseBracket);
             let error = Diagnostic::error(codes::MISSING_CLOSE_BRACKET, detail)
                 .at(self.span(self.previous));
             self.report(error.with_related(found, "expected before this"));
@@ -268,15 +268,15 @@ impl Parser<'_> {
 
     fn call(&mut self, first: Token) -> ExprKind {
         let mut name = self.name(first);
-        while self.eat(Kind::DoubleColon).is_some() {
-            let Some(part) = self.eat(Kind::Ident) else {
+        while self.eat(TokenKind::DoubleColon).is_some() {
+            let Some(part) = self.eat(TokenKind::Ident) else {
                 return self.broken_call_name();
             };
             name.text.push_str("::");
             name.text.push_str(self.text(part));
             name.span = self.span_from(first);
         }
-        let Some(open) = self.eat(Kind::OpenParen) else {
+        let Some(open) = self.eat(TokenKind::OpenParen) else {
             return self.broken_call_name();
         };
         let (args, expand_last) = self.with_newlines(false, |parser| parser.arguments(open));
@@ -287,27 +287,29 @@ impl Parser<'_> {
         let found = self.bump();
         let detail = "Call a provider's function like this: provider::NAME::FUNCTION(ARGUMENTS).";
         self.error(self.span(found), "Invalid function call", detail);
-        while !matches!(self.bump().kind, Kind::OpenParen | Kind::End) {}
-        self.skip_past(Kind::CloseParen);
+        while !matches!(self.bump().kind, TokenKind::OpenParen | TokenKind::End) {}
+        self.skip_past(TokenKind::CloseParen);
         ExprKind::Null
     }
 
     /// The arguments, and whether the last is expanded.
     fn arguments(&mut self, open: Token) -> (Vec<Expr>, bool) {
         let mut args = Vec::new();
-        while self.eat(Kind::CloseParen).is_none() {
-            let Some(arg) = self.expression_before(Kind::CloseParen) else {
+        while self.eat(TokenKind::CloseParen).is_none() {
+            let Some(arg) = self.expression_before(TokenKind::CloseParen) else {
                 break;
             };
             args.push(arg);
             let separator = self.bump();
             match separator.kind {
-                Kind::Comma => continue,
-                Kind::CloseParen => break,
-                Kind::Ellipsis if self.eat(Kind::CloseParen).is_some() => return (args, true),
+                TokenKind::Comma => continue,
+                TokenKind::CloseParen => break,
+                TokenKind::Ellipsis if self.eat(TokenKind::CloseParen).is_some() => {
+                    return (args, true);
+                }
                 _ => self.bad_argument_separator(open, separator),
             }
-            self.skip_past(Kind::CloseParen);
+            self.skip_past(TokenKind::CloseParen);
             break;
         }
         (args, false)
@@ -315,14 +317,14 @@ impl Parser<'_> {
 
     fn bad_argument_separator(&mut self, open: Token, found: Token) {
         match found.kind {
-            Kind::Ellipsis => {
+            TokenKind::Ellipsis => {
                 self.confused(
                     found,
                     "Missing closing parenthesis",
                     "Only the last argument can be expanded.",
                 );
             }
-            Kind::End => {
+            TokenKind::End => {
                 self.error(
                     self.span(open),
                     "Unterminated function call",

@@ -10,7 +10,7 @@ mod structure;
 mod template;
 mod text;
 
-use crate::lexer::{Kind, Token, lex_code, lex_template};
+use crate::lexer::{Token, TokenKind, lex_code, lex_template};
 use crate::{
     Body, Diagnostic, Diagnostics, Expr, ExprKind, MAX_NESTING, Name, Span, characters, codes,
 };
@@ -30,7 +30,7 @@ pub(crate) fn expression(text: &str, origin: Span) -> Result<Expr, Diagnostics> 
     let mut parser = Parser::new(text, lex_code(text), origin, 0);
     parser.newlines_matter = false;
     let expr = parser.outermost(Parser::expression);
-    if !parser.at(Kind::End) && parser.diagnostics.is_empty() {
+    if !parser.at(TokenKind::End) && parser.diagnostics.is_empty() {
         parser.unexpected(
             "Extra characters after expression",
             "The expression is complete, but more text follows.",
@@ -63,7 +63,7 @@ struct Parser<'a> {
     /// False between brackets and parentheses, where line breaks are only space.
     newlines_matter: bool,
     lost: bool,
-    /// A limit was passed: the rest of the text is skipped in silence.
+    /// Whether a limit was passed, after which the rest of the text is skipped without errors.
     stopped: bool,
     depth: usize,
     deepest: usize,
@@ -77,7 +77,7 @@ impl<'a> Parser<'a> {
             origin,
             tokens,
             next: 0,
-            previous: Token { kind: Kind::Newline, start: 0, end: 0 },
+            previous: Token { kind: TokenKind::Newline, start: 0, end: 0 },
             newlines_matter: true,
             lost: false,
             stopped: false,
@@ -119,11 +119,11 @@ impl<'a> Parser<'a> {
         loop {
             let token = self.tokens[index];
             match token.kind {
-                Kind::Comment if self.newlines_matter && self.text(token).ends_with('\n') => {
-                    return (index, Token { kind: Kind::Newline, ..token });
+                TokenKind::Comment if self.newlines_matter && self.text(token).ends_with('\n') => {
+                    return (index, Token { kind: TokenKind::Newline, ..token });
                 }
-                Kind::Comment => index += 1,
-                Kind::Newline if !self.newlines_matter => index += 1,
+                TokenKind::Comment => index += 1,
+                TokenKind::Newline if !self.newlines_matter => index += 1,
                 _ => return (index, token),
             }
         }
@@ -133,13 +133,13 @@ impl<'a> Parser<'a> {
         self.upcoming().1
     }
 
-    fn at(&self, kind: Kind) -> bool {
+    fn at(&self, kind: TokenKind) -> bool {
         self.peek().kind == kind
     }
 
     fn at_keyword(&self, keyword: &str) -> bool {
         let token = self.peek();
-        token.kind == Kind::Ident && self.text(token) == keyword
+        token.kind == TokenKind::Ident && self.text(token) == keyword
     }
 
     fn bump(&mut self) -> Token {
@@ -149,7 +149,7 @@ impl<'a> Parser<'a> {
         token
     }
 
-    fn eat(&mut self, kind: Kind) -> Option<Token> {
+    fn eat(&mut self, kind: TokenKind) -> Option<Token> {
         self.at(kind).then(|| self.bump())
     }
 
@@ -217,7 +217,7 @@ impl<'a> Parser<'a> {
     /// Reports a mistake at `token`, unless it may be the echo of an earlier one.
     fn confused(&mut self, token: Token, summary: &str, detail: &str) {
         // A stray character has been reported already, with a better explanation.
-        let explained = matches!(token.kind, Kind::Invalid | Kind::QuotedNewline)
+        let explained = matches!(token.kind, TokenKind::Invalid | TokenKind::QuotedNewline)
             && !self.diagnostics.is_empty();
         if !self.lost && !explained {
             self.error(self.span(token), summary, detail);
@@ -231,7 +231,7 @@ impl<'a> Parser<'a> {
 
     /// Like [`Self::unexpected`], but at the end of the text it blames the bracket that was left open.
     fn unexpected_inside(&mut self, open: Token, summary: &str, detail: &str) {
-        if self.at(Kind::End) {
+        if self.at(TokenKind::End) {
             let detail = format!("The text ends before this \"{}\" is closed.", self.text(open));
             self.confused(open, "Unclosed bracket", &detail);
         } else {
@@ -250,12 +250,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Skips past the `close` that ends the construct being parsed.
-    fn skip_past(&mut self, close: Kind) {
+    fn skip_past(&mut self, close: TokenKind) {
         self.lost = true;
         let mut open = 0_usize;
         loop {
             match self.bump().kind {
-                Kind::End => return,
+                TokenKind::End => return,
                 kind if kind == close && open == 0 => return,
                 kind if kind == close => open -= 1,
                 kind if closer(kind) == Some(close) => open += 1,
@@ -270,14 +270,16 @@ impl<'a> Parser<'a> {
         let mut awaited = Vec::new();
         loop {
             match self.bump().kind {
-                Kind::End => return,
-                Kind::Newline if awaited.is_empty() => return,
-                kind @ (Kind::CloseBrace
-                | Kind::CloseBracket
-                | Kind::CloseParen
-                | Kind::CloseQuote
-                | Kind::CloseHeredoc
-                | Kind::CloseSequence) => while awaited.pop().is_some_and(|close| close != kind) {},
+                TokenKind::End => return,
+                TokenKind::Newline if awaited.is_empty() => return,
+                kind @ (TokenKind::CloseBrace
+                | TokenKind::CloseBracket
+                | TokenKind::CloseParen
+                | TokenKind::CloseQuote
+                | TokenKind::CloseHeredoc
+                | TokenKind::CloseSequence) => {
+                    while awaited.pop().is_some_and(|close| close != kind) {}
+                }
                 kind => awaited.extend(closer(kind)),
             }
         }
@@ -290,14 +292,14 @@ struct Mark {
     lost: bool,
 }
 
-fn closer(open: Kind) -> Option<Kind> {
+fn closer(open: TokenKind) -> Option<TokenKind> {
     match open {
-        Kind::OpenBrace => Some(Kind::CloseBrace),
-        Kind::OpenBracket => Some(Kind::CloseBracket),
-        Kind::OpenParen => Some(Kind::CloseParen),
-        Kind::OpenQuote => Some(Kind::CloseQuote),
-        Kind::OpenHeredoc => Some(Kind::CloseHeredoc),
-        Kind::OpenInterpolation | Kind::OpenDirective => Some(Kind::CloseSequence),
+        TokenKind::OpenBrace => Some(TokenKind::CloseBrace),
+        TokenKind::OpenBracket => Some(TokenKind::CloseBracket),
+        TokenKind::OpenParen => Some(TokenKind::CloseParen),
+        TokenKind::OpenQuote => Some(TokenKind::CloseQuote),
+        TokenKind::OpenHeredoc => Some(TokenKind::CloseHeredoc),
+        TokenKind::OpenInterpolation | TokenKind::OpenDirective => Some(TokenKind::CloseSequence),
         _ => None,
     }
 }

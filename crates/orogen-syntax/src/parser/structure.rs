@@ -1,11 +1,11 @@
-//! Arguments and blocks.
+//! Parses arguments and blocks.
 
 use ecow::EcoString;
 use rustc_hash::FxHashMap;
 
 use super::Parser;
 use crate::body::repeated_argument;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{Attribute, Block, Body, Content, Name, Span};
 
 const ITEM_EXPECTED: &str = "Argument or block definition required";
@@ -14,15 +14,15 @@ const ITEM_FORMS: &str = "Write an argument, as name = value, or a block, as nam
 impl Parser<'_> {
     /// The items up to the brace that closes `open`, or up to the end of the file.
     pub(super) fn items(&mut self, open: Option<Token>) -> Content {
-        let close = if open.is_some() { Kind::CloseBrace } else { Kind::End };
+        let close = if open.is_some() { TokenKind::CloseBrace } else { TokenKind::End };
         let mut content = Content::default();
         let mut names = FxHashMap::<EcoString, Span>::default();
         loop {
             let token = self.bump();
             match token.kind {
                 kind if kind == close => return content,
-                Kind::Newline => {}
-                Kind::Ident if self.at(Kind::Assign) => {
+                TokenKind::Newline => {}
+                TokenKind::Ident if self.at(TokenKind::Assign) => {
                     let attribute = self.attribute(token, true);
                     let first =
                         *names.entry(attribute.name.text.clone()).or_insert(attribute.name.span);
@@ -32,10 +32,10 @@ impl Parser<'_> {
                         self.report(repeated_argument(&attribute.name, first));
                     }
                 }
-                Kind::Ident if self.at_block_header() => {
+                TokenKind::Ident if self.at_block_header() => {
                     content.blocks.push(self.nested(|parser| parser.block(token)))
                 }
-                Kind::Ident => self.lone_name(token),
+                TokenKind::Ident => self.lone_name(token),
                 _ => {
                     self.not_an_item(token, open);
                     self.skip_past(close);
@@ -46,12 +46,12 @@ impl Parser<'_> {
     }
 
     fn at_block_header(&self) -> bool {
-        matches!(self.peek().kind, Kind::Ident | Kind::OpenQuote | Kind::OpenBrace)
+        matches!(self.peek().kind, TokenKind::Ident | TokenKind::OpenQuote | TokenKind::OpenBrace)
     }
 
     fn lone_name(&mut self, name: Token) {
         let detail = match self.peek().kind {
-            Kind::Colon => format!(
+            TokenKind::Colon => format!(
                 "This looks like YAML or JSON. Use an equals sign, and put text in double quotes: {} = \"value\".",
                 self.text(name)
             ),
@@ -63,32 +63,32 @@ impl Parser<'_> {
 
     fn not_an_item(&mut self, token: Token, open: Option<Token>) {
         match (token.kind, open) {
-            (Kind::End, Some(open)) => self.unclosed_block(open),
-            (Kind::OpenQuote, _) => {
+            (TokenKind::End, Some(open)) => self.unclosed_block(open),
+            (TokenKind::OpenQuote, _) => {
                 self.confused(
                     token,
                     "Invalid argument name",
                     "Write the name of an argument without quotes.",
                 );
             }
-            (Kind::CloseBrace, _) => {
+            (TokenKind::CloseBrace, _) => {
                 self.confused(
                     token,
                     ITEM_EXPECTED,
                     "This brace closes nothing. Remove it, or add the opening one.",
                 );
             }
-            (Kind::OpenBrace, None) if self.tokens[0] == token => {
+            (TokenKind::OpenBrace, None) if self.tokens[0] == token => {
                 self.confused(
                     token,
                     ITEM_EXPECTED,
                     "This looks like JSON. If so, end the file's name with \".json\".",
                 );
             }
-            (Kind::Minus, _) => {
+            (TokenKind::Minus, _) => {
                 self.confused(token, ITEM_EXPECTED, &format!("This looks like YAML. {ITEM_FORMS}"))
             }
-            (Kind::Slash, _) if self.at(Kind::Star) => {
+            (TokenKind::Slash, _) if self.at(TokenKind::Star) => {
                 self.confused(token, "Unclosed comment", "End this comment with \"*/\".");
             }
             _ => self.confused(token, ITEM_EXPECTED, ITEM_FORMS),
@@ -106,7 +106,7 @@ impl Parser<'_> {
         let expr = self.outermost(Self::expression);
         if self.lost_since(mark) {
             self.skip_item();
-        } else if ends_line && self.at(Kind::Comma) {
+        } else if ends_line && self.at(TokenKind::Comma) {
             self.end_line(
                 "Unexpected comma after argument",
                 "Put each argument on its own line, without a comma.",
@@ -121,7 +121,7 @@ impl Parser<'_> {
     }
 
     fn end_line(&mut self, summary: &str, detail: &str) {
-        if self.eat(Kind::Newline).is_none() && !self.at(Kind::End) {
+        if self.eat(TokenKind::Newline).is_none() && !self.at(TokenKind::End) {
             self.unexpected(summary, detail);
             self.skip_item();
         }
@@ -131,12 +131,12 @@ impl Parser<'_> {
         let kind = self.name(kind);
         let labels = self.labels();
         let header = labels.last().map_or(kind.span, |last| kind.span.to(last.span));
-        let Some(open) = self.eat(Kind::OpenBrace) else {
+        let Some(open) = self.eat(TokenKind::OpenBrace) else {
             self.missing_open_brace();
             return Block { body: Body::new(Content::default(), kind.span), kind, labels, header };
         };
         let content = match self.peek().kind {
-            Kind::Newline | Kind::End | Kind::CloseBrace => self.items(Some(open)),
+            TokenKind::Newline | TokenKind::End | TokenKind::CloseBrace => self.items(Some(open)),
             _ => self.one_line_body(open),
         };
         let body = Body::new(content, self.span_from(open));
@@ -151,8 +151,8 @@ impl Parser<'_> {
         let mut labels = Vec::new();
         loop {
             labels.push(match self.peek().kind {
-                Kind::OpenQuote => self.quoted_label(),
-                Kind::Ident => {
+                TokenKind::OpenQuote => self.quoted_label(),
+                TokenKind::Ident => {
                     let token = self.bump();
                     self.name(token)
                 }
@@ -165,12 +165,12 @@ impl Parser<'_> {
         const SUMMARY: &str = "Invalid block definition";
         let token = self.peek();
         match token.kind {
-            Kind::Assign => self.error(
+            TokenKind::Assign => self.error(
                 self.span(token),
                 SUMMARY,
                 "A block has no equals sign before its brace.",
             ),
-            Kind::Newline => {
+            TokenKind::Newline => {
                 let detail = "A block's opening brace must be on the same line as its name. \
                     If this was meant to be an argument, write it as name = value.";
                 self.error(self.span(token), SUMMARY, detail);
@@ -187,7 +187,7 @@ impl Parser<'_> {
             For more, start a new line after the opening brace and after each argument.";
         let mut content = Content::default();
         let name = self.bump();
-        if name.kind == Kind::Ident && self.at(Kind::Assign) {
+        if name.kind == TokenKind::Ident && self.at(TokenKind::Assign) {
             content.attributes.push(self.attribute(name, false));
         } else {
             self.error(self.span(name), SUMMARY, ADVICE);
@@ -195,15 +195,15 @@ impl Parser<'_> {
         }
         let token = self.peek();
         match token.kind {
-            Kind::CloseBrace => {
+            TokenKind::CloseBrace => {
                 self.bump();
                 return content;
             }
-            Kind::Comma | Kind::Newline => self.error(self.span(token), SUMMARY, ADVICE),
-            Kind::End => self.unclosed_block(open),
+            TokenKind::Comma | TokenKind::Newline => self.error(self.span(token), SUMMARY, ADVICE),
+            TokenKind::End => self.unclosed_block(open),
             _ => self.unexpected(SUMMARY, ADVICE),
         }
-        self.skip_past(Kind::CloseBrace);
+        self.skip_past(TokenKind::CloseBrace);
         content
     }
 }

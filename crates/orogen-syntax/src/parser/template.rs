@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::Parser;
 use super::collection::ForHead;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{Expr, ExprKind, Span, codes};
 
 struct Piece<'a> {
@@ -45,8 +45,11 @@ struct Frame {
 
 impl<'a> Parser<'a> {
     pub(super) fn string(&mut self, open: Token) -> ExprKind {
-        let close =
-            if open.kind == Kind::OpenQuote { Kind::CloseQuote } else { Kind::CloseHeredoc };
+        let close = if open.kind == TokenKind::OpenQuote {
+            TokenKind::CloseQuote
+        } else {
+            TokenKind::CloseHeredoc
+        };
         let mut pieces = self.pieces(open, close);
         if self.text(open).starts_with("<<-") {
             remove_indentation(&mut pieces);
@@ -56,27 +59,27 @@ impl<'a> Parser<'a> {
 
     pub(super) fn template_file(&mut self) -> Expr {
         let first = self.peek();
-        let pieces = self.pieces(first, Kind::End);
+        let pieces = self.pieces(first, TokenKind::End);
         Expr::new(self.fold(pieces), self.span_from(first))
     }
 
-    fn pieces(&mut self, open: Token, close: Kind) -> Vec<Piece<'a>> {
+    fn pieces(&mut self, open: Token, close: TokenKind) -> Vec<Piece<'a>> {
         let (first, outer_depth) = (self.peek(), self.depth);
         let mut pieces: Vec<Piece> = Vec::new();
         loop {
-            let after_strip = self.previous.kind == Kind::CloseSequence
+            let after_strip = self.previous.kind == TokenKind::CloseSequence
                 && self.text(self.previous).starts_with('~');
             let token = self.bump();
             let content = match token.kind {
                 kind if kind == close => break,
-                Kind::QuotedText | Kind::RawText => {
+                TokenKind::QuotedText | TokenKind::RawText => {
                     let mut text = self.literal_text(token);
                     if after_strip {
                         text = text.trim_start().to_owned().into();
                     }
                     Some(PieceContent::Text(text))
                 }
-                Kind::OpenInterpolation | Kind::OpenDirective => {
+                TokenKind::OpenInterpolation | TokenKind::OpenDirective => {
                     if self.text(token).ends_with('~')
                         && let Some(Piece { content: PieceContent::Text(text), .. }) =
                             pieces.last_mut()
@@ -84,7 +87,7 @@ impl<'a> Parser<'a> {
                         *text = text.trim_end().to_owned().into();
                     }
                     self.with_newlines(false, |parser| match token.kind {
-                        Kind::OpenDirective => parser.directive(),
+                        TokenKind::OpenDirective => parser.directive(),
                         _ => Some(parser.interpolation(first, close)),
                     })
                 }
@@ -109,7 +112,7 @@ impl<'a> Parser<'a> {
 
     fn unterminated(&mut self, open: Token, found: Token) {
         let detail = match self.text(open).trim_start_matches(['<', '-']).trim_end() {
-            marker if open.kind == Kind::OpenHeredoc => {
+            marker if open.kind == TokenKind::OpenHeredoc => {
                 format!(
                     "End the heredoc with a line that holds only {marker}, and a line break after it."
                 )
@@ -119,11 +122,13 @@ impl<'a> Parser<'a> {
         self.confused(found, "Unterminated template string", &detail);
     }
 
-    fn interpolation(&mut self, first: Token, close: Kind) -> PieceContent<'a> {
+    fn interpolation(&mut self, first: Token, close: TokenKind) -> PieceContent<'a> {
         let expr = self.expression();
-        if self.eat(Kind::CloseSequence).is_none() {
+        if self.eat(TokenKind::CloseSequence).is_none() {
             let found = self.peek().kind;
-            if found == Kind::End || (found == Kind::OpenQuote && close == Kind::CloseQuote) {
+            if found == TokenKind::End
+                || (found == TokenKind::OpenQuote && close == TokenKind::CloseQuote)
+            {
                 self.confused(
                     first,
                     "Unclosed template interpolation sequence",
@@ -134,7 +139,7 @@ impl<'a> Parser<'a> {
                     If this is meant for a shell or another program, write $${ in place of ${.";
                 self.unexpected("Extra characters after interpolation expression", detail);
             }
-            self.skip_past(Kind::CloseSequence);
+            self.skip_past(TokenKind::CloseSequence);
         }
         PieceContent::Interpolation(expr)
     }
@@ -146,21 +151,21 @@ impl<'a> Parser<'a> {
             let detail =
                 "After %{ comes if, else, endif, for or endfor. For the text itself, write %%{.";
             self.unexpected("Invalid template directive", detail);
-            self.skip_past(Kind::CloseSequence);
+            self.skip_past(TokenKind::CloseSequence);
             return None;
         }
         self.bump();
         let content = match word {
             "if" => PieceContent::Open(Directive::If(self.expression())),
-            "for" => PieceContent::Open(Directive::For(self.for_head(Kind::CloseSequence)?)),
+            "for" => PieceContent::Open(Directive::For(self.for_head(TokenKind::CloseSequence)?)),
             _ => PieceContent::Close(word),
         };
-        if self.eat(Kind::CloseSequence).is_none() {
+        if self.eat(TokenKind::CloseSequence).is_none() {
             self.unexpected(
                 &format!("Extra characters in {word} marker"),
                 "A closing brace must come here.",
             );
-            self.skip_past(Kind::CloseSequence);
+            self.skip_past(TokenKind::CloseSequence);
         }
         Some(content)
     }

@@ -6,20 +6,20 @@ use ecow::EcoString;
 
 use super::Parser;
 use crate::Name;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 
 impl<'a> Parser<'a> {
     /// The text of a token with its escapes resolved.
     pub(super) fn literal_text(&mut self, token: Token) -> Cow<'a, str> {
         let mut rest = self.text(token);
-        let special = |byte| byte == b'{' || (byte == b'\\' && token.kind == Kind::QuotedText);
+        let special = |byte| byte == b'{' || (byte == b'\\' && token.kind == TokenKind::QuotedText);
         if !rest.bytes().any(special) {
             return Cow::Borrowed(rest);
         }
         let mut text = String::with_capacity(rest.len());
         while let Some(next) = rest.chars().next() {
             let mut length = next.len_utf8();
-            if next == '\\' && token.kind == Kind::QuotedText {
+            if next == '\\' && token.kind == TokenKind::QuotedText {
                 match escape(rest) {
                     Ok((escaped, taken)) => {
                         text.push(escaped);
@@ -49,12 +49,12 @@ impl<'a> Parser<'a> {
         loop {
             let token = self.bump();
             match token.kind {
-                Kind::CloseQuote => break,
-                Kind::QuotedText => text.push_str(&self.literal_text(token)),
-                Kind::OpenInterpolation | Kind::OpenDirective => {
+                TokenKind::CloseQuote => break,
+                TokenKind::QuotedText => text.push_str(&self.literal_text(token)),
+                TokenKind::OpenInterpolation | TokenKind::OpenDirective => {
                     let detail = "A label is fixed text and cannot hold ${ or %{. For several objects, use for_each.";
                     self.error(self.span(token), "Invalid string literal", detail);
-                    self.skip_past(Kind::CloseSequence);
+                    self.skip_past(TokenKind::CloseSequence);
                 }
                 _ => {
                     self.error(
@@ -62,7 +62,7 @@ impl<'a> Parser<'a> {
                         "Unterminated string literal",
                         "The label's closing quote is missing.",
                     );
-                    self.skip_past(Kind::CloseQuote);
+                    self.skip_past(TokenKind::CloseQuote);
                     break;
                 }
             }

@@ -8,10 +8,10 @@ use crate::{Str, Type, Value, View};
 /// The defaults in a type constraint, in the constraint's shape.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Defaults {
-    /// None at any depth.
+    /// There are no defaults at any depth.
     #[default]
     None,
-    /// Those of every element of a list, set or map.
+    /// The defaults of every element of a list, set or map.
     Elements(Box<Defaults>),
     Tuple(Vec<Defaults>),
     /// For each attribute, its own default and those inside it.
@@ -19,8 +19,9 @@ pub enum Defaults {
 }
 
 impl Defaults {
-    /// `value` with defaults in place of missing and null attributes. Convert it afterwards: parts
-    /// that do not have the constraint's shape are left for the conversion to refuse.
+    /// Returns `value` with defaults in place of missing and null attributes. Convert it
+    /// afterwards: parts that do not have the constraint's shape are left for the conversion to
+    /// refuse.
     pub fn apply(&self, value: &Value) -> Value {
         let filled = match (self, value.view()) {
             (Defaults::None, _) => return value.clone(),

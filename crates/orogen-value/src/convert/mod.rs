@@ -16,8 +16,8 @@ use crate::{Number, NumberError, ObjectType, PathError, Str, Type, Value, View};
 use check::{check, element_target};
 
 impl Value {
-    /// The value as `target`, keeping its marks. Where `target` says [`Type::Dynamic`], the value
-    /// decides. Errors never show a value, nor the keys inside a marked one.
+    /// Converts the value to `target`, keeping its marks. Where `target` says [`Type::Dynamic`],
+    /// the value decides. Errors never show a value, nor the keys inside a marked one.
     pub fn convert(&self, target: &Type) -> Result<Value, PathError> {
         if self.already_is(target)
             || (target.has_optional() && *self.ty() == target.without_optional())
@@ -157,8 +157,9 @@ fn to_collection(value: &Value, target: &Type, element: &Type) -> Result<Value, 
     Ok(Value::uniform(&target.with_element(element), keys, items))
 }
 
-/// The references drop the marks of a null attribute or element that they convert. Keeping them
-/// would make an output sensitive, and so an error, in a configuration that they accept.
+/// Drops the marks of a null attribute or element, as Terraform and OpenTofu do when they convert
+/// it. Keeping them would make an output sensitive, and so an error, in a configuration that they
+/// accept.
 fn unmarked_if_null(value: Value) -> Value {
     if value.is_null() { value.unmark().0 } else { value }
 }

@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 use super::check::check;
 use crate::Type;
 
-/// The type to convert values of all `types` to, as the arms of a conditional or the elements of a
-/// list are. Converting a given value may still fail. `None` if there is no such type, or no types.
+/// Returns the type to convert values of all `types` to, as the arms of a conditional or the
+/// elements of a list are. Converting a given value may still fail. `None` if there is no such
+/// type, or no types.
 pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
     let mut types: Vec<&Type> = types.into_iter().collect();
     types.dedup();

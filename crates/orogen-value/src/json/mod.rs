@@ -1,4 +1,4 @@
-//! The JSON forms of types and values, byte for byte as the references write them.
+//! The JSON forms of types and values, byte for byte as Terraform and OpenTofu write them.
 //!
 //! The *typed* form, used in state, is read and written against a type: wherever that says
 //! [`Type::Dynamic`](crate::Type::Dynamic), the value is wrapped as `{"value":…,"type":…}`. The

@@ -11,12 +11,12 @@ use crate::{PathError, PathStep, Str, Type, Value, text};
 /// Reads the typed form of a value of type `ty`. Missing attributes are null, and primitives are
 /// converted.
 pub fn decode(json: impl AsRef<[u8]>, ty: &Type) -> Result<Value, PathError> {
-    read_value(json.as_ref(), |reader| typed(reader, ty, Extra::Refuse))
+    read_value(json.as_ref(), |reader| typed(reader, ty, UnknownAttributes::Refuse))
 }
 
-/// [`decode`], dropping attributes that `ty` does not have.
+/// Reads as [`decode`] does, but drops attributes that `ty` does not have.
 pub fn decode_lenient(json: impl AsRef<[u8]>, ty: &Type) -> Result<Value, PathError> {
-    read_value(json.as_ref(), |reader| typed(reader, ty, Extra::Drop))
+    read_value(json.as_ref(), |reader| typed(reader, ty, UnknownAttributes::Drop))
 }
 
 /// Reads any JSON, as `jsondecode` does. A repeated key keeps its last value, and must keep its type.
@@ -31,7 +31,7 @@ pub fn decode_type(json: impl AsRef<[u8]>) -> Result<Type, PathError> {
 
 /// What to do with an attribute that the type does not have.
 #[derive(Clone, Copy, PartialEq)]
-enum Extra {
+enum UnknownAttributes {
     Refuse,
     Drop,
 }
@@ -71,7 +71,7 @@ fn plain(reader: &mut Reader<'_>) -> Result<Value, PathError> {
     }
 }
 
-fn typed(reader: &mut Reader<'_>, ty: &Type, extra: Extra) -> Result<Value, PathError> {
+fn typed(reader: &mut Reader<'_>, ty: &Type, extra: UnknownAttributes) -> Result<Value, PathError> {
     match (reader.token()?, ty) {
         (Token::Null, _) => Ok(Value::null(ty.clone())),
         (Token::Bool(value), Type::Bool | Type::String) => Value::bool(value).convert(ty),
@@ -104,7 +104,7 @@ fn typed(reader: &mut Reader<'_>, ty: &Type, extra: Extra) -> Result<Value, Path
                 Ok((index, ty)) => typed(reader, ty, extra)
                     .map(|item| builder.set(index, item))
                     .map_err(|error| error.within(PathStep::Attr(name.into()))),
-                Err(_) if extra == Extra::Drop => reader.skip(),
+                Err(_) if extra == UnknownAttributes::Drop => reader.skip(),
                 Err(error) => Err(error),
             })?;
             Ok(builder.finish())
@@ -119,7 +119,7 @@ fn bad_wrapper() -> PathError {
     PathError::new("expected an object with just the keys \"value\" and \"type\"")
 }
 
-fn wrapped(reader: &mut Reader<'_>, extra: Extra) -> Result<Value, PathError> {
+fn wrapped(reader: &mut Reader<'_>, extra: UnknownAttributes) -> Result<Value, PathError> {
     let (mut ty, mut at_value) = (None, None);
     reader.members(|reader, key| match key {
         "type" => read_type(reader).map(|read| ty = Some(read)),

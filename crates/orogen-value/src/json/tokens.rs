@@ -15,6 +15,7 @@ pub(super) enum Token<'a> {
     Object,
 }
 
+/// Reads JSON one token at a time.
 #[derive(Clone)]
 pub(super) struct Reader<'a> {
     text: &'a str,

@@ -4,18 +4,19 @@ use std::fmt::Write;
 
 use crate::{PathError, Type, Value, View, wire};
 
-/// The typed form of `value` for a reader that expects `ty`, converting it first if it must.
+/// Returns the typed form of `value` for a reader that expects `ty`, converting it first if it
+/// must.
 pub fn encode(value: &Value, ty: &Type) -> Result<String, PathError> {
     let mut out = String::new();
     write_value(&mut out, &*wire::conformed(value, ty)?, ty).map(|()| out)
 }
 
-/// The plain form of `value`, as `jsonencode` gives.
+/// Returns the plain form of `value`, as `jsonencode` gives.
 pub fn encode_plain(value: &Value) -> Result<String, PathError> {
     encode(value, value.ty())
 }
 
-/// The form of a type, such as `["list","string"]`.
+/// Returns the form of a type, such as `["list","string"]`.
 pub fn encode_type(ty: &Type) -> String {
     let mut out = String::new();
     write_type(&mut out, ty);

@@ -55,8 +55,8 @@ impl Number {
         Number::in_range(exact, TEXT_PRECISION)
     }
 
-    /// The text that Go's `big.Float.Text` gives for `style` `e`, `E`, `f`, `g` or `G`. Without
-    /// `digits`, it has the fewest that identify the number.
+    /// Returns the text that Go's `big.Float.Text` gives for `style` `e`, `E`, `f`, `g` or `G`.
+    /// Without `digits`, it has the fewest that identify the number.
     pub fn to_text(&self, style: char, digits: Option<usize>) -> String {
         let mut out = String::from(if self.is_sign_negative() { "-" } else { "" });
         let Some(float) = self.float() else {

@@ -46,7 +46,7 @@ enum Repr {
     },
 }
 
-/// Why there is no number.
+/// Why parsing or arithmetic gave no number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NumberError {
     #[error("the text is not a decimal number")]
@@ -58,8 +58,11 @@ pub enum NumberError {
 }
 
 impl Number {
+    /// The number zero.
     pub const ZERO: Number = Number::small(0, F64_PRECISION);
+    /// Positive infinity.
     pub const INFINITY: Number = Number::infinite(false, F64_PRECISION);
+    /// Negative infinity.
     pub const NEG_INFINITY: Number = Number::infinite(true, F64_PRECISION);
 
     const fn small(value: i64, precision: u32) -> Number {
@@ -111,7 +114,7 @@ impl Number {
         }
     }
 
-    /// `None` for NaN.
+    /// Converts a float. Returns `None` for NaN.
     pub fn from_f64(value: f64) -> Option<Number> {
         if value.is_nan() {
             None
@@ -122,7 +125,7 @@ impl Number {
         }
     }
 
-    /// A whole number of any size, from the big-endian bytes of its magnitude.
+    /// Makes a whole number of any size, from the big-endian bytes of its magnitude.
     pub fn from_be_bytes(negative: bool, magnitude: &[u8]) -> Result<Number, NumberError> {
         let magnitude = UBig::from_be_bytes(magnitude);
         let bits = u32::try_from(magnitude.bit_len()).map_err(|_| NumberError::Range)?;
@@ -130,13 +133,13 @@ impl Number {
         Number::in_range(float, bits.max(INTEGER_PRECISION))
     }
 
-    /// Whether a whole number is negative, and the big-endian bytes of its magnitude.
+    /// Returns whether a whole number is negative, and the big-endian bytes of its magnitude.
     pub fn to_be_bytes(&self) -> Option<(bool, Vec<u8>)> {
         let float = self.float().filter(Float::is_integer)?;
         Some((self.signum() < 0, float.whole_magnitude().to_be_bytes().into()))
     }
 
-    /// How many bits of mantissa the number carries.
+    /// Returns how many bits of mantissa the number carries.
     pub fn precision(&self) -> u32 {
         match self.0 {
             Repr::Small { precision, .. }
@@ -145,7 +148,7 @@ impl Number {
         }
     }
 
-    /// The number rounded to, and carrying, `precision` bits.
+    /// Returns the number rounded to, and carrying, `precision` bits.
     pub fn with_precision(&self, precision: u32) -> Number {
         let precision = precision.max(1);
         match self.float() {
@@ -154,22 +157,22 @@ impl Number {
         }
     }
 
-    /// The value, if it is whole and fits.
+    /// Returns the value, if it is whole and fits.
     pub fn to_i64(&self) -> Option<i64> {
         self.to_i128().and_then(|value| value.try_into().ok())
     }
 
-    /// The value, if it is whole and fits.
+    /// Returns the value, if it is whole and fits.
     pub fn to_u64(&self) -> Option<u64> {
         self.to_i128().and_then(|value| value.try_into().ok())
     }
 
-    /// The value, if it is whole and fits.
+    /// Returns the value, if it is whole and fits.
     pub fn to_usize(&self) -> Option<usize> {
         self.to_i128().and_then(|value| value.try_into().ok())
     }
 
-    /// The value, if it is whole and fits.
+    /// Returns the value, if it is whole and fits.
     pub fn to_i128(&self) -> Option<i128> {
         match &self.0 {
             Repr::Small { value, .. } => Some((*value).into()),
@@ -178,7 +181,7 @@ impl Number {
         }
     }
 
-    /// The nearest `f64`, which is infinite if the number is too large.
+    /// Returns the nearest `f64`, which is infinite if the number is too large.
     pub fn to_f64(&self) -> f64 {
         match &self.0 {
             Repr::Small { value, .. } => *value as f64,
@@ -188,6 +191,7 @@ impl Number {
         }
     }
 
+    /// Whether the number is whole.
     pub fn is_integer(&self) -> bool {
         match &self.0 {
             Repr::Small { .. } => true,
@@ -196,10 +200,12 @@ impl Number {
         }
     }
 
+    /// Whether the number is an infinity of either sign.
     pub fn is_infinite(&self) -> bool {
         matches!(self.0, Repr::Infinite { .. })
     }
 
+    /// Whether the number is zero of either sign.
     pub fn is_zero(&self) -> bool {
         self.signum() == 0
     }
@@ -213,7 +219,7 @@ impl Number {
         }
     }
 
-    /// -1, 0 or 1.
+    /// Returns -1, 0 or 1, as the number is negative, zero or positive.
     pub fn signum(&self) -> i64 {
         match &self.0 {
             Repr::Small { value, .. } => value.signum(),
@@ -223,7 +229,7 @@ impl Number {
         }
     }
 
-    /// The exact order. The two zeros are equal.
+    /// Compares two numbers exactly. The two zeros are equal.
     pub fn compare(&self, other: &Number) -> Ordering {
         if let Some((a, b)) = self.both_small(other) {
             return a.cmp(&b);
@@ -237,6 +243,7 @@ impl Number {
         })
     }
 
+    /// Returns the number with the opposite sign.
     pub fn negate(&self) -> Number {
         match self.float() {
             Some(float) => Number::rounded(float.negate(), self.precision()),
@@ -244,21 +251,22 @@ impl Number {
         }
     }
 
+    /// Returns the absolute value.
     pub fn abs(&self) -> Number {
         if self.is_sign_negative() { self.negate() } else { self.clone() }
     }
 
-    /// The whole number next toward zero; never negative zero.
+    /// Returns the whole number next toward zero; never negative zero.
     pub fn trunc(&self) -> Number {
         self.to_whole(false)
     }
 
-    /// The whole number next below; never negative zero.
+    /// Returns the whole number next below; never negative zero.
     pub fn floor(&self) -> Number {
         self.to_whole(self.is_sign_negative())
     }
 
-    /// The whole number next above; never negative zero.
+    /// Returns the whole number next above; never negative zero.
     pub fn ceil(&self) -> Number {
         self.to_whole(!self.is_sign_negative())
     }
@@ -272,6 +280,7 @@ impl Number {
         Number::rounded(Float::new(negative, whole, 0), *precision)
     }
 
+    /// Returns the sum.
     pub fn add(&self, other: &Number) -> Result<Number, NumberError> {
         let precision = self.precision().max(other.precision());
         let small = self.both_small(other).and_then(|(a, b)| a.checked_add(b));
@@ -288,6 +297,7 @@ impl Number {
         }
     }
 
+    /// Returns the difference.
     pub fn sub(&self, other: &Number) -> Result<Number, NumberError> {
         let small = self.both_small(other).and_then(|(a, b)| a.checked_sub(b));
         match Number::exact(small, self.precision().max(other.precision())) {
@@ -296,7 +306,7 @@ impl Number {
         }
     }
 
-    /// The product, whose precision grows as far as it needs, up to 512 bits.
+    /// Returns the product, whose precision grows as far as it needs, up to 512 bits.
     pub fn mul(&self, other: &Number) -> Result<Number, NumberError> {
         let precision = self.precision().max(other.precision());
         let negative = self.is_sign_negative() != other.is_sign_negative();
@@ -317,7 +327,7 @@ impl Number {
         }
     }
 
-    /// The quotient; infinite when only the divisor is zero.
+    /// Returns the quotient; infinite when only the divisor is zero.
     pub fn div(&self, other: &Number) -> Result<Number, NumberError> {
         let precision = self.precision().max(other.precision());
         let negative = self.is_sign_negative() != other.is_sign_negative();
@@ -332,7 +342,7 @@ impl Number {
         }
     }
 
-    /// The remainder, with the sign and precision of `self`; `self` when `other` is zero.
+    /// Returns the remainder, with the sign and precision of `self`; `self` when `other` is zero.
     pub fn rem(&self, other: &Number) -> Result<Number, NumberError> {
         if other.is_zero() {
             return Ok(self.clone());

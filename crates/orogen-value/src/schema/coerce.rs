@@ -4,8 +4,9 @@ use super::{Block, NestedBlock, Nesting};
 use crate::{PathError, PathStep, Value};
 
 impl Block {
-    /// `value` as the block's implied type, keeping its marks: attributes are converted, and what
-    /// may be left out is filled in as null or empty. Counts of nested blocks are not checked.
+    /// Returns `value` as the block's implied type, keeping its marks: attributes are converted,
+    /// and what may be left out is filled in as null or empty. Counts of nested blocks are not
+    /// checked.
     pub fn coerce(&self, value: &Value) -> Result<Value, PathError> {
         if value.is_null() || value.is_unknown() {
             return Ok(absent_like(value, &self.implied_type));

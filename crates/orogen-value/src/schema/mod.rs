@@ -30,7 +30,8 @@ pub struct Description {
 /// One attribute of a block or of a nested type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attribute {
-    /// The type of its values. With `nested`, that type's [`NestedType::implied_type`].
+    /// The type of the attribute's values. With `nested`, it is that type's
+    /// [`NestedType::implied_type`].
     pub ty: Type,
     pub nested: Option<NestedType>,
     pub description: Description,
@@ -46,7 +47,7 @@ pub struct Attribute {
 #[derive(Clone, Debug, PartialEq)]
 pub struct NestedType {
     pub nesting: Nesting,
-    /// Has attributes only.
+    /// The schema of each object, which has attributes only.
     pub block: Arc<Block>,
 }
 
@@ -56,20 +57,20 @@ pub struct NestedBlock {
     pub nesting: Nesting,
     pub block: Arc<Block>,
     pub min_items: u64,
-    /// Zero for no limit.
+    /// The most blocks that may be written, or zero for no limit.
     pub max_items: u64,
 }
 
 /// How many objects there are, and how they are collected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nesting {
-    /// One, or null.
+    /// One object, or null.
     Single,
-    /// One, which is empty rather than null when left out.
+    /// One object, which is empty rather than null when left out.
     Group,
     List,
     Set,
-    /// Keyed by the block's one label.
+    /// A map of objects, keyed by the block's one label.
     Map,
 }
 
@@ -96,6 +97,7 @@ impl Default for Block {
 }
 
 impl Block {
+    /// Makes a schema from its attributes and nested blocks.
     pub fn new<A: Into<Str>, B: Into<Str>>(
         attributes: impl IntoIterator<Item = (A, Attribute)>,
         blocks: impl IntoIterator<Item = (B, NestedBlock)>,
@@ -124,22 +126,24 @@ impl Block {
         }
     }
 
-    /// A block with no nested blocks.
+    /// Makes a schema with no nested blocks.
     pub fn of_attributes<A: Into<Str>>(
         attributes: impl IntoIterator<Item = (A, Attribute)>,
     ) -> Block {
         Block::new::<A, Str>(attributes, [])
     }
 
+    /// Returns the attributes by name.
     pub fn attributes(&self) -> &BTreeMap<Str, Attribute> {
         &self.attributes
     }
 
+    /// Returns the types of nested block by name.
     pub fn blocks(&self) -> &BTreeMap<Str, NestedBlock> {
         &self.blocks
     }
 
-    /// The object type of the block's values.
+    /// Returns the object type of the block's values.
     pub fn implied_type(&self) -> &Type {
         &self.implied_type
     }
@@ -154,7 +158,7 @@ impl Block {
         self.has_write_only
     }
 
-    /// The value of a block with nothing in it: null attributes, and no nested blocks.
+    /// Returns the value of a block with nothing in it: null attributes, and no nested blocks.
     pub fn empty_value(&self) -> Value {
         let attributes =
             self.attributes.iter().map(|(name, a)| (name.clone(), Value::null(a.ty.clone())));
@@ -162,7 +166,7 @@ impl Block {
         Value::object(attributes.chain(blocks))
     }
 
-    /// The object constraint in which every attribute that is not required may be left out.
+    /// Returns the object constraint in which every attribute that is not required may be left out.
     fn constraint(&self) -> Type {
         let attributes = self.attributes.iter();
         Type::object_with_optional(
@@ -172,7 +176,7 @@ impl Block {
 }
 
 impl Attribute {
-    /// An attribute with no flag set.
+    /// Makes an attribute with no flag set.
     pub fn new(ty: Type) -> Attribute {
         Attribute {
             ty,
@@ -187,26 +191,30 @@ impl Attribute {
         }
     }
 
-    /// An attribute of a nested type, with no flag set.
+    /// Makes an attribute of a nested type, with no flag set.
     pub fn nested(nesting: Nesting, block: impl Into<Arc<Block>>) -> Attribute {
         let nested = NestedType { nesting, block: block.into() };
         let attribute = Attribute::new(nested.implied_type());
         Attribute { nested: Some(nested), ..attribute }
     }
 
+    /// Makes an attribute that the configuration must set.
     pub fn required(ty: Type) -> Attribute {
         Attribute { required: true, ..Attribute::new(ty) }
     }
 
+    /// Makes an attribute that the configuration may set.
     pub fn optional(ty: Type) -> Attribute {
         Attribute { optional: true, ..Attribute::new(ty) }
     }
 
+    /// Makes an attribute that only the provider sets.
     pub fn computed(ty: Type) -> Attribute {
         Attribute { computed: true, ..Attribute::new(ty) }
     }
 
-    /// What a configured value is converted to: `ty`, with the optional attributes of a nested type.
+    /// Returns what a configured value is converted to: `ty`, with the optional attributes of a
+    /// nested type.
     pub fn constraint(&self) -> Type {
         match &self.nested {
             Some(nested) => nested.nesting.collect(nested.block.constraint()),
@@ -216,19 +224,21 @@ impl Attribute {
 }
 
 impl NestedType {
+    /// Returns the type of the attribute's values.
     pub fn implied_type(&self) -> Type {
         self.nesting.collect(self.block.implied_type.clone())
     }
 }
 
 impl NestedBlock {
-    /// Any number of blocks that `nesting` allows.
+    /// Makes a type of block that may be written as often as `nesting` allows.
     pub fn new(nesting: Nesting, block: impl Into<Arc<Block>>) -> NestedBlock {
         NestedBlock { nesting, block: block.into(), min_items: 0, max_items: 0 }
     }
 
-    /// The type of all these blocks together. Blocks with an attribute of any type may differ in
-    /// type, so a list of them is a tuple, a map is an object, and this is [`Type::Dynamic`].
+    /// Returns the type of all these blocks together. Blocks with an attribute of any type may
+    /// differ in type, so a list of them is a tuple, a map is an object, and this is
+    /// [`Type::Dynamic`].
     pub fn implied_type(&self) -> Type {
         match self.nesting {
             Nesting::List | Nesting::Map if self.block.implied_type.has_dynamic() => Type::Dynamic,
@@ -236,7 +246,7 @@ impl NestedBlock {
         }
     }
 
-    /// The value when there is no such block.
+    /// Returns the value when there is no such block.
     pub fn empty_value(&self) -> Value {
         let object = self.block.implied_type.clone();
         match self.nesting {

@@ -4,7 +4,7 @@ use super::{Attribute, Block, Nesting};
 use crate::{Path, PathStep, Value};
 
 impl Block {
-    /// The paths in `value` of the attributes that are sensitive, null ones too.
+    /// Returns the paths in `value` of the attributes that are sensitive, null ones too.
     pub fn sensitive_paths(&self, value: &Value) -> Vec<Path> {
         let mut found = Vec::new();
         if self.has_sensitive() {
@@ -13,7 +13,7 @@ impl Block {
         found
     }
 
-    /// The attribute that `path` ends at or leads into, the innermost if types are nested.
+    /// Returns the attribute that `path` ends at or leads into, the innermost if types are nested.
     pub fn attribute_at(&self, path: &[PathStep]) -> Option<&Attribute> {
         let (step, rest) = path.split_first()?;
         let inner = |nesting: Nesting| rest.get(usize::from(!nesting.is_single())..);

@@ -9,7 +9,7 @@ use orogen_state::State;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use rustc_hash::FxHashMap;
 
-use super::pattern::Block;
+use super::pattern::AddrStep;
 use super::{Moves, Statement};
 use crate::codes;
 use crate::dag::Dag;
@@ -64,7 +64,8 @@ pub(super) fn acyclic(statements: &[Statement], order: &Dag) -> Result<(), Diagn
 }
 
 impl Moves {
-    /// A plan records every move, so it must cover both ends of each.
+    /// Reports the problems with the moves. A plan records every move, so its targets must cover
+    /// both ends of each.
     pub(in crate::plan) fn report(&self, options: &PlanOptions) -> Diagnostics {
         let mut diagnostics = Diagnostics::new();
         if !self.blocked.is_empty() {
@@ -95,8 +96,9 @@ impl Moves {
 }
 
 impl Request<'_> {
-    /// An object that moves to another type is converted only as it is planned. If `prior_state` kept
-    /// it as it was, no later run could tell that it has the attributes of its old type.
+    /// Checks that each object that moved to another type was converted. An object that moves to
+    /// another type is converted only as it is planned. If `prior_state` kept it as it was, no
+    /// later run could tell that it has the attributes of its old type.
     pub(in crate::plan) fn check_conversions(&self, prior_state: &State) -> Result<(), Diagnostic> {
         let is_untouched = |addr: &InstanceAddr| {
             let mut objects = self.state.instance(addr).into_iter().flat_map(|it| it.objects());
@@ -122,7 +124,7 @@ impl Request<'_> {
 }
 
 impl Planner<'_> {
-    /// A move must not start from something that is still declared.
+    /// Reports each move that starts from something that is still declared.
     pub(in crate::plan) fn check_moves(&self) {
         for statement in &self.request.moves.statements {
             if self.is_declared(&self.walk.root(), &statement.from.0) {
@@ -137,7 +139,7 @@ impl Planner<'_> {
     fn is_declared(
         &self,
         frame: &Rc<Frame>,
-        steps: &[(Block, Option<orogen_addr::InstanceKey>)],
+        steps: &[(AddrStep, Option<orogen_addr::InstanceKey>)],
     ) -> bool {
         let Some(((block, key), rest)) = steps.split_first() else {
             return true;
@@ -145,14 +147,14 @@ impl Planner<'_> {
         let program: &Program<'_> = self.walk.program;
         let unit = program.unit(frame.site);
         match (block, key) {
-            (Block::Resource(resource), None) => unit
+            (AddrStep::Resource(resource), None) => unit
                 .resource_slot(resource)
                 .is_some_and(|slot| self.selection.nodes[program.node(frame.site, slot)]),
-            (Block::Resource(resource), Some(key)) => self
+            (AddrStep::Resource(resource), Some(key)) => self
                 .declared
                 .borrow()
                 .contains(&frame.resource_addr(resource).instance(key.clone())),
-            (Block::Module(name), _) => {
+            (AddrStep::Module(name), _) => {
                 unit.names.calls.get(name.as_str()).is_some_and(|&slot| match key {
                     Some(key) => self
                         .walk

@@ -8,7 +8,7 @@ use orogen_config::Repetition;
 use orogen_state::State;
 
 use super::Entry;
-use super::pattern::{Block, Flat, flatten, unflatten};
+use super::pattern::{AddrStep, FlatAddr, flatten, unflatten};
 use crate::program::{Item, Program};
 
 /// Whether any object has such a move to make.
@@ -23,7 +23,7 @@ pub(super) fn any(program: &Program<'_>, state: &State) -> bool {
 /// Makes the moves, and tells whether there were any.
 pub(super) fn run(
     program: &Program<'_>,
-    entries: &mut BTreeMap<Flat, Entry>,
+    entries: &mut BTreeMap<FlatAddr, Entry>,
     blocked: &mut Vec<(InstanceAddr, InstanceAddr)>,
 ) -> bool {
     let moves = entries.keys().filter_map(|from| Some((from.clone(), destination(program, from)?)));
@@ -44,13 +44,13 @@ pub(super) fn run(
 }
 
 /// `from`, with the key of each step made to fit its block, if any has to change.
-fn destination(program: &Program<'_>, from: &Flat) -> Option<Flat> {
-    let (mut site, mut to) = (Program::ROOT, None::<Flat>);
+fn destination(program: &Program<'_>, from: &FlatAddr) -> Option<FlatAddr> {
+    let (mut site, mut to) = (Program::ROOT, None::<FlatAddr>);
     for (depth, (block, key)) in from.iter().enumerate() {
         let unit = program.unit(site);
         let slot = match block {
-            Block::Module(name) => unit.names.calls.get(name.as_str()).copied(),
-            Block::Resource(resource) => unit.resource_slot(resource),
+            AddrStep::Module(name) => unit.names.calls.get(name.as_str()).copied(),
+            AddrStep::Resource(resource) => unit.resource_slot(resource),
         };
         let repetition = match slot.map(|slot| (slot, &unit.items[slot])) {
             Some((slot, Item::Call(item))) => {

@@ -12,10 +12,11 @@ use orogen_state::{Extra, InstanceState, ResourceState, State};
 use orogen_syntax::{Diagnostics, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::pattern::{Block, Flat, Pattern, PatternTree, flatten, unflatten};
+use self::pattern::{AddrStep, FlatAddr, Pattern, PatternTree, flatten, unflatten};
 use crate::dag::Dag;
 use crate::program::Program;
 
+/// The moves that were made in the state before planning, and those that could not be.
 #[derive(Default)]
 pub(super) struct Moves {
     statements: Vec<Statement>,
@@ -48,7 +49,7 @@ impl Moves {
         check::unambiguous(&moves.statements)?;
         moves.sources = (moves.statements.iter())
             .filter_map(|statement| match statement.from.0.last()? {
-                (Block::Resource(resource), Some(_)) => Some(resource.clone()),
+                (AddrStep::Resource(resource), Some(_)) => Some(resource.clone()),
                 _ => None,
             })
             .collect();
@@ -84,7 +85,7 @@ impl Moves {
         Ok(moves)
     }
 
-    fn run_written(&mut self, order: &[usize], entries: &mut BTreeMap<Flat, Entry>) {
+    fn run_written(&mut self, order: &[usize], entries: &mut BTreeMap<FlatAddr, Entry>) {
         order.iter().for_each(|&index| self.statements[index].run(entries, &mut self.blocked));
     }
 
@@ -98,7 +99,7 @@ impl Moves {
     }
 }
 
-fn take_entries(state: &mut State) -> BTreeMap<Flat, Entry> {
+fn take_entries(state: &mut State) -> BTreeMap<FlatAddr, Entry> {
     let mut entries = BTreeMap::new();
     for (addr, ResourceState { provider, instances, extra }) in std::mem::take(&mut state.resources)
     {
@@ -169,7 +170,7 @@ impl Statement {
         works_on_its_result || carries_its_result && !only_changes_keys
     }
 
-    fn destination(&self, flat: &Flat) -> Flat {
+    fn destination(&self, flat: &FlatAddr) -> FlatAddr {
         let key_at = |step: usize| {
             flat[if step < self.depth { step } else { self.from.len() - 1 }].1.clone()
         };
@@ -181,7 +182,7 @@ impl Statement {
 
     fn run(
         &self,
-        entries: &mut BTreeMap<Flat, Entry>,
+        entries: &mut BTreeMap<FlatAddr, Entry>,
         blocked: &mut Vec<(InstanceAddr, InstanceAddr)>,
     ) {
         let stem = self.from.stem();
@@ -200,9 +201,10 @@ impl Statement {
         entries.extend(moving);
     }
 
-    /// A move never merges into a resource or a module instance that already has objects.
-    fn is_taken(&self, entries: &BTreeMap<Flat, Entry>, to: &Flat) -> bool {
-        let any_under = |stem: Pattern, is_direct: &dyn Fn(&Flat) -> bool| {
+    /// Whether a move's destination already has objects. A move never merges into a resource or a
+    /// module instance.
+    fn is_taken(&self, entries: &BTreeMap<FlatAddr, Entry>, to: &FlatAddr) -> bool {
+        let any_under = |stem: Pattern, is_direct: &dyn Fn(&FlatAddr) -> bool| {
             entries
                 .range(stem.floor()..)
                 .map(|(flat, _)| flat)

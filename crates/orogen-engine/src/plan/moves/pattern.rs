@@ -5,28 +5,33 @@ use orogen_addr::{
 };
 use rustc_hash::FxHashMap;
 
+/// One step of an address without its key: a module call or a resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Block {
+pub(super) enum AddrStep {
     Module(Name),
     Resource(Resource),
 }
 
-/// Sorts so that everything under one module instance or resource lies together.
-pub(super) type Flat = Vec<(Block, InstanceKey)>;
+/// An address as a list of steps. It sorts so that everything under one module instance or resource
+/// lies together.
+pub(super) type FlatAddr = Vec<(AddrStep, InstanceKey)>;
 
-pub(super) fn flatten(addr: &InstanceAddr) -> Flat {
-    let modules =
-        addr.module.steps().iter().map(|step| (Block::Module(step.name.clone()), step.key.clone()));
-    modules.chain([(Block::Resource(addr.resource.clone()), addr.key.clone())]).collect()
+pub(super) fn flatten(addr: &InstanceAddr) -> FlatAddr {
+    let modules = addr
+        .module
+        .steps()
+        .iter()
+        .map(|step| (AddrStep::Module(step.name.clone()), step.key.clone()));
+    modules.chain([(AddrStep::Resource(addr.resource.clone()), addr.key.clone())]).collect()
 }
 
-pub(super) fn unflatten(flat: &Flat) -> Option<InstanceAddr> {
-    let ((Block::Resource(resource), key), modules) = flat.split_last()? else {
+pub(super) fn unflatten(flat: &FlatAddr) -> Option<InstanceAddr> {
+    let ((AddrStep::Resource(resource), key), modules) = flat.split_last()? else {
         return None;
     };
-    let step = |(block, key): &(Block, InstanceKey)| match block {
-        Block::Module(name) => Some(ModuleStep { name: name.clone(), key: key.clone() }),
-        Block::Resource(_) => None,
+    let step = |(block, key): &(AddrStep, InstanceKey)| match block {
+        AddrStep::Module(name) => Some(ModuleStep { name: name.clone(), key: key.clone() }),
+        AddrStep::Resource(_) => None,
     };
     Some(InstanceAddr {
         module: modules.iter().map(step).collect::<Option<ModuleInstance>>()?,
@@ -37,27 +42,27 @@ pub(super) fn unflatten(flat: &Flat) -> Option<InstanceAddr> {
 
 /// One end of a move. A step without a key matches every instance.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Pattern(pub Vec<(Block, Option<InstanceKey>)>);
+pub(super) struct Pattern(pub Vec<(AddrStep, Option<InstanceKey>)>);
 
 impl Pattern {
     /// `target` as written in the module `within`. If `is_whole`, it stands for all instances of its block.
     pub fn new(within: &ModulePath, target: &Target, is_whole: bool) -> Self {
         let mut steps: Vec<_> =
-            within.names().iter().map(|name| (Block::Module(name.clone()), None)).collect();
+            within.names().iter().map(|name| (AddrStep::Module(name.clone()), None)).collect();
         steps.extend(
             target
                 .module()
                 .steps()
                 .iter()
-                .map(|step| (Block::Module(step.name.clone()), Some(step.key.clone()))),
+                .map(|step| (AddrStep::Module(step.name.clone()), Some(step.key.clone()))),
         );
         steps.extend(match target {
             Target::Module(_) => None,
             Target::Resource(addr) => {
-                Some((Block::Resource(addr.resource.clone()), Some(InstanceKey::None)))
+                Some((AddrStep::Resource(addr.resource.clone()), Some(InstanceKey::None)))
             }
             Target::Instance(addr) => {
-                Some((Block::Resource(addr.resource.clone()), Some(addr.key.clone())))
+                Some((AddrStep::Resource(addr.resource.clone()), Some(addr.key.clone())))
             }
         });
         if let Some((_, key)) = steps.last_mut().filter(|_| is_whole) {
@@ -66,7 +71,7 @@ impl Pattern {
         Self(steps)
     }
 
-    pub fn exact(flat: &[(Block, InstanceKey)]) -> Self {
+    pub fn exact(flat: &[(AddrStep, InstanceKey)]) -> Self {
         Self(flat.iter().map(|(block, key)| (block.clone(), Some(key.clone()))).collect())
     }
 
@@ -78,14 +83,14 @@ impl Pattern {
         matches!(self.0.last(), Some((_, None)))
     }
 
-    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+    pub fn blocks(&self) -> impl Iterator<Item = &AddrStep> {
         self.0.iter().map(|(block, _)| block)
     }
 
     /// Whether the path is, or lies under, something that this pattern names.
-    pub fn matches(&self, flat: &[(Block, InstanceKey)]) -> bool {
+    pub fn matches(&self, flat: &[(AddrStep, InstanceKey)]) -> bool {
         let fits =
-            |((block, key), step): (&(Block, Option<InstanceKey>), &(Block, InstanceKey))| {
+            |((block, key), step): (&(AddrStep, Option<InstanceKey>), &(AddrStep, InstanceKey))| {
                 *block == step.0 && key.as_ref().is_none_or(|key| *key == step.1)
             };
         flat.len() >= self.len() && self.0.iter().zip(flat).all(fits)
@@ -98,7 +103,7 @@ impl Pattern {
     }
 
     /// The least path that can match.
-    pub fn floor(&self) -> Flat {
+    pub fn floor(&self) -> FlatAddr {
         self.0.iter().map(|(block, key)| (block.clone(), key.clone().unwrap_or_default())).collect()
     }
 
@@ -126,7 +131,7 @@ impl Pattern {
 #[derive(Default)]
 pub(super) struct PatternTree<'p> {
     ending_here: Vec<usize>,
-    below: FxHashMap<&'p Block, FxHashMap<Option<&'p InstanceKey>, Self>>,
+    below: FxHashMap<&'p AddrStep, FxHashMap<Option<&'p InstanceKey>, Self>>,
 }
 
 impl<'p> PatternTree<'p> {

@@ -3,19 +3,20 @@
 mod job;
 mod property;
 
-pub use job::{Job, Made, UNDER_WAY};
-pub(crate) use job::{Memory, Surroundings};
+pub use job::{Job, OtherObject, UNDER_WAY};
+pub(crate) use job::{JobRunner, PrivateData};
 pub use property::{Fault, Property, Rule, Shape};
 pub(crate) use property::{normalize, with_ids};
 
 use crate::data::{Data, Outcome};
 
-pub struct Kind {
-    /// `OS::Neutron::Net`
+/// A resource type: its properties, its attributes, and the rules for changing its objects.
+pub struct ResourceType {
+    /// The name that templates use, such as `OS::Neutron::Net`.
     pub name: &'static str,
     pub implementation: Implementation,
     pub properties: &'static [Property],
-    /// Without `show`, which every type has.
+    /// The names of its attributes, without `show`, which every type has.
     pub attributes: &'static [&'static str],
     pub has_secret_attributes: bool,
     /// The property whose value is also the object's id.
@@ -35,7 +36,7 @@ pub struct Kind {
 }
 
 /// Types are equal if they have the same name.
-impl PartialEq for Kind {
+impl PartialEq for ResourceType {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
@@ -58,21 +59,24 @@ pub enum Implementation {
     ResourceChain,
 }
 
+/// A rule that tells whether a resource with the properties `own` must wait for `other`.
 pub type Follows = fn(own: &Data, other: Sibling<'_>, all: &dyn Siblings) -> bool;
 
+/// Another resource of the same template, as a [`Follows`] rule sees it.
 #[derive(Clone, Copy)]
 pub struct Sibling<'a> {
-    pub kind: &'static Kind,
+    pub kind: &'static ResourceType,
     pub properties: &'a Data,
 }
 
+/// All the resources of one template, as a [`Follows`] rule sees them.
 pub trait Siblings {
-    /// The resource whose id this value is.
+    /// Returns the resource whose id this value is.
     fn named_by(&self, id: &Data) -> Option<Sibling<'_>>;
 }
 
-impl Kind {
-    /// A type with no attributes and no rules of its own.
+impl ResourceType {
+    /// Makes a cloud's type with no attributes and no rules of its own.
     pub const fn new(name: &'static str, properties: &'static [Property]) -> Self {
         Self {
             name,
@@ -113,6 +117,7 @@ impl Kind {
     }
 }
 
+/// What a [`Job`] does to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Create,
@@ -121,23 +126,26 @@ pub enum Action {
     Delete,
 }
 
-/// The types that need a cloud, and the cloud. Calls block, and may come from many threads.
+/// A cloud, with the resource types that need it. Calls block, and may come from many threads.
 pub trait Cloud: Send + Sync {
-    fn kinds(&self) -> Vec<&'static Kind>;
+    /// Returns the resource types that this cloud makes.
+    fn kinds(&self) -> Vec<&'static ResourceType>;
 
     /// Logs in, so that bad credentials are one error, before anything is made.
     fn connect(&self) -> Outcome<()>;
 
-    /// `None` if no credentials are set.
+    /// Returns the id of the project, or `None` if no credentials are set.
     fn project_id(&self) -> Outcome<Option<String>>;
 
+    /// Returns the names of the compute availability zones.
     fn availability_zones(&self) -> Outcome<Vec<String>>;
 
     /// Whether [`find`](Self::find) knows this custom constraint, such as `nova.flavor`.
     fn can_find(&self, constraint: &str) -> bool;
 
-    /// The id of the one object that has this name or id.
+    /// Returns the id of the one object that has this name or id.
     fn find(&self, constraint: &str, name: &str) -> Outcome<String>;
 
-    fn perform(&self, kind: &Kind, action: Action, job: &mut Job<'_>) -> Outcome<()>;
+    /// Carries out one action on one object of one of this cloud's types.
+    fn perform(&self, kind: &ResourceType, action: Action, job: &mut Job<'_>) -> Outcome<()>;
 }

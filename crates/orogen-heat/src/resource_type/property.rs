@@ -4,6 +4,7 @@ use crate::data::{Data, Map, Outcome, parse_integer, parse_number};
 use crate::error::{Violation, with_full_stop};
 use crate::template::{address, choices};
 
+/// The schema of one property of a resource type.
 #[derive(Clone, Copy)]
 pub struct Property {
     pub name: &'static str,
@@ -21,6 +22,7 @@ pub struct Property {
     pub(crate) affects: &'static [&'static str],
 }
 
+/// The type of a property's value.
 #[derive(Clone, Copy)]
 pub enum Shape {
     Any,
@@ -35,6 +37,7 @@ pub enum Shape {
     Record(&'static [Property]),
 }
 
+/// A constraint on a property's value, beyond its shape.
 #[derive(Clone, Copy)]
 pub enum Rule {
     None,
@@ -49,6 +52,7 @@ pub enum Rule {
 }
 
 impl Property {
+    /// Makes an optional property whose change replaces the object.
     pub const fn new(name: &'static str, shape: Shape) -> Self {
         Self {
             name,
@@ -64,70 +68,87 @@ impl Property {
         }
     }
 
+    /// Makes a property that is a string.
     pub const fn text(name: &'static str) -> Self {
         Self::new(name, Shape::Text)
     }
 
+    /// Makes a property that is a boolean.
     pub const fn flag(name: &'static str) -> Self {
         Self::new(name, Shape::Boolean)
     }
 
+    /// Makes a property that is an integer from `least` to `most`.
     pub const fn integer(name: &'static str, least: i64, most: i64) -> Self {
         Self::new(name, Shape::Integer).rule(Rule::Range(least, most))
     }
 
+    /// Makes a property that is a map with any keys.
     pub const fn map(name: &'static str) -> Self {
         Self::new(name, Shape::Map)
     }
 
+    /// Makes a property that is a list of strings.
     pub const fn texts(name: &'static str) -> Self {
         Self::new(name, Shape::List(&Shape::Text))
     }
 
+    /// Makes a property that Heat has and orogen refuses. `cure` tells the user what to do instead.
     pub const fn refused(name: &'static str, cure: &'static str) -> Self {
         Self::new(name, Shape::Any).rule(Rule::Refused(cure))
     }
 
+    /// Sets the property's constraint.
     pub const fn rule(self, rule: Rule) -> Self {
         Self { rule, ..self }
     }
 
+    /// Allows only these values.
     pub const fn one_of(self, values: &'static [&'static str]) -> Self {
         self.rule(Rule::OneOf(values))
     }
 
+    /// Holds the value to a custom constraint that needs no cloud, such as `ip_addr`.
     pub const fn format(self, constraint: &'static str) -> Self {
         self.rule(Rule::Format(constraint))
     }
 
+    /// Says that the value is the name or id of an object, which this custom constraint finds.
     pub const fn names(self, constraint: &'static str) -> Self {
         self.rule(Rule::Names(constraint))
     }
 
+    /// Sets the default, which is written in JSON.
     pub const fn default(self, json: &'static str) -> Self {
         Self { default: Some(json), ..self }
     }
 
+    /// Accepts the property under an older name too.
     pub const fn once_called(self, name: &'static str) -> Self {
         Self { old_name: Some(name), ..self }
     }
 
+    /// Makes the property required.
     pub const fn required(self) -> Self {
         Self { is_required: true, ..self }
     }
 
+    /// Lets the property change without replacing the object.
     pub const fn updatable(self) -> Self {
         Self { is_updatable: true, ..self }
     }
 
+    /// Makes null and the empty string say "none", which differs from leaving the property out.
     pub const fn or_blank(self) -> Self {
         Self { may_be_blank: true, ..self }
     }
 
+    /// Keeps the property's value from being shown.
     pub const fn secret(self) -> Self {
         Self { is_secret: true, ..self }
     }
 
+    /// Names the attributes that an update of the property may change, besides its namesake.
     pub const fn affects(self, affects: &'static [&'static str]) -> Self {
         Self { affects, is_updatable: true, ..self }
     }
@@ -146,21 +167,24 @@ impl Property {
 /// What is wrong with a part of a resource's properties.
 #[derive(Debug)]
 pub struct Fault {
-    /// Keys and indexes. Empty for the properties as a whole.
+    /// The keys and indexes that lead to the part. It is empty for the properties as a whole.
     pub path: Vec<String>,
     /// What follows the part's name in a sentence. It never quotes a value.
     pub clause: String,
 }
 
 impl Fault {
+    /// Makes a fault of one property.
     pub fn new(property: &str, clause: impl Into<String>) -> Self {
         Self::here(clause).within(property)
     }
 
+    /// Makes a fault of the value that is being checked, as a whole.
     pub fn here(clause: impl Into<String>) -> Self {
         Self { path: Vec::new(), clause: clause.into() }
     }
 
+    /// Returns the same fault, seen from the value one `step` further out.
     pub fn within(mut self, step: impl ToString) -> Self {
         self.path.insert(0, step.to_string());
         self

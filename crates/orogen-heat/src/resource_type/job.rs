@@ -1,4 +1,4 @@
-//! One action on one object.
+//! One action on one object, as the driver of its type sees it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -8,14 +8,14 @@ use serde_json::{Map, Value};
 
 use crate::data::{Outcome, Text};
 
-/// What a read observes of a property whose change has begun and has not ended well.
+/// The value that a read reports for a property whose change has begun and has not ended well.
 pub const UNDER_WAY: &str = "(being changed)";
 
 /// What the state keeps of an object beside its properties and attributes.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Memory {
-    /// The name that it has if its template gives none. No two objects share it.
+pub(crate) struct PrivateData {
+    /// The object's name if its template gives none. No two objects share it.
     pub name: String,
     /// The ids that names stood for when they were first given, by `CONSTRAINT NAME`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -27,7 +27,7 @@ pub(crate) struct Memory {
 }
 
 /// Another object of the same resource: the one that is being replaced, or one left by a failure.
-pub struct Made {
+pub struct OtherObject {
     pub id: String,
     /// Whether it is someone else's, and must not be changed.
     pub is_external: bool,
@@ -35,37 +35,39 @@ pub struct Made {
 }
 
 /// What a job may ask of the run around it.
-pub(crate) trait Surroundings {
+pub(crate) trait JobRunner {
     fn checkpoint(&self, job: &Job<'_>) -> Outcome<()>;
     fn pause(&self, length: Duration) -> Outcome<()>;
     fn claim(&self, candidates: &[String]) -> Option<String>;
     fn wants(&self, attribute: &str) -> bool;
 }
 
-/// Whatever a job has in `id` and `notes` when it ends is stored, even if it fails.
+/// One action on one object: what a driver is given, and what it fills in. Whatever is in `id` and
+/// `notes` when the job ends is stored, even if it fails.
 pub struct Job<'a> {
-    /// Empty until the object exists.
+    /// The object's id, which is empty until the object exists.
     pub id: String,
-    /// For an object whose template gives it no name.
+    /// The name to give the object if its template gives none.
     pub default_name: String,
-    /// Converted, with defaults, and with ids in place of names.
+    /// The properties, converted, with defaults, and with ids in place of names.
     pub properties: Value,
-    /// In an update, what they were.
+    /// In an update, the properties as they were before.
     pub previous: Value,
     pub notes: Map<String, Value>,
-    /// To be filled in by every action but a delete.
+    /// The object's attributes. Every action but a delete fills them in.
     pub attributes: Map<String, Value>,
-    /// For a read to fill in: the updatable properties as they really are.
+    /// The updatable properties as they really are. A read fills them in.
     pub observed: Map<String, Value>,
-    /// For a read to set.
+    /// Whether the object no longer exists. A read sets this.
     pub is_gone: bool,
     /// In a delete, whether to keep a copy of the object's data.
     pub takes_snapshot: bool,
-    pub others: Vec<Made>,
-    pub(crate) surroundings: &'a dyn Surroundings,
+    pub others: Vec<OtherObject>,
+    pub(crate) surroundings: &'a dyn JobRunner,
 }
 
 impl Job<'_> {
+    /// Whether an update gives this property another value.
     pub fn has_changed(&self, property: &str) -> bool {
         self.properties[property] != self.previous[property]
     }
@@ -80,13 +82,13 @@ impl Job<'_> {
         self.surroundings.checkpoint(self)
     }
 
-    /// Sleeps. It fails once the run is interrupted, or out of time.
+    /// Sleeps, and fails once the run is interrupted or out of time.
     pub fn pause(&self, length: Duration) -> Outcome<()> {
         self.surroundings.pause(length)
     }
 
-    /// For a create whose answer was lost: takes one of the objects that it may have made.
-    /// If there are more of them than lost answers, one is someone else's: it warns, and takes none.
+    /// Adopts one of the objects that a create may have made, if its answer was lost. If there are
+    /// more candidates than lost answers, one is someone else's: it then warns, and adopts none.
     pub fn claim(&self, candidates: &[String]) -> Option<String> {
         self.surroundings.claim(candidates)
     }
