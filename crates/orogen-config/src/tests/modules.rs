@@ -24,7 +24,7 @@ fn an_override_changes_a_lifecycle_argument_by_argument() {
     let project = Project::new(
         "resource a b { | count = 1 | x = 1 | y = 2 | provisioner one {} | lifecycle { | prevent_destroy = true \
          | precondition { | condition = var.a | error_message = \"\" | } | } | } \
-         | --- override.tf | resource a b { | for_each = {} | y = 3 | provisioner two {} | lifecycle { ignore_changes = all } | }",
+         | --- override.tf | resource a b { | y = 3 | provisioner two {} | lifecycle { ignore_changes = all } | }",
     );
     let resource = only_resource(&project);
     assert!(matches!(resource.repetition, Repetition::Count(_)));
@@ -97,18 +97,27 @@ fn typed_outputs_and_const_variables_are_read() {
 }
 
 #[test]
-fn an_override_that_the_reference_drops_is_dropped_with_a_warning() {
+fn an_override_sets_the_lifecycle_arguments_that_opentofu_drops() {
     let project = Project::new(
         "resource a b { | lifecycle { ignore_changes = all } | } | --- override.tf | resource a b { | lifecycle { \
          | enabled = false | replace_triggered_by = [a.c] | ignore_changes = [x] | } | }",
     );
     let resource = only_resource(&project);
+    assert!(matches!(resource.repetition, Repetition::Enabled(_)));
+    assert_eq!(resource.lifecycle.replace_triggered_by[0].resource.to_string(), "a.c");
     assert!(
-        matches!(resource.repetition, Repetition::Single)
-            && resource.lifecycle.replace_triggered_by.is_empty()
+        matches!(&resource.lifecycle.ignore_changes, IgnoreChanges::Paths(paths) if paths[0].to_string() == "x")
     );
-    assert!(matches!(resource.lifecycle.ignore_changes, IgnoreChanges::All));
-    assert_eq!(project.load().1.warnings().count(), 3);
+    assert_eq!(project.load().1.warnings().count(), 0);
+}
+
+#[test]
+fn an_override_cannot_add_for_each_to_a_block_with_count() {
+    let project = Project::new(
+        "resource a b { count = 1 } | --- override.tf | resource a b { for_each = {} }",
+    );
+    let codes: Vec<_> = project.load().1.errors().map(|error| error.code).collect();
+    assert_eq!(codes, [crate::codes::CONFLICTING_REPETITION.code()]);
 }
 
 #[test]

@@ -2,6 +2,9 @@
 //!
 //! `NAME.json` is the changes from its `show -json`, less each object's null attributes, and
 //! `NAME.txt` is the lines of the diff that it printed for them.
+//!
+//! `NAME.ours.txt` has our own diff of each resource in which nested blocks become unknown. There
+//! we show the old blocks, where OpenTofu lists the attributes of the resource around them.
 
 use orogen_config::Config;
 use orogen_render::{TextOptions, json, text};
@@ -11,9 +14,28 @@ use serde_json::Value;
 use crate::fixture::written;
 use crate::recording::{self, read};
 
+/// What starts the first line of each resource's diff.
+const HEADING: &str = "  # m_";
+
 fn check(name: &str, mode: PlanMode) {
-    let (schemas, document, expected) =
-        (recording::schemas(), read(&format!("{name}.json")), read(&format!("{name}.txt")));
+    check_against(name, mode, &read(&format!("{name}.txt")));
+}
+
+/// Checks a recording, with the diffs of `NAME.ours.txt` in place of OpenTofu's.
+fn check_with_unknown_blocks(name: &str) {
+    let (recorded, ours) = (read(&format!("{name}.txt")), read(&format!("{name}.ours.txt")));
+    let mut resources: Vec<_> = recorded.split(HEADING).collect();
+    for diff in ours.split(HEADING).skip(1) {
+        let theirs =
+            resources.iter_mut().find(|it| it.lines().next() == diff.lines().next()).unwrap();
+        assert_ne!(*theirs, diff, "{name}.ours.txt repeats the recording");
+        *theirs = diff;
+    }
+    check_against(name, PlanMode::Normal, &resources.join(HEADING));
+}
+
+fn check_against(name: &str, mode: PlanMode, expected: &str) {
+    let (schemas, document) = (recording::schemas(), read(&format!("{name}.json")));
     let plan = recording::plan(&document, mode, &schemas);
 
     let text = written(|out| text::plan(out, &plan, &schemas, TextOptions::default()));
@@ -58,7 +80,7 @@ fn every_action_and_reason() {
 
 #[test]
 fn values_of_every_kind() {
-    check("values", PlanMode::Normal);
+    check_with_unknown_blocks("values");
 }
 
 #[test]
@@ -68,7 +90,7 @@ fn nulls_and_empty_strings() {
 
 #[test]
 fn strings_keys_and_write_only_attributes() {
-    check("strings", PlanMode::Normal);
+    check_with_unknown_blocks("strings");
 }
 
 #[test]
@@ -78,7 +100,7 @@ fn list_elements_that_share_a_line_are_one_edit() {
 
 #[test]
 fn unknown_and_secret_blocks() {
-    check("unknown-and-secret-blocks", PlanMode::Normal);
+    check_with_unknown_blocks("unknown-and-secret-blocks");
 }
 
 #[test]
