@@ -124,7 +124,7 @@ impl FromStr for Version {
     }
 }
 
-/// In the order that the lock file lists terms of the same version.
+/// The operator of a constraint's term. They sort as the lock file lists terms of the same version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Operator {
     Above,

@@ -7,10 +7,12 @@ use crate::walk::Walk;
 
 const LOST: &str = "No command is run";
 
+/// Checks the commands of `runcmd`.
 pub fn runcmd(walk: &mut Walk<'_>, list: &Node) {
     commands(walk, list, "runcmd");
 }
 
+/// Checks the commands of `bootcmd`.
 pub fn bootcmd(walk: &mut Walk<'_>, list: &Node) {
     commands(walk, list, "bootcmd");
 }

@@ -46,7 +46,7 @@ impl Finding {
         self.on_line(text.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1)
     }
 
-    /// For a finding in a text that has so many lines above it.
+    /// Moves a finding down, for a text that has so many lines above it.
     pub(crate) fn moved_down(self, lines: usize) -> Self {
         Self { line: self.line.map(|line| line + lines), ..self }
     }

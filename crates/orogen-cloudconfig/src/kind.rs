@@ -18,7 +18,7 @@ pub enum PartKind {
     Opaque,
 }
 
-/// Of two that both match, the first counts.
+/// The first lines that tell a part's kind. Of two that both match, the first counts.
 const FIRST_LINES: &[(&str, PartKind)] = &[
     ("#cloud-config-archive", PartKind::Archive),
     ("#cloud-config-jsonp", PartKind::Opaque),
@@ -36,6 +36,7 @@ const FIRST_LINES: &[(&str, PartKind)] = &[
     ("<script>", PartKind::Opaque),
 ];
 
+/// Tells a part's kind from its first line.
 pub fn kind_of_text(bytes: &[u8]) -> Option<PartKind> {
     let bytes = bytes.trim_ascii_start();
     let starts_with = |start: &str| {
@@ -44,6 +45,7 @@ pub fn kind_of_text(bytes: &[u8]) -> Option<PartKind> {
     FIRST_LINES.iter().find(|(start, _)| starts_with(start)).map(|(_, kind)| *kind)
 }
 
+/// Tells a part's kind from its MIME type.
 pub fn kind_of_type(content_type: &str) -> Option<PartKind> {
     match content_type.strip_prefix("text/")? {
         "cloud-config" => Some(PartKind::Config),

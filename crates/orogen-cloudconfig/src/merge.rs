@@ -14,7 +14,7 @@ const KEEPS_BOTH: &str = "merge_how: \"list(append)+dict(no_replace,recurse_list
 struct Mergers(Vec<(String, Vec<String>)>);
 
 impl Mergers {
-    /// `None` if cloud-init cannot read them.
+    /// Reads the mergers that a part asks for. Returns `None` if cloud-init cannot read them.
     fn of(setting: Option<&Node>, header: &str) -> Option<Self> {
         let mut all = match setting {
             None => Vec::new(),
@@ -27,7 +27,7 @@ impl Mergers {
             .then_some(Self(all))
     }
 
-    /// From text such as `list(append)+dict()`.
+    /// Reads mergers from text such as `list(append)+dict()`.
     fn of_text(text: &str) -> Option<Vec<(String, Vec<String>)>> {
         let merger = |text: &str| {
             let (name, options) = text.strip_suffix(')')?.split_once('(')?;
@@ -37,7 +37,7 @@ impl Mergers {
         text.split('+').map(str::trim).filter(|it| !it.is_empty()).map(merger).collect()
     }
 
-    /// From `{name: list, settings: [append]}` or `[list, append]`.
+    /// Reads a merger from `{name: list, settings: [append]}` or `[list, append]`.
     fn of_item(item: &Node) -> Option<(String, Vec<String>)> {
         let (name, options) = match (item.as_sequence(), item.get("settings")) {
             (Some(words), _) => words.split_first()?,

@@ -57,14 +57,14 @@ impl<'a> Entity<'a> {
         self.body.is_ascii()
     }
 
-    /// In lower case, without parameters.
+    /// Returns the content type, in lower case and without parameters.
     pub fn content_type(&self) -> String {
         let whole = self.header("content-type").unwrap_or_default();
         let name = whole.split(';').next().filter(|name| name.contains('/'));
         name.unwrap_or("text/plain").trim().to_ascii_lowercase()
     }
 
-    /// `None` if the body is not in the encoding that its header names.
+    /// Decodes the body. Returns `None` if it is not in the encoding that its header names.
     pub fn content(&self) -> Option<Cow<'a, [u8]>> {
         let encoding = self.header("content-transfer-encoding").unwrap_or_default();
         match encoding.to_ascii_lowercase().as_str() {
@@ -77,7 +77,7 @@ impl<'a> Entity<'a> {
         }
     }
 
-    /// Empty if no boundary is named, or no line has it.
+    /// Splits a multipart body. There are no parts if no boundary is named, or no line has it.
     pub fn parts(&self) -> Vec<Entity<'a>> {
         let Some(boundary) = self.boundary() else {
             return Vec::new();

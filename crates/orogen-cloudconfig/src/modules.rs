@@ -16,6 +16,7 @@ use crate::{Finding, commands, files, packages, users};
 /// Other programs use the same header. One of these keys shows that a document is theirs.
 const FOREIGN_KEYS: &[&str] = &["coreos", "k3os", "rancher", "rancherd", "stages", "elemental"];
 
+/// Checks a whole cloud-config against the settings that cloud-init knows.
 pub fn check(walk: &mut Walk<'_>, root: &Node) {
     if root.is_null() || FOREIGN_KEYS.iter().any(|key| root.get(key).is_some()) {
         return;

@@ -64,6 +64,7 @@ impl<'t> Walk<'t> {
         }
     }
 
+    /// Checks a value against its shape.
     pub fn check(&mut self, node: &Node, shape: &Shape) {
         if !shape.suits(node) {
             return self.mismatch(node, shape);

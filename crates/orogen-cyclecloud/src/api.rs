@@ -304,7 +304,8 @@ impl Connection {
         }
     }
 
-    /// Those of a cluster with their values, or those of a template with their defaults.
+    /// Reads the parameters of a cluster with their values, or those of a template with their
+    /// defaults.
     pub fn parameters(&self, name: &str) -> Result<Parameters, Failure> {
         let query = "select Name, Label, ParameterType, Value from Cloud.ClusterParameter where ClusterName ===";
         let parameter = |row: &Json| Parameter {

@@ -74,12 +74,12 @@ impl From<Failure> for Problem {
 /// One request to the server.
 #[derive(Default)]
 pub struct Request<'a> {
-    /// Such as `start the cluster "a"`, for messages.
+    /// What the request is for, such as `start the cluster "a"`, for messages.
     pub purpose: &'a str,
     pub path: &'a [&'a str],
     pub query: &'a [(&'a str, &'a str)],
     pub form: &'a [(&'a str, &'a str)],
-    /// Never shown, even if the server quotes them.
+    /// Texts that are never shown, even if the server quotes them.
     pub secrets: &'a [&'a str],
 }
 
@@ -184,7 +184,7 @@ impl Connection {
             .map_err(|_| self.strange(request, "something that is not JSON"))
     }
 
-    /// Never repeated, as the first may have taken effect.
+    /// Sends a POST. It is never repeated, as the first may have taken effect.
     pub fn post(&self, request: &Request<'_>) -> Result<(), Failure> {
         self.send(Method::POST, request).map(drop)
     }

@@ -16,7 +16,7 @@ pub struct Function {
     description: &'static str,
     signature: Signature,
     infer: Option<Inference>,
-    /// `None` if the evaluator runs the function.
+    /// The implementation, or `None` if the evaluator runs the function.
     body: Option<Body>,
     impure: bool,
     may_be_null: bool,

@@ -53,7 +53,7 @@ pub trait Host: Send + Sync {
 pub struct DiskHost {
     phase: Phase,
     plan_timestamp: Option<SystemTime>,
-    /// Empty for the process's own working folder.
+    /// The folder that relative paths start from. It is empty for the process's own working folder.
     folder: PathBuf,
 }
 

@@ -51,7 +51,7 @@ struct Note {
 
 enum Failure {
     Lasting(String),
-    /// With how long the server asks to be left alone.
+    /// A failure that may pass, with how long the server asks to be left alone.
     Passing(String, Option<Duration>),
 }
 

@@ -138,7 +138,7 @@ impl Pipeline {
         Ok(plain("state's name", &name, "-_.")?.into())
     }
 
-    /// As a rule writes it.
+    /// Returns a deployment's branch as a rule writes it.
     fn branch_of(&self, deployment: &Deployment) -> Result<String, Error> {
         match deployment.branch.as_ref().or(self.branch.as_ref()) {
             Some(branch) => Ok(format!("{:?}", plain("branch", branch, "-_./")?)),

@@ -18,7 +18,7 @@ pub struct Ledger {
 
 struct LedgerContents {
     state: State,
-    /// Of every object that the state has had in this run.
+    /// The id of every object that the state has had in this run.
     ids: HashSet<String>,
     journal: Option<(Arc<dyn Recorder>, Record)>,
 }

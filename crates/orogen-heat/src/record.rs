@@ -77,7 +77,7 @@ pub struct Entry {
     pub stack_name: String,
     #[serde(rename = "type")]
     pub type_name: String,
-    /// Empty until it is made. People are shown [`Entry::public_id`].
+    /// The resource's id, which is empty until it is made. People are shown [`Entry::public_id`].
     pub(crate) id: String,
     /// The first release did not write this.
     #[serde(default)]

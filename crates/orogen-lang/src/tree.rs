@@ -65,7 +65,7 @@ pub(crate) enum StepKind {
 pub(crate) struct Item {
     pub key: Node,
     pub value: Node,
-    /// In JSON a key may not repeat; in native syntax the last one wins.
+    /// Whether the key may not repeat, as in JSON. In native syntax the last one wins.
     pub unique: bool,
 }
 

@@ -46,7 +46,7 @@ pub const SUBNETS: Collection = of(Network, "subnets", "subnet");
 pub const BACKUPS: Collection = of(Volume, "backups", "backup");
 pub const VOLUMES: Collection = of(Volume, "volumes", "volume");
 
-/// By Heat's names for them as custom constraints.
+/// The collections, by Heat's names for them as custom constraints.
 const CONSTRAINTS: [(&str, Collection); 18] = [
     ("cinder.backup", BACKUPS),
     ("cinder.snapshot", of(Volume, "snapshots", "snapshot")),

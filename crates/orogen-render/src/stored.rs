@@ -25,7 +25,7 @@ pub(crate) fn resource_schema(
 
 /// A stored object, decoded for display.
 pub(crate) struct Decoded {
-    /// With the marks of the state and of the schema.
+    /// The object, with the marks of the state and of the schema.
     pub value: Value,
     /// False for an object that another version of its provider stored, which is then given as it is.
     pub fits_schema: bool,

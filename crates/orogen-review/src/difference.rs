@@ -65,7 +65,7 @@ impl Pick {
 /// One part of a value that differs before and after a change.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Difference {
-    /// Never leads into something sensitive, whose keys are secret too.
+    /// The path to the part. It never leads into something sensitive, whose keys are secret too.
     pub path: Path,
     pub before: Value,
     pub after: Value,

@@ -104,7 +104,8 @@ impl Fenced {
     }
 }
 
-/// If lines were cut, also gives how many destroys and replacements they stood for.
+/// Writes the summary's lines. If some were cut, also returns how many destroys and replacements
+/// they stood for.
 fn summary(lines: &[Line], room: &mut Room) -> (String, Option<usize>) {
     let mut block = Fenced::default();
     let cut = lines.iter().enumerate().position(|(at, Line { text, role })| {

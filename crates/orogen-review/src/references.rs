@@ -2,7 +2,8 @@
 
 use orogen_syntax::{Body, Traversal};
 
-/// Those of nested blocks too. The iterator of a `dynamic` block is among them, and names nothing.
+/// Returns the references in a body and its nested blocks. The iterator of a `dynamic` block is
+/// among them, and names nothing.
 pub(crate) fn references_in(body: &Body) -> Vec<Traversal> {
     let content = body.items();
     let own = content.attributes.iter().flat_map(|attribute| attribute.expr.references());

@@ -9,6 +9,7 @@ use std::fmt;
 pub struct Code(&'static str);
 
 impl Code {
+    /// Returns the code as it is shown, such as `invalid-reference`.
     pub fn as_str(self) -> &'static str {
         self.0
     }
@@ -27,6 +28,7 @@ impl Summary {
         Self { code: Code(code), text: Cow::Borrowed(text) }
     }
 
+    /// Returns the code that this summary belongs to.
     pub fn code(&self) -> Code {
         self.code
     }

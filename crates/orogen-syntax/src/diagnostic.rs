@@ -38,6 +38,7 @@ pub struct DiagnosticData {
 pub struct Diagnostic(Box<DiagnosticData>);
 
 impl Diagnostic {
+    /// Makes a diagnostic that has no place yet.
     pub fn new(severity: Severity, summary: Summary, detail: impl Into<String>) -> Self {
         Self(Box::new(DiagnosticData {
             severity,
@@ -51,10 +52,12 @@ impl Diagnostic {
         }))
     }
 
+    /// Makes an error that has no place yet.
     pub fn error(summary: Summary, detail: impl Into<String>) -> Self {
         Self::new(Severity::Error, summary, detail)
     }
 
+    /// Makes a warning that has no place yet.
     pub fn warning(summary: Summary, detail: impl Into<String>) -> Self {
         Self::new(Severity::Warning, summary, detail)
     }

@@ -13,7 +13,7 @@ pub(crate) struct Collection {
     pub holds_marks: Marks,
     pub depth: u16,
     pub weight: u32,
-    /// Sorted; for maps and objects only.
+    /// The sorted keys of a map or an object. Other values have none.
     keys: Option<Arc<[Str]>>,
     pub items: Box<[Value]>,
     pub ty: Type,

@@ -11,7 +11,7 @@ use granit_parser::{
 };
 use rustc_hash::FxHashSet;
 
-/// Each one costs another parse.
+/// The most respellings of one text. Each costs another parse.
 const MAX_RESPELLINGS: usize = 1000;
 
 /// Which parser's syntax to follow. They differ only in corners.

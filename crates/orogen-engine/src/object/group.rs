@@ -15,7 +15,7 @@ use crate::walk::{Frame, InstanceBinding, InstanceScope, Walk};
 pub(crate) struct InstanceGroup {
     pub frame: Rc<Frame>,
     pub addr: ResourceAddr,
-    /// In the order of their keys.
+    /// The instances, in the order of their keys.
     pub instances: Vec<InstanceBinding>,
     memo: Memo,
 }

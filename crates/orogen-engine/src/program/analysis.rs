@@ -10,7 +10,7 @@ use orogen_state::in_stored_order;
 use super::{Item, Program, ResourceItem, SiteId, Slot};
 use crate::dag::NodeId;
 
-/// For each node, every resource that it waits for, however indirectly.
+/// The resources that each node waits for, however indirectly.
 pub(super) struct Upstream {
     nodes: Vec<Rc<[NodeId]>>,
     addresses: Vec<OnceCell<Arc<[ConfigResource]>>>,

@@ -26,7 +26,7 @@ pub(crate) struct Deferrals<'d> {
     pub converge: Option<&'d Converge>,
     /// The module instances in which each resource block has something to do.
     pub pending: RefCell<FxHashMap<NodeId, FxHashSet<ModuleInstance>>>,
-    /// By address, with the node that failed for it.
+    /// The deferrals by address, each with the node that failed for it.
     pub made: RefCell<BTreeMap<String, (Option<NodeId>, Deferral)>>,
 }
 

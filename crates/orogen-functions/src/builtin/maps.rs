@@ -135,7 +135,7 @@ fn merge(call: &Call) -> Outcome {
     Ok(merged.with_marks(marks))
 }
 
-/// `None` if the keys are not all known.
+/// Returns the type of the merged result, or `None` if the keys are not all known.
 fn merged_type(maps: &[Value]) -> Option<Type> {
     let mut attributes: Vec<(Str, Type)> = Vec::new();
     for map in maps.iter().filter(|map| !map.is_null()) {

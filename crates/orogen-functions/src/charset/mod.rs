@@ -31,7 +31,7 @@ pub(crate) enum Charset {
 }
 
 impl Charset {
-    /// `None` if the encoding lacks one of the characters.
+    /// Encodes text. Returns `None` if the encoding lacks one of the characters.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         match self {
             Self::Utf16 { big_endian, with_mark } => {
@@ -53,7 +53,7 @@ impl Charset {
         }
     }
 
-    /// `None` if some bytes mean nothing, or mean the replacement character.
+    /// Decodes bytes. Returns `None` if some mean nothing, or mean the replacement character.
     pub fn decode(self, bytes: &[u8]) -> Option<String> {
         let text = match self {
             Self::Utf16 { big_endian, with_mark } => {

@@ -98,7 +98,8 @@ impl Writer {
         Self { out, held: 0, held_bits: 0 }
     }
 
-    /// Only whole after a stored block, which ends on a byte boundary.
+    /// Returns the bytes, which are whole only after a stored block, since that ends on a byte
+    /// boundary.
     pub fn into_bytes(self) -> Vec<u8> {
         self.out
     }

@@ -39,7 +39,7 @@ fn suits_literal_block(text: &str) -> bool {
 #[derive(Default)]
 struct Writer {
     out: String,
-    /// In characters.
+    /// The current column, in characters.
     column: usize,
 }
 

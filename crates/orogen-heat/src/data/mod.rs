@@ -72,7 +72,7 @@ impl Data {
         if let Self::Map(entries) = self { Some(entries) } else { None }
     }
 
-    /// As in Python, a boolean is a number too.
+    /// Returns the integer, if the value is one. As in Python, a boolean is a number too.
     pub(crate) fn as_integer(&self) -> Option<i128> {
         match *self {
             Self::Bool(value) => Some(value.into()),

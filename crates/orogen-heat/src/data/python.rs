@@ -69,7 +69,7 @@ fn without_separators(text: &str) -> Option<String> {
     parts.windows(2).all(is_between_digits).then(|| parts.concat())
 }
 
-/// As `int()` does: a fraction is cut off a number, and refused in text.
+/// Converts a value as Python's `int()` does: a fraction is cut off a number, and refused in text.
 pub(crate) fn parse_integer(data: &Data) -> Option<i128> {
     match data {
         Data::Text(text) => without_separators(text)?.parse().ok(),

@@ -27,7 +27,7 @@ pub(super) fn select(argument: &Data) -> Outcome {
     Ok(found.cloned().unwrap_or_else(|| "".into()))
 }
 
-/// From items such as `.member.0.Name=key`.
+/// Builds a map from items such as `.member.0.Name=key`.
 pub(super) fn member_list_to_map(argument: &Data) -> Outcome {
     let [key_field, value_field, items] = positional(argument)?;
     let key_field = string(key_field, "The name of the key")?;

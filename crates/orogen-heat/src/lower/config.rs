@@ -52,7 +52,7 @@ pub(crate) fn block_name(path: &[Text]) -> Text {
         .into()
 }
 
-/// Also gives the computations that the configuration calls by number.
+/// Builds the configuration, and the computations that it calls by number.
 pub(super) fn build(blocks: &IndexMap<Text, Block>) -> (Config, Vec<Data>) {
     let mut writer = Writer { blocks, computations: Vec::new() };
     let (local, span) = (LocalProvider { name: PROVIDER.into(), alias: None }, Span::default());

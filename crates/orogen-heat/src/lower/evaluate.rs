@@ -56,7 +56,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         Ok(self.optional(node)?.unwrap_or_default())
     }
 
-    /// Nothing for an `if` without a second value whose condition is false.
+    /// Evaluates a node. Returns `None` for an `if` without a second value whose condition is
+    /// false.
     pub fn optional(&mut self, node: &Node) -> Evaluated<Option<Traced>> {
         self.is_secret = false;
         let data = self.item(node)?;

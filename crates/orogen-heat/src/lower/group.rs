@@ -132,7 +132,7 @@ impl Lowering<'_> {
         Ok(AttributeSource::Group { members, removed: Vec::new() })
     }
 
-    /// As in Heat, a member's null property is one that is not given.
+    /// Gives a member its properties. As in Heat, a null property is one that is not given.
     fn give(&self, member: &mut Declaration, mut properties: Traced) -> Result<(), Diagnostic> {
         if let Data::Map(entries) = &properties.data {
             let given = entries.iter().filter(|(_, value)| !value.is_null());

@@ -141,7 +141,8 @@ impl From<Data> for Traced {
 struct Lowering<'a> {
     request: Request<'a>,
     files: Files<'a>,
-    /// That of the root template, and so of the files whose names are known only now, such as a chain's.
+    /// The origin of the root template, and so of the files whose names are known only now, such as
+    /// a chain's.
     origin: Origin,
     environment: Environment,
     kinds: Vec<&'static ResourceType>,

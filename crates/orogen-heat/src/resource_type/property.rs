@@ -10,7 +10,7 @@ pub struct Property {
     pub name: &'static str,
     shape: Shape,
     rule: Rule,
-    /// In JSON.
+    /// The default value, in JSON.
     default: Option<&'static str>,
     old_name: Option<&'static str>,
     is_required: bool,

@@ -85,7 +85,7 @@ pub(crate) enum Function {
     Or,
     Ref,
     Zones,
-    /// With what to write in its place.
+    /// A function that this version no longer has, with what to write in its place.
     Removed(&'static str),
 }
 

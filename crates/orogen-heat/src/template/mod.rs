@@ -160,7 +160,7 @@ pub(crate) fn invalid(summary: Summary, detail: impl Into<String>, span: Span) -
     Diagnostic::error(summary, detail).at(span)
 }
 
-/// Those of a mapping. Null has none.
+/// Returns the entries of a mapping. Null has none.
 pub(crate) fn entries<'n>(node: &'n Node, what: &str) -> Result<&'n [Entry], Diagnostic> {
     match node.as_mapping() {
         Some(mapping) => Ok(&mapping.entries),
@@ -181,7 +181,7 @@ pub(crate) fn entries<'n>(node: &'n Node, what: &str) -> Result<&'n [Entry], Dia
     }
 }
 
-/// Those of a list. Null has none.
+/// Returns the items of a list. Null has none.
 pub(crate) fn items<'n>(node: &'n Node, what: &str) -> Result<&'n [Node], Diagnostic> {
     let detail =
         || format!("{what} must be a list of `- item` lines, but this is {}.", node.kind());

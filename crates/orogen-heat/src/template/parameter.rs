@@ -19,7 +19,7 @@ pub(crate) enum ParameterType {
     Boolean,
 }
 
-/// With its names in HOT and in the CloudFormation form.
+/// Each type, with its names in HOT and in the CloudFormation form.
 const TYPES: [(ParameterType, &str, &str); 5] = [
     (ParameterType::String, "string", "String"),
     (ParameterType::Number, "number", "Number"),

@@ -75,7 +75,7 @@ static VALUE: ResourceType = ResourceType {
     )
 };
 
-/// It takes any property, and has every attribute, as null.
+/// The type that takes any property, and has every attribute, as null.
 static NONE: ResourceType = ResourceType {
     implementation: Implementation::Placeholder,
     ..ResourceType::new("OS::Heat::None", &[])
@@ -120,7 +120,7 @@ pub(crate) static CHAIN: ResourceType = ResourceType {
     )
 };
 
-/// Those that a template can name.
+/// The types that a template can name.
 pub(crate) static ALL: [&ResourceType; 8] = [
     &CLOUD_CONFIG,
     &MULTIPART_MIME,

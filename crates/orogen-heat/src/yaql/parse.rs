@@ -11,7 +11,7 @@ pub(super) enum Node {
     Constant(Data),
     /// A bare word, which stands for itself as a string.
     Word(Text),
-    /// Without its `$`. The bare `$` is `1`.
+    /// A variable, without its `$`. The bare `$` is `1`.
     Variable(Text),
     List(Vec<Argument>),
     Dict(Vec<Argument>),
@@ -27,7 +27,7 @@ pub(super) struct Argument {
     pub value: Node,
 }
 
-/// From the loosest to the tightest. Within a level, longer spellings come first.
+/// The operators, from the loosest to the tightest. Within a level, longer spellings come first.
 const LEVELS: [&[&str]; 10] = [
     &["->"],
     &["or"],

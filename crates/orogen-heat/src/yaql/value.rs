@@ -12,7 +12,7 @@ use crate::error::Error;
 /// A value of yaql.
 #[derive(Clone)]
 pub(super) enum Item {
-    /// Never a list or a map.
+    /// A value that is not a list or a map.
     Scalar(Data),
     List(Rc<[Item]>),
     Set(Rc<[Item]>),

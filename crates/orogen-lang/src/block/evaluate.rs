@@ -34,7 +34,7 @@ pub(super) fn evaluate(
 struct Inherited {
     /// The block stands for an unknown number of them, so all that it sets is unknown.
     unknown: bool,
-    /// They go on each argument, not on the block.
+    /// The marks of the collection. They go on each argument, not on the block.
     marks: Marks,
 }
 

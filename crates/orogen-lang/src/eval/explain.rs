@@ -117,7 +117,7 @@ impl Evaluator<'_> {
         }
     }
 
-    /// `None` for the variable of a loop that is not running.
+    /// Returns the name and value of a loop's variable, or `None` if that loop is not running.
     fn local(&self, node: &Node) -> Option<(String, Value)> {
         match &node.kind {
             NodeKind::Local(slot, name) => {

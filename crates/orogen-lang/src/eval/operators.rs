@@ -142,7 +142,7 @@ fn signature(op: BinaryOp) -> (Type, Type) {
     }
 }
 
-/// `None` if the result is unknown.
+/// Applies an operator. Returns `None` if the result is unknown.
 fn compute(op: BinaryOp, a: &Value, b: &Value) -> Result<Option<Value>, NumberError> {
     let arithmetic = |apply: fn(&Number, &Number) -> Result<Number, NumberError>| {
         a.as_number().zip(b.as_number()).map(|(a, b)| apply(a, b).map(Value::number)).transpose()

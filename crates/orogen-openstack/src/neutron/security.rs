@@ -129,7 +129,7 @@ pub static RULE: Driver = Driver {
     delete: |api, job| remove(RULES, api, job),
 };
 
-/// For ICMP the two numbers are a type and a code.
+/// Checks a rule's port range. For ICMP the two numbers are a type and a code.
 fn check_ports(rule: &Data) -> Result<(), Fault> {
     match (rule.get("protocol").as_str(), rule.get("port_range_min"), rule.get("port_range_max")) {
         (Some("tcp" | "udp"), Data::Int(first), Data::Int(last)) if first > last => {
@@ -169,7 +169,8 @@ fn essence(rule: &Value) -> Value {
     json!([rule["direction"], rule["ethertype"], protocol, ports, prefix, rule["remote_group_id"]])
 }
 
-/// As in Heat, a group lets everything out unless it has an egress rule of its own.
+/// Returns a group's rules. As in Heat, a group lets everything out unless it has an egress rule of
+/// its own.
 fn all_rules(properties: &Value, group: &str) -> Vec<Value> {
     let own = items(&properties["rules"]);
     let open =

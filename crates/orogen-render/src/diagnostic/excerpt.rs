@@ -16,6 +16,7 @@ pub(super) struct Excerpt {
     pub code: Option<Code>,
 }
 
+/// The source lines of an excerpt.
 pub(super) struct Code {
     pub text: String,
     pub highlight: Range<usize>,

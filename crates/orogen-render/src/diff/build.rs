@@ -13,7 +13,7 @@ use super::{Body, Entry, Mapping, Node, Pair, Secret, Sequence, Verb, record};
 #[derive(Clone, Copy)]
 pub(crate) enum Shape<'a> {
     Typed(&'a Type),
-    /// Nothing: the values speak for themselves.
+    /// Nothing is known: the values speak for themselves.
     Loose,
     /// An attribute whose objects have a schema.
     Nested(&'a Block, Nesting),

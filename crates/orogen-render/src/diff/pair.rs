@@ -116,7 +116,7 @@ impl<'a> Pair<'a> {
         }
     }
 
-    /// With the paths whose change forces a replacement.
+    /// Adds the paths whose change forces a replacement.
     pub fn replacing(self, paths: &'a [Path]) -> Self {
         Self { replace: RemainingPaths(paths.iter().map(Path::steps).collect()), ..self }
     }
@@ -175,13 +175,14 @@ impl<'a> Pair<'a> {
         Self { before: convert(self.before), after: convert(self.after), ..self }
     }
 
-    /// For an attribute that its schema calls sensitive, whatever the marks say.
+    /// Treats both sides as sensitive, for an attribute that its schema calls so, whatever the
+    /// marks say.
     pub(super) fn sensitive(self) -> Self {
         let convert = |side: Side<'a>| Side { is_sensitive: side.value.is_some(), ..side };
         Self { before: convert(self.before), after: convert(self.after), ..self }
     }
 
-    /// For an attribute of an object that is unknown as a whole.
+    /// Treats the new side as unknown, for an attribute of an object that is unknown as a whole.
     pub(super) fn becoming_unknown(self) -> Self {
         static UNKNOWN: Value = Value::DYNAMIC;
         Self { after: Side::attribute(Some(&UNKNOWN)), ..self }

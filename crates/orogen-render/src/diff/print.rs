@@ -36,7 +36,7 @@ pub struct DiffLine {
 pub(crate) struct Place {
     /// Steps of four columns, before the margin.
     pub(super) depth: usize,
-    /// Nothing changes, so lines have no margin for symbols.
+    /// Whether lines have no margin for symbols, because nothing changes.
     pub(super) no_margin: bool,
     /// Unchanged parts are shown instead of counted.
     pub(super) unfolded: bool,
@@ -47,7 +47,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    /// For a value that is shown, not compared.
+    /// Returns the place of a value that is shown, not compared.
     pub fn listing() -> Self {
         Self { no_margin: true, unfolded: true, ..Self::default() }
     }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::value::Key;
 
+/// The JSON of one block's check results.
 #[derive(Serialize)]
 pub(super) struct Check<'a> {
     address: Address<'a>,

@@ -17,6 +17,7 @@ use super::value::{Plain, TypeOf, is_false};
 use super::write_line;
 use crate::stored::{provider_schema, resource_schema};
 
+/// The JSON of a configuration.
 #[derive(Serialize)]
 pub(super) struct Configuration<'a> {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

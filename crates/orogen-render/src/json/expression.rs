@@ -81,7 +81,7 @@ impl Arguments {
         Self::of_block(&CompiledBlock::compile(body, schema).0)
     }
 
-    /// For a body that has no nested blocks.
+    /// Describes a body that has no nested blocks.
     pub fn of_attributes(body: &Body) -> Self {
         let attributes = body.items().attributes;
         let expressions: Vec<_> =

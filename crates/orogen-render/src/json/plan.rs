@@ -110,6 +110,7 @@ enum Flags<'a> {
     Parts(Mask<'a>),
 }
 
+/// The JSON of what an import finds its object by.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Import<'a> {

@@ -14,6 +14,7 @@ use super::value::{Map, Plain, TypeOf};
 use super::{write_line, write_pretty};
 use crate::{FORMATS_OF, stored};
 
+/// The JSON of a state.
 #[derive(Serialize)]
 pub(super) struct Document<'a> {
     format_version: &'static str,
@@ -32,6 +33,7 @@ struct Values<'a> {
     root_module: Module<'a>,
 }
 
+/// The JSON of one output.
 #[derive(Serialize)]
 pub(super) struct Output<'a> {
     pub sensitive: bool,

@@ -47,13 +47,14 @@ fn verbatim<S: Serializer>(json: String, to: S) -> Result<S::Ok, S::Error> {
 #[derive(Clone, Copy)]
 pub(super) struct Mask<'a>(pub &'a Value, pub Property<'a>);
 
+/// The property that a [`Mask`] shows.
 #[derive(Clone, Copy)]
 pub(super) enum Property<'a> {
     Unknown,
-    /// By a mark.
+    /// Being sensitive by a mark.
     Sensitive,
-    /// By a mark, or by the schema of this object or of each object in this collection. A set cannot
-    /// have marks on parts of its members, but the mask can.
+    /// Being sensitive by a mark, or by the schema of this object or of each object in this
+    /// collection. A set cannot have marks on parts of its members, but the mask can.
     SensitiveIn(&'a Block, Nesting),
     Always,
 }

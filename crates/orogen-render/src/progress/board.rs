@@ -36,7 +36,7 @@ pub(super) struct Board {
     done: usize,
     failed: Vec<String>,
     since: Instant,
-    /// None while it is not on the screen.
+    /// When the board was last drawn, or `None` while it is not on the screen.
     drawn: Option<Instant>,
 }
 

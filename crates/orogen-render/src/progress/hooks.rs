@@ -12,6 +12,7 @@ use super::stream::{Resource, field, write_message};
 use super::tracker::{Job, Wording};
 use super::words::{self, Words, clock, id_suffix};
 
+/// Words the engine's events as the messages of the JSON stream.
 pub(super) struct Hooks;
 
 #[derive(Default, Serialize)]

@@ -57,6 +57,7 @@ pub(super) fn field<T>(name: &'static str, value: T) -> BTreeMap<&'static str, T
     BTreeMap::from([(name, value)])
 }
 
+/// The JSON that names a resource instance in the stream.
 #[derive(Serialize)]
 pub(super) struct Resource<'a> {
     addr: Text<&'a InstanceAddr>,

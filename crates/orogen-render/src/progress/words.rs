@@ -15,7 +15,7 @@ pub(super) struct Words {
     pub noun: &'static str,
 }
 
-/// For an activity whose duration is told.
+/// Returns the words for an activity, if its duration is reported.
 pub(super) fn timed(activity: Activity) -> Option<Words> {
     let (doing, still, noun) = match activity {
         Activity::Read => ("Reading", "reading", "Read"),

@@ -14,7 +14,7 @@ use crate::index::{ChangeId, lineage};
 use crate::references::references_in;
 use crate::words::{fate, subject};
 
-/// Of the changes that a trigger or a dependency names, no more are told.
+/// The most changes that are reported for one trigger or dependency.
 const MAX_TOLD: usize = 3;
 
 impl<'a> Causes<'a> {

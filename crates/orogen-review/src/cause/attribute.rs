@@ -86,7 +86,8 @@ impl Causes<'_> {
         }
     }
 
-    /// Nothing if the attribute only follows from what happens to its object as a whole.
+    /// Explains an attribute of another change. Returns `None` if it only follows from what happens
+    /// to its object as a whole.
     pub(super) fn upstream_attribute(&mut self, id: ChangeId, path: Path) -> Option<Step> {
         let ResourceChange { addr, action, .. } = self.index.change(id);
         if path.is_empty() || !(*action == Action::Update || action.is_replace()) {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::difference::Difference;
 use crate::index::ChangeId;
 
-/// Of each kind of lead, no more are kept for one value.
+/// The most leads of each kind that are kept for one value.
 const MAX_KEPT: usize = 24;
 const MAX_TOLD: usize = 3;
 
@@ -45,7 +45,7 @@ pub(super) enum Origin {
 #[derive(Clone, Default)]
 pub(super) struct Leads {
     leads: Vec<Lead>,
-    /// It depends on `count.index`.
+    /// Whether the value depends on `count.index`.
     pub is_by_index: bool,
     /// The first constant on the way.
     pub constant: Option<Span>,
@@ -54,7 +54,7 @@ pub(super) struct Leads {
 /// The leads that are worth telling, best first.
 pub(super) struct Verdict {
     pub leads: Vec<Lead>,
-    /// They look unchanged, so an edit of the expression is as likely.
+    /// Whether the leads look unchanged, so that an edit of the expression is as likely a cause.
     pub is_doubtful: bool,
 }
 

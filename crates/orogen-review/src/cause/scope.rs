@@ -31,7 +31,7 @@ pub(super) struct Binding<'a> {
 pub(super) enum Role {
     Count,
     Each,
-    /// Of a `dynamic` block.
+    /// The iterator of a `dynamic` block.
     Iterator,
     Key,
     Value,

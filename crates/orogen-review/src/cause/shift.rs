@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::difference::Difference;
 use crate::index::{ChangeId, Index};
 
+/// Finds values that have moved from one instance of a block to another.
 #[derive(Default)]
 pub(super) struct Shifts {
     /// The instances whose addresses differ only in their innermost index.

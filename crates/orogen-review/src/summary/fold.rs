@@ -16,7 +16,7 @@ pub(crate) struct Fold {
     pub kind: ChangeKind,
     pub symbol: &'static str,
     pub members: Vec<ChangeId>,
-    /// Empty for the root module.
+    /// The module's address, which is empty for the root module.
     pub module: String,
     /// `aws_subnet.private[0..2]`
     pub name: String,
@@ -34,7 +34,7 @@ struct Likeness<'a> {
     cause: Option<String>,
 }
 
-/// Sorted by kind, and then by module.
+/// Folds like changes together, sorted by kind and then by module.
 pub(crate) fn fold(index: &Index<'_>, causes: &mut Causes<'_>) -> Vec<Fold> {
     let mut gists = vec![None; index.plan.changes.len()];
     let mut in_one_module = BTreeMap::<_, Vec<_>>::new();

@@ -31,7 +31,7 @@ pub(crate) struct Line {
 #[derive(Clone, Copy)]
 pub(crate) enum Role {
     Title(Option<ChangeKind>),
-    /// With how many objects it stands for.
+    /// A change, with how many objects it stands for.
     Change(ChangeKind, usize),
     Cause,
     Plain,

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::kind::ChangeKind;
 use crate::index::{ChangeId, Index, lineage};
 
-/// Of one resource type, no more ways to fill in its attributes are tried, as each costs a pass.
+/// The most ways to fill in one resource type's attributes that are tried, as each costs a pass.
 const MAX_SHAPES: usize = 64;
 
 /// An object that is destroyed and one that is created, which look like a rename.
@@ -27,7 +27,7 @@ impl Rename {
     }
 }
 
-/// Each as wide as is right: a module, a resource, or one instance.
+/// Finds the likely renames, each as wide as is right: a module, a resource, or one instance.
 pub(crate) fn renames(index: &Index<'_>) -> Vec<Rename> {
     let mut pairs = pairs(index);
     // A new resource is often written just to get a new password or key. So an object that holds a

@@ -61,7 +61,8 @@ struct StoredChange {
     action: Action,
     reason: Option<Reason>,
     before: StoredValue,
-    /// Absent when it is the same as `before`, as it is for most of a plan.
+    /// The value after the change. It is absent when it is the same as `before`, as for most of a
+    /// plan.
     after: Option<StoredValue>,
     before_identity: Option<StoredValue>,
     after_identity: Option<StoredValue>,

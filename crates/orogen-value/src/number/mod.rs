@@ -96,7 +96,7 @@ impl Number {
             .map(|value| Number::small(value, precision))
     }
 
-    /// `None` for an infinity.
+    /// Returns the exact float, or `None` for an infinity.
     fn float(&self) -> Option<Float> {
         match &self.0 {
             Repr::Small { value, .. } => {
