@@ -1,13 +1,14 @@
 //! Reads a server's user data as cloud-init would, and says what would go wrong at boot.
 //!
-//! This crate knows nothing of plans, providers or files. User data often holds secrets, so no finding
+//! This crate must not know of plans, providers or files. User data often holds secrets, so no finding
 //! quotes a value or a line.
 //!
-//! `envelope` takes off base64, gzip and MIME. `walk` holds each cloud-config to the shapes in `modules`,
+//! `envelope` takes off base64, gzip and MIME. `conform` holds each cloud-config to the shapes in `modules`,
 //! and `users`, `files`, `commands` and `packages` have the rules that no shape can say. `script`, `jinja`,
 //! `merge` and `transfer` find what loses a whole part.
 
 mod commands;
+mod conform;
 mod encoding;
 mod envelope;
 mod files;

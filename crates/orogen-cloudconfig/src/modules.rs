@@ -4,13 +4,14 @@ use orogen_syntax::{Span, nearest_name};
 use orogen_yaml::Node;
 
 use crate::Weight::{Doubt, Fault};
+use crate::conform::unknown_key;
 use crate::shape::Shape::{
     self, Any, By, Either, Flag, List, Map, Null, Number, Open, Record, Text, With, Word,
 };
 use crate::shape::{
     self, ANY_LIST, ANY_MAP, Field, SCALAR, TEXT_OR_TEXTS, TEXTS, dashed, may, must, renamed,
 };
-use crate::walk::{Walk, unknown_key};
+use crate::walk::Walk;
 use crate::{Finding, commands, files, packages, users};
 
 /// Other programs use the same header. One of these keys shows that a document is theirs.

@@ -6,9 +6,10 @@ use orogen_syntax::nearest_name;
 use orogen_yaml::Node;
 
 use crate::Weight::{Doubt, Fault, Remark};
+use crate::conform::unknown_key;
 use crate::shape::Shape::{self, Any, By, Either, Flag, List, Map, Null, Record, Text, With, Word};
 use crate::shape::{self, ANY_MAP, Field, SCALAR, TEXT_OR_TEXTS, TEXTS, dashed, may, must};
-use crate::walk::{Walk, unknown_key};
+use crate::walk::Walk;
 
 const HASH: Shape = With(&Text, hash);
 const NO_HASH: &str = "Password is not a hash";
