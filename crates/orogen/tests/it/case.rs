@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use orogen_test_provider::{Cloud, Flavor};
 use regex_lite::Regex;
 
-use crate::Result;
+use crate::{Result, codes};
 
 #[derive(Clone)]
 pub struct Case {
@@ -24,8 +24,18 @@ pub struct Case {
 #[derive(Clone)]
 pub enum Step {
     Write { path: String, contents: String },
-    Tool { line: String, must_fail: bool },
+    Tool { line: String, ending: Ending },
     Shell { line: String },
+}
+
+/// How a run of the tool must end.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Success,
+    /// Only a scenario may say no more than this, since it is compared with OpenTofu.
+    AnyFailure,
+    /// It fails, and one of its errors has this code.
+    Error(String),
 }
 
 impl Case {
@@ -49,7 +59,10 @@ impl Case {
 
     fn read(root: &Path, path: &Path) -> Result<Self> {
         let name = path.strip_prefix(root)?.with_extension("").to_string_lossy().replace('\\', "/");
-        let text = fs::read_to_string(path)?;
+        Self::new(name, path, fs::read_to_string(path)?)
+    }
+
+    pub fn new(name: String, path: &Path, text: String) -> Result<Self> {
         let steps = [example_files(&text)?, parse(&text)?].concat();
         Ok(Self { name, path: path.into(), text, steps, variables: Vec::new() })
     }
@@ -81,6 +94,28 @@ impl Case {
 
     pub fn compares_text(&self) -> bool {
         !self.header("text").is_some_and(|it| it.starts_with("skip"))
+    }
+
+    /// Fails if a step would accept any error, or names a code that does not exist.
+    pub fn check_codes(&self) -> Result {
+        for step in &self.steps {
+            let fault = match step {
+                Step::Tool { ending: Ending::AnyFailure, .. } => {
+                    "a step that must fail names its error, as in `$? [missing-argument] validate`"
+                }
+                Step::Tool { ending: Ending::Error(code), .. } if !codes::is_declared(code)? => {
+                    "no crate declares this code"
+                }
+                _ => continue,
+            };
+            return Err(format!("{}\n{step}{fault}", self.path.display()).into());
+        }
+        Ok(())
+    }
+
+    /// Whether a step runs after an apply, so that a second tool would have something to take over.
+    pub fn goes_on_after_apply(&self) -> bool {
+        self.steps.iter().rev().skip(1).any(Step::is_apply)
     }
 
     fn providers(&self) -> impl Iterator<Item = &str> {
@@ -128,7 +163,8 @@ fn parse(text: &str) -> Result<Vec<Step>> {
         let line = rest.trim().to_owned();
         match (mark, steps.last_mut()) {
             ("---", _) => steps.push(Step::Write { path: line, contents: String::new() }),
-            ("$" | "$?", _) => steps.push(Step::Tool { line, must_fail: mark == "$?" }),
+            ("$", _) => steps.push(Step::Tool { line, ending: Ending::Success }),
+            ("$?", _) => steps.push(failing_step(&line)),
             ("!", _) => steps.push(Step::Shell { line }),
             (_, Some(Step::Write { contents, .. })) => *contents += whole,
             _ if whole.starts_with('#') || whole.trim().is_empty() => {}
@@ -141,10 +177,26 @@ fn parse(text: &str) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
+/// From what follows `$? `, which may start with `[CODE] `.
+fn failing_step(text: &str) -> Step {
+    match text.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+        Some((code, line)) => Step::Tool { line: line.into(), ending: Ending::Error(code.into()) },
+        None => Step::Tool { line: text.into(), ending: Ending::AnyFailure },
+    }
+}
+
 impl Step {
+    pub fn is_apply(&self) -> bool {
+        matches!(self, Self::Tool { line, .. } if line.starts_with("apply"))
+    }
+
+    pub fn must_fail(&self) -> bool {
+        matches!(self, Self::Tool { ending, .. } if *ending != Ending::Success)
+    }
+
     pub fn ends_as_marked(&self, status: i64) -> bool {
         match self {
-            Self::Tool { must_fail: true, .. } => (1..=3).contains(&status),
+            _ if self.must_fail() => (1..=3).contains(&status),
             Self::Tool { line, .. } if line.contains("-detailed-exitcode") => {
                 status == 0 || status == 2
             }
@@ -158,9 +210,9 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Write { path, contents } => write!(f, "--- {path}\n{contents}"),
-            Self::Tool { line, must_fail } => {
-                writeln!(f, "${} {line}", if *must_fail { "?" } else { "" })
-            }
+            Self::Tool { line, ending: Ending::Success } => writeln!(f, "$ {line}"),
+            Self::Tool { line, ending: Ending::AnyFailure } => writeln!(f, "$? {line}"),
+            Self::Tool { line, ending: Ending::Error(code) } => writeln!(f, "$? [{code}] {line}"),
             Self::Shell { line } => writeln!(f, "! {line}"),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
@@ -25,6 +26,20 @@ fn declarations() -> Result<Vec<(String, String)>> {
         }
     }
     Ok(found)
+}
+
+pub fn is_declared(code: &str) -> Result<bool> {
+    Ok(declarations()?.iter().any(|(_, declared)| declared == code))
+}
+
+/// The settings under which errors are plain text with codes.
+pub const SHOW: [(&str, &str); 2] = [("OROGEN_SHOW_CODES", "1"), ("NO_COLOR", "1")];
+
+/// The code of each error in text that was printed under [`SHOW`].
+pub fn of_errors(printed: &str) -> Vec<&str> {
+    static HEADING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"Error: .* \[([a-z-]+)\]").unwrap());
+    HEADING.captures_iter(printed).filter_map(|found| Some(found.get(1)?.as_str())).collect()
 }
 
 pub fn each_is_declared_once() -> Result {

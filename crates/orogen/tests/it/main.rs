@@ -10,6 +10,7 @@ mod facts;
 mod gitlab_note;
 mod gitlab_pipeline;
 mod manual;
+mod mistakes;
 mod play;
 mod sandbox;
 mod stacks;
@@ -19,6 +20,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
+use serde_json::Value;
 
 use case::Case;
 use play::Mode;
@@ -26,14 +28,15 @@ use play::Mode;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const OROGEN: &str = env!("CARGO_BIN_EXE_orogen");
+const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
 const TOFU: &str = "tofu";
 const NEEDS_TOFU: &str = "needs tofu: cargo xtask interop";
-const NEEDS_SERVERS: &str = "needs the references and servers: cargo xtask interop";
+const NEEDS_SERVERS: &str = "needs Terraform, OpenTofu or servers: cargo xtask interop";
 const NEEDS_PROVIDERS: &str = "needs real providers: cargo xtask interop";
 
 fn main() -> Result<ExitCode> {
     orogen_test_provider::serve_if_launched();
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let tests = Path::new(TESTS);
     let mut trials = vec![
         trial("codes::each-is-declared-once".into(), codes::each_is_declared_once),
         trial("note::one-for-each-environment".into(), gitlab_note::one_for_each_environment),
@@ -42,24 +45,29 @@ fn main() -> Result<ExitCode> {
         trial("note::refusals".into(), gitlab_note::refusals_say_why),
         trial("runner::mistyped-steps".into(), case::mistyped_steps_are_refused),
         trial("runner::hollow-steps".into(), play::hollow_steps_fail),
+        trial("runner::wrong-codes".into(), play::failing_steps_need_the_right_code),
+        trial("runner::ignored-cases-name-codes".into(), ignored_cases_name_their_errors),
         trial("runner::deposed-objects".into(), facts::every_deposed_object_counts),
         trial("runner::differences".into(), difference::finds_every_kind),
         trial("runner::forced-order".into(), stories::order::notices_a_breach),
         trial("runner::destroy-order".into(), stories::promises::notices_a_wrong_destroy_order),
     ];
     trials.extend(cyclecloud::tests().map(|(name, test)| trial(name, test)));
-    trials.extend(stacks::trials(&tests)?);
+    trials.extend(stacks::trials(tests)?);
     trials.extend(manual::trials()?);
     for case in Case::all_in(&tests.join("scenarios"))? {
         trials.extend(scenario_trials(&case));
     }
     for case in Case::all_in(&tests.join("checks"))? {
         trials.push(match case.needs_outside_providers() {
-            true => ignored(format!("live::plain::{}", case.name), NEEDS_PROVIDERS, move || {
+            true => ignored(format!("live::alone::{}", case.name), NEEDS_PROVIDERS, move || {
                 play::check(&case)
             }),
             false => trial(format!("checks::{}", case.name), move || play::check(&case)),
         });
+    }
+    for case in Case::all_in(&tests.join("mistakes"))? {
+        trials.push(trial(format!("mistakes::{}", case.name), move || mistakes::check(&case)));
     }
     for case in Case::all_in(&tests.join("interop"))? {
         trials.push(ignored(case.name.replacen('/', "::", 1), NEEDS_SERVERS, move || {
@@ -82,27 +90,38 @@ fn main() -> Result<ExitCode> {
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
+/// A scenario with real providers is compared with a live `tofu`, and any other with its recording.
 fn scenario_trials(case: &Case) -> Vec<Trial> {
-    let mut trials = Vec::new();
-    if !case.needs_outside_providers() {
+    let is_recorded = !case.needs_outside_providers();
+    let answers = if is_recorded { answers::recorded } else { answers::live };
+    let run = |mode, answers: fn(&Case) -> Result<Vec<Value>>| {
         let case = case.clone();
-        trials.push(trial(format!("recorded::{}", case.name), move || {
-            play::compare(&case, &answers::recorded(&case)?, Mode::Text)
-        }));
-    }
-    for (mode, label) in
-        [(Mode::Plain, "plain"), (Mode::Text, "text"), (Mode::Handover, "handover")]
-    {
-        let name = match case.name.strip_prefix("aws/") {
-            Some(name) => format!("aws::{label}::{name}"),
-            None => format!("live::{label}::{}", case.name),
-        };
-        let case = case.clone();
-        trials.push(ignored(name, NEEDS_TOFU, move || {
-            play::compare(&case, &answers::live(&case)?, mode)
-        }));
+        move || play::compare(&case, &answers(&case)?, mode)
+    };
+    let live_name = |label| match case.name.strip_prefix("aws/") {
+        Some(name) => format!("aws::{label}::{name}"),
+        None => format!("live::{label}::{}", case.name),
+    };
+    let alone = run(Mode::Alone, answers::live);
+    let mut trials = match is_recorded {
+        true => vec![
+            trial(format!("recorded::{}", case.name), run(Mode::Alone, answers)),
+            ignored(live_name("recordings"), NEEDS_TOFU, alone),
+        ],
+        false => vec![ignored(live_name("alone"), NEEDS_TOFU, alone)],
+    };
+    if case.goes_on_after_apply() {
+        trials.push(ignored(live_name("handover"), NEEDS_TOFU, run(Mode::Handover, answers)));
     }
     trials
+}
+
+/// Some of these cases never run in CI, so playing them would not find the fault.
+fn ignored_cases_name_their_errors() -> Result {
+    for folder in ["backends", "checks", "gitlab", "interop"] {
+        Case::all_in(&Path::new(TESTS).join(folder))?.iter().try_for_each(Case::check_codes)?;
+    }
+    Ok(())
 }
 
 fn trial(name: String, test: impl FnOnce() -> Result + Send + 'static) -> Trial {

@@ -1,16 +1,17 @@
 //! Playing a case with a tool, and holding what was seen to what is wanted.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use crate::case::{Case, Step};
+use crate::case::{Case, Ending, Step};
 use crate::sandbox::Sandbox;
-use crate::{OROGEN, Result, TOFU, difference, facts};
+use crate::{OROGEN, Result, TOFU, codes, difference, facts};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    Plain,
-    /// Also compare each plan's rendered diff.
-    Text,
+    /// orogen runs every step, and each plan's rendered diff is compared too.
+    Alone,
     /// orogen and tofu take turns in one folder, changing after each apply.
     Handover,
 }
@@ -23,22 +24,47 @@ const PRINT_AN_ANSWER: &[&str] =
 
 struct Seen {
     facts: Value,
-    /// Shown when the step goes wrong; never compared.
+    /// Never compared with what another tool prints.
     stderr: String,
 }
 
-/// Each step must only end as it is marked.
+/// Each step must end as it is marked, and one that fails must name its error.
 pub fn check(case: &Case) -> Result {
-    facts_of(case, OROGEN).map(drop)
+    errors_of(case).map(drop)
+}
+
+/// As [`check`]. Gives each step that must fail, followed by all that it wrote to standard error.
+pub fn errors_of(case: &Case) -> Result<String> {
+    case.check_codes()?;
+    let mut transcript = String::new();
+    play(case, &[OROGEN], |step, seen| {
+        if step.must_fail() {
+            transcript += &format!("{step}{}", seen.stderr);
+        }
+        wrong_status(OROGEN, step, seen)
+    })?;
+    Ok(transcript)
+}
+
+fn wrong_status(tool: &str, step: &Step, seen: &Seen) -> Option<String> {
+    let status = seen.facts["exit"].as_i64().unwrap_or(-1);
+    (!step.ends_as_marked(status)).then(|| format!("{tool} exits {status}"))
+}
+
+fn wrong_code(step: &Step, seen: &Seen) -> Option<String> {
+    let Step::Tool { ending: Ending::Error(code), .. } = step else {
+        return None;
+    };
+    let found = codes::of_errors(&seen.stderr);
+    (!found.contains(&code.as_str())).then(|| format!("the errors have the codes {found:?}"))
 }
 
 /// The facts of each step, all of which must end as they are marked.
 pub fn facts_of(case: &Case, tool: &str) -> Result<Vec<Value>> {
     let mut all = Vec::new();
     play(case, &[tool], |step, seen| {
-        let status = seen.facts["exit"].as_i64().unwrap_or(-1);
-        all.push(seen.facts.take());
-        (!step.ends_as_marked(status)).then(|| format!("{tool} exits {status}"))
+        all.push(seen.facts.clone());
+        wrong_status(tool, step, seen)
     })?;
     Ok(all)
 }
@@ -48,7 +74,7 @@ pub fn compare(case: &Case, answers: &[Value], mode: Mode) -> Result {
     let mut answers = answers.iter().cloned();
     play(case, tools, |_, seen| {
         let (mut want, got) = (answers.next().unwrap_or_default(), &mut seen.facts);
-        // More error locations than the reference gives are welcome; fewer are not.
+        // More error locations than OpenTofu gives are welcome; fewer are not.
         let places_covered = facts::items(&want["errors_at"])
             .iter()
             .all(|it| facts::items(&got["errors_at"]).contains(it));
@@ -56,7 +82,7 @@ pub fn compare(case: &Case, answers: &[Value], mode: Mode) -> Result {
             if places_covered {
                 side.remove("errors_at");
             }
-            if mode != Mode::Text || !case.compares_text() {
+            if mode != Mode::Alone || !case.compares_text() {
                 side.remove("text");
             }
         }
@@ -85,9 +111,10 @@ fn play(
                 continue;
             }
             Step::Shell { line } => run_shell(&sandbox, tool, line)?,
-            Step::Tool { line, .. } => run_tool(&sandbox, tool, line)?,
+            Step::Tool { line, ending } => run_tool(&sandbox, tool, line, ending)?,
         };
-        if let Some(fault) = judge(step, &mut seen) {
+        let fault = judge(step, &mut seen);
+        if let Some(fault) = fault.or_else(|| wrong_code(step, &seen).filter(|_| tool == OROGEN)) {
             return Err(
                 format!("{}\n{step}{fault}\n{:.2000}", case.path.display(), seen.stderr).into()
             );
@@ -96,9 +123,9 @@ fn play(
         let names_a_plan = |line: &str| {
             line.rsplit(' ').next().is_some_and(|it| sandbox.folder().join(it).is_file())
         };
-        let ends_turn = matches!(step, Step::Tool { line, must_fail }
-            if line.starts_with("apply") && !(*must_fail && names_a_plan(line)));
-        if tools.len() > 1 && ends_turn {
+        let is_refused_plan =
+            matches!(step, Step::Tool { line, .. } if step.must_fail() && names_a_plan(line));
+        if tools.len() > 1 && step.is_apply() && !is_refused_plan {
             turn += 1;
             sandbox.run(tools[turn % tools.len()], &["init", "-input=false"], &[])?;
         }
@@ -123,13 +150,16 @@ fn run_shell(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
     Ok(Seen { facts, stderr: done.stderr })
 }
 
-fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
+fn run_tool(sandbox: &Sandbox, tool: &str, line: &str, ending: &Ending) -> Result<Seen> {
     let words = shlex::split(line).ok_or("a quote is never closed")?;
-    let settings: Vec<_> = words
+    let mut settings: Vec<_> = words
         .iter()
         .map_while(|word| word.split_once('=').filter(|_| !word.starts_with('-')))
         .collect();
     let words: Vec<_> = words[settings.len()..].iter().map(String::as_str).collect();
+    if matches!(ending, Ending::Error(_)) {
+        settings.extend(codes::SHOW);
+    }
     let grouped = matches!(words[..], ["state" | "workspace" | "providers", _, ..]);
     let (command, rest) = words.split_at(if grouped { 2 } else { 1 });
     let verb = &*command.join(" ");
@@ -163,6 +193,24 @@ fn run_tool(sandbox: &Sandbox, tool: &str, line: &str) -> Result<Seen> {
         seen["state"] = facts::state(&facts::json(&run(&["state", "pull"])?.stdout));
     }
     Ok(Seen { facts: seen, stderr: done.stderr })
+}
+
+pub fn failing_steps_need_the_right_code() -> Result {
+    let outcome = |step: &str| {
+        let text = format!("--- main.tf\noutput \"a\" {{}}\n{step}\n");
+        check(&Case::new("inline".into(), Path::new("inline"), text)?)
+    };
+    outcome("$? [missing-argument] validate")?;
+    for (step, fault) in [
+        ("$? validate", "a step that must fail names its error"),
+        ("$? [missing-arguments] validate", "no crate declares this code"),
+        ("$? [invalid-syntax] validate", r#"the errors have the codes ["missing-argument"]"#),
+        ("$? [missing-argument] version", "exits 0"),
+    ] {
+        let error = outcome(step).err().ok_or(step)?;
+        assert!(error.to_string().contains(fault), "{error}");
+    }
+    Ok(())
 }
 
 pub fn hollow_steps_fail() -> Result {

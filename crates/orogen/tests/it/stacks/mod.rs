@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use self::project::Project;
 use crate::sandbox::Sandbox;
-use crate::{OROGEN, Result, difference, facts, ignored, trial};
+use crate::{OROGEN, Result, codes, difference, facts, ignored, trial};
 
 type Test = (&'static str, fn() -> Result);
 
@@ -45,10 +45,12 @@ fn gives_what_heat_gives(folder: &Path) -> Result {
     let sandbox = Sandbox::new()?;
     sandbox.run("cp", &["-R", &format!("{}/.", folder.display()), "."], &[])?;
     let create = ["heat", "stack-create", "-f", "template.yaml", "s"].map(String::from);
-    let made = sandbox.run(OROGEN, &[&create[..], &flags].concat(), &[])?;
+    let made = sandbox.run(OROGEN, &[&create[..], &flags].concat(), &codes::SHOW)?;
     if want.get("error").is_some() {
         let has_place = Regex::new(r"\.(yaml|json|template) line \d+")?.is_match(&made.stderr);
         assert!(made.status == 1 && has_place, "Heat says {}\n{}", want["error"], made.stderr);
+        let code = want["code"].as_str().ok_or("expected.json must give the refusal's code")?;
+        assert!(codes::of_errors(&made.stderr).contains(&code), "not {code}:\n{}", made.stderr);
         return Ok(());
     }
     assert_eq!(made.status, 0, "{}", made.stderr);

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::{env, fs};
 
-use crate::case::Step;
+use crate::case::{Ending, Step};
 use crate::{OROGEN, Result, TOFU, facts};
 use agreement::Verdict;
 use generate::Round;
@@ -75,6 +75,9 @@ fn as_case(round: &Round, seen: &Seen) -> String {
         (format!("plan{flags}"), seen.planned.is_none()),
         (format!("apply{flags}"), seen.exit != 0),
     ];
-    let commands = commands.map(|(line, must_fail)| Step::Tool { line, must_fail });
+    let commands = commands.map(|(line, failed)| Step::Tool {
+        line,
+        ending: if failed { Ending::AnyFailure } else { Ending::Success },
+    });
     files.chain(state_moves).chain(commands).map(|step| step.to_string()).collect()
 }
