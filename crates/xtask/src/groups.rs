@@ -1,7 +1,7 @@
 //! The groups of ignored tests, and what each needs.
 
 /// Something to install or start, beyond what every group has: `tofu` and `terraform` on `PATH`,
-/// and `TF_CLI_CONFIG_FILE` naming a mirror of the providers in [`crate::install::REFERENCES`].
+/// and `TF_CLI_CONFIG_FILE` naming a mirror of the providers in [`crate::install::PEERS`].
 /// `LAB_MIRRORS` lists the mirror folders as `PATH` would, for tests that run a provider themselves.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -46,23 +46,23 @@ pub struct Group {
 pub const GROUPS: &[Group] = &[
     Group {
         name: "scenarios",
-        about: "every scenario gives what tofu gives",
+        about: "scenarios and checks with real providers; the scenarios give what tofu gives",
         package: "orogen",
-        filter: "live::plain::",
+        filter: "live::alone::",
         needs: &[],
         in_ci: true,
     },
     Group {
-        name: "text",
-        about: "and its plans read as tofu's do",
+        name: "recordings",
+        about: "the scenarios that have recorded answers, against a live tofu instead",
         package: "orogen",
-        filter: "live::text::",
+        filter: "live::recordings::",
         needs: &[],
-        in_ci: true,
+        in_ci: false,
     },
     Group {
         name: "handover",
-        about: "and the two tools can take turns in it",
+        about: "orogen and tofu take turns in each scenario that goes on after an apply",
         package: "orogen",
         filter: "live::handover::",
         needs: &[],
@@ -123,7 +123,7 @@ pub const GROUPS: &[Group] = &[
     },
     Group {
         name: "backends",
-        about: "every backend on its server, beside both references, and signed as the vendors sign",
+        about: "every backend on its server, beside Terraform and OpenTofu, and signed as the vendors sign",
         package: "orogen",
         filter: "backends::",
         needs: &[
@@ -135,6 +135,30 @@ pub const GROUPS: &[Group] = &[
             Need::Sdks,
         ],
         in_ci: false,
+    },
+    Group {
+        name: "consul-state",
+        about: "the consul backend alone, on a Consul agent",
+        package: "orogen",
+        filter: "@consul",
+        needs: &[Need::Consul],
+        in_ci: true,
+    },
+    Group {
+        name: "kube-state",
+        about: "the kubernetes backend alone, on an API server",
+        package: "orogen",
+        filter: "@kubernetes",
+        needs: &[Need::Kubernetes],
+        in_ci: true,
+    },
+    Group {
+        name: "azure-state",
+        about: "the azurerm backend alone, on Azurite",
+        package: "orogen",
+        filter: "@azurerm",
+        needs: &[Need::Azurite],
+        in_ci: true,
     },
     Group {
         name: "kills",
@@ -157,7 +181,7 @@ pub const GROUPS: &[Group] = &[
     },
     Group {
         name: "install",
-        about: "a loopback registry gives the same lock file and modules as with the references",
+        about: "a loopback registry gives the same lock file and modules as with Terraform and OpenTofu",
         package: "orogen-install",
         filter: "",
         needs: &[Need::Debian("git", "/usr/bin/git")],

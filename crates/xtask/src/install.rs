@@ -8,7 +8,8 @@ use std::{env, fs};
 use crate::groups::Need;
 use crate::{Result, is_root, run};
 
-pub const REFERENCES: &[&str] = &[
+/// Terraform, OpenTofu and the providers that every group has.
+pub const PEERS: &[&str] = &[
     "opentofu=1.11.5",
     "terraform=1.15.5",
     "terraform-provider-archive=2.8.0",
@@ -47,7 +48,7 @@ const SDKS: &[&str] = &[
     "tencentcloud-sdk-python-common==3.1.195",
 ];
 
-/// The references default to different hosts, and neither follows a link to a host's folder.
+/// Terraform and OpenTofu default to different hosts, and neither follows a link to a host's folder.
 const HOSTS: [&str; 2] = ["registry.opentofu.org", "registry.terraform.io"];
 /// Where conda-forge puts every provider, whoever made it.
 const PLUGINS: &str = "plugins/registry.terraform.io/hashicorp";
@@ -80,7 +81,7 @@ impl Lab {
         lock.lock()?;
         let (peers, mirror) = (self.dir.join("peers"), self.dir.join("mirror"));
         if !self.dir.join("cli.tfrc").exists() {
-            create(&peers, REFERENCES)?;
+            create(&peers, PEERS)?;
             remove(&mirror)?;
             add_to_mirror(&peers, &mirror, "hashicorp")?;
             fs::write(self.dir.join("cli.tfrc"), cli_config(&[mirror]))?;

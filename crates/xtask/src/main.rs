@@ -1,4 +1,4 @@
-//! `cargo xtask interop`: installs the references, real providers and servers, and runs the tests
+//! `cargo xtask interop`: installs Terraform, OpenTofu, real providers and servers, and runs the tests
 //! that need them, each group in a network namespace that has only loopback. `bench` and `growth`
 //! measure speed, `dist` builds the packages, and `fuzz` runs the fuzzer.
 //!

@@ -1,4 +1,4 @@
-//! `cargo xtask bench` and `cargo xtask growth`: speed beside the references, and its growth with size.
+//! `cargo xtask bench` and `cargo xtask growth`: speed beside Terraform and OpenTofu, and its growth with size.
 
 mod eks;
 mod folder;
@@ -25,7 +25,7 @@ Usage: cargo xtask bench [WORKLOAD...] [FLAG...]
   --size N       instances, a multiple of 20 (2000)
   --runs N       runs of each command, of which the median counts (3)
   --limit S      seconds after which a command is killed (120)
-  --peers A,B    the references; may be empty (tofu,terraform)
+  --peers A,B    the tools to compare with; may be empty (tofu,terraform)
   --growth       time orogen alone, at the size and at ten times it
   --modules DIR  add the workload eks; docs/performance.md says what DIR must hold
   --tool PATH    an orogen to use in place of a new release build

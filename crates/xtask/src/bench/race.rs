@@ -1,4 +1,4 @@
-//! Times orogen and the references on the same work, and prints a row for each command.
+//! Times orogen, Terraform and OpenTofu on the same work, and prints a row for each command.
 
 use std::path::Path;
 
