@@ -104,7 +104,7 @@ impl<T: Clone> Renewing<T> {
 
     pub fn with<R>(&self, call: impl Fn(&T) -> Result<R>) -> Result<R> {
         match call(&self.get(false)?) {
-            Err(Fault::Denied(_)) => call(&self.get(true)?),
+            Err(Fault::Denied { .. }) => call(&self.get(true)?),
             outcome => outcome,
         }
     }

@@ -13,8 +13,11 @@ pub enum Fault {
     Passing(String, Option<Duration>),
     /// No answer came in time.
     Silent(String),
-    /// The credentials were refused. Fresh ones may do.
-    Denied(String),
+    /// The credentials were refused. Fresh ones may do. `code` is the service's name for the refusal.
+    Denied {
+        reason: String,
+        code: String,
+    },
     /// The state is not the one that was last read or written.
     Conflict,
     LockLost,
@@ -43,7 +46,7 @@ impl From<Fault> for StorageError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Passing(reason, _) | Fault::Silent(reason) => Self::Unavailable(reason),
-            Fault::Denied(reason) | Fault::Final(reason) => Self::Failed(reason),
+            Fault::Denied { reason, .. } | Fault::Final(reason) => Self::Failed(reason),
             Fault::Conflict => Self::Conflict,
             Fault::LockLost => Self::LockLost,
         }

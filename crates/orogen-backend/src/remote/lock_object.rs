@@ -46,7 +46,7 @@ impl<B: LockingBucket> LockObject<B> {
     pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
         match self.create(info) {
             Ok(Attempt::Busy(Some(holder))) if holder.info.id == info.id => Ok(Attempt::Taken),
-            Err(Fault::Denied(reason)) if !self.is_required => Ok(Attempt::Refused(reason)),
+            Err(Fault::Denied { reason, .. }) if !self.is_required => Ok(Attempt::Refused(reason)),
             attempt => attempt,
         }
     }
@@ -59,7 +59,7 @@ impl<B: LockingBucket> LockObject<B> {
         loop {
             let found = match self.bucket.get(&self.key) {
                 // This is how S3 tells of a missing object to a role that may not list the bucket.
-                Err(Fault::Denied(_)) => None,
+                Err(Fault::Denied { .. }) => None,
                 found => found?,
             };
             if let Some(holder) = found.as_ref().and_then(holder_in) {
@@ -86,7 +86,7 @@ impl<B: LockingBucket> LockObject<B> {
     fn confirm(&self) -> Result<Attempt> {
         match self.holder() {
             Ok(holder) => Ok(holder.map_or(Attempt::Taken, |it| Attempt::Busy(Some(it)))),
-            Err(denied @ Fault::Denied(_)) => {
+            Err(denied @ Fault::Denied { .. }) => {
                 // A lock that cannot be read could never be checked or given back.
                 self.remove()?;
                 Err(denied)
@@ -102,7 +102,7 @@ impl<B: LockingBucket> LockObject<B> {
     pub fn remove(&self) -> Result<()> {
         match self.bucket.delete(&self.key) {
             // Many a role may write objects and not delete them. It must not lock itself out.
-            Err(Fault::Denied(_)) if !self.is_required => {
+            Err(Fault::Denied { .. }) if !self.is_required => {
                 let info = "Nobody holds this lock. Its last holder may not delete objects.".into();
                 let record = LockInfo { id: RELEASED.into(), info, ..LockInfo::new("none") };
                 let record = record.at(&self.path).encode();

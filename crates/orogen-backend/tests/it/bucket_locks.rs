@@ -118,6 +118,15 @@ fn a_read_only_role_reads_the_state_unless_a_writer_has_it() {
 }
 
 #[test]
+fn a_role_that_may_not_list_has_the_default_workspace_but_a_wrong_key_has_none() {
+    let site = Site::new("s3-default");
+    refuse(&site, |_| true, xml_error(403, "AccessDenied"));
+    assert_eq!(site.backend().workspaces().unwrap(), ["default"]);
+    refuse(&site, |_| true, xml_error(403, "InvalidAccessKeyId"));
+    assert!(site.backend().workspaces().unwrap_err().to_string().contains("InvalidAccessKeyId"));
+}
+
+#[test]
 fn a_role_that_may_not_delete_does_not_lock_itself_out() {
     for name in DEFAULTS {
         let site = Site::new(name);

@@ -90,7 +90,9 @@ impl Tablestore {
             let Refusal { code, message } = Refusal::decode(&*reply.body).unwrap_or_default();
             match reply.fault_with(&code, &message) {
                 _ if code == "OTSConditionCheckFail" => Ok(None),
-                Fault::Denied(reason) | Fault::Final(reason) if PASSING.contains(&&*code) => {
+                Fault::Denied { reason, .. } | Fault::Final(reason)
+                    if PASSING.contains(&&*code) =>
+                {
                     Err(Fault::Passing(reason, None))
                 }
                 fault => Err(fault),

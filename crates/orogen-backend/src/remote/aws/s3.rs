@@ -173,7 +173,7 @@ impl Service for Arc<S3> {
     fn workspaces(&self) -> Result<Vec<String>> {
         match Bucket::workspaces(&**self, self.prefix(), &self.key) {
             // A policy may grant the default workspace's key and nothing else.
-            Err(Fault::Denied(reason)) if reason.contains(": AccessDenied") => Ok(Vec::new()),
+            Err(Fault::Denied { code, .. }) if code.starts_with("AccessDenied") => Ok(Vec::new()),
             names => names,
         }
     }

@@ -43,7 +43,7 @@ impl Reply {
     /// Fails only if the credentials were refused.
     pub fn admitted(self) -> Result<Self> {
         match (!self.is_ok()).then(|| self.fault()) {
-            Some(denied @ Fault::Denied(_)) => Err(denied),
+            Some(denied @ Fault::Denied { .. }) => Err(denied),
             _ => Ok(self),
         }
     }
@@ -116,7 +116,7 @@ impl Reply {
             let asked = self.header("retry-after").and_then(|it| it.parse().ok());
             Fault::Passing(reason, asked.map(Duration::from_secs))
         } else if matches!(self.status, 401 | 403) || is_any(DENIED) {
-            Fault::Denied(reason)
+            Fault::Denied { reason, code: code.into() }
         } else {
             Fault::Final(reason)
         }
