@@ -4,7 +4,9 @@
 //! This crate does not know the engine, the terminal, or the configuration language: settings reach it
 //! as values.
 
+mod argument;
 pub mod codes;
+mod duration;
 pub mod encryption;
 mod files;
 mod journal;
@@ -16,11 +18,13 @@ mod storage;
 mod store;
 mod threads;
 
+pub use argument::Argument;
+pub use duration::parse_duration;
 pub use journal::{journal_changes, journal_state};
 pub use local::{Local, LocalPaths};
 pub use lock::LockInfo;
 pub use orogen_http::Environment;
 pub use remote::{Remote, release_locks};
-pub use settings::{Argument, Kind, Settings, parse_duration};
+pub use settings::{Kind, Settings};
 pub use storage::{Backend, DEFAULT_WORKSPACE, Storage, StorageError, check_workspace_name};
 pub use store::{Access, Store, StoreOptions, decode_state};

@@ -168,7 +168,7 @@ impl Connection {
         if self.is_taken(name)? {
             return Err(taken());
         }
-        let Err(Failure { cause, mut problem }) = self.import(kind, name, source, false) else {
+        let Err(Failure { cause, mut problem, .. }) = self.import(kind, name, source, false) else {
             return Ok(());
         };
         match (cause, self.is_taken(name).ok()) {

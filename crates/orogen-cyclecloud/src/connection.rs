@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use orogen_http::{Environment, Tls, Trust, root_cause};
+use orogen_http::{Environment, RetryPolicy, Tls, Trust, retry_after, root_cause};
 use orogen_provider::Problem;
 use orogen_value::Value;
 use reqwest::blocking::{Client, RequestBuilder};
@@ -20,7 +20,7 @@ use crate::{Result, argument};
 const SILENCE: Duration = Duration::from_secs(120);
 const MAX_ANSWER: u64 = 256 << 20;
 const MAX_QUOTED: usize = 600;
-const PAUSES_BEFORE_RETRY: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+const RETRIES: RetryPolicy = RetryPolicy::new(2);
 
 /// A client of one CycleCloud server.
 pub struct Connection {
@@ -39,6 +39,8 @@ enum Login {
 pub struct Failure {
     pub cause: Cause,
     pub problem: Problem,
+    /// How long the server asked us to wait.
+    retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +59,7 @@ pub enum Cause {
 
 impl Failure {
     fn new(cause: Cause, summary: &str, detail: String) -> Self {
-        Self { cause, problem: Problem::error(summary, detail) }
+        Self { cause, problem: Problem::error(summary, detail), retry_after: None }
     }
 
     pub fn may_pass(&self) -> bool {
@@ -173,10 +175,14 @@ impl Connection {
     }
 
     pub fn get(&self, request: &Request<'_>) -> Result<Json, Failure> {
-        let mut pauses = PAUSES_BEFORE_RETRY.into_iter();
+        let mut backoff = RETRIES.start();
         let body = loop {
             match self.send(Method::GET, request) {
-                Err(it) if it.may_pass() && pauses.next().is_some_and(|it| self.pause(it)) => {}
+                Err(it)
+                    if it.may_pass()
+                        && backoff
+                            .next_pause(it.retry_after)
+                            .is_some_and(|pause| self.pause(pause)) => {}
                 result => break result?,
             }
         };
@@ -235,6 +241,7 @@ impl Connection {
             if error.is_connect() { self.unconnected(&error) } else { lost(&error) }
         })?;
         let (status, mut body) = (response.status().as_u16(), Vec::new());
+        let retry_after = retry_after(response.headers());
         response.take(MAX_ANSWER).read_to_end(&mut body).map_err(|error| lost(&error))?;
         let (cause, summary) = match status {
             200..300 => return Ok(body),
@@ -245,11 +252,8 @@ impl Connection {
             _ => (Cause::Rejected, "CycleCloud refused the request"),
         };
         let reason = self.quoted(&body, request.secrets);
-        Err(Failure::new(
-            cause,
-            summary,
-            format!("Asked to {purpose}, {endpoint} answered {status}.{reason}"),
-        ))
+        let detail = format!("Asked to {purpose}, {endpoint} answered {status}.{reason}");
+        Err(Failure { retry_after, ..Failure::new(cause, summary, detail) })
     }
 
     fn unconnected(&self, error: &reqwest::Error) -> Failure {

@@ -58,8 +58,13 @@ impl CycleCloud {
         work: impl FnOnce(&dyn Resource, &mut Call<'_>) -> Result<T> + Send + 'static,
     ) -> Answer<T> {
         let (server, resource) = (self.server.clone(), resource(type_name));
-        let last_login = String::from_utf8(private.to_vec()).unwrap_or_default();
-        blocking::unblock(move || {
+        let Ok(last_login) = String::from_utf8(private.to_vec()) else {
+            return Answer::failed(Problem::error(
+                "Unreadable object in state",
+                "Its private data is not UTF-8.",
+            ));
+        };
+        orogen_platform::threads::unblock(move || {
             let mut call =
                 Call { server: server.get(), last_login, problems: Vec::new(), object: None };
             let mut answer = Answer::from(resource.and_then(|it| work(it, &mut call)));
@@ -67,6 +72,9 @@ impl CycleCloud {
             answer
         })
         .await
+        .unwrap_or_else(|error| {
+            Answer::failed(Problem::error("A worker thread failed", format!("{error}.")).in_doubt())
+        })
     }
 }
 

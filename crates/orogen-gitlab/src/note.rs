@@ -1,11 +1,10 @@
 //! Keeps one note for each folder and environment on a merge request.
 
-use std::thread::sleep;
 use std::time::Duration;
 
-use orogen_http::{Environment, Tls, root_cause};
+use orogen_http::{Environment, RetryPolicy, Tls, is_transient, retry_after, root_cause};
 use reqwest::blocking::{Client, Response};
-use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -14,8 +13,7 @@ use crate::{EnvironmentName, Error, Folder};
 
 const TOKEN: &str = "OROGEN_GITLAB_TOKEN";
 const TIMEOUT: Duration = Duration::from_secs(60);
-const TRIES: u32 = 4;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const RETRIES: RetryPolicy = RetryPolicy::new(3);
 /// GitLab allows 5,000 notes on a merge request, and a page has 100.
 const MAX_PAGES: usize = 200;
 
@@ -99,17 +97,11 @@ impl MergeRequest {
         // If a later commit fails to plan, its reviewer must be able to see that this note is not about it.
         body.extend(self.commit.iter().map(|commit| format!("\n\nPlanned at {commit}.")));
         // Each try looks for the note again, so a creation whose answer was lost is not repeated.
-        let mut tried = 0;
+        let mut backoff = RETRIES.start();
         loop {
-            tried += 1;
             match self.write(&marker, &body) {
                 Ok(outcome) => return Ok(outcome),
-                Err(Failure::Passing(_, wait)) if tried < TRIES => {
-                    sleep(
-                        wait.unwrap_or(Duration::from_millis(250) * 2u32.pow(tried))
-                            .min(LONGEST_WAIT),
-                    );
-                }
+                Err(Failure::Passing(_, asked)) if backoff.wait(asked) => {}
                 Err(Failure::Passing(reason, _) | Failure::Lasting(reason)) => {
                     return Err(Error(reason));
                 }
@@ -179,12 +171,8 @@ impl MergeRequest {
         let refusal = format!("GitLab answers {call} with {status}.");
         match status {
             _ if status.is_success() => Ok(response),
-            _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                let seconds = response
-                    .headers()
-                    .get(RETRY_AFTER)
-                    .and_then(|it| it.to_str().ok()?.parse().ok());
-                Err(Failure::Passing(refusal, seconds.map(Duration::from_secs)))
+            _ if is_transient(status.as_u16()) => {
+                Err(Failure::Passing(refusal, retry_after(response.headers())))
             }
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
                 Err(Failure::Lasting(format!(

@@ -1,11 +1,12 @@
-//! Sets up HTTP clients the same way everywhere: the user's proxies, trusted certificates, and
+//! Sets up HTTP clients the same way everywhere: the user's proxies, trusted certificates, retries, and
 //! addresses shown without their secrets.
 //!
-//! This crate knows no service's protocol, and leaves redirects and retries to its callers.
+//! This crate knows no service's protocol, and leaves redirects to its callers.
 
 mod environment;
 mod proxy;
 mod redact;
+mod retry;
 #[cfg(feature = "stand-in")]
 pub mod stand_in;
 mod tls;
@@ -18,6 +19,7 @@ use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 pub use environment::Environment;
 use proxy::Proxies;
 pub use redact::{redact, without_user};
+pub use retry::{Backoff, RetryPolicy, is_transient, retry_after};
 pub use tls::{Identity, Tls, Trust};
 
 /// A setting that no client can be made from, in a whole sentence.

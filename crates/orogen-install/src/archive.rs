@@ -2,9 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use orogen_addr::clean_path;
 use orogen_platform::file::{self, Access, symlink};
 
 use crate::error::{Attempt, Result, fail};
@@ -51,7 +50,7 @@ struct Unpacker<'a> {
     limits: Limits,
     left: Limits,
     /// Made last, so that no file is ever written through one.
-    links: Vec<(String, String)>,
+    links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Unpacker<'_> {
@@ -59,13 +58,13 @@ impl Unpacker<'_> {
         let mut archive = intact(zip::ZipArchive::new(file))?;
         for index in 0..archive.len() {
             let mut entry = intact(archive.by_index(index))?;
-            let name = intact(entry.name())?.replace('\\', "/");
+            let name = PathBuf::from(intact(entry.name())?.replace('\\', "/"));
             let (path, size) = (self.admit(&name, entry.size())?, entry.size());
             if entry.is_dir() {
                 fs::create_dir_all(&path).doing("create", &path)?;
             } else if entry.is_symlink() {
                 let target = intact(io::read_to_string(entry.take(4096)))?;
-                self.links.push((name, target));
+                self.links.push((name, target.into()));
             } else {
                 let mode = entry.unix_mode().unwrap_or(0);
                 write_file(&path, &name, mode, size, &mut entry)?;
@@ -80,10 +79,9 @@ impl Unpacker<'_> {
         let mut archive = tar::Archive::new(stream.take(most));
         for entry in intact(archive.entries())? {
             let mut entry = intact(entry)?;
-            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let name = intact(entry.path())?.into_owned();
             let (path, size) = (self.admit(&name, entry.size())?, entry.size());
-            let target = entry.link_name_bytes().unwrap_or_default();
-            let target = String::from_utf8_lossy(&target).into_owned();
+            let target = intact(entry.link_name())?.unwrap_or_default().into_owned();
             let kind = entry.header().entry_type();
             if kind.is_dir() {
                 fs::create_dir_all(&path).doing("create", &path)?;
@@ -105,8 +103,8 @@ impl Unpacker<'_> {
     }
 
     /// Counts an entry against the limits, and gives its place.
-    fn admit(&mut self, name: &str, size: u64) -> Result<PathBuf> {
-        if files::escapes(name) {
+    fn admit(&mut self, name: &Path, size: u64) -> Result<PathBuf> {
+        if files::escapes(&name.to_string_lossy()) {
             fail!("The archive's entry {name:?} would be written outside its folder.");
         }
         let Limits { bytes, entries } = self.limits;
@@ -115,12 +113,27 @@ impl Unpacker<'_> {
             (None, _) => fail!("The archive unpacks to more than {} MiB.", bytes >> 20),
             (_, None) => fail!("The archive has more than {entries} entries."),
         };
-        Ok(self.root.join(clean_path(name)))
+        Ok(self.place_of(name))
+    }
+
+    /// Resolves the dots in a name that stays inside the folder. Its bytes are kept, as they need not be UTF-8.
+    fn place_of(&self, name: &Path) -> PathBuf {
+        let mut place = self.root.to_owned();
+        for part in name.components() {
+            match part {
+                Component::Normal(part) => place.push(part),
+                Component::ParentDir => _ = place.pop(),
+                _ => {}
+            }
+        }
+        place
     }
 
     fn make_links(&self) -> Result<()> {
-        for (name, target) in &self.links {
-            let path = self.root.join(clean_path(name));
+        for (link, exact_target) in &self.links {
+            let path = self.place_of(link);
+            // The checks look only at slashes and dots, which this text keeps.
+            let (name, target) = (link.to_string_lossy(), exact_target.to_string_lossy());
             let mut parents = path.ancestors().skip(1).take_while(|up| *up != self.root);
             // With no link above it, and `..` only at its start, a link leads where its text says.
             let mut parts = target.split('/').skip_while(|part| matches!(*part, ".." | "."));
@@ -132,13 +145,13 @@ impl Unpacker<'_> {
                 fail!("The archive's link {name:?} to {target:?} may lead outside its folder.");
             }
             files::make_parent(&path)?;
-            intact(symlink(target, &path))?;
+            intact(symlink(exact_target, &path))?;
         }
         Ok(())
     }
 }
 
-fn write_file(path: &Path, name: &str, mode: u32, size: u64, content: impl Read) -> Result<()> {
+fn write_file(path: &Path, name: &Path, mode: u32, size: u64, content: impl Read) -> Result<()> {
     files::make_parent(path)?;
     files::remove(path)?;
     let access = if mode & 0o111 == 0 { Access::Public } else { Access::PublicProgram };

@@ -18,7 +18,7 @@ pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
 }
 
 pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
+    match fs::read(path).and_then(|bytes| Ok(orogen_text::decode(&bytes)?.into_owned())) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some).doing("read", path),
     }

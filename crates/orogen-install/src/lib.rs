@@ -7,9 +7,11 @@ mod archive;
 pub mod codes;
 mod error;
 mod files;
+mod folder_mirror;
 mod modules;
 mod net;
 mod parallel;
+mod platform;
 mod providers;
 mod settings;
 mod workdir;
@@ -17,9 +19,8 @@ mod workdir;
 pub use error::Error;
 pub use modules::{Call, Manifest, ModuleInstaller, Stale};
 pub use orogen_http::Environment;
-pub use providers::{
-    LockFile, Locked, Package, Platform, ProviderInstaller, Requirement, Requirements,
-};
+pub use platform::Platform;
+pub use providers::{LockFile, Locked, Package, ProviderInstaller, Requirement, Requirements};
 pub use settings::Settings;
 pub use workdir::Workdir;
 

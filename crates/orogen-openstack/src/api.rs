@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use orogen_heat::{Error, Outcome};
-use orogen_http::{Environment, redact, root_cause};
+use orogen_http::{Environment, RetryPolicy, is_transient, redact, retry_after, root_cause};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
@@ -19,8 +19,7 @@ use crate::settings::Settings;
 
 /// How long a service may stay silent.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(180);
-const ATTEMPTS: u32 = 5;
-const FIRST_DELAY: Duration = Duration::from_millis(250);
+const RETRIES: RetryPolicy = RetryPolicy::new(4);
 /// The keys of a request whose values an error may quote, and must not.
 const SECRET_KEYS: [&str; 6] =
     ["adminPass", "contents", "password", "secret", "token", "user_data"];
@@ -286,7 +285,7 @@ fn exchange(
     request: &dyn Fn() -> RequestBuilder,
 ) -> Answer<(HeaderMap, Value)> {
     let place = redact(url.as_str().split('?').next().unwrap_or_default());
-    let mut attempts = 0;
+    let mut backoff = RETRIES.start();
     loop {
         let mut request = request().header("Accept", "application/json");
         if let Some(body) = body {
@@ -294,7 +293,7 @@ fn exchange(
         }
         let answer =
             request.send().and_then(|it| Ok((it.status(), it.headers().clone(), it.bytes()?)));
-        let mut delay = FIRST_DELAY * 2_u32.pow(attempts);
+        let mut asked = None;
         let (failure, is_passing) = match answer {
             // Cinder lists its versions with the status 300.
             Ok((status, headers, bytes))
@@ -315,15 +314,13 @@ fn exchange(
                 ));
             }
             Ok((status, headers, bytes)) => {
-                let asked =
-                    headers.get("retry-after").and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
-                delay = asked.map_or(delay, |seconds| Duration::from_secs(seconds.min(60)));
+                asked = retry_after(&headers);
                 let message = format!("{place} answered {status}: {}", reason(&bytes, body));
                 let is_turned_away = matches!(status.as_u16(), 429 | 503);
                 let is_in_doubt = status.is_server_error() && !is_turned_away;
                 (
                     Failure { status: Some(status.as_u16()), is_in_doubt, message },
-                    is_turned_away || is_in_doubt,
+                    is_transient(status.as_u16()),
                 )
             }
             Err(error) => {
@@ -342,11 +339,9 @@ fn exchange(
                 )
             }
         };
-        attempts += 1;
-        if !is_passing || failure.is_in_doubt && !is_repeatable || attempts == ATTEMPTS {
+        if !is_passing || failure.is_in_doubt && !is_repeatable || !backoff.wait(asked) {
             return Err(failure);
         }
-        std::thread::sleep(delay);
     }
 }
 

@@ -11,6 +11,7 @@ pub mod memory;
 pub mod private;
 pub mod process;
 pub mod resolver;
+pub mod threads;
 pub mod user;
 
 pub use std::os::unix::net::UnixStream as LocalSocket;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use orogen_addr::ProviderAddr;
+use orogen_platform::threads::unblock;
 use orogen_provider::Problem;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -110,7 +111,7 @@ impl Package {
     async fn cached_schema(&self) -> Option<PluginSchema> {
         let cache = self.cache.clone()?;
         let load = move || PluginSchema::new(cache.load()?).ok();
-        tokio::task::spawn_blocking(load).await.ok()?
+        unblock(load).await.ok()?
     }
 
     async fn fetch_schema(&self) -> Result<PluginSchema, Problem> {
@@ -119,7 +120,7 @@ impl Package {
         let schema = PluginSchema::new(raw.clone()).map_err(|error| self.no_schemas(&error))?;
         self.give_back(fresh);
         if let Some(cache) = self.cache.clone()
-            && let Ok(Err(error)) = tokio::task::spawn_blocking(move || cache.store(&raw)).await
+            && let Ok(Err(error)) = unblock(move || cache.store(&raw)).await
         {
             tracing::warn!("the schemas of {} were not cached: {error}", self.addr);
         }

@@ -6,8 +6,10 @@ use orogen_provider::Problem;
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
-use crate::job::{Job, Printer, exactly_one, text};
+use crate::arguments::{exactly_one, text};
+use crate::job::Job;
 use crate::ssh::{Connection, KnownHosts, Settings};
+use crate::transcript::Printer;
 
 pub(crate) struct File;
 

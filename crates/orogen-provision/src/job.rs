@@ -1,15 +1,18 @@
 //! What the provisioners share: a thread for each run, lines passed back, and stopping.
 
 use std::marker::PhantomData;
+use std::pin::pin;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use orogen_platform::threads::unblock;
 use orogen_provider::{Lifecycle, Problem, Provisioner};
 use orogen_value::Value;
 use orogen_value::schema::Block;
 use tokio::sync::{mpsc, watch};
 
 use crate::ssh::KnownHosts;
+use crate::transcript::Printer;
 
 /// One kind of provisioner.
 pub(crate) trait Job: 'static {
@@ -25,22 +28,6 @@ pub(crate) trait Job: 'static {
         hosts: &KnownHosts,
         printer: Printer,
     ) -> Result<(), Problem>;
-}
-
-enum Event {
-    Line(String),
-    Ended(Result<(), Problem>),
-}
-
-/// Shows lines to the user, from any thread.
-#[derive(Clone)]
-pub(crate) struct Printer(mpsc::UnboundedSender<Event>);
-
-impl Printer {
-    pub fn print(&self, line: impl Into<String>) {
-        // Nobody listens once the run is stopped.
-        let _ = self.0.send(Event::Line(line.into()));
-    }
 }
 
 struct Runner<J> {
@@ -68,7 +55,7 @@ fn run_until_stopped<J: Job>(
 ) -> Result<(), Problem> {
     J::validate(config)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(not_started)?;
+    let runtime = runtime.map_err(not_run)?;
     let result = runtime.block_on(async {
         tokio::select! {
             biased;
@@ -84,8 +71,8 @@ fn run_until_stopped<J: Job>(
     result
 }
 
-fn not_started(error: std::io::Error) -> Problem {
-    Problem::error("Provisioner failed to start", format!("{error}."))
+fn not_run(error: std::io::Error) -> Problem {
+    Problem::error("Provisioner could not be run", format!("{error}."))
 }
 
 #[async_trait]
@@ -104,24 +91,25 @@ impl<J: Job> Provisioner for Runner<J> {
         connection: &Value,
         output: &(dyn for<'line> Fn(&'line str) + Sync),
     ) -> Vec<Problem> {
-        let (sender, mut events) = mpsc::unbounded_channel();
+        let (sender, mut lines) = mpsc::unbounded_channel();
         let (config, connection) = (config.clone(), connection.clone());
         let (hosts, stopped) = (self.hosts.clone(), self.stopped.subscribe());
-        let thread = std::thread::Builder::new().spawn(move || {
-            let printer = Printer(sender.clone());
-            let result = run_until_stopped::<J>(&config, &connection, &hosts, printer, stopped);
-            let _ = sender.send(Event::Ended(result));
-        });
-        if let Err(error) = thread {
-            return vec![not_started(error)];
-        }
-        while let Some(event) = events.recv().await {
-            match event {
-                Event::Line(line) => output(&line),
-                Event::Ended(result) => return result.err().into_iter().collect(),
+        let mut ended = pin!(unblock(move || {
+            run_until_stopped::<J>(&config, &connection, &hosts, Printer(sender), stopped)
+        }));
+        let result = loop {
+            tokio::select! {
+                biased;
+                result = &mut ended => break result,
+                Some(line) = lines.recv() => output(&line),
             }
+        };
+        // A command that was stopped may have left a child that goes on printing.
+        lines.close();
+        while let Ok(line) = lines.try_recv() {
+            output(&line);
         }
-        vec![Problem::error("Provisioner failed", "It ended without a result.")]
+        result.map_err(not_run).flatten().err().into_iter().collect()
     }
 
     fn follow(&self, event: Lifecycle) {
@@ -131,30 +119,4 @@ impl<J: Job> Provisioner for Runner<J> {
     fn stop(&self) {
         self.stopped.send_replace(true);
     }
-}
-
-/// A string argument that is neither null, unknown nor empty.
-pub(crate) fn text<'a>(block: &'a Value, name: &str) -> Option<&'a str> {
-    block.get(name)?.as_str().filter(|text| !text.is_empty())
-}
-
-/// The elements of a list or map argument; none if it is null.
-pub(crate) fn elements<'a>(block: &'a Value, name: &str) -> &'a [Value] {
-    block.get(name).map_or(&[], Value::children)
-}
-
-/// Checks that exactly one of the arguments is set. One that is unknown counts.
-pub(crate) fn exactly_one(
-    config: &Value,
-    provisioner: &str,
-    names: &[&str],
-) -> Result<(), Problem> {
-    let is_set = |name: &&&str| config.get(name).is_some_and(|value| !value.is_null());
-    if names.iter().filter(is_set).count() == 1 {
-        return Ok(());
-    }
-    Err(Problem::error(
-        format!("Invalid {provisioner} provisioner"),
-        format!("Set exactly one of these arguments: {}.", names.join(", ")),
-    ))
 }

@@ -3,6 +3,7 @@
 //! This crate runs commands and copies files. It does not know when a provisioner is due, or which
 //! values are secret. Each run has a thread of its own, so its future works on any executor.
 
+mod arguments;
 mod file;
 mod job;
 mod local_exec;

@@ -9,9 +9,10 @@ use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 use tokio::process::Command;
 
-use crate::job::{Job, Printer, elements, text};
+use crate::arguments::{elements, text};
+use crate::job::Job;
 use crate::ssh::KnownHosts;
-use crate::transcript::Transcript;
+use crate::transcript::{Printer, Transcript};
 
 pub(crate) struct LocalExec;
 
@@ -95,7 +96,7 @@ async fn execute(mut command: Command, printer: Printer) -> io::Result<(ExitStat
     let mut child = command.kill_on_drop(true).spawn()?;
     drop(command);
 
-    let reading = tokio::task::spawn_blocking(move || {
+    let reading = orogen_platform::threads::unblock(move || {
         let mut transcript = Transcript::new(printer);
         let mut chunk = [0; 8 << 10];
         loop {

@@ -4,9 +4,10 @@ use orogen_provider::Problem;
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
-use crate::job::{Job, Printer, elements, exactly_one};
+use crate::arguments::{elements, exactly_one};
+use crate::job::Job;
 use crate::ssh::{Connection, KnownHosts, Settings};
-use crate::transcript::Transcript;
+use crate::transcript::{Printer, Transcript};
 
 pub(crate) struct RemoteExec;
 

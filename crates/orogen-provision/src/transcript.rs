@@ -2,11 +2,22 @@
 
 use std::collections::VecDeque;
 
-use crate::job::Printer;
+use tokio::sync::mpsc;
 
 const KEPT_BYTES: usize = 8 << 10;
 /// Longer lines are shown in pieces.
 const LINE_BYTES: usize = 1 << 20;
+
+/// Shows lines to the user, from any thread.
+#[derive(Clone)]
+pub(crate) struct Printer(pub mpsc::UnboundedSender<String>);
+
+impl Printer {
+    pub fn print(&self, line: impl Into<String>) {
+        // Nobody listens once the run is stopped.
+        let _ = self.0.send(line.into());
+    }
+}
 
 pub(crate) struct Transcript {
     printer: Printer,

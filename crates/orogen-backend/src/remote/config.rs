@@ -153,7 +153,8 @@ impl Config {
     }
 
     pub fn read(&self, path: &str) -> Result<String> {
-        let text = std::fs::read_to_string(self.path(path));
+        let text = std::fs::read(self.path(path))
+            .and_then(|bytes| Ok(orogen_text::decode(&bytes)?.into_owned()));
         Ok(text.map_err(|error| format!("cannot read {path}: {error}"))?)
     }
 

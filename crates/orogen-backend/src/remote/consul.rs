@@ -15,7 +15,7 @@ use super::place::Locking;
 use super::wire::codec::{base64, from_base64, gunzip, gzip, hex, md5};
 use super::wire::{Client, Json, Request};
 use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Service};
-use crate::settings::argument::{flag, text};
+use crate::argument::{flag, text};
 use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 pub const DRIVER: Driver = Driver {

@@ -5,12 +5,12 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use orogen_http::{Environment, Tls};
+use orogen_http::{Environment, RetryPolicy, Tls};
 use reqwest::Url;
 
 use super::config::endpoint;
 use super::wire::{Client, Json, Reply, Request};
-use super::{Config, Fault, Result, Retries};
+use super::{Config, Fault, Result, retry};
 use crate::StorageError;
 use crate::threads::guard;
 
@@ -149,12 +149,11 @@ impl Metadata {
 
     /// Tries again if the service answers that it is busy, but not if nothing answers.
     pub fn send(&self, request: Request) -> Result<Reply> {
-        let sent = Retries { count: METADATA_RETRIES, ..Retries::default() }.run(|| {
-            match self.client.send(request.clone()) {
+        let sent =
+            retry(RetryPolicy::new(METADATA_RETRIES), || match self.client.send(request.clone()) {
                 Ok(reply) if !reply.is_ok() && reply.fault().may_pass() => Err(reply.fault()),
                 outcome => Ok(outcome),
-            }
-        });
+            });
         sent?
     }
 

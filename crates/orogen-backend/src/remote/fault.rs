@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use orogen_http::RetryPolicy;
+
 use crate::StorageError;
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
@@ -59,41 +61,25 @@ impl Fault {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Retries {
-    pub count: u64,
-    pub first_pause: Duration,
-    pub longest_pause: Duration,
-}
+/// The retries of a backend that has no setting for them.
+pub const DEFAULT_RETRIES: RetryPolicy = RetryPolicy::new(5);
 
-impl Default for Retries {
-    fn default() -> Self {
-        Self {
-            count: 5,
-            first_pause: Duration::from_millis(250),
-            longest_pause: Duration::from_secs(30),
-        }
-    }
-}
-
-impl Retries {
-    /// `call` must be safe to repeat after it has taken effect.
-    pub fn run<T>(self, mut call: impl FnMut() -> Result<T>) -> Result<T> {
-        let (mut left, mut pause, mut was_silent) = (self.count, self.first_pause, false);
-        loop {
-            let (reason, asked) = match call() {
-                Err(Fault::Passing(reason, asked)) if left > 0 => (reason, asked),
-                // Each of these has cost a whole timeout.
-                Err(Fault::Silent(reason)) if left > 0 && !was_silent => {
-                    was_silent = true;
-                    (reason, None)
-                }
-                outcome => return outcome,
-            };
-            tracing::warn!("trying again: {reason}");
-            let spread = pause.min(self.longest_pause).mul_f64(1.0 + fastrand::f64() / 4.0);
-            std::thread::sleep(asked.unwrap_or(spread).min(self.longest_pause));
-            (left, pause) = (left - 1, pause.saturating_mul(2));
-        }
+/// Repeats `call` after a fault that may pass. It must be safe to repeat after it has taken effect.
+pub fn retry<T>(policy: RetryPolicy, mut call: impl FnMut() -> Result<T>) -> Result<T> {
+    let (mut backoff, mut was_silent) = (policy.start(), false);
+    loop {
+        let outcome = call();
+        let (reason, asked) = match &outcome {
+            Err(Fault::Passing(reason, asked)) => (reason, *asked),
+            // A timeout is repeated only once, because each takes so long.
+            Err(Fault::Silent(reason)) if !was_silent => {
+                was_silent = true;
+                (reason, None)
+            }
+            _ => return outcome,
+        };
+        let Some(pause) = backoff.next_pause(asked) else { return outcome };
+        tracing::warn!("trying again: {reason}");
+        std::thread::sleep(pause);
     }
 }

@@ -7,7 +7,7 @@
 use orogen_state::StateFile;
 
 use super::names::{climbs, has_dot_part, join};
-use super::{Config, Driver, Result};
+use super::{Config, Driver, Result, retry};
 use crate::DEFAULT_WORKSPACE;
 
 const RELEASE: &str = "1.11.0";
@@ -60,7 +60,7 @@ impl Former {
         let read = || -> Result<_> {
             let service = (self.driver.connect)(self.config.clone())?;
             let mut place = service.place(&self.workspace)?;
-            Ok((service.retries().run(|| place.get())?, place.location()))
+            Ok((retry(service.retries(), || place.get())?, place.location()))
         };
         let (bytes, location) = match read() {
             // The release can have stored nothing in a place that is missing or closed to this user.

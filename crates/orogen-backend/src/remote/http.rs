@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use orogen_http::{Identity, Tls, Trust, without_user};
+use orogen_http::{Identity, RetryPolicy, Tls, Trust, without_user};
 use reqwest::Url;
 
 use super::config::endpoint;
@@ -10,9 +10,9 @@ use super::gitlab::{self, ManagedState};
 use super::place::Locking;
 use super::wire::codec::{base64, hex, md5, unescape};
 use super::wire::{Client, Reply, Request};
-use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Retries, Service};
+use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Service};
 use crate::LockInfo;
-use crate::settings::argument::{Shape, flag, number, of, text};
+use crate::argument::{Shape, flag, number, of, text};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -42,7 +42,7 @@ pub const DRIVER: Driver = Driver {
 #[derive(Clone)]
 struct Http {
     client: Client,
-    retries: Retries,
+    retries: RetryPolicy,
     update: Request,
     lock: Option<Request>,
     unlock: Option<Request>,
@@ -83,8 +83,8 @@ impl Http {
             lock: locking("lock", "LOCK", "POST")?,
             unlock: locking("unlock", "UNLOCK", "DELETE")?,
             client: config.client(&tls(config)?)?,
-            retries: Retries {
-                count: config.number("retry_max")?.unwrap_or(2),
+            retries: RetryPolicy {
+                retries: config.number("retry_max")?.unwrap_or(2),
                 first_pause: seconds("retry_wait_min", 1)?,
                 longest_pause: seconds("retry_wait_max", 30)?,
             },
@@ -141,8 +141,9 @@ fn prepared(
     method: &str,
     job_token: Option<&str>,
 ) -> Result<Request> {
-    let in_address = (!url.username().is_empty())
-        .then(|| (unescape(url.username()), unescape(url.password().unwrap_or_default())));
+    let login = unescape(url.username()).zip(unescape(url.password().unwrap_or_default()));
+    let login = login.ok_or("the address has a user or password that is not UTF-8")?;
+    let in_address = (!login.0.is_empty()).then_some(login);
     let _ = url.set_password(None).and_then(|()| url.set_username(""));
     let request = Request::new(method, &url).with_headers(config.map("headers"));
     if let Some(name) =
@@ -193,7 +194,7 @@ impl Service for Http {
         Ok(Box::new(self.clone()))
     }
 
-    fn retries(&self) -> Retries {
+    fn retries(&self) -> RetryPolicy {
         self.retries
     }
 }

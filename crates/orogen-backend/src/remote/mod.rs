@@ -36,7 +36,7 @@ use orogen_value::Value;
 
 use crate::{Argument, Backend, DEFAULT_WORKSPACE, Storage, StorageError};
 use config::Config;
-use fault::{Fault, Result, Retries};
+use fault::{DEFAULT_RETRIES, Fault, Result, retry};
 use former::Former;
 use place::{Attempt, Holder, Place, Service};
 use storage::RemoteStorage;
@@ -104,7 +104,7 @@ impl Remote {
 impl Backend for Remote {
     fn workspaces(&self) -> Result<Vec<String>, StorageError> {
         let service = self.service()?;
-        let mut names = service.retries().run(|| service.workspaces())?;
+        let mut names = retry(service.retries(), || service.workspaces())?;
         names.retain(|name| !name.is_empty() && name != DEFAULT_WORKSPACE);
         names.sort();
         names.dedup();

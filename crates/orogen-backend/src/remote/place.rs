@@ -1,8 +1,9 @@
 //! What a driver must do. Every call is tried once, and must be safe to repeat.
 
+use orogen_http::RetryPolicy;
 use orogen_syntax::Diagnostic;
 
-use super::{Fault, Result, Retries};
+use super::{DEFAULT_RETRIES, Fault, Result};
 use crate::LockInfo;
 use crate::lock::printable;
 
@@ -12,8 +13,8 @@ pub trait Service: Send + Sync {
 
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>>;
 
-    fn retries(&self) -> Retries {
-        Retries::default()
+    fn retries(&self) -> RetryPolicy {
+        DEFAULT_RETRIES
     }
 }
 

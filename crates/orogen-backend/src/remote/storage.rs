@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use orogen_http::RetryPolicy;
 use orogen_syntax::Diagnostic;
 
 use super::former::Former;
@@ -10,7 +11,7 @@ use super::gitlab::Jobs;
 use super::holder::{Run, Turn};
 use super::place::Locking;
 use super::wire::codec::{hex, sha256};
-use super::{Attempt, Config, Fault, Holder, Place, Result, Retries};
+use super::{Attempt, Config, Fault, Holder, Place, Result, retry};
 use crate::lock::force_unlock_command;
 use crate::threads::{guard, within_a_moment};
 use crate::{LockInfo, Storage, StorageError, codes};
@@ -32,7 +33,7 @@ pub struct RemoteStorage {
 
 struct Session {
     place: Box<dyn Place>,
-    retries: Retries,
+    retries: RetryPolicy,
     lock: Lock,
     /// The digests of what may be replaced: the state that was last read or written, and any of ours
     /// since then that may have been stored although the reply was lost. Empty until the first read.
@@ -74,7 +75,7 @@ impl Session {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         let (new, retries) = (digest(bytes), self.retries);
         let (mut in_doubt, mut conflicts) = (self.replaceable.len() > 1 || self.is_superseded, 0);
-        retries.run(|| {
+        retry(retries, || {
             loop {
                 self.check_lock()?;
                 if std::mem::replace(&mut in_doubt, true) || !self.place.is_as_seen()? {
@@ -99,7 +100,7 @@ impl Session {
         self.replaceable = vec![new];
         // The state is safe, and what is left undone here is only tidying.
         if !bytes.is_empty()
-            && let Err(fault) = retries.run(|| self.place.after_put(bytes))
+            && let Err(fault) = retry(retries, || self.place.after_put(bytes))
         {
             tracing::warn!("after storing the state: {}", StorageError::from(fault));
         }
@@ -113,13 +114,13 @@ impl Session {
     }
 
     fn check_unchanged(&mut self) -> Result<()> {
-        let found = self.retries.run(|| self.place.get())?;
+        let found = retry(self.retries, || self.place.get())?;
         self.check_replaceable(&digest(&found))
     }
 
     fn remove(&mut self) -> Result<()> {
         let (retries, mut is_repeat) = (self.retries, false);
-        retries.run(|| {
+        retry(retries, || {
             let found = self.place.get()?;
             // An earlier try may have removed the state, and with it a lock that was part of it.
             let is_gone = is_repeat && found.is_empty();
@@ -147,7 +148,7 @@ impl Session {
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
-        let attempt = match self.retries.run(|| self.place.acquire(info)) {
+        let attempt = match retry(self.retries, || self.place.acquire(info)) {
             Ok(Attempt::Busy(Some(holder))) if holder.info.id == info.id => Attempt::Taken,
             Ok(attempt) => attempt,
             Err(fault) => {
@@ -176,11 +177,11 @@ impl Session {
             Lock::None => return Ok(()),
             Lock::Held(ours) => ours,
             Lock::Lost(ours) => {
-                return Ok(self.retries.run(|| self.place.release_remains(&ours))?);
+                return Ok(retry(self.retries, || self.place.release_remains(&ours))?);
             }
         };
         let mut is_repeat = false;
-        let unlocked = self.retries.run(|| match unlock(&mut *self.place, &ours) {
+        let unlocked = retry(self.retries, || match unlock(&mut *self.place, &ours) {
             Err(Fault::LockLost) if is_repeat => Ok(()),
             outcome => {
                 is_repeat = true;
@@ -202,7 +203,7 @@ impl RemoteStorage {
     pub fn new(
         place: Box<dyn Place>,
         former: Option<Former>,
-        retries: Retries,
+        retries: RetryPolicy,
         config: &Config,
         journals: &Path,
     ) -> Self {
@@ -259,7 +260,7 @@ impl RemoteStorage {
         let mut session = guard(&self.session);
         let retries = session.retries;
         // Whoever had the turn before us may have the lock by now, so each try looks again.
-        let attempt = retries.run(|| match session.acquire(info)? {
+        let attempt = retry(retries, || match session.acquire(info)? {
             Attempt::Busy(Some(holder)) if holder.info.id == gone.info.id => {
                 session.place.release(&holder)?;
                 session.acquire(info)
@@ -302,7 +303,7 @@ impl Storage for RemoteStorage {
 
     fn read(&mut self) -> Result<Vec<u8>, StorageError> {
         let session = &mut *guard(&self.session);
-        let bytes = session.retries.run(|| session.place.get())?;
+        let bytes = retry(session.retries, || session.place.get())?;
         if let Some(former) = self.former.as_ref().filter(|_| bytes.is_empty()) {
             former.check_empty(&self.location)?;
         }
@@ -362,7 +363,7 @@ impl Storage for RemoteStorage {
 
     fn check_lock(&mut self) -> Result<(), StorageError> {
         let session = &mut *guard(&self.session);
-        Ok(session.retries.run(|| session.check_lock())?)
+        Ok(retry(session.retries, || session.check_lock())?)
     }
 
     fn take_notice(&mut self) -> Option<Diagnostic> {
@@ -382,6 +383,6 @@ impl Storage for RemoteStorage {
         if session.place.locking() == Locking::None {
             return Err(StorageError::Failed("its settings ask for no lock".into()));
         }
-        Ok(session.retries.run(|| session.place.force_unlock(id))?)
+        Ok(retry(session.retries, || session.place.force_unlock(id))?)
     }
 }

@@ -5,7 +5,7 @@
 
 use orogen_value::{Value, View};
 
-use super::argument::{Argument, Reference, Shape};
+use crate::argument::{Argument, Reference, Shape};
 
 pub fn hash(kind: &str, members: &[Argument], object: &Value, reference: Reference) -> u32 {
     let mut text = format!("<{kind:?};");

@@ -1,19 +1,14 @@
 //! The kinds of backend, and the settings that make one.
 
-pub(crate) mod argument;
-mod duration;
 mod hash;
 
 use orogen_http::Environment;
 use orogen_syntax::Diagnostic;
 use orogen_value::{Value, View};
 
+use crate::argument::{self, Argument, Reference, text};
 use crate::remote::{self, Driver};
 use crate::{Local, LocalPaths, Remote, codes};
-use argument::{Reference, text};
-
-pub use argument::Argument;
-pub use duration::parse_duration;
 
 /// Backends of Terraform and OpenTofu that are not supported.
 const UNSUPPORTED: &[&str] = &["cloud", "oci", "remote"];

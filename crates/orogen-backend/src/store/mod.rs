@@ -1,5 +1,6 @@
 //! One workspace's state for the length of a command: locked, decrypted, recovered, and saved.
 
+mod acquire;
 mod held;
 mod progress;
 mod recover;
@@ -17,7 +18,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use crate::encryption::Cipher;
 use crate::journal::{Entry, Notes};
 use crate::threads::{guard, within_a_moment};
-use crate::{Storage, StorageError, codes, lock};
+use crate::{Storage, StorageError, codes};
 use held::Held;
 use progress::Progress;
 
@@ -81,7 +82,7 @@ impl Store {
         on_wait: &dyn Fn(),
     ) -> Result<Self, Diagnostic> {
         if let Access::Locked { operation, timeout } = options.access {
-            lock::acquire(&mut *storage, operation, timeout, on_wait)?;
+            acquire::acquire(&mut *storage, operation, timeout, on_wait)?;
         }
         let mut announcements: Diagnostics = storage.take_notice().into_iter().collect();
         let mut held = Held::new(storage, options.report);

@@ -124,14 +124,10 @@ impl Providers {
         if kind.is_local() {
             return work(&self.0, kind);
         }
-        let (service, (sender, answer)) = (self.0.clone(), futures_channel::oneshot::channel());
-        let started =
-            std::thread::Builder::new().spawn(move || drop(sender.send(work(&service, kind))));
-        answer.await.unwrap_or_else(|_| {
-            let why = started
-                .err()
-                .map_or("It ended without an answer".into(), |error| error.to_string());
-            Answer::failed(Problem::error("A worker thread failed", why + "."))
+        let service = self.0.clone();
+        let answer = orogen_platform::threads::unblock(move || work(&service, kind)).await;
+        answer.unwrap_or_else(|error| {
+            Answer::failed(Problem::error("A worker thread failed", format!("{error}.")))
         })
     }
 }

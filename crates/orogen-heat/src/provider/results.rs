@@ -94,20 +94,13 @@ impl Providers {
             reads.filter(|(_, field)| *field != Field::Id).map(|(name, _)| name).collect();
         let stale =
             objects.iter_mut().filter(|(name, it)| wanted.contains(*name) && !it.kind.is_local());
-        let mut stale: Vec<_> = stale.map(|(_, object)| object).collect();
-        let share = stale.len().div_ceil(READERS).max(1);
-        std::thread::scope(|scope| {
-            for objects in stale.chunks_mut(share) {
-                scope.spawn(move || {
-                    for object in objects {
-                        let read = self.0.run(resource_type::Action::Read, object, None, None);
-                        if !read.is_gone {
-                            **object = read.object;
-                        }
-                    }
-                });
-            }
+        let stale: Vec<_> = stale.map(|(_, object)| object).collect();
+        let reads = orogen_platform::threads::map(&stale, READERS, |object| {
+            self.0.run(resource_type::Action::Read, object, None, None)
         });
+        for (object, read) in stale.into_iter().zip(reads).filter(|(_, read)| !read.is_gone) {
+            *object = read.object;
+        }
     }
 
     /// Returns the plan without what only the engine needs, and with all the drift that it puts

@@ -36,18 +36,18 @@ impl Address {
     pub fn take_parameters<const N: usize>(
         &self,
         names: [&str; N],
-    ) -> (String, [Option<String>; N]) {
+    ) -> Result<(String, [Option<String>; N])> {
         let (path, query) = self.url.split_once('?').unwrap_or((&self.url, ""));
         let (mut values, mut kept) = ([const { None }; N], Vec::new());
         for pair in query.split_terminator('&') {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
             match names.iter().position(|wanted| *wanted == name) {
-                Some(index) => values[index] = Some(decode(value)).filter(|it| !it.is_empty()),
+                Some(index) => values[index] = Some(unescape(value)?).filter(|it| !it.is_empty()),
                 None => kept.push(pair),
             }
         }
         let mark = if kept.is_empty() { "" } else { "?" };
-        (format!("{path}{mark}{}", kept.join("&")), values)
+        Ok((format!("{path}{mark}{}", kept.join("&")), values))
     }
 
     /// How it is fetched: the method that it names, or else its scheme.
@@ -63,8 +63,11 @@ impl Address {
     }
 }
 
-fn decode(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+fn unescape(text: &str) -> Result<String> {
+    match percent_encoding::percent_decode_str(text).decode_utf8() {
+        Ok(text) => Ok(text.into_owned()),
+        Err(_) => fail!("A parameter in the module's address has % escapes that are not UTF-8."),
+    }
 }
 
 /// A source that a server gave.
@@ -115,7 +118,7 @@ fn step(session: &Session<'_>, address: &Address, into: &Path) -> Result<Option<
             "Module sources of the kind {other:?} are not supported. Use a registry, git, an HTTP archive or a path."
         ),
     }
-    let (url, [format, checksum]) = address.take_parameters(["archive", "checksum"]);
+    let (url, [format, checksum]) = address.take_parameters(["archive", "checksum"])?;
     let path = url.split('?').next().unwrap_or_default();
     let known = EXTENSIONS.iter().find(|(extension, _)| match &format {
         Some(format) => format == extension,
@@ -157,9 +160,10 @@ fn referral(network: &Network<'_>, url: &str) -> Result<Referral> {
     let mut asked = parse_url(url)?;
     asked.query_pairs_mut().append_pair("terraform-get", "1");
     let answer = network.get(&asked, None)?;
-    let page = String::from_utf8_lossy(&answer.body);
-    let in_page = page.split("<meta").skip(1).find_map(|rest| {
-        let element = rest.split('>').next().filter(|it| it.contains("terraform-get"))?;
+    // The rest of the page may be in any encoding.
+    let in_page = answer.body.split(|&byte| byte == b'<').find_map(|rest| {
+        let element = rest.strip_prefix(b"meta")?.split(|&byte| byte == b'>').next()?;
+        let element = str::from_utf8(element).ok().filter(|it| it.contains("terraform-get"))?;
         let (_, quoted) = element.split_once("content=")?;
         Some(quoted.split(['"', '\'']).nth(1)?.replace("&amp;", "&"))
     });

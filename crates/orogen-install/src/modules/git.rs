@@ -24,7 +24,7 @@ const REPOSITORY_VARIABLES: [&str; 6] = [
 
 /// Makes `into` hold the files of one commit, with its submodules.
 pub(super) fn fetch(session: &Session<'_>, address: &Address, into: &Path) -> Result<()> {
-    let (url, [reference, depth, key]) = address.take_parameters(["ref", "depth", "sshkey"]);
+    let (url, [reference, depth, key]) = address.take_parameters(["ref", "depth", "sshkey"])?;
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
     let authority = rest.split('/').next().unwrap_or_default();
     let mut words = authority.split('@').chain(reference.as_deref());

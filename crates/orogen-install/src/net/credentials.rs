@@ -59,7 +59,7 @@ fn ask_helper(
 
 /// The user and password that `.netrc` has for this very host.
 pub(super) fn netrc(environment: &Environment, url: &Url) -> Option<(String, String)> {
-    let text = std::fs::read_to_string(environment.user_dir("NETRC", ".netrc")?).ok()?;
+    let text = crate::files::read_if_present(&environment.user_dir("NETRC", ".netrc")?).ok()??;
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let host = url.host_str()?;

@@ -37,10 +37,10 @@ impl Network<'_> {
             validator: None,
         };
         let mut furthest = download.length;
-        let result = self.retry(|failures| {
+        let result = self.retry(|got_further| {
             let result = download.go_on();
             if download.length > furthest {
-                (furthest, *failures) = (download.length, 0);
+                (furthest, *got_further) = (download.length, true);
             }
             result
         });

@@ -9,9 +9,9 @@ use std::io::Read;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use orogen_http::{Tls, root_cause};
+use orogen_http::{RetryPolicy, Tls, root_cause};
 use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::header::{AUTHORIZATION, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, HeaderMap, LOCATION};
 use reqwest::{StatusCode, Url};
 use serde::de::DeserializeOwned;
 
@@ -100,19 +100,20 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// `attempt` may zero the count of failures, if it got further than any before it.
-    fn retry<T>(&self, mut attempt: impl FnMut(&mut u32) -> Result<T, Failure>) -> Result<T> {
-        let mut failures = 0;
+    /// Repeats `attempt` after a failure that may pass. It sets its argument if it got further than any try before
+    /// it, and then the count of retries starts again.
+    fn retry<T>(&self, mut attempt: impl FnMut(&mut bool) -> Result<T, Failure>) -> Result<T> {
+        let policy = RetryPolicy::new(self.settings.retries.unwrap_or(DEFAULT_RETRIES).into());
+        let mut backoff = policy.start();
         loop {
-            match attempt(&mut failures) {
+            let mut got_further = false;
+            let outcome = attempt(&mut got_further);
+            if got_further {
+                backoff = policy.start();
+            }
+            match outcome {
                 Ok(value) => return Ok(value),
-                Err(Failure::Passing(_, wait))
-                    if failures < self.settings.retries.unwrap_or(DEFAULT_RETRIES) =>
-                {
-                    let backoff = Duration::from_millis(200 << failures.min(6));
-                    std::thread::sleep(wait.unwrap_or(backoff));
-                    failures += 1;
-                }
+                Err(Failure::Passing(_, asked)) if backoff.wait(asked) => {}
                 Err(Failure::Final(error) | Failure::Passing(error, _)) => return Err(error),
             }
         }
@@ -141,7 +142,10 @@ impl<'a> Network<'a> {
             let Some(location) = location.filter(|_| response.status().is_redirection()) else {
                 return Ok(response);
             };
-            let next = join(&url, &String::from_utf8_lossy(location.as_bytes()))?;
+            let location = str::from_utf8(location.as_bytes()).map_err(|_| {
+                Error(format!("{} redirects to an address that is not UTF-8.", shown(&url)))
+            })?;
+            let next = join(&url, location)?;
             token = token.filter(|_| next.origin() == url.origin());
             url = next;
         }
@@ -220,11 +224,8 @@ fn successful(response: Response, url: &Url, host: Option<&str>) -> Result<Respo
     let answered = format!("{} answered {status}.", shown(url));
     match (status.as_u16(), host) {
         (200..=299, _) => Ok(response),
-        (408 | 429 | 500 | 502..=599, _) => {
-            let wait = (response.headers().get(RETRY_AFTER))
-                .and_then(|seconds| seconds.to_str().ok()?.parse::<u64>().ok());
-            let wait = wait.map(|seconds| Duration::from_secs(seconds.min(30)));
-            Err(Failure::Passing(Error(answered), wait))
+        (code, _) if orogen_http::is_transient(code) => {
+            Err(Failure::Passing(Error(answered), orogen_http::retry_after(response.headers())))
         }
         (401 | 403, Some(_)) if response.url().origin() != url.origin() => {
             Err(Failure::Final(Error(format!(

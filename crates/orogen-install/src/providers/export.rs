@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use super::network_mirror::{Archive, Empty, Index, Release};
 use super::source::{Payload, Source};
-use super::{Locked, Platform, ProviderInstaller, Requirements, folder_mirror};
+use super::{Locked, ProviderInstaller, Requirements};
 use crate::archive::{self, Format};
 use crate::error::{Attempt, Result, fail};
 use crate::files::{self, Staged};
+use crate::{Platform, folder_mirror};
 
 impl ProviderInstaller<'_> {
     /// Adds the required providers, for each platform, to the mirror in `dir`.

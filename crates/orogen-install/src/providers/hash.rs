@@ -1,5 +1,6 @@
 //! The checksums of provider packages, and a memory of them.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
@@ -39,11 +40,12 @@ impl Hasher {
     /// `h1:`, the SHA-256 of a sorted listing of each file's SHA-256 and path.
     pub fn folder(&self, dir: &Path) -> Result<String> {
         let mut names = Vec::new();
-        list_files(dir, "", &mut names)?;
+        list_files(dir, Path::new(""), &mut names)?;
         names.sort();
         let mut listing = Sha256::new();
         for name in names {
-            listing.update(format!("{}  {name}\n", self.file(&dir.join(&name))?));
+            let hash = self.file(&dir.join(&name))?;
+            listing.update([hash.as_bytes(), b"  ", name.as_encoded_bytes(), b"\n"].concat());
         }
         Ok(format!("h1:{}", BASE64_STANDARD.encode(listing.finalize())))
     }
@@ -117,14 +119,14 @@ pub(crate) fn sha256(content: impl io::Read) -> io::Result<String> {
     Ok(format!("{:x}", hash.finalize()))
 }
 
-fn list_files(dir: &Path, prefix: &str, names: &mut Vec<String>) -> Result<()> {
+fn list_files(dir: &Path, prefix: &Path, names: &mut Vec<OsString>) -> Result<()> {
     for entry in fs::read_dir(dir).doing("read", dir)? {
         let entry = entry.doing("read", dir)?;
-        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        let name = prefix.join(entry.file_name());
         if entry.file_type().doing("read", dir)?.is_dir() {
-            list_files(&entry.path(), &format!("{name}/"), names)?;
+            list_files(&entry.path(), &name, names)?;
         } else {
-            names.push(name);
+            names.push(name.into());
         }
     }
     Ok(())

@@ -6,9 +6,9 @@ use orogen_addr::{ProviderAddr, Version};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::hash::Hasher;
-use super::{LockFile, Locked, Platform, Requirements};
+use super::{LockFile, Locked, Requirements};
 use crate::error::{Attempt, Result, fail};
-use crate::{Settings, Workdir, codes, files, parallel};
+use crate::{Platform, Settings, Workdir, codes, files, parallel};
 
 /// A provider that may be run.
 #[derive(Clone, Debug)]

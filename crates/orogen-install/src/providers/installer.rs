@@ -12,11 +12,11 @@ use super::hash::Hasher;
 use super::installed::{self, package_dir};
 use super::source::{Offer, Payload, Source};
 use super::store::{Entry, Hashes, Store};
-use super::{LockFile, Locked, Platform, Requirement, Requirements};
+use super::{LockFile, Locked, Requirement, Requirements};
 use crate::archive::{self, Format};
 use crate::error::{Result, fail};
 use crate::files::{self, Staged};
-use crate::{Session, codes, parallel};
+use crate::{Platform, Session, codes, parallel};
 
 /// Works on all providers at once. It returns a new lock file, and never writes one.
 pub struct ProviderInstaller<'a> {

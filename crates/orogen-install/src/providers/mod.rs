@@ -1,13 +1,11 @@
 //! Providers: choosing versions, fetching and verifying packages, and locking them.
 
 mod export;
-pub(crate) mod folder_mirror;
 pub(crate) mod hash;
 mod installed;
 mod installer;
 mod lock_file;
 mod network_mirror;
-mod platform;
 mod registry;
 mod requirements;
 pub(crate) mod signature;
@@ -17,5 +15,4 @@ mod store;
 pub use installed::Package;
 pub use installer::ProviderInstaller;
 pub use lock_file::{LockFile, Locked};
-pub use platform::Platform;
 pub use requirements::{Requirement, Requirements};

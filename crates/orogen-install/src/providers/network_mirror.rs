@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use orogen_addr::{ProviderAddr, Version};
 use serde::{Deserialize, Serialize};
 
-use super::Platform;
 use super::source::{Offer, Payload};
 use crate::error::{Result, fail};
 use crate::net::{Answer, Network, as_folder, join, parse_url};
-use crate::redact;
+use crate::{Platform, redact};
 
 /// `index.json`
 #[derive(Default, Serialize, Deserialize)]

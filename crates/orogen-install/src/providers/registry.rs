@@ -3,11 +3,11 @@
 use orogen_addr::{ProviderAddr, Version};
 use serde::Deserialize;
 
+use super::signature;
 use super::source::{Offer, Payload};
-use super::{Platform, signature};
 use crate::error::{Result, fail};
 use crate::net::{Answer, join};
-use crate::{Session, codes};
+use crate::{Platform, Session, codes};
 
 #[derive(Deserialize)]
 struct Listing {
@@ -85,7 +85,8 @@ pub(super) fn offer(
     let document = fetch(&download.shasums_url)?;
     let assurance = authenticate(session, provider, &download, &document, &fetch)?;
 
-    let document = String::from_utf8_lossy(&document);
+    let document = orogen_text::decode(&document)
+        .map_err(|error| crate::Error(format!("In the checksums of {provider}, {error}.")))?;
     let sums: Vec<_> = document.lines().filter_map(read_sum).collect();
     let claimed = format!("zh:{}", download.shasum.to_lowercase());
     if !sums.contains(&(claimed.clone(), &download.filename)) {

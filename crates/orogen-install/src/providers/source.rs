@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use orogen_addr::{ProviderAddr, Version};
 use reqwest::Url;
 
-use super::{Platform, folder_mirror, network_mirror, registry};
+use super::{network_mirror, registry};
 use crate::error::{Result, fail};
 use crate::settings::Location;
-use crate::{Session, redact};
+use crate::{Platform, Session, folder_mirror, redact};
 
 /// One package that can be had.
 pub(super) struct Offer {

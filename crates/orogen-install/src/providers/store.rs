@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use orogen_addr::{ProviderAddr, Version};
 use tempfile::TempDir;
 
-use super::Platform;
 use super::hash::Hasher;
 use super::installed::package_dir;
 use crate::error::{Attempt, Result};
 use crate::files::{self, Staged};
-use crate::{Settings, Workdir};
+use crate::{Platform, Settings, Workdir};
 
 pub(super) struct Store {
     root: PathBuf,

@@ -71,7 +71,7 @@ impl Item {
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
-    let mut reader = Reader { rest: text.trim_start_matches('\u{feff}'), line: 1 };
+    let mut reader = Reader { rest: text, line: 1 };
     let is_json = reader.eat('{');
     let items = reader.items(0)?;
     if (is_json && !reader.eat('}')) || reader.peek().is_some() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use orogen_addr::ProviderAddr;
 
 use super::document::{Fault, Item};
-use crate::providers::folder_mirror;
+use crate::folder_mirror;
 use crate::{Environment, Workdir};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

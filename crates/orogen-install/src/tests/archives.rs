@@ -25,6 +25,30 @@ fn files_and_inner_links_are_unpacked() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn names_that_are_not_utf8_keep_their_bytes() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let names = [b"./a/\xd6\xd0", b"./a/\xce\xc4"].map(|name| std::ffi::OsStr::from_bytes(name));
+    let mut archive = tar::Builder::new(Vec::new());
+    for name in names {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(6);
+        header.set_mode(0o644);
+        archive.append_data(&mut header, name, name.as_bytes()).unwrap();
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let (file, root) = (dir.path().join("a.tar"), dir.path().join("out"));
+    std::fs::write(&file, archive.into_inner().unwrap()).unwrap();
+    unpack(&file, Format::Tar, &root, LIMITS).unwrap();
+    for name in names {
+        assert_eq!(std::fs::read(root.join(name)).unwrap(), name.as_bytes());
+    }
+    let hasher = crate::providers::hash::Hasher::new(&crate::Environment::default());
+    assert!(hasher.folder(&root).unwrap().starts_with("h1:"));
+}
+
+#[test]
 fn nothing_leaves_the_folder() {
     let archives: &[&[(&str, &str)]] = &[
         &[("../x", "x")],

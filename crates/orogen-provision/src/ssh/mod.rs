@@ -16,8 +16,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
-use crate::job::Printer;
-use crate::transcript::Transcript;
+use crate::transcript::{Printer, Transcript};
 pub(crate) use known_hosts::KnownHosts;
 use login::{Guard, log_in};
 pub(crate) use settings::Settings;

@@ -1,5 +1,6 @@
 //! Uploads, by talking to `scp -t` on the other machine.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -36,7 +37,7 @@ impl Connection<'_> {
         let mut sink = self.sink("-rt", destination).await?;
         let name = fs::canonicalize(source)?;
         let name = source.file_name().or(name.file_name()).unwrap_or_default();
-        sink.folder(&name.to_string_lossy(), source, 0).await?;
+        sink.folder(name, source, 0).await?;
         sink.finish().await
     }
 
@@ -61,7 +62,7 @@ impl Connection<'_> {
         let folder = destination.rfind('/').map_or(".", |slash| &destination[..=slash]);
         let name = destination.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let mut sink = self.sink("-dt", folder).await?;
-        sink.file(name, mode, size, content).await?;
+        sink.file(name.as_ref(), mode, size, content).await?;
         sink.finish().await
     }
 
@@ -105,21 +106,24 @@ impl Sink {
         })
     }
 
-    async fn send(&mut self, record: String) -> Outcome<()> {
+    async fn send(&mut self, record: Vec<u8>) -> Outcome<()> {
         self.0.data_bytes(record).await?;
         self.confirmation().await
     }
 
-    async fn announce(&mut self, kind: char, mode: &str, size: u64, name: &str) -> Outcome<()> {
-        if name.contains('\n') {
+    async fn announce(&mut self, kind: char, mode: &str, size: u64, name: &OsStr) -> Outcome<()> {
+        if name.as_encoded_bytes().contains(&b'\n') {
             return Err(format!("the name {name:?} has a line break, which scp cannot send").into());
         }
-        self.send(format!("{kind}{mode} {size} {name}\n")).await
+        self.send(
+            [format!("{kind}{mode} {size} ").as_bytes(), name.as_encoded_bytes(), b"\n"].concat(),
+        )
+        .await
     }
 
     async fn file(
         &mut self,
-        name: &str,
+        name: &OsStr,
         mode: &str,
         size: u64,
         mut content: impl Read,
@@ -145,7 +149,7 @@ impl Sink {
         }
     }
 
-    async fn folder(&mut self, name: &str, source: &Path, depth: usize) -> Outcome<()> {
+    async fn folder(&mut self, name: &OsStr, source: &Path, depth: usize) -> Outcome<()> {
         self.announce('D', FOLDER_MODE, 0, name).await?;
         Box::pin(self.contents(source, depth + 1)).await?;
         self.send("E\n".into()).await
@@ -159,10 +163,10 @@ impl Sink {
             let entry = entry?;
             let (name, path) = (entry.file_name(), entry.path());
             if path.is_dir() {
-                self.folder(&name.to_string_lossy(), &path, depth).await?;
+                self.folder(&name, &path, depth).await?;
             } else {
                 let (size, file) = open(&path)?;
-                self.file(&name.to_string_lossy(), FILE_MODE, size, file).await?;
+                self.file(&name, FILE_MODE, size, file).await?;
             }
         }
         Ok(())

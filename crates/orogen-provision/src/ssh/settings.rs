@@ -9,7 +9,7 @@ use orogen_value::Value;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
 
 use super::known_hosts::Route;
-use crate::job::text;
+use crate::arguments::text;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 

@@ -75,7 +75,7 @@ fn of_instance(config: &Config, role: &str) -> Result<Expiring<Keys>> {
         .request("PUT", "latest/api/token")
         .header("x-aliyun-ecs-metadata-token-ttl-seconds", "300");
     // Only a hardened instance needs it.
-    let token = service.fetch(request).ok().map(|reply| reply.text());
+    let token = service.fetch(request).and_then(|reply| reply.text()).ok();
     let request =
         service.request("GET", &format!("latest/meta-data/ram/security-credentials/{role}"));
     Keys::from_json(

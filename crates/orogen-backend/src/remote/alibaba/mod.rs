@@ -8,7 +8,7 @@ mod tablestore;
 
 use super::Driver;
 use crate::Argument;
-use crate::settings::argument::{Shape, flag, number, of, text};
+use crate::argument::{Shape, flag, number, of, text};
 
 const ASSUME_ROLE: &[Argument] =
     &[text("role_arn"), text("session_name"), text("policy"), number("session_expiration")];

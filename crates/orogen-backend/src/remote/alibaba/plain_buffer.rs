@@ -62,7 +62,7 @@ pub fn decode(row: &[u8], column: &str) -> Option<String> {
         match (tag, rest.split_off(..length)?) {
             (NAME, bytes) => name = bytes,
             (VALUE, [TEXT, _, _, _, _, text @ ..]) if name == column.as_bytes() => {
-                return Some(String::from_utf8_lossy(text).into());
+                return String::from_utf8(text.to_vec()).ok();
             }
             _ => {}
         }

@@ -18,7 +18,7 @@ pub fn sign_v1(request: Request, keys: &Keys, resource: &str) -> Request {
         "{}\n{standard}\n{}{}",
         request.method,
         request.header_lines("x-oss-"),
-        unescape(resource)
+        unescape(resource).unwrap_or_default()
     );
     request.header(
         "authorization",

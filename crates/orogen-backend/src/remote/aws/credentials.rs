@@ -285,11 +285,11 @@ impl Account {
             service.fetch(request.header("x-aws-ec2-metadata-token-ttl-seconds", "300")).ok();
         let get = |role: &str| {
             let path = format!("latest/meta-data/iam/security-credentials/{role}");
-            let token = token.as_ref().map(|reply| reply.text());
+            let token = token.as_ref().map(|reply| reply.text()).transpose()?;
             service
                 .fetch(service.request("GET", &path).header_if("x-aws-ec2-metadata-token", token))
         };
-        let role = get("")?.text();
+        let role = get("")?.text()?;
         Keys::from_json(&get(role.lines().next().unwrap_or_default())?.json()?, FROM_METADATA)
     }
 

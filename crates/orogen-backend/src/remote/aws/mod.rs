@@ -12,7 +12,7 @@ use orogen_http::without_user;
 
 use super::Driver;
 use crate::Argument;
-use crate::settings::argument::{Shape, flag, number, of, text};
+use crate::argument::{Shape, flag, number, of, text};
 
 const ENDPOINTS: &[Argument] =
     &[text("s3"), text("dynamodb"), text("sts"), text("iam"), text("sso").only_terraform()];

@@ -32,7 +32,7 @@ impl Profiles {
 
     fn add(&mut self, text: &str, heading_prefix: &str) {
         let (mut heading, mut parent) = (String::new(), None);
-        for whole in text.trim_start_matches('\u{feff}').lines() {
+        for whole in text.lines() {
             let comment = [" #", " ;", "\t#", "\t;"].iter().filter_map(|it| whole.find(it)).min();
             let line = whole[..comment.unwrap_or(whole.len())].trim();
             if let Some((name, _)) = line.strip_prefix('[').and_then(|it| it.split_once(']')) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use orogen_http::RetryPolicy;
 use orogen_syntax::Diagnostic;
 use reqwest::Url;
 
@@ -17,7 +18,7 @@ use crate::remote::place::Locking;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, customer_key, form, md5, sha256};
 use crate::remote::wire::{Reply, Request};
-use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Retries, Service};
+use crate::remote::{Attempt, Config, DEFAULT_RETRIES, Fault, Holder, Place, Result, Service};
 use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 /// An account with its credentials.
@@ -43,7 +44,7 @@ struct S3 {
     elsewhere: String,
     customer_key: Option<Vec<u8>>,
     table: Option<Arc<dyn Table>>,
-    retries: Retries,
+    retries: RetryPolicy,
 }
 
 pub fn connect(config: Config) -> Result<Box<dyn Service>> {
@@ -89,10 +90,7 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
         elsewhere: elsewhere.map(|host| format!(" at {host}")).unwrap_or_default(),
         customer_key: customer_key.transpose()?.filter(|_| config.is_on("encrypt")),
         table: table.transpose()?,
-        retries: Retries {
-            count: config.number("max_retries")?.unwrap_or(5),
-            ..Retries::default()
-        },
+        retries: config.number("max_retries")?.map_or(DEFAULT_RETRIES, RetryPolicy::new),
         session,
         config,
         name,
@@ -200,7 +198,7 @@ impl Service for Arc<S3> {
         }))
     }
 
-    fn retries(&self) -> Retries {
+    fn retries(&self) -> RetryPolicy {
         self.retries
     }
 }

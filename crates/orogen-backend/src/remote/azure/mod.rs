@@ -6,7 +6,7 @@ mod identity;
 mod managed_identity;
 
 use super::Driver;
-use crate::settings::argument::{flag, number, text};
+use crate::argument::{flag, number, text};
 
 pub const DRIVER: Driver = Driver {
     name: "azurerm",

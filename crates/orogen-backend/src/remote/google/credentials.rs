@@ -144,7 +144,7 @@ impl Source {
                             Request::new("GET", &endpoint("credential_source", &url)?)
                                 .with_headers(headers),
                         )?
-                        .text()
+                        .text()?
                 }
                 _ => return Err(
                     "an external account's credential_source is supported only as a file or a URL"

@@ -90,7 +90,7 @@ impl Bucket {
     fn download(&self, request: Request) -> Result<Option<(Vec<u8>, String)>> {
         let reply = self.send(&request.query("alt", "media"))?;
         if reply.status == 404 {
-            let no_bucket = reply.text().contains("bucket does not exist");
+            let no_bucket = reply.text().is_ok_and(|text| text.contains("bucket does not exist"));
             return if no_bucket {
                 Err(format!("the bucket {} does not exist", self.name).into())
             } else {

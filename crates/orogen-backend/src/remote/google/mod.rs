@@ -4,7 +4,7 @@ mod credentials;
 mod gcs;
 
 use super::Driver;
-use crate::settings::argument::{Shape, of, text};
+use crate::argument::{Shape, of, text};
 
 pub const DRIVER: Driver = Driver {
     name: "gcs",

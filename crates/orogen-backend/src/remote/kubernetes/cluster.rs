@@ -77,8 +77,11 @@ fn access(
         set(setting).map_or_else(|| section.pem(name), |it| Ok(Some(it.into())))
     };
     let authority = pem("cluster_ca_certificate", cluster, "certificate-authority")?;
+    let filed = user
+        .file("tokenFile")?
+        .map(|token| orogen_text::decode(&token).map(|it| it.trim().to_owned()));
     let filed =
-        user.file("tokenFile")?.map(|token| String::from_utf8_lossy(&token).trim().to_owned());
+        filed.transpose().map_err(|error| format!("in the kubeconfig's tokenFile, {error}"))?;
     let mut token = set("token").or(filed).or(user.text("token"));
     let mut identity = pem("client_certificate", user, "client-certificate")?.zip(pem(
         "client_key",

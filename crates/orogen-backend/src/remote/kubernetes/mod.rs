@@ -8,7 +8,7 @@ use orogen_http::without_user;
 
 use super::Driver;
 use crate::Argument;
-use crate::settings::argument::{Shape, flag, of, text};
+use crate::argument::{Shape, flag, of, text};
 
 const EXEC: &[Argument] = &[
     text("api_version"),

@@ -175,9 +175,10 @@ fn parse_url(text: &str) -> Option<Parameters> {
     let parts = parts
         .into_iter()
         .filter(|(_, value)| !value.is_empty())
-        .map(|(name, value)| Some((name.into(), unescape(value))));
+        .map(|(name, value)| Some((name.into(), unescape(value)?)));
     let pair = |pair: &str| {
-        pair.split_once('=').map(|(name, value)| (name.into(), unescape(&value.replace('+', " "))))
+        let (name, value) = pair.split_once('=')?;
+        Some((name.into(), unescape(&value.replace('+', " "))?))
     };
     parts.chain(query.split_terminator('&').map(pair)).collect()
 }

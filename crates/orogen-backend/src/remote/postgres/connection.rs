@@ -230,8 +230,8 @@ impl Connection {
                 (Message::ErrorResponse(body), _) => outcome = Err(refusal(&body)),
                 (Message::DataRow(row), Ok(rows)) => {
                     let text = |range: Option<_>| {
-                        Ok(String::from_utf8_lossy(&row.buffer()[range.unwrap_or(0..0)])
-                            .into_owned())
+                        String::from_utf8(row.buffer()[range.unwrap_or(0..0)].to_vec())
+                            .map_err(|_| io::Error::other("a row is not UTF-8"))
                     };
                     rows.push(row.ranges().map(text).collect()?);
                 }

@@ -10,7 +10,7 @@ use super::place::Locking;
 use super::wire::codec::{hex, sha256};
 use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Service};
 use crate::LockInfo;
-use crate::settings::argument::{flag, text};
+use crate::argument::{flag, text};
 use address::Address;
 use connection::{Connection, Failure, Rows};
 
@@ -184,11 +184,19 @@ impl Row {
     /// Trades the locks on creation for the row's own, if there is a row, so that other workspaces can be
     /// used. The error is the key that another connection has.
     fn lock_row(&mut self) -> Result<Result<(), i64>> {
-        let Some(id) = self.select("id")?.and_then(|id| id.parse::<i64>().ok()) else {
-            return Ok(Ok(()));
-        };
-        if !self.advise("pg_try_advisory_lock", &id)? {
-            return Ok(Err(id));
+        let mut locked = None;
+        // `workspace delete` may remove the row before we have its lock, so its id is read again afterwards.
+        loop {
+            let id = self.select("id")?.and_then(|id| id.parse::<i64>().ok());
+            if let Some(gone) = locked.take_if(|locked| Some(*locked) != id) {
+                self.advise("pg_advisory_unlock", &gone)?;
+            }
+            match id {
+                None => return Ok(Ok(())),
+                Some(_) if locked.is_some() => break,
+                Some(id) if self.advise("pg_try_advisory_lock", &id)? => locked = Some(id),
+                Some(id) => return Ok(Err(id)),
+            }
         }
         self.advise("pg_advisory_unlock_shared", &TERRAFORM_CREATION_KEY)?;
         self.advise("pg_advisory_unlock", &self.database.creation_key.clone())?;
@@ -247,7 +255,8 @@ impl Place for Row {
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
-        let (database, data) = (self.database.clone(), String::from_utf8_lossy(bytes));
+        let data = str::from_utf8(bytes).map_err(|_| "the state is not UTF-8")?;
+        let database = self.database.clone();
         let table = &database.table;
         let changed = match self.seen.clone() {
             Some(seen) => self.query(
@@ -255,12 +264,12 @@ impl Place for Row {
                     "UPDATE {table} SET data = $2 WHERE name = $1 \
                      AND encode(sha256(convert_to(coalesce(data, ''), 'UTF8')), 'hex') = $3 RETURNING id"
                 ),
-                &[&data, &seen],
+                &[data, &seen],
             )?,
             None => {
                 database.create_table(self.connection()?)?;
                 let statement = format!("INSERT INTO {table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING RETURNING id");
-                self.query(&statement, &[&data])?
+                self.query(&statement, &[data])?
             }
         };
         if changed.is_empty() {

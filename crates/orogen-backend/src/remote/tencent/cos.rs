@@ -18,7 +18,9 @@ use crate::remote::credentials::{Keys, Renewing};
 use crate::remote::names;
 use crate::remote::wire::codec::{base64, form, hex, hmac_sha1, md5, sha1, unescape};
 use crate::remote::wire::{Json, Reply, Request};
-use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Retries, Service};
+use crate::remote::{
+    Attempt, Config, DEFAULT_RETRIES, Fault, Holder, Place, Result, Service, retry,
+};
 
 const TAG_KEY: &str = "tencentcloud-terraform-lock";
 const CHECKSUM: &str = "x-cos-meta-md5";
@@ -68,7 +70,7 @@ fn sign(request: Request, keys: &Keys) -> Request {
     let canonical = format!(
         "{}\n{}\n{}\n{}\n",
         request.method.to_lowercase(),
-        unescape(request.url.path()),
+        unescape(request.url.path()).unwrap_or_default(),
         form(query.clone()),
         form(&request.headers)
     );
@@ -148,7 +150,7 @@ impl State {
     }
 
     fn drop_tag(&mut self) -> Result<()> {
-        Retries::default().run(|| self.call("DeleteTag", "ResourceNotFound.TagNonExist"))?;
+        retry(DEFAULT_RETRIES, || self.call("DeleteTag", "ResourceNotFound.TagNonExist"))?;
         self.may_have_tag = false;
         Ok(())
     }

@@ -5,7 +5,7 @@ mod cos;
 
 use super::Driver;
 use crate::Argument;
-use crate::settings::argument::{Shape, flag, number, of, text};
+use crate::argument::{Shape, flag, number, of, text};
 
 const ASSUME_ROLE: &[Argument] = &[
     text("role_arn").env(&["TENCENTCLOUD_ASSUME_ROLE_ARN"]),

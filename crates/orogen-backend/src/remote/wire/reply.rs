@@ -1,7 +1,5 @@
 //! Reading what a service answers.
 
-use std::time::Duration;
-
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -48,8 +46,12 @@ impl Reply {
         }
     }
 
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.body).trim().to_owned()
+    pub fn text(&self) -> Result<String> {
+        let text = orogen_text::decode(&self.body);
+        Ok(text
+            .map_err(|error| format!("in the answer to {}, {error}", self.request))?
+            .trim()
+            .to_owned())
     }
 
     pub fn json(&self) -> Result<Json> {
@@ -112,9 +114,8 @@ impl Reply {
             }
         }
         let is_any = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
-        if matches!(self.status, 408 | 429 | 500 | 502..) || is_any(PASSING) {
-            let asked = self.header("retry-after").and_then(|it| it.parse().ok());
-            Fault::Passing(reason, asked.map(Duration::from_secs))
+        if orogen_http::is_transient(self.status) || is_any(PASSING) {
+            Fault::Passing(reason, orogen_http::retry_after(&self.headers))
         } else if matches!(self.status, 401 | 403) || is_any(DENIED) {
             Fault::Denied { reason, code: code.into() }
         } else {

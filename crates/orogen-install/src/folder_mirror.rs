@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use orogen_addr::{ProviderAddr, Version};
 
-use super::Platform;
-use crate::files;
+use crate::{Platform, files};
 
 pub(crate) struct Package {
     pub version: Version,
