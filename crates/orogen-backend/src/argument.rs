@@ -2,19 +2,22 @@
 
 use orogen_value::{Type, Value};
 
+/// One argument that a kind of backend accepts.
 #[derive(Clone, Copy)]
 pub struct Argument {
+    /// The argument's name in a `backend` block.
     pub name: &'static str,
     pub(crate) shape: Shape,
     pub(crate) secrecy: Secrecy,
-    /// The reference that alone has it.
-    pub(crate) only_in: Option<Reference>,
+    /// The program that has this argument, if the other does not.
+    pub(crate) only_in: Option<Tool>,
     /// A block that, when absent, is null to Terraform and an empty list to OpenTofu.
     pub(crate) is_null_in_terraform: bool,
     /// Where its value comes from when it is not set: the first of these that is.
     pub(crate) variables: &'static [&'static str],
 }
 
+/// The type of an argument, and whether it is written as a block.
 #[derive(Clone, Copy)]
 pub(crate) enum Shape {
     Text,
@@ -28,6 +31,7 @@ pub(crate) enum Shape {
     Block(&'static [Argument]),
 }
 
+/// How much of an argument's value is a secret.
 #[derive(Clone, Copy)]
 pub(crate) enum Secrecy {
     Public,
@@ -36,8 +40,9 @@ pub(crate) enum Secrecy {
     Part(fn(&str) -> String),
 }
 
+/// One of the two programs whose backend settings orogen reads and writes.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reference {
+pub(crate) enum Tool {
     OpenTofu,
     Terraform,
 }
@@ -79,18 +84,18 @@ impl Argument {
     }
 
     pub(crate) const fn only_tofu(self) -> Self {
-        Self { only_in: Some(Reference::OpenTofu), ..self }
+        Self { only_in: Some(Tool::OpenTofu), ..self }
     }
 
     pub(crate) const fn only_terraform(self) -> Self {
-        Self { only_in: Some(Reference::Terraform), ..self }
+        Self { only_in: Some(Tool::Terraform), ..self }
     }
 
     pub(crate) const fn null_in_terraform(self) -> Self {
         Self { is_null_in_terraform: true, ..self }
     }
 
-    /// The arguments inside it, if it is written as a block.
+    /// Gives the arguments inside this one, if it is written as a block.
     pub fn block(&self) -> Option<&'static [Argument]> {
         match self.shape {
             Shape::Block(members) => Some(members),
@@ -98,11 +103,12 @@ impl Argument {
         }
     }
 
-    /// Whether a command line gives it as bare text, not as an expression.
+    /// Tells whether a command line gives this argument as bare text, not as an expression.
     pub fn is_primitive(&self) -> bool {
         matches!(self.shape, Shape::Text | Shape::Flag | Shape::Number)
     }
 
+    /// Tells whether the argument's value can hold a secret.
     pub fn may_be_secret(&self) -> bool {
         !matches!(self.secrecy, Secrecy::Public) || self.members().iter().any(Self::may_be_secret)
     }

@@ -21,7 +21,7 @@ mod threads;
 pub use argument::Argument;
 pub use duration::parse_duration;
 pub use journal::{journal_changes, journal_state};
-pub use local::{Local, LocalPaths};
+pub use local::{LocalBackend, LocalPaths};
 pub use lock::LockInfo;
 pub use orogen_http::Environment;
 pub use remote::{Remote, release_locks};

@@ -3,7 +3,7 @@
 use orogen_state::StateFile;
 use serde::{Deserialize, Serialize};
 
-/// The references' record of a lock: they read these fields, in this order.
+/// The record of who holds a lock. Terraform and OpenTofu read these fields, in this order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct LockInfo {
@@ -19,6 +19,7 @@ pub struct LockInfo {
 }
 
 impl LockInfo {
+    /// Describes this process as the holder of a new lock for `operation`.
     pub fn new(operation: &str) -> Self {
         Self {
             id: uuid::Uuid::new_v4().to_string(),

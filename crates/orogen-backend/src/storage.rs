@@ -9,37 +9,37 @@ use crate::{LockInfo, codes};
 /// The workspace that always exists.
 pub const DEFAULT_WORKSPACE: &str = "default";
 
-/// A place that holds one state for each workspace.
+/// A backend holds one state for each workspace.
 pub trait Backend: Send + Sync {
-    /// `default`, then the others in order.
+    /// Lists the workspaces: `default`, and then the others in order.
     fn workspaces(&self) -> Result<Vec<String>, StorageError>;
 
-    /// Whether it can hold any workspace but `default`.
+    /// Tells whether the backend can hold any workspace but `default`.
     fn has_workspaces(&self) -> bool {
         true
     }
 
-    /// A remote backend lists a workspace only once a state has been stored in it.
+    /// Creates a workspace. A remote backend lists it only once a state has been stored in it.
     fn create_workspace(&self, name: &str) -> Result<(), StorageError>;
 
-    /// Touches nothing until it is used.
+    /// Gives the storage of one workspace, which touches nothing until it is used.
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError>;
 }
 
-/// The state of one workspace, and its lock.
+/// The storage of one workspace: its state as bytes, and its lock.
 pub trait Storage: Send {
-    /// Where the state is read from, for messages. It holds no credentials.
+    /// Says where the state is read from, for messages. The text holds no credentials.
     fn location(&self) -> String;
 
-    /// A file on this machine that belongs to this state alone.
+    /// Gives the path of the journal, which is on this machine and belongs to this state alone.
     fn journal_path(&self) -> PathBuf;
 
-    /// Whether only the journal's folder tells which state it is for. Otherwise its name does.
+    /// Tells whether the journal's folder, and not its name, shows which state it is for.
     fn is_beside_journal(&self) -> bool {
         false
     }
 
-    /// Empty when there is no state.
+    /// Reads the state. The result is empty when there is none.
     fn read(&mut self) -> Result<Vec<u8>, StorageError>;
 
     /// Stores all of `bytes` or, as far as the next `read` can tell, none. Fails with
@@ -54,22 +54,22 @@ pub trait Storage: Send {
     /// as `write` does if someone else has stored a state.
     fn remove(&mut self) -> Result<(), StorageError>;
 
-    /// Called once, before a run's first `write`, with the state that it replaces.
+    /// Keeps a copy of the state that is about to be replaced. It is called once, before a run's first `write`.
     fn back_up(&mut self, _previous: &[u8]) -> Result<(), StorageError> {
         Ok(())
     }
 
-    /// Whether even an unchanged state must be written, because it goes to another place than it came from.
+    /// Tells whether even an unchanged state must be written, because it goes to another place than it came from.
     fn awaits_copy(&self) -> bool {
         false
     }
 
-    /// Whether a state is hidden by any earlier one with a higher serial.
+    /// Tells whether a state is hidden by any earlier one with a higher serial.
     fn serves_highest_serial(&self) -> bool {
         false
     }
 
-    /// Tries once, without waiting.
+    /// Tries once to take the lock, without waiting.
     fn lock(&mut self, info: &LockInfo) -> Result<(), StorageError>;
 
     /// Fails with [`StorageError::LockLost`] if the lock that `lock` took is no longer ours.
@@ -77,14 +77,15 @@ pub trait Storage: Send {
         Ok(())
     }
 
-    /// What the user should be told of the last `lock` or `read`.
+    /// Takes what the user should be told of the last `lock` or `read`.
     fn take_notice(&mut self) -> Option<Diagnostic> {
         None
     }
 
+    /// Releases the lock that `lock` took.
     fn unlock(&mut self) -> Result<(), StorageError>;
 
-    /// Whether a crash can leave a lock behind.
+    /// Tells whether a crash can leave a lock behind.
     fn lock_outlives_holder(&self) -> bool {
         true
     }
@@ -93,6 +94,7 @@ pub trait Storage: Send {
     fn force_unlock(&mut self, id: &str) -> Result<(), StorageError>;
 }
 
+/// The reason why a backend could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
     #[error("the state is locked")]
@@ -120,13 +122,13 @@ impl StorageError {
         Self::Failed(format!("cannot {action} {}: {error}", path.display()))
     }
 
-    /// An error with this as its detail.
+    /// Makes a diagnostic with this error as its detail.
     pub fn into_diagnostic(self, summary: Summary) -> Diagnostic {
         Diagnostic::error(summary, format!("The backend reports: {self}."))
     }
 }
 
-/// A name becomes part of paths and URLs, so it holds only what needs no escape there.
+/// Checks a workspace's name. It becomes part of paths and URLs, so it may hold only what needs no escape there.
 pub fn check_workspace_name(name: &str) -> Result<(), Diagnostic> {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_.~$&+:=@".contains(c);
     if name.chars().all(is_safe) && !matches!(name, "" | "." | "..") {

@@ -22,13 +22,13 @@ pub use redact::{redact, without_user};
 pub use retry::{Backoff, RetryPolicy, is_transient, retry_after};
 pub use tls::{Identity, Tls, Trust};
 
-/// A setting that no client can be made from, in a whole sentence.
+/// The error for a setting from which no client can be made. It is a whole sentence.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct SetupError(String);
 
-/// A client that follows no redirect, so that credentials stay with their host.
-/// `timeout` is how long a server may stay silent.
+/// Makes a client that follows no redirect, so that credentials stay with their host. `timeout` is how long a server
+/// may stay silent.
 pub fn client(
     environment: &Environment,
     tls: &Tls,
@@ -45,13 +45,13 @@ pub fn client(
         .map_err(|cause| SetupError(format!("Cannot set up HTTP: {}.", root_cause(&cause))))
 }
 
-/// Whether a body comes packed. Some servers pack it even though no client of ours asks for that.
+/// Tells whether a body is compressed. Some servers compress it even though no client of ours asks for that.
 pub fn is_gzip(headers: &HeaderMap) -> bool {
     let encoding = headers.get(CONTENT_ENCODING);
     encoding.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"))
 }
 
-/// The innermost error, which says what happened and holds no address.
+/// Gives the text of the innermost error, which says what happened and holds no address.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     (error.source()).map_or_else(|| error.to_string(), root_cause)
 }

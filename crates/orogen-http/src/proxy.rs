@@ -8,6 +8,7 @@ use reqwest::Url;
 
 use crate::{Environment, SetupError};
 
+/// The proxies that the environment names, and the hosts that bypass them.
 pub struct Proxies {
     http: Option<Url>,
     https: Option<Url>,

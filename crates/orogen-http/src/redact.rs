@@ -3,7 +3,7 @@
 /// The parameters that say what is fetched. Any other may be a key or a signature.
 const SHOWN: [&str; 3] = ["ref=", "depth=", "archive="];
 
-/// An address without its user, its password, or the values in its query.
+/// Removes the user, the password and the values of the query from an address.
 pub fn redact(address: &str) -> String {
     let (mut shown, rest) = match split_user(address) {
         (scheme, Some(user), rest) if user != "git" => (format!("{scheme}***@"), rest),
@@ -22,7 +22,7 @@ pub fn redact(address: &str) -> String {
     shown
 }
 
-/// An address without its user and password.
+/// Removes the user and the password from an address.
 pub fn without_user(address: &str) -> String {
     let (scheme, _, rest) = split_user(address);
     format!("{scheme}{rest}")

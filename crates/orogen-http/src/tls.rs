@@ -19,12 +19,14 @@ use rustls::{
 
 use crate::{Environment, SetupError};
 
+/// The TLS settings of a client: which servers it trusts, and the certificate that it shows them.
 #[derive(Clone, Default)]
 pub struct Tls {
     pub trust: Trust,
     pub identity: Option<Identity>,
 }
 
+/// The servers that a client trusts.
 #[derive(Clone, Debug, Default)]
 pub enum Trust {
     #[default]
@@ -131,6 +133,7 @@ impl Verifier {
     }
 }
 
+/// The certificates that are trusted as roots.
 #[derive(Debug)]
 struct Roots {
     certificates: Vec<CertificateDer<'static>>,

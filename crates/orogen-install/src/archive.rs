@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 
 use orogen_platform::file::{self, Access, symlink};
 
-use crate::error::{Attempt, Result, fail};
+use crate::error::{IoContext, Result, fail};
 use crate::files;
 
+/// A kind of archive that can be unpacked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Zip,
@@ -16,6 +17,7 @@ pub(crate) enum Format {
     TarGz,
 }
 
+/// The most that one archive may unpack to.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub bytes: u64,
@@ -45,6 +47,7 @@ fn intact<T>(result: Result<T, impl std::fmt::Display>) -> Result<T> {
     }
 }
 
+/// The progress of unpacking one archive.
 struct Unpacker<'a> {
     root: &'a Path,
     limits: Limits,

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-/// What went wrong and what to do, in whole sentences. It never holds a secret.
+/// An error of installation, which says what went wrong and what to do in whole sentences. It never holds a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub(crate) String);
@@ -18,12 +18,13 @@ macro_rules! fail {
 }
 pub(crate) use fail;
 
-pub(crate) trait Attempt<T> {
+/// Adds the action and the path to an I/O error.
+pub(crate) trait IoContext<T> {
     /// Words a failure as "Cannot VERB PATH: cause."
     fn doing(self, verb: &str, path: &Path) -> Result<T>;
 }
 
-impl<T, E: Display> Attempt<T> for Result<T, E> {
+impl<T, E: Display> IoContext<T> for Result<T, E> {
     fn doing(self, verb: &str, path: &Path) -> Result<T> {
         self.map_err(|cause| Error(format!("Cannot {verb} {}: {cause}.", path.display())))
     }

@@ -8,7 +8,7 @@ use orogen_addr::clean_path;
 use orogen_platform::file::{Access, symlink};
 use tempfile::TempDir;
 
-use crate::error::{Attempt, Result};
+use crate::error::{IoContext, Result};
 
 /// The folder that holds `path`, made if need be.
 pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
@@ -58,13 +58,13 @@ pub(crate) fn lock(path: &Path) -> Result<File> {
     }
 }
 
-/// Something being built beside its final place. Dropping it leaves no trace.
-pub(crate) struct Staged {
+/// A file or folder that is being built beside its final place. Dropping it leaves no trace.
+pub(crate) struct StagedPath {
     holder: TempDir,
     target: PathBuf,
 }
 
-impl Staged {
+impl StagedPath {
     pub fn beside(target: &Path) -> Result<Self> {
         let parent = make_parent(target)?;
         Ok(Self {
@@ -97,7 +97,7 @@ pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
     if fs::canonicalize(link).is_ok_and(|present| present == original) {
         return Ok(());
     }
-    let staged = Staged::beside(link)?;
+    let staged = StagedPath::beside(link)?;
     symlink(original, staged.path()).doing("create", link)?;
     staged.commit()
 }

@@ -7,6 +7,7 @@ use orogen_addr::{ProviderAddr, Version};
 
 use crate::{Platform, files};
 
+/// One provider package in a local mirror.
 pub(crate) struct Package {
     pub version: Version,
     pub platform: Platform,

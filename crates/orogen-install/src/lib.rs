@@ -1,5 +1,5 @@
 //! Installs providers and modules, and keeps the records of them: the CLI configuration, the lock
-//! file, checksums, and the layout of `.terraform`, all in the forms that both references use.
+//! file, checksums, and the layout of `.terraform`, all in the forms that Terraform and OpenTofu use.
 //!
 //! This crate knows nothing of the engine, reads no configuration files, and never runs a provider.
 
@@ -20,7 +20,9 @@ pub use error::Error;
 pub use modules::{Call, Manifest, ModuleInstaller, Stale};
 pub use orogen_http::Environment;
 pub use platform::Platform;
-pub use providers::{LockFile, Locked, Package, ProviderInstaller, Requirement, Requirements};
+pub use providers::{
+    LockFile, LockedProvider, Package, ProviderInstaller, Requirement, Requirements,
+};
 pub use settings::Settings;
 pub use workdir::Workdir;
 
@@ -28,17 +30,19 @@ use net::Network;
 use orogen_http::redact;
 use orogen_syntax::Summary;
 
-/// Hears how an installation goes, from several threads.
+/// An observer of an installation. It is called from several threads.
 pub trait Progress: Sync {
-    /// A line for the user.
+    /// Reports one step, as a line for the user.
     fn step(&self, line: &str);
+    /// Reports a warning.
     fn warning(&self, summary: Summary, detail: &str);
-    /// Called often while bytes arrive, and then [`Self::download_ended`] once.
+    /// Reports how much of a download has arrived. It is called often, and then [`Self::download_ended`] once.
     fn downloading(&self, label: &str, bytes: u64, total: Option<u64>);
+    /// Reports that a download has finished or failed.
     fn download_ended(&self, label: &str);
 }
 
-/// What the installers of one run share.
+/// The folder, the settings and the network connections that the installers of one run share.
 pub struct Session<'a> {
     workdir: &'a Workdir,
     settings: &'a Settings,
@@ -47,6 +51,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
+    /// Makes a session. It sets up no connection until one is needed.
     pub fn new(workdir: &'a Workdir, settings: &'a Settings, progress: &'a dyn Progress) -> Self {
         Self { workdir, settings, progress, network: Network::new(settings, progress) }
     }

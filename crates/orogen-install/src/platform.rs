@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::error::{Error, Result, fail};
 
-/// `linux_amd64`, in Go's names.
+/// An operating system and a processor in Go's names, such as `linux_amd64`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Platform {
     pub(crate) os: String,
@@ -14,6 +14,7 @@ pub struct Platform {
 }
 
 impl Platform {
+    /// Gives the platform that this program runs on.
     pub fn current() -> Self {
         let os = match consts::OS {
             "macos" => "darwin",

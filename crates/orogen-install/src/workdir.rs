@@ -1,8 +1,8 @@
-//! Where a working folder keeps what is installed. Both references use the same places.
+//! Where a working folder keeps what is installed. Terraform and OpenTofu use the same places.
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Attempt, Result};
+use crate::error::{IoContext, Result};
 use crate::files;
 
 /// A working folder and its data folder, which is `.terraform` unless `TF_DATA_DIR` names another.
@@ -13,7 +13,7 @@ pub struct Workdir {
 }
 
 impl Workdir {
-    /// A relative `data_dir` is taken from `root`. An empty `root` is the current folder.
+    /// Names a working folder. A relative `data_dir` is taken from `root`. An empty `root` is the current folder.
     pub fn new(root: impl Into<PathBuf>, data_dir: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), data_dir: data_dir.into() }
     }

@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt
 use std::path::Path;
 use std::time::Duration;
 
-/// Who may use a file, before the umask.
+/// The permissions of a new file, before the umask.
 #[derive(Clone, Copy)]
 pub enum Access {
     Private = 0o600,
@@ -17,6 +17,7 @@ pub enum Access {
 }
 
 impl Access {
+    /// Gives these permissions in the standard library's form.
     pub fn permissions(self) -> Permissions {
         Permissions::from_mode(self as u32)
     }
@@ -35,20 +36,22 @@ pub fn make_executable(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Tells whether a file belongs to the user who runs this process.
 pub fn is_own(file: &Metadata) -> bool {
     file.uid() == nix::unistd::Uid::effective().as_raw()
 }
 
+/// Tells whether there is a Unix socket at `path`.
 pub fn is_socket(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket())
 }
 
-/// The device and the inode.
+/// Gives the device and the inode of a file.
 pub fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
-/// Whether `path` still leads to `file`, which someone may have removed or replaced.
+/// Tells whether `path` still leads to `file`, which someone may have removed or replaced.
 pub fn is_at(file: &File, path: &Path) -> bool {
     matches!(
         (file.metadata(), path.metadata()),
@@ -56,13 +59,13 @@ pub fn is_at(file: &File, path: &Path) -> bool {
     )
 }
 
-/// When anything about the file last changed, since 1970. No program can set this time back.
+/// Gives the time since 1970 at which anything about the file last changed. No program can set this time back.
 pub fn changed(file: &Metadata) -> Duration {
     Duration::from_secs(file.ctime().unsigned_abs())
         + Duration::from_nanos(file.ctime_nsec().unsigned_abs())
 }
 
-/// Text that differs after any change to the file.
+/// Gives a text that differs after any change to the file.
 pub fn stamp(file: &Metadata) -> String {
     format!(
         "{} {}.{} {}.{}",

@@ -1,11 +1,11 @@
-//! The operating system's lock on a whole file, of the kind that the references take.
+//! The operating system's lock on a whole file, of the kind that Terraform and OpenTofu take.
 
 use std::fs::File;
 use std::io;
 
 /// Whether the lock was free. It lasts until `file` is closed.
 ///
-/// On Linux `flock` does not exclude the references' `F_SETLK`, and `F_SETLK` itself is lost when the
+/// On Linux `flock` does not exclude the `F_SETLK` of Terraform and OpenTofu, and `F_SETLK` itself is lost when the
 /// process closes any descriptor of the file, as `file("terraform.tfstate")` would. A lock on the open
 /// file description has neither fault.
 #[cfg(target_os = "linux")]

@@ -6,7 +6,7 @@ use std::fs;
 const LIMITS: [&str; 2] =
     ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
 
-/// In bytes. `None` where the system does not say.
+/// Gives the memory in bytes, or `None` where the system does not say.
 pub fn total() -> Option<u64> {
     least(|path| fs::read_to_string(path).ok())
 }

@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 use crate::file::Access;
 
-/// Options with which a file that has to be created is private.
+/// Gives the options with which a file that has to be created is private.
 pub fn options() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(Access::Private as u32);
@@ -76,6 +76,7 @@ enum Backing {
 }
 
 impl Temporary {
+    /// Makes a temporary file that holds `bytes`.
     pub fn new(bytes: &[u8]) -> io::Result<Self> {
         if let Ok(mut file) = unnamed::create(&tempfile::env::temp_dir()) {
             file.write_all(bytes)?;
@@ -87,6 +88,7 @@ impl Temporary {
         Ok(Self(Backing::Named(file)))
     }
 
+    /// Gives the path by which another program opens the file.
     pub fn path(&self) -> &Path {
         match &self.0 {
             Backing::Unnamed { path, .. } => path,
@@ -95,7 +97,7 @@ impl Temporary {
     }
 }
 
-/// The folder that holds `path`, which is `.` for a bare name.
+/// Gives the folder that holds `path`, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }

@@ -17,7 +17,7 @@ pub fn in_own_group(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Whether this process has a controlling terminal, wherever its input comes from.
+/// Tells whether this process has a controlling terminal, wherever its input comes from.
 pub fn has_terminal() -> bool {
     File::open("/dev/tty").is_ok()
 }
@@ -46,11 +46,12 @@ pub fn space() -> Option<String> {
     ))
 }
 
-/// A file that every process of this [`space`] can open and lock.
+/// Opens a file that every process of this [`space`] can open and lock.
 pub fn file_of_space() -> Option<File> {
     File::open(OWN_NAMESPACE).ok()
 }
 
+/// The facts that the system reports about a process.
 pub struct Status {
     /// In clock ticks since boot.
     pub started: u64,
@@ -58,7 +59,7 @@ pub struct Status {
     pub has_ended: bool,
 }
 
-/// `None` if there is no such process, or it is hidden from this user.
+/// Looks up a process. It gives `None` if there is no such process, or if it is hidden from this user.
 pub fn status(id: i32) -> Option<Status> {
     let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
     let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
@@ -66,7 +67,7 @@ pub fn status(id: i32) -> Option<Status> {
     Some(Status { started: fields.nth(18)?.parse().ok()?, has_ended })
 }
 
-/// True only if no user has a process with this ID.
+/// Tells whether it is certain that no user has a process with this ID.
 pub fn is_absent(id: i32) -> bool {
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(id), None) == Err(nix::errno::Errno::ESRCH)
 }

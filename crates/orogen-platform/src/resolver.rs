@@ -3,7 +3,7 @@
 //! Any other that `/etc/nsswitch.conf` names, such as `resolve` or `mdns4`, is a shared library of the
 //! system's own glibc, and loading one from another version may crash.
 
-/// To be called before any thread is started.
+/// Makes host names resolve through the hosts file and DNS alone. Call it before any thread is started.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[expect(unsafe_code, reason = "nothing but this call overrides nsswitch.conf")]
 pub fn use_files_and_dns() {

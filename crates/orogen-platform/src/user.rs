@@ -2,12 +2,13 @@
 
 use nix::unistd::{Uid, User, gethostname};
 
-/// The user's number, where the system has no name for it.
+/// Gives the user's name, or their number where the system has no name for it.
 pub fn name() -> String {
     let user = User::from_uid(Uid::current()).ok().flatten();
     user.map_or_else(|| Uid::current().to_string(), |user| user.name)
 }
 
+/// Gives this machine's name.
 pub fn host_name() -> String {
     gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use sha2::{Digest as _, Sha256};
 
-/// Stands for a request, which may be large or secret.
+/// The hash that stands for a request, which may be large or secret.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Digest([u8; 32]);
 
@@ -17,11 +17,11 @@ impl Digest {
     }
 }
 
-/// The warnings of each request that had no errors.
+/// The requests to validate that had no errors, each with its warnings.
 #[derive(Default)]
-pub(crate) struct Accepted(Mutex<FxHashMap<Digest, Vec<Problem>>>);
+pub(crate) struct ValidationCache(Mutex<FxHashMap<Digest, Vec<Problem>>>);
 
-impl Accepted {
+impl ValidationCache {
     pub async fn or_ask(
         &self,
         request: Digest,

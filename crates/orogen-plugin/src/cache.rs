@@ -25,6 +25,7 @@ pub(crate) struct RawSchemas {
     pub identities: Bytes,
 }
 
+/// The file in which one provider's schemas are cached.
 #[derive(Clone)]
 pub(crate) struct CacheEntry {
     folder: PathBuf,

@@ -13,6 +13,7 @@ use crate::wire::frame::Reader;
 /// Wide enough that the largest schemas arrive without waiting for window updates.
 const WINDOW: u32 = 64 << 20;
 
+/// The reason why a gRPC call failed.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CallError {
     #[error("the connection failed: {0}")]
@@ -23,6 +24,7 @@ pub(crate) enum CallError {
     Failed(String),
 }
 
+/// A gRPC connection. Clones share it.
 #[derive(Clone)]
 pub(crate) struct Channel(SendRequest<Bytes>);
 

@@ -16,7 +16,7 @@ use crate::package::{Host, Package, Source};
 use crate::process::Supervisor;
 use crate::{reattach, runtime};
 
-/// A provider on disk.
+/// A provider plugin that is installed on this machine.
 #[derive(Clone, Debug)]
 pub struct Installed {
     pub addr: ProviderAddr,
@@ -38,7 +38,7 @@ pub struct Plugins {
     host: Arc<Host>,
 }
 
-/// The providers that `TF_REATTACH_PROVIDERS` names, which need not be installed or locked.
+/// Lists the providers that `TF_REATTACH_PROVIDERS` names, which need not be installed or locked.
 pub fn reattached_providers() -> Result<Vec<ProviderAddr>, Problem> {
     let running = reattach::from(&Environment::new(std::env::vars_os()))?;
     Ok(running.into_iter().map(|(addr, _)| addr).collect())

@@ -11,7 +11,7 @@ use orogen_provider::Problem;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::accepted::Accepted;
+use crate::accepted::ValidationCache;
 use crate::cache::{CacheEntry, RawSchemas};
 use crate::channel::CallError;
 use crate::environment::Environment;
@@ -20,6 +20,7 @@ use crate::runtime;
 use crate::schema::PluginSchema;
 use crate::wire::{self, Method, Protocol};
 
+/// The way in which a plugin is reached: it is started, or it is already running.
 pub(crate) enum Source {
     Executable(PathBuf),
     Running(Protocol, Address),
@@ -33,18 +34,19 @@ pub(crate) struct Host {
 
 /// A process that has not been configured.
 #[derive(Clone)]
-pub(crate) struct Fresh {
+pub(crate) struct SpareProcess {
     pub process: Arc<Process>,
     /// Kept by process, as a provider may count on validating its settings before it takes them.
-    pub accepted_settings: Arc<Accepted>,
+    pub accepted_settings: Arc<ValidationCache>,
     was_asked_for_schemas: bool,
 }
 
-type Starting = Pin<Box<dyn Future<Output = Result<Fresh, Problem>> + Send>>;
+type Starting = Pin<Box<dyn Future<Output = Result<SpareProcess, Problem>> + Send>>;
 
+/// One provider plugin, with its schemas and its processes that wait to be used.
 pub(crate) struct Package {
     pub addr: ProviderAddr,
-    pub accepted_resources: Accepted,
+    pub accepted_resources: ValidationCache,
     source: Arc<Source>,
     host: Arc<Host>,
     cache: Option<CacheEntry>,
@@ -61,7 +63,7 @@ impl Package {
     ) -> Self {
         Self {
             addr,
-            accepted_resources: Accepted::default(),
+            accepted_resources: ValidationCache::default(),
             source: Arc::new(source),
             host,
             cache,
@@ -81,14 +83,14 @@ impl Package {
     }
 
     /// Keeps a process for the next [`take`](Self::take).
-    pub fn give_back(&self, fresh: Fresh) {
+    pub fn give_back(&self, fresh: SpareProcess) {
         if !fresh.process.has_ended() {
             self.spares.lock().push(Box::pin(async { Ok(fresh) }));
         }
     }
 
     /// A process that is ready for any call. This and the methods below must run on the runtime.
-    pub async fn take(&self) -> Result<(Fresh, Arc<PluginSchema>), Problem> {
+    pub async fn take(&self) -> Result<(SpareProcess, Arc<PluginSchema>), Problem> {
         let schema = self.schema().await?;
         let mut fresh = self.spare_or_new().await?;
         // Without this capability, a provider may set itself up only when it is asked for schemas.
@@ -127,7 +129,7 @@ impl Package {
         Ok(schema)
     }
 
-    async fn ask_for_schemas(&self, fresh: &mut Fresh) -> Result<RawSchemas, Problem> {
+    async fn ask_for_schemas(&self, fresh: &mut SpareProcess) -> Result<RawSchemas, Problem> {
         let ask = |method| fresh.process.call(method, wire::frame::encode(&()));
         let schemas = ask(Method::Schema).await;
         let schemas = schemas.map_err(|error| self.no_schemas(&error))?;
@@ -165,7 +167,7 @@ impl Package {
                 let detail = format!("The provider {} did not start: {reason}", addr.short());
                 Problem::error("Provider failed to start", detail)
             })?;
-            Ok(Fresh {
+            Ok(SpareProcess {
                 process: Arc::new(process),
                 accepted_settings: Arc::default(),
                 was_asked_for_schemas: false,

@@ -11,6 +11,7 @@ use crate::package::Source;
 use crate::process::Address;
 use crate::wire::Protocol;
 
+/// One provider in `TF_REATTACH_PROVIDERS`.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Entry {

@@ -21,6 +21,7 @@ type Decoded<T> = Result<T, Box<dyn Error + Send + Sync>>;
 /// Attributes nest as bytes, beyond the reach of prost's own limit.
 const MAX_DEPTH: usize = 100;
 
+/// All the schemas of one plugin.
 pub(crate) struct PluginSchema {
     protocol: Protocol,
     pub capabilities: wire::ServerCapabilities,
@@ -32,6 +33,7 @@ pub(crate) struct PluginSchema {
     functions: BTreeMap<Name, Arc<FunctionSchema>>,
 }
 
+/// The schema of one resource type, which is decoded on first use.
 struct LazyType {
     schema: Bytes,
     identity: Option<Bytes>,

@@ -11,6 +11,7 @@ use crate::job::Job;
 use crate::ssh::{Connection, KnownHosts, Settings};
 use crate::transcript::Printer;
 
+/// The `file` provisioner.
 pub(crate) struct File;
 
 impl Job for File {

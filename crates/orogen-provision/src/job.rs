@@ -30,6 +30,7 @@ pub(crate) trait Job: 'static {
     ) -> Result<(), Problem>;
 }
 
+/// The [`Provisioner`] that runs each job of one kind on a thread of its own.
 struct Runner<J> {
     schema: Arc<Block>,
     hosts: Arc<KnownHosts>,

@@ -14,6 +14,7 @@ use crate::job::Job;
 use crate::ssh::KnownHosts;
 use crate::transcript::{Printer, Transcript};
 
+/// The `local-exec` provisioner.
 pub(crate) struct LocalExec;
 
 impl Job for LocalExec {
@@ -27,7 +28,7 @@ impl Job for LocalExec {
         ])
     }
 
-    /// As in the references, an empty command is an error only when it is to run.
+    /// As in Terraform and OpenTofu, an empty command is an error only when it is to run.
     fn validate(_: &Value) -> Result<(), Problem> {
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::job::Job;
 use crate::ssh::{Connection, KnownHosts, Settings};
 use crate::transcript::{Printer, Transcript};
 
+/// The `remote-exec` provisioner.
 pub(crate) struct RemoteExec;
 
 impl Job for RemoteExec {

@@ -19,6 +19,7 @@ impl Printer {
     }
 }
 
+/// The output of one command, which is shown line by line. Its end is kept for an error.
 pub(crate) struct Transcript {
     printer: Printer,
     line: Vec<u8>,

@@ -18,13 +18,14 @@ const VERSION: &str = "v0";
 /// What each key provider needs to find its key again: base64 of JSON, by label.
 type Meta = BTreeMap<String, String>;
 
-/// How one kind of file is protected. The default leaves it plain.
+/// The encryption of one kind of file. The default leaves files plain.
 #[derive(Clone, Default)]
 pub struct Cipher {
     /// The first writes; each is tried in turn to read.
     methods: Vec<Method>,
 }
 
+/// A `method` block of the `encryption` settings.
 #[derive(Clone)]
 pub enum Method {
     Unencrypted,
@@ -35,13 +36,14 @@ pub enum Method {
     },
 }
 
-pub struct Opened<'a> {
+/// The plain bytes of a file that a [`Cipher`] has read.
+pub struct Decrypted<'a> {
     pub plain: Cow<'a, [u8]>,
     /// A fallback was needed, so the file is due to be written again.
     pub by_fallback: bool,
 }
 
-/// Each displays as a clause about the file, with what to do.
+/// The reason why a file cannot be encrypted or decrypted. It displays as a clause about the file, with what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CipherError {
     #[error(
@@ -72,6 +74,7 @@ pub enum CipherError {
     CannotEncrypt,
 }
 
+/// The JSON object in which an encrypted file is stored.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Envelope<'a> {
@@ -87,22 +90,22 @@ struct Envelope<'a> {
 }
 
 impl Cipher {
-    /// `methods` is the method, then its fallbacks.
+    /// Makes a cipher that writes with the first of `methods`, and reads with any of them.
     pub fn new(methods: Vec<Method>) -> Self {
         Self { methods }
     }
 
-    /// This cipher, but also reading what is not encrypted.
+    /// Gives a copy of this cipher that also reads files that are not encrypted.
     pub fn or_plain(&self) -> Self {
         Self::new([&self.methods[..], &[Method::Unencrypted]].concat())
     }
 
-    /// Whether what is written is encrypted.
+    /// Tells whether this cipher encrypts what it writes.
     pub fn encrypts(&self) -> bool {
         matches!(self.methods.first(), Some(Method::AesGcm { .. }))
     }
 
-    /// The result is one line, if `plain` is.
+    /// Encrypts a file. The result is one line, if `plain` is.
     pub fn seal(&self, plain: Vec<u8>) -> Result<Vec<u8>, CipherError> {
         self.seal_in(plain, Envelope::default())
     }
@@ -144,13 +147,14 @@ impl Cipher {
         serde_json::to_vec(&envelope).map_err(|_| CipherError::CannotEncrypt)
     }
 
-    pub fn open<'a>(&self, bytes: &'a [u8]) -> Result<Opened<'a>, CipherError> {
+    /// Decrypts a file, or accepts a plain one if the settings allow that.
+    pub fn open<'a>(&self, bytes: &'a [u8]) -> Result<Decrypted<'a>, CipherError> {
         let Some(envelope) = envelope(bytes) else {
             let is_plain = |method: &Method| matches!(method, Method::Unencrypted);
             if !self.methods.is_empty() && !self.methods.iter().any(is_plain) {
                 return Err(CipherError::NotEncrypted);
             }
-            return Ok(Opened { plain: bytes.into(), by_fallback: self.encrypts() });
+            return Ok(Decrypted { plain: bytes.into(), by_fallback: self.encrypts() });
         };
         if envelope.encryption_version != VERSION {
             return Err(CipherError::Version(envelope.encryption_version));
@@ -176,7 +180,7 @@ impl Cipher {
                 .and_then(|key| key.open_in_place(nonce, Aad::from(aad), &mut plain).ok());
             if let Some(length) = opened.map(|opened| opened.len()) {
                 plain.truncate(length);
-                return Ok(Opened { plain: plain.into(), by_fallback: index > 0 });
+                return Ok(Decrypted { plain: plain.into(), by_fallback: index > 0 });
             }
             failure = CipherError::WrongKey;
         }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{CipherError, Meta};
 use crate::threads::guard;
 
-/// The settings for new keys. A stored file says how its own key was made.
+/// The settings from which PBKDF2 derives new keys. A stored file says how its own key was made.
 pub struct Pbkdf2 {
     /// Its name in a file's metadata: `key_provider.pbkdf2.NAME`, or its alias.
     pub label: String,
@@ -22,12 +22,14 @@ pub struct Pbkdf2 {
     pub salt_length: usize,
 }
 
+/// The secret from which a key is derived.
 pub enum Secret {
     Passphrase(String),
     /// The key of another provider stands for the passphrase.
     Chain(Arc<KeyProvider>),
 }
 
+/// The hash function that PBKDF2 uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum HashFunction {
@@ -35,7 +37,7 @@ pub enum HashFunction {
     Sha512,
 }
 
-/// Deriving is slow on purpose, so each key is derived once, and only when it is needed.
+/// A `key_provider` block. Deriving is slow on purpose, so each key is derived once, and only when it is needed.
 pub struct KeyProvider {
     settings: Pbkdf2,
     /// The recipe of this run's key, with a salt of its own.
@@ -43,8 +45,9 @@ pub struct KeyProvider {
     keys: Mutex<HashMap<String, Vec<u8>>>,
 }
 
+/// The parameters that derive one key again. They are stored in the encrypted file.
 #[derive(Serialize, Deserialize)]
-struct Recipe {
+struct KeyParameters {
     salt: String,
     iterations: NonZeroU32,
     hash_function: HashFunction,
@@ -57,10 +60,12 @@ impl Pbkdf2 {
 }
 
 impl KeyProvider {
+    /// Makes a provider that has not derived any key yet.
     pub fn new(settings: Pbkdf2) -> Self {
         Self { settings, new_recipe: OnceLock::new(), keys: Mutex::default() }
     }
 
+    /// Gives the length in bytes of the keys that this provider derives.
     pub fn key_length(&self) -> usize {
         self.settings.key_length
     }
@@ -73,7 +78,7 @@ impl KeyProvider {
         let recipe = self.new_recipe.get_or_init(|| {
             let mut salt = vec![0; self.settings.salt_length];
             aws_lc_rs::rand::fill(&mut salt).ok()?;
-            let recipe = Recipe {
+            let recipe = KeyParameters {
                 salt: BASE64_STANDARD.encode(salt),
                 iterations: self.settings.iterations,
                 hash_function: self.settings.hash_function,
@@ -108,7 +113,8 @@ impl KeyProvider {
 }
 
 fn derive(recipe: &str, secret: &[u8]) -> Option<Vec<u8>> {
-    let recipe: Recipe = serde_json::from_slice(&BASE64_STANDARD.decode(recipe).ok()?).ok()?;
+    let recipe: KeyParameters =
+        serde_json::from_slice(&BASE64_STANDARD.decode(recipe).ok()?).ok()?;
     let salt = BASE64_STANDARD.decode(recipe.salt).ok()?;
     let algorithm = match recipe.hash_function {
         HashFunction::Sha256 => pbkdf2::PBKDF2_HMAC_SHA256,

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-/// Before a first state is stored, nothing else tells its journal from that of any other first apply.
+/// The identity of a journal's folder. Before a first state is stored, nothing else tells its journal from that of any
+/// other first apply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder {
     pub path: String,

@@ -41,6 +41,7 @@ pub struct Mark {
     pub folder: Option<Folder>,
 }
 
+/// One line of a journal, as it is written.
 pub enum Entry<'a> {
     Mark(&'a Mark),
     /// They count together or not at all.
@@ -48,6 +49,7 @@ pub enum Entry<'a> {
     Notes(&'a Notes),
 }
 
+/// One line of a journal, as it is read.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum StoredEntry<'a> {
@@ -63,9 +65,9 @@ pub struct Journal {
     broken: bool,
 }
 
-/// What a journal holds.
+/// Everything that was read from a journal.
 #[derive(Default)]
-pub struct Contents {
+pub struct JournalContents {
     pub marks: Vec<Mark>,
     pub changes: Vec<StateChange>,
     pub notes: Notes,
@@ -122,7 +124,7 @@ impl Journal {
 }
 
 /// Reads the journal at `path`, if there is one. The error is a clause about it.
-pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<Contents>, String> {
+pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<JournalContents>, String> {
     let unreadable = |error: io::Error| error.to_string();
     let Some(mut file) = files::if_present(File::open(path)).map_err(unreadable)? else {
         return Ok(None);
@@ -130,7 +132,7 @@ pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<Contents>, String> {
     let live = has_writer(&file);
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(Some(Contents { live, ..parse(&bytes, cipher)? }))
+    Ok(Some(JournalContents { live, ..parse(&bytes, cipher)? }))
 }
 
 /// Whether a running apply is writing the journal at `path`.
@@ -142,8 +144,8 @@ fn has_writer(journal: &File) -> bool {
     matches!(journal.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
-/// The state that the journal of a first apply leads to, or `None` if `bytes` are no journal.
-/// The error is a clause about it.
+/// Gives the state that the journal of a first apply leads to, or `None` if `bytes` are no journal. The error is a
+/// clause about the file.
 pub fn journal_state(bytes: &[u8], cipher: &Cipher) -> Result<Option<StateFile>, String> {
     if !bytes.starts_with(MAGIC.as_bytes()) {
         return Ok(None);
@@ -180,13 +182,13 @@ pub fn list(changes: &[StateChange]) -> String {
     lines.join("\n")
 }
 
-/// The changes that a journal with these bytes records.
+/// Gives the changes that a journal with these bytes records.
 pub fn journal_changes(bytes: &[u8], cipher: &Cipher) -> Result<Vec<StateChange>, String> {
     Ok(parse(bytes, cipher)?.changes)
 }
 
-fn parse(bytes: &[u8], cipher: &Cipher) -> Result<Contents, String> {
-    let mut contents = Contents::default();
+fn parse(bytes: &[u8], cipher: &Cipher) -> Result<JournalContents, String> {
+    let mut contents = JournalContents::default();
     let mut lines = bytes.split(|byte| *byte == b'\n');
     let header = str::from_utf8(lines.next().unwrap_or_default()).unwrap_or_default();
     match header.strip_prefix(MAGIC) {
@@ -212,7 +214,7 @@ fn checked(line: &[u8]) -> Option<&[u8]> {
     (checksum == format!("{:08x} ", crc32fast::hash(payload)).as_bytes()).then_some(payload)
 }
 
-impl Contents {
+impl JournalContents {
     fn add(&mut self, entry: &[u8]) -> Option<()> {
         match serde_json::from_slice(entry).ok()? {
             StoredEntry::Mark(mark) => self.marks.push(mark),

@@ -11,10 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::codes;
 
-/// They are carried from journal to journal, and reported, until an apply settles them.
+/// The objects that may exist, or may have changed, without the state's knowing. They are carried from journal to
+/// journal, and reported, until an apply settles them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes(BTreeMap<(InstanceAddr, Slot), Note>);
 
+/// The reason why one object is in doubt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Note {
@@ -24,6 +26,7 @@ enum Note {
     Stranded { id: Option<String> },
 }
 
+/// A note in the form that a journal holds.
 #[derive(Serialize, Deserialize)]
 pub struct StoredNote {
     addr: String,

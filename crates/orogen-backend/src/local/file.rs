@@ -1,4 +1,4 @@
-//! One state file, locked as the references lock it.
+//! One state file, locked as Terraform and OpenTofu lock it.
 //!
 //! Their lock belongs to the file, not to its name, and they keep the file open while they wait. So a
 //! new state cannot be renamed into place: it is written over the old one. To survive a crash half way,
@@ -16,6 +16,7 @@ use serde::de::IgnoredAny;
 use crate::files::{self, hidden_sibling, if_present};
 use crate::{LockInfo, Storage, StorageError};
 
+/// One workspace's state in a local file.
 pub struct StateOnDisk {
     input: PathBuf,
     output: PathBuf,
@@ -29,6 +30,7 @@ pub struct StateOnDisk {
     expected: Option<u32>,
 }
 
+/// The lock that this run holds on a state file.
 struct Lock {
     file: File,
     /// The file was made only to be locked, and goes again if it stays empty.
@@ -83,7 +85,7 @@ impl StateOnDisk {
         }
     }
 
-    /// Under the lock, ends a write that was cut short, so that the references can read the file again.
+    /// Under the lock, ends a write that was cut short, so that Terraform and OpenTofu can read the file again.
     fn mend(&self) -> Result<(), StorageError> {
         let pending = pending_path(&self.output);
         let Some(lock) = self.lock.as_ref().filter(|_| pending.exists()) else {

@@ -10,26 +10,28 @@ use crate::{Backend, DEFAULT_WORKSPACE, Storage, StorageError};
 
 const STATE_FILE: &str = "terraform.tfstate";
 
-pub struct Local {
+/// The `local` backend, which keeps each workspace's state in a file.
+pub struct LocalBackend {
     default_state: PathBuf,
     workspace_dir: PathBuf,
     paths: LocalPaths,
 }
 
-/// What the command line says about files. It overrides the backend's settings and the workspace.
+/// The state files that the command line names. They override the backend's settings and the workspace.
 #[derive(Clone, Debug, Default)]
 pub struct LocalPaths {
-    /// `-state`.
+    /// The file to read, from `-state`.
     pub state: Option<PathBuf>,
-    /// `-state-out`.
+    /// The file to write, from `-state-out`.
     pub state_out: Option<PathBuf>,
-    /// `-backup`; `-` keeps none.
+    /// The file for the previous state, from `-backup`. With `-`, none is kept.
     pub backup: Option<PathBuf>,
     /// Without `-backup`, put the time in the backup's name, so that it replaces no earlier one.
     pub dated_backup: bool,
 }
 
-impl Local {
+impl LocalBackend {
+    /// Makes the backend from its settings. It touches no file yet.
     pub fn new(path: Option<PathBuf>, workspace_dir: Option<PathBuf>, paths: LocalPaths) -> Self {
         Self {
             default_state: path.unwrap_or(STATE_FILE.into()),
@@ -39,7 +41,7 @@ impl Local {
     }
 }
 
-impl Backend for Local {
+impl Backend for LocalBackend {
     fn workspaces(&self) -> Result<Vec<String>, StorageError> {
         let failed = |error| StorageError::io("list", &self.workspace_dir, &error);
         let entries = if_present(fs::read_dir(&self.workspace_dir)).map_err(failed)?;

@@ -10,6 +10,7 @@ use super::names::join;
 use super::table::Rows;
 use super::wire::{Reply, Request};
 
+/// A bucket that is reached through S3's XML API.
 pub trait Bucket: Send + Sync {
     fn url(&self) -> &Url;
 

@@ -15,6 +15,7 @@ use crate::Argument;
 /// How long a service may stay silent.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// A backend's settings as its driver reads them, with environment variables for those that are not set.
 #[derive(Clone)]
 pub struct Config {
     arguments: &'static [Argument],

@@ -14,7 +14,7 @@ use super::names::has_dot_part;
 use super::place::Locking;
 use super::wire::codec::{base64, from_base64, gunzip, gzip, hex, md5};
 use super::wire::{Client, Json, Request};
-use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Service};
+use super::{Config, Driver, Fault, Holder, LockAttempt, Place, Result, Service};
 use crate::argument::{flag, text};
 use crate::{DEFAULT_WORKSPACE, LockInfo};
 
@@ -43,6 +43,7 @@ const RENEWAL: Duration = Duration::from_secs(5);
 /// In base64, inside a transaction, this still fits Consul's limit of 512 KiB.
 const LARGEST_VALUE: usize = 360 << 10;
 
+/// A client of one Consul agent.
 struct Agent {
     config: Config,
     client: Client,
@@ -173,11 +174,12 @@ impl Service for Arc<Agent> {
             DEFAULT_WORKSPACE => self.path.clone(),
             name => format!("{}-env:{name}", self.path),
         };
-        Ok(Box::new(Entry { agent: self.clone(), key, index: 0, pieces: None, session: None }))
+        Ok(Box::new(StateKey { agent: self.clone(), key, index: 0, pieces: None, session: None }))
     }
 }
 
-struct Entry {
+/// One workspace's key in Consul.
+struct StateKey {
     agent: Arc<Agent>,
     key: String,
     /// Of the last change that was seen; 0 while there is no key.
@@ -187,7 +189,7 @@ struct Entry {
     session: Option<Session>,
 }
 
-/// It is renewed until it is dropped. Terraform and OpenTofu take its ID for the lock's.
+/// A Consul session, which is renewed until it is dropped. Terraform and OpenTofu take its ID for the lock's.
 struct Session {
     id: String,
     /// What the rest of orogen knows the lock by.
@@ -216,7 +218,7 @@ impl Session {
     }
 }
 
-impl Entry {
+impl StateKey {
     fn under(&self, name: &str) -> String {
         format!("{}/{name}", self.key.trim_end_matches('/'))
     }
@@ -238,7 +240,7 @@ impl Entry {
     }
 }
 
-impl Place for Entry {
+impl Place for StateKey {
     fn location(&self) -> String {
         let datacenter = self.agent.config.text("datacenter").map(|it| format!(" in {it}"));
         let host = Request::new("", &self.agent.url).host();
@@ -246,18 +248,19 @@ impl Place for Entry {
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {
+        /// The list of the pieces into which a large state is cut.
         #[derive(serde::Deserialize)]
-        struct Index {
+        struct ChunkIndex {
             #[serde(rename = "current-hash")]
             digest: String,
             chunks: Vec<String>,
         }
         let (entry, mut payload) = self.agent.get(&self.key)?.unzip();
         self.index = entry.and_then(|entry| entry.value["ModifyIndex"].as_u64()).unwrap_or(0);
-        let index = payload.as_ref().and_then(|it| serde_json::from_slice::<Index>(it).ok());
+        let index = payload.as_ref().and_then(|it| serde_json::from_slice::<ChunkIndex>(it).ok());
         // A writer may just have replaced them.
         let torn = || Fault::Passing("the state's pieces do not match their digest".into(), None);
-        if let Some(Index { chunks, .. }) = &index {
+        if let Some(ChunkIndex { chunks, .. }) = &index {
             let pieces = chunks.iter().map(|key| Ok(self.agent.get(key)?.ok_or_else(torn)?.1));
             payload = Some(pieces.collect::<Result<Vec<_>>>()?.concat());
         }
@@ -311,9 +314,9 @@ impl Place for Entry {
         }
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         if let Some(holder) = self.holder()? {
-            return Ok(Attempt::Busy(Some(holder)));
+            return Ok(LockAttempt::Busy(Some(holder)));
         }
         let session = self.session.insert(Session::start(&self.agent, info)?).id.clone();
         let record = LockInfo { id: session.clone(), ..info.at(&self.key) }.encode();
@@ -321,14 +324,14 @@ impl Place for Entry {
         let describe =
             json!({"Verb": "set", "Key": self.under(".lockinfo"), "Value": base64(record)});
         if self.agent.transact([lock, describe])?.is_some() {
-            return Ok(Attempt::Taken);
+            return Ok(LockAttempt::Taken);
         }
         self.session = None;
         self.agent.end_session(&session)?;
         let delayed = || {
             Fault::Passing("Consul holds the lock back after its last session's end".into(), None)
         };
-        Ok(Attempt::Busy(Some(self.holder()?.ok_or_else(delayed)?)))
+        Ok(LockAttempt::Busy(Some(self.holder()?.ok_or_else(delayed)?)))
     }
 
     fn holder(&mut self) -> Result<Option<Holder>> {

@@ -1,4 +1,8 @@
 //! What the clouds' credentials have in common: they expire, and come from programs and metadata services.
+//!
+//! Each cloud's sources are written by hand, because no crate has them all and also takes a root's own environment.
+//! `reqsign` lacks `aws login`, most of Azure's managed identities, and Google's external account users. The vendors'
+//! crates read the process's environment, or run programs in it.
 
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
@@ -21,6 +25,7 @@ pub const MARGIN: SignedDuration = SignedDuration::from_mins(2);
 const METADATA_TIMEOUT: Duration = Duration::from_secs(3);
 const METADATA_RETRIES: u64 = 3;
 
+/// An access key, with the token of its session if it is temporary.
 #[derive(Clone, PartialEq)]
 pub struct Keys {
     pub id: String,
@@ -28,6 +33,7 @@ pub struct Keys {
     pub token: Option<String>,
 }
 
+/// Credentials together with the time at which they expire.
 #[derive(Clone)]
 pub struct Expiring<T> {
     pub value: T,
@@ -92,12 +98,12 @@ impl Keys {
 }
 
 /// Credentials that are fetched on first use, and again when they expire or are refused.
-pub struct Renewing<T> {
+pub struct RenewingCredentials<T> {
     fetch: Box<dyn Fn() -> Result<Expiring<T>> + Send + Sync>,
     current: Mutex<Option<Expiring<T>>>,
 }
 
-impl<T: Clone> Renewing<T> {
+impl<T: Clone> RenewingCredentials<T> {
     pub fn new(fetch: impl Fn() -> Result<Expiring<T>> + Send + Sync + 'static) -> Self {
         Self { fetch: Box::new(fetch), current: Mutex::default() }
     }
@@ -126,13 +132,13 @@ impl<T: Clone> Renewing<T> {
     }
 }
 
-/// A cloud's service for the machine that we run on. No proxy is used, since it would see the secrets.
-pub struct Metadata {
+/// A client of the cloud's metadata service for this machine. No proxy is used, since it would see the secrets.
+pub struct MetadataService {
     client: Client,
     pub url: Url,
 }
 
-impl Metadata {
+impl MetadataService {
     /// `chosen` is the address that the cloud's own settings give, and `usual` its default.
     pub fn new(config: &Config, chosen: Option<&str>, usual: &str) -> Result<Self> {
         let address = chosen.or(config.variable("OROGEN_METADATA_URL")).unwrap_or(usual);

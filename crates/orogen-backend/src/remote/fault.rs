@@ -8,7 +8,8 @@ use crate::StorageError;
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
-/// Each text is a clause without secrets. After `Passing` or `Silent` the call may have taken effect.
+/// The reason why a call to a service failed. Each text is a clause without secrets. After `Passing` or `Silent` the
+/// call may have taken effect.
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// The service is overloaded or out of reach, and may have said how long to wait.

@@ -15,7 +15,8 @@ const CONSENT: &str = "OROGEN_START_NEW_STATE";
 
 type Changes = Vec<(&'static str, String)>;
 
-pub struct Former {
+/// The place where orogen 1.11.0 may have put a workspace's state.
+pub struct FormerPlace {
     driver: &'static Driver,
     config: Config,
     workspace: String,
@@ -23,7 +24,7 @@ pub struct Former {
     changes: Changes,
 }
 
-impl Former {
+impl FormerPlace {
     /// `None` if the release used the right place for these settings.
     pub fn of(driver: &'static Driver, config: &Config, workspace: &str) -> Option<Self> {
         if config.environment.is_on(CONSENT) {

@@ -68,13 +68,13 @@ impl ManagedState {
 }
 
 /// Asks the GitLab that runs this job about others. It is off unless the user has set a grace period.
-pub struct Jobs {
+pub struct JobChecker {
     config: Config,
     /// The last job that was not known to have ended.
     asked: Option<(String, Instant)>,
 }
 
-impl Jobs {
+impl JobChecker {
     pub fn new(config: &Config) -> Self {
         Self { config: config.clone(), asked: None }
     }

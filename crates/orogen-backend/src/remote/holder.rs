@@ -19,6 +19,7 @@ pub struct Run {
     pub journal: Option<PathBuf>,
 }
 
+/// The identity of a process, which stays unique when its ID is used again.
 #[derive(PartialEq)]
 pub struct Process {
     /// Stands for one boot of one machine, and the namespaces in which the other two have a meaning.
@@ -109,9 +110,11 @@ fn own_space() -> Option<String> {
 
 /// Most services cannot remove a lock "only if it is still that one", so two runs that find the same
 /// dead holder take turns. They are in one process namespace, and its file is what they lock.
-pub struct Turn(#[expect(dead_code, reason = "the turn lasts until it is closed")] Option<File>);
+pub struct TakeoverTurn(
+    #[expect(dead_code, reason = "the turn lasts until it is closed")] Option<File>,
+);
 
-impl Turn {
+impl TakeoverTurn {
     /// `None` if it does not come in time.
     pub fn take() -> Option<Self> {
         let (file, start) = (process::file_of_space(), Instant::now());

@@ -10,7 +10,7 @@ use super::gitlab::{self, ManagedState};
 use super::place::Locking;
 use super::wire::codec::{base64, hex, md5, unescape};
 use super::wire::{Client, Reply, Request};
-use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Service};
+use super::{Config, Driver, Fault, Holder, LockAttempt, Place, Result, Service};
 use crate::LockInfo;
 use crate::argument::{Shape, flag, number, of, text};
 
@@ -39,6 +39,7 @@ pub const DRIVER: Driver = Driver {
     connect: |config| Ok(Box::new(Http::new(&config)?)),
 };
 
+/// The addresses and the client of an `http` backend.
 #[derive(Clone)]
 struct Http {
     client: Client,
@@ -244,7 +245,7 @@ impl Place for Http {
         self.gitlab.as_ref().map_or_else(|| info.id.clone(), |gitlab| gitlab.lock_id(info))
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         let lock = self.lock.as_ref().ok_or("there is no lock_address")?;
         let reply = self.send_json(lock, info.encode().as_bytes())?;
         let holder = match reply.status {
@@ -255,9 +256,9 @@ impl Place for Http {
         if holder.as_ref().is_none_or(|holder| holder.id == info.id) {
             self.ours = Some(info.clone());
         }
-        Ok(holder.map_or(Attempt::Taken, |said| {
+        Ok(holder.map_or(LockAttempt::Taken, |said| {
             let holder = self.gitlab.iter().fold(said, |said, gitlab| gitlab.holder(said));
-            Attempt::Busy((!holder.id.is_empty()).then(|| Holder::of(holder)))
+            LockAttempt::Busy((!holder.id.is_empty()).then(|| Holder::of(holder)))
         }))
     }
 
@@ -272,10 +273,10 @@ impl Place for Http {
     /// The protocol has no way to look at a lock, so this asks for it again.
     fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
         match self.acquire(ours)? {
-            Attempt::Taken if self.refuses_holder => self.send_unlock(ours).map(|_| false),
-            Attempt::Busy(Some(holder)) if holder.info.id != ours.id => Ok(false),
+            LockAttempt::Taken if self.refuses_holder => self.send_unlock(ours).map(|_| false),
+            LockAttempt::Busy(Some(holder)) if holder.info.id != ours.id => Ok(false),
             attempt => {
-                self.refuses_holder = matches!(attempt, Attempt::Busy(_));
+                self.refuses_holder = matches!(attempt, LockAttempt::Busy(_));
                 Ok(true)
             }
         }

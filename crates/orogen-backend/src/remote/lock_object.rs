@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bucket::{Bucket, etag};
 use super::wire::{Reply, Request};
-use super::{Attempt, Fault, Holder, Result};
+use super::{Fault, Holder, LockAttempt, Result};
 use crate::LockInfo;
 
 /// The ID in a lock object that nobody holds, which its last holder was not allowed to delete.
@@ -13,18 +13,20 @@ const RELEASED: &str = "released";
 /// How often a bucket may report a lock that is then not there, before its reports count for nothing.
 const FALSE_REPORTS: usize = 5;
 
-/// What an upload may replace.
+/// The condition that says what an upload may replace.
 #[derive(Clone, Copy)]
-pub enum Over<'a> {
+pub enum UploadCondition<'a> {
     Nothing,
     Version(&'a str),
     Anything,
 }
 
+/// A bucket that can make an upload conditional, as a lock needs.
 pub trait LockingBucket: Bucket {
-    fn lock_upload(&self, key: &str, record: &[u8], over: Over<'_>) -> Request;
+    fn lock_upload(&self, key: &str, record: &[u8], over: UploadCondition<'_>) -> Request;
 }
 
+/// The object in a bucket that locks one state.
 pub struct LockObject<B> {
     pub bucket: Arc<B>,
     pub key: String,
@@ -43,17 +45,21 @@ impl<B: LockingBucket> LockObject<B> {
         Ok(self.bucket.get(&self.key)?.as_ref().and_then(holder_in))
     }
 
-    pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
+    pub fn acquire(&self, info: &LockInfo) -> Result<LockAttempt> {
         match self.create(info) {
-            Ok(Attempt::Busy(Some(holder))) if holder.info.id == info.id => Ok(Attempt::Taken),
-            Err(Fault::Denied { reason, .. }) if !self.is_required => Ok(Attempt::Refused(reason)),
+            Ok(LockAttempt::Busy(Some(holder))) if holder.info.id == info.id => {
+                Ok(LockAttempt::Taken)
+            }
+            Err(Fault::Denied { reason, .. }) if !self.is_required => {
+                Ok(LockAttempt::Refused(reason))
+            }
             attempt => attempt,
         }
     }
 
     /// Looks before and after the upload, since a versioned OSS bucket and some imitations of S3
     /// ignore its condition.
-    fn create(&self, info: &LockInfo) -> Result<Attempt> {
+    fn create(&self, info: &LockInfo) -> Result<LockAttempt> {
         let record = info.at(&self.path).encode();
         let mut false_reports = 0;
         loop {
@@ -63,18 +69,21 @@ impl<B: LockingBucket> LockObject<B> {
                 found => found?,
             };
             if let Some(holder) = found.as_ref().and_then(holder_in) {
-                return Ok(Attempt::Busy(Some(holder)));
+                return Ok(LockAttempt::Busy(Some(holder)));
             }
             let released = found.as_ref().map(etag);
-            let over = released.as_deref().map_or(Over::Nothing, Over::Version);
+            let over =
+                released.as_deref().map_or(UploadCondition::Nothing, UploadCondition::Version);
             let reply = self.upload(record.as_bytes(), over)?;
             match reply.status {
                 200..300 => return self.confirm(),
-                409 => return self.holder().map(Attempt::Busy),
+                409 => return self.holder().map(LockAttempt::Busy),
                 404 | 412 if false_reports < FALSE_REPORTS => false_reports += 1,
                 _ => {
                     return match reply.fault() {
-                        Fault::Final(reason) if !self.is_required => Ok(Attempt::Refused(reason)),
+                        Fault::Final(reason) if !self.is_required => {
+                            Ok(LockAttempt::Refused(reason))
+                        }
                         fault => Err(fault),
                     };
                 }
@@ -83,9 +92,9 @@ impl<B: LockingBucket> LockObject<B> {
     }
 
     /// Whose record the bucket has kept, after it has accepted ours.
-    fn confirm(&self) -> Result<Attempt> {
+    fn confirm(&self) -> Result<LockAttempt> {
         match self.holder() {
-            Ok(holder) => Ok(holder.map_or(Attempt::Taken, |it| Attempt::Busy(Some(it)))),
+            Ok(holder) => Ok(holder.map_or(LockAttempt::Taken, |it| LockAttempt::Busy(Some(it)))),
             Err(denied @ Fault::Denied { .. }) => {
                 // A lock that cannot be read could never be checked or given back.
                 self.remove()?;
@@ -95,7 +104,7 @@ impl<B: LockingBucket> LockObject<B> {
         }
     }
 
-    fn upload(&self, record: &[u8], over: Over<'_>) -> Result<Reply> {
+    fn upload(&self, record: &[u8], over: UploadCondition<'_>) -> Result<Reply> {
         self.bucket.send(self.bucket.lock_upload(&self.key, record, over))
     }
 
@@ -106,7 +115,7 @@ impl<B: LockingBucket> LockObject<B> {
                 let info = "Nobody holds this lock. Its last holder may not delete objects.".into();
                 let record = LockInfo { id: RELEASED.into(), info, ..LockInfo::new("none") };
                 let record = record.at(&self.path).encode();
-                self.upload(record.as_bytes(), Over::Anything)?.ok().map(drop)
+                self.upload(record.as_bytes(), UploadCondition::Anything)?.ok().map(drop)
             }
             outcome => outcome,
         }

@@ -3,9 +3,10 @@
 use super::lock_object::{LockObject, LockingBucket};
 use super::place::Locking;
 use super::table::Rows;
-use super::{Attempt, Holder, Result};
+use super::{Holder, LockAttempt, Result};
 use crate::LockInfo;
 
+/// All the locks of one state in S3 or OSS.
 pub struct Locks<B> {
     pub object: Option<LockObject<B>>,
     pub rows: Option<Rows>,
@@ -17,13 +18,13 @@ impl<B: LockingBucket> Locks<B> {
     }
 
     /// The object comes first, as it does in Terraform and OpenTofu.
-    pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
-        let first = self.object.as_ref().map_or(Ok(Attempt::Taken), |it| it.acquire(info))?;
-        let (Attempt::Taken, Some(rows)) = (&first, &self.rows) else {
+    pub fn acquire(&self, info: &LockInfo) -> Result<LockAttempt> {
+        let first = self.object.as_ref().map_or(Ok(LockAttempt::Taken), |it| it.acquire(info))?;
+        let (LockAttempt::Taken, Some(rows)) = (&first, &self.rows) else {
             return Ok(first);
         };
         let second = rows.acquire(info);
-        if !matches!(second, Ok(Attempt::Taken)) {
+        if !matches!(second, Ok(LockAttempt::Taken)) {
             self.object.iter().try_for_each(LockObject::remove)?;
         }
         second

@@ -37,12 +37,13 @@ use orogen_value::Value;
 use crate::{Argument, Backend, DEFAULT_WORKSPACE, Storage, StorageError};
 use config::Config;
 use fault::{DEFAULT_RETRIES, Fault, Result, retry};
-use former::Former;
-use place::{Attempt, Holder, Place, Service};
+use former::FormerPlace;
+use place::{Holder, LockAttempt, Place, Service};
 use storage::RemoteStorage;
 
 pub use storage::release_locks;
 
+/// The name, the arguments and the constructor of one kind of remote backend.
 pub struct Driver {
     pub(crate) name: &'static str,
     pub(crate) arguments: &'static [Argument],
@@ -62,7 +63,7 @@ pub(crate) const DRIVERS: &[Driver] = &[
     aws::DRIVER,
 ];
 
-/// Clones share their connections and credentials, which are set up on first use.
+/// A backend that a service keeps. Clones share their connections and credentials, which are set up on first use.
 #[derive(Clone)]
 pub struct Remote {
     driver: &'static Driver,
@@ -122,7 +123,7 @@ impl Backend for Remote {
 
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError> {
         let (place, retries) = (self.place(workspace)?, self.service()?.retries());
-        let former = Former::of(self.driver, &self.config, workspace);
+        let former = FormerPlace::of(self.driver, &self.config, workspace);
         Ok(Box::new(RemoteStorage::new(place, former, retries, &self.config, &self.journals)))
     }
 }

@@ -7,69 +7,79 @@ use super::{DEFAULT_RETRIES, Fault, Result};
 use crate::LockInfo;
 use crate::lock::printable;
 
+/// A configured client of the service that keeps a backend's states.
 pub trait Service: Send + Sync {
-    /// In any order, with or without `default`.
+    /// Lists the workspaces in any order, with or without `default`.
     fn workspaces(&self) -> Result<Vec<String>>;
 
+    /// Gives the place of one workspace's state.
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>>;
 
+    /// Gives the policy by which failed calls are repeated.
     fn retries(&self) -> RetryPolicy {
         DEFAULT_RETRIES
     }
 }
 
-/// One workspace's state and lock.
+/// The place of one workspace's state and lock in a service.
 pub trait Place: Send {
-    /// Differs between any two states, and holds no credentials.
+    /// Names the place. The name differs between any two states, and holds no credentials.
     fn location(&self) -> String;
 
-    /// Empty when there is no state.
+    /// Downloads the state. The result is empty when there is none.
     fn get(&mut self) -> Result<Vec<u8>>;
 
-    /// What the user should be told of the last `get`.
+    /// Takes what the user should be told of the last `get`.
     fn take_warning(&mut self) -> Option<Diagnostic> {
         None
     }
 
-    /// Whether a `put` now would replace only what was last got or put. If that cannot be told
-    /// cheaply, it is `false`, and the state is read again.
+    /// Tells whether a `put` now would replace only what was last got or put. If that cannot be told cheaply, the
+    /// answer is `false`, and the state is read again.
     fn is_as_seen(&mut self) -> Result<bool>;
 
-    /// Fails with [`Fault::Conflict`] where the service can tell that the state is not as seen.
+    /// Uploads the state. It fails with [`Fault::Conflict`] where the service can tell that the state is not as last
+    /// seen.
     fn put(&mut self, bytes: &[u8]) -> Result<()>;
 
-    /// Called once `bytes` are known to be stored, even if `put` failed.
+    /// Finishes an upload. It is called once `bytes` are known to be stored, even if `put` failed.
     fn after_put(&mut self, _bytes: &[u8]) -> Result<()> {
         Ok(())
     }
 
+    /// Deletes the state.
     fn remove(&mut self) -> Result<()>;
 
+    /// Tells whether a state is hidden by any earlier one with a higher serial.
     fn serves_highest_serial(&self) -> bool {
         false
     }
 
+    /// Tells how long a lock lasts.
     fn locking(&self) -> Locking {
         Locking::Lasting
     }
 
-    /// The ID to lock with, for a service that keeps no more of `info` than that.
+    /// Gives the ID to lock with, for a service that keeps no more of `info` than that.
     fn lock_id(&self, info: &LockInfo) -> String {
         info.id.clone()
     }
 
-    /// May answer that `info` itself holds the lock, after a call whose reply was lost.
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt>;
+    /// Tries once to take the lock. After a call whose reply was lost, it may answer that `info` itself holds the lock.
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt>;
 
+    /// Finds out who holds the lock.
     fn holder(&mut self) -> Result<Option<Holder>>;
 
     /// Removes the lock that `holder` was seen to have.
     fn release(&mut self, holder: &Holder) -> Result<()>;
 
+    /// Tells whether the lock is still ours.
     fn holds(&mut self, ours: &LockInfo) -> Result<bool> {
         Ok(self.holder()?.is_some_and(|holder| holder.info.id == ours.id))
     }
 
+    /// Releases our own lock.
     fn unlock(&mut self, ours: &LockInfo) -> Result<()> {
         let holder = self.holder()?.filter(|holder| holder.info.id == ours.id);
         self.release(&holder.ok_or(Fault::LockLost)?)
@@ -85,6 +95,7 @@ pub trait Place: Send {
         Ok(())
     }
 
+    /// Removes another run's lock, if it has this ID.
     fn force_unlock(&mut self, id: &str) -> Result<()> {
         match self.holder()? {
             Some(holder) if holder.handle == id || holder.info.id == id => self.release(&holder),
@@ -96,6 +107,7 @@ pub trait Place: Send {
     }
 }
 
+/// How long the lock of a place lasts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Locking {
     /// The settings ask for no lock.
@@ -105,7 +117,8 @@ pub enum Locking {
     Lasting,
 }
 
-pub enum Attempt {
+/// The outcome of one try to take a lock.
+pub enum LockAttempt {
     Taken,
     /// `None` if it has left no record, or has just gone.
     Busy(Option<Holder>),
@@ -113,6 +126,7 @@ pub enum Attempt {
     Refused(String),
 }
 
+/// The run that holds a lock, as the service reports it.
 #[derive(Clone)]
 pub struct Holder {
     pub info: Box<LockInfo>,
@@ -123,7 +137,7 @@ pub struct Holder {
 }
 
 impl Holder {
-    /// A record that cannot be read still holds the lock, and must be removable.
+    /// Reads a lock's record. One that cannot be read still holds the lock, and must be removable.
     pub fn from_record(record: &[u8]) -> Self {
         let info = serde_json::from_slice(record).ok().filter(|it: &LockInfo| !it.id.is_empty());
         info.map_or_else(|| Self::unknown("unknown", "its record cannot be read"), Self::of)
@@ -145,7 +159,7 @@ impl Holder {
         Self { version: version.into(), ..self }
     }
 
-    /// As the user is shown it.
+    /// Gives the record as the user is shown it.
     pub fn shown(self) -> LockInfo {
         LockInfo { id: self.handle, ..*self.info }
     }

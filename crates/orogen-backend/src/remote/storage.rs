@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, Weak};
 use orogen_http::RetryPolicy;
 use orogen_syntax::Diagnostic;
 
-use super::former::Former;
-use super::gitlab::Jobs;
-use super::holder::{Run, Turn};
+use super::former::FormerPlace;
+use super::gitlab::JobChecker;
+use super::holder::{Run, TakeoverTurn};
 use super::place::Locking;
 use super::wire::codec::{hex, sha256};
-use super::{Attempt, Config, Fault, Holder, Place, Result, retry};
+use super::{Config, Fault, Holder, LockAttempt, Place, Result, retry};
 use crate::lock::force_unlock_command;
 use crate::threads::{guard, within_a_moment};
 use crate::{LockInfo, Storage, StorageError, codes};
@@ -21,16 +21,18 @@ const FALSE_CONFLICTS: usize = 3;
 
 static OPENED: Mutex<Vec<Weak<Mutex<Session>>>> = Mutex::new(Vec::new());
 
+/// The [`Storage`] of one workspace in a service.
 pub struct RemoteStorage {
     location: String,
-    former: Option<Former>,
+    former: Option<FormerPlace>,
     journal: PathBuf,
     session: Arc<Mutex<Session>>,
     config: Config,
-    jobs: Jobs,
+    jobs: JobChecker,
     notice: Option<Diagnostic>,
 }
 
+/// The part of a [`RemoteStorage`] that an interrupt must also reach, to release the lock.
 struct Session {
     place: Box<dyn Place>,
     retries: RetryPolicy,
@@ -147,9 +149,9 @@ impl Session {
         }
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         let attempt = match retry(self.retries, || self.place.acquire(info)) {
-            Ok(Attempt::Busy(Some(holder))) if holder.info.id == info.id => Attempt::Taken,
+            Ok(LockAttempt::Busy(Some(holder))) if holder.info.id == info.id => LockAttempt::Taken,
             Ok(attempt) => attempt,
             Err(fault) => {
                 if fault.may_pass() {
@@ -159,7 +161,7 @@ impl Session {
                 return Err(fault);
             }
         };
-        if matches!(attempt, Attempt::Taken) {
+        if matches!(attempt, LockAttempt::Taken) {
             self.lock = Lock::Held(info.clone());
         }
         Ok(attempt)
@@ -202,7 +204,7 @@ impl Session {
 impl RemoteStorage {
     pub fn new(
         place: Box<dyn Place>,
-        former: Option<Former>,
+        former: Option<FormerPlace>,
         retries: RetryPolicy,
         config: &Config,
         journals: &Path,
@@ -225,7 +227,7 @@ impl RemoteStorage {
             former,
             session,
             config: config.clone(),
-            jobs: Jobs::new(config),
+            jobs: JobChecker::new(config),
             notice: None,
         }
     }
@@ -250,24 +252,24 @@ impl RemoteStorage {
         }
     }
 
-    fn take_over(&mut self, gone: Holder, info: &LockInfo) -> Result<Attempt> {
+    fn take_over(&mut self, gone: Holder, info: &LockInfo) -> Result<LockAttempt> {
         let run = Run::parse(&gone.info.info);
         let Some((proof, _turn)) =
-            self.proof_of_end(&run)?.and_then(|it| Some((it, Turn::take()?)))
+            self.proof_of_end(&run)?.and_then(|it| Some((it, TakeoverTurn::take()?)))
         else {
-            return Ok(Attempt::Busy(Some(gone)));
+            return Ok(LockAttempt::Busy(Some(gone)));
         };
         let mut session = guard(&self.session);
         let retries = session.retries;
         // Whoever had the turn before us may have the lock by now, so each try looks again.
         let attempt = retry(retries, || match session.acquire(info)? {
-            Attempt::Busy(Some(holder)) if holder.info.id == gone.info.id => {
+            LockAttempt::Busy(Some(holder)) if holder.info.id == gone.info.id => {
                 session.place.release(&holder)?;
                 session.acquire(info)
             }
             attempt => Ok(attempt),
         })?;
-        if matches!(attempt, Attempt::Taken) {
+        if matches!(attempt, LockAttempt::Taken) {
             if run.process.is_some_and(|process| process.is_dead()) {
                 run.journal.iter().for_each(|journal| self.adopt(journal));
             }
@@ -343,13 +345,15 @@ impl Storage for RemoteStorage {
         info.id = session.place.lock_id(&info);
         let mut attempt = session.acquire(&info)?;
         drop(session);
-        if let Attempt::Busy(Some(holder)) = attempt {
+        if let LockAttempt::Busy(Some(holder)) = attempt {
             attempt = self.take_over(holder, &info)?;
         }
         match attempt {
-            Attempt::Taken => Ok(()),
-            Attempt::Busy(holder) => Err(StorageError::Locked(holder.map(|it| it.shown().into()))),
-            Attempt::Refused(reason) => {
+            LockAttempt::Taken => Ok(()),
+            LockAttempt::Busy(holder) => {
+                Err(StorageError::Locked(holder.map(|it| it.shown().into())))
+            }
+            LockAttempt::Refused(reason) => {
                 let detail = format!(
                     "The bucket refuses a lock for {}: {reason}. This run goes on without one, so \
                      make sure that no other run changes the state meanwhile.",

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use orogen_syntax::Diagnostic;
 
 use super::wire::codec::{hex, md5};
-use super::{Attempt, Fault, Holder, Result};
+use super::{Fault, Holder, LockAttempt, Result};
 use crate::{LockInfo, codes};
 
-/// Rows with the key `LockID` and one column of text.
+/// A table whose rows have the key `LockID` and one column of text.
 pub trait Table: Send + Sync {
     fn get(&self, id: &str, column: &str) -> Result<Option<String>>;
 
@@ -19,7 +19,7 @@ pub trait Table: Send + Sync {
     fn delete(&self, id: &str, expected: Option<(&str, &str)>) -> Result<()>;
 }
 
-/// One state's two rows.
+/// The two rows that hold one state's lock and digest.
 #[derive(Clone)]
 pub struct Rows {
     pub table: Arc<dyn Table>,
@@ -28,13 +28,13 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn acquire(&self, info: &LockInfo) -> Result<Attempt> {
+    pub fn acquire(&self, info: &LockInfo) -> Result<LockAttempt> {
         if self.table.put(&self.id, "Info", &info.at(&self.id).encode(), true)? {
-            return Ok(Attempt::Taken);
+            return Ok(LockAttempt::Taken);
         }
         Ok(match self.holder()? {
-            Some(holder) if holder.info.id == info.id => Attempt::Taken,
-            holder => Attempt::Busy(holder),
+            Some(holder) if holder.info.id == info.id => LockAttempt::Taken,
+            holder => LockAttempt::Busy(holder),
         })
     }
 

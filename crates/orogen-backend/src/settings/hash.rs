@@ -1,33 +1,33 @@
-//! The number by which the references see that a `backend` block has not changed since `init`.
+//! The number by which Terraform and OpenTofu see that a `backend` block has not changed since `init`.
 //!
-//! It covers every argument that a tool knows, set or not, so each reference has its own. A wrong one
+//! It covers every argument that a tool knows, set or not, so each tool has its own. A wrong one
 //! costs the user another `init` and nothing else.
 
 use orogen_value::{Value, View};
 
-use crate::argument::{Argument, Reference, Shape};
+use crate::argument::{Argument, Shape, Tool};
 
-pub fn hash(kind: &str, members: &[Argument], object: &Value, reference: Reference) -> u32 {
+pub fn hash(kind: &str, members: &[Argument], object: &Value, tool: Tool) -> u32 {
     let mut text = format!("<{kind:?};");
-    write_object(&mut text, members, object, reference);
+    write_object(&mut text, members, object, tool);
     crc32fast::hash((text + ";>").as_bytes())
 }
 
-fn write_object(out: &mut String, members: &[Argument], object: &Value, reference: Reference) {
+fn write_object(out: &mut String, members: &[Argument], object: &Value, tool: Tool) {
     out.push('<');
     for (name, value) in object.as_entries().unwrap_or_default() {
-        // What that reference lacks counts once it is set, or a change of it would go unseen.
+        // What that tool lacks counts once it is set, or a change of it would go unseen.
         let counts =
-            |it: &&Argument| !value.is_null() || it.only_in.is_none_or(|only| only == reference);
+            |it: &&Argument| !value.is_null() || it.only_in.is_none_or(|only| only == tool);
         let Some(member) = members.iter().filter(counts).find(|it| *name == it.name) else {
             continue;
         };
         match member.shape {
             Shape::Object(members) if !value.is_null() => {
-                write_object(out, members, value, reference);
+                write_object(out, members, value, tool);
             }
             Shape::Block(members) => {
-                write_list(out, value, |out, block| write_object(out, members, block, reference));
+                write_list(out, value, |out, block| write_object(out, members, block, tool));
             }
             _ => write_plain(out, value),
         }

@@ -6,22 +6,23 @@ use orogen_http::Environment;
 use orogen_syntax::Diagnostic;
 use orogen_value::{Value, View};
 
-use crate::argument::{self, Argument, Reference, text};
+use crate::argument::{self, Argument, Tool, text};
 use crate::remote::{self, Driver};
-use crate::{Local, LocalPaths, Remote, codes};
+use crate::{LocalBackend, LocalPaths, Remote, codes};
 
 /// Backends of Terraform and OpenTofu that are not supported.
 const UNSUPPORTED: &[&str] = &["cloud", "oci", "remote"];
 
 const LOCAL_ARGUMENTS: &[Argument] = &[text("path"), text("workspace_dir")];
 
+/// A kind of backend, such as `local` or `s3`.
 #[derive(Clone, Copy)]
 pub enum Kind {
     Local,
     Remote(&'static Driver),
 }
 
-/// A kind of backend with its arguments.
+/// The settings of a backend: its kind and its arguments.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Settings {
     kind: Kind,
@@ -33,6 +34,7 @@ impl Kind {
         std::iter::once(Self::Local).chain(remote::DRIVERS.iter().map(Self::Remote))
     }
 
+    /// Finds the kind of backend with this name, or says that it is not supported.
     pub fn named(name: &str) -> Result<Self, Diagnostic> {
         Self::all().find(|kind| kind.name() == name).ok_or_else(|| {
             let detail = match UNSUPPORTED.contains(&name) {
@@ -45,6 +47,7 @@ impl Kind {
         })
     }
 
+    /// Gives the label of this kind's `backend` block.
     pub fn name(self) -> &'static str {
         match self {
             Self::Local => "local",
@@ -52,7 +55,7 @@ impl Kind {
         }
     }
 
-    /// All that either reference knows.
+    /// Lists every argument that Terraform or OpenTofu accepts for this kind.
     pub fn arguments(self) -> &'static [Argument] {
         match self {
             Self::Local => LOCAL_ARGUMENTS,
@@ -60,6 +63,7 @@ impl Kind {
         }
     }
 
+    /// Finds one of this kind's arguments by its name.
     pub fn argument(self, name: &str) -> Option<&'static Argument> {
         self.arguments().iter().find(|argument| argument.name == name)
     }
@@ -80,22 +84,22 @@ impl std::fmt::Debug for Kind {
 }
 
 impl Settings {
-    /// Every argument unset.
+    /// Makes settings in which every argument is unset.
     pub fn new(kind: Kind) -> Self {
         let unset = kind.arguments().iter().map(|argument| (argument.name, argument.unset()));
         Self { kind, arguments: Value::object(unset) }
     }
 
-    /// The backend of a configuration that names none.
+    /// Gives the settings of a configuration that names no backend.
     pub fn implicit() -> Self {
         Self::new(Kind::Local)
     }
 
-    /// From an object that has some of the arguments.
+    /// Reads settings from an object that has some of the arguments.
     pub fn from_object(kind: &str, arguments: &Value) -> Result<Self, Diagnostic> {
         let mut settings = Self::new(Kind::named(kind)?);
         for (name, value) in arguments.as_entries().unwrap_or_default() {
-            // A later release of a reference records, as null, arguments that we have not heard of.
+            // A later release of a tool records, as null, arguments that we have not heard of.
             if !value.is_null() {
                 settings.set(name, value)?;
             }
@@ -103,16 +107,18 @@ impl Settings {
         Ok(settings)
     }
 
+    /// Gives the kind of backend that these settings are for.
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
-    /// An object with every argument that the references know, wholly known and unmarked.
+    /// Gives an object with every argument that Terraform or OpenTofu accepts. It is wholly known and unmarked.
     pub fn arguments(&self) -> &Value {
         &self.arguments
     }
 
-    /// The arguments in the form that both references read: each refuses a name that only the other has.
+    /// Gives the arguments in the form that both Terraform and OpenTofu read: each refuses a name that only the other
+    /// has.
     pub fn portable_arguments(&self) -> Value {
         match self.kind {
             Kind::Local => self.arguments.clone(),
@@ -127,7 +133,7 @@ impl Settings {
         }
     }
 
-    /// The same place, without what proves the right to use it.
+    /// Gives settings that lead to the same state, but hold no credentials.
     pub fn without_secrets(&self) -> Self {
         let arguments = argument::without_secrets(self.kind.arguments(), &self.arguments);
         Self { kind: self.kind, arguments }
@@ -159,10 +165,10 @@ impl Settings {
         Ok(())
     }
 
-    /// The files of the local backend.
-    pub fn local(&self, paths: LocalPaths) -> Local {
+    /// Makes the local backend, with any files that the command line names.
+    pub fn local(&self, paths: LocalPaths) -> LocalBackend {
         let path = |name| Some(self.arguments.get(name)?.as_str()?.into());
-        Local::new(path("path"), path("workspace_dir"), paths)
+        LocalBackend::new(path("path"), path("workspace_dir"), paths)
     }
 
     /// `None` for the local backend. It touches nothing until it is used. Journals go under `data_dir`.
@@ -179,19 +185,19 @@ impl Settings {
         }
     }
 
-    /// The number by which OpenTofu sees that a `backend` block has not changed since `init`.
+    /// Gives the number by which OpenTofu sees that a `backend` block has not changed since `init`.
     pub fn hash(&self) -> u32 {
-        self.hash_by(Reference::OpenTofu)
+        self.hash_by(Tool::OpenTofu)
     }
 
-    /// Whether we or either reference would record `hash` for this block.
+    /// Tells whether orogen, Terraform or OpenTofu would record `hash` for this block.
     pub fn has_hash(&self, hash: u64) -> bool {
-        let references = [Reference::OpenTofu, Reference::Terraform];
-        references.into_iter().any(|it| u64::from(self.hash_by(it)) == hash)
+        let tools = [Tool::OpenTofu, Tool::Terraform];
+        tools.into_iter().any(|it| u64::from(self.hash_by(it)) == hash)
     }
 
-    fn hash_by(&self, reference: Reference) -> u32 {
-        hash::hash(self.kind.name(), self.kind.arguments(), &self.arguments, reference)
+    fn hash_by(&self, tool: Tool) -> u32 {
+        hash::hash(self.kind.name(), self.kind.arguments(), &self.arguments, tool)
     }
 }
 

@@ -13,7 +13,8 @@ use crate::encryption::{Cipher, CipherError};
 use crate::journal::{Folder, Mark};
 use crate::{Storage, StorageError, codes, files};
 
-pub struct Held {
+/// A storage together with the state that was last read from it or written to it.
+pub struct TrackedStorage {
     storage: Box<dyn Storage>,
     /// An empty state at serial 0 if nothing is stored.
     pub stored: Arc<StateFile>,
@@ -91,7 +92,7 @@ pub fn mark(file: &StateFile, checksum: u32, complete: bool) -> Mark {
     Mark { lineage: file.lineage.clone(), serial: file.serial, checksum, complete, folder: None }
 }
 
-impl Held {
+impl TrackedStorage {
     pub fn new(storage: Box<dyn Storage>, report: fn(Diagnostic)) -> Self {
         Self {
             storage,
@@ -227,7 +228,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for TrackedStorage {
     fn drop(&mut self) {
         self.release();
     }

@@ -19,12 +19,12 @@ use crate::encryption::Cipher;
 use crate::journal::{Entry, Notes};
 use crate::threads::{guard, within_a_moment};
 use crate::{Storage, StorageError, codes};
-use held::Held;
-use progress::Progress;
+use held::TrackedStorage;
+use progress::ApplyProgress;
 
 pub use held::decode_state;
 
-/// What a command means to do with the state.
+/// The choice of whether a command locks the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     /// Opening takes no lock and changes nothing. This is also `-lock=false`.
@@ -33,6 +33,7 @@ pub enum Access {
     Locked { operation: &'static str, timeout: Duration },
 }
 
+/// The options with which a [`Store`] is opened.
 pub struct StoreOptions {
     pub access: Access,
     pub cipher: Cipher,
@@ -44,19 +45,21 @@ pub struct StoreOptions {
     pub report: fn(Diagnostic),
 }
 
-/// Dropping it releases the lock. All methods may be called from any thread.
+/// One workspace's state for the length of a command. Dropping it releases the lock. All methods may be called from any
+/// thread.
 pub struct Store {
-    shared: Arc<Shared>,
+    shared: Arc<SharedStore>,
     snapshots: Mutex<Vec<JoinHandle<()>>>,
     announcements: Diagnostics,
     unsettled: Diagnostics,
 }
 
-/// `held` is locked before `progress`, and only it is kept during slow work.
-struct Shared {
+/// The parts of a store that its background threads share. `held` is locked before `progress`, and only it is kept
+/// during slow work.
+struct SharedStore {
     options: StoreOptions,
-    held: Mutex<Held>,
-    progress: Mutex<Progress>,
+    held: Mutex<TrackedStorage>,
+    progress: Mutex<ApplyProgress>,
     /// Signals a change of `progress`.
     wake: Condvar,
 }
@@ -85,15 +88,15 @@ impl Store {
             acquire::acquire(&mut *storage, operation, timeout, on_wait)?;
         }
         let mut announcements: Diagnostics = storage.take_notice().into_iter().collect();
-        let mut held = Held::new(storage, options.report);
+        let mut held = TrackedStorage::new(storage, options.report);
         held.load(&options.cipher)?;
         announcements.extend(held.take_notice());
         let recovery = recover::recover(&mut held, &options)?;
         announcements.extend(recovery.announcements);
         let (unsettled, progress) = (recovery.progress.notes.warnings(), recovery.progress);
-        // Storing it at once lets the references carry on from here too.
+        // Storing it at once lets Terraform and OpenTofu carry on from here too.
         let store_now = progress.has_leftovers() && options.access != Access::Unlocked;
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(SharedStore {
             options,
             held: Mutex::new(held),
             progress: Mutex::new(progress),
@@ -115,29 +118,29 @@ impl Store {
         Ok(Self { shared, snapshots: Mutex::default(), announcements, unsettled })
     }
 
-    /// The state as it was read or last saved, with anything recovered. `None` if there has never been one.
+    /// Gives the state as it was read or last saved, with anything recovered. It is `None` if there has never been one.
     pub fn file(&self) -> Option<Arc<StateFile>> {
         guard(&self.shared.held).newest()
     }
 
-    /// Where the state is read from.
+    /// Says where the state is read from.
     pub fn location(&self) -> String {
         guard(&self.shared.held).location()
     }
 
-    /// What opening did with a lock or a journal that an earlier run left behind.
+    /// Tells what opening did with a lock or a journal that an earlier run left behind.
     pub fn announcements(&self) -> Diagnostics {
         self.announcements.clone()
     }
 
-    /// The announcements, and what earlier applies left unsettled, as of opening.
+    /// Gives the announcements, and what earlier applies had left unsettled when the store was opened.
     pub fn warnings(&self) -> Diagnostics {
         let mut warnings = self.announcements();
         warnings.extend(self.unsettled.clone());
         warnings
     }
 
-    /// Whether an earlier apply has left anything unsettled.
+    /// Tells whether an earlier apply has left anything unsettled.
     pub fn has_unsettled(&self) -> bool {
         !guard(&self.shared.progress).notes.is_empty()
     }
@@ -265,7 +268,7 @@ impl Recorder for Store {
         progress.stopping = false;
         drop((progress, held));
         // Two threads, so that a slow upload does not keep the journal off the disk.
-        for keep in [Shared::keep_synced, Shared::keep_snapshots] {
+        for keep in [SharedStore::keep_synced, SharedStore::keep_snapshots] {
             let shared = self.shared.clone();
             let thread = std::thread::Builder::new().name("state".into());
             let thread = thread.spawn(move || keep(&shared)).map_err(cannot_record)?;
@@ -303,9 +306,13 @@ fn cannot_record(reason: impl std::fmt::Display) -> RecordError {
     ))
 }
 
-impl Shared {
+impl SharedStore {
     /// Stores `next`, if any, as the state that the journal ends in, and reduces the journal to its notes.
-    fn conclude(&self, held: &mut Held, next: Option<Arc<StateFile>>) -> Result<(), StorageError> {
+    fn conclude(
+        &self,
+        held: &mut TrackedStorage,
+        next: Option<Arc<StateFile>>,
+    ) -> Result<(), StorageError> {
         let cipher = &self.options.cipher;
         if let Some(next) = next {
             let mut progress = guard(&self.progress);
@@ -325,7 +332,7 @@ impl Shared {
 
     fn conclude_or_rescue(
         &self,
-        held: &mut Held,
+        held: &mut TrackedStorage,
         next: Option<Arc<StateFile>>,
     ) -> Result<(), Diagnostic> {
         self.conclude(held, next.clone()).map_err(|reason| {
@@ -337,7 +344,7 @@ impl Shared {
     /// Announces `next` in the journal, then stores it. Gives its size.
     fn store(
         &self,
-        held: &mut Held,
+        held: &mut TrackedStorage,
         next: Arc<StateFile>,
         complete: bool,
     ) -> Result<usize, StorageError> {

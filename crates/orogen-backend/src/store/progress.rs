@@ -7,12 +7,13 @@ use std::time::Instant;
 use orogen_platform::private;
 use orogen_state::{State, StateChange};
 
-use super::held::Held;
+use super::held::TrackedStorage;
 use crate::encryption::Cipher;
 use crate::files;
 use crate::journal::{self, Entry, Journal, Notes};
 
-pub struct Progress {
+/// The state that an apply has reached, and the journal that would rebuild it.
+pub struct ApplyProgress {
     path: PathBuf,
     pub journal: JournalFile,
     pub notes: Notes,
@@ -29,6 +30,7 @@ pub struct Progress {
     pub stopping: bool,
 }
 
+/// The condition of the journal on the disk.
 pub enum JournalFile {
     /// There is none, or it holds only notes.
     Idle,
@@ -43,7 +45,7 @@ pub enum JournalFile {
     Ours(Journal),
 }
 
-impl Progress {
+impl ApplyProgress {
     pub fn new(path: PathBuf, journal: JournalFile, notes: Notes) -> Self {
         Self {
             path,
@@ -65,7 +67,7 @@ impl Progress {
     /// Starts a journal that leads from what is stored to `state`.
     pub fn start_journal(
         &mut self,
-        held: &Held,
+        held: &TrackedStorage,
         state: &State,
         cipher: &Cipher,
     ) -> Result<(), String> {

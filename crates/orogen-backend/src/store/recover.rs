@@ -7,24 +7,25 @@ use std::sync::Arc;
 
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use super::held::Held;
-use super::progress::{JournalFile, Progress};
+use super::held::TrackedStorage;
+use super::progress::{ApplyProgress, JournalFile};
 use super::{Access, StoreOptions};
 use crate::codes;
-use crate::journal::{self, Contents, Folder, Notes};
+use crate::journal::{self, Folder, JournalContents, Notes};
 use crate::lock::printable;
 
+/// The outcome of looking for the journal of an earlier apply.
 pub struct Recovery {
-    pub progress: Progress,
+    pub progress: ApplyProgress,
     /// What became of the journal. It concerns even a command that only reads the state.
     pub announcements: Diagnostics,
 }
 
 /// Replays the journal, if there is one, into `held.recovered`. It writes nothing.
-pub fn recover(held: &mut Held, options: &StoreOptions) -> Result<Recovery, Diagnostic> {
+pub fn recover(held: &mut TrackedStorage, options: &StoreOptions) -> Result<Recovery, Diagnostic> {
     let path = held.journal_path();
     let untouched = |journal, announcements| Recovery {
-        progress: Progress::new(path.clone(), journal, Notes::default()),
+        progress: ApplyProgress::new(path.clone(), journal, Notes::default()),
         announcements,
     };
     // Another user's apply must not stop this one from reading the state.
@@ -53,11 +54,11 @@ pub fn recover(held: &mut Held, options: &StoreOptions) -> Result<Recovery, Diag
         let must_keep = contents.damaged || (moved_on && !contents.changes.is_empty());
         JournalFile::Leftover { must_keep }
     };
-    Ok(Recovery { progress: Progress::new(path, journal, contents.notes), announcements })
+    Ok(Recovery { progress: ApplyProgress::new(path, journal, contents.notes), announcements })
 }
 
 /// Where the journal comes from, if that is another folder and its state has not come along.
-fn other_folder<'a>(contents: &'a Contents, held: &Held) -> Option<&'a Folder> {
+fn other_folder<'a>(contents: &'a JournalContents, held: &TrackedStorage) -> Option<&'a Folder> {
     let theirs = contents.marks.iter().find_map(|mark| mark.folder.as_ref())?;
     let has_its_state =
         held.exists && contents.marks.iter().any(|mark| mark.lineage == held.stored.lineage);
@@ -66,7 +67,7 @@ fn other_folder<'a>(contents: &'a Contents, held: &Held) -> Option<&'a Folder> {
 }
 
 /// Whether the journal belongs to the stored state.
-fn replay(contents: &Contents, held: &mut Held) -> bool {
+fn replay(contents: &JournalContents, held: &mut TrackedStorage) -> bool {
     let Some(mark) = contents.marks.iter().rfind(|mark| held.is_named_by(mark)) else {
         return false;
     };
@@ -85,7 +86,7 @@ fn replay(contents: &Contents, held: &mut Held) -> bool {
     true
 }
 
-fn recovered(journal: &Path, held: &Held) -> Option<Diagnostic> {
+fn recovered(journal: &Path, held: &TrackedStorage) -> Option<Diagnostic> {
     let changes = held.stored.state.changes_to(&held.recovered.as_ref()?.state);
     let detail = format!(
         "An apply was cut short before it had stored {}. What it had finished is taken from its \

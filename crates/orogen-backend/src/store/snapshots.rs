@@ -4,9 +4,9 @@
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
-use super::Shared;
-use super::held::Held;
-use super::progress::{JournalFile, Progress};
+use super::SharedStore;
+use super::held::TrackedStorage;
+use super::progress::{ApplyProgress, JournalFile};
 use crate::StorageError;
 use crate::threads::guard;
 
@@ -25,9 +25,9 @@ const LOCK_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 /// How long an apply goes on, with only the journal to protect it, while the backend is out of reach.
 const OUTAGE: Duration = Duration::from_secs(30);
 
-impl Shared {
+impl SharedStore {
     /// Waits until `until` holds or `timeout` is over. False once `stopping` is set.
-    fn wait(&self, timeout: Duration, until: impl Fn(&Progress) -> bool) -> bool {
+    fn wait(&self, timeout: Duration, until: impl Fn(&ApplyProgress) -> bool) -> bool {
         let (progress, _) = (self.wake)
             .wait_timeout_while(guard(&self.progress), timeout, |it| !it.stopping && !until(it))
             .unwrap_or_else(PoisonError::into_inner);
@@ -88,7 +88,7 @@ impl Shared {
     }
 
     /// Stores what has been recorded, and leaves the journal running. Gives the size of what it stored.
-    pub(super) fn snapshot(&self, held: &mut Held) -> Result<usize, StorageError> {
+    pub(super) fn snapshot(&self, held: &mut TrackedStorage) -> Result<usize, StorageError> {
         let mut progress = guard(&self.progress);
         let since = progress.unsaved_since.take();
         let live = since.and_then(|_| progress.live.clone());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_lite::future::block_on;
 use orogen_addr::{InstanceAddr, ProviderConfigAddr};
 use orogen_backend::encryption::Cipher;
-use orogen_backend::{Access, Backend, Local, LocalPaths, Store, StoreOptions};
+use orogen_backend::{Access, Backend, LocalBackend, LocalPaths, Store, StoreOptions};
 use orogen_state::plan::Action;
 use orogen_state::{
     Attributes, InstanceState, Object, Recorder, Slot, State, StateChange, StateFile,
@@ -39,9 +39,9 @@ impl Folder {
         self.dir.path().join(name)
     }
 
-    pub fn backend(&self) -> Local {
+    pub fn backend(&self) -> LocalBackend {
         let workspaces = self.path("terraform.tfstate.d");
-        Local::new(Some(self.path(STATE)), Some(workspaces), self.paths.clone())
+        LocalBackend::new(Some(self.path(STATE)), Some(workspaces), self.paths.clone())
     }
 
     pub fn try_open(&self, access: Access) -> Result<Store, Diagnostic> {

@@ -155,7 +155,7 @@ fn workspaces_are_folders() {
 }
 
 #[test]
-fn the_hash_of_settings_is_the_references() {
+fn the_hash_of_settings_is_that_of_other_tools() {
     assert_eq!(Settings::implicit().hash(), 666019178);
     let arguments = Value::object([("path", "a".into()), ("workspace_dir", "w".into())]);
     let settings = Settings::from_object("local", &arguments).unwrap();

@@ -8,8 +8,8 @@ use reqwest::Url;
 use super::git;
 use super::source::Address;
 use crate::archive::{self, Format};
-use crate::error::{Attempt, Result, fail};
-use crate::files::Staged;
+use crate::error::{IoContext, Result, fail};
+use crate::files::StagedPath;
 use crate::net::{Answer, Network, check_referral, join, parse_url};
 use crate::providers::hash::sha256;
 use crate::{Session, files, redact};
@@ -132,7 +132,7 @@ fn step(session: &Session<'_>, address: &Address, into: &Path) -> Result<Option<
             redact(&address.url)
         ),
     };
-    let download = Staged::beside(into)?;
+    let download = StagedPath::beside(into)?;
     match address.local_path() {
         Some(path) => files::copy(&path, &download.path())?,
         None => network.download(&parse_url(&url)?, &download.path(), &redact(&url))?,

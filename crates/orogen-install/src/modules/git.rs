@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_platform::private::Temporary;
 
 use super::source::Address;
-use crate::error::{Attempt, Error, Result, fail};
-use crate::files::{self, Staged};
+use crate::error::{Error, IoContext, Result, fail};
+use crate::files::{self, StagedPath};
 use crate::{Environment, Session, redact};
 
 /// Set inside a git hook, where they would turn our commands on the user's own repository.
@@ -44,7 +44,7 @@ pub(super) fn fetch(session: &Session<'_>, address: &Address, into: &Path) -> Re
     }
     let (workdir, environment) = (session.workdir, &session.settings.environment);
     // It is under the project, so that git applies the settings that the user has for that folder.
-    let checkout = Staged::beside(&workdir.resolve(workdir.modules_dir()).join("checkout"))?;
+    let checkout = StagedPath::beside(&workdir.resolve(workdir.modules_dir()).join("checkout"))?;
     let dir = &checkout.path();
     fs::create_dir(dir).doing("create", dir)?;
     let git = Git { dir, environment, url: &url, key: key.as_deref().map(key_file).transpose()? };
@@ -75,6 +75,7 @@ fn key_file(encoded: &str) -> Result<Temporary> {
     Temporary::new(&key).doing("write in", &std::env::temp_dir())
 }
 
+/// Runs `git` for one repository.
 struct Git<'a> {
     dir: &'a Path,
     environment: &'a Environment,

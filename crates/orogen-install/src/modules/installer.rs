@@ -8,10 +8,10 @@ use orogen_addr::{Constraints, clean_path};
 
 use super::manifest::Record;
 use super::source::{Package, Source};
-use super::store::{Held, Release, Store};
+use super::store::{HeldPackage, ModuleCache, Release};
 use super::{Call, Manifest};
-use crate::error::{Attempt, Result, fail};
-use crate::files::{self, Staged};
+use crate::error::{IoContext, Result, fail};
+use crate::files::{self, StagedPath};
 use crate::{Session, Workdir, parallel};
 
 /// Installs modules in rounds, as a module's own calls are known only once it is here: load the
@@ -25,12 +25,12 @@ pub struct ModuleInstaller<'a> {
     settled: BTreeMap<String, Result<String>>,
     /// The calls that are in a package of their own.
     packages: BTreeSet<String>,
-    awaited: Vec<Awaited>,
-    store: Store<'a>,
+    awaited: Vec<PendingCall>,
+    store: ModuleCache<'a>,
 }
 
 /// A call whose package is yet to be fetched.
-struct Awaited {
+struct PendingCall {
     key: String,
     package: Package,
     subdir: String,
@@ -38,7 +38,7 @@ struct Awaited {
 }
 
 impl<'a> ModuleInstaller<'a> {
-    /// With `upgrade`, modules that are already installed are fetched again.
+    /// Makes an installer. With `upgrade`, modules that are already installed are fetched again.
     pub fn new(session: &'a Session<'a>, upgrade: bool) -> Self {
         let workdir = session.workdir;
         Self {
@@ -48,11 +48,11 @@ impl<'a> ModuleInstaller<'a> {
             settled: BTreeMap::new(),
             packages: BTreeSet::new(),
             awaited: Vec::new(),
-            store: Store::new(session, upgrade),
+            store: ModuleCache::new(session, upgrade),
         }
     }
 
-    /// The module's folder, or None if it awaits [`Self::fetch`].
+    /// Gives the module's folder, or `None` if it awaits [`Self::fetch`].
     pub fn resolve(&mut self, call: &Call<'_>) -> Result<Option<String>> {
         let key = call.key.clone();
         if let Some(outcome) = self.settled.get(&key) {
@@ -72,7 +72,7 @@ impl<'a> ModuleInstaller<'a> {
             Source::Remote(package, subdir) => {
                 self.packages.insert(key.clone());
                 let Some(dir) = installed else {
-                    self.awaited.push(Awaited {
+                    self.awaited.push(PendingCall {
                         key,
                         package: package.clone(),
                         subdir: subdir.clone(),
@@ -92,7 +92,7 @@ impl<'a> ModuleInstaller<'a> {
     pub fn fetch(&mut self) -> bool {
         let awaited = std::mem::take(&mut self.awaited);
         let selected = parallel::map(&awaited, |it| self.store.select(&it.package, &it.version));
-        let mut callers = BTreeMap::<Release, Vec<&Awaited>>::new();
+        let mut callers = BTreeMap::<Release, Vec<&PendingCall>>::new();
         for (call, release) in awaited.iter().zip(selected) {
             match release {
                 Ok(release) => callers.entry(release).or_default().push(call),
@@ -140,14 +140,14 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     /// Gives a call its own copy of a package, since modules write files under `path.module`.
-    fn place(&self, held: &Held, call: &Awaited) -> Result<String> {
+    fn place(&self, held: &HeldPackage, call: &PendingCall) -> Result<String> {
         let subdir = held.locate(&call.subdir)?;
         let dir = self.session.workdir.modules_dir().join(&call.key);
         let target = self.session.workdir.resolve(&dir);
         if held.is_local {
             files::link(&held.files, &target)?;
         } else {
-            let staged = Staged::beside(&target)?;
+            let staged = StagedPath::beside(&target)?;
             files::copy_tree(&held.files, &staged.path(), |name| name == ".git", &files::copy)?;
             staged.commit()?;
         }
@@ -200,7 +200,7 @@ fn copy_module(from: &Path, to: &Path) -> Result<()> {
     })
 }
 
-/// The same folder by a path that goes through no link, as the references give `path.module`.
+/// The same folder by a path that goes through no link, as Terraform and OpenTofu give `path.module`.
 /// Unlike a canonical path, it stays relative where it can.
 fn without_links(workdir: &Workdir, mut dir: String) -> String {
     const MOST_LINKS: usize = 255;

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Call;
 use super::source::Source;
-use crate::error::{Attempt, Result, fail};
+use crate::error::{IoContext, Result, fail};
 use crate::{Workdir, files};
 
+/// The entry of one module call in `modules.json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Record {
@@ -21,6 +22,7 @@ pub(super) struct Record {
     pub dir: String,
 }
 
+/// The whole of `modules.json`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Document {
@@ -35,7 +37,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// A folder without the file has an empty one.
+    /// Reads the manifest of a working folder. A folder without the file has an empty one.
     pub fn read(workdir: &Workdir) -> Result<Self> {
         let mut manifest = Self::empty(workdir);
         let path = manifest.path();
@@ -72,7 +74,7 @@ impl Manifest {
         files::write(&self.path(), json.replace('&', "\\u0026").as_bytes())
     }
 
-    /// The folder of a call's module, if what is installed is still what the call asks for.
+    /// Gives the folder of a call's module, if what is installed is still what the call asks for.
     pub fn locate(&self, call: &Call<'_>) -> Result<&str, Stale> {
         let record = self.records.get(&call.key).ok_or(Stale::Missing)?;
         if !(record.source.parse::<Source>()).is_ok_and(|source| source.serves(&call.source)) {
@@ -89,7 +91,7 @@ impl Manifest {
     }
 }
 
-/// Why a call's module must be installed.
+/// The reason why a call's module must be installed.
 #[derive(Debug, thiserror::Error)]
 pub enum Stale {
     #[error("This module is not installed.")]

@@ -26,7 +26,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// Fails if the source is malformed. `caller_dir` is the folder of the calling module.
+    /// Reads a call's source, and fails if it is malformed. `caller_dir` is the folder of the calling module.
     pub fn new(
         path: &ModulePath,
         source: &str,

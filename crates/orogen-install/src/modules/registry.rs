@@ -23,6 +23,7 @@ fn ask(network: &Network<'_>, host: &str, name: &str, path: &str) -> Result<Answ
 }
 
 pub(super) fn versions(network: &Network<'_>, host: &str, name: &str) -> Result<Versions> {
+    /// A registry's answer about the versions of a module.
     #[derive(Deserialize)]
     struct Listing {
         modules: Vec<Module>,
@@ -66,6 +67,7 @@ pub(super) fn location(
     name: &str,
     version: &str,
 ) -> Result<Referral> {
+    /// A registry's answer about where a version is.
     #[derive(Deserialize)]
     struct Download {
         location: String,

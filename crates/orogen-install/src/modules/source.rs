@@ -8,6 +8,7 @@ use orogen_addr::{ProviderAddr, clean_path};
 use crate::error::{Error, Result, fail};
 use crate::files;
 
+/// The place that a module call's `source` names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Source {
     /// Starts with `./` or `../`.
@@ -16,6 +17,7 @@ pub(super) enum Source {
     Remote(Package, String),
 }
 
+/// A repository, an archive or a registry's entry that holds modules.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Package {
     /// `name` is `NAMESPACE/NAME/SYSTEM`.

@@ -12,8 +12,8 @@ use tempfile::TempDir;
 use super::fetch;
 use super::registry::{self, Versions};
 use super::source::{Package, contained};
-use crate::error::{Attempt, Result, fail};
-use crate::files::{self, Staged};
+use crate::error::{IoContext, Result, fail};
+use crate::files::{self, StagedPath};
 use crate::parallel::Memo;
 use crate::providers::hash::Hasher;
 use crate::{Session, redact};
@@ -25,7 +25,8 @@ pub(super) struct Release {
     pub version: Option<Version>,
 }
 
-pub(super) struct Store<'a> {
+/// The folders in which module packages are kept.
+pub(super) struct ModuleCache<'a> {
     session: &'a Session<'a>,
     /// Whether to pass over what earlier runs cached.
     refresh: bool,
@@ -36,7 +37,7 @@ pub(super) struct Store<'a> {
 }
 
 /// A package that no other run will replace while this is held.
-pub(super) struct Held {
+pub(super) struct HeldPackage {
     pub files: PathBuf,
     /// The folder in it that its server names as the root.
     root: String,
@@ -45,7 +46,7 @@ pub(super) struct Held {
     _lock: Option<File>,
 }
 
-impl<'a> Store<'a> {
+impl<'a> ModuleCache<'a> {
     pub fn new(session: &'a Session<'a>, refresh: bool) -> Self {
         Self {
             session,
@@ -74,18 +75,23 @@ impl<'a> Store<'a> {
     }
 
     /// Fetches the package, unless it is here. `caller` is named to the user.
-    pub fn hold(&self, release: &Release, caller: &str) -> Result<Held> {
+    pub fn hold(&self, release: &Release, caller: &str) -> Result<HeldPackage> {
         if let Package::Direct(address) = &release.package
             && let Some(dir) = address.local_path().filter(|path| path.is_dir())
         {
-            return Ok(Held { files: dir, root: String::new(), is_local: true, _lock: None });
+            return Ok(HeldPackage {
+                files: dir,
+                root: String::new(),
+                is_local: true,
+                _lock: None,
+            });
         }
         let entry = self.entry(release)?;
         let lock = files::lock(&entry)?;
         if !self.is_cached(&entry) {
             (self.fetched).get(release.clone(), || self.fetch(release, &entry, caller))?;
         }
-        Ok(Held {
+        Ok(HeldPackage {
             files: entry.join("files"),
             root: fs::read_to_string(entry.join("root")).doing("read", &entry)?,
             is_local: false,
@@ -150,7 +156,7 @@ impl<'a> Store<'a> {
                 (referral.address, referral.subdir)
             }
         };
-        let staged = Staged::beside(entry)?;
+        let staged = StagedPath::beside(entry)?;
         let files = staged.path().join("files");
         files::make_parent(&files)?;
         let root = fetch::package(self.session, &address, &files)?;
@@ -160,7 +166,7 @@ impl<'a> Store<'a> {
     }
 }
 
-impl Held {
+impl HeldPackage {
     /// Where a folder of the module is among the package's files. `*` stands for the only folder
     /// there, as archives of a repository have.
     pub fn locate(&self, subdir: &str) -> Result<String> {

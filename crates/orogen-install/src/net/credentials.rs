@@ -6,7 +6,7 @@ use reqwest::Url;
 use serde::Deserialize;
 
 use super::Network;
-use crate::error::{Attempt, Result, fail};
+use crate::error::{IoContext, Result, fail};
 use crate::settings::config_dir;
 use crate::{Environment, Platform, files};
 

@@ -9,8 +9,9 @@ use reqwest::{StatusCode, Url};
 
 use super::{Failure, Network, cut_short, shown, successful};
 use crate::archive::LIMITS;
-use crate::error::{Attempt, Error, Result};
+use crate::error::{Error, IoContext, Result};
 
+/// One download, which may take several requests.
 struct Download<'a> {
     network: &'a Network<'a>,
     url: &'a Url,

@@ -25,7 +25,7 @@ const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 const MOST_REDIRECTS: usize = 10;
 const LARGEST_ANSWER: u64 = 64 << 20;
 
-/// Sets nothing up until it is first used.
+/// The HTTP client of an installation. It sets nothing up until it is first used.
 pub(crate) struct Network<'a> {
     settings: &'a Settings,
     progress: &'a dyn Progress,

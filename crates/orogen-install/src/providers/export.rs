@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use super::network_mirror::{Archive, Empty, Index, Release};
 use super::source::{Payload, Source};
-use super::{Locked, ProviderInstaller, Requirements};
+use super::{LockedProvider, ProviderInstaller, Requirements};
 use crate::archive::{self, Format};
-use crate::error::{Attempt, Result, fail};
-use crate::files::{self, Staged};
+use crate::error::{IoContext, Result, fail};
+use crate::files::{self, StagedPath};
 use crate::{Platform, folder_mirror};
 
 impl ProviderInstaller<'_> {
@@ -41,7 +41,7 @@ impl ProviderInstaller<'_> {
         &self,
         source: &Source<'_>,
         provider: &ProviderAddr,
-        locked: &Locked,
+        locked: &LockedProvider,
         platform: &Platform,
         dir: &Path,
     ) -> Result<String> {
@@ -54,7 +54,7 @@ impl ProviderInstaller<'_> {
         let (target, label) =
             (dir.join(file), format!("{} {version} for {platform}", provider.short()));
         if !(self.hasher.archive(&target)).is_ok_and(|sum| offer.claimed.contains(&sum)) {
-            let staged = Staged::beside(&target)?;
+            let staged = StagedPath::beside(&target)?;
             self.session.network.download(url, &staged.path(), &label)?;
             offer.check_claim([&self.hasher.archive(&staged.path())?])?;
             staged.commit()?;
@@ -64,7 +64,7 @@ impl ProviderInstaller<'_> {
     }
 
     fn content_hash(&self, archive: &Path) -> Result<String> {
-        let scratch = Staged::beside(archive)?;
+        let scratch = StagedPath::beside(archive)?;
         archive::unpack(archive, Format::Zip, &scratch.path(), archive::LIMITS)?;
         self.hasher.folder(&scratch.path())
     }

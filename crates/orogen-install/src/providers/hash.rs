@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_platform::file::{changed, identity, stamp};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Attempt, Result};
+use crate::error::{IoContext, Result};
 use crate::{Environment, files};
 
 /// Smaller files are hashed sooner than they are looked up.

@@ -6,11 +6,11 @@ use orogen_addr::{ProviderAddr, Version};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::hash::Hasher;
-use super::{LockFile, Locked, Requirements};
-use crate::error::{Attempt, Result, fail};
+use super::{LockFile, LockedProvider, Requirements};
+use crate::error::{IoContext, Result, fail};
 use crate::{Platform, Settings, Workdir, codes, files, parallel};
 
-/// A provider that may be run.
+/// An installed provider that may be run.
 #[derive(Clone, Debug)]
 pub struct Package {
     pub provider: ProviderAddr,
@@ -54,7 +54,7 @@ impl Settings {
 }
 
 impl LockFile {
-    /// An error for each provider that is not locked at a version that its constraints allow.
+    /// Gives an error for each provider that is not locked at a version that its constraints allow.
     pub fn check(&self, requirements: &Requirements<'_>, settings: &Settings) -> Diagnostics {
         let mut diagnostics = Diagnostics::new();
         for (provider, requirement) in &requirements.providers {
@@ -73,7 +73,7 @@ impl LockFile {
         diagnostics
     }
 
-    /// Every locked provider, checked against its hashes, and every development build.
+    /// Finds every locked provider, checked against its hashes, and every development build.
     pub fn packages(
         &self,
         workdir: &Workdir,
@@ -106,7 +106,7 @@ impl LockFile {
 pub(super) fn verify(
     workdir: &Workdir,
     provider: &ProviderAddr,
-    locked: &Locked,
+    locked: &LockedProvider,
     hasher: &Hasher,
 ) -> Result<(PathBuf, String)> {
     let (version, platform) = (&locked.version, Platform::current());

@@ -11,24 +11,24 @@ use reqwest::Url;
 use super::hash::Hasher;
 use super::installed::{self, package_dir};
 use super::source::{Offer, Payload, Source};
-use super::store::{Entry, Hashes, Store};
-use super::{LockFile, Locked, Requirement, Requirements};
+use super::store::{Entry, Hashes, ProviderCache};
+use super::{LockFile, LockedProvider, Requirement, Requirements};
 use crate::archive::{self, Format};
 use crate::error::{Result, fail};
-use crate::files::{self, Staged};
+use crate::files::{self, StagedPath};
 use crate::{Platform, Session, codes, parallel};
 
-/// Works on all providers at once. It returns a new lock file, and never writes one.
+/// The installer of providers, which works on all of them at once. It returns a new lock file, and never writes one.
 pub struct ProviderInstaller<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) lock: &'a LockFile,
     pub(super) hasher: Hasher,
     upgrade: bool,
-    store: OnceLock<Result<Store>>,
+    store: OnceLock<Result<ProviderCache>>,
 }
 
 impl<'a> ProviderInstaller<'a> {
-    /// With `upgrade`, the newest allowed versions are chosen in place of the locked ones.
+    /// Makes an installer. With `upgrade`, the newest allowed versions are chosen in place of the locked ones.
     pub fn new(session: &'a Session<'a>, lock: &'a LockFile, upgrade: bool) -> Self {
         Self {
             session,
@@ -113,11 +113,11 @@ impl<'a> ProviderInstaller<'a> {
         provider: &ProviderAddr,
         requirement: &Requirement,
         source: &Source<'_>,
-    ) -> Result<Locked> {
+    ) -> Result<LockedProvider> {
         let (name, constraints) = (provider.short(), &requirement.constraints);
         let prior = self.lock.providers.get(provider);
         let version = match prior {
-            Some(Locked { version, .. }) if !self.upgrade => {
+            Some(LockedProvider { version, .. }) if !self.upgrade => {
                 requirement.admit_locked(version)?;
                 self.say(format!(
                     "- Reusing previous version of {name} from the dependency lock file"
@@ -134,14 +134,18 @@ impl<'a> ProviderInstaller<'a> {
             }
         };
         let prior = prior.filter(|prior| prior.version == version);
-        Ok(Locked {
+        Ok(LockedProvider {
             version,
             constraints: constraints.clone(),
             hashes: prior.map(|prior| prior.hashes.clone()).unwrap_or_default(),
         })
     }
 
-    fn install_one(&self, provider: &ProviderAddr, requirement: &Requirement) -> Result<Locked> {
+    fn install_one(
+        &self,
+        provider: &ProviderAddr,
+        requirement: &Requirement,
+    ) -> Result<LockedProvider> {
         let source = Source::new(self.session, provider);
         let mut locked = self.select(provider, requirement, &source)?;
         let (workdir, platform) = (self.session.workdir, Platform::current());
@@ -172,8 +176,8 @@ impl<'a> ProviderInstaller<'a> {
         Ok(locked)
     }
 
-    fn store(&self) -> Result<&Store> {
-        let open = || Store::open(self.session.settings, self.session.workdir);
+    fn store(&self) -> Result<&ProviderCache> {
+        let open = || ProviderCache::open(self.session.settings, self.session.workdir);
         self.store.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
@@ -181,7 +185,7 @@ impl<'a> ProviderInstaller<'a> {
     fn obtain(
         &self,
         provider: &ProviderAddr,
-        locked: &Locked,
+        locked: &LockedProvider,
         platform: &Platform,
         offer: &Offer,
         target: Option<&Path>,
@@ -219,7 +223,7 @@ impl<'a> ProviderInstaller<'a> {
         url: &Url,
         entry: &Entry,
         offer: &Offer,
-        locked: &Locked,
+        locked: &LockedProvider,
     ) -> Result<Hashes> {
         let is_offered = |hashes: &Hashes| hashes.all().any(|hash| offer.claimed.contains(hash));
         if let Some(hashes) = entry.hashes(&self.hasher).filter(is_offered) {
@@ -249,7 +253,7 @@ impl<'a> ProviderInstaller<'a> {
         archive: &Path,
         entry: &Entry,
         offer: &Offer,
-        locked: &Locked,
+        locked: &LockedProvider,
     ) -> Result<Hashes> {
         let sum = self.hasher.archive(archive)?;
         let cached = entry.hashes(&self.hasher);
@@ -261,7 +265,7 @@ impl<'a> ProviderInstaller<'a> {
         if offer.claimed.iter().all(|hash| hash.starts_with("zh:")) {
             offer.check_claim([&sum])?;
         }
-        let staged = Staged::beside(&entry.dir)?;
+        let staged = StagedPath::beside(&entry.dir)?;
         archive::unpack(archive, Format::Zip, &staged.path(), archive::LIMITS)?;
         installed::executable(&staged.path(), provider)?;
         let hashes = Hashes { content: self.hasher.folder(&staged.path())?, archive: Some(sum) };
@@ -291,7 +295,7 @@ fn newest(versions: &BTreeSet<Version>, requirement: &Requirement) -> Result<Ver
     )
 }
 
-fn check(hashes: &Hashes, offer: &Offer, locked: &Locked) -> Result<()> {
+fn check(hashes: &Hashes, offer: &Offer, locked: &LockedProvider) -> Result<()> {
     offer.check_claim(hashes.all())?;
     if !locked.trusts(hashes.all()) {
         fail!(

@@ -9,15 +9,16 @@ use orogen_syntax::{Block, Diagnostic, Diagnostics, Expr, Schema, Sources, Span}
 use crate::error::Result;
 use crate::{Workdir, codes, files};
 
+/// One provider's entry in the lock file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Locked {
+pub struct LockedProvider {
     pub version: Version,
     /// Only for people to read: the configuration's constraints are the ones that count.
     pub constraints: Constraints,
     pub hashes: BTreeSet<String>,
 }
 
-impl Locked {
+impl LockedProvider {
     /// For learning the hashes of other platforms, where the locked ones cannot be the judge.
     pub(crate) fn without_hashes(&self) -> Self {
         Self { hashes: BTreeSet::new(), ..self.clone() }
@@ -29,15 +30,16 @@ impl Locked {
     }
 }
 
+/// The contents of `.terraform.lock.hcl`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LockFile {
-    pub providers: BTreeMap<ProviderAddr, Locked>,
+    pub providers: BTreeMap<ProviderAddr, LockedProvider>,
     /// Its header is then kept, so that the file's owner sees no needless change.
     is_from_terraform: bool,
 }
 
 impl LockFile {
-    /// A folder without the file has an empty one.
+    /// Reads the lock file of a working folder. A folder without the file has an empty one.
     pub fn read(workdir: &Workdir, sources: &Sources) -> Result<Self, Diagnostics> {
         let path = workdir.lock_file();
         let text = files::read_if_present(&path).map_err(|error| {
@@ -51,6 +53,7 @@ impl LockFile {
         })
     }
 
+    /// Reads the text of a lock file. `name` is shown in diagnostics.
     pub fn parse(name: &str, text: &str, sources: &Sources) -> Result<Self, Diagnostics> {
         let mut diagnostics = Diagnostics::new();
         let body = orogen_syntax::parse_file(sources, name, text.as_bytes(), &mut diagnostics);
@@ -70,12 +73,13 @@ impl LockFile {
         diagnostics.into_result(Self { providers, is_from_terraform })
     }
 
+    /// Replaces the lock file of a working folder in one step.
     pub fn write(&self, workdir: &Workdir) -> Result<()> {
         files::write(&workdir.lock_file(), self.to_string().as_bytes())
     }
 
-    /// The address under which a provider is locked: its own, or else its twin's. If neither is
-    /// locked, its own.
+    /// Gives the address under which a provider is locked: its own, or else its twin's. If neither is locked, it is its
+    /// own.
     pub fn address_of(&self, provider: &ProviderAddr) -> ProviderAddr {
         let is_locked = |address: &ProviderAddr| self.providers.contains_key(address);
         match provider.twin() {
@@ -84,10 +88,12 @@ impl LockFile {
         }
     }
 
-    /// Whether both have the same providers, versions and hashes. The references do not rewrite
-    /// the file for its constraints alone.
+    /// Tells whether both files have the same providers, versions and hashes. Terraform and OpenTofu do not rewrite the
+    /// file for its constraints alone.
     pub fn selects_the_same_as(&self, other: &Self) -> bool {
-        let is_same = |(a, b): (&Locked, &Locked)| a.version == b.version && a.hashes == b.hashes;
+        let is_same = |(a, b): (&LockedProvider, &LockedProvider)| {
+            a.version == b.version && a.hashes == b.hashes
+        };
         self.providers.keys().eq(other.providers.keys())
             && (self.providers.values().zip(other.providers.values())).all(is_same)
     }
@@ -117,7 +123,10 @@ fn read_hash(text: &str) -> Result<String, &'static str> {
     }
 }
 
-fn read_entry(block: &Block, diagnostics: &mut Diagnostics) -> Option<(ProviderAddr, Locked)> {
+fn read_entry(
+    block: &Block,
+    diagnostics: &mut Diagnostics,
+) -> Option<(ProviderAddr, LockedProvider)> {
     let schema =
         Schema { required: &["version"], optional: &["constraints", "hashes"], blocks: &[] };
     let content = block.body.content(&schema, diagnostics);
@@ -136,11 +145,12 @@ fn read_entry(block: &Block, diagnostics: &mut Diagnostics) -> Option<(ProviderA
     let hashes = (hashes.unwrap_or_default().iter())
         .filter_map(|expr| diagnostics.ok(read_text(expr, read_hash)))
         .collect();
-    let locked = Locked { version: version?, constraints: constraints.unwrap_or_default(), hashes };
+    let locked =
+        LockedProvider { version: version?, constraints: constraints.unwrap_or_default(), hashes };
     Some((provider?, locked))
 }
 
-/// Byte for byte as the references write it, so that a team using several tools sees no churn.
+/// Byte for byte as Terraform and OpenTofu write it, so that a team using several tools sees no churn.
 impl fmt::Display for LockFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tool = if self.is_from_terraform { "terraform" } else { "tofu" };

@@ -14,5 +14,5 @@ mod store;
 
 pub use installed::Package;
 pub use installer::ProviderInstaller;
-pub use lock_file::{LockFile, Locked};
+pub use lock_file::{LockFile, LockedProvider};
 pub use requirements::{Requirement, Requirements};

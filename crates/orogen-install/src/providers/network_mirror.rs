@@ -10,7 +10,7 @@ use crate::error::{Result, fail};
 use crate::net::{Answer, Network, as_folder, join, parse_url};
 use crate::{Platform, redact};
 
-/// `index.json`
+/// A mirror's `index.json`, which lists a provider's versions.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Index {
     pub versions: BTreeMap<String, Empty>,
@@ -19,12 +19,13 @@ pub(super) struct Index {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Empty {}
 
-/// `VERSION.json`, with an archive for each platform.
+/// A mirror's `VERSION.json`, which has an archive for each platform.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Release {
     pub archives: BTreeMap<String, Archive>,
 }
 
+/// The address and the hashes of one archive in a mirror.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Archive {
     pub hashes: Option<Vec<String>>,

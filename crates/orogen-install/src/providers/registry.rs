@@ -9,6 +9,7 @@ use crate::error::{Result, fail};
 use crate::net::{Answer, join};
 use crate::{Platform, Session, codes};
 
+/// A registry's answer about the versions of a provider.
 #[derive(Deserialize)]
 struct Listing {
     versions: Option<Vec<Release>>,
@@ -20,6 +21,7 @@ struct Release {
     version: String,
 }
 
+/// A registry's answer about one package and its signature.
 #[derive(Deserialize)]
 struct Download {
     protocols: Option<Vec<String>>,

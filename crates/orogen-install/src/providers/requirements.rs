@@ -7,7 +7,7 @@ use orogen_addr::{Constraints, ProviderAddr, Version};
 use super::LockFile;
 use crate::error::{Result, fail};
 
-/// All that is asked of one provider.
+/// The version constraints on one provider, and where each was written.
 #[derive(Clone, Debug, Default)]
 pub struct Requirement {
     pub constraints: Constraints,
@@ -32,7 +32,7 @@ impl Requirement {
     }
 }
 
-/// Providers under the addresses that they are, or will be, locked under. None is built in.
+/// The providers that a project needs, under the addresses that they are or will be locked under. None is built in.
 #[derive(Clone, Debug)]
 pub struct Requirements<'a> {
     lock: &'a LockFile,
@@ -41,7 +41,7 @@ pub struct Requirements<'a> {
 }
 
 impl<'a> Requirements<'a> {
-    /// The `running` providers were started by the user, and are never required.
+    /// Makes an empty set. The `running` providers were started by the user, and are never required.
     pub fn new(lock: &'a LockFile, running: Vec<ProviderAddr>) -> Self {
         Self { lock, running, providers: BTreeMap::new() }
     }

@@ -8,6 +8,7 @@ use pgp::types::KeyDetails;
 
 use crate::error::{Result, fail};
 
+/// The key that signed a list of checksums.
 pub(crate) struct Signer {
     pub key_id: String,
     pub has_expired: bool,

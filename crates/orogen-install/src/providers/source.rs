@@ -11,7 +11,7 @@ use crate::error::{Result, fail};
 use crate::settings::Location;
 use crate::{Platform, Session, folder_mirror, redact};
 
-/// One package that can be had.
+/// One package that a registry or a mirror offers.
 pub(super) struct Offer {
     pub payload: Payload,
     /// Its source says that the package has one of these hashes. Empty if the source does not say.
@@ -22,6 +22,7 @@ pub(super) struct Offer {
     pub assurance: String,
 }
 
+/// The place from which an offered package is taken.
 pub(super) enum Payload {
     Folder(PathBuf),
     Archive(PathBuf),

@@ -8,17 +8,19 @@ use tempfile::TempDir;
 
 use super::hash::Hasher;
 use super::installed::package_dir;
-use crate::error::{Attempt, Result};
-use crate::files::{self, Staged};
+use crate::error::{IoContext, Result};
+use crate::files::{self, StagedPath};
 use crate::{Platform, Settings, Workdir};
 
-pub(super) struct Store {
+/// The cache of unpacked providers.
+pub(super) struct ProviderCache {
     root: PathBuf,
-    kind: Kind,
+    kind: CacheOwner,
 }
 
-enum Kind {
-    /// `TF_PLUGIN_CACHE_DIR`, which the references share and link to.
+/// The owner of a cache, which decides how its packages reach a working folder.
+enum CacheOwner {
+    /// `TF_PLUGIN_CACHE_DIR`, which Terraform and OpenTofu share and link to.
     Chosen,
     Own,
     /// For one run, when no cache can be written.
@@ -27,12 +29,12 @@ enum Kind {
     },
 }
 
-impl Store {
+impl ProviderCache {
     pub fn open(settings: &Settings, workdir: &Workdir) -> Result<Self> {
         let own = settings.environment.cache_dir();
         let candidates = [
-            (settings.plugin_cache_dir.clone(), Kind::Chosen),
-            (own.map(|dir| dir.join("providers-v1")), Kind::Own),
+            (settings.plugin_cache_dir.clone(), CacheOwner::Chosen),
+            (own.map(|dir| dir.join("providers-v1")), CacheOwner::Own),
         ];
         for (root, kind) in candidates {
             if let Some(root) = root.filter(|root| files::is_writable(root)) {
@@ -42,7 +44,7 @@ impl Store {
         let providers = workdir.providers_dir();
         let dir = tempfile::tempdir_in(files::make_parent(&providers)?);
         let dir = dir.doing("write beside", &providers)?;
-        Ok(Self { root: dir.path().to_owned(), kind: Kind::Temporary { _dir: dir } })
+        Ok(Self { root: dir.path().to_owned(), kind: CacheOwner::Temporary { _dir: dir } })
     }
 
     /// Waits until no other run is working on the package.
@@ -55,7 +57,7 @@ impl Store {
         let dir = package_dir(&self.root, provider, version, platform);
         Ok(Entry {
             _lock: files::lock(&dir)?,
-            is_linked_to: matches!(self.kind, Kind::Chosen),
+            is_linked_to: matches!(self.kind, CacheOwner::Chosen),
             dir,
         })
     }
@@ -103,7 +105,7 @@ impl Entry {
         if self.is_linked_to {
             return files::link(&self.dir, target);
         }
-        let staged = Staged::beside(target)?;
+        let staged = StagedPath::beside(target)?;
         files::copy_tree(&self.dir, &staged.path(), |_| false, &|from, to| hasher.share(from, to))?;
         staged.commit()
     }

@@ -5,6 +5,7 @@
 
 const MAX_DEPTH: usize = 32;
 
+/// A value in a CLI configuration file.
 pub(super) enum Node {
     /// A string, a number or a bool.
     Text(String),
@@ -23,6 +24,7 @@ pub(super) struct Item {
 #[derive(Clone, Copy)]
 pub(super) struct Line(pub usize);
 
+/// A mistake in a CLI configuration file, with its line.
 pub(super) struct Fault {
     pub line: Line,
     pub detail: String,
@@ -80,6 +82,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
     Ok(items)
 }
 
+/// The parser of one CLI configuration file.
 struct Reader<'a> {
     rest: &'a str,
     line: usize,

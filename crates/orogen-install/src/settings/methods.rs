@@ -9,6 +9,7 @@ use super::document::{Fault, Item};
 use crate::folder_mirror;
 use crate::{Environment, Workdir};
 
+/// A place from which providers are installed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
     /// The registry in the provider's own address.
@@ -19,6 +20,7 @@ pub(crate) enum Location {
     Oci,
 }
 
+/// One block inside `provider_installation`: a place, and the providers that it serves.
 #[derive(Clone)]
 pub(crate) struct Method {
     pub location: Location,

@@ -31,7 +31,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads the files that the references read. What is sound is kept beside any errors.
+    /// Reads the files that Terraform and OpenTofu read. What is sound is kept beside any errors.
     pub fn load(environment: Environment) -> (Self, Diagnostics) {
         let mut diagnostics = Diagnostics::new();
         let named = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].map(|name| environment.path(name));
@@ -57,24 +57,24 @@ impl Settings {
         (settings, diagnostics)
     }
 
-    /// The providers that are run from a developer's folder, whatever the lock file says.
+    /// Gives the providers that are run from a developer's folder, whatever the lock file says.
     pub fn dev_overrides(&self) -> &BTreeMap<ProviderAddr, PathBuf> {
         &self.dev_overrides
     }
 
-    /// The same settings, with providers taken from these folders alone.
+    /// Changes the settings so that providers are taken from these folders alone.
     #[must_use]
     pub fn with_local_mirrors(self, dirs: &[PathBuf]) -> Self {
         self.with_locations(dirs.iter().cloned().map(Location::Folder))
     }
 
-    /// The same settings, with providers taken from this network mirror alone.
+    /// Changes the settings so that providers are taken from this network mirror alone.
     #[must_use]
     pub fn with_network_mirror(self, url: &str) -> Self {
         self.with_locations([Location::Network(url.to_owned())])
     }
 
-    /// The same settings, with providers taken from their own registries alone.
+    /// Changes the settings so that providers are taken from their own registries alone.
     #[must_use]
     pub fn without_mirrors(self) -> Self {
         self.with_locations([Location::Registry])
@@ -104,7 +104,7 @@ impl Settings {
         })
     }
 
-    /// The references pass over settings that they do not know, so one file can serve all three.
+    /// Terraform and OpenTofu pass over settings that they do not know, so one file can serve all three.
     fn read_item(&mut self, item: &Item) -> Result<(), Fault> {
         match item.key.as_str() {
             "provider_installation" if self.methods.is_some() => {

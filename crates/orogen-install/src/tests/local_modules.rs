@@ -10,7 +10,7 @@ fn locate(home: &Home, source: &str, version: &str) -> Result<String, String> {
 }
 
 #[test]
-fn the_manifest_is_written_as_the_references_write_it() {
+fn the_manifest_is_written_as_other_tools_write_it() {
     let home = Home::new();
     home.write("project/m/n/main.tf", "");
     std::os::unix::fs::symlink("m", home.path("project/link")).unwrap();
@@ -28,7 +28,7 @@ fn the_manifest_is_written_as_the_references_write_it() {
 }
 
 #[test]
-fn what_the_references_recorded_is_recognised() {
+fn what_other_tools_recorded_is_recognised() {
     // Each source, and what OpenTofu or Terraform records for it.
     for (written, recorded) in [
         ("ns/nm/aws//sub/", "registry.opentofu.org/ns/nm/aws//sub"),

@@ -2,7 +2,7 @@ mod archives;
 mod git;
 mod local_modules;
 mod mirrors;
-mod references;
+mod other_tools;
 mod registries;
 mod remote_modules;
 mod server;

@@ -150,7 +150,7 @@ fn lock_adds_other_platforms_and_installs_nothing() {
 }
 
 /// Mirrors the release into `mirror` in the home folder, and serves that at `/mirror/`. Gives
-/// its address there, which has no port, as the references cannot ask a mirror for one that has.
+/// its address there, which has no port, as Terraform and OpenTofu cannot ask a mirror for one that has.
 pub fn serve_mirror(server: &Server, home: &Home) -> String {
     let mirrored = "mirrored.invalid/acme/toy";
     let (provider, dir) = (server.provider(), home.path("mirror"));

@@ -12,16 +12,17 @@ use orogen_value::Value;
 use parking_lot::Mutex;
 use prost::Message;
 
-use crate::accepted::{Accepted, Digest};
-use crate::package::{Fresh, Package};
+use crate::accepted::{Digest, ValidationCache};
+use crate::package::{Package, SpareProcess};
 use crate::schema::PluginSchema;
 use crate::wire::{self, Method};
 use crate::{codec, runtime};
 
+/// One running instance of a provider plugin.
 pub(crate) struct Client {
     package: Arc<Package>,
     schema: Arc<PluginSchema>,
-    instance: Fresh,
+    instance: SpareProcess,
     /// It was configured or stopped, so nobody else can have its process afterwards.
     is_spent: AtomicBool,
     /// How it was configured. A provider that is configured can check more.
@@ -69,7 +70,12 @@ impl Client {
         })
     }
 
-    async fn validate(&self, accepted: &Accepted, method: Method, frame: Bytes) -> Vec<Problem> {
+    async fn validate(
+        &self,
+        accepted: &ValidationCache,
+        method: Method,
+        frame: Bytes,
+    ) -> Vec<Problem> {
         let request = self.settings.lock().then(method.name(), &frame);
         accepted.or_ask(request, checking(self.send(method, frame))).await
     }

@@ -16,7 +16,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
 use super::START_TIMEOUT;
-use super::guard::Guard;
+use super::guard::Watchdog;
 use super::handshake::{Address, Handshake};
 use super::output::Output;
 use crate::channel::Channel;
@@ -29,7 +29,7 @@ const OUTPUT_TIMEOUT: Duration = Duration::from_millis(200);
 /// A socket's path has about 104 bytes, and the plugin adds a name of 17.
 const LONGEST_TEMP_DIR: usize = 64;
 
-/// Ends all children at once. Each holds a receiver until it is reaped.
+/// The handle that ends all plugin processes at once. Each child holds a receiver until it is reaped.
 #[derive(Default)]
 pub(crate) struct Supervisor(watch::Sender<bool>);
 
@@ -68,7 +68,7 @@ impl Child {
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         let own_group = isolate(&mut command);
-        let mut guard = Guard::start(folder.path()).ok();
+        let mut guard = Watchdog::start(folder.path()).ok();
         let mut process = spawn_when_free(&mut command).await.map_err(|error| {
             let program = command.as_std().get_program().display();
             format!(

@@ -12,12 +12,12 @@ const SCRIPT: &str =
 
 /// A sleeping shell. Unlike Linux's parent-death signal, it works on every Unix, reaches the
 /// plugin's children, and removes the socket folder. Dropping the guard dismisses it.
-pub(super) struct Guard {
+pub(super) struct Watchdog {
     shell: Child,
     input: PipeWriter,
 }
 
-impl Guard {
+impl Watchdog {
     /// Fails where there is no `/bin/sh`.
     pub fn start(socket_folder: &Path) -> std::io::Result<Self> {
         let (reader, input) = std::io::pipe()?;
@@ -38,7 +38,7 @@ impl Guard {
     }
 }
 
-impl Drop for Guard {
+impl Drop for Watchdog {
     fn drop(&mut self) {
         if self.shell.kill().is_ok() {
             let _ = self.shell.wait();

@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::wire::Protocol;
 
+/// The socket on which a plugin listens.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Address {
     Unix(PathBuf),
@@ -29,6 +30,7 @@ impl Address {
     }
 }
 
+/// The first line that a plugin prints, parsed.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Handshake {
     pub protocol: Protocol,

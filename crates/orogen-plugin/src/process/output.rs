@@ -17,15 +17,16 @@ const KEPT_LINE_CHARS: usize = 1000;
 /// The rest of a longer line is dropped.
 const LINE_BYTES: usize = 1 << 20;
 
+/// The last lines that a plugin printed.
 #[derive(Default)]
-struct Kept {
+struct RecentOutput {
     /// The start of a Go panic, which says what happened; what follows may be thousands of lines.
     panic: Vec<String>,
     skipped: bool,
     tail: VecDeque<String>,
 }
 
-impl Kept {
+impl RecentOutput {
     fn push(&mut self, line: &str) {
         let line: String = line.chars().take(KEPT_LINE_CHARS).collect();
         if line.starts_with("panic: ") || line.starts_with("fatal error: ") {
@@ -43,10 +44,11 @@ impl Kept {
     }
 }
 
+/// The collector of what one plugin prints.
 #[derive(Clone)]
 pub(super) struct Output {
     provider: Name,
-    kept: Arc<Mutex<Kept>>,
+    kept: Arc<Mutex<RecentOutput>>,
 }
 
 impl Output {

@@ -15,6 +15,7 @@ use tokio_rustls::TlsConnector;
 
 use super::Socket;
 
+/// The certificate and key that orogen shows to a plugin.
 pub(super) struct ClientIdentity(rcgen::CertifiedKey<rcgen::KeyPair>);
 
 impl ClientIdentity {
@@ -36,7 +37,7 @@ impl ClientIdentity {
     ) -> io::Result<impl Socket + use<>> {
         // Plugins' keys are on the curve P-521, which this provider has and `ring` does not.
         let provider = crypto::aws_lc_rs::default_provider();
-        let verifier = Pinned {
+        let verifier = PinnedKeyVerifier {
             certificate: announced,
             algorithms: provider.signature_verification_algorithms,
         };
@@ -54,14 +55,14 @@ impl ClientIdentity {
     }
 }
 
-/// Trusts the holder of one certificate's key.
+/// A verifier that trusts only the holder of one certificate's key.
 #[derive(Debug)]
-struct Pinned {
+struct PinnedKeyVerifier {
     certificate: Vec<u8>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Pinned {
+impl ServerCertVerifier for PinnedKeyVerifier {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer<'_>,

@@ -10,10 +10,12 @@ use russh::keys::PublicKey;
 /// machine behind each bastion.
 pub(super) type Route = Vec<(String, u16)>;
 
+/// The host keys that this run has seen.
 #[derive(Default)]
-pub(crate) struct KnownHosts(Mutex<HashMap<Route, Known>>);
+pub(crate) struct KnownHosts(Mutex<HashMap<Route, KnownKey>>);
 
-struct Known {
+/// The key that one host showed first.
+struct KnownKey {
     key: PublicKey,
     /// An object has been destroyed since the key was seen, and it may have been this machine.
     may_be_gone: bool,
@@ -27,13 +29,13 @@ impl KnownHosts {
     /// Remembers `key`. False if another connection has seen a different one first.
     pub(super) fn learn(&self, route: Route, key: &PublicKey) -> bool {
         let mut hosts = self.hosts();
-        let known = hosts.entry(route).or_insert(Known { key: key.clone(), may_be_gone: false });
+        let known = hosts.entry(route).or_insert(KnownKey { key: key.clone(), may_be_gone: false });
         known.key.key_data() == key.key_data()
     }
 
     /// Remembers a key that the configuration vouches for, in place of any other.
     pub(super) fn trust(&self, route: Route, key: PublicKey) {
-        self.hosts().insert(route, Known { key, may_be_gone: false });
+        self.hosts().insert(route, KnownKey { key, may_be_gone: false });
     }
 
     /// A replaced machine may come back at its address with a new key. Nothing says which object is
@@ -46,7 +48,7 @@ impl KnownHosts {
         }
     }
 
-    fn hosts(&self) -> MutexGuard<'_, HashMap<Route, Known>> {
+    fn hosts(&self) -> MutexGuard<'_, HashMap<Route, KnownKey>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -19,8 +19,8 @@ use tokio::net::UnixStream;
 use super::settings::{Endpoint, Settings};
 use super::{KnownHosts, Outcome};
 
-/// Answers what the server asks of us.
-pub(super) struct Guard {
+/// The handler that checks a server's key and answers its other requests.
+pub(super) struct ServerChecker {
     host: String,
     /// Those that are configured, or else the one that this host showed first. With none, any will do.
     host_keys: Vec<PublicKey>,
@@ -28,7 +28,7 @@ pub(super) struct Guard {
     forwarded_agent: Option<PathBuf>,
 }
 
-impl client::Handler for Guard {
+impl client::Handler for ServerChecker {
     type Error = russh::Error;
 
     async fn check_server_key(
@@ -76,7 +76,7 @@ pub(super) async fn log_in(
     endpoint: &Endpoint,
     settings: &Settings,
     hosts: &KnownHosts,
-) -> Outcome<Handle<Guard>> {
+) -> Outcome<Handle<ServerChecker>> {
     let Endpoint { host, user, .. } = endpoint;
     let is_target = std::ptr::eq(endpoint, &settings.target);
     let (route, is_configured) = (settings.route(is_target), !endpoint.host_keys.is_empty());
@@ -91,7 +91,7 @@ pub(super) async fn log_in(
         ..client::Config::default()
     };
     let shown_key = Arc::new(OnceLock::new());
-    let guard = Guard {
+    let guard = ServerChecker {
         host: host.clone(),
         host_keys,
         shown_key: shown_key.clone(),
@@ -135,14 +135,14 @@ fn preferring(host_keys: &[PublicKey]) -> Preferred {
     preferred
 }
 
-async fn rsa_hash(session: &Handle<Guard>, key: &PublicKey) -> Outcome<Option<HashAlg>> {
+async fn rsa_hash(session: &Handle<ServerChecker>, key: &PublicKey) -> Outcome<Option<HashAlg>> {
     if !key.algorithm().is_rsa() {
         return Ok(None);
     }
     Ok(session.best_supported_rsa_hash().await?.flatten())
 }
 
-async fn with_key(session: &mut Handle<Guard>, endpoint: &Endpoint) -> Outcome<bool> {
+async fn with_key(session: &mut Handle<ServerChecker>, endpoint: &Endpoint) -> Outcome<bool> {
     let Some(key) = &endpoint.key else {
         return Ok(false);
     };
@@ -156,7 +156,7 @@ async fn with_key(session: &mut Handle<Guard>, endpoint: &Endpoint) -> Outcome<b
     Ok(result?.success())
 }
 
-async fn with_password(session: &mut Handle<Guard>, endpoint: &Endpoint) -> Outcome<bool> {
+async fn with_password(session: &mut Handle<ServerChecker>, endpoint: &Endpoint) -> Outcome<bool> {
     let (user, Some(password)) = (&endpoint.user, &endpoint.password) else {
         return Ok(false);
     };
@@ -171,7 +171,11 @@ async fn with_password(session: &mut Handle<Guard>, endpoint: &Endpoint) -> Outc
     Ok(matches!(reply, KeyboardInteractiveAuthResponse::Success))
 }
 
-async fn with_agent(session: &mut Handle<Guard>, user: &str, settings: &Settings) -> Outcome<bool> {
+async fn with_agent(
+    session: &mut Handle<ServerChecker>,
+    user: &str,
+    settings: &Settings,
+) -> Outcome<bool> {
     let Some(socket) = &settings.agent else {
         return Ok(false);
     };

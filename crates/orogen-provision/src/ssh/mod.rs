@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::transcript::{Printer, Transcript};
 pub(crate) use known_hosts::KnownHosts;
-use login::{Guard, log_in};
+use login::{ServerChecker, log_in};
 pub(crate) use settings::Settings;
 use settings::{Endpoint, Proxy};
 
@@ -28,11 +28,12 @@ pub(crate) type Outcome<T> = Result<T, Box<dyn Error>>;
 const DIAL_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
+/// An open SSH connection to the target machine.
 pub(crate) struct Connection<'a> {
     settings: &'a Settings,
-    session: Handle<Guard>,
+    session: Handle<ServerChecker>,
     /// Carries `session`.
-    _bastion: Option<Handle<Guard>>,
+    _bastion: Option<Handle<ServerChecker>>,
 }
 
 impl<'a> Connection<'a> {

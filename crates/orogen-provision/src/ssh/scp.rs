@@ -10,7 +10,7 @@ use russh::{Channel, ChannelMsg};
 
 use super::{Connection, Outcome, await_exit};
 
-/// As in the references, a copy does not keep the mode of its source.
+/// As in Terraform and OpenTofu, a copy does not keep the mode of its source.
 const FILE_MODE: &str = "0644";
 const SCRIPT_MODE: &str = "0700";
 const FOLDER_MODE: &str = "0755";
@@ -66,12 +66,12 @@ impl Connection<'_> {
         sink.finish().await
     }
 
-    async fn sink(&self, flags: &str, path: &str) -> Outcome<Sink> {
+    async fn sink(&self, flags: &str, path: &str) -> Outcome<ScpReceiver> {
         let channel = self.session.channel_open_session().await?;
         let prefix = if path.starts_with('-') { "./" } else { "" };
         let path = self.settings.quote(&format!("{prefix}{path}"));
         channel.exec(true, format!("scp {flags} {path}")).await?;
-        let mut sink = Sink(channel);
+        let mut sink = ScpReceiver(channel);
         sink.confirmation().await?;
         Ok(sink)
     }
@@ -83,9 +83,9 @@ fn open(path: &Path) -> Outcome<(u64, fs::File)> {
 }
 
 /// The receiving `scp`. It confirms each step with a zero byte, or refuses it with a line of text.
-struct Sink(Channel<Msg>);
+struct ScpReceiver(Channel<Msg>);
 
-impl Sink {
+impl ScpReceiver {
     async fn confirmation(&mut self) -> Outcome<()> {
         let (mut reply, mut complaints) = (Vec::new(), Vec::new());
         while !reply.ends_with(b"\n") {

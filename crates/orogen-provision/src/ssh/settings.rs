@@ -13,6 +13,7 @@ use crate::arguments::text;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
+/// A checked `connection` block, with its defaults filled in.
 pub(crate) struct Settings {
     pub target: Endpoint,
     pub bastion: Option<Endpoint>,

@@ -2,7 +2,7 @@
 
 use super::signature::sign_call;
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Expiring, Keys, Metadata};
+use crate::remote::credentials::{Expiring, Keys, MetadataService};
 use crate::remote::wire::{Client, Json, Request};
 use crate::remote::{Config, Result};
 
@@ -70,7 +70,7 @@ pub fn credentials(config: &Config, client: &Client) -> Result<Expiring<Keys>> {
 }
 
 fn of_instance(config: &Config, role: &str) -> Result<Expiring<Keys>> {
-    let service = Metadata::new(config, None, "100.100.100.200")?;
+    let service = MetadataService::new(config, None, "100.100.100.200")?;
     let request = service
         .request("PUT", "latest/api/token")
         .header("x-aliyun-ecs-metadata-token-ttl-seconds", "300");

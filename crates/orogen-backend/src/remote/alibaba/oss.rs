@@ -12,20 +12,21 @@ use super::tablestore::Tablestore;
 use crate::LockInfo;
 use crate::remote::bucket::{self, Bucket, Object};
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Keys, Renewing};
-use crate::remote::lock_object::{LockObject, LockingBucket, Over};
+use crate::remote::credentials::{Keys, RenewingCredentials};
+use crate::remote::lock_object::{LockObject, LockingBucket, UploadCondition};
 use crate::remote::locks::Locks;
 use crate::remote::names;
 use crate::remote::place::Locking;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, md5};
 use crate::remote::wire::{Client, Reply, Request};
-use crate::remote::{Attempt, Config, Holder, Place, Result, Service};
+use crate::remote::{Config, Holder, LockAttempt, Place, Result, Service};
 
+/// A client of one bucket in Alibaba Cloud's Object Storage Service.
 struct Oss {
     config: Config,
     client: Client,
-    keys: Arc<Renewing<Keys>>,
+    keys: Arc<RenewingCredentials<Keys>>,
     url: Url,
     name: String,
     /// New accounts may use only version 4 of the signature, which needs this.
@@ -47,7 +48,7 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
     let service = endpoint("the region or endpoint", &host)?;
     let client = config.client(&Tls::default())?;
     let source = (config.clone(), client.clone());
-    let keys = Arc::new(Renewing::new(move || credentials(&source.0, &source.1)));
+    let keys = Arc::new(RenewingCredentials::new(move || credentials(&source.0, &source.1)));
     let table = config.text("tablestore_table").map(|table| -> Result<Arc<dyn Table>> {
         let url = endpoint(
             "the setting \"tablestore_endpoint\"",
@@ -137,8 +138,8 @@ impl Oss {
 
 impl LockingBucket for Oss {
     /// OSS cannot make a write depend on a version.
-    fn lock_upload(&self, key: &str, record: &[u8], over: Over<'_>) -> Request {
-        let only_new = matches!(over, Over::Nothing).then_some("true");
+    fn lock_upload(&self, key: &str, record: &[u8], over: UploadCondition<'_>) -> Request {
+        let only_new = matches!(over, UploadCondition::Nothing).then_some("true");
         self.upload(key, record).header_if("x-oss-forbid-overwrite", only_new)
     }
 }
@@ -160,16 +161,17 @@ impl Service for Arc<Oss> {
             is_required: false,
         });
         let locks = Locks { object: lock, rows: rows.clone() };
-        Ok(Box::new(State { object: Object::new(self, key, rows), locks }))
+        Ok(Box::new(OssState { object: Object::new(self, key, rows), locks }))
     }
 }
 
-struct State {
+/// One workspace's object in OSS, with its locks.
+struct OssState {
     object: Object<Oss>,
     locks: Locks<Oss>,
 }
 
-impl Place for State {
+impl Place for OssState {
     fn location(&self) -> String {
         format!("oss://{}/{}", self.object.bucket.name, self.object.key)
     }
@@ -203,7 +205,7 @@ impl Place for State {
         self.locks.locking()
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         self.locks.acquire(info)
     }
 

@@ -7,7 +7,7 @@ use reqwest::Url;
 
 use super::plain_buffer;
 use super::signature::sign_tablestore;
-use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::credentials::{Keys, RenewingCredentials};
 use crate::remote::table::Table;
 use crate::remote::wire::{Client, Request};
 use crate::remote::{Fault, Result};
@@ -27,9 +27,9 @@ const PASSING: [&str; 7] = [
     "OTSTableNotReady",
 ];
 
-/// `PutRow` and `DeleteRow`.
+/// The request of both `PutRow` and `DeleteRow`.
 #[derive(Message)]
-struct Change {
+struct RowChange {
     #[prost(string, tag = "1")]
     table: String,
     #[prost(bytes, tag = "2")]
@@ -38,12 +38,14 @@ struct Change {
     condition: Condition,
 }
 
+/// The condition under which a row is changed.
 #[derive(Message)]
 struct Condition {
     #[prost(int32, required, tag = "1")]
     existence: i32,
 }
 
+/// The request of `GetRow`.
 #[derive(Message)]
 struct GetRow {
     #[prost(string, tag = "1")]
@@ -54,23 +56,26 @@ struct GetRow {
     max_versions: i32,
 }
 
+/// The response of `GetRow`.
 #[derive(Message)]
-struct Found {
+struct GetRowResponse {
     #[prost(bytes, tag = "2")]
     row: Vec<u8>,
 }
 
+/// The body of an error from Tablestore.
 #[derive(Message)]
-struct Refusal {
+struct ErrorBody {
     #[prost(string, tag = "1")]
     code: String,
     #[prost(string, tag = "2")]
     message: String,
 }
 
+/// A client of the table that holds the locks of an `oss` backend.
 pub struct Tablestore {
     pub client: Client,
-    pub keys: Arc<Renewing<Keys>>,
+    pub keys: Arc<RenewingCredentials<Keys>>,
     pub url: Url,
     pub instance: String,
     pub table: String,
@@ -87,7 +92,7 @@ impl Tablestore {
             if reply.is_ok() {
                 return Ok(Some(reply.body));
             }
-            let Refusal { code, message } = Refusal::decode(&*reply.body).unwrap_or_default();
+            let ErrorBody { code, message } = ErrorBody::decode(&*reply.body).unwrap_or_default();
             match reply.fault_with(&code, &message) {
                 _ if code == "OTSConditionCheckFail" => Ok(None),
                 Fault::Denied { reason, .. } | Fault::Final(reason)
@@ -104,7 +109,7 @@ impl Tablestore {
         Ok(self
             .call(
                 action,
-                &Change { table: self.table.clone(), row, condition: Condition { existence } },
+                &RowChange { table: self.table.clone(), row, condition: Condition { existence } },
             )?
             .is_some())
     }
@@ -118,8 +123,9 @@ impl Table for Tablestore {
             key: plain_buffer::encode((KEY, id), None, false),
             max_versions: 1,
         };
-        let Found { row } = Found::decode(&*self.call("GetRow", &get)?.unwrap_or_default())
-            .map_err(|_| MALFORMED)?;
+        let GetRowResponse { row } =
+            GetRowResponse::decode(&*self.call("GetRow", &get)?.unwrap_or_default())
+                .map_err(|_| MALFORMED)?;
         Ok((!row.is_empty())
             .then(|| plain_buffer::decode(&row, column).ok_or(MALFORMED))
             .transpose()?)

@@ -10,6 +10,7 @@ use crate::remote::credentials::Keys;
 use crate::remote::wire::{Client, Reply, Request};
 use crate::remote::{Config, Result};
 
+/// The addresses of AWS's services, and the client that reaches them.
 pub struct Account {
     pub config: Config,
     pub client: Client,

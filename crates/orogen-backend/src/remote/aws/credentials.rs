@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use super::account::Account;
 use super::profile::{Profiles, Section};
-use crate::remote::credentials::{Expiring, Keys, Metadata, from_program, none_found};
+use crate::remote::credentials::{Expiring, Keys, MetadataService, from_program, none_found};
 use crate::remote::wire::Request;
 use crate::remote::{Config, Result};
 
@@ -258,7 +258,7 @@ impl Account {
         if relative.or(full).is_none() {
             return Ok(None);
         }
-        let service = Metadata::new(config, full, "169.254.170.2")?;
+        let service = MetadataService::new(config, full, "169.254.170.2")?;
         let url = service.url.join(relative.unwrap_or_default());
         let url = url.map_err(|_| "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI is not a path")?;
         let token = match config.variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE") {
@@ -278,7 +278,8 @@ impl Account {
         let mode = config.text("ec2_metadata_service_endpoint_mode").unwrap_or_default();
         let usual =
             if mode.eq_ignore_ascii_case("IPv6") { "[fd00:ec2::254]" } else { "169.254.169.254" };
-        let service = Metadata::new(config, config.text("ec2_metadata_service_endpoint"), usual)?;
+        let service =
+            MetadataService::new(config, config.text("ec2_metadata_service_endpoint"), usual)?;
         let request = service.request("PUT", "latest/api/token");
         // In a container the token's reply may not get through, where the older protocol still does.
         let token =

@@ -10,6 +10,7 @@ use crate::remote::Result;
 use crate::remote::table::Table;
 use crate::remote::wire::{Json, Request};
 
+/// A client of the table that holds the locks of an `s3` backend.
 pub struct DynamoDb {
     pub session: Arc<Session>,
     pub url: Url,

@@ -10,21 +10,21 @@ use super::account::Account;
 use super::dynamodb::DynamoDb;
 use super::signature::sign;
 use crate::remote::bucket::{self, Bucket, Object};
-use crate::remote::credentials::{Keys, Renewing};
-use crate::remote::lock_object::{LockObject, LockingBucket, Over};
+use crate::remote::credentials::{Keys, RenewingCredentials};
+use crate::remote::lock_object::{LockObject, LockingBucket, UploadCondition};
 use crate::remote::locks::Locks;
 use crate::remote::names;
 use crate::remote::place::Locking;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, customer_key, form, md5, sha256};
 use crate::remote::wire::{Reply, Request};
-use crate::remote::{Attempt, Config, DEFAULT_RETRIES, Fault, Holder, Place, Result, Service};
+use crate::remote::{Config, DEFAULT_RETRIES, Fault, Holder, LockAttempt, Place, Result, Service};
 use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 /// An account with its credentials.
 pub struct Session {
     account: Arc<Account>,
-    keys: Renewing<Keys>,
+    keys: RenewingCredentials<Keys>,
 }
 
 impl Session {
@@ -34,6 +34,7 @@ impl Session {
     }
 }
 
+/// A client of one S3 bucket.
 struct S3 {
     session: Arc<Session>,
     config: Config,
@@ -78,7 +79,7 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
         || config.is_on("force_path_style")
         || !name.chars().all(fits_host);
     let source = account.clone();
-    let keys = Renewing::new(move || source.credentials());
+    let keys = RenewingCredentials::new(move || source.credentials());
     let session = Arc::new(Session { account: account.clone(), keys });
     let table = config.text("dynamodb_table").map(|table| -> Result<Arc<dyn Table>> {
         let url = account.endpoint("dynamodb", &account.region)?;
@@ -134,12 +135,12 @@ impl Bucket for S3 {
 }
 
 impl LockingBucket for S3 {
-    fn lock_upload(&self, key: &str, record: &[u8], over: Over<'_>) -> Request {
+    fn lock_upload(&self, key: &str, record: &[u8], over: UploadCondition<'_>) -> Request {
         let upload = self.upload(key, record, "lock_tags");
         match over {
-            Over::Nothing => upload.header("if-none-match", "*"),
-            Over::Version(etag) => upload.header("if-match", etag),
-            Over::Anything => upload,
+            UploadCondition::Nothing => upload.header("if-none-match", "*"),
+            UploadCondition::Version(etag) => upload.header("if-match", etag),
+            UploadCondition::Anything => upload,
         }
     }
 }
@@ -190,7 +191,7 @@ impl Service for Arc<S3> {
             path: path.clone(),
             is_required: asked.is_some(),
         });
-        Ok(Box::new(State {
+        Ok(Box::new(S3State {
             locks: Locks { object: lock, rows: rows.clone() },
             object: Object::new(self, key, rows),
             path,
@@ -203,7 +204,8 @@ impl Service for Arc<S3> {
     }
 }
 
-struct State {
+/// One workspace's object in S3, with its locks.
+struct S3State {
     object: Object<S3>,
     /// `bucket/key`.
     path: String,
@@ -212,7 +214,7 @@ struct State {
     conditional: bool,
 }
 
-impl Place for State {
+impl Place for S3State {
     fn location(&self) -> String {
         format!("s3://{}{}", self.path, self.object.bucket.elsewhere)
     }
@@ -265,7 +267,7 @@ impl Place for State {
         self.locks.locking()
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         self.locks.acquire(info)
     }
 

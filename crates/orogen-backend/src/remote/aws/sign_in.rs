@@ -18,8 +18,8 @@ use crate::remote::{Config, Fault, Result};
 
 const KEYS: [&str; 4] = ["/accessKeyId", "/secretAccessKey", "/sessionToken", "/expiresAt"];
 
-/// A session's file, which AWS's own programs share.
-struct Cached<'a> {
+/// The file in which a session is cached. AWS's own programs share it.
+struct SessionFile<'a> {
     config: &'a Config,
     path: String,
     json: Json,
@@ -27,7 +27,7 @@ struct Cached<'a> {
     command: &'static str,
 }
 
-impl<'a> Cached<'a> {
+impl<'a> SessionFile<'a> {
     fn read(config: &'a Config, path: String, command: &'static str) -> Result<Self> {
         let text = config.read_if_present(&path)?;
         let text =
@@ -81,7 +81,7 @@ impl Account {
         };
         let name = session_name.map_or_else(|| get("sso_start_url"), Ok)?;
         let path = format!("~/.aws/sso/cache/{}.json", hex(sha1(name)));
-        let cached = Cached::read(&self.config, path, "aws sso login")?;
+        let cached = SessionFile::read(&self.config, path, "aws sso login")?;
         let region = get("sso_region")?;
         let request = Request::new("GET", &self.endpoint("sso", region)?)
             .path("federation/credentials")
@@ -94,7 +94,7 @@ impl Account {
         Ok(Expiring::at(keys, milliseconds.map(|it| (it / 1000).to_string())))
     }
 
-    fn sso_token(&self, mut cached: Cached<'_>, region: &str) -> Result<String> {
+    fn sso_token(&self, mut cached: SessionFile<'_>, region: &str) -> Result<String> {
         let old = &cached.json;
         let token = Expiring::at(old.text("/accessToken")?, old.optional("/expiresAt"));
         if token.lasts(SignedDuration::ZERO) {
@@ -120,7 +120,7 @@ impl Account {
         let folder = self.config.variable("AWS_LOGIN_CACHE_DIRECTORY");
         let path =
             format!("{}/{}.json", folder.unwrap_or("~/.aws/login/cache"), hex(sha256(session)));
-        let mut cached = Cached::read(&self.config, path, "aws login")?;
+        let mut cached = SessionFile::read(&self.config, path, "aws login")?;
         let old = &cached.json;
         let keys = Keys::from_json(&old.at("/accessToken"), KEYS)?;
         if keys.lasts(MARGIN) {

@@ -9,15 +9,17 @@ use crate::remote::wire::codec::{base64, from_base64, hmac_sha256, http_date};
 use crate::remote::wire::{Client, Json, Request};
 use crate::remote::{Config, Result};
 
+/// A client of one storage account.
 #[derive(Clone)]
 pub struct Account {
     name: String,
     pub url: Url,
-    proof: Proof,
+    proof: Authorization,
 }
 
+/// The credential that authorizes requests to a storage account.
 #[derive(Clone)]
-enum Proof {
+enum Authorization {
     Key(Vec<u8>),
     Signature(String),
     Token(String),
@@ -43,14 +45,17 @@ impl Account {
         let (name, cloud) =
             (config.required("storage_account_name")?, &Cloud::chosen(config, client)?);
         let identity = Identity { config, client, cloud };
-        let key =
-            |key: &str| from_base64(key, "the account's key").map(|key| (Proof::Key(key), None));
+        let key = |key: &str| {
+            from_base64(key, "the account's key").map(|key| (Authorization::Key(key), None))
+        };
         let (proof, until) = match (config.text("access_key"), config.text("sas_token")) {
             (Some(given), _) => key(given)?,
-            (None, Some(query)) => (Proof::Signature(query.trim_start_matches('?').into()), None),
+            (None, Some(query)) => {
+                (Authorization::Signature(query.trim_start_matches('?').into()), None)
+            }
             (None, None) if config.is_on("use_azuread_auth") => {
                 let token = identity.token("https://storage.azure.com/")?;
-                (Proof::Token(token.value), token.until)
+                (Authorization::Token(token.value), token.until)
             }
             (None, None) => key(&manage(&identity, "POST", "/listKeys")?.text("/keys/0/value")?)?,
         };
@@ -66,13 +71,13 @@ impl Account {
         let mut request =
             request.header("x-ms-date", http_date()).header("x-ms-version", "2021-08-06");
         match &self.proof {
-            Proof::Token(token) => request.bearer(token),
-            Proof::Signature(signature) => {
+            Authorization::Token(token) => request.bearer(token),
+            Authorization::Signature(signature) => {
                 let own = request.url.query().map(|query| format!("{query}&")).unwrap_or_default();
                 request.url.set_query(Some(&(own + signature)));
                 request
             }
-            Proof::Key(key) => {
+            Authorization::Key(key) => {
                 let signature = base64(hmac_sha256(key, &self.text_to_sign(&request)));
                 request.header("authorization", format!("SharedKey {}:{signature}", self.name))
             }

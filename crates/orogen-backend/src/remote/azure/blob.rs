@@ -9,19 +9,20 @@ use std::time::Duration;
 use orogen_http::Tls;
 
 use super::account::Account;
-use crate::remote::credentials::Renewing;
+use crate::remote::credentials::RenewingCredentials;
 use crate::remote::names::check_key;
 use crate::remote::wire::codec::{base64, escape, from_base64, md5};
 use crate::remote::wire::{Client, Reply, Request};
-use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
+use crate::remote::{Config, Fault, Holder, LockAttempt, Place, Result, Service};
 use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 const ENTRY: &str = "x-ms-meta-terraformlockid";
 const LEASE_ID: &str = "x-ms-lease-id";
 
+/// The container that holds a blob for each workspace.
 struct Container {
     client: Client,
-    account: Renewing<Account>,
+    account: RenewingCredentials<Account>,
     account_name: String,
     name: String,
     key: String,
@@ -39,7 +40,7 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
         key: config.required("key")?.into(),
         keeps_snapshots: config.is_on("snapshot"),
         client: client.clone(),
-        account: Renewing::new(move || Account::open(&config, &client)),
+        account: RenewingCredentials::new(move || Account::open(&config, &client)),
     })))
 }
 
@@ -91,6 +92,7 @@ impl Service for Arc<Container> {
     }
 }
 
+/// One workspace's blob.
 struct Blob {
     container: Arc<Container>,
     name: String,
@@ -99,6 +101,7 @@ struct Blob {
     lease: Option<String>,
 }
 
+/// The properties that Azure reports for a blob.
 struct Properties {
     etag: String,
     /// A write drops whatever of these it does not repeat.
@@ -250,7 +253,7 @@ impl Place for Blob {
         Ok(())
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         let mut found = self.properties()?;
         if found.is_none() {
             let reply = self.upload(&[], None)?;
@@ -265,7 +268,7 @@ impl Place for Blob {
                 Some(base64(info.at(format!("{}/{}", self.container.name, self.name)).encode())),
             )?,
             Some(found) if found.entry().handle != info.id => {
-                return Ok(Attempt::Busy(Some(found.entry())));
+                return Ok(LockAttempt::Busy(Some(found.entry())));
             }
             // If a try whose reply was lost has the lease, asking for it again succeeds.
             found => found.map(|found| found.etag),
@@ -281,9 +284,9 @@ impl Place for Blob {
             && self.act_on_lease("acquire", &lease(version))?
         {
             self.lease = Some(info.id.clone());
-            return Ok(Attempt::Taken);
+            return Ok(LockAttempt::Taken);
         }
-        Ok(Attempt::Busy(self.holder()?.filter(|holder| holder.handle != info.id)))
+        Ok(LockAttempt::Busy(self.holder()?.filter(|holder| holder.handle != info.id)))
     }
 
     fn holder(&mut self) -> Result<Option<Holder>> {

@@ -10,6 +10,7 @@ use crate::remote::{Config, Result};
 
 const ADVICE: &str = "Set ARM_ACCESS_KEY, or ARM_CLIENT_ID with ARM_CLIENT_SECRET or ARM_USE_OIDC, or run `az login`";
 
+/// The addresses of one of Azure's clouds.
 pub struct Cloud {
     pub storage_suffix: String,
     pub manager: String,
@@ -70,6 +71,7 @@ impl Cloud {
     }
 }
 
+/// The Entra identity that the settings choose.
 pub struct Identity<'a> {
     pub config: &'a Config,
     pub client: &'a Client,

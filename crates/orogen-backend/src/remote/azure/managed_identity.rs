@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::remote::credentials::{Expiring, Metadata};
+use crate::remote::credentials::{Expiring, MetadataService};
 use crate::remote::wire::{Json, Request};
 use crate::remote::{Config, Result};
 
@@ -12,7 +12,7 @@ const ARC_KEYS: &str = "/var/opt/azcmagent/tokens";
 
 /// `client_id` chooses among the identities that a user has assigned.
 pub fn token(config: &Config, resource: &str, client_id: Option<&str>) -> Result<Expiring<String>> {
-    let asked = Asked { config, resource, client_id };
+    let asked = TokenRequest { config, resource, client_id };
     let (identity, msi) = (config.variable("IDENTITY_ENDPOINT"), config.variable("MSI_ENDPOINT"));
     let is_arc =
         identity.and(config.variable("IMDS_ENDPOINT")).is_some() || Path::new(ARC_AGENT).exists();
@@ -29,16 +29,17 @@ pub fn token(config: &Config, resource: &str, client_id: Option<&str>) -> Result
     Expiring::oauth(&json?)
 }
 
-struct Asked<'a> {
+/// A request for a managed identity's token.
+struct TokenRequest<'a> {
     config: &'a Config,
     resource: &'a str,
     client_id: Option<&'a str>,
 }
 
-impl Asked<'_> {
+impl TokenRequest<'_> {
     /// Without an address, it is the instance metadata service.
-    fn start(&self, address: Option<&str>, version: &str) -> Result<(Metadata, Request)> {
-        let service = Metadata::new(self.config, address, "169.254.169.254")?;
+    fn start(&self, address: Option<&str>, version: &str) -> Result<(MetadataService, Request)> {
+        let service = MetadataService::new(self.config, address, "169.254.169.254")?;
         let request = match address {
             Some(_) => Request::new("GET", &service.url),
             None => service.request("GET", "metadata/identity/oauth2/token"),
@@ -74,7 +75,7 @@ impl Asked<'_> {
                 "Cloud Shell has only its user's identity, so \"client_id\" must not be set".into(),
             );
         }
-        let service = Metadata::new(self.config, address, "")?;
+        let service = MetadataService::new(self.config, address, "")?;
         let request = Request::new("POST", &service.url).form([("resource", self.resource)]);
         service.fetch(request.header("metadata", "true"))?.json()
     }

@@ -6,7 +6,7 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::json;
 
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Expiring, Metadata, none_found};
+use crate::remote::credentials::{Expiring, MetadataService, none_found};
 use crate::remote::wire::codec::{base64, base64_url};
 use crate::remote::wire::{Client, Json, Request};
 use crate::remote::{Config, Result};
@@ -18,7 +18,8 @@ const ADVICE: &str =
 
 type Token = Result<Expiring<String>>;
 
-pub struct Source {
+/// The source of access tokens that the settings choose.
+pub struct TokenSource {
     pub config: Config,
     pub client: Client,
 }
@@ -28,7 +29,7 @@ pub fn is_json(setting: &str) -> bool {
     setting.contains('{')
 }
 
-impl Source {
+impl TokenSource {
     pub fn token(&self) -> Token {
         let (config, own) = (&self.config, self.own_token()?);
         let Some(target) = config.text("impersonate_service_account") else {
@@ -178,7 +179,7 @@ impl Source {
     }
 
     fn of_machine(&self) -> Token {
-        let service = Metadata::new(
+        let service = MetadataService::new(
             &self.config,
             self.config.variable("GCE_METADATA_HOST"),
             "169.254.169.254",

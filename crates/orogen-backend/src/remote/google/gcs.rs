@@ -5,21 +5,22 @@ use std::sync::Arc;
 use orogen_http::Tls;
 use reqwest::Url;
 
-use super::credentials::Source;
+use super::credentials::TokenSource;
 use crate::LockInfo;
 use crate::remote::config::endpoint;
-use crate::remote::credentials::Renewing;
+use crate::remote::credentials::RenewingCredentials;
 use crate::remote::names::join;
 use crate::remote::wire::codec::{base64, customer_key, escape, md5, sha256};
 use crate::remote::wire::{Client, Reply, Request};
-use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
+use crate::remote::{Config, Fault, Holder, LockAttempt, Place, Result, Service};
 
 /// The generation of an object that does not exist.
 const ABSENT: &str = "0";
 
+/// A client of one bucket in Google Cloud Storage.
 struct Bucket {
     client: Client,
-    token: Renewing<String>,
+    token: RenewingCredentials<String>,
     name: String,
     /// Empty, or with a slash at its end.
     prefix: String,
@@ -53,10 +54,10 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
         ]
     });
     let prefix = join(&[config.text("prefix").unwrap_or_default()]);
-    let source = Source { client: config.client(&Tls::default())?, config: config.clone() };
+    let source = TokenSource { client: config.client(&Tls::default())?, config: config.clone() };
     Ok(Box::new(Arc::new(Bucket {
         client: source.client.clone(),
-        token: Renewing::new(move || source.token()),
+        token: RenewingCredentials::new(move || source.token()),
         name: name.into(),
         prefix: if prefix.is_empty() { prefix } else { prefix + "/" },
         objects: url(api_base(api.path())),
@@ -139,18 +140,19 @@ impl Service for Arc<Bucket> {
     fn place(&self, workspace: &str) -> Result<Box<dyn Place>> {
         let [name, lock] =
             ["tfstate", "tflock"].map(|kind| format!("{}{workspace}.{kind}", self.prefix));
-        Ok(Box::new(State { bucket: self.clone(), name, lock, generation: ABSENT.into() }))
+        Ok(Box::new(GcsState { bucket: self.clone(), name, lock, generation: ABSENT.into() }))
     }
 }
 
-struct State {
+/// One workspace's object in Google Cloud Storage, with its lock.
+struct GcsState {
     bucket: Arc<Bucket>,
     name: String,
     lock: String,
     generation: String,
 }
 
-impl Place for State {
+impl Place for GcsState {
     fn location(&self) -> String {
         format!("gs://{}/{}", self.bucket.name, self.name)
     }
@@ -188,12 +190,12 @@ impl Place for State {
         Ok(())
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         let record = info.at(format!("gs://{}/{}", self.bucket.name, self.lock)).encode();
         let reply = self.bucket.send(&self.bucket.upload(&self.lock, record.as_bytes(), ABSENT))?;
         match reply.status {
-            412 => self.holder().map(Attempt::Busy),
-            _ => reply.ok().map(|_| Attempt::Taken),
+            412 => self.holder().map(LockAttempt::Busy),
+            _ => reply.ok().map(|_| LockAttempt::Taken),
         }
     }
 

@@ -9,17 +9,18 @@ use serde_json::{Value, json};
 
 use super::kubeconfig::{self, Section};
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Expiring, Renewing, from_program};
+use crate::remote::credentials::{Expiring, RenewingCredentials, from_program};
 use crate::remote::wire::codec::base64;
 use crate::remote::wire::{Client, Json, Reply, Request};
 use crate::remote::{Config, Result};
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
+/// A client of one Kubernetes API server.
 pub struct Cluster {
     pub url: Url,
     /// The client belongs here because a certificate is a credential too.
-    access: Renewing<(Client, Option<String>)>,
+    access: RenewingCredentials<(Client, Option<String>)>,
 }
 
 impl Cluster {
@@ -42,7 +43,7 @@ impl Cluster {
         let config = config.clone();
         Ok(Self {
             url: endpoint("the cluster's server", &server)?,
-            access: Renewing::new(move || access(&config, &cluster, &user)),
+            access: RenewingCredentials::new(move || access(&config, &cluster, &user)),
         })
     }
 

@@ -12,18 +12,20 @@ use super::cluster::Cluster;
 use crate::LockInfo;
 use crate::remote::wire::codec::{base64, from_base64, gunzip, gzip, hex, md5};
 use crate::remote::wire::{Json, Request};
-use crate::remote::{Attempt, Config, Fault, Holder, Place, Result, Service};
+use crate::remote::{Config, Fault, Holder, LockAttempt, Place, Result, Service};
 
 const PIECE: usize = 1 << 20;
 const LOCK_INFO: &str = "app.terraform.io/lock-info";
 const PENDING_FOR: &str = "orogenPendingFor";
 
+/// A kind of Kubernetes object that this backend uses.
 #[derive(Clone, Copy)]
-enum Resource {
+enum ObjectKind {
     Secret,
     Lease,
 }
 
+/// The namespace that holds the Secrets and Leases of all workspaces.
 struct Namespace {
     cluster: Cluster,
     name: String,
@@ -53,16 +55,16 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
 }
 
 impl Namespace {
-    fn request(&self, method: &str, resource: Resource, name: &str) -> Request {
+    fn request(&self, method: &str, resource: ObjectKind, name: &str) -> Request {
         let (group, plural) = match resource {
-            Resource::Secret => ("api/v1", "secrets"),
-            Resource::Lease => ("apis/coordination.k8s.io/v1", "leases"),
+            ObjectKind::Secret => ("api/v1", "secrets"),
+            ObjectKind::Lease => ("apis/coordination.k8s.io/v1", "leases"),
         };
         let path = format!("{group}/namespaces/{}/{plural}/{name}", self.name);
         Request::new(method, &self.cluster.url).path(path.trim_end_matches('/'))
     }
 
-    fn get(&self, resource: Resource, name: &str) -> Result<Option<Json>> {
+    fn get(&self, resource: ObjectKind, name: &str) -> Result<Option<Json>> {
         let reply = self.cluster.send(&self.request("GET", resource, name))?;
         // Anything but the API server's own "not found" means a wrong address.
         if reply.status == 404 && reply.code() == "NotFound" {
@@ -72,7 +74,7 @@ impl Namespace {
     }
 
     /// Creates the object or, if it has a version, replaces that version. `None` if another got in first.
-    fn store(&self, resource: Resource, object: &Value) -> Result<Option<Json>> {
+    fn store(&self, resource: ObjectKind, object: &Value) -> Result<Option<Json>> {
         let metadata = &object["metadata"];
         let (method, name) =
             match metadata["name"].as_str().filter(|_| metadata["resourceVersion"].is_string()) {
@@ -87,7 +89,7 @@ impl Namespace {
     }
 
     /// Whether there was one.
-    fn delete(&self, resource: Resource, name: &str) -> Result<bool> {
+    fn delete(&self, resource: ObjectKind, name: &str) -> Result<bool> {
         Ok(self.cluster.send(&self.request("DELETE", resource, name))?.found()?.is_some())
     }
 
@@ -95,7 +97,7 @@ impl Namespace {
     fn list(&self, selector: &str) -> Result<Vec<Json>> {
         let only_metadata =
             "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-        let request = self.request("GET", Resource::Secret, "").query("labelSelector", selector);
+        let request = self.request("GET", ObjectKind::Secret, "").query("labelSelector", selector);
         let list = self.cluster.send(&request.header("accept", only_metadata))?.ok()?.json()?;
         Ok(list.items("/items").map(|item| item.at("/metadata")).collect())
     }
@@ -118,7 +120,7 @@ impl Service for Arc<Namespace> {
         }
         let mut labels = self.labels.clone();
         labels.insert("tfstateWorkspace".into(), workspace.into());
-        Ok(Box::new(State {
+        Ok(Box::new(SecretState {
             namespace: self.clone(),
             name,
             labels,
@@ -128,7 +130,8 @@ impl Service for Arc<Namespace> {
     }
 }
 
-struct State {
+/// One workspace's Secrets and Lease.
+struct SecretState {
     namespace: Arc<Namespace>,
     name: String,
     labels: Map<String, Value>,
@@ -168,7 +171,7 @@ fn with_data(mut secret: Value, piece: &[u8]) -> Value {
     secret
 }
 
-impl State {
+impl SecretState {
     fn part_prefix(&self) -> String {
         format!("{}-part", self.name)
     }
@@ -187,7 +190,7 @@ impl State {
         let (mut packed, mut number) = (first.to_vec(), 1);
         while packed.len() == number * PIECE
             && let Some(secret) =
-                self.namespace.get(Resource::Secret, &format!("{prefix}-{number}"))?
+                self.namespace.get(ObjectKind::Secret, &format!("{prefix}-{number}"))?
         {
             packed.extend(data(&secret)?);
             number += 1;
@@ -198,9 +201,9 @@ impl State {
     fn put_rest(&self, packed: &[u8], prefix: &str, labels: &Map<String, Value>) -> Result<()> {
         for (number, piece) in packed.chunks(PIECE).enumerate().skip(1) {
             let name = format!("{prefix}-{number}");
-            let present = self.namespace.get(Resource::Secret, &name)?;
+            let present = self.namespace.get(ObjectKind::Secret, &name)?;
             let secret = with_data(object(present.as_ref(), &name, labels), piece);
-            self.namespace.store(Resource::Secret, &secret)?.ok_or(Fault::Conflict)?;
+            self.namespace.store(ObjectKind::Secret, &secret)?.ok_or(Fault::Conflict)?;
         }
         Ok(())
     }
@@ -209,18 +212,18 @@ impl State {
     fn tidy(&self, mut number: usize) -> Result<()> {
         while self
             .namespace
-            .delete(Resource::Secret, &format!("{}-{number}", self.part_prefix()))?
+            .delete(ObjectKind::Secret, &format!("{}-{number}", self.part_prefix()))?
         {
             number += 1;
         }
         for pending in self.namespace.list(&format!("{PENDING_FOR}={}", hex(md5(&self.name))))? {
-            self.namespace.delete(Resource::Secret, &pending.text("/name")?)?;
+            self.namespace.delete(ObjectKind::Secret, &pending.text("/name")?)?;
         }
         Ok(())
     }
 
     fn lease(&self) -> Result<Option<Json>> {
-        self.namespace.get(Resource::Lease, &self.lease_name())
+        self.namespace.get(ObjectKind::Lease, &self.lease_name())
     }
 
     /// False if the Lease has changed since it was `present`.
@@ -228,11 +231,11 @@ impl State {
         let mut lease = object(present, &self.lease_name(), &self.labels);
         set(&mut lease, &["spec", "holderIdentity"], info.map(|info| &*info.id).into());
         set(&mut lease, &["metadata", "annotations", LOCK_INFO], info.map(LockInfo::encode).into());
-        // The references cannot read a Lease whose record is empty, which is what null would become.
+        // Terraform and OpenTofu cannot read a Lease whose record is empty, which is what null would become.
         if let Some(annotations) = lease["metadata"]["annotations"].as_object_mut() {
             annotations.retain(|_, value| !value.is_null());
         }
-        Ok(self.namespace.store(Resource::Lease, &lease)?.is_some())
+        Ok(self.namespace.store(ObjectKind::Lease, &lease)?.is_some())
     }
 }
 
@@ -243,14 +246,14 @@ fn holder_of(lease: &Json) -> Option<Holder> {
     Some(if id.is_empty() { holder } else { holder.with_handle(id) })
 }
 
-impl Place for State {
+impl Place for SecretState {
     fn location(&self) -> String {
         let host = Request::new("", &self.namespace.cluster.url).host();
         format!("the Secret {}/{} at {host}", self.namespace.name, self.name)
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {
-        self.seen = self.namespace.get(Resource::Secret, &self.name)?;
+        self.seen = self.namespace.get(ObjectKind::Secret, &self.name)?;
         let first = self.seen.as_ref().map_or(Ok(Vec::new()), data)?;
         if first.len() < PIECE {
             return if first.is_empty() { Ok(first) } else { gunzip(&first) };
@@ -278,7 +281,8 @@ impl Place for State {
         let pending = Map::from_iter([(PENDING_FOR.into(), hex(md5(&self.name)).into())]);
         self.put_rest(&packed, &self.pending_prefix(first), &pending)?;
         let secret = with_data(object(self.seen.as_ref(), &self.name, &self.labels), first);
-        self.seen = Some(self.namespace.store(Resource::Secret, &secret)?.ok_or(Fault::Conflict)?);
+        self.seen =
+            Some(self.namespace.store(ObjectKind::Secret, &secret)?.ok_or(Fault::Conflict)?);
         Ok(())
     }
 
@@ -293,11 +297,11 @@ impl Place for State {
     }
 
     fn remove(&mut self) -> Result<()> {
-        self.namespace.delete(Resource::Secret, &self.name)?;
+        self.namespace.delete(ObjectKind::Secret, &self.name)?;
         self.seen = None;
         self.tidy(1)?;
         if self.holder()?.is_none() {
-            self.namespace.delete(Resource::Lease, &self.lease_name())?;
+            self.namespace.delete(ObjectKind::Lease, &self.lease_name())?;
         }
         Ok(())
     }
@@ -306,15 +310,15 @@ impl Place for State {
         if !self.holds(ours)? {
             return Err(Fault::LockLost);
         }
-        self.namespace.delete(Resource::Lease, &self.lease_name()).map(drop)
+        self.namespace.delete(ObjectKind::Lease, &self.lease_name()).map(drop)
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         let lease = self.lease()?;
         match lease.as_ref().and_then(holder_of) {
-            None if self.set_holder(lease.as_ref(), Some(info))? => Ok(Attempt::Taken),
-            None => self.holder().map(Attempt::Busy),
-            holder => Ok(Attempt::Busy(holder)),
+            None if self.set_holder(lease.as_ref(), Some(info))? => Ok(LockAttempt::Taken),
+            None => self.holder().map(LockAttempt::Busy),
+            holder => Ok(LockAttempt::Busy(holder)),
         }
     }
 

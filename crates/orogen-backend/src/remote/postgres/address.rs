@@ -34,6 +34,7 @@ const OWN: &[(&str, &str)] = &[
 
 type Parameters = BTreeMap<String, String>;
 
+/// The server, the login and the options that a connection string gives.
 pub struct Address {
     /// A name, an address, or the folder of a socket.
     pub host: String,

@@ -23,6 +23,7 @@ const SESSION_SETTINGS: &str = "SELECT set_config(name, value, false) FROM (VALU
 /// Null is the empty text.
 pub type Rows = Vec<Vec<String>>;
 
+/// The reason why a statement or a login failed.
 pub enum Failure {
     Refused { code: String, message: String },
     Broken(io::Error),
@@ -32,6 +33,7 @@ trait Stream: Read + Write + Send {}
 
 impl<T: Read + Write + Send> Stream for T {}
 
+/// A connection to a PostgreSQL server.
 pub struct Connection {
     stream: Box<dyn Stream>,
     received: BytesMut,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::holder::Run;
 use super::place::Locking;
 use super::wire::codec::{hex, sha256};
-use super::{Attempt, Config, Driver, Fault, Holder, Place, Result, Service};
+use super::{Config, Driver, Fault, Holder, LockAttempt, Place, Result, Service};
 use crate::LockInfo;
 use crate::argument::{flag, text};
 use address::Address;
@@ -36,6 +36,7 @@ const UNDEFINED_TABLE: &str = "42P01";
 /// Another client has just created the same thing.
 const DUPLICATES: [&str; 4] = ["23505", "42P06", "42P07", "42710"];
 
+/// The database and the table that hold a row for each workspace.
 struct Database {
     config: Config,
     address: Address,
@@ -134,6 +135,7 @@ impl Service for Arc<Database> {
     }
 }
 
+/// One workspace's row, with the connection that locks it.
 struct Row {
     database: Arc<Database>,
     name: String,
@@ -141,11 +143,12 @@ struct Row {
     /// The digest of the row's data; `None` while there is no row.
     seen: Option<String>,
     /// What `connection` holds.
-    lock: Option<Lock>,
+    lock: Option<AdvisoryLock>,
 }
 
+/// The advisory lock that a connection holds.
 #[derive(PartialEq)]
-enum Lock {
+enum AdvisoryLock {
     OfRow,
     /// There was no row to lock.
     OfCreation,
@@ -200,7 +203,7 @@ impl Row {
         }
         self.advise("pg_advisory_unlock_shared", &TERRAFORM_CREATION_KEY)?;
         self.advise("pg_advisory_unlock", &self.database.creation_key.clone())?;
-        self.lock = Some(Lock::OfRow);
+        self.lock = Some(AdvisoryLock::OfRow);
         Ok(Ok(()))
     }
 
@@ -214,7 +217,7 @@ impl Row {
                 return Ok(Err(key));
             }
         }
-        self.lock = Some(Lock::OfCreation);
+        self.lock = Some(AdvisoryLock::OfCreation);
         self.lock_row()
     }
 
@@ -280,7 +283,7 @@ impl Place for Row {
     }
 
     fn after_put(&mut self, _: &[u8]) -> Result<()> {
-        if self.lock == Some(Lock::OfCreation) {
+        if self.lock == Some(AdvisoryLock::OfCreation) {
             // If a rival has the row's key for a moment, the locks on creation still keep it out.
             self.lock_row().map(drop)?;
         }
@@ -297,7 +300,7 @@ impl Place for Row {
         Locking::Connected
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         let run = Run::parse(&info.info);
         // The server keeps 63 bytes of this, and shows them to a run that finds the state locked.
         let job = run.job.as_ref().and_then(|url| url.rsplit('/').find(|it| !it.is_empty()));
@@ -305,8 +308,10 @@ impl Place for Row {
         let name = format!("orogen process {}{job}, {}", std::process::id(), info.who);
         self.connection()?.query("SELECT set_config('application_name', $1, false)", &[&name])?;
         match self.try_lock() {
-            Ok(Ok(())) => Ok(Attempt::Taken),
-            Ok(Err(key)) => self.unlock_all().map(|()| Attempt::Busy(self.describe_holder(key))),
+            Ok(Ok(())) => Ok(LockAttempt::Taken),
+            Ok(Err(key)) => {
+                self.unlock_all().map(|()| LockAttempt::Busy(self.describe_holder(key)))
+            }
             Err(fault) => {
                 (self.connection, self.lock) = (None, None);
                 Err(fault)

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Expiring, Keys, Metadata};
+use crate::remote::credentials::{Expiring, Keys, MetadataService};
 use crate::remote::wire::codec::{escape, hex, hmac_chain, sha256};
 use crate::remote::wire::{Client, Json, Request};
 use crate::remote::{Config, Result};
@@ -12,6 +12,7 @@ use crate::remote::{Config, Result};
 /// Of both services that are used.
 const VERSION: &str = "2018-08-13";
 
+/// A client of Tencent Cloud's JSON API.
 #[derive(Clone)]
 pub struct Api {
     pub config: Config,
@@ -72,7 +73,7 @@ impl Api {
     fn base_credentials(&self) -> Result<Expiring<Keys>> {
         let config = &self.config;
         if let Some(role) = config.text("cam_role_name") {
-            let service = Metadata::new(config, None, "metadata.tencentyun.com")?;
+            let service = MetadataService::new(config, None, "metadata.tencentyun.com")?;
             let path = format!("latest/meta-data/cam/security-credentials/{role}");
             let json = service.fetch(service.request("GET", &path))?.json()?;
             return Keys::from_json(

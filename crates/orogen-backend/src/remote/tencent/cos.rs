@@ -14,12 +14,12 @@ use super::api::Api;
 use crate::LockInfo;
 use crate::remote::bucket::{self, Bucket, Object};
 use crate::remote::config::endpoint;
-use crate::remote::credentials::{Keys, Renewing};
+use crate::remote::credentials::{Keys, RenewingCredentials};
 use crate::remote::names;
 use crate::remote::wire::codec::{base64, form, hex, hmac_sha1, md5, sha1, unescape};
 use crate::remote::wire::{Json, Reply, Request};
 use crate::remote::{
-    Attempt, Config, DEFAULT_RETRIES, Fault, Holder, Place, Result, Service, retry,
+    Config, DEFAULT_RETRIES, Fault, Holder, LockAttempt, Place, Result, Service, retry,
 };
 
 const TAG_KEY: &str = "tencentcloud-terraform-lock";
@@ -28,9 +28,10 @@ const CHECKSUM: &str = "x-cos-meta-md5";
 /// A run that is alive has let go of the tag by then.
 const TAG_PATIENCE: Duration = Duration::from_secs(3);
 
+/// A client of one bucket in Tencent's Cloud Object Storage.
 struct Cos {
     api: Api,
-    keys: Renewing<Keys>,
+    keys: RenewingCredentials<Keys>,
     url: Url,
     name: String,
     prefix: String,
@@ -51,7 +52,7 @@ pub fn connect(config: Config) -> Result<Box<dyn Service>> {
     let source = api.clone();
     Ok(Box::new(Arc::new(Cos {
         url: bucket::address(&endpoint("the region or endpoint", &host)?, name, false)?,
-        keys: Renewing::new(move || source.credentials()),
+        keys: RenewingCredentials::new(move || source.credentials()),
         api,
         name: name.into(),
         prefix: prefix.into(),
@@ -117,7 +118,7 @@ impl Service for Arc<Cos> {
         let key = names::of_workspace(&self.prefix, workspace, &self.key)?;
         let lock_key = format!("{key}.tflock");
         let tag = hex(md5(format!("{}:{lock_key}", self.name)));
-        Ok(Box::new(State {
+        Ok(Box::new(CosState {
             object: Object::new(self, key, None),
             lock_key,
             tag,
@@ -126,7 +127,8 @@ impl Service for Arc<Cos> {
     }
 }
 
-struct State {
+/// One workspace's object in COS, with its lock.
+struct CosState {
     object: Object<Cos>,
     lock_key: String,
     tag: String,
@@ -134,7 +136,7 @@ struct State {
     may_have_tag: bool,
 }
 
-impl State {
+impl CosState {
     fn call(&self, action: &str, expected: &str) -> Result<Option<Json>> {
         let (cos, body): (_, Value) =
             (&self.object.bucket, json!({"TagKey": TAG_KEY, "TagValue": self.tag}));
@@ -165,21 +167,21 @@ impl State {
         Holder::unknown(&self.tag, &about)
     }
 
-    fn create_lock(&self, info: &LockInfo) -> Result<Attempt> {
+    fn create_lock(&self, info: &LockInfo) -> Result<LockAttempt> {
         if let Some(holder) = self.object_holder()? {
-            return Ok(Attempt::Busy(Some(holder)));
+            return Ok(LockAttempt::Busy(Some(holder)));
         }
         let cos = &self.object.bucket;
         let upload = cos.upload(&self.lock_key, info.at(&self.lock_key).encode().as_bytes());
         let reply = cos.send(upload.header("x-cos-forbid-overwrite", "true"))?;
         match reply.status {
-            409 => self.object_holder().map(Attempt::Busy),
-            _ => reply.ok().map(|_| Attempt::Taken),
+            409 => self.object_holder().map(LockAttempt::Busy),
+            _ => reply.ok().map(|_| LockAttempt::Taken),
         }
     }
 }
 
-impl Place for State {
+impl Place for CosState {
     fn location(&self) -> String {
         format!("cos://{}/{}", self.object.bucket.name, self.object.key)
     }
@@ -209,15 +211,15 @@ impl Place for State {
         self.object.remove()
     }
 
-    fn acquire(&mut self, info: &LockInfo) -> Result<Attempt> {
+    fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {
         // A run that only waits leaves the tag alone, so killing it cannot strand that.
         if !self.may_have_tag
             && let Some(holder) = self.object_holder()?
         {
-            return Ok(Attempt::Busy(Some(holder)));
+            return Ok(LockAttempt::Busy(Some(holder)));
         }
         if !self.take_tag()? {
-            return Ok(Attempt::Busy(Some(self.tag_holder())));
+            return Ok(LockAttempt::Busy(Some(self.tag_holder())));
         }
         let attempt = self.create_lock(info);
         self.drop_tag().and(attempt)

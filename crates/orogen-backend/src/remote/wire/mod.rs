@@ -20,12 +20,14 @@ pub use reply::{Json, Reply};
 /// An upload is given the time that it takes at this many bytes a second, beyond the timeout.
 const SLOWEST_UPLOAD: u64 = 100_000;
 
+/// The HTTP client that drivers use.
 #[derive(Clone)]
 pub struct Client {
     inner: reqwest::blocking::Client,
     timeout: Duration,
 }
 
+/// An HTTP request that can be signed and sent more than once.
 #[derive(Clone)]
 pub struct Request {
     pub method: String,

@@ -12,6 +12,7 @@ const PASSING: &[&str] =
     &["Throttl", "ThroughputExceeded", "RequestLimitExceeded", "RequestTimeout", "InternalError"];
 const DENIED: &[&str] = &["Expired", "AuthFailure", "InvalidToken", "UnrecognizedClient"];
 
+/// A whole HTTP response.
 pub struct Reply {
     /// What it answers, for messages.
     pub(super) request: String,
@@ -124,6 +125,7 @@ impl Reply {
     }
 }
 
+/// A parsed XML response.
 pub struct Xml<'a>(roxmltree::Document<'a>);
 
 impl Xml<'_> {

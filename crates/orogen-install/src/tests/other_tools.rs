@@ -1,4 +1,4 @@
-//! The same registry, through this crate and through the references.
+//! The same registry, through this crate and through Terraform and OpenTofu.
 
 use std::process::Command;
 
@@ -26,7 +26,7 @@ fn require(home: &Home, provider: &str) {
 
 #[test]
 #[ignore = "needs tofu and terraform: cargo xtask interop"]
-fn the_references_write_the_same_lock_file_and_accept_ours() {
+fn other_tools_write_the_same_lock_file_and_accept_ours() {
     for uses_mirror in [false, true] {
         let (server, home, mut provider) = with_release();
         home.configure("");
