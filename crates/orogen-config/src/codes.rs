@@ -59,6 +59,7 @@ orogen_syntax::codes! {
     UNDECLARED_REFERENCE = "undeclared-reference", "Reference to undeclared resource";
     UNDEFINED_PROVIDER = "undefined-provider", "Reference to undefined provider";
     UNKNOWN_PROVISIONER = "unknown-provisioner", "Unknown provisioner";
+    UNKNOWN_ADDRESS = "unknown-address", "Unknown address";
     UNKNOWN_RESOURCE_TYPE = "unknown-resource-type", "Unknown resource type";
     UNREADABLE_CONFIGURATION = "unreadable-configuration", "Unreadable configuration";
     UNSUPPORTED_LANGUAGE = "unsupported-language", "Unsupported language edition";

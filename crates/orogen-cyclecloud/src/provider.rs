@@ -19,8 +19,8 @@ use crate::schema::{CLUSTER_TYPE, TABLE, TEMPLATE_TYPE};
 use crate::template::{self, Templates};
 use crate::{Result, argument};
 
-/// Starts the provider, whatever address is asked for.
-pub struct Factory;
+/// Starts the provider with this environment, whatever address is asked for.
+pub struct Factory(pub Environment);
 
 #[async_trait]
 impl ProviderFactory for Factory {
@@ -29,12 +29,12 @@ impl ProviderFactory for Factory {
     }
 
     async fn start(&self, _: &ProviderAddr) -> Result<Arc<dyn Provider>> {
-        Ok(Arc::new(CycleCloud::default()))
+        Ok(Arc::new(CycleCloud { environment: self.0.clone(), server: Arc::default() }))
     }
 }
 
-#[derive(Default)]
 struct CycleCloud {
+    environment: Environment,
     server: Arc<OnceLock<Connection>>,
 }
 
@@ -58,6 +58,7 @@ impl CycleCloud {
         work: impl FnOnce(&dyn Resource, &mut Call<'_>) -> Result<T> + Send + 'static,
     ) -> Answer<T> {
         let (server, resource) = (self.server.clone(), resource(type_name));
+        let environment = self.environment.clone();
         let Ok(last_login) = String::from_utf8(private.to_vec()) else {
             return Answer::failed(Problem::error(
                 "Unreadable object in state",
@@ -65,8 +66,13 @@ impl CycleCloud {
             ));
         };
         orogen_platform::threads::unblock(move || {
-            let mut call =
-                Call { server: server.get(), last_login, problems: Vec::new(), object: None };
+            let mut call = Call {
+                environment,
+                server: server.get(),
+                last_login,
+                problems: Vec::new(),
+                object: None,
+            };
             let mut answer = Answer::from(resource.and_then(|it| work(it, &mut call)));
             answer.problems.append(&mut call.problems);
             answer
@@ -88,9 +94,7 @@ impl Provider for CycleCloud {
         if !config.is_wholly_known() {
             return Vec::new();
         }
-        match Connection::new(config, &Environment::of_process())
-            .map(|it| self.server.get_or_init(|| it))
-        {
+        match Connection::new(config, &self.environment).map(|it| self.server.get_or_init(|| it)) {
             Ok(server) if server.is_encrypted() => Vec::new(),
             Ok(_) => {
                 let detail = "endpoint starts with http:, so the login can be read on its way to CycleCloud.";

@@ -25,6 +25,8 @@ pub trait Resource: Sync {
 
 /// What one call to a resource type may use, and what it reports.
 pub struct Call<'a> {
+    /// Relative paths are taken from its folder.
+    pub environment: orogen_http::Environment,
     /// The server. There is none while the provider's configuration is unknown.
     pub server: Option<&'a Connection>,
     /// The [login](Connection::principal) that last saw the object. Empty if that is not known.

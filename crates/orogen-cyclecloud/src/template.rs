@@ -1,7 +1,5 @@
 //! `cyclecloud_template`, as a data source and as a resource.
 
-use std::path::Path;
-
 use orogen_provider::Problem;
 use orogen_value::{Type, Value};
 
@@ -29,9 +27,9 @@ pub fn look_up(server: &Connection, config: &Value) -> Result<Value> {
 /// The resource type `cyclecloud_template`.
 pub struct Templates;
 
-fn load(object: &Value) -> Result<Template> {
+fn load(call: &Call<'_>, object: &Value) -> Result<Template> {
     let (attribute, template) = match argument(object, "file").as_str() {
-        Some(path) => ("file", Template::read(path)),
+        Some(path) => ("file", Template::read(&call.environment.resolve(path))),
         None => ("content", Ok(Template { text: text(object, "content").into(), left_out: 0 })),
     };
     let template = template.map_err(|problem| problem.at(attribute))?;
@@ -44,18 +42,20 @@ fn revision(call: &mut Call<'_>, object: &Value) -> Result<Value> {
     if ["name", "file", "content"].iter().any(|name| argument(object, name).is_unknown()) {
         return Ok(Value::unknown(Type::String));
     }
-    if let Some(path) = argument(object, "file").as_str().filter(|it| !Path::new(it).exists()) {
+    if let Some(path) =
+        argument(object, "file").as_str().filter(|it| !call.environment.resolve(it).exists())
+    {
         let detail = format!(
             "There is no file {path}. The apply will fail, unless it makes that file first."
         );
         call.problems.push(Problem::warning("The template's file is missing", detail).at("file"));
         return Ok(Value::unknown(Type::String));
     }
-    Ok(load(object)?.revision().into())
+    Ok(load(call, object)?.revision().into())
 }
 
 fn store(call: &mut Call<'_>, planned: &Value, is_new: bool) -> Result {
-    let (server, name, template) = (call.server()?, text(planned, "name"), load(planned)?);
+    let (server, name, template) = (call.server()?, text(planned, "name"), load(call, planned)?);
     let source = Source::Text { text: &template.text, section: template.section(name)? };
     if is_new {
         server.create(ObjectKind::Template, name, source)?;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::Path;
 
 use orogen_provider::Problem;
 use sha2::{Digest, Sha256};
@@ -22,11 +23,12 @@ fn invalid(detail: impl Into<String>) -> Problem {
 }
 
 impl Template {
-    pub fn read(path: &str) -> Result<Self> {
+    pub fn read(file: &Path) -> Result<Self> {
+        let path = file.display();
         let unreadable = |error: &dyn std::fmt::Display| {
             Problem::error("Cannot read the template", format!("{path}: {error}."))
         };
-        let mut file = File::open(path).map_err(|error| unreadable(&error))?;
+        let mut file = File::open(file).map_err(|error| unreadable(&error))?;
         let mut start = [0; 2];
         let is_zip = file.read_exact(&mut start).is_ok() && start == *b"PK";
         file.rewind().map_err(|error| unreadable(&error))?;

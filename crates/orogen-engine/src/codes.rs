@@ -1,6 +1,5 @@
 //! The codes of the diagnostics that this crate gives, each with its usual summary.
 
-pub use orogen_config::codes::INVALID_REFERENCE;
 pub(crate) use orogen_config::codes::{
     CYCLE, INVALID_IMPORT, INVALID_PROVIDER_INSTANCE, INVALID_PROVIDER_REFERENCE,
     INVALID_REPETITION, INVALID_TRIGGER, MISSING_PROVIDER_CONFIGURATION, MISSING_VARIABLE,

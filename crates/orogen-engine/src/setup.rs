@@ -29,7 +29,7 @@ pub struct Setup<'a> {
     /// How many instances are worked on at once.
     pub parallelism: usize,
     /// Whether to warn of the variables and outputs that this module has deprecated.
-    pub deprecations: &'a dyn Fn(&ModulePath) -> bool,
+    pub deprecations: Box<dyn Fn(&ModulePath) -> bool + 'a>,
     pub interrupt: Interrupt,
     pub overrides: Overrides,
 }

@@ -55,17 +55,23 @@ pub struct DiskHost {
     plan_timestamp: Option<SystemTime>,
     /// The folder that relative paths start from. It is empty for the process's own working folder.
     folder: PathBuf,
+    home: Option<PathBuf>,
 }
 
 impl DiskHost {
-    /// Makes a host that works in the process's working folder.
+    /// A host that works in the folder of the process, and knows no home folder.
     pub fn new(phase: Phase) -> Self {
-        Self { phase, plan_timestamp: None, folder: PathBuf::new() }
+        Self { phase, plan_timestamp: None, folder: PathBuf::new(), home: None }
     }
 
     /// Sets the time that `plantimestamp` gives.
     pub fn with_plan_timestamp(self, time: SystemTime) -> Self {
         Self { plan_timestamp: Some(time), ..self }
+    }
+
+    /// Sets the folder that a leading `~` stands for.
+    pub fn with_home(self, home: Option<PathBuf>) -> Self {
+        Self { home, ..self }
     }
 
     /// Resolves relative paths against `folder` instead.
@@ -84,11 +90,11 @@ impl Host for DiskHost {
     }
 
     fn working_dir(&self) -> io::Result<PathBuf> {
-        Ok(std::env::current_dir()?.join(&self.folder))
+        std::path::absolute(self.folder.join("."))
     }
 
     fn home_dir(&self) -> Option<PathBuf> {
-        std::env::home_dir()
+        self.home.clone()
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read>> {

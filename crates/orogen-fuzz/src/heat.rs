@@ -14,7 +14,7 @@ struct OnlyTypes;
 
 impl Cloud for OnlyTypes {
     fn kinds(&self) -> Vec<&'static ResourceType> {
-        OpenStack::from_environment(None).kinds()
+        OpenStack::new(Default::default(), None).kinds()
     }
 
     fn connect(&self) -> Outcome<()> {
@@ -61,7 +61,6 @@ pub fn hot(input: &[u8]) -> bool {
             cloud: &OnlyTypes,
             sources,
             disk: &Folder(&files),
-            conceal: &drop,
         });
         lowered.inspect_err(|errors| describe(sources, errors)).is_ok()
     };

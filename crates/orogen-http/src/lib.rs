@@ -3,7 +3,6 @@
 //!
 //! This crate knows no service's protocol, and leaves redirects to its callers.
 
-mod environment;
 mod proxy;
 mod redact;
 mod retry;
@@ -16,7 +15,7 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 
-pub use environment::Environment;
+pub use orogen_platform::Environment;
 use proxy::Proxies;
 pub use redact::{redact, without_user};
 pub use retry::{Backoff, RetryPolicy, is_transient, retry_after};

@@ -83,7 +83,7 @@ pub struct Call<'a> {
 
 impl Api {
     pub fn new(settings: Settings, environment: &Environment) -> Outcome<Self> {
-        let client = orogen_http::client(environment, &settings.tls()?, READ_TIMEOUT)
+        let client = orogen_http::client(environment, &settings.tls(environment)?, READ_TIMEOUT)
             .map_err(|error| error.to_string())?;
         Ok(Self { settings, client, token: Mutex::default(), discovered: Mutex::default() })
     }

@@ -47,6 +47,7 @@ static DRIVERS: [&Driver; 14] = [
 
 /// An OpenStack cloud. It reads no credentials and asks no server until something needs the cloud.
 pub struct OpenStack {
+    environment: Environment,
     cloud: Option<String>,
     api: OnceLock<Outcome<Option<Api>>>,
     /// The ids that have been found, by constraint and name.
@@ -55,15 +56,14 @@ pub struct OpenStack {
 
 impl OpenStack {
     /// `cloud` names an entry of `clouds.yaml`, in place of `OS_CLOUD`.
-    pub fn from_environment(cloud: Option<String>) -> Self {
-        Self { cloud, api: OnceLock::new(), ids: Mutex::default() }
+    pub fn new(environment: Environment, cloud: Option<String>) -> Self {
+        Self { environment, cloud, api: OnceLock::new(), ids: Mutex::default() }
     }
 
     fn configured(&self) -> Outcome<Option<&Api>> {
         let api = self.api.get_or_init(|| {
-            let environment = Environment::of_process();
-            let settings = Settings::load(&environment, self.cloud.as_deref())?;
-            settings.map(|settings| Api::new(settings, &environment)).transpose()
+            let settings = Settings::load(&self.environment, self.cloud.as_deref())?;
+            settings.map(|settings| Api::new(settings, &self.environment)).transpose()
         });
         api.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }

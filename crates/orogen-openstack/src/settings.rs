@@ -127,10 +127,10 @@ impl Settings {
         self.get(name).ok_or_else(cure)
     }
 
-    pub fn tls(&self) -> Outcome<Tls> {
+    pub fn tls(&self, environment: &Environment) -> Outcome<Tls> {
         let file = |name: &str| {
             let read = |path| {
-                std::fs::read(path)
+                std::fs::read(environment.resolve(path))
                     .map_err(|error| format!("Cannot read the {name} file {path}: {error}"))
             };
             self.get(name).map(read).transpose()
@@ -155,7 +155,9 @@ impl Settings {
 /// The first file of this name in the places where the OpenStack clients look.
 fn locate(environment: &Environment, stem: &str, variable: &str) -> Option<PathBuf> {
     let user = environment.user_dir("XDG_CONFIG_HOME", ".config").map(|dir| dir.join("openstack"));
-    let folders = [Some(PathBuf::new()), user, Some("/etc/openstack".into())].into_iter().flatten();
+    let folders = [Some(environment.folder().to_owned()), user, Some("/etc/openstack".into())]
+        .into_iter()
+        .flatten();
     let mut files =
         folders.flat_map(|dir| ["yaml", "yml", "json"].map(|it| dir.join(stem).with_extension(it)));
     environment.path(variable).or_else(|| files.find(|file| file.is_file()))

@@ -5,6 +5,7 @@
 #[cfg(not(unix))]
 compile_error!("orogen runs only on Unix");
 
+mod environment;
 pub mod file;
 pub mod lock;
 pub mod memory;
@@ -14,4 +15,5 @@ pub mod resolver;
 pub mod threads;
 pub mod user;
 
+pub use environment::Environment;
 pub use std::os::unix::net::UnixStream as LocalSocket;

@@ -23,7 +23,7 @@ pub fn has_terminal() -> bool {
 }
 
 /// Calls `handler`, on another thread, for each SIGINT and SIGTERM.
-pub fn on_interrupt(handler: fn()) -> io::Result<()> {
+pub fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
     let listener = std::thread::Builder::new().name("signals".into());
     listener.spawn(move || signals.forever().for_each(|_| handler())).map(drop)

@@ -1,10 +1,10 @@
 //! The environment that plugins inherit, and what we add to it.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::Command;
 
 use orogen_addr::ProviderAddr;
-use orogen_platform::memory;
+use orogen_platform::{Environment, memory};
 use sha2::{Digest, Sha256};
 
 use crate::wire::COOKIE;
@@ -29,61 +29,47 @@ const INCIDENTAL: &[&str] = &[
     "TF_WORKSPACE",
 ];
 
-/// The variables that are set and not empty.
-pub(crate) struct Environment(BTreeMap<OsString, OsString>);
-
-impl Environment {
-    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let set = variables.into_iter().filter(|(_, value)| !value.is_empty());
-        Self(set.collect())
+/// The command that starts a plugin, with what it inherits and what we add.
+pub(crate) fn plugin_command(
+    environment: &Environment,
+    provider: &ProviderAddr,
+    executable: &Path,
+) -> Command {
+    // A provider spends most of its time on logs that nobody reads, and on collecting garbage.
+    let mut economies = vec![("GOGC".to_owned(), "400".to_owned())];
+    // Near this it collects more often again, so that the time saved cannot get it killed.
+    economies.extend(memory::total().map(|it| ("GOMEMLIMIT".into(), (it / 2).to_string())));
+    let asks_for_logs =
+        |name| environment.get_os(name).is_some_and(|it| !it.eq_ignore_ascii_case("off"));
+    if !asks_for_logs("TF_LOG") && !asks_for_logs("TF_LOG_PROVIDER") {
+        let name = provider.name.to_uppercase().replace("-", "_");
+        economies.push(("TF_LOG_SDK".to_owned(), "off".into()));
+        economies.push((format!("TF_LOG_PROVIDER_{name}"), "off".into()));
     }
+    economies.retain(|(name, _)| environment.get_os(name).is_none());
 
-    pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
-    }
+    let mut command = environment.command(executable);
+    command.envs(economies).envs([
+        COOKIE,
+        ("PLUGIN_PROTOCOL_VERSIONS", "5,6"),
+        ("PLUGIN_MIN_PORT", "10000"),
+        ("PLUGIN_MAX_PORT", "25000"),
+    ]);
+    command
+}
 
-    pub fn disables_tls(&self) -> bool {
-        self.get("TF_DISABLE_PLUGIN_TLS").is_some()
-    }
-
-    /// What to set for a plugin, besides all that it inherits.
-    pub fn for_plugin(&self, provider: &ProviderAddr) -> Vec<(String, String)> {
-        // A provider spends most of its time on logs that nobody reads, and on collecting garbage.
-        let mut economies = vec![("GOGC".to_owned(), "400".to_owned())];
-        // Near this it collects more often again, so that the time saved cannot get it killed.
-        economies.extend(memory::total().map(|it| ("GOMEMLIMIT".into(), (it / 2).to_string())));
-        let asks_for_logs =
-            |name| (self.get(name)).is_some_and(|it| !it.eq_ignore_ascii_case("off"));
-        if !asks_for_logs("TF_LOG") && !asks_for_logs("TF_LOG_PROVIDER") {
-            let name = provider.name.to_uppercase().replace("-", "_");
-            economies.push(("TF_LOG_SDK".to_owned(), "off".into()));
-            economies.push((format!("TF_LOG_PROVIDER_{name}"), "off".into()));
+/// A digest of all in the environment that may change a schema. In the older SDKs an argument is
+/// required only while its variable is unset, and some providers have switches for features.
+/// Other values may be secrets, and are left out.
+pub(crate) fn fingerprint(environment: &Environment) -> [u8; 32] {
+    let mut digest = Sha256::new();
+    for (name, value) in environment.variables().filter(|(_, value)| !value.is_empty()) {
+        let name = name.as_encoded_bytes();
+        if !(INCIDENTAL.iter()).any(|start| name.starts_with(start.as_bytes())) {
+            let is_off = value == "0" || value.eq_ignore_ascii_case("false");
+            digest.update(name);
+            digest.update([0, u8::from(is_off)]);
         }
-        economies.retain(|(name, _)| self.get(name).is_none());
-
-        let protocol = [
-            COOKIE,
-            ("PLUGIN_PROTOCOL_VERSIONS", "5,6"),
-            ("PLUGIN_MIN_PORT", "10000"),
-            ("PLUGIN_MAX_PORT", "25000"),
-        ];
-        economies.extend(protocol.map(|(name, value)| (name.into(), value.into())));
-        economies
     }
-
-    /// Stands for all in the environment that may change a schema. In the older SDKs an argument is
-    /// required only while its variable is unset, and some providers have switches for features.
-    /// Other values may be secrets, and are left out.
-    pub fn fingerprint(&self) -> [u8; 32] {
-        let mut digest = Sha256::new();
-        for (name, value) in &self.0 {
-            let name = name.as_encoded_bytes();
-            if !(INCIDENTAL.iter()).any(|start| name.starts_with(start.as_bytes())) {
-                let is_off = value == "0" || value.eq_ignore_ascii_case("false");
-                digest.update(name);
-                digest.update([0, u8::from(is_off)]);
-            }
-        }
-        digest.finalize().into()
-    }
+    digest.finalize().into()
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use orogen_addr::ProviderAddr;
+use orogen_platform::Environment;
 use orogen_provider::built_in::{self, BuiltIn};
 use orogen_provider::{Problem, Provider, ProviderFactory, ProviderSchema};
 
 use crate::cache::CacheEntry;
 use crate::client::Client;
-use crate::environment::Environment;
+use crate::environment::fingerprint;
 use crate::package::{Host, Package, Source};
 use crate::process::Supervisor;
 use crate::{reattach, runtime};
@@ -39,8 +40,8 @@ pub struct Plugins {
 }
 
 /// Lists the providers that `TF_REATTACH_PROVIDERS` names, which need not be installed or locked.
-pub fn reattached_providers() -> Result<Vec<ProviderAddr>, Problem> {
-    let running = reattach::from(&Environment::new(std::env::vars_os()))?;
+pub fn reattached_providers(environment: &Environment) -> Result<Vec<ProviderAddr>, Problem> {
+    let running = reattach::from(environment)?;
     Ok(running.into_iter().map(|(addr, _)| addr).collect())
 }
 
@@ -50,10 +51,10 @@ impl Plugins {
         built_in: BuiltIn,
         installed: impl IntoIterator<Item = Installed>,
         cache: Option<&Path>,
+        environment: Environment,
     ) -> Result<Self, Problem> {
-        let environment = Environment::new(std::env::vars_os());
         let running = reattach::from(&environment)?;
-        let fingerprint = environment.fingerprint();
+        let fingerprint = fingerprint(&environment);
         let host = Arc::new(Host { environment, supervisor: Supervisor::default() });
         let installed = installed.into_iter().map(|it| {
             let entry = (cache.zip(it.hash))

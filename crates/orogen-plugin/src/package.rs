@@ -14,11 +14,11 @@ use tokio::sync::OnceCell;
 use crate::accepted::ValidationCache;
 use crate::cache::{CacheEntry, RawSchemas};
 use crate::channel::CallError;
-use crate::environment::Environment;
 use crate::process::{Address, Process, Supervisor};
 use crate::runtime;
 use crate::schema::PluginSchema;
 use crate::wire::{self, Method, Protocol};
+use orogen_platform::Environment;
 
 /// The way in which a plugin is reached: it is started, or it is already running.
 pub(crate) enum Source {

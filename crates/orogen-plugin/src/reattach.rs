@@ -6,10 +6,10 @@ use orogen_addr::ProviderAddr;
 use orogen_provider::Problem;
 use serde::Deserialize;
 
-use crate::environment::Environment;
 use crate::package::Source;
 use crate::process::Address;
 use crate::wire::Protocol;
+use orogen_platform::Environment;
 
 /// One provider in `TF_REATTACH_PROVIDERS`.
 #[derive(Deserialize)]
@@ -29,7 +29,7 @@ struct EntryAddress {
 }
 
 pub(crate) fn from(environment: &Environment) -> Result<Vec<(ProviderAddr, Source)>, Problem> {
-    let Some(json) = environment.get("TF_REATTACH_PROVIDERS") else {
+    let Some(json) = environment.get_os("TF_REATTACH_PROVIDERS") else {
         return Ok(Vec::new());
     };
     parse(json.as_encoded_bytes()).map_err(|error| {

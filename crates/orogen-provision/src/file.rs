@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use orogen_platform::Environment;
 use orogen_provider::Problem;
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::arguments::{exactly_one, text};
-use crate::job::Job;
-use crate::ssh::{Connection, KnownHosts, Settings};
+use crate::job::{Job, LocalMachine};
+use crate::ssh::{Connection, Settings};
 use crate::transcript::Printer;
 
 /// The `file` provisioner.
@@ -30,20 +31,21 @@ impl Job for File {
     async fn run(
         config: &Value,
         connection: &Value,
-        hosts: &KnownHosts,
+        machine: &LocalMachine,
         _: Printer,
     ) -> Result<(), Problem> {
         let failed = |detail| Problem::error("Cannot upload the file", detail);
-        let settings = Settings::new(connection)?;
+        let settings = Settings::new(connection, &machine.environment)?;
         let destination = text(config, "destination")
             .ok_or_else(|| failed("\"destination\" is null or empty. Give a path.".into()))?;
         let source = config.get("source").and_then(Value::as_str);
-        let source = source.map(|text| (local_path(text), text.ends_with('/')));
+        let source =
+            source.map(|text| (local_path(text, &machine.environment), text.ends_with('/')));
         if let Some((path, _)) = &source {
             (path.metadata()).map_err(|error| failed(format!("{}: {error}.", path.display())))?;
         }
 
-        let connection = Connection::open(&settings, hosts, None).await?;
+        let connection = Connection::open(&settings, &machine.known_hosts, None).await?;
         let uploaded = match source {
             Some((path, true)) => connection.upload_contents(destination, &path).await,
             Some((path, _)) if path.is_dir() => connection.upload_folder(destination, &path).await,
@@ -57,9 +59,9 @@ impl Job for File {
     }
 }
 
-fn local_path(source: &str) -> PathBuf {
-    match source.strip_prefix("~/").zip(std::env::home_dir()) {
+fn local_path(source: &str, environment: &Environment) -> PathBuf {
+    match source.strip_prefix("~/").zip(environment.home()) {
         Some((rest, home)) => home.join(rest),
-        None => source.into(),
+        None => environment.resolve(source),
     }
 }

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use orogen_platform::Environment;
 use orogen_platform::threads::unblock;
 use orogen_provider::{Lifecycle, Problem, Provisioner};
 use orogen_value::Value;
@@ -13,6 +14,12 @@ use tokio::sync::{mpsc, watch};
 
 use crate::ssh::KnownHosts;
 use crate::transcript::Printer;
+
+/// The machine that provisioners run from.
+pub(crate) struct LocalMachine {
+    pub environment: Environment,
+    pub known_hosts: KnownHosts,
+}
 
 /// One kind of provisioner.
 pub(crate) trait Job: 'static {
@@ -25,7 +32,7 @@ pub(crate) trait Job: 'static {
     async fn run(
         config: &Value,
         connection: &Value,
-        hosts: &KnownHosts,
+        machine: &LocalMachine,
         printer: Printer,
     ) -> Result<(), Problem>;
 }
@@ -33,15 +40,15 @@ pub(crate) trait Job: 'static {
 /// The [`Provisioner`] that runs each job of one kind on a thread of its own.
 struct Runner<J> {
     schema: Arc<Block>,
-    hosts: Arc<KnownHosts>,
+    machine: Arc<LocalMachine>,
     stopped: watch::Sender<bool>,
     job: PhantomData<fn() -> J>,
 }
 
-pub(crate) fn provisioner<J: Job>(hosts: &Arc<KnownHosts>) -> Arc<dyn Provisioner> {
+pub(crate) fn provisioner<J: Job>(machine: &Arc<LocalMachine>) -> Arc<dyn Provisioner> {
     Arc::new(Runner::<J> {
         schema: Arc::new(J::schema()),
-        hosts: hosts.clone(),
+        machine: machine.clone(),
         stopped: watch::Sender::new(false),
         job: PhantomData,
     })
@@ -50,7 +57,7 @@ pub(crate) fn provisioner<J: Job>(hosts: &Arc<KnownHosts>) -> Arc<dyn Provisione
 fn run_until_stopped<J: Job>(
     config: &Value,
     connection: &Value,
-    hosts: &KnownHosts,
+    machine: &LocalMachine,
     printer: Printer,
     mut stopped: watch::Receiver<bool>,
 ) -> Result<(), Problem> {
@@ -64,7 +71,7 @@ fn run_until_stopped<J: Job>(
                 "Provisioner was interrupted",
                 "It was stopped before it had finished.",
             )),
-            result = J::run(config, connection, hosts, printer) => result,
+            result = J::run(config, connection, machine, printer) => result,
         }
     });
     // A pipe or a name lookup may still be blocking.
@@ -94,9 +101,9 @@ impl<J: Job> Provisioner for Runner<J> {
     ) -> Vec<Problem> {
         let (sender, mut lines) = mpsc::unbounded_channel();
         let (config, connection) = (config.clone(), connection.clone());
-        let (hosts, stopped) = (self.hosts.clone(), self.stopped.subscribe());
+        let (machine, stopped) = (self.machine.clone(), self.stopped.subscribe());
         let mut ended = pin!(unblock(move || {
-            run_until_stopped::<J>(&config, &connection, &hosts, Printer(sender), stopped)
+            run_until_stopped::<J>(&config, &connection, &machine, Printer(sender), stopped)
         }));
         let result = loop {
             tokio::select! {
@@ -114,7 +121,7 @@ impl<J: Job> Provisioner for Runner<J> {
     }
 
     fn follow(&self, event: Lifecycle) {
-        self.hosts.follow(event);
+        self.machine.known_hosts.follow(event);
     }
 
     fn stop(&self) {

@@ -13,15 +13,19 @@ mod transcript;
 
 use std::sync::Arc;
 
+use orogen_platform::Environment;
 use orogen_provider::Provisioners;
 
 /// Every provisioner, by the name that a configuration uses. They share the host keys that they learn.
-pub fn provisioners() -> Provisioners {
-    let hosts = Arc::default();
+pub fn provisioners(environment: &Environment) -> Provisioners {
+    let machine = Arc::new(job::LocalMachine {
+        environment: environment.clone(),
+        known_hosts: Default::default(),
+    });
     [
-        ("file".into(), job::provisioner::<file::File>(&hosts)),
-        ("local-exec".into(), job::provisioner::<local_exec::LocalExec>(&hosts)),
-        ("remote-exec".into(), job::provisioner::<remote_exec::RemoteExec>(&hosts)),
+        ("file".into(), job::provisioner::<file::File>(&machine)),
+        ("local-exec".into(), job::provisioner::<local_exec::LocalExec>(&machine)),
+        ("remote-exec".into(), job::provisioner::<remote_exec::RemoteExec>(&machine)),
     ]
     .into()
 }

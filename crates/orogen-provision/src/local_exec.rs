@@ -10,8 +10,7 @@ use orogen_value::{Type, Value};
 use tokio::process::Command;
 
 use crate::arguments::{elements, text};
-use crate::job::Job;
-use crate::ssh::KnownHosts;
+use crate::job::{Job, LocalMachine};
 use crate::transcript::{Printer, Transcript};
 
 /// The `local-exec` provisioner.
@@ -36,7 +35,7 @@ impl Job for LocalExec {
     async fn run(
         config: &Value,
         _: &Value,
-        _: &KnownHosts,
+        machine: &LocalMachine,
         printer: Printer,
     ) -> Result<(), Problem> {
         let script = text(config, "command").ok_or_else(|| {
@@ -56,11 +55,11 @@ impl Job for LocalExec {
             printer.print(announcement(&words));
         }
 
-        let mut command = Command::new(words[0]);
+        let mut command = Command::from(machine.environment.command(words[0]));
         command.args(&words[1..]);
         let folder = text(config, "working_dir");
         if let Some(folder) = folder {
-            command.current_dir(folder);
+            command.current_dir(machine.environment.resolve(folder));
         }
         let environment = config.get("environment").and_then(Value::as_entries);
         for (name, value) in environment.unwrap_or_default() {

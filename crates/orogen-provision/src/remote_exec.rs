@@ -1,12 +1,13 @@
 //! `remote-exec`: uploads scripts to another machine and runs them.
 
+use orogen_platform::Environment;
 use orogen_provider::Problem;
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::arguments::{elements, exactly_one};
-use crate::job::Job;
-use crate::ssh::{Connection, KnownHosts, Settings};
+use crate::job::{Job, LocalMachine};
+use crate::ssh::{Connection, Settings};
 use crate::transcript::{Printer, Transcript};
 
 /// The `remote-exec` provisioner.
@@ -28,12 +29,12 @@ impl Job for RemoteExec {
     async fn run(
         config: &Value,
         connection: &Value,
-        hosts: &KnownHosts,
+        machine: &LocalMachine,
         printer: Printer,
     ) -> Result<(), Problem> {
-        let settings = Settings::new(connection)?;
-        let scripts = scripts(config)?;
-        let connection = Connection::open(&settings, hosts, Some(&printer)).await?;
+        let settings = Settings::new(connection, &machine.environment)?;
+        let scripts = scripts(config, &machine.environment)?;
+        let connection = Connection::open(&settings, &machine.known_hosts, Some(&printer)).await?;
         for mut script in scripts {
             let path = settings.new_script_path();
             let mut command = path.clone();
@@ -66,7 +67,7 @@ impl Job for RemoteExec {
     }
 }
 
-fn scripts(config: &Value) -> Result<Vec<Vec<u8>>, Problem> {
+fn scripts(config: &Value, environment: &Environment) -> Result<Vec<Vec<u8>>, Problem> {
     let invalid = |detail| Problem::error("Invalid remote-exec provisioner", detail);
     let strings = |name: &str, values: &[Value]| -> Result<Vec<String>, Problem> {
         let texts =
@@ -84,7 +85,7 @@ fn scripts(config: &Value) -> Result<Vec<Vec<u8>>, Problem> {
         None => strings("scripts", elements(config, "scripts"))?,
     };
     let read = |path: String| {
-        std::fs::read(&path)
+        std::fs::read(environment.resolve(&path))
             .map_err(|error| invalid(format!("The script {path} cannot be read: {error}.")))
     };
     paths.into_iter().map(read).collect()

@@ -1,7 +1,3 @@
 //! The codes of the diagnostics that this crate gives, each with its usual summary.
 
-pub(crate) use orogen_config::codes::INVALID_ADDRESS;
-
-orogen_syntax::codes! {
-    UNKNOWN_ADDRESS = "unknown-address", "Unknown address";
-}
+pub(crate) use orogen_config::codes::{INVALID_ADDRESS, UNKNOWN_ADDRESS};

@@ -64,6 +64,11 @@ impl State {
         self.instance(addr)?.object(deposed)
     }
 
+    /// The provider of each resource, with repeats.
+    pub fn providers(&self) -> impl Iterator<Item = &orogen_addr::ProviderAddr> {
+        self.resources.values().map(|resource| &resource.provider.provider)
+    }
+
     /// Iterates over every instance, in the order of their addresses.
     pub fn instances(
         &self,

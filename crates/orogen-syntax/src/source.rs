@@ -53,6 +53,8 @@ pub struct Source {
     text: Arc<str>,
     line_starts: OnceLock<Vec<u32>>,
     outline: OnceLock<Outline>,
+    /// The places that hold secrets.
+    concealed: RwLock<Vec<Span>>,
 }
 
 impl Source {
@@ -93,6 +95,12 @@ impl Source {
         self.outline.get_or_init(|| Outline::of(&self.name, &self.text)).describe(byte)
     }
 
+    /// Whether a secret is written anywhere from byte `from` to byte `to`.
+    pub fn has_secret_in(&self, from: u32, to: u32) -> bool {
+        let concealed = self.concealed.read().unwrap_or_else(PoisonError::into_inner);
+        concealed.iter().any(|secret| secret.start <= to && from < secret.end)
+    }
+
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
             let after_newlines = self.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
@@ -117,8 +125,13 @@ impl Sources {
     }
 
     pub(crate) fn insert(&self, name: EcoString, text: Arc<str>) -> (FileId, Arc<Source>) {
-        let source =
-            Arc::new(Source { name, text, line_starts: OnceLock::new(), outline: OnceLock::new() });
+        let source = Arc::new(Source {
+            name,
+            text,
+            line_starts: OnceLock::new(),
+            outline: OnceLock::new(),
+            concealed: RwLock::default(),
+        });
         let mut files = self.0.write().unwrap_or_else(PoisonError::into_inner);
         files.push(Arc::clone(&source));
         (FileId(files.len() as u32), source)
@@ -128,6 +141,13 @@ impl Sources {
     pub fn get(&self, file: FileId) -> Option<Arc<Source>> {
         let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
         files.get(file.0.checked_sub(1)? as usize).cloned()
+    }
+
+    /// Notes that `span` holds a secret, so that no diagnostic shows a line that it touches.
+    pub fn conceal(&self, span: Span) {
+        if let Some(source) = self.get(span.file) {
+            source.concealed.write().unwrap_or_else(PoisonError::into_inner).push(span);
+        }
     }
 
     /// Returns the text under `span`.

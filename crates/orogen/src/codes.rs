@@ -1,83 +1,24 @@
 //! The codes of the diagnostics that this crate gives, each with its usual summary.
 
-pub(crate) use orogen_backend::codes::{
-    INVALID_BACKEND_SETTING, STATE_NOT_REMOVED, STATE_NOT_UNLOCKED, UNREADABLE_JOURNAL,
-    UNREADABLE_STATE,
+pub(crate) use orogen_config::codes::{CONFLICTING_OPTIONS, INVALID_ADDRESS, UNKNOWN_ADDRESS};
+pub(crate) use orogen_engine::codes::INCOMPLETE_PLAN;
+pub(crate) use orogen_lib::codes::{
+    APPROVAL_REQUIRED, CLOUD_CONFIG, FILE_ERROR, INVALID_ENVIRONMENT_VARIABLE, INVALID_STATE,
+    NO_CONFIGURATION,
 };
-pub(crate) use orogen_config::codes::{
-    CONFLICTING_OPTIONS, INVALID_ADDRESS, INVALID_MODULE_SOURCE, MISSING_VARIABLE,
-    STATIC_VALUE_UNKNOWN, UNDEFINED_PROVIDER, UNKNOWN_RESOURCE_TYPE,
-};
-pub(crate) use orogen_engine::codes::{INCOMPLETE_PLAN, INVALID_REFERENCE, PROVIDER_PROBLEM};
-pub(crate) use orogen_install::codes::{
-    DEVELOPMENT_PROVIDER, PROVIDER_INSTALL_FAILED, PROVIDER_NOT_INSTALLED,
-};
-pub(crate) use orogen_lang::codes::{DUPLICATE_DECLARATION, INTERRUPTED, INVALID_CONDITION};
-pub(crate) use orogen_review::codes::UNKNOWN_ADDRESS;
-pub(crate) use orogen_syntax::codes::{CANNOT_FORMAT, UNSUPPORTED_ARGUMENT, UNSUPPORTED_BLOCK};
+pub(crate) use orogen_syntax::codes::CANNOT_FORMAT;
 
 orogen_syntax::codes! {
-    APPROVAL_REQUIRED = "approval-required", "Plan file or auto-approve required";
-    ASSERTION_FAILED = "assertion-failed", "Test assertion failed";
-    BACKEND_CHANGED = "backend-changed", "Backend configuration changed";
-    BACKEND_NOT_INITIALIZED = "backend-not-initialized", "Backend initialization required";
-    BACKEND_SECRET = "backend-secret", "Secret in a backend setting";
-    CANNOT_CREATE_WORKSPACE = "cannot-create-workspace", "Cannot create the workspace";
-    CANNOT_DELETE_WORKSPACE = "cannot-delete-workspace", "Cannot delete the workspace";
-    CANNOT_LIST_WORKSPACES = "cannot-list-workspaces", "Cannot list the workspaces";
     CANNOT_MAKE_PIPELINE = "cannot-make-pipeline", "Cannot make the pipeline";
-    CANNOT_SAVE_PLAN = "cannot-save-plan", "Cannot save the plan";
-    CANNOT_TAINT = "cannot-taint", "Cannot taint this resource";
     CANNOT_WRITE_NOTE = "cannot-write-note", "Cannot write the note";
-    CLOUD_CONFIG = "cloud-config", "User data may not work at boot";
     COMPLETION_FAILED = "completion-failed", "Cannot set up shell completion";
-    DESTROY_LIMIT = "destroy-limit", "Too many objects to destroy";
-    EARLY_EXPECTED_FAILURE = "early-expected-failure", "Expected failure while planning";
-    FILE_ERROR = "file-error", "Cannot use a file";
-    INVALID_BACKEND = "invalid-backend", "Invalid backend configuration";
-    INVALID_ENCRYPTION = "invalid-encryption", "Invalid encryption setting";
-    INVALID_ENVIRONMENT_VARIABLE = "invalid-environment-variable", "Invalid environment variable";
-    INVALID_MOVE = "invalid-move", "Invalid move";
     INVALID_RAW_OUTPUT = "invalid-raw-output", "Unsupported value for raw output";
-    INVALID_STACK_NAME = "invalid-stack-name", "Invalid stack name";
-    INVALID_STATE = "invalid-state", "Invalid state";
-    LOCK_FILE_ONE_PLATFORM = "lock-file-one-platform", "The lock file covers only this platform";
-    LOCK_FILE_OUTDATED = "lock-file-outdated", "The lock file is out of date";
-    MISSING_EXPECTED_FAILURE = "missing-expected-failure", "Missing expected failure";
-    MODULE_INSTALL_FAILED = "module-install-failed", "Cannot install the module";
-    MODULE_NOT_INSTALLED = "module-not-installed", "Module not installed";
     NO_ANSWER = "no-answer", "No answer";
-    NO_CONFIGURATION = "no-configuration", "No configuration files";
     NO_OUTPUTS = "no-outputs", "No outputs found";
-    NO_STATE = "no-state", "No state file was found!";
-    NO_SUCH_PROVIDER = "no-such-provider", "No such provider";
-    NOT_CONVERGED = "not-converged", "Not converged yet";
-    NOT_TAINTED = "not-tainted", "Resource instance is not tainted";
     NOTHING_TARGETED = "nothing-targeted", "Nothing is targeted";
-    OBJECTS_ABANDONED = "objects-abandoned", "Objects are no longer managed";
     OUTPUT_WITHOUT_VALUE = "output-without-value", "The output has no value";
-    OVERRIDE_TARGET_NOT_FOUND = "override-target-not-found", "Override target not found";
-    PLAN_LINEAGE_DIFFERS = "plan-lineage-differs", "Saved plan does not match the given state";
-    PLAN_PROVIDERS_DIFFER = "plan-providers-differ", "The plan was made with other providers";
-    PLAN_VARIABLE_DIFFERS = "plan-variable-differs", "Variable differs from the saved plan";
-    PLAN_WORKSPACE_DIFFERS = "plan-workspace-differs", "Saved plan is for another workspace";
-    STACK_EXISTS = "stack-exists", "Stack already exists";
-    STALE_PLAN = "stale-plan", "Saved plan is stale";
-    STATE_NOT_PUSHED = "state-not-pushed", "The state was not pushed";
-    UNAVAILABLE_RUN = "unavailable-run", "Reference to an unavailable run";
-    UNDECLARED_VARIABLE = "undeclared-variable", "Value for undeclared variable";
-    UNENCRYPTED_FORBIDDEN = "unencrypted-forbidden", "Unencrypted method is forbidden";
     UNKNOWN_COMMAND = "unknown-command", "Unknown command";
     UNKNOWN_OUTPUT = "unknown-output", "Output not found";
-    UNKNOWN_STACK = "unknown-stack", "Stack not found";
-    UNKNOWN_TEST = "unknown-test", "Unknown test file";
-    UNKNOWN_WORKSPACE = "unknown-workspace", "The current workspace does not exist";
     UNREADABLE_INPUT = "unreadable-input", "Cannot read standard input";
-    UNREADABLE_PLAN = "unreadable-plan", "Cannot read the saved plan";
-    UNREADABLE_VARIABLE_FILE = "unreadable-variable-file", "Cannot read the variable file";
     USAGE = "usage", "Invalid command line";
-    WORKSPACE_EXISTS = "workspace-exists", "Workspace already exists";
-    WORKSPACE_NOT_EMPTY = "workspace-not-empty", "Workspace is not empty";
-    WORKSPACE_OVERRIDDEN = "workspace-overridden", "The workspace is set by TF_WORKSPACE";
-    WORKSPACES_NOT_COPIED = "workspaces-not-copied", "Other workspaces are not copied";
 }

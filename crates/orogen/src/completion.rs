@@ -7,8 +7,9 @@ use std::{env, fs};
 use orogen_syntax::Diagnostic;
 
 use crate::codes;
-use crate::commands::{self, Command, Exit, Outcome};
+use crate::commands::{self, Command};
 use crate::context::Context;
+use crate::exit::{Exit, Outcome};
 use crate::flags::{DisplayFlags, is_switch};
 
 /// The text before the cursor, if a shell is asking.

@@ -1,71 +1,106 @@
 //! What every command is given, and the one path by which diagnostics reach the user.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use orogen_lib::{Environment, Event, Observer, Root, Session, Timing};
 use orogen_render::{DiagnosticPrinter, Screen, Stream, consolidate};
-use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources};
 
 use crate::codes;
-use crate::commands::{Exit, Outcome};
-use crate::flags::DisplayFlags;
-use crate::terminal::Terminal;
+use crate::exit::{Exit, Outcome};
+use crate::flags::{DisplayFlags, EditFlags, VariableFlags};
+use crate::prompt::TerminalPrompt;
+use crate::terminal::{Terminal, setting};
 
+/// The terminal and the library's session, for one command. Clones share both.
+///
 /// By the time that a command runs, the process is in the `-chdir` folder.
+#[derive(Clone)]
 pub struct Context {
     pub terminal: Terminal,
     pub display: DisplayFlags,
-    pub sources: Sources,
-    /// `.terraform`, or `TF_DATA_DIR`.
-    pub data_dir: PathBuf,
-    /// Where the process started, before `-chdir`.
-    pub original_dir: String,
+    pub session: Session,
     /// `TF_IN_AUTOMATION`: do not suggest commands to run next.
     pub in_automation: bool,
+    /// Where the process started, before `-chdir`.
+    original_dir: String,
+    messages: Arc<Messages>,
+}
+
+/// How diagnostics are shown, and those that are still to be.
+struct Messages {
+    printer: DiagnosticPrinter,
     stream: OnceLock<Arc<Stream>>,
-    printer: Mutex<DiagnosticPrinter>,
     held_warnings: Mutex<Diagnostics>,
+    /// Errors that came after the work that they concern, and fail the command all the same.
+    late_errors: Mutex<Diagnostics>,
     stdout_reserved: AtomicBool,
 }
 
-/// An environment variable; an empty one counts as unset.
-pub fn setting(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+fn locked(list: &Mutex<Diagnostics>) -> MutexGuard<'_, Diagnostics> {
+    list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Context {
     pub fn new(display: DisplayFlags) -> Self {
-        let (terminal, sources) = (Terminal::new(display.color), Sources::new());
-        let printer = DiagnosticPrinter::new(&sources, terminal.style)
-            .showing_codes(setting("OROGEN_SHOW_CODES").is_some());
-        Self {
-            printer: Mutex::new(printer),
-            terminal,
-            display,
-            sources,
-            data_dir: setting("TF_DATA_DIR").map_or(".terraform".into(), PathBuf::from),
-            original_dir: std::env::current_dir()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned(),
-            in_automation: setting("TF_IN_AUTOMATION").is_some(),
+        let (terminal, session) = (Terminal::new(display.color), Session::new());
+        let printer = DiagnosticPrinter::new(session.sources(), terminal.style);
+        let messages = Messages {
+            printer: printer.showing_codes(setting("OROGEN_SHOW_CODES").is_some()),
             stream: OnceLock::new(),
             held_warnings: Mutex::default(),
+            late_errors: Mutex::default(),
             stdout_reserved: AtomicBool::new(false),
+        };
+        Self {
+            terminal,
+            display,
+            session,
+            in_automation: setting("TF_IN_AUTOMATION").is_some(),
+            original_dir: std::env::current_dir().unwrap_or_default().display().to_string(),
+            messages: Arc::new(messages),
         }
     }
 
-    /// Whether questions may be asked, given the command's `-input` flag and `TF_INPUT`.
-    pub fn may_ask(&self, input_flag: bool) -> bool {
+    pub fn sources(&self) -> &Sources {
+        self.session.sources()
+    }
+
+    /// The root module in the working folder. It shows its warnings here, and may ask for variables.
+    pub fn root(&self, variables: &VariableFlags) -> Result<Root, Diagnostics> {
+        self.root_with_input(variables, true)
+    }
+
+    /// As [`Self::root`]. Without `input`, or if `TF_INPUT` says so, it asks only for approval.
+    pub fn root_with_input(
+        &self,
+        variables: &VariableFlags,
+        input: bool,
+    ) -> Result<Root, Diagnostics> {
         let refused = |value: String| matches!(value.to_lowercase().as_str(), "0" | "f" | "false");
-        input_flag && !setting("TF_INPUT").is_some_and(refused)
+        let takes_input = input && !setting("TF_INPUT").is_some_and(refused);
+        let prompt = TerminalPrompt { terminal: self.terminal.clone(), takes_input };
+        Ok((self.session.root(Environment::of_process()))
+            .with_original_dir(&self.original_dir)
+            .with_variables(variables.sources()?)
+            .with_deprecations(self.display.deprecations)
+            .with_observer(Arc::new(self.clone()))
+            .with_prompt(Arc::new(prompt)))
+    }
+
+    /// As [`Self::root`], for a command that edits a state by hand.
+    pub fn root_to_edit(&self, flags: &EditFlags) -> Result<Root, Diagnostics> {
+        Ok(self
+            .root(&flags.variables)?
+            .with_locking(flags.lock.locking())
+            .with_state_files(flags.files()))
     }
 
     /// Sends warnings to standard error, for a command whose output other programs read.
     pub fn reserve_stdout(&self) {
-        self.stdout_reserved.store(true, Ordering::Relaxed);
+        self.messages.stdout_reserved.store(true, Ordering::Relaxed);
     }
 
     /// Makes standard output a stream of JSON messages, which from now on carries the diagnostics too.
@@ -75,47 +110,22 @@ impl Context {
             stream.version();
             Arc::new(stream)
         };
-        self.stream.get_or_init(start).clone()
+        self.messages.stream.get_or_init(start).clone()
     }
 
-    /// A way for another thread to tell the user something at once.
-    pub fn announcer(&self) -> impl Fn(&str) + Send + Sync + use<> {
-        let (terminal, stream) = (self.terminal.clone(), self.stream.get().cloned());
-        let erase = terminal.screen().map_or("", |_| Screen::ERASE);
-        move |text| {
-            match &stream {
-                Some(stream) => stream.log(text),
-                None => terminal.print_line(&format!("{erase}\n{text}")),
-            }
-            terminal.flush();
+    /// Tells the user something at once, from any thread.
+    pub fn announce(&self, text: &str) {
+        let erase = self.terminal.screen().map_or("", |_| Screen::ERASE);
+        match self.messages.stream.get() {
+            Some(stream) => stream.log(text),
+            None => self.terminal.print_line(&format!("{erase}\n{text}")),
         }
-    }
-
-    /// Fails if there is an error. Otherwise holds the warnings until the next report, or until exit.
-    pub fn check(&self, diagnostics: impl Into<Diagnostics>) -> Result<(), Diagnostics> {
-        let diagnostics = diagnostics.into();
-        if diagnostics.has_errors() {
-            return Err(diagnostics);
-        }
-        self.held_warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(diagnostics);
-        Ok(())
-    }
-
-    /// As [`Self::check`], for what concerns the machine and not the configuration: its warnings go
-    /// to standard error, and are no part of any command's result.
-    pub fn check_aside(&self, diagnostics: Diagnostics) -> Result<(), Diagnostics> {
-        if diagnostics.has_errors() {
-            return Err(diagnostics);
-        }
-        let printer = self.diagnostic_printer();
-        diagnostics.iter().for_each(|warning| self.show_aside(|out| printer.write(out, warning)));
-        Ok(())
+        self.terminal.flush();
     }
 
     /// The held warnings followed by `diagnostics`, without repeats.
     pub fn with_held_warnings(&self, diagnostics: Diagnostics) -> Diagnostics {
-        let mut all =
-            std::mem::take(&mut *self.held_warnings.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut all = std::mem::take(&mut *locked(&self.messages.held_warnings));
         all.extend(diagnostics);
         all.dedup();
         all
@@ -128,10 +138,10 @@ impl Context {
             return;
         }
         let printer = self.diagnostic_printer();
-        if let Some(stream) = self.stream.get() {
+        if let Some(stream) = self.messages.stream.get() {
             return diagnostics
                 .iter()
-                .for_each(|diagnostic| stream.diagnostic(&printer, diagnostic));
+                .for_each(|diagnostic| stream.diagnostic(printer, diagnostic));
         }
         if self.display.compact_warnings && !diagnostics.has_errors() {
             return self.show(Severity::Warning, |out| printer.write_compact(out, &diagnostics));
@@ -148,7 +158,7 @@ impl Context {
     }
 
     fn show(&self, severity: Severity, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
-        if severity == Severity::Warning && !self.stdout_reserved.load(Ordering::Relaxed) {
+        if severity == Severity::Warning && !self.messages.stdout_reserved.load(Ordering::Relaxed) {
             return self.terminal.render(write);
         }
         self.show_aside(write);
@@ -160,13 +170,13 @@ impl Context {
         let _ = write(&mut io::stderr().lock());
     }
 
-    /// Keeps the source lines under `span` out of every diagnostic.
-    pub fn conceal(&self, span: Span) {
-        self.diagnostic_printer().conceal(span);
+    pub fn diagnostic_printer(&self) -> &DiagnosticPrinter {
+        &self.messages.printer
     }
 
-    pub fn diagnostic_printer(&self) -> MutexGuard<'_, DiagnosticPrinter> {
-        self.printer.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The errors that came after the work that they concern, since the last call.
+    pub fn take_late_errors(&self) -> Diagnostics {
+        std::mem::take(&mut *locked(&self.messages.late_errors))
     }
 
     /// Shows what is left to show, and gives the exit status.
@@ -175,7 +185,7 @@ impl Context {
             Ok(exit) => (exit, Diagnostics::new()),
             Err(diagnostics) => (Exit::FAILURE, diagnostics),
         };
-        for fault in crate::store::take_late_faults() {
+        for fault in self.take_late_errors() {
             diagnostics.push(fault);
             exit = Exit::FAILURE;
         }
@@ -188,5 +198,26 @@ impl Context {
             format!("Standard output: {error}."),
         ));
         Exit::FAILURE
+    }
+}
+
+/// Shows the events that any command may have. Each view passes on to it those that are not its own.
+impl Observer for Context {
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::Warnings(warnings, Timing::WithResult) => {
+                locked(&self.messages.held_warnings).extend(warnings)
+            }
+            Event::Warnings(warnings, Timing::Now) => self.report(warnings),
+            Event::Warnings(warnings, Timing::Aside) => {
+                warnings
+                    .iter()
+                    .for_each(|it| self.show_aside(|out| self.messages.printer.write(out, it)));
+            }
+            // Standard output may be a stream of JSON.
+            Event::WaitingForLock => self.terminal.print_error("Waiting for the state lock...\n"),
+            Event::LockNotReleased(error) => locked(&self.messages.late_errors).push(error),
+            Event::Run(_) | Event::Install(_) | Event::Test(_) | Event::Stack(..) => {}
+        }
     }
 }

@@ -4,19 +4,20 @@ use std::env;
 
 use orogen_syntax::{Diagnostic, nearest_name};
 
-use crate::commands::{self, Command, Exit, Outcome};
+use crate::commands::{self, Command};
 use crate::context::Context;
+use crate::exit::{Exit, Outcome};
 use crate::flags::DisplayFlags;
 use crate::{codes, completion, help, logging};
 
-/// The references' exit status when no command is named.
+/// Terraform's and OpenTofu's exit status when no command is named.
 const NO_COMMAND: Exit = Exit(127);
 
 pub fn run() -> Exit {
-    crate::signals::listen();
     let mut display = DisplayFlags::default();
     let invocation = Invocation::read(&mut display);
     let cx = Context::new(display);
+    crate::signals::listen(&cx);
     let outcome = match completion::requested_line() {
         Some(line) => completion::answer(&line, &cx),
         None => invocation.map_err(Into::into).and_then(|it| it.run(&cx)),

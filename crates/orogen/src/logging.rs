@@ -15,7 +15,7 @@ use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata};
 
 use crate::codes;
-use crate::context::setting;
+use crate::terminal::setting;
 
 pub fn start() -> Result<(), Diagnostic> {
     let choice = |name| setting(name).or_else(|| setting("TF_LOG")).map(|it| it.to_uppercase());

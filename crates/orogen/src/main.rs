@@ -1,31 +1,26 @@
 //! The command line: flags, the environment, the terminal, signals, and a file for each command.
 //!
-//! This crate joins the others together. It holds no rule of the language, of planning or of storage.
+//! This crate turns flags into calls of `orogen-lib`, and their results into text. It holds no rule of the
+//! language, of planning or of storage.
 
 mod codes;
 mod commands;
 mod completion;
 mod context;
+mod exit;
 mod flags;
 mod help;
-mod installed;
 mod invocation;
 mod logging;
-mod operation;
-mod project;
-mod saved_config;
+mod prompt;
 mod signals;
-mod stacks;
-mod store;
 mod terminal;
-mod testing;
-mod user_data;
-mod variables;
+mod views;
 
 /// Parsing and evaluation recurse, up to limits that fit in half of this.
 const STACK_BYTES: usize = 2 * orogen_lang::STACK_SIZE;
 
-/// The references' exit status for a crash, which scripts can tell from the 2 of `-detailed-exitcode`.
+/// Terraform's and OpenTofu's exit status for a crash, which scripts can tell from the 2 of `-detailed-exitcode`.
 const CRASH_STATUS: i32 = 11;
 
 #[global_allocator]

@@ -1,40 +1,46 @@
-//! SIGINT and SIGTERM. While nothing watches for them, they release remote locks and end the process.
+//! SIGINT and SIGTERM.
+//!
+//! During a run or a test, the first signal asks it to stop in good order. A second one, or a signal at any
+//! other time, stores what has finished, releases the locks and ends the process.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use orogen_lib::{Abandoned, Activity};
 
-type Handler = dyn Fn() + Send + Sync;
-
-static HANDLERS: Mutex<Vec<Weak<Handler>>> = Mutex::new(Vec::new());
-
-/// Keeps its handler in force until it is dropped.
-#[must_use]
-pub struct Watch {
-    _handler: Arc<Handler>,
-}
-
-/// Has `handler` called, on another thread, for each signal. The newest handler is called first.
-pub fn watch(handler: impl Fn() + Send + Sync + 'static) -> Watch {
-    let handler: Arc<Handler> = Arc::new(handler);
-    HANDLERS.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&handler));
-    Watch { _handler: handler }
-}
+use crate::context::Context;
+use crate::exit::Exit;
 
 /// Takes over both signals. Otherwise the first process of a container ignores them, and a script's
 /// background job ignores SIGINT.
-pub fn listen() {
-    if let Err(error) = orogen_platform::process::on_interrupt(deliver) {
+pub fn listen(cx: &Context) {
+    let cx = cx.clone();
+    if let Err(error) = orogen_platform::process::on_interrupt(move || on_signal(&cx)) {
         tracing::warn!("signals will end the process at once: {error}");
     }
 }
 
-fn deliver() {
-    let handlers: Vec<_> = {
-        let registered = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
-        registered.iter().rev().filter_map(Weak::upgrade).collect()
+fn on_signal(cx: &Context) {
+    let activity = cx.session.activity();
+    let was_asking = cx.terminal.interrupt_question();
+    let waiting_for = match activity {
+        None if was_asking => return,
+        Some(Activity::Run) if !cx.session.is_interrupted() => "Waiting for what is under way",
+        Some(Activity::Tests) if !cx.session.is_interrupted() => "Destroying what the tests made",
+        _ => leave(cx),
     };
-    if handlers.is_empty() {
-        orogen_backend::release_locks();
-        std::process::exit(1);
+    cx.session.interrupt();
+    cx.announce(&format!("Interrupt received. {waiting_for}; interrupt again to leave at once."));
+}
+
+fn leave(cx: &Context) -> ! {
+    for outcome in cx.session.abandon() {
+        cx.announce(&match outcome {
+            Abandoned::Stored => {
+                "Interrupted again. What had finished is stored; the next run names what had not."
+                    .into()
+            }
+            Abandoned::NotStored(error) => error.to_string(),
+            Abandoned::Leftovers(leftovers) => leftovers.to_string(),
+        });
     }
-    handlers.iter().for_each(|handler| handler());
+    cx.take_late_errors().iter().for_each(|error| cx.announce(&error.to_string()));
+    std::process::exit(Exit::FAILURE.0.into())
 }

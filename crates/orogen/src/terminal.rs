@@ -6,15 +6,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use orogen_render::{Ink, Screen, Style};
 use orogen_syntax::Diagnostic;
 
-use crate::context::setting;
-use crate::{codes, signals};
+use crate::codes;
 
+/// An environment variable of the process. An empty one counts as unset.
+pub fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The process's standard streams.
+///
 /// Clones share one buffer, which is flushed before anything goes to standard error, before a question, and at
 /// exit. Printing never fails: an apply must outlive the pipe that it writes to.
 #[derive(Clone)]
 pub struct Terminal {
     pub style: Style,
     stdout: Arc<Mutex<Stdout>>,
+    /// Ends the question that is waiting for its answer, if one is.
+    question: Arc<Mutex<Option<mpsc::Sender<io::Result<String>>>>>,
 }
 
 struct Stdout {
@@ -31,6 +39,7 @@ impl Stdout {
     }
 }
 
+/// A question that is answered with one line.
 pub struct Question<'a> {
     pub title: &'a str,
     pub description: &'a str,
@@ -46,6 +55,7 @@ impl Terminal {
         Self {
             style: Style { color, width },
             stdout: Arc::new(Mutex::new(Stdout { buffer, failure: None })),
+            question: Arc::default(),
         }
     }
 
@@ -105,10 +115,7 @@ impl Terminal {
     /// Reads one line. The end of input and an interrupt are errors.
     pub fn ask(&self, question: &Question<'_>) -> Result<String, Diagnostic> {
         let (sender, answers) = mpsc::channel();
-        let on_signal = sender.clone();
-        let _watch =
-            signals::watch(move || drop(on_signal.send(Err(io::Error::other("interrupted")))));
-
+        *self.question() = Some(sender.clone());
         self.print_line(&self.bold(question.title));
         if !question.description.is_empty() {
             for line in question.description.lines() {
@@ -121,6 +128,7 @@ impl Terminal {
         let secret = question.secret;
         std::thread::spawn(move || sender.send(read_answer(secret)));
         let answer = answers.recv().unwrap_or_else(|error| Err(io::Error::other(error)));
+        *self.question() = None;
         self.print("\n");
         answer.map_err(|error| {
             Diagnostic::error(
@@ -133,6 +141,16 @@ impl Terminal {
     /// Whether the answer is exactly `yes`.
     pub fn confirm(&self, title: &str, description: &str) -> Result<bool, Diagnostic> {
         Ok(self.ask(&Question { title, description, secret: false })? == "yes")
+    }
+
+    /// Makes the question that is being asked fail. Returns false if none is.
+    pub fn interrupt_question(&self) -> bool {
+        let question = self.question().take();
+        question.is_some_and(|it| it.send(Err(io::Error::other("interrupted"))).is_ok())
+    }
+
+    fn question(&self) -> MutexGuard<'_, Option<mpsc::Sender<io::Result<String>>>> {
+        self.question.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn stdout(&self) -> MutexGuard<'_, Stdout> {

@@ -3,7 +3,7 @@
 mod file;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::files::{dated_name, if_present, with_suffix};
 use crate::{Backend, DEFAULT_WORKSPACE, Storage, StorageError};
@@ -36,6 +36,21 @@ impl LocalBackend {
         Self {
             default_state: path.unwrap_or(STATE_FILE.into()),
             workspace_dir: workspace_dir.unwrap_or("terraform.tfstate.d".into()),
+            paths,
+        }
+    }
+
+    /// The same backend, with its relative paths taken from `folder`.
+    #[must_use]
+    pub fn in_folder(self, folder: &Path) -> Self {
+        let Self { default_state, workspace_dir, mut paths } = self;
+        let backup = paths.backup.as_mut().filter(|path| path.as_os_str() != "-");
+        for path in [paths.state.as_mut(), paths.state_out.as_mut(), backup].into_iter().flatten() {
+            *path = folder.join(&path);
+        }
+        Self {
+            default_state: folder.join(default_state),
+            workspace_dir: folder.join(workspace_dir),
             paths,
         }
     }

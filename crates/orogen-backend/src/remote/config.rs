@@ -149,7 +149,7 @@ impl Config {
     pub fn path(&self, path: &str) -> PathBuf {
         match (path.strip_prefix("~/"), self.variable("HOME").or(self.variable("USERPROFILE"))) {
             (Some(rest), Some(home)) => PathBuf::from(home).join(rest),
-            _ => path.into(),
+            _ => self.environment.resolve(path),
         }
     }
 

@@ -175,12 +175,7 @@ pub fn none_found(advice: &str, fault: Fault) -> Fault {
 
 /// Runs a program that prints credentials. What it says to the user goes straight to them. It has
 /// no standard input unless `command` gives it one.
-pub fn from_program(command: &mut Command, config: &Config, name: &str) -> Result<Json> {
-    let added: Vec<_> = command
-        .get_envs()
-        .filter_map(|(name, it)| Some((name.to_owned(), it?.to_owned())))
-        .collect();
-    command.envs(config.environment.iter()).envs(added);
+pub fn from_program(command: &mut Command, name: &str) -> Result<Json> {
     let output = command.stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| format!("cannot run {name}: {error}"))?;
     if !output.status.success() {

@@ -41,7 +41,7 @@ use former::FormerPlace;
 use place::{Holder, LockAttempt, Place, Service};
 use storage::RemoteStorage;
 
-pub use storage::release_locks;
+pub use storage::HeldLocks;
 
 /// The name, the arguments and the constructor of one kind of remote backend.
 pub struct Driver {
@@ -69,6 +69,7 @@ pub struct Remote {
     driver: &'static Driver,
     config: Config,
     journals: PathBuf,
+    locks: HeldLocks,
     service: Arc<OnceLock<Result<Box<dyn Service>>>>,
 }
 
@@ -79,8 +80,15 @@ impl Remote {
         environment: Environment,
         data_dir: &Path,
     ) -> Self {
+        let journals = environment.resolve(data_dir).join("journals");
         let config = Config::new(driver.arguments, arguments, environment);
-        Self { driver, config, journals: data_dir.join("journals"), service: Arc::default() }
+        Self { driver, config, journals, locks: HeldLocks::default(), service: Arc::default() }
+    }
+
+    /// Has each lock that this backend takes listed in `locks`.
+    #[must_use]
+    pub fn listing_locks_in(self, locks: &HeldLocks) -> Self {
+        Self { locks: locks.clone(), ..self }
     }
 
     /// Fails if the settings are incomplete or contradict each other. It sends nothing.
@@ -124,6 +132,13 @@ impl Backend for Remote {
     fn storage(&self, workspace: &str) -> Result<Box<dyn Storage>, StorageError> {
         let (place, retries) = (self.place(workspace)?, self.service()?.retries());
         let former = FormerPlace::of(self.driver, &self.config, workspace);
-        Ok(Box::new(RemoteStorage::new(place, former, retries, &self.config, &self.journals)))
+        Ok(Box::new(RemoteStorage::new(
+            place,
+            former,
+            retries,
+            &self.config,
+            &self.journals,
+            &self.locks,
+        )))
     }
 }

@@ -19,8 +19,6 @@ use crate::{LockInfo, Storage, StorageError, codes};
 /// A version can change while the content does not. That is put up with this often in one write.
 const FALSE_CONFLICTS: usize = 3;
 
-static OPENED: Mutex<Vec<Weak<Mutex<Session>>>> = Mutex::new(Vec::new());
-
 /// The [`Storage`] of one workspace in a service.
 pub struct RemoteStorage {
     location: String,
@@ -50,19 +48,32 @@ enum Lock {
     Lost(LockInfo),
 }
 
-/// For a process that is about to exit: releases its locks, each once its call under way has ended.
-/// Their storages never answer again.
-pub fn release_locks() {
-    let sessions: Vec<_> = guard(&OPENED).iter().filter_map(Weak::upgrade).collect();
-    within_a_moment(move || {
-        for session in &sessions {
-            let mut session = guard(session);
-            if let Err(error) = session.unlock() {
-                tracing::warn!("{error}");
+/// The locks that remote backends hold, kept in one place so that all can be released at once.
+/// Clones share the list.
+#[derive(Clone, Default)]
+pub struct HeldLocks(Arc<Mutex<Vec<Weak<Mutex<Session>>>>>);
+
+impl HeldLocks {
+    fn add(&self, session: &Arc<Mutex<Session>>) {
+        let mut sessions = guard(&self.0);
+        sessions.retain(|session| session.strong_count() > 0);
+        sessions.push(Arc::downgrade(session));
+    }
+
+    /// Releases each lock once its call under way has ended. This is for a process that is about to
+    /// exit: the storages never answer again.
+    pub fn release_all(&self) {
+        let sessions: Vec<_> = guard(&self.0).iter().filter_map(Weak::upgrade).collect();
+        within_a_moment(move || {
+            for session in &sessions {
+                let mut session = guard(session);
+                if let Err(error) = session.unlock() {
+                    tracing::warn!("{error}");
+                }
+                std::mem::forget(session);
             }
-            std::mem::forget(session);
-        }
-    });
+        });
+    }
 }
 
 fn journal_path(folder: &Path, location: &str) -> PathBuf {
@@ -208,6 +219,7 @@ impl RemoteStorage {
         retries: RetryPolicy,
         config: &Config,
         journals: &Path,
+        locks: &HeldLocks,
     ) -> Self {
         let location = place.location();
         let session = Session {
@@ -218,9 +230,7 @@ impl RemoteStorage {
             is_superseded: false,
         };
         let session = Arc::new(Mutex::new(session));
-        let mut opened = guard(&OPENED);
-        opened.retain(|session| session.strong_count() > 0);
-        opened.push(Arc::downgrade(&session));
+        locks.add(&session);
         Self {
             journal: journal_path(journals, &location),
             location,

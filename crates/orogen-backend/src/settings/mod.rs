@@ -172,15 +172,11 @@ impl Settings {
     }
 
     /// `None` for the local backend. It touches nothing until it is used. Journals go under `data_dir`.
-    pub fn remote(
-        &self,
-        environment: impl FnOnce() -> Environment,
-        data_dir: &std::path::Path,
-    ) -> Option<Remote> {
+    pub fn remote(&self, environment: Environment, data_dir: &std::path::Path) -> Option<Remote> {
         match self.kind {
             Kind::Local => None,
             Kind::Remote(driver) => {
-                Some(Remote::new(driver, self.arguments.clone(), environment(), data_dir))
+                Some(Remote::new(driver, self.arguments.clone(), environment, data_dir))
             }
         }
     }

@@ -16,19 +16,17 @@ const LONGEST_REMOTE_PAUSE: Duration = Duration::from_secs(2);
 /// even a run that does not wait gives it this long.
 const GRACE: Duration = Duration::from_millis(200);
 
-/// Takes the lock, waiting up to `timeout`. `on_wait` is called once if that is not over in a moment.
+/// Takes the lock, waiting up to `timeout`. Once a moment has passed, `keeps_waiting` is asked before each pause.
 pub(super) fn acquire(
     storage: &mut dyn Storage,
     operation: &str,
     timeout: Duration,
-    on_wait: &dyn Fn(),
+    keeps_waiting: &dyn Fn() -> bool,
 ) -> Result<(), Diagnostic> {
-    // Scripts look for these words.
     let start = Instant::now();
     let mut pause = FIRST_PAUSE;
     let longest_pause =
         if storage.lock_outlives_holder() { LONGEST_REMOTE_PAUSE } else { LONGEST_PAUSE };
-    let mut on_wait = Some(on_wait);
     let holder = loop {
         let holder = match storage.lock(&LockInfo::new(operation)) {
             Ok(()) => return Ok(()),
@@ -39,8 +37,8 @@ pub(super) fn acquire(
         let Some(left) = timeout.max(GRACE).checked_sub(waited) else {
             break holder;
         };
-        if let Some(on_wait) = on_wait.take_if(|_| waited > GRACE) {
-            on_wait();
+        if waited > GRACE && !keeps_waiting() {
+            break holder;
         }
         // Runs that started together must not keep trying together.
         std::thread::sleep(pause.mul_f64(1.0 - fastrand::f64() / 2.0).min(left));

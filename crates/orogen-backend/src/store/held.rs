@@ -30,7 +30,7 @@ pub struct TrackedStorage {
     spent_serial: u64,
     released: bool,
     /// Told if the lock cannot be released.
-    report: fn(Diagnostic),
+    report: Arc<dyn Fn(Diagnostic) + Send + Sync>,
 }
 
 /// Decrypts and reads a state; `name` says what it is in errors. Empty bytes are no state.
@@ -93,7 +93,7 @@ pub fn mark(file: &StateFile, checksum: u32, complete: bool) -> Mark {
 }
 
 impl TrackedStorage {
-    pub fn new(storage: Box<dyn Storage>, report: fn(Diagnostic)) -> Self {
+    pub fn new(storage: Box<dyn Storage>, report: Arc<dyn Fn(Diagnostic) + Send + Sync>) -> Self {
         Self {
             storage,
             stored: Arc::new(StateFile::new(State::default())),

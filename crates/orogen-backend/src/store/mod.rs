@@ -42,7 +42,7 @@ pub struct StoreOptions {
     /// Where `errored.tfstate` goes if the state cannot be stored.
     pub rescue_dir: PathBuf,
     /// Given a fault that no call can return: a lock that could not be released.
-    pub report: fn(Diagnostic),
+    pub report: Arc<dyn Fn(Diagnostic) + Send + Sync>,
 }
 
 /// One workspace's state for the length of a command. Dropping it releases the lock. All methods may be called from any
@@ -71,24 +71,25 @@ impl Default for StoreOptions {
             cipher: Cipher::default(),
             persist_interval: Duration::from_secs(1),
             rescue_dir: PathBuf::new(),
-            report: |fault| tracing::warn!("{fault}"),
+            report: Arc::new(|fault| tracing::warn!("{fault}")),
         }
     }
 }
 
 impl Store {
     /// Locks, reads, and recovers what an interrupted apply had finished. A state that cannot be read
-    /// is an error, so it is never written over. `on_wait` is called if the lock keeps us waiting.
+    /// is an error, so it is never written over. While another run holds the lock,
+    /// `keeps_waiting` is asked again and again.
     pub fn open(
         mut storage: Box<dyn Storage>,
         options: StoreOptions,
-        on_wait: &dyn Fn(),
+        keeps_waiting: &dyn Fn() -> bool,
     ) -> Result<Self, Diagnostic> {
         if let Access::Locked { operation, timeout } = options.access {
-            acquire::acquire(&mut *storage, operation, timeout, on_wait)?;
+            acquire::acquire(&mut *storage, operation, timeout, keeps_waiting)?;
         }
         let mut announcements: Diagnostics = storage.take_notice().into_iter().collect();
-        let mut held = TrackedStorage::new(storage, options.report);
+        let mut held = TrackedStorage::new(storage, options.report.clone());
         held.load(&options.cipher)?;
         announcements.extend(held.take_notice());
         let recovery = recover::recover(&mut held, &options)?;

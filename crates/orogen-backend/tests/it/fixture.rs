@@ -54,9 +54,9 @@ impl Folder {
             cipher: self.cipher.clone(),
             persist_interval: self.interval,
             rescue_dir: self.dir.path().into(),
-            report: |fault| panic!("{fault}"),
+            report: std::sync::Arc::new(|fault| panic!("{fault}")),
         };
-        Store::open(self.backend().storage(name).unwrap(), options, &|| {})
+        Store::open(self.backend().storage(name).unwrap(), options, &|| true)
     }
 
     pub fn open(&self) -> Store {

@@ -32,7 +32,7 @@ fn asking_for_the_systems_certificates_has_the_server_checked() {
         let port = port_in_front_of(&service);
         let address = format!("host=127.0.0.1 port={port} user=a sslrootcert=system {mode}");
         let settings = Settings::from_object("pg", &Value::object([("conn_str", address.into())]));
-        let backend = settings.unwrap().remote(Environment::default, data_dir.path()).unwrap();
+        let backend = settings.unwrap().remote(Environment::default(), data_dir.path()).unwrap();
         let refusal = backend.workspaces().unwrap_err().to_string();
         assert!(refusal.contains("invalid peer certificate"), "{mode}: {refusal}");
     }

@@ -66,7 +66,7 @@ impl Site {
         let Service { backend, arguments, variables, .. } = &self.service;
         let arguments = orogen_value::json::decode_plain(arguments.to_string()).unwrap();
         let settings = Settings::from_object(backend, &arguments).unwrap();
-        settings.remote(|| variables.iter().cloned().collect(), self.dir.path()).unwrap()
+        settings.remote(variables.iter().cloned().collect(), self.dir.path()).unwrap()
     }
 
     pub fn try_open(&self, access: Access) -> Result<Store, Diagnostic> {
@@ -76,7 +76,7 @@ impl Site {
             rescue_dir: self.dir.path().into(),
             ..StoreOptions::default()
         };
-        Store::open(self.backend().storage("default").unwrap(), options, &|| {})
+        Store::open(self.backend().storage("default").unwrap(), options, &|| true)
     }
 
     pub fn open(&self) -> Store {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::path::PathBuf;
 
 use orogen_syntax::{Diagnostic, Diagnostics, MAX_FILE_SIZE};
 
@@ -17,13 +18,14 @@ pub trait Files {
     fn read(&self, path: &str) -> io::Result<Vec<u8>>;
 }
 
-/// The real file system.
-pub struct Disk;
+/// The real file system. Relative paths start from this folder.
+#[derive(Clone)]
+pub struct Disk(pub PathBuf);
 
 impl Files for Disk {
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in fs::read_dir(dir)? {
+        for entry in fs::read_dir(self.0.join(dir))? {
             let entry = entry?;
             if !entry.file_type()?.is_dir() {
                 names.push(entry.file_name().to_string_lossy().into_owned());
@@ -35,7 +37,7 @@ impl Files for Disk {
     /// Reads a file, and stops just past the size that the parser refuses.
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
+        File::open(self.0.join(path))?.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }

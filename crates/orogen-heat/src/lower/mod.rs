@@ -48,8 +48,6 @@ pub struct Request<'a> {
     pub cloud: &'a dyn Cloud,
     pub sources: &'a Sources,
     pub disk: &'a dyn orogen_config::Files,
-    /// A function that is told of each place that may hold a secret, so that no message shows it.
-    pub conceal: &'a dyn Fn(Span),
 }
 
 /// A stack that is ready for the engine. The default has no resources, which deletes all that exist.
@@ -179,12 +177,12 @@ pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let mut environment = Environment::default();
     for &(path, origin) in &layers {
         // Which of an environment's values are secret cannot be told from the file, least of all a broken one.
-        let root = files
-            .yaml(path, origin, None)
-            .inspect_err(|error| error.span.into_iter().for_each(request.conceal))?;
+        let root = files.yaml(path, origin, None).inspect_err(|error| {
+            error.span.into_iter().for_each(|span| request.sources.conceal(span))
+        })?;
         for section in ["parameters", "parameter_defaults"].iter().filter_map(|name| root.get(name))
         {
-            (request.conceal)(section.span);
+            request.sources.conceal(section.span);
         }
         environment.add(&root, path, origin, &template, &files)?;
     }
@@ -234,7 +232,7 @@ fn read_template(path: &str, root: &Node, request: Request<'_>) -> Result<Templa
     for entry in declared.iter().flat_map(|mapping| &mapping.entries) {
         let part = |hot, cfn| entry.value.get(hot).or(entry.value.get(cfn));
         if let (Some(_), Some(default)) = (part("hidden", "NoEcho"), part("default", "Default")) {
-            (request.conceal)(default.span);
+            request.sources.conceal(default.span);
         }
     }
     Template::read(path, root)

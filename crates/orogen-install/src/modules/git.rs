@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use orogen_platform::private::Temporary;
@@ -90,9 +90,8 @@ impl Git<'_> {
     }
 
     fn run_with(&self, settings: &[&str], arguments: &[&str]) -> Result<String> {
-        let mut command = Command::new("git");
+        let mut command = self.environment.command("git");
         command.args(settings).args(arguments).current_dir(self.dir).stdin(Stdio::null());
-        command.envs(self.environment.iter());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }

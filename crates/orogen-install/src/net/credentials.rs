@@ -1,6 +1,6 @@
 //! Finds the secret that belongs to a host.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use reqwest::Url;
 use serde::Deserialize;
@@ -45,7 +45,7 @@ fn ask_helper(
     let Some(program) = programs.next() else {
         fail!("The credentials helper {wanted} is not in ~/.terraform.d/plugins.");
     };
-    let mut command = Command::new(&program);
+    let mut command = environment.command(&program);
     let output = command.args(arguments).args(["get", host]).stdin(Stdio::null()).output();
     let output = output.doing("run", &program)?;
     match serde_json::from_slice::<Credentials>(&output.stdout) {

@@ -54,6 +54,7 @@ impl Settings {
             }
         }
         settings.read_environment();
+        settings.resolve_folders();
         (settings, diagnostics)
     }
 
@@ -65,7 +66,8 @@ impl Settings {
     /// Changes the settings so that providers are taken from these folders alone.
     #[must_use]
     pub fn with_local_mirrors(self, dirs: &[PathBuf]) -> Self {
-        self.with_locations(dirs.iter().cloned().map(Location::Folder))
+        let dirs: Vec<_> = dirs.iter().map(|dir| self.environment.resolve(dir)).collect();
+        self.with_locations(dirs.into_iter().map(Location::Folder))
     }
 
     /// Changes the settings so that providers are taken from this network mirror alone.
@@ -160,6 +162,18 @@ impl Settings {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Takes the relative folders that the files name from the environment's folder.
+    fn resolve_folders(&mut self) {
+        let mirrors = self.methods.iter_mut().flatten().filter_map(|it| match &mut it.location {
+            Location::Folder(dir) => Some(dir),
+            _ => None,
+        });
+        for dir in mirrors.chain(self.dev_overrides.values_mut()).chain(&mut self.plugin_cache_dir)
+        {
+            *dir = self.environment.resolve(&dir);
+        }
     }
 
     fn read_environment(&mut self) {

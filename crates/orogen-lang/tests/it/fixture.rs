@@ -36,7 +36,7 @@ impl Fixture {
             &mut errors,
         );
         assert!(errors.is_empty(), "{errors}");
-        let host = DiskHost::new(Phase::Console).in_folder(&folder);
+        let host = DiskHost::new(Phase::Console).in_folder(&folder).with_home(std::env::home_dir());
         let mut fixture = Fixture { sources, host, values: Vec::new() };
         for block in file.items().blocks_of("variable") {
             let settings = block.body.items();

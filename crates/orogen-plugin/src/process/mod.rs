@@ -12,11 +12,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use orogen_addr::ProviderAddr;
+use orogen_platform::Environment;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
 use crate::channel::{CallError, Channel};
-use crate::environment::Environment;
+use crate::environment::plugin_command;
 use crate::wire::{Method, Protocol};
 use child::Child;
 pub(crate) use child::Supervisor;
@@ -42,8 +43,8 @@ impl Process {
         supervisor: &Supervisor,
     ) -> Result<Self, String> {
         let spawn = async |identity: Option<&ClientIdentity>| {
-            let mut command = tokio::process::Command::new(executable);
-            command.envs(environment.for_plugin(provider));
+            let mut command =
+                tokio::process::Command::from(plugin_command(environment, provider, executable));
             match identity {
                 Some(identity) => command.env("PLUGIN_CLIENT_CERT", identity.certificate_pem()),
                 None => command.env_remove("PLUGIN_CLIENT_CERT"),
@@ -53,7 +54,9 @@ impl Process {
 
         // A socket in a folder that only we can enter needs no TLS.
         let (child, handshake) = spawn(None).await?;
-        if environment.disables_tls() || child.is_private(&handshake.address) {
+        if environment.get_os("TF_DISABLE_PLUGIN_TLS").is_some()
+            || child.is_private(&handshake.address)
+        {
             return Self::connect(child, &handshake, None).await;
         }
         child.discard(&handshake.address).await;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use orogen_platform::Environment;
 use orogen_provider::Problem;
 use orogen_value::Value;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
@@ -58,7 +59,7 @@ fn unsupported(detail: &str) -> Problem {
 }
 
 impl Settings {
-    pub fn new(block: &Value) -> Result<Self, Problem> {
+    pub fn new(block: &Value, environment: &Environment) -> Result<Self, Problem> {
         if block.is_null() {
             let detail = "This provisioner works on another machine. Add a `connection` block \
                           with its `host`, to the provisioner or to the resource.";
@@ -87,7 +88,7 @@ impl Settings {
         };
         let target = Endpoint::new(block, "", None)?
             .ok_or_else(|| invalid("\"host\" is empty. Give the machine's name or address."))?;
-        let agent = agent_socket(block)?;
+        let agent = agent_socket(block, environment)?;
         // A forwarded agent lets whoever answers log in elsewhere as the user.
         let may_forward = !target.host_keys.is_empty()
             || block.get("agent").and_then(Value::as_bool) == Some(true);
@@ -224,11 +225,11 @@ fn port(block: &Value, name: &str) -> Result<Option<u16>, Problem> {
     Ok(Some(port).filter(|&port| port != 0))
 }
 
-fn agent_socket(block: &Value) -> Result<Option<PathBuf>, Problem> {
-    let socket = std::env::var_os("SSH_AUTH_SOCK").filter(|socket| !socket.is_empty());
+fn agent_socket(block: &Value, environment: &Environment) -> Result<Option<PathBuf>, Problem> {
+    let socket = environment.path("SSH_AUTH_SOCK");
     match (block.get("agent").and_then(Value::as_bool), socket) {
         (Some(false), _) => Ok(None),
         (Some(true), None) => Err(invalid("\"agent\" is true, but SSH_AUTH_SOCK names no agent.")),
-        (_, socket) => Ok(socket.map(PathBuf::from)),
+        (_, socket) => Ok(socket),
     }
 }

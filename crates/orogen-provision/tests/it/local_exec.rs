@@ -55,7 +55,8 @@ fn failures_say_why() {
 
 #[test]
 fn stop_ends_a_command_and_prevents_the_next() {
-    let provisioner = &*orogen_provision::provisioners()["local-exec"];
+    let provisioner =
+        &*orogen_provision::provisioners(&orogen_platform::Environment::of_process())["local-exec"];
     let config = json!({"command": "echo started; exec sleep 600"});
     let stop_once_started = |line: &str| {
         if line == "started" {

@@ -34,7 +34,12 @@ impl Ran {
 }
 
 fn run(name: &str, config: Json, connection: &Json) -> Ran {
-    run_with(&*orogen_provision::provisioners()[name], config, connection, |_| {})
+    run_with(
+        &*orogen_provision::provisioners(&orogen_platform::Environment::of_process())[name],
+        config,
+        connection,
+        |_| {},
+    )
 }
 
 fn run_with(

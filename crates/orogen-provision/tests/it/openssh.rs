@@ -216,7 +216,7 @@ fn a_host_and_a_bastion_are_held_to_their_first_keys_until_something_is_replaced
     let machines = [Machine::new(), Machine::new()];
     let mut servers = machines.each_ref().map(|machine| Some(machine.start()));
     let [target, bastion] = &machines;
-    let provisioners = orogen_provision::provisioners();
+    let provisioners = orogen_provision::provisioners(&orogen_platform::Environment::of_process());
     let (remote_exec, file) = (&*provisioners["remote-exec"], &*provisioners["file"]);
     let connection = |timeout: &str| {
         target.connection(json!({
@@ -280,7 +280,8 @@ fn a_machine_that_is_starting_is_waited_for() {
             server.get_or_insert_with(|| machine.start());
         }
     };
-    let provisioner = &*orogen_provision::provisioners()["remote-exec"];
+    let provisioner = &*orogen_provision::provisioners(&orogen_platform::Environment::of_process())
+        ["remote-exec"];
     let connection = machine.connection(json!({}));
     let ran =
         run_with(provisioner, json!({"inline": ["echo up"]}), &connection, start_at_second_attempt);

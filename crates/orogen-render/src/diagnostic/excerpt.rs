@@ -39,10 +39,7 @@ impl DiagnosticPrinter {
         let (from, _) = source.line(start.line)?;
         let (last_from, last_text) = source.line(last_line)?;
         let to = last_from + last_text.len() as u32;
-        let is_secret = self
-            .concealed
-            .iter()
-            .any(|secret| secret.file == span.file && secret.start <= to && from < secret.end);
+        let is_secret = source.has_secret_in(from, to);
         let code = (!is_secret).then(|| {
             let text = source.slice(Span { start: from, end: to, ..span }).to_owned();
             let highlight = text.floor_char_boundary((start.byte - from) as usize)

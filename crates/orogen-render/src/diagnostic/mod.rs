@@ -4,7 +4,7 @@ mod excerpt;
 mod json;
 mod text;
 
-use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources, Span};
+use orogen_syntax::{Diagnostic, Diagnostics, Severity, Sources};
 use rustc_hash::FxHashMap;
 
 use crate::Style;
@@ -14,14 +14,13 @@ use crate::style::escape_controls;
 pub struct DiagnosticPrinter {
     sources: Sources,
     style: Style,
-    concealed: Vec<Span>,
     shows_codes: bool,
 }
 
 impl DiagnosticPrinter {
     /// Makes a printer that quotes from `sources`.
     pub fn new(sources: &Sources, style: Style) -> Self {
-        Self { sources: sources.clone(), style, concealed: Vec::new(), shows_codes: false }
+        Self { sources: sources.clone(), style, shows_codes: false }
     }
 
     /// Sets whether text has each diagnostic's code after its summary. JSON always has it.
@@ -37,12 +36,6 @@ impl DiagnosticPrinter {
             true => format!("{summary} [{}]", diagnostic.code.as_str()),
             false => summary.to_string(),
         }
-    }
-
-    /// Hides every source line that `span` touches, because it holds the value of a sensitive
-    /// variable.
-    pub fn conceal(&mut self, span: Span) {
-        self.concealed.push(span);
     }
 }
 

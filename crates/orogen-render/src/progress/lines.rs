@@ -28,18 +28,9 @@ impl Progress {
         Self(Tracker::new(if concise { Box::new(io::sink()) } else { out }, Lines(style)))
     }
 
-    /// Runs `apply` with a live board of how far it has come, below the lines.
-    pub fn live<T>(
-        &self,
-        screen: Screen,
-        style: Style,
-        plan: &Plan,
-        apply: impl FnOnce() -> T,
-    ) -> T {
-        self.0.show(Some(Board::new(screen, style, plan)));
-        let outcome = apply();
-        self.0.show(None);
-        outcome
+    /// Shows a live board below the lines, of how far the apply of `plan` has come. `None` takes it away.
+    pub fn show_board(&self, screen: Screen, style: Style, plan: Option<&Plan>) {
+        self.0.show(plan.map(|plan| Board::new(screen, style, plan)));
     }
 
     /// Returns what has succeeded so far.

@@ -56,8 +56,8 @@ Only numbers can be added.
 fn a_line_that_holds_a_secret_is_never_shown() {
     let sources = Sources::new();
     let secret = span_of(&sources, "a.tfvars", "pin = \"hunter2\"\nopen = 1\n", "\"hunter2\"");
-    let mut printer = DiagnosticPrinter::new(&sources, Style::PLAIN);
-    printer.conceal(secret);
+    let printer = DiagnosticPrinter::new(&sources, Style::PLAIN);
+    sources.conceal(secret);
     let (name, next_line) =
         (Span { start: 0, end: 3, ..secret }, Span { start: 16, end: 20, ..secret });
     let errors = [

@@ -139,7 +139,7 @@ impl Formatting<'_> {
 
     fn format_bytes(&mut self, name: &str, original: &[u8]) -> Result<(), Diagnostics> {
         let Fmt { list, write, diff, check, .. } = *self.flags;
-        let formatted = orogen_syntax::format(&self.cx.sources, name, original)?;
+        let formatted = orogen_syntax::format(self.cx.sources(), name, original)?;
         if formatted != original {
             self.found_difference = true;
             if list {
@@ -207,8 +207,8 @@ fn overwrite(path: &str, original: &[u8], formatted: &[u8]) -> io::Result<()> {
     replace_with(formatted).or_else(|error| replace_with(original).and(Err(error)))
 }
 
-/// Where several diffs are equally short, programs choose differently, so this runs the one that the
-/// references run.
+/// Where several diffs are equally short, programs choose differently, so this runs the one that
+/// Terraform and OpenTofu run.
 fn unified_diff(name: &str, old: &[u8], new: &[u8]) -> io::Result<Vec<u8>> {
     let mut command = Command::new("diff");
     command.arg(format!("--label=old/{name}")).arg(format!("--label=new/{name}")).arg("-u");

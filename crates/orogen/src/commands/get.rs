@@ -1,11 +1,9 @@
-use orogen_install::Session;
+//! `orogen get`
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::installed::{self, Installed, Report, TestFlags, Tested};
-use crate::store;
-use crate::variables::Variables;
+use crate::flags::{TestFlags, VariableFlags};
+use crate::views::InstallView;
 
 /// Install the modules that the configuration calls
 ///
@@ -26,12 +24,9 @@ pub struct Get {
 
 impl Run for Get {
     fn run(self, cx: &Context) -> Outcome {
-        let report = Report::new(cx, self.json);
-        let (installed, workspace) = (Installed::open(cx)?, store::workspace(cx)?);
-        let variables = Variables::collect(&self.variables, cx.may_ask(!self.json), cx)?;
-        let loader = installed::loader(cx, &variables, &workspace);
-        let session = Session::new(&installed.workdir, &installed.settings, &report);
-        Tested::install(cx, &loader, &self.tests.test_directory, &session, self.update)?;
+        let view = InstallView::new(cx, self.json, self.update);
+        let root = cx.root_with_input(&self.variables, !self.json)?.with_observer(view);
+        root.install_modules(&self.tests.test_directory, self.update)?;
         Ok(Exit::SUCCESS)
     }
 }

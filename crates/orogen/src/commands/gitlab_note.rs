@@ -1,15 +1,15 @@
 //! `orogen gitlab note`
 
 use orogen_gitlab::{EnvironmentName, Folder, MergeRequest, NoteOutcome};
-use orogen_http::Environment;
-use orogen_review::{MarkdownOptions, markdown};
+use orogen_lib::Environment;
+use orogen_review::{MarkdownOptions, Review, markdown};
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
-use crate::context::{Context, setting};
+use crate::codes;
+use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::store::Encryption;
-use crate::{codes, saved_config};
+use crate::terminal::setting;
 
 /// Show a saved plan in a note on this job's merge request.
 ///
@@ -34,7 +34,8 @@ impl Run for GitlabNote {
         let failed = |error: orogen_gitlab::Error| {
             Diagnostic::error(codes::CANNOT_WRITE_NOTE, error.to_string())
         };
-        let saved = Encryption::load(cx, &self.variables)?.read_plan(&self.plan)?;
+        let root = cx.root(&self.variables)?;
+        let saved = root.read_plan(self.plan.as_ref())?;
         let request = MergeRequest::of_job(&Environment::of_process()).map_err(failed)?;
         let implied = || setting("CI_ENVIRONMENT_SLUG").unwrap_or(saved.workspace.clone()).parse();
         let environment = self.environment.map_or_else(implied, Ok).map_err(failed)?;
@@ -44,7 +45,8 @@ impl Run for GitlabNote {
             false => format!("{environment} of {folder}"),
         };
         let options = MarkdownOptions { title: Some(&title), max_size: MarkdownOptions::NOTE_SIZE };
-        let text = saved_config::review(cx, &saved, |review| markdown(review, &options))?;
+        let config = &root.config_of_plan(&saved)?;
+        let text = markdown(Review { plan: &saved.plan, config, sources: cx.sources() }, &options);
         let done = match request.keep_note(&folder, &environment, &text).map_err(failed)? {
             NoteOutcome::Created => "is added",
             NoteOutcome::Updated => "is updated",

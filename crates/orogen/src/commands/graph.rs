@@ -1,19 +1,14 @@
 //! `graph`
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use orogen_engine::{GraphNode, NodeKind};
-use orogen_state::State;
 use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::project::{Execution, Project, Toolkit};
-use crate::store::{Encryption, RemoteStates};
-use crate::variables::Variables;
-use crate::{codes, saved_config};
 
 /// Leaving out implied edges takes a bit for each pair of nodes, so a larger graph keeps them.
 const MAX_REDUCED_NODES: usize = 30_000;
@@ -43,28 +38,19 @@ pub struct Graph {
 impl Run for Graph {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
-        let graph = if let Some(path) = &self.plan {
-            let saved = Encryption::load(cx, &self.variables)?.read_plan(path)?;
-            let config = saved_config::load(cx, &saved)?;
-            let toolkit = Toolkit::start(cx, Arc::new(RemoteStates::default()))?;
-            toolkit.engine(&config, &saved.plan.prior_state, Execution::default())?.graph()
-        } else if self.operation.as_deref() == Some("apply") {
-            return Err(Diagnostic::error(
-                codes::USAGE.titled("No plan to draw"),
-                "-type=apply needs a saved plan: add -plan=PATH.",
-            )
-            .into());
-        } else {
-            let variables = Variables::collect(&self.variables, cx.may_ask(true), cx)?;
-            let (project, _) = Project::load(cx, &variables, ".")?;
-            project.engine(&State::default(), Execution::default())?.graph()
-        };
+        if self.plan.is_none() && self.operation.as_deref() == Some("apply") {
+            let detail = "-type=apply needs a saved plan: add -plan=PATH.";
+            return Err(Diagnostic::error(codes::USAGE.titled("No plan to draw"), detail).into());
+        }
+        let root = cx.root(&self.variables)?;
+        let saved = self.plan.map(|path| root.read_plan(path.as_ref())).transpose()?;
+        let graph = root.graph(saved.as_ref())?;
         cx.terminal.render(|out| write_dot(out, &graph.nodes));
         Ok(Exit::SUCCESS)
     }
 }
 
-/// Nodes are named as the reference names them, for the tools that read its graphs.
+/// Nodes are named as OpenTofu names them, for the tools that read its graphs.
 fn write_dot(out: &mut dyn Write, nodes: &[GraphNode]) -> io::Result<()> {
     let name = |node: &GraphNode| {
         let label = &node.label;

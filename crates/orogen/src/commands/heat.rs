@@ -2,9 +2,11 @@
 
 use orogen_heat::{Data, Record};
 
+use super::stack_calls::{self, Change};
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::stacks::{self, CloudFlags, InputFlags, SheetFlags, Stacks, UpdateFlags};
+use crate::flags::{CloudFlags, InputFlags, UpdateFlags};
+use crate::views::{SheetFlags, stack as views};
 
 #[derive(clap::Args)]
 struct ChangeFlags {
@@ -25,7 +27,7 @@ struct ChangeFlags {
 
 fn list(cx: &Context, records: &[Record]) -> Outcome {
     let columns = ["id", "stack_name", "stack_status", "creation_time", "updated_time"];
-    stacks::stack_list(records, columns).print(cx, &SheetFlags::default())
+    views::stack_list(records, columns).print(cx, &SheetFlags::default())
 }
 
 /// Make a stack from a Heat template.
@@ -38,10 +40,8 @@ pub struct StackCreate {
 impl Run for StackCreate {
     fn run(self, cx: &Context) -> Outcome {
         let ChangeFlags { template_file, timeout, input, cloud, stack } = self.flags;
-        let settings = input.settings(template_file, timeout, UpdateFlags::default())?;
-        Stacks::open(cx)?
-            .create(&stack, &settings, &cloud)?
-            .map_or(Ok(Exit::SUCCESS), |it| list(cx, &[it]))
+        let request = input.request(template_file, timeout, UpdateFlags::default())?;
+        Change::Create.make(cx, &stack, &request, &cloud, |it| list(cx, &[it]))
     }
 }
 
@@ -58,10 +58,8 @@ pub struct StackUpdate {
 impl Run for StackUpdate {
     fn run(self, cx: &Context) -> Outcome {
         let ChangeFlags { template_file, timeout, input, cloud, stack } = self.flags;
-        let settings = input.settings(template_file, timeout, self.update)?;
-        Stacks::open(cx)?
-            .update(&stack, &settings, &cloud)?
-            .map_or(Ok(Exit::SUCCESS), |it| list(cx, &[it]))
+        let request = input.request(template_file, timeout, self.update)?;
+        Change::Update.make(cx, &stack, &request, &cloud, |it| list(cx, &[it]))
     }
 }
 
@@ -71,7 +69,7 @@ pub struct StackList {}
 
 impl Run for StackList {
     fn run(self, cx: &Context) -> Outcome {
-        list(cx, &Stacks::open(cx)?.all()?)
+        list(cx, &stack_calls::all(cx)?)
     }
 }
 
@@ -96,14 +94,14 @@ pub struct OutputShow {
 
 impl Run for OutputShow {
     fn run(self, cx: &Context) -> Outcome {
-        let record = Stacks::open(cx)?.find(&self.stack)?;
-        let in_full = |output| Data::map(stacks::output_fields(output));
+        let record = stack_calls::find(cx, &self.stack)?;
+        let in_full = |output| Data::map(views::output_fields(output));
         let value = match (self.all, self.with_detail) {
             (true, _) => Data::list(record.outputs.iter().map(in_full)),
-            (false, true) => in_full(stacks::output(&record, self.output.as_deref())?),
-            (false, false) => stacks::output(&record, self.output.as_deref())?.value.clone(),
+            (false, true) => in_full(views::output(&record, self.output.as_deref())?),
+            (false, false) => views::output(&record, self.output.as_deref())?.value.clone(),
         };
-        cx.terminal.print_line(&stacks::bare(&value, self.format == "json"));
+        cx.terminal.print_line(&views::bare(&value, self.format == "json"));
         Ok(Exit::SUCCESS)
     }
 }
@@ -124,9 +122,8 @@ pub struct TemplateValidate {
 
 impl Run for TemplateValidate {
     fn run(self, cx: &Context) -> Outcome {
-        let settings =
-            self.input.settings(Some(self.template_file), None, UpdateFlags::default())?;
-        cx.terminal.print_line(&stacks::interface(&stacks::validate(cx, &settings.changes)?));
+        let request = self.input.request(Some(self.template_file), None, UpdateFlags::default())?;
+        cx.terminal.print_line(&views::interface(&stack_calls::validate(cx, &request)?));
         Ok(Exit::SUCCESS)
     }
 }

@@ -3,7 +3,7 @@
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::{OperationFlags, managed_instance};
-use crate::operation::{Request, View, ViewFlags};
+use crate::views::{RunView, ViewFlags};
 
 /// Add an existing object to the state.
 ///
@@ -27,18 +27,13 @@ pub struct Import {
 
 impl Run for Import {
     fn run(self, cx: &Context) -> Outcome {
-        let view =
-            &View::new(cx, &ViewFlags { json: false, show_sensitive: false, summary: false });
+        let view = RunView::new(cx, &ViewFlags::default());
         let addr = managed_instance(&self.address)?;
-        let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeApply" };
-        let operation = request.open(self.config.as_deref().unwrap_or("."), false)?;
-        let engine = operation.validated_engine()?;
-        let (state, mut diagnostics) =
-            engine.import(operation.state(), &operation.inputs, &addr, &self.id);
-        if let Some(state) = state.filter(|_| !diagnostics.has_errors()) {
-            diagnostics.ok(operation.store().save(&state));
-        }
-        view.conclude(diagnostics)?;
+        view.root(&self.operation)?.import(
+            self.config.as_deref().unwrap_or("."),
+            &addr,
+            &self.id,
+        )?;
         view.say(&format!(
             "\n{}\n\n{addr} is now in the state.",
             cx.terminal.success("Import successful!")

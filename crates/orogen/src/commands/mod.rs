@@ -27,6 +27,7 @@ mod providers_schema;
 mod refresh;
 mod show;
 mod stack;
+mod stack_calls;
 mod state_list;
 mod state_mv;
 mod state_pull;
@@ -41,9 +42,10 @@ mod version;
 mod why;
 mod workspace;
 
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_syntax::Diagnostic;
 
 use crate::context::Context;
+use crate::exit::{Exit, Outcome};
 use crate::{codes, flags};
 
 /// Sorted by name. A name of several words is a subcommand.
@@ -112,7 +114,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<workspace::Show>("workspace show"),
 ];
 
-/// The beginnings that are not commands by themselves.
+/// Each group of subcommands, with its line of help. A group's name alone is no command.
 pub const GROUPS: &[(&str, &str)] = &[
     ("cloud-config", "Check the user data of servers"),
     ("gitlab", "Plan and apply from GitLab CI"),
@@ -140,23 +142,12 @@ pub const UNSUPPORTED: &[(&str, &str)] = &[
     ("stacks", "Run orogen in each root module."),
 ];
 
-/// The process's exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Exit(pub u8);
-
-impl Exit {
-    pub const SUCCESS: Self = Self(0);
-    /// For a failure that the command has already shown.
-    pub const FAILURE: Self = Self(1);
-}
-
-/// `Err` is shown to the user, and the exit status is then 1.
-pub type Outcome = Result<Exit, Diagnostics>;
-
+/// A command whose flags have been parsed.
 pub trait Run: clap::Args {
     fn run(self, cx: &Context) -> Outcome;
 }
 
+/// A row of the table of commands.
 pub struct Command {
     pub name: &'static str,
     define: fn(clap::Command) -> clap::Command,

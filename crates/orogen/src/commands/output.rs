@@ -11,8 +11,7 @@ use orogen_value::View;
 use super::{Exit, Outcome, Run};
 use crate::codes;
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::store::Stores;
+use crate::flags::{VariableFlags, reading};
 
 /// Show the root module's outputs, as the last apply stored them
 ///
@@ -53,7 +52,7 @@ impl Run for Output {
                 Diagnostic::error(codes::USAGE.titled("Output name required"), detail).into()
             );
         }
-        let file = Stores::load(cx, &self.variables)?.read(cx, self.state.as_deref())?;
+        let file = cx.root(&self.variables)?.with_state_files(reading(&self.state)).state()?;
         let none = BTreeMap::new();
         let outputs = file.as_ref().map_or(&none, |file| &file.state.outputs);
         if outputs.is_empty() && !self.json {

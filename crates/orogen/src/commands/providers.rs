@@ -1,13 +1,15 @@
-use std::collections::BTreeSet;
+//! `orogen providers`
 
 use orogen_addr::Constraints;
 use orogen_config::{Config, ProviderRequirements};
 use orogen_install::LockFile;
+use orogen_lib::TestedConfig;
+use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::installed::{Survey, TestFlags, Tested, providers_of};
+use crate::flags::{TestFlags, VariableFlags};
 
 /// Show which providers each module and the state need
 #[derive(clap::Args)]
@@ -22,16 +24,21 @@ pub struct Providers {
 
 impl Run for Providers {
     fn run(self, cx: &Context) -> Outcome {
-        let survey = Survey::of(cx, &self.variables, &self.dir, Some(&self.tests))?;
-        survey.require_files()?;
+        let needs = cx
+            .root(&self.variables)?
+            .provider_needs(&self.dir, Some(&self.tests.test_directory))?;
+        if needs.tested.config.module.files.is_empty() {
+            let detail = "The folder has no .tf, .tofu or .tf.json file.";
+            return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
+        }
         let mut text = String::from("\nProviders required by configuration:\n.\n");
-        draw(&root(&survey.tested, &survey.installed.lock), "", &mut text);
+        draw(&root(&needs.tested, &needs.lock_file), "", &mut text);
         text.push('\n');
-        let stored =
-            BTreeSet::from_iter(survey.state.iter().flat_map(|file| providers_of(&file.state)));
-        if !stored.is_empty() {
+        if !needs.of_state.is_empty() {
             text += "Providers required by state:\n\n";
-            text.extend(stored.iter().map(|provider| format!("    provider[{provider}]\n\n")));
+            text.extend(
+                needs.of_state.iter().map(|provider| format!("    provider[{provider}]\n\n")),
+            );
         }
         cx.terminal.print(&text);
         Ok(Exit::SUCCESS)
@@ -40,7 +47,7 @@ impl Run for Providers {
 
 struct Node(String, Vec<Node>);
 
-fn root(Tested { config, tests }: &Tested, lock: &LockFile) -> Vec<Node> {
+fn root(TestedConfig { config, tests }: &TestedConfig, lock: &LockFile) -> Vec<Node> {
     let mut nodes = leaves(config.own_provider_requirements(), lock);
     for (file, modules) in tests {
         let mut inside = leaves(file.provider_requirements(&config.module), lock);

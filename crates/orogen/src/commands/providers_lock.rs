@@ -1,14 +1,14 @@
+//! `orogen providers lock`
+
 use std::path::PathBuf;
 
 use orogen_addr::ProviderAddr;
-use orogen_install::{ProviderInstaller, Session};
-use orogen_syntax::Diagnostic;
+use orogen_lib::PackageSource;
 
 use super::{Exit, Outcome, Run};
-use crate::codes;
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::installed::{PlatformFlags, Report, Survey, failure};
+use crate::flags::{PlatformFlags, VariableFlags};
+use crate::views::InstallView;
 
 /// Record the providers' checksums for other platforms in the lock file
 ///
@@ -35,35 +35,19 @@ pub struct ProvidersLock {
 
 impl Run for ProvidersLock {
     fn run(self, cx: &Context) -> Outcome {
-        let Survey { installed, tested, .. } = Survey::without_state(cx, &self.variables)?;
-        let mut requirements = tested.requirements(&installed, None)?;
-        let chosen: Vec<_> =
-            (self.providers.iter()).map(|it| installed.lock.address_of(it)).collect();
-        if let Some(stray) = chosen.iter().find(|it| !requirements.providers.contains_key(it)) {
-            let detail = format!(
-                "The configuration does not need {stray}. `orogen providers` lists those that it does."
-            );
-            return Err(Diagnostic::error(codes::NO_SUCH_PROVIDER, detail).into());
-        }
-        (requirements.providers).retain(|it, _| chosen.is_empty() || chosen.contains(it));
-
-        let settings = installed.settings.clone();
-        let settings = match (self.fs_mirror, self.net_mirror) {
-            (Some(dir), _) => settings.with_local_mirrors(&[dir]),
-            (_, Some(url)) => settings.with_network_mirror(&url),
-            _ => settings.without_mirrors(),
+        let source = match (self.fs_mirror, self.net_mirror) {
+            (Some(dir), _) => PackageSource::Folder(dir),
+            (_, Some(url)) => PackageSource::Network(url),
+            _ => PackageSource::Registries,
         };
-        let report = Report::new(cx, false);
-        let session = Session::new(&installed.workdir, &settings, &report);
-        let installer = ProviderInstaller::new(&session, &installed.lock, false);
-        let lock = installer.lock(&requirements, &self.platforms.selected())?;
-        if lock == installed.lock {
-            report.success("The lock file had all of these checksums already.");
-        } else {
-            lock.write(&installed.workdir)
-                .map_err(failure(codes::FILE_ERROR.titled("Cannot write the lock file")))?;
-            report.success("The lock file is updated. Review the change, and commit it.");
-        }
+        let view = InstallView::new(cx, false, false);
+        let root = cx.root(&self.variables)?.with_observer(view.clone());
+        view.success(
+            match root.lock_providers(&self.providers, &self.platforms.selected(), source)? {
+                true => "The lock file is updated. Review the change, and commit it.",
+                false => "The lock file had all of these checksums already.",
+            },
+        );
         Ok(Exit::SUCCESS)
     }
 }

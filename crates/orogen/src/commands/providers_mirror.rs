@@ -1,11 +1,11 @@
-use std::path::PathBuf;
+//! `orogen providers mirror`
 
-use orogen_install::{ProviderInstaller, Session};
+use std::path::PathBuf;
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::installed::{PlatformFlags, Report, Survey};
+use crate::flags::{PlatformFlags, VariableFlags};
+use crate::views::InstallView;
 
 /// Save the providers that the configuration needs in a folder, as a mirror
 ///
@@ -22,13 +22,8 @@ pub struct ProvidersMirror {
 
 impl Run for ProvidersMirror {
     fn run(self, cx: &Context) -> Outcome {
-        let Survey { installed, tested, .. } = Survey::without_state(cx, &self.variables)?;
-        let requirements = tested.requirements(&installed, None)?;
-        let (settings, report) =
-            (installed.settings.clone().without_mirrors(), Report::new(cx, false));
-        let session = Session::new(&installed.workdir, &settings, &report);
-        let installer = ProviderInstaller::new(&session, &installed.lock, false);
-        installer.mirror(&requirements, &self.platforms.selected(), &self.dir)?;
+        let root = cx.root(&self.variables)?.with_observer(InstallView::new(cx, false, false));
+        root.mirror_providers(&self.platforms.selected(), &self.dir)?;
         Ok(Exit::SUCCESS)
     }
 }

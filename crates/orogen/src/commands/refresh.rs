@@ -1,12 +1,9 @@
 //! `orogen refresh`
 
-use orogen_syntax::Diagnostic;
-
 use super::{Exit, Outcome, Run};
-use crate::codes;
 use crate::context::Context;
 use crate::flags::{OperationFlags, TargetFlags};
-use crate::operation::{Request, View, ViewFlags};
+use crate::views::{RunView, ViewFlags};
 
 /// Bring the state up to date with the real objects.
 ///
@@ -23,22 +20,9 @@ pub struct Refresh {
 
 impl Run for Refresh {
     fn run(self, cx: &Context) -> Outcome {
-        let view = &View::new(cx, &self.view);
-        let options = self.targets.options(cx)?;
-        let request = Request { cx, view, flags: &self.operation, purpose: "OperationTypeRefresh" };
-        let operation = request.open(".", true)?;
-        if operation.state().resources.is_empty() {
-            cx.check(Diagnostic::warning(
-                codes::NO_STATE.titled("Empty state"),
-                "The state has no objects to refresh.",
-            ))?;
-        }
-        let engine = operation.validated_engine()?;
-        // As in the references, outputs get the values that a normal plan gives them.
-        let (plan, diagnostics) = operation.plan(&engine, &options)?;
-        view.conclude(diagnostics)?;
-        operation.store().save(&plan.prior_state)?;
-        view.outputs(&plan.prior_state);
+        let view = RunView::new(cx, &self.view);
+        let options = self.targets.options(cx.sources())?;
+        view.outputs(&view.root(&self.operation)?.refresh(&options)?);
         Ok(Exit::SUCCESS)
     }
 }

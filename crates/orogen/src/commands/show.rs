@@ -1,25 +1,14 @@
 //! `show`
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use orogen_addr::ProviderAddr;
-use orogen_config::{Config, Loader, ModuleCall};
-use orogen_provider::Schemas;
+use orogen_lib::{PlanOrState, Root, SavedPlan, State};
 use orogen_render::{Counts, TextOptions, json, text};
-use orogen_review::MarkdownOptions;
-use orogen_state::State;
-use orogen_state::plan::SavedPlan;
+use orogen_review::{MarkdownOptions, Review};
 use orogen_syntax::{Diagnostic, Diagnostics};
-use orogen_value::Type;
 
 use super::{Exit, Outcome, Run};
+use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::installed::{self, Installed, providers_of};
-use crate::store::{self, Encryption, PlanOrState, RemoteStates, Stores};
-use crate::variables::Variables;
-use crate::{codes, saved_config};
 
 /// Show the state, a saved plan, or the configuration
 ///
@@ -90,22 +79,23 @@ impl Run for Show {
             );
             return Err(Diagnostic::error(codes::USAGE, detail).into());
         }
+        let root = &cx.root(&self.variables)?;
         if let Some(format) = self.format {
-            self.for_review(cx, format)?;
+            self.for_review(cx, root, format)?;
         } else if self.config || self.module.is_some() {
-            self.configuration(cx)?;
+            self.configuration(cx, root)?;
         } else if let Some(path) = &self.plan {
-            self.saved_plan(cx, &Encryption::load(cx, &self.variables)?.read_plan(path)?)?;
+            self.saved_plan(cx, root, &root.read_plan(path.as_ref())?)?;
         } else if let Some(path) = &self.file {
-            match Encryption::load(cx, &self.variables)?.read_plan_or_state(path)? {
-                PlanOrState::Plan(saved) => self.saved_plan(cx, &saved)?,
+            match root.read_plan_or_state(path.as_ref())? {
+                PlanOrState::Plan(saved) => self.saved_plan(cx, root, &saved)?,
                 PlanOrState::State(file) => {
-                    self.stored_state(cx, file.as_ref().map(|file| &file.state))?
+                    self.stored_state(cx, root, file.as_ref().map(|file| &file.state))?
                 }
             }
         } else {
-            let file = Stores::load(cx, &self.variables)?.read(cx, None)?;
-            self.stored_state(cx, file.as_ref().map(|file| &file.state))?;
+            let file = root.state()?;
+            self.stored_state(cx, root, file.as_ref().map(|file| &file.state))?;
         }
         Ok(Exit::SUCCESS)
     }
@@ -116,8 +106,13 @@ impl Show {
         TextOptions { style: cx.terminal.style, show_sensitive: self.show_sensitive }
     }
 
-    fn stored_state(&self, cx: &Context, state: Option<&State>) -> Result<(), Diagnostics> {
-        let schemas = schemas(cx, state.into_iter().flat_map(providers_of))?;
+    fn stored_state(
+        &self,
+        cx: &Context,
+        root: &Root,
+        state: Option<&State>,
+    ) -> Result<(), Diagnostics> {
+        let schemas = root.schemas(state.into_iter().flat_map(State::providers))?;
         cx.terminal.render(|out| match state {
             _ if self.json => json::state(out, state.unwrap_or(&State::default()), &schemas),
             Some(state) => text::state(out, state, &schemas, self.options(cx)),
@@ -126,24 +121,24 @@ impl Show {
         Ok(())
     }
 
-    fn saved_plan(&self, cx: &Context, saved: &SavedPlan) -> Result<(), Diagnostics> {
+    fn saved_plan(&self, cx: &Context, root: &Root, saved: &SavedPlan) -> Result<(), Diagnostics> {
         let plan = &saved.plan;
         let changed =
             plan.changes.iter().chain(&plan.drift).map(|change| &change.provider.provider);
         if self.json {
-            let config = saved_config::load(cx, saved)?;
+            let config = root.config_of_plan(saved)?;
             let required = config.provider_requirements();
             let schemas =
-                schemas(cx, changed.chain(providers_of(&plan.prior_state)).chain(required.keys()))?;
+                root.schemas(changed.chain(plan.prior_state.providers()).chain(required.keys()))?;
             cx.terminal.render(|out| json::plan(out, plan, &config, &schemas));
         } else {
-            let schemas = schemas(cx, changed)?;
+            let schemas = root.schemas(changed)?;
             cx.terminal.render(|out| text::plan(out, plan, &schemas, self.options(cx)));
         }
         Ok(())
     }
 
-    fn for_review(&self, cx: &Context, format: Format) -> Result<(), Diagnostics> {
+    fn for_review(&self, cx: &Context, root: &Root, format: Format) -> Result<(), Diagnostics> {
         let path = self.plan.as_ref().or(self.file.as_ref());
         let Some(path) = path.filter(|_| !self.json && !self.show_sensitive) else {
             let detail =
@@ -154,7 +149,7 @@ impl Show {
             )
             .into());
         };
-        let saved = Encryption::load(cx, &self.variables)?.read_plan(path)?;
+        let saved = root.read_plan(path.as_ref())?;
         if saved.plan.errored && format == Format::Gitlab {
             let detail = "Planning failed part way, and the report has no way to say that its counts are too low.";
             return Err(Diagnostic::error(
@@ -163,7 +158,12 @@ impl Show {
             )
             .into());
         }
-        let text = saved_config::review(cx, &saved, |review| match format {
+        let review = Review {
+            plan: &saved.plan,
+            config: &root.config_of_plan(&saved)?,
+            sources: cx.sources(),
+        };
+        let text = match format {
             Format::Summary => orogen_review::summary(review, cx.terminal.style),
             Format::Markdown => {
                 let max_size = self.max_size.unwrap_or(MarkdownOptions::NOTE_SIZE);
@@ -177,24 +177,21 @@ impl Show {
                     serde_json::json!({ "create": add, "update": change, "delete": remove })
                 )
             }
-        })?;
+        };
         cx.terminal.print(&text);
         Ok(())
     }
 
-    fn configuration(&self, cx: &Context) -> Result<(), Diagnostics> {
+    fn configuration(&self, cx: &Context, root: &Root) -> Result<(), Diagnostics> {
         if !self.json {
             let detail = "The configuration is shown only as JSON. Add -json.";
             return Err(
                 Diagnostic::error(codes::USAGE.titled("JSON output required"), detail).into()
             );
         }
-        let variables = Variables::collect(&self.variables, cx.may_ask(true), cx)?;
-        let workspace = store::workspace(cx)?;
-        let loader = installed::loader(cx, &variables, &workspace);
         let config = match &self.module {
-            Some(dir) => outline(cx, &loader, dir)?,
-            None => Installed::open(cx)?.load(cx, &loader, ".")?,
+            Some(dir) => root.module_outline(dir)?,
+            None => root.config()?,
         };
         if self.config && config.module.files.is_empty() {
             let detail =
@@ -202,34 +199,8 @@ impl Show {
             return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
         }
         let schemas =
-            self.config.then(|| schemas(cx, config.provider_requirements().keys())).transpose()?;
+            self.config.then(|| root.schemas(config.provider_requirements().keys())).transpose()?;
         cx.terminal.render(|out| json::configuration(out, &config, schemas.as_ref()));
         Ok(())
     }
-}
-
-fn schemas<'a>(
-    cx: &Context,
-    needed: impl IntoIterator<Item = &'a ProviderAddr>,
-) -> Result<Schemas, Diagnostics> {
-    Installed::open(cx)?.providers(Arc::new(RemoteStates::default()))?.schemas(cx, needed)
-}
-
-/// The module in `dir`, with an empty module for each of its calls.
-fn outline(cx: &Context, loader: &Loader<'_>, dir: &str) -> Result<Config, Diagnostics> {
-    let (module, mut diagnostics) = loader.module(dir);
-    let early = loader.early(&module);
-    let mut text = |expression| {
-        let value =
-            diagnostics.ok(early.evaluate(expression)).filter(|value| !value.contains_marks())?;
-        Some(value.convert(&Type::String).ok()?.as_str()?.to_owned())
-    };
-    let mut children = BTreeMap::new();
-    for ModuleCall { name, source, version, .. } in module.calls.values() {
-        let (source, version) =
-            (text(source).unwrap_or_default(), version.as_ref().and_then(&mut text));
-        children.insert(name.clone(), Config { source, version, ..Config::default() });
-    }
-    cx.check(diagnostics)?;
-    Ok(Config { module: Arc::clone(&module), children, ..Config::default() })
 }

@@ -2,9 +2,11 @@
 
 use orogen_heat::{Data, Record};
 
+use super::stack_calls::{self, Change};
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::stacks::{self, CloudFlags, InputFlags, Sheet, SheetFlags, Stacks, UpdateFlags};
+use crate::flags::{CloudFlags, InputFlags, UpdateFlags};
+use crate::views::{Sheet, SheetFlags, stack as views};
 
 #[derive(clap::Args)]
 struct ChangeFlags {
@@ -25,10 +27,6 @@ struct ChangeFlags {
     stack: Vec<String>,
 }
 
-fn summary(cx: &Context, record: Option<Record>, flags: &SheetFlags) -> Outcome {
-    record.map_or(Ok(Exit::SUCCESS), |record| stacks::stack_summary(&record).print(cx, flags))
-}
-
 /// Make a stack from a Heat template.
 #[derive(clap::Args)]
 pub struct Create {
@@ -39,8 +37,9 @@ pub struct Create {
 impl Run for Create {
     fn run(self, cx: &Context) -> Outcome {
         let ChangeFlags { template, timeout, input, cloud, sheet, stack } = self.flags;
-        let settings = input.settings(template, timeout, UpdateFlags::default())?;
-        summary(cx, Stacks::open(cx)?.create(&stack, &settings, &cloud)?, &sheet)
+        let request = input.request(template, timeout, UpdateFlags::default())?;
+        Change::Create
+            .make(cx, &stack, &request, &cloud, |it| views::stack_summary(&it).print(cx, &sheet))
     }
 }
 
@@ -57,8 +56,9 @@ pub struct Update {
 impl Run for Update {
     fn run(self, cx: &Context) -> Outcome {
         let ChangeFlags { template, timeout, input, cloud, sheet, stack } = self.flags;
-        let settings = input.settings(template, timeout, self.update)?;
-        summary(cx, Stacks::open(cx)?.update(&stack, &settings, &cloud)?, &sheet)
+        let request = input.request(template, timeout, self.update)?;
+        Change::Update
+            .make(cx, &stack, &request, &cloud, |it| views::stack_summary(&it).print(cx, &sheet))
     }
 }
 
@@ -77,7 +77,7 @@ pub struct Delete {
 
 impl Run for Delete {
     fn run(self, cx: &Context) -> Outcome {
-        if Stacks::open(cx)?.delete(&self.stack, self.yes, &self.cloud)? {
+        if stack_calls::with_stacks(cx, &self.cloud, |it| it.delete(&self.stack, self.yes))? {
             return Ok(Exit::SUCCESS);
         }
         cx.terminal.print_line("Nothing was deleted.");
@@ -95,7 +95,7 @@ pub struct List {
 impl Run for List {
     fn run(self, cx: &Context) -> Outcome {
         let columns = ["ID", "Stack Name", "Stack Status", "Creation Time", "Updated Time"];
-        stacks::stack_list(&Stacks::open(cx)?.all()?, columns).print(cx, &self.sheet)
+        views::stack_list(&stack_calls::all(cx)?, columns).print(cx, &self.sheet)
     }
 }
 
@@ -109,7 +109,7 @@ struct Subject {
 
 impl Subject {
     fn show(&self, cx: &Context, view: impl FnOnce(&Record) -> Sheet) -> Outcome {
-        view(&Stacks::open(cx)?.find(&self.stack)?).print(cx, &self.sheet)
+        view(&stack_calls::find(cx, &self.stack)?).print(cx, &self.sheet)
     }
 }
 
@@ -122,7 +122,7 @@ pub struct Show {
 
 impl Run for Show {
     fn run(self, cx: &Context) -> Outcome {
-        self.subject.show(cx, stacks::stack_details)
+        self.subject.show(cx, views::stack_details)
     }
 }
 
@@ -135,7 +135,7 @@ pub struct OutputList {
 
 impl Run for OutputList {
     fn run(self, cx: &Context) -> Outcome {
-        self.subject.show(cx, stacks::output_list)
+        self.subject.show(cx, views::output_list)
     }
 }
 
@@ -154,15 +154,14 @@ pub struct OutputShow {
 
 impl Run for OutputShow {
     fn run(self, cx: &Context) -> Outcome {
-        let record = Stacks::open(cx)?.find(&self.subject.stack)?;
+        let record = stack_calls::find(cx, &self.subject.stack)?;
         let sheet = match self.all {
             true => Sheet::of_one(
-                record.outputs.iter().map(|it| (&it.key, Data::map(stacks::output_fields(it)))),
+                record.outputs.iter().map(|it| (&it.key, Data::map(views::output_fields(it)))),
             ),
-            false => Sheet::of_one(stacks::output_fields(stacks::output(
-                &record,
-                self.output.as_deref(),
-            )?)),
+            false => {
+                Sheet::of_one(views::output_fields(views::output(&record, self.output.as_deref())?))
+            }
         };
         sheet.print(cx, &self.subject.sheet)
     }
@@ -180,7 +179,7 @@ pub struct ResourceList {
 
 impl Run for ResourceList {
     fn run(self, cx: &Context) -> Outcome {
-        self.subject.show(cx, |record| stacks::resource_list(record, self.nested_depth))
+        self.subject.show(cx, |record| views::resource_list(record, self.nested_depth))
     }
 }
 
@@ -199,12 +198,12 @@ pub struct EventList {
 
 impl Run for EventList {
     fn run(self, cx: &Context) -> Outcome {
-        let record = Stacks::open(cx)?.find(&self.subject.stack)?;
-        let events = stacks::events(&record, self.nested_depth, self.resource.as_deref());
+        let record = stack_calls::find(cx, &self.subject.stack)?;
+        let events = views::events(&record, self.nested_depth, self.resource.as_deref());
         if !self.subject.sheet.is_default() {
-            return stacks::event_list(&record, events).print(cx, &self.subject.sheet);
+            return views::event_list(&record, events).print(cx, &self.subject.sheet);
         }
-        events.for_each(|event| cx.terminal.print_line(&stacks::event_line(&record.name, event)));
+        events.for_each(|event| cx.terminal.print_line(&views::event_line(&record.name, event)));
         Ok(Exit::SUCCESS)
     }
 }

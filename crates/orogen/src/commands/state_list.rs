@@ -6,8 +6,7 @@ use orogen_syntax::Diagnostic;
 use super::{Exit, Outcome, Run};
 use crate::codes;
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::store::{Stores, no_state, parse_address};
+use crate::flags::{VariableFlags, parse_address, reading};
 
 /// List the resource instances in the state
 ///
@@ -29,8 +28,11 @@ pub struct StateList {
 impl Run for StateList {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
-        let file = Stores::load(cx, &self.variables)?.read(cx, self.state.as_deref())?;
-        let state = &file.ok_or_else(no_state)?.state;
+        let state = &cx
+            .root(&self.variables)?
+            .with_state_files(reading(&self.state))
+            .existing_state()?
+            .state;
         let mut selected = Vec::new();
         if self.addresses.is_empty() {
             selected.extend(state.instances().map(|(addr, ..)| addr));

@@ -1,17 +1,11 @@
 //! `state mv`
 
-use std::path::Path;
-
-use orogen_addr::Target;
+use orogen_lib::MoveRequest;
 use orogen_state::Move;
-use orogen_syntax::Diagnostic;
 
 use super::{Exit, Outcome, Run};
-use crate::codes;
 use crate::context::Context;
-use crate::store::{EditFlags, parse_address, required_state};
-
-const OPERATION: &str = "state-mv";
+use crate::flags::{EditFlags, parse_address, path};
 
 /// Give a module, a resource or an instance another address in the state
 ///
@@ -35,43 +29,25 @@ pub struct StateMv {
 
 impl Run for StateMv {
     fn run(self, cx: &Context) -> Outcome {
-        let from: Target = parse_address(&self.source)?;
-        let to: Target = parse_address(&self.destination)?;
-        let stores = self.edit.stores(cx)?;
-        let source = self.edit.open(cx, &stores, OPERATION)?;
-        let mut state = required_state(&source)?.state.clone();
-
-        let is_other = |path: &&str| !path.is_empty() && !is_same_file(path, &source.location());
-        let backup = self.backup_out.as_deref();
-        let other_store = (self.state_out.as_deref().filter(is_other))
-            .map(|path| self.edit.open_file(cx, &stores, Some(path), backup, OPERATION))
-            .transpose()?;
-        let mut other = (other_store.as_ref())
-            .map(|store| store.file().map(|f| f.state.clone()).unwrap_or_default());
-
-        let moves = state.move_to(&from, &to, other.as_mut()).map_err(|error| {
-            let detail = format!("{from} cannot be moved to {to}: {error}. Nothing was changed.");
-            Diagnostic::error(codes::INVALID_MOVE, detail)
-        })?;
+        let request = MoveRequest {
+            from: parse_address(&self.source)?,
+            to: parse_address(&self.destination)?,
+            into_file: path(&self.state_out),
+            into_backup: path(&self.backup_out),
+            is_dry_run: self.dry_run,
+        };
+        let moves = cx.root_to_edit(&self.edit)?.move_in_state(&request)?;
         let verb = if self.dry_run { "Would move" } else { "Move" };
         for Move { from, to } in &moves {
-            let (from, to) = (from.to_string(), to.to_string());
-            (cx.terminal).print_line(&format!("{verb} {from:?} to {to:?}"));
+            cx.terminal.print_line(&format!(
+                "{verb} {:?} to {:?}",
+                from.to_string(),
+                to.to_string()
+            ));
         }
-        if self.dry_run {
-            return Ok(Exit::SUCCESS);
+        if !self.dry_run {
+            cx.terminal.print_line(&format!("Successfully moved {} object(s).", moves.len()));
         }
-        // In this order, a failure leaves the objects in both states rather than in neither.
-        if let Some((store, other)) = other_store.zip(other) {
-            store.save(&other)?;
-        }
-        source.save(&state)?;
-        (cx.terminal).print_line(&format!("Successfully moved {} object(s).", moves.len()));
         Ok(Exit::SUCCESS)
     }
-}
-
-fn is_same_file(a: &str, b: &str) -> bool {
-    let real = |path| Path::new(path).canonicalize().ok();
-    real(a).is_some_and(|a| Some(a) == real(b))
 }

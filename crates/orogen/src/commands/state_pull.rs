@@ -6,7 +6,6 @@ use super::{Exit, Outcome, Run};
 use crate::codes;
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::store::Stores;
 
 /// Print the state as JSON
 ///
@@ -20,7 +19,7 @@ pub struct StatePull {
 impl Run for StatePull {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
-        if let Some(file) = Stores::load(cx, &self.variables)?.read(cx, None)? {
+        if let Some(file) = cx.root(&self.variables)?.state()? {
             let text = (file.encode())
                 .map_err(|error| Diagnostic::error(codes::INVALID_STATE, error.to_string()))?;
             cx.terminal.print_line(&text);

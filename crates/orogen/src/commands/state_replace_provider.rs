@@ -1,10 +1,9 @@
 //! `state replace-provider`
 
-use orogen_addr::ProviderAddr;
-
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::store::{EditFlags, parse_address, required_state};
+use crate::flags::{EditFlags, parse_address};
+use crate::prompt::provider_replacement;
 
 /// Point the state's resources at a provider's new address
 #[derive(clap::Args)]
@@ -22,35 +21,19 @@ pub struct StateReplaceProvider {
 
 impl Run for StateReplaceProvider {
     fn run(self, cx: &Context) -> Outcome {
-        let from: ProviderAddr = parse_address(&self.from)?;
-        let to: ProviderAddr = parse_address(&self.to)?;
-        let stores = self.edit.stores(cx)?;
-        let store = self.edit.open(cx, &stores, "state-replace-provider")?;
-        let mut state = required_state(&store)?.state.clone();
-        let mut changed = Vec::new();
-        for (addr, resource) in &mut state.resources {
-            if resource.provider.provider == from {
-                resource.provider.provider = to.clone();
-                changed.push(format!("  {addr}\n"));
+        let (from, to) = (parse_address(&self.from)?, parse_address(&self.to)?);
+        let say = |line: &str| cx.terminal.print_line(line);
+        match cx.root_to_edit(&self.edit)?.replace_provider(&from, &to, self.auto_approve)? {
+            None => say("Cancelled. Nothing was changed."),
+            Some(changed) if changed.is_empty() => say("No matching resources found."),
+            Some(changed) => {
+                // Otherwise the prompt has shown it.
+                if self.auto_approve {
+                    say(&provider_replacement(&from, &to, &changed));
+                }
+                say(&format!("Successfully replaced provider for {} resources.", changed.len()));
             }
         }
-        let terminal = &cx.terminal;
-        if changed.is_empty() {
-            terminal.print_line("No matching resources found.");
-            return Ok(Exit::SUCCESS);
-        }
-        let (count, list) = (changed.len(), changed.concat());
-        terminal.print_line(&format!(
-            "  ~ Updating provider:\n    - {from}\n    + {to}\n\n\
-             Changing {count} resources:\n\n{list}"
-        ));
-        let question = "Do you want to make these changes?";
-        if !self.auto_approve && !terminal.confirm(question, "Only \"yes\" approves them.")? {
-            terminal.print_line("Cancelled. Nothing was changed.");
-            return Ok(Exit::SUCCESS);
-        }
-        store.save(&state)?;
-        terminal.print_line(&format!("Successfully replaced provider for {count} resources."));
         Ok(Exit::SUCCESS)
     }
 }

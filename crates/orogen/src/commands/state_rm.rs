@@ -1,11 +1,8 @@
 //! `state rm`
 
-use orogen_syntax::Diagnostic;
-
 use super::{Exit, Outcome, Run};
-use crate::codes;
 use crate::context::Context;
-use crate::store::{EditFlags, parse_address, required_state};
+use crate::flags::{EditFlags, parse_address};
 
 /// Forget resource instances without destroying them
 ///
@@ -23,32 +20,17 @@ pub struct StateRm {
 
 impl Run for StateRm {
     fn run(self, cx: &Context) -> Outcome {
-        let store = self.edit.open(cx, &self.edit.stores(cx)?, "state-rm")?;
-        let mut state = required_state(&store)?.state.clone();
-        let mut removed = Vec::new();
-        for address in &self.addresses {
-            for addr in state.select(&parse_address(address)?) {
-                state.remove_instance(&addr);
-                removed.push(addr);
-            }
-        }
-        let say = |line: &str| cx.terminal.print_line(line);
+        let targets =
+            self.addresses.iter().map(|it| parse_address(it)).collect::<Result<Vec<_>, _>>()?;
+        let removed = cx.root_to_edit(&self.edit)?.remove_from_state(&targets, self.dry_run)?;
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        removed.iter().for_each(|addr| cx.terminal.print_line(&format!("{verb} {addr}")));
         match (self.dry_run, removed.len()) {
-            (true, 0) => say("Would have removed nothing."),
-            (true, _) => (removed.iter()).for_each(|addr| say(&format!("Would remove {addr}"))),
-            (false, 0) => {
-                let detail = "The state has nothing there. `orogen state list` shows what it has.";
-                return Err(Diagnostic::error(
-                    codes::INVALID_ADDRESS.titled("Invalid target address"),
-                    detail,
-                )
-                .into());
-            }
-            (false, count) => {
-                store.save(&state)?;
-                (removed.iter()).for_each(|addr| say(&format!("Removed {addr}")));
-                say(&format!("Successfully removed {count} resource instance(s)."));
-            }
+            (true, 0) => cx.terminal.print_line("Would have removed nothing."),
+            (true, _) => {}
+            (false, count) => cx
+                .terminal
+                .print_line(&format!("Successfully removed {count} resource instance(s).")),
         }
         Ok(Exit::SUCCESS)
     }

@@ -8,9 +8,7 @@ use orogen_syntax::Diagnostic;
 use super::{Exit, Outcome, Run};
 use crate::codes;
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::installed::Installed;
-use crate::store::{Stores, no_state, parse_address};
+use crate::flags::{VariableFlags, parse_address, reading};
 
 /// Show the attributes of one resource instance in the state
 #[derive(clap::Args)]
@@ -30,9 +28,8 @@ impl Run for StateShow {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
         let addr: InstanceAddr = parse_address(&self.address)?;
-        let stores = Stores::load(cx, &self.variables)?;
-        let file = stores.read(cx, self.state.as_deref())?;
-        let state = &file.ok_or_else(no_state)?.state;
+        let root = cx.root(&self.variables)?.with_state_files(reading(&self.state));
+        let state = &root.existing_state()?.state;
         let resource = state.resources.get(&addr.resource_addr());
         let Some((resource, object)) = resource.zip(state.object(&addr, None)) else {
             let detail = format!(
@@ -45,8 +42,7 @@ impl Run for StateShow {
             )
             .into());
         };
-        let providers = Installed::open(cx)?.providers(stores.remote_states())?;
-        let schemas = providers.schemas(cx, [&resource.provider.provider])?;
+        let schemas = root.schemas([&resource.provider.provider])?;
         let mut current = State::default();
         current.set_object(&addr, None, Some(object.clone()), &resource.provider);
         let options = TextOptions { style: cx.terminal.style, show_sensitive: self.show_sensitive };

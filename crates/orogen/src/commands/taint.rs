@@ -1,16 +1,8 @@
 //! `taint` and `untaint`
 
-use std::sync::Arc;
-
-use orogen_addr::{InstanceAddr, Mode};
-use orogen_state::Object;
-use orogen_syntax::Diagnostic;
-
 use super::{Exit, Outcome, Run};
-use crate::codes;
 use crate::context::Context;
-use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
-use crate::store::{Stores, parse_address};
+use crate::flags::{LockFlags, StatePathFlags, VariableFlags, parse_address};
 
 /// Mark an instance as damaged, so that the next apply replaces it
 ///
@@ -59,39 +51,15 @@ impl Run for Untaint {
 
 impl Flags {
     fn set_tainted(self, cx: &Context, tainted: bool) -> Outcome {
-        let addr: InstanceAddr = parse_address(&self.address)?;
-        if tainted && addr.resource.mode != Mode::Managed {
-            let detail = format!("{addr} is not a managed resource, so it is never replaced.");
-            return Err(Diagnostic::error(codes::CANNOT_TAINT, detail).into());
+        let addr = parse_address(&self.address)?;
+        let root = cx
+            .root(&self.variables)?
+            .with_locking(self.lock.locking())
+            .with_state_files(self.paths.files());
+        if root.set_tainted(&addr, tainted, self.allow_missing)? {
+            let outcome = if tainted { "marked as tainted" } else { "successfully untainted" };
+            cx.terminal.print_line(&format!("Resource instance {addr} has been {outcome}."));
         }
-        let operation = if tainted { "taint" } else { "untaint" };
-        let store =
-            Stores::load(cx, &self.variables)?.open(cx, &self.paths, &self.lock, operation)?;
-        let mut state = store.file().map(|f| f.state.clone()).unwrap_or_default();
-        let resource = state.resources.get_mut(&addr.resource_addr());
-        let Some(object) = resource.and_then(|r| r.instances.get_mut(&addr.key)?.current.as_mut())
-        else {
-            let report = match self.allow_missing {
-                true => Diagnostic::warning,
-                false => Diagnostic::error,
-            };
-            let detail = format!(
-                "The state has no current object for {addr}. `orogen state list` shows its instances."
-            );
-            cx.check(report(codes::UNKNOWN_ADDRESS.titled("No such resource instance"), detail))?;
-            return Ok(Exit::SUCCESS);
-        };
-        if !tainted && !object.tainted {
-            let detail = format!("{addr} has no mark to remove.");
-            return Err(Diagnostic::error(codes::NOT_TAINTED, detail).into());
-        }
-        Arc::<Object>::make_mut(object).tainted = tainted;
-        store.save(&state)?;
-        let outcome = match tainted {
-            true => "marked as tainted",
-            false => "successfully untainted",
-        };
-        (cx.terminal).print_line(&format!("Resource instance {addr} has been {outcome}."));
         Ok(Exit::SUCCESS)
     }
 }

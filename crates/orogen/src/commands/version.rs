@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use orogen_install::{LockFile, Platform};
+use orogen_install::Platform;
 use serde::Serialize;
 
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::installed;
 
 /// Its first two numbers are the level of the language, which is what wrappers ask after.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -29,7 +28,7 @@ struct Document {
 impl Run for Version {
     fn run(self, cx: &Context) -> Outcome {
         // Wrappers ask before anything else, so a broken lock file is left to other commands.
-        let lock = LockFile::read(&installed::workdir(cx), &cx.sources).unwrap_or_default();
+        let lock = cx.root(&Default::default())?.lock_file().unwrap_or_default();
         let selections = lock.providers.iter();
         let document = Document {
             terraform_version: VERSION,

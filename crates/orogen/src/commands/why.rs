@@ -1,10 +1,10 @@
 //! `orogen why`
 
+use orogen_review::Review;
+
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::VariableFlags;
-use crate::saved_config;
-use crate::store::Encryption;
 
 /// Trace a change in a saved plan back to its first cause.
 ///
@@ -22,11 +22,14 @@ pub struct Why {
 impl Run for Why {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
-        let saved = Encryption::load(cx, &self.variables)?.read_plan(&self.plan)?;
-        let style = cx.terminal.style;
-        let text =
-            saved_config::review(cx, &saved, |it| orogen_review::why(it, &self.address, style))??;
-        cx.terminal.print(&text);
+        let root = cx.root(&self.variables)?;
+        let saved = root.read_plan(self.plan.as_ref())?;
+        let review = Review {
+            plan: &saved.plan,
+            config: &root.config_of_plan(&saved)?,
+            sources: cx.sources(),
+        };
+        cx.terminal.print(&orogen_review::why(review, &self.address, cx.terminal.style)?);
         Ok(Exit::SUCCESS)
     }
 }

@@ -1,5 +1,6 @@
 //! The flags that every command takes, anywhere on the line: colour and how diagnostics are shown.
 
+use orogen_lib::Deprecations;
 use orogen_syntax::Diagnostic;
 
 use super::parse::switch_value;
@@ -14,15 +15,6 @@ pub struct DisplayFlags {
     /// Leave out progress lines.
     pub concise: bool,
     pub deprecations: Deprecations,
-}
-
-/// The modules whose deprecated variables and outputs are warned of.
-#[derive(Clone, Copy, Debug)]
-pub enum Deprecations {
-    All,
-    /// Those reached by local paths alone.
-    Local,
-    None,
 }
 
 impl Default for DisplayFlags {

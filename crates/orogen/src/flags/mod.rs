@@ -1,17 +1,17 @@
 //! Flags as Terraform's users write them, and the groups of flags that several commands share.
 
 mod display;
+mod install;
 mod parse;
 mod planning;
-mod review;
+mod stack;
 mod state;
 mod variables;
 
-pub use display::{Deprecations, DisplayFlags};
+pub use display::DisplayFlags;
+pub use install::{PlatformFlags, TestFlags};
 pub use parse::{is_switch, parse, parse_posix};
-pub use planning::{
-    DEFAULT_PARALLELISM, OperationFlags, PlanningFlags, TargetFlags, managed_instance,
-};
-pub use review::ReviewFlags;
-pub use state::{LockFlags, StatePathFlags};
-pub use variables::{VariableFlag, VariableFlags};
+pub use planning::{OperationFlags, PlanningFlags, TargetFlags, managed_instance};
+pub use stack::{CloudFlags, InputFlags, UpdateFlags};
+pub use state::{EditFlags, LockFlags, StatePathFlags, parse_address, path, reading, state_source};
+pub use variables::VariableFlags;

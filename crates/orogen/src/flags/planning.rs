@@ -3,15 +3,11 @@
 use std::fs;
 
 use orogen_addr::{InstanceAddr, Mode, Target};
-use orogen_engine::{Converge, PlanOptions};
-use orogen_state::plan::PlanMode;
+use orogen_lib::{Converge, DEFAULT_PARALLELISM, PlanMode, PlanOptions};
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
 
 use super::{LockFlags, StatePathFlags, VariableFlags};
 use crate::codes;
-use crate::context::Context;
-
-pub const DEFAULT_PARALLELISM: usize = 10;
 
 #[derive(clap::Args)]
 pub struct OperationFlags {
@@ -70,13 +66,16 @@ pub struct PlanningFlags {
     /// Defer what cannot be planned until other changes are made. An apply then goes on, round by round.
     #[arg(long)]
     converge: bool,
+    /// Refuse to destroy or replace more than this many objects, all rounds together.
+    #[arg(long, value_name = "N")]
+    pub max_destroy: Option<usize>,
     #[command(flatten)]
     targets: TargetFlags,
 }
 
 impl TargetFlags {
-    pub fn options(&self, cx: &Context) -> Result<PlanOptions, Diagnostics> {
-        let (sources, mut errors) = (&cx.sources, Diagnostics::new());
+    pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
+        let mut errors = Diagnostics::new();
         let targets = addresses("target", &self.target, &self.target_file, sources, &mut errors);
         let excludes =
             addresses("exclude", &self.exclude, &self.exclude_file, sources, &mut errors);
@@ -94,9 +93,9 @@ impl TargetFlags {
 }
 
 impl PlanningFlags {
-    pub fn options(&self, cx: &Context) -> Result<PlanOptions, Diagnostics> {
+    pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
         let mut errors = Diagnostics::new();
-        let targeted = errors.ok(self.targets.options(cx)).unwrap_or_default();
+        let targeted = errors.ok(self.targets.options(sources)).unwrap_or_default();
         let replace =
             self.replace.iter().filter_map(|text| errors.ok(managed_instance(text))).collect();
         let mode = match (self.destroy, self.refresh_only) {

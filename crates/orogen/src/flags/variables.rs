@@ -1,16 +1,46 @@
 //! `-var` and `-var-file`, in the order that they were written: a later one wins.
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use orogen_lib::VariableSource;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::codes;
 
 #[derive(Clone)]
-pub enum VariableFlag {
+enum VariableFlag {
     /// `NAME=VALUE`.
     Assignment(String),
     File(String),
 }
 
 #[derive(Clone, Default)]
-pub struct VariableFlags(pub Vec<VariableFlag>);
+pub struct VariableFlags(Vec<VariableFlag>);
+
+impl VariableFlags {
+    pub fn sources(&self) -> Result<Vec<VariableSource>, Diagnostics> {
+        let mut errors = Diagnostics::new();
+        let sources = self.0.iter().filter_map(|flag| match flag {
+            VariableFlag::Assignment(text) => errors.ok(assignment(text)),
+            VariableFlag::File(path) => Some(VariableSource::File(path.clone())),
+        });
+        let sources = sources.collect();
+        errors.into_result(sources)
+    }
+}
+
+fn assignment(text: &str) -> Result<VariableSource, Diagnostic> {
+    let detail = match text.split_once('=') {
+        // The text is not shown: it may be a secret that has lost its name.
+        None => "A -var option has no equals sign. Write it as -var 'NAME=VALUE'.".into(),
+        Some((name, _)) if name.ends_with(' ') => {
+            format!("Remove the space between {:?} and the equals sign.", name.trim_end())
+        }
+        Some((name, text)) => {
+            return Ok(VariableSource::Value { name: name.into(), text: text.into() });
+        }
+    };
+    Err(Diagnostic::error(codes::USAGE.titled("Invalid -var option"), detail))
+}
 
 impl clap::Args for VariableFlags {
     fn augment_args(command: Command) -> Command {

@@ -1,6 +1,6 @@
 //! Finding AWS credentials, in the order that Terraform and OpenTofu do.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::account::Account;
 use super::profile::{Profiles, Section};
@@ -243,9 +243,9 @@ impl Account {
     /// The program may ask the user for a one-time code.
     fn of_process(&self, line: &str) -> Found {
         let [shell, flag] = orogen_platform::process::SHELL;
-        let mut command = Command::new(shell);
+        let mut command = self.config.environment.command(shell);
         command.args([flag, line]).stdin(Stdio::inherit());
-        let json = from_program(&mut command, &self.config, "credential_process")?;
+        let json = from_program(&mut command, "credential_process")?;
         Keys::from_json(&json, ["/AccessKeyId", "/SecretAccessKey", "/SessionToken", "/Expiration"])
     }
 

@@ -1,7 +1,5 @@
 //! Azure's clouds, and tokens from Microsoft Entra.
 
-use std::process::Command;
-
 use super::managed_identity;
 use crate::remote::config::endpoint;
 use crate::remote::credentials::{Expiring, from_program, none_found};
@@ -186,7 +184,7 @@ impl Identity<'_> {
         if config.flag("use_cli") == Some(false) {
             return Err("use_cli is off".into());
         }
-        let mut command = Command::new("az");
+        let mut command = config.environment.command("az");
         command.arg("account").args(words).args(["--output", "json"]);
         // It takes one or the other.
         match (config.text("subscription_id"), config.text("tenant_id")) {
@@ -194,6 +192,6 @@ impl Identity<'_> {
             (None, Some(id)) if words != ["show"] => command.args(["--tenant", id]),
             _ => &mut command,
         };
-        from_program(&mut command, config, "az")
+        from_program(&mut command, "az")
     }
 }

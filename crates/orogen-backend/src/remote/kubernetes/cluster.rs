@@ -1,7 +1,6 @@
 //! Reaching an API server: its address, its certificate, and who we are to it.
 
 use std::path::Path;
-use std::process::Command;
 
 use orogen_http::{Identity, Tls, Trust};
 use reqwest::Url;
@@ -131,12 +130,14 @@ fn run_plugin(
     let (block, exec) = (config.nested("exec"), user.json.at("/exec"));
     let (mut command, version);
     if config.has("exec") {
-        (command, version) =
-            (Command::new(block.required("command")?), block.required("api_version")?.to_owned());
+        (command, version) = (
+            config.environment.command(block.required("command")?),
+            block.required("api_version")?.to_owned(),
+        );
         command.args(block.list("args")).envs(block.map("env"));
     } else if let Some(program) = exec.optional("/command") {
         let program = if program.contains('/') { user.path(&program) } else { program.into() };
-        (command, version) = (Command::new(program), exec.text("/apiVersion")?);
+        (command, version) = (config.environment.command(program), exec.text("/apiVersion")?);
         command.args(exec.items("/args").map(|it| it.optional("").unwrap_or_default()));
         command.envs(exec.items("/env").filter_map(|it| {
             Some((it.optional("/name")?, it.optional("/value").unwrap_or_default()))
@@ -150,5 +151,5 @@ fn run_plugin(
         info["spec"]["cluster"] = json!({"server": cluster.text("server"), "certificate-authority-data": authority.map(base64)});
     }
     command.env("KUBERNETES_EXEC_INFO", info.to_string());
-    Ok(Some(from_program(&mut command, config, "the credential plugin")?.at("/status")))
+    Ok(Some(from_program(&mut command, "the credential plugin")?.at("/status")))
 }

@@ -4,16 +4,12 @@ mod input;
 
 use std::io;
 
-use orogen_engine::Basis;
-use orogen_state::State;
-use orogen_syntax::{Diagnostic, Diagnostics, parse_expression};
+use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Exit, Outcome, Run};
 use crate::codes;
 use crate::context::Context;
-use crate::flags::VariableFlags;
-use crate::project::{Execution, Project, inputs};
-use crate::variables::Variables;
+use crate::flags::{VariableFlags, reading};
 use input::Input;
 
 const HELP: &str = "\
@@ -39,25 +35,17 @@ pub struct Console {
 impl Run for Console {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
-        let variables = Variables::collect(&self.variables, false, cx)?;
-        let (project, stores) = Project::load(cx, &variables, ".")?;
-        let inputs = inputs(&variables, &project.config.module)?;
-        let (file, empty) = (stores.read(cx, self.state.as_deref())?, State::default());
-        let state = file.as_ref().map_or(&empty, |file| &file.state);
-        let engine = project.engine(state, Execution::default())?;
+        let root = cx.root(&self.variables)?.with_state_files(reading(&self.state));
+        let console = root.console()?;
 
         // What is wrong with the configuration only leaves some values unknown. The engine tells it
         // at the end, which is too late for a person.
-        let (input, basis) = (Input::open().map_err(unreadable)?, Basis::State(state));
+        let input = Input::open().map_err(unreadable)?;
         let interactive = input.is_terminal();
         if interactive {
-            cx.report(engine.evaluate(basis, &inputs, |_| ()).1);
+            cx.report(console.evaluate(|_| ())?.1);
         }
-        let (outcome, problems) =
-            engine.evaluate(basis, &inputs, |scope| converse(cx, input, scope));
-        let Some(outcome) = outcome else {
-            return Err(problems);
-        };
+        let (outcome, problems) = console.evaluate(|evaluate| converse(cx, input, evaluate))?;
         if !interactive {
             cx.report(problems);
         }
@@ -69,14 +57,17 @@ fn unreadable(error: io::Error) -> Diagnostic {
     Diagnostic::error(codes::UNREADABLE_INPUT, format!("{error}."))
 }
 
-fn converse(cx: &Context, mut input: Input, scope: &orogen_lang::Context<'_>) -> Outcome {
+fn converse(
+    cx: &Context,
+    mut input: Input,
+    evaluate: impl Fn(&str) -> Result<String, Diagnostics>,
+) -> Outcome {
     while let Some(entry) = input.next_entry().map_err(unreadable)? {
         let answer: Result<String, Diagnostics> = match entry.trim() {
             "exit" => break,
             "help" => Ok(HELP.to_owned()),
             "" => Ok(String::new()),
-            _ => parse_expression(&cx.sources, "<console-input>", &entry)
-                .and_then(|expr| orogen_lang::console::answer(&expr, scope)),
+            _ => evaluate(&entry),
         };
         match answer {
             Ok(text) => cx.terminal.print_line(&text),

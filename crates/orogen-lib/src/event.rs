@@ -1,0 +1,166 @@
+//! What a root reports while it works.
+
+use orogen_config::{Config, Run, TestFile};
+use orogen_provider::Schemas;
+use orogen_state::State;
+use orogen_state::plan::{Plan, PlanMode};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::{Leftovers, RunResult, TestStatus};
+
+/// Hears what a root is doing. It may be called from several threads. A closure is an observer.
+///
+/// ```
+/// use std::sync::{Arc, Mutex};
+/// use orogen_lib::{Environment, Event, Session};
+///
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let folder = tempfile::tempdir()?;
+/// std::fs::write(folder.path().join("main.tf"), "locals {}")?;
+/// std::fs::write(folder.path().join("terraform.tfvars"), "stray = 1")?;
+///
+/// let heard = Arc::new(Mutex::new(Vec::new()));
+/// let warnings = heard.clone();
+/// let observer = move |event: Event<'_>| {
+///     if let Event::Warnings(found, _) = event {
+///         warnings.lock().unwrap().extend(found);
+///     }
+/// };
+/// let root = Session::new().root(Environment::default().in_folder(&folder)?);
+/// root.with_observer(Arc::new(observer)).plan(&Default::default())?;
+/// assert!(heard.lock().unwrap()[0].is(orogen_lib::codes::UNDECLARED_VARIABLE));
+/// # Ok(())
+/// # }
+/// ```
+pub trait Observer: Send + Sync {
+    /// Is called for each event, as it happens. The work waits until it returns.
+    fn event(&self, event: Event<'_>);
+}
+
+impl<F: Fn(Event<'_>) + Send + Sync> Observer for F {
+    fn event(&self, event: Event<'_>) {
+        self(event);
+    }
+}
+
+/// Something that has happened in a root.
+pub enum Event<'a> {
+    /// Warnings, and when a person should see them. The same warning may come more than once.
+    Warnings(Diagnostics, Timing),
+    /// Another run holds the state's lock, and this one has begun to wait.
+    WaitingForLock,
+    /// The state's lock could not be released. This error comes after the work, so no method returns it.
+    LockNotReleased(Diagnostic),
+    /// A step of a plan or an apply.
+    Run(RunEvent<'a>),
+    /// A step of `init`, or of another command that installs.
+    Install(InstallEvent<'a>),
+    /// A step of a test.
+    Test(TestEvent<'a>),
+    /// A stack or one of its resources has a new status. The first field is the stack's name.
+    Stack(&'a str, &'a orogen_heat::Event),
+}
+
+/// When a person should see a warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// With the result, or with the next warnings that are shown at once.
+    WithResult,
+    /// At once, after those that were waiting: a question or slow work comes next. The list may be empty.
+    Now,
+    /// At once, and apart from any result. It concerns the machine and not the configuration.
+    Aside,
+}
+
+/// A step of a plan or an apply.
+pub enum RunEvent<'a> {
+    /// The engine has started or ended work on an object.
+    Progress(orogen_state::event::Event<'a>),
+    /// A plan is made. If it is `errored`, it holds as much as was planned before the error.
+    Planned {
+        /// The plan.
+        plan: &'a Plan,
+        /// The configuration that it was made from.
+        config: &'a Config,
+        /// The schemas of its providers, which a diff needs.
+        schemas: &'a Schemas,
+    },
+    /// A plan that was made earlier is still good, and will be applied.
+    Resumed(&'a Plan),
+    /// The prompt turned down a plan of this mode.
+    Declined(PlanMode),
+    /// An apply begins.
+    Applying(&'a Plan),
+    /// The apply has ended, well or not.
+    Applied,
+    /// The round of this number begins, to plan what the last one deferred.
+    NextRound(usize),
+}
+
+/// A step of `init`, or of another command that installs.
+pub enum InstallEvent<'a> {
+    /// The backend is being set up.
+    Backend,
+    /// The folder now uses the backend of this type or, with `None`, keeps its state itself.
+    BackendChanged(Option<&'a str>),
+    /// Modules are being installed.
+    Modules,
+    /// Providers are being installed.
+    Providers,
+    /// A line for people about one module or provider.
+    Step(&'a str),
+    /// Bytes of a package have arrived.
+    Downloading {
+        /// The package's name, for people.
+        label: &'a str,
+        /// How many have arrived so far.
+        bytes: u64,
+        /// How many there will be, if the server says.
+        total: Option<u64>,
+    },
+    /// The download with this label has ended.
+    DownloadEnded(&'a str),
+    /// The lock file has been written.
+    LockFileWritten,
+}
+
+/// A step of a test.
+pub enum TestEvent<'a> {
+    /// These files will be run, in this order.
+    Found(&'a [TestFile]),
+    /// A run with `command = plan` has made this plan from this configuration.
+    Planned(&'a Run, &'a Plan, &'a Config, &'a Schemas),
+    /// A run has been applied, and has left this state.
+    Applied(&'a Run, &'a State, &'a Schemas),
+    /// A file has ended with this status, and with a result for each of its runs.
+    FileEnded(&'a TestFile, TestStatus, Vec<RunResult>),
+    /// What a run of a file made has been destroyed, as far as that was possible.
+    CleanedUp {
+        /// The test file.
+        file: &'a TestFile,
+        /// The run that last applied to the state.
+        run: &'a Run,
+        /// What went wrong while destroying.
+        errors: Diagnostics,
+        /// The objects that still exist, if any do.
+        leftovers: Option<Leftovers>,
+    },
+}
+
+impl<'a> From<RunEvent<'a>> for Event<'a> {
+    fn from(event: RunEvent<'a>) -> Self {
+        Self::Run(event)
+    }
+}
+
+impl<'a> From<InstallEvent<'a>> for Event<'a> {
+    fn from(event: InstallEvent<'a>) -> Self {
+        Self::Install(event)
+    }
+}
+
+impl<'a> From<TestEvent<'a>> for Event<'a> {
+    fn from(event: TestEvent<'a>) -> Self {
+        Self::Test(event)
+    }
+}

@@ -1,0 +1,76 @@
+//! Reading the lock file, adding other platforms to it, and saving its providers as a mirror.
+
+use std::path::{Path, PathBuf};
+
+use orogen_addr::ProviderAddr;
+use orogen_install::{LockFile, Platform, ProviderInstaller, Session};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::progress::InstallProgress;
+use super::{Installation, failure, workdir};
+use crate::{Root, codes};
+
+/// Where [`Root::lock_providers`] gets packages.
+#[derive(Clone, Debug)]
+pub enum PackageSource {
+    /// Each provider's own registry, whatever mirrors the CLI configuration names.
+    Registries,
+    /// A mirror in this folder.
+    Folder(PathBuf),
+    /// A mirror at this URL.
+    Network(String),
+}
+
+impl Root {
+    /// Reads `.terraform.lock.hcl`. It is empty if there is no such file.
+    pub fn lock_file(&self) -> Result<LockFile, Diagnostics> {
+        LockFile::read(&workdir(self), &self.sources)
+    }
+
+    /// Records the checksums for `platforms` of the given providers or, if none is given, of all that the
+    /// configuration needs. Returns whether the lock file has changed.
+    pub fn lock_providers(
+        &self,
+        providers: &[ProviderAddr],
+        platforms: &[Platform],
+        source: PackageSource,
+    ) -> Result<bool, Diagnostics> {
+        let (installation, tested) = (Installation::open(self)?, self.installed_config()?);
+        let mut requirements = tested.requirements(&installation, None)?;
+        let chosen: Vec<_> = providers.iter().map(|it| installation.lock.address_of(it)).collect();
+        if let Some(stray) = chosen.iter().find(|it| !requirements.providers.contains_key(it)) {
+            let detail = format!(
+                "The configuration does not need {stray}. `orogen providers` lists those that it does."
+            );
+            return Err(Diagnostic::error(codes::NO_SUCH_PROVIDER, detail).into());
+        }
+        (requirements.providers).retain(|it, _| chosen.is_empty() || chosen.contains(it));
+
+        let (settings, progress) = (installation.settings.clone(), InstallProgress(self));
+        let settings = match source {
+            PackageSource::Registries => settings.without_mirrors(),
+            PackageSource::Folder(dir) => settings.with_local_mirrors(&[dir]),
+            PackageSource::Network(url) => settings.with_network_mirror(&url),
+        };
+        let session = Session::new(&installation.workdir, &settings, &progress);
+        let lock = ProviderInstaller::new(&session, &installation.lock, false)
+            .lock(&requirements, platforms)?;
+        if lock == installation.lock {
+            return Ok(false);
+        }
+        lock.write(&installation.workdir)
+            .map_err(failure(codes::FILE_ERROR.titled("Cannot write the lock file")))?;
+        Ok(true)
+    }
+
+    /// Saves the providers that the configuration needs in `dir`, laid out as a mirror.
+    pub fn mirror_providers(&self, platforms: &[Platform], dir: &Path) -> Result<(), Diagnostics> {
+        let (installation, tested) = (Installation::open(self)?, self.installed_config()?);
+        let requirements = tested.requirements(&installation, None)?;
+        let (settings, progress) =
+            (installation.settings.clone().without_mirrors(), InstallProgress(self));
+        let session = Session::new(&installation.workdir, &settings, &progress);
+        let installer = ProviderInstaller::new(&session, &installation.lock, false);
+        installer.mirror(&requirements, platforms, &self.resolve(dir))
+    }
+}

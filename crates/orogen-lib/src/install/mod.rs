@@ -1,0 +1,147 @@
+//! Installing modules and providers, and finding what was installed.
+
+mod hints;
+mod init;
+mod lock_file;
+mod modules;
+mod progress;
+mod providers;
+mod tested;
+
+use orogen_addr::ProviderAddr;
+use orogen_config::{Config, Loader, ProviderRequirements, RootVariables, Surroundings};
+use orogen_install::{LockFile, Requirements, Settings, Workdir};
+use orogen_platform::Environment;
+use orogen_provider::Problem;
+use orogen_syntax::{Diagnostic, Diagnostics, Summary};
+
+pub use self::init::InitRequest;
+pub use self::lock_file::PackageSource;
+pub use self::modules::modules;
+pub use self::providers::Providers;
+pub use self::tested::TestedConfig;
+use crate::{Root, Timing, codes};
+
+/// A loader that reads configuration from the root's folder.
+pub fn loader<'a>(
+    root: &'a Root,
+    variables: &'a dyn RootVariables,
+    workspace: &'a str,
+) -> Loader<'a> {
+    Loader::new(&root.disk, surroundings(root, variables, workspace))
+}
+
+/// What the expressions of a module's `source` and the like may use.
+pub fn surroundings<'a>(
+    root: &'a Root,
+    variables: &'a dyn RootVariables,
+    workspace: &'a str,
+) -> Surroundings<'a> {
+    let Root { sources, host, original_dir, .. } = root;
+    Surroundings { sources, host, variables, workspace, original_dir }
+}
+
+pub fn workdir(root: &Root) -> Workdir {
+    Workdir::new(root.environment.folder(), &root.data_dir)
+}
+
+/// What `init` has left in a root: its lock file, with the CLI configuration that says where packages are.
+pub struct Installation {
+    pub workdir: Workdir,
+    pub settings: Settings,
+    pub lock: LockFile,
+    environment: Environment,
+}
+
+impl Installation {
+    pub fn open(root: &Root) -> Result<Self, Diagnostics> {
+        let (settings, diagnostics) = Settings::load(root.environment.clone());
+        root.check_with(diagnostics, Timing::Aside)?;
+        let workdir = workdir(root);
+        Ok(Self {
+            lock: LockFile::read(&workdir, &root.sources)?,
+            workdir,
+            settings,
+            environment: root.environment.clone(),
+        })
+    }
+
+    /// Fails unless every provider is locked at a version that the configuration allows.
+    pub fn check_lock(&self, config: &Config) -> Result<(), Diagnostics> {
+        let requirements = self.requirements([config.provider_requirements()])?;
+        (self.lock.check(&requirements, &self.settings)).into_result(())
+    }
+
+    /// The lock file, for a saved plan to carry.
+    pub fn lock_text(&self) -> Option<String> {
+        (!self.lock.providers.is_empty()).then(|| self.lock.to_string())
+    }
+
+    /// Fails unless the providers are the ones that a saved plan was made with.
+    pub fn check_unchanged(&self, root: &Root, saved: Option<&str>) -> Result<(), Diagnostics> {
+        let saved =
+            LockFile::parse("the plan's lock file", saved.unwrap_or_default(), &root.sources)?;
+        if !saved.selects_the_same_as(&self.lock) {
+            let detail = "The lock file has changed since this plan was made. Restore it, or make a new plan.";
+            return Err(Diagnostic::error(codes::PLAN_PROVIDERS_DIFFER, detail).into());
+        }
+        Ok(())
+    }
+
+    /// Whether `provider` is the built-in one for CycleCloud. A locked package of that address comes first.
+    pub fn embeds(&self, provider: &ProviderAddr) -> bool {
+        is_cyclecloud(provider) && !self.lock.providers.keys().any(is_cyclecloud)
+    }
+
+    /// What must be installed and locked. A provider that is built in or already running need not be.
+    pub fn requirements(
+        &self,
+        all: impl IntoIterator<Item = ProviderRequirements>,
+    ) -> Result<Requirements<'_>, Diagnostic> {
+        let mut running =
+            orogen_plugin::reattached_providers(&self.environment).map_err(from_problem)?;
+        running.extend(Some(orogen_cyclecloud::address()).filter(|it| self.embeds(it)));
+        let mut requirements = Requirements::new(&self.lock, running);
+        for (provider, asked) in all.into_iter().flatten() {
+            requirements.add(&provider, &Default::default(), "");
+            for it in asked {
+                let origin = match it.module.is_root() {
+                    true => "the root module".to_owned(),
+                    false => it.module.to_string(),
+                };
+                let version = orogen_cyclecloud::version();
+                if self.embeds(&provider) && !it.constraints.allows_provider(&version) {
+                    let detail = format!(
+                        "{} is built into orogen, at version {version}, but {origin} asks for \"{}\".",
+                        provider.short(),
+                        it.constraints
+                    );
+                    return Err(Diagnostic::error(
+                        codes::PROVIDER_INSTALL_FAILED.titled("No such version of the provider"),
+                        detail,
+                    ));
+                }
+                requirements.add(&provider, &it.constraints, &origin);
+            }
+        }
+        Ok(requirements)
+    }
+}
+
+fn is_cyclecloud(provider: &ProviderAddr) -> bool {
+    let own = orogen_cyclecloud::address();
+    *provider == own || provider.twin() == Some(own)
+}
+
+/// Gives an installer's error a summary.
+pub fn failure(summary: Summary) -> impl FnOnce(orogen_install::Error) -> Diagnostic {
+    move |error| Diagnostic::error(summary, error.to_string())
+}
+
+fn from_problem(problem: Problem) -> Diagnostic {
+    Diagnostic::new(
+        problem.severity,
+        codes::PROVIDER_PROBLEM.titled(problem.summary),
+        problem.detail,
+    )
+}

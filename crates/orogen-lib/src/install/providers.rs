@@ -1,0 +1,136 @@
+//! Verifies the installed providers, and makes the factory that runs them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use orogen_addr::ProviderAddr;
+use orogen_install::Error;
+use orogen_plugin::Plugins;
+use orogen_provider::built_in::{BuiltIn, StateReader};
+use orogen_provider::{ProviderFactory, Schemas};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Installation, from_problem};
+use crate::Root;
+use crate::codes;
+
+/// The providers that a root can run, and why it cannot run the others.
+pub struct Providers {
+    /// Knows only the packages that passed verification.
+    pub plugins: Plugins,
+    statuses: BTreeMap<ProviderAddr, Status>,
+}
+
+enum Status {
+    Verified,
+    /// Built in, or named in `TF_REATTACH_PROVIDERS`.
+    Running,
+    Development(PathBuf),
+    Unusable(Error),
+}
+
+impl Installation {
+    /// Verifies every locked package. A fault is kept for [`Providers::require`], so that it does
+    /// not hide the configuration's errors, or stop a command that has no use for the package.
+    pub fn providers(&self, states: Arc<dyn StateReader>) -> Result<Providers, Diagnostics> {
+        let (mut statuses, mut usable) = (BTreeMap::new(), Vec::new());
+        for (addr, package) in self.lock.packages(&self.workdir, &self.settings) {
+            let status = match &package {
+                Ok(package) if package.hash.is_some() => Status::Verified,
+                Ok(package) => Status::Development(package.executable.clone()),
+                Err(error) => Status::Unusable(error.clone()),
+            };
+            statuses.insert(addr, status);
+            usable.extend(package.map(|package| orogen_plugin::Installed {
+                addr: package.provider,
+                executable: package.executable,
+                hash: package.hash,
+            }));
+        }
+        let running =
+            orogen_plugin::reattached_providers(&self.environment).map_err(from_problem)?;
+        let running = running.into_iter().chain([ProviderAddr::built_in()]);
+        statuses.extend(running.map(|addr| (addr, Status::Running)));
+
+        let built_in = BuiltIn::new(states, orogen_lang::tfvars::call);
+        let cache = self.environment.cache_dir();
+        let mut plugins =
+            Plugins::new(built_in, usable, cache.as_deref(), self.environment.clone())
+                .map_err(from_problem)?;
+        let cyclecloud = orogen_cyclecloud::address();
+        if !statuses.keys().any(super::is_cyclecloud) {
+            statuses.insert(cyclecloud.clone(), Status::Running);
+            plugins.embed(cyclecloud, orogen_cyclecloud::Factory(self.environment.clone()));
+        }
+        Ok(Providers { plugins, statuses })
+    }
+}
+
+impl Providers {
+    /// Starts the locked providers in the background, to be ready once the configuration is.
+    pub fn prestart(&self) {
+        for (provider, status) in &self.statuses {
+            if matches!(status, Status::Verified) {
+                self.plugins.prestart(provider);
+            }
+        }
+    }
+
+    /// Fails unless each of `needed` can be run.
+    pub fn require<'a>(
+        &self,
+        root: &Root,
+        needed: impl IntoIterator<Item = &'a ProviderAddr>,
+    ) -> Result<(), Diagnostics> {
+        let problem = |provider: &ProviderAddr| {
+            let name = provider.short();
+            let status =
+                (self.statuses.get(provider)).or_else(|| self.statuses.get(&provider.twin()?));
+            let detail = match status {
+                Some(Status::Verified | Status::Running) => return None,
+                Some(Status::Development(program)) => {
+                    let summary = codes::DEVELOPMENT_PROVIDER
+                        .titled(format!("A development build of {name} is in use"));
+                    let detail = format!(
+                        "dev_overrides in the CLI configuration selects {}, whatever the lock file says. What it writes to the state may not suit any release.",
+                        program.display()
+                    );
+                    return Some(Diagnostic::warning(summary, detail));
+                }
+                Some(Status::Unusable(error)) => error.to_string(),
+                None if provider.is_built_in() => {
+                    format!("The only built-in provider is {}.", ProviderAddr::built_in())
+                }
+                None => "It is needed, but is not in the lock file. Run `orogen init`.".to_owned(),
+            };
+            Some(Diagnostic::error(
+                codes::PROVIDER_NOT_INSTALLED.titled(format!("Provider {name} is not installed")),
+                detail,
+            ))
+        };
+        root.check(Diagnostics::from_iter(
+            BTreeSet::from_iter(needed).into_iter().filter_map(problem),
+        ))
+    }
+
+    /// The schemas of `needed`, under those very addresses.
+    pub fn schemas<'a>(
+        &self,
+        root: &Root,
+        needed: impl IntoIterator<Item = &'a ProviderAddr>,
+    ) -> Result<Schemas, Diagnostics> {
+        let needed = BTreeSet::from_iter(needed);
+        self.require(root, needed.iter().copied())?;
+        // Each load runs in the background, so all are under way before the first is awaited.
+        let loads = needed.iter().map(|provider| self.plugins.schema(provider));
+        let loaded = futures_lite::future::block_on(futures_util::future::join_all(loads));
+        let mut diagnostics = Diagnostics::new();
+        let schemas = (needed.into_iter().zip(loaded))
+            .filter_map(|(provider, schema)| {
+                Some((provider.clone(), diagnostics.ok(schema.map_err(from_problem))?))
+            })
+            .collect();
+        diagnostics.into_result(schemas)
+    }
+}

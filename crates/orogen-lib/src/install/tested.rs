@@ -1,0 +1,112 @@
+//! A configuration together with its tests, whose modules and providers are installed too.
+
+use orogen_config::{Config, Loader, ModuleRequest, ProviderRequirements, Resolver, TestFile};
+use orogen_install::{ModuleInstaller, Requirements, Session};
+use orogen_state::StateFile;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Installation, failure, modules};
+use crate::Root;
+use crate::codes;
+
+/// A configuration with its test files.
+pub struct TestedConfig {
+    /// The root module and all that it calls.
+    pub config: Config,
+    /// Each test file, with the module of each run that names one.
+    pub tests: Vec<(TestFile, Vec<Option<Config>>)>,
+}
+
+impl TestedConfig {
+    /// Loads the configuration in `dir`, with the modules that are installed. With no `test_dir`, tests are left out.
+    pub(crate) fn load(
+        root: &Root,
+        loader: &Loader<'_>,
+        dir: &str,
+        test_dir: Option<&str>,
+    ) -> Result<Self, Diagnostics> {
+        let (files, mut diagnostics) =
+            test_dir.map(|it| loader.test_files(dir, it)).unwrap_or_default();
+        let tested = Self::assemble(loader, dir, files, &mut modules(root), &mut diagnostics);
+        root.check(diagnostics).map(|()| tested)
+    }
+
+    /// Installs the modules that are missing or, with `upgrade`, all of them.
+    pub(crate) fn install(
+        root: &Root,
+        loader: &Loader<'_>,
+        test_dir: &str,
+        session: &Session<'_>,
+        upgrade: bool,
+    ) -> Result<Self, Diagnostics> {
+        let mut resolver = Installing(ModuleInstaller::new(session, upgrade));
+        loop {
+            let (files, mut diagnostics) = loader.test_files_to_install(".", test_dir);
+            let tested = Self::assemble(loader, ".", files, &mut resolver, &mut diagnostics);
+            if !resolver.0.fetch() {
+                diagnostics.ok(resolver
+                    .0
+                    .finish()
+                    .map_err(failure(codes::FILE_ERROR.titled("Cannot record the modules"))));
+                return root.check(diagnostics).map(|()| tested);
+            }
+        }
+    }
+
+    fn assemble(
+        loader: &Loader<'_>,
+        dir: &str,
+        files: Vec<TestFile>,
+        resolver: &mut dyn Resolver,
+        diagnostics: &mut Diagnostics,
+    ) -> Self {
+        let (config, found) = loader.load(dir, resolver);
+        diagnostics.extend(found);
+        let mut tests = Vec::new();
+        for file in files {
+            let (modules, found): (_, Vec<_>) =
+                (file.runs.iter()).map(|run| loader.run_module(dir, run, resolver)).unzip();
+            diagnostics.extend(found.into_iter().flatten());
+            tests.push((file, modules));
+        }
+        Self { config, tests }
+    }
+
+    fn provider_requirements(&self) -> Vec<ProviderRequirements> {
+        let mut all = vec![self.config.provider_requirements()];
+        for (file, modules) in &self.tests {
+            all.push(file.provider_requirements(&self.config.module));
+            all.extend(modules.iter().flatten().map(Config::provider_requirements));
+        }
+        all
+    }
+
+    /// The providers that the configuration, its tests and the state need.
+    pub(crate) fn requirements<'a>(
+        &self,
+        installation: &'a Installation,
+        state: Option<&StateFile>,
+    ) -> Result<Requirements<'a>, Diagnostic> {
+        let mut requirements = installation.requirements(self.provider_requirements())?;
+        for provider in state.into_iter().flat_map(|file| file.state.providers()) {
+            requirements.add_from_state(provider);
+        }
+        Ok(requirements)
+    }
+}
+
+struct Installing<'a>(ModuleInstaller<'a>);
+
+impl Resolver for Installing<'_> {
+    fn resolve(&mut self, request: &ModuleRequest) -> Result<Option<String>, Diagnostics> {
+        self.0.resolve(&modules::call(request)?).map_err(|error| {
+            let summary =
+                codes::MODULE_INSTALL_FAILED.titled(format!("Cannot install {}", request.path));
+            Diagnostic::error(summary, error.to_string()).at(request.span).into()
+        })
+    }
+
+    fn is_installing(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,154 @@
+//! A loaded Terraform configuration with its providers: all that it takes to make a [`Driver`].
+
+use std::sync::Arc;
+
+use orogen_config::Config;
+use orogen_engine::{Inputs, Interrupt, Overrides};
+use orogen_provider::Provisioners;
+use orogen_provider::built_in::StateReader;
+use orogen_state::State;
+use orogen_state::event::{Event, Observer};
+use orogen_state::plan::{SavedPlan, Snapshot};
+use orogen_syntax::Diagnostics;
+
+use crate::driver::{Assembly, Driver};
+use crate::install::{self, Installation, Providers};
+use crate::memory::FreedLater;
+use crate::store::{self, StateBackend};
+use crate::user_data::UserDataChecks;
+use crate::variables::Variables;
+use crate::{Root, RunEvent, Timing};
+
+/// A configuration and what runs it. Dropping it ends the providers.
+pub struct Project<'a> {
+    pub config: FreedLater<Config>,
+    pub parts: EngineParts<'a>,
+    /// The files that the configuration was read from, for a saved plan to carry.
+    pub snapshot: Snapshot,
+}
+
+/// The providers, provisioners and checks that an engine needs besides a configuration.
+pub struct EngineParts<'a> {
+    pub root: &'a Root,
+    pub installation: Installation,
+    pub providers: Providers,
+    pub workspace: String,
+    provisioners: Provisioners,
+    user_data: UserDataChecks,
+    progress: ProgressReporter<'a>,
+}
+
+/// How an engine is to work. The default reports no progress and is never interrupted.
+#[derive(Default)]
+pub struct Execution {
+    pub reports_progress: bool,
+    pub interrupt: Interrupt,
+    pub overrides: Overrides,
+}
+
+/// Passes the engine's events to a root's observer, if it has a root.
+struct ProgressReporter<'a>(Option<&'a Root>);
+
+impl Observer for ProgressReporter<'_> {
+    fn event(&self, event: Event<'_>) {
+        if let Some(root) = self.0 {
+            root.tell(RunEvent::Progress(event));
+        }
+    }
+}
+
+impl<'a> Project<'a> {
+    /// Loads the configuration in `dir`, and finds the backend that it names.
+    pub fn load(
+        root: &'a Root,
+        variables: &Variables<'_>,
+        dir: &str,
+    ) -> Result<(Self, StateBackend), Diagnostics> {
+        let workspace = root.workspace()?;
+        let loader = install::loader(root, variables, &workspace);
+        let (module, of_root_module) = loader.module(dir);
+        if of_root_module.has_errors() {
+            return Err(of_root_module);
+        }
+        let backend = StateBackend::new(root, &module, &store::evaluator(&loader.early(&module)))?;
+        let parts = EngineParts::start(root, backend.remote_states())?;
+        let (config, mut diagnostics) = loader.load(dir, &mut install::modules(root));
+        if !diagnostics.has_errors() {
+            diagnostics.ok(parts.installation.check_lock(&config));
+        }
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
+        }
+        // As in Terraform and OpenTofu, warnings of the root module come before the plan, and others after it.
+        let (now, later): (Vec<_>, Vec<_>) =
+            diagnostics.into_iter().partition(|it| of_root_module.contains(it));
+        root.warn(now, Timing::Now);
+        root.warn(later, Timing::WithResult);
+        let read = loader.snapshot();
+        let lock_file = parts.installation.lock_text();
+        let snapshot = Snapshot { files: read.files, modules: read.modules, lock_file };
+        Ok((Self { config: FreedLater::new(config), parts, snapshot }, backend))
+    }
+
+    /// Loads the configuration that a saved plan holds, with the providers that it was made with.
+    pub fn restore(
+        root: &'a Root,
+        saved: &SavedPlan,
+        backend: &StateBackend,
+    ) -> Result<Self, Diagnostics> {
+        let parts = EngineParts::start(root, backend.remote_states())?;
+        parts.installation.check_unchanged(root, saved.snapshot.lock_file.as_deref())?;
+        let config = FreedLater::new(root.config_of_plan(saved)?);
+        Ok(Self { config, parts, snapshot: saved.snapshot.clone() })
+    }
+}
+
+impl<'a> EngineParts<'a> {
+    /// Starts the locked providers in the background, so call it before loading the configuration.
+    pub fn start(root: &'a Root, remote_states: Arc<dyn StateReader>) -> Result<Self, Diagnostics> {
+        let installation = Installation::open(root)?;
+        let providers = installation.providers(remote_states)?;
+        providers.prestart();
+        Ok(Self {
+            root,
+            installation,
+            providers,
+            workspace: root.workspace()?,
+            provisioners: orogen_provision::provisioners(&root.environment),
+            user_data: UserDataChecks::new(root),
+            progress: ProgressReporter(Some(root)),
+        })
+    }
+
+    pub fn driver<'e>(
+        &'e self,
+        config: &'e Config,
+        inputs: &'e Inputs,
+        state: &State,
+        execution: Execution,
+    ) -> Result<Driver<'e>, Diagnostics> {
+        let required = config.provider_requirements();
+        self.providers.require(self.root, required.keys().chain(state.providers()))?;
+        let assembly = Assembly {
+            config,
+            inputs,
+            providers: &self.providers.plugins,
+            provisioners: &self.provisioners,
+            advisor: &self.user_data,
+            observer: if execution.reports_progress {
+                &self.progress
+            } else {
+                &ProgressReporter(None)
+            },
+            workspace: &self.workspace,
+            interrupt: execution.interrupt,
+            overrides: execution.overrides,
+        };
+        Driver::new(self.root, assembly, state)
+            .map_err(|errors| self.installation.with_version_hints(config, errors))
+    }
+
+    pub fn validate(&self, driver: &Driver<'_>) -> Diagnostics {
+        self.installation.with_version_hints(driver.config, driver.engine.validate())
+    }
+}

@@ -1,0 +1,199 @@
+//! A root module's folder, with all that steers the commands which are run in it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use orogen_config::Disk;
+use orogen_lang::{DiskHost, Phase};
+use orogen_platform::Environment;
+use orogen_syntax::{Diagnostic, Diagnostics, Sources};
+
+use crate::prompt::NoPrompt;
+use crate::{Event, Observer, Prompt, Session, Timing, VariableSource, codes};
+
+/// How many objects are worked on at once, unless [`Root::with_parallelism`] says otherwise.
+pub const DEFAULT_PARALLELISM: usize = 10;
+
+/// A folder that holds a root module, with its environment, its variables and the way to its state.
+///
+/// [`Session::root`] makes one. Relative paths, here and in every method, start from the folder. Variables
+/// such as `TF_WORKSPACE`, `TF_DATA_DIR` and `TF_VAR_name` are read from the root's environment, which
+/// providers and provisioners inherit.
+///
+/// A method that fails returns its errors. Warnings go to the observer.
+#[derive(Clone)]
+pub struct Root {
+    pub(crate) session: Session,
+    pub(crate) sources: Sources,
+    pub(crate) environment: Environment,
+    pub(crate) disk: Disk,
+    pub(crate) host: DiskHost,
+    /// `.terraform`, or `TF_DATA_DIR`. It is not resolved, as it becomes part of `path.module`.
+    pub(crate) data_dir: PathBuf,
+    pub(crate) original_dir: String,
+    pub(crate) variables: Vec<VariableSource>,
+    pub(crate) locking: Locking,
+    pub(crate) state_files: StateFiles,
+    pub(crate) parallelism: usize,
+    pub(crate) deprecations: Deprecations,
+    pub(crate) observer: Arc<dyn Observer>,
+    pub(crate) prompt: Arc<dyn Prompt>,
+}
+
+/// Whether a command that may change the state locks it.
+#[derive(Clone, Copy, Debug)]
+pub enum Locking {
+    /// No lock is taken. This is unsafe when anyone else may be using the state.
+    Off,
+    /// A lock is taken, after waiting up to this long for another run to release it.
+    Wait(Duration),
+}
+
+/// Files to use in place of the local backend's own. A remote backend ignores them.
+#[derive(Clone, Debug, Default)]
+pub struct StateFiles {
+    /// The state to read, and to write unless `output` is given.
+    pub input: Option<PathBuf>,
+    /// The state to write.
+    pub output: Option<PathBuf>,
+    /// Where to keep the previous state. `-` keeps none.
+    pub backup: Option<PathBuf>,
+}
+
+/// The modules whose deprecated variables and outputs draw a warning.
+#[derive(Clone, Copy, Debug)]
+pub enum Deprecations {
+    /// Every module.
+    All,
+    /// Those reached by local paths alone.
+    Local,
+    /// No module.
+    None,
+}
+
+impl Root {
+    pub(crate) fn new(session: Session, environment: Environment) -> Self {
+        let folder = environment.folder();
+        Self {
+            sources: session.sources.clone(),
+            session,
+            disk: Disk(folder.to_owned()),
+            host: DiskHost::new(Phase::Apply).in_folder(folder).with_home(environment.home()),
+            data_dir: environment.get("TF_DATA_DIR").unwrap_or(".terraform").into(),
+            original_dir: folder.display().to_string(),
+            environment,
+            variables: Vec::new(),
+            locking: Locking::Wait(Duration::ZERO),
+            state_files: StateFiles::default(),
+            parallelism: DEFAULT_PARALLELISM,
+            deprecations: Deprecations::All,
+            observer: Arc::new(|_: Event<'_>| {}),
+            prompt: Arc::new(NoPrompt),
+        }
+    }
+
+    /// Sets a variable, as `-var NAME=VALUE` does. A value that is given later wins.
+    #[must_use]
+    pub fn with_variable(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.with_variables([VariableSource::Value { name: name.into(), text: value.into() }])
+    }
+
+    /// Adds values for variables. A later source wins.
+    #[must_use]
+    pub fn with_variables(mut self, sources: impl IntoIterator<Item = VariableSource>) -> Self {
+        self.variables.extend(sources);
+        self
+    }
+
+    /// Sets who hears of progress and warnings. By default no one does.
+    #[must_use]
+    pub fn with_observer(self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Sets who answers questions. By default a missing variable or approval is an error.
+    #[must_use]
+    pub fn with_prompt(self, prompt: Arc<dyn Prompt>) -> Self {
+        Self { prompt, ..self }
+    }
+
+    /// Sets whether the state is locked. By default it is, and a lock that is held is an error at once.
+    #[must_use]
+    pub fn with_locking(self, locking: Locking) -> Self {
+        Self { locking, ..self }
+    }
+
+    /// Sets the files of a local state.
+    #[must_use]
+    pub fn with_state_files(self, state_files: StateFiles) -> Self {
+        Self { state_files, ..self }
+    }
+
+    /// Sets how many objects are worked on at once.
+    #[must_use]
+    pub fn with_parallelism(self, parallelism: usize) -> Self {
+        Self { parallelism: parallelism.max(1), ..self }
+    }
+
+    /// Sets which modules' deprecations draw a warning. By default all do.
+    #[must_use]
+    pub fn with_deprecations(self, deprecations: Deprecations) -> Self {
+        Self { deprecations, ..self }
+    }
+
+    /// Sets the value of `path.cwd`. By default it is the root's folder.
+    #[must_use]
+    pub fn with_original_dir(self, original_dir: impl Into<String>) -> Self {
+        Self { original_dir: original_dir.into(), ..self }
+    }
+
+    pub(crate) fn setting(&self, name: &str) -> Option<&str> {
+        self.environment.get(name)
+    }
+
+    pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.environment.resolve(path)
+    }
+
+    /// The file of this name in the data folder.
+    pub(crate) fn data_file(&self, name: &str) -> PathBuf {
+        self.resolve(self.data_dir.join(name))
+    }
+
+    pub(crate) fn tell<'e>(&self, event: impl Into<Event<'e>>) {
+        self.observer.event(event.into());
+    }
+
+    /// Fails if there is an error. Otherwise passes on the warnings, to be shown with the result.
+    pub(crate) fn check(&self, diagnostics: impl Into<Diagnostics>) -> Result<(), Diagnostics> {
+        self.check_with(diagnostics, Timing::WithResult)
+    }
+
+    /// Fails if there is an error. Otherwise passes on the warnings.
+    pub(crate) fn check_with(
+        &self,
+        diagnostics: impl Into<Diagnostics>,
+        timing: Timing,
+    ) -> Result<(), Diagnostics> {
+        let diagnostics = diagnostics.into();
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
+        }
+        self.warn(diagnostics, timing);
+        Ok(())
+    }
+
+    pub(crate) fn warn(&self, warnings: impl Into<Diagnostics>, timing: Timing) {
+        let warnings = warnings.into();
+        if !warnings.is_empty() || timing == Timing::Now {
+            self.tell(Event::Warnings(warnings, timing));
+        }
+    }
+}
+
+/// An error about a file, such as `Cannot write x: No space left on device.`
+pub(crate) fn file_error(action: &str, path: &Path, error: &std::io::Error) -> Diagnostic {
+    let detail = format!("{}: {error}.", path.display());
+    Diagnostic::error(codes::FILE_ERROR.titled(format!("Cannot {action}")), detail)
+}

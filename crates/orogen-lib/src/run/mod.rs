@@ -1,0 +1,142 @@
+//! The commands that run the engine over a root's own state: plan, apply, refresh and import.
+
+mod apply;
+mod destroy_limit;
+mod plan;
+mod refresh;
+mod saved;
+
+use std::sync::Arc;
+
+use orogen_backend::Store;
+use orogen_engine::Inputs;
+use orogen_state::plan::{Plan, PlanMode};
+use orogen_state::{Recorder, State, StateFile};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::driver::{Driver, Keeper};
+use crate::memory::FreedLater;
+use crate::project::{Execution, Project};
+use crate::session::{Listing, Work};
+use crate::store::StateBackend;
+use crate::variables::Variables;
+use crate::{Root, RunEvent, Timing, codes};
+
+pub use apply::ApplyRequest;
+pub use plan::{PlanRequest, Planned};
+
+/// What those who find the state locked by an apply are told. Terraform and OpenTofu use the same word.
+pub const APPLY_OPERATION: &str = "OperationTypeApply";
+
+/// A project whose state is locked. Dropping it releases the lock and ends the providers.
+struct LockedProject<'a> {
+    root: &'a Root,
+    project: Project<'a>,
+    backend: StateBackend,
+    inputs: Inputs,
+    store: FreedLater<Arc<Store>>,
+    /// The state as it was when it was locked.
+    file: FreedLater<Arc<StateFile>>,
+    _listing: Listing,
+}
+
+impl<'a> LockedProject<'a> {
+    /// Opens the configuration in `dir`. Unless `may_be_empty`, there must be one. `operation` is shown to
+    /// those who find the state locked.
+    fn open(
+        root: &'a Root,
+        dir: &str,
+        may_be_empty: bool,
+        operation: &'static str,
+    ) -> Result<Self, Diagnostics> {
+        let variables = Variables::collect(root)?;
+        let (project, backend) = Project::load(root, &variables, dir)?;
+        if project.config.module.files.is_empty() && !may_be_empty {
+            let detail = "This folder has no .tf or .tofu file. Change to the configuration's folder, or use \
+                          -chdir. To destroy all that is in the state, run `orogen destroy`.";
+            return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
+        }
+        let inputs = variables.inputs(&project.config.module)?;
+        Self::lock(project, backend, inputs, operation)
+    }
+
+    fn lock(
+        project: Project<'a>,
+        backend: StateBackend,
+        inputs: Inputs,
+        operation: &'static str,
+    ) -> Result<Self, Diagnostics> {
+        let (root, store) = (project.parts.root, Arc::new(backend.open(operation)?));
+        let file = store.file().unwrap_or_else(|| Arc::new(StateFile::new(State::default())));
+        let _listing = root.session.list(Work::Run(store.clone()));
+        let (store, file) = (FreedLater::new(store), FreedLater::new(file));
+        Ok(Self { root, project, backend, inputs, store, file, _listing })
+    }
+
+    fn state(&self) -> &State {
+        &self.file.state
+    }
+
+    fn driver(&self) -> Result<Driver<'_>, Diagnostics> {
+        let interrupt = self.root.session.interrupt.clone();
+        let execution = Execution { reports_progress: true, interrupt, ..Execution::default() };
+        self.project.parts.driver(&self.project.config, &self.inputs, self.state(), execution)
+    }
+
+    /// A driver for a configuration that is valid and has a value for each required variable.
+    fn validated_driver(&self) -> Result<Driver<'_>, Diagnostics> {
+        let variables = self.project.config.module.variables.values();
+        let unset = variables.filter(|it| !self.inputs.contains_key(&it.name));
+        let mut diagnostics: Diagnostics =
+            unset.filter_map(|it| it.finalize(None, None).err()).collect();
+        let Some(driver) = diagnostics.ok(self.driver()) else {
+            return Err(diagnostics);
+        };
+        diagnostics.extend(self.project.parts.validate(&driver));
+        self.root.check(diagnostics).map(|()| driver)
+    }
+
+    /// Tells the observer of a plan, or of as much as was planned before an error.
+    fn show(&self, driver: &Driver<'_>, plan: &Plan) {
+        if !plan.errored || !plan.is_empty() {
+            let (config, schemas) = (driver.config, driver.engine.schemas());
+            self.root.tell(RunEvent::Planned { plan, config, schemas });
+        }
+    }
+
+    /// Applies `plan` and stores the outcome, whatever it is.
+    fn apply(&self, driver: &Driver<'_>, plan: &Plan) -> Result<State, Diagnostics> {
+        let (state, diagnostics) = driver.apply(plan, &mut StoreKeeper(self.root, &self.store))?;
+        self.root.check_with(diagnostics, Timing::Now).map(|()| state)
+    }
+}
+
+impl Drop for LockedProject<'_> {
+    fn drop(&mut self) {
+        self.store.close();
+    }
+}
+
+/// Keeps an apply in a root's backend.
+struct StoreKeeper<'a>(&'a Root, &'a Store);
+
+impl Keeper for StoreKeeper<'_> {
+    fn begin(&mut self, plan: &Plan) -> Result<(), Diagnostic> {
+        self.0.tell(RunEvent::Applying(plan));
+        Ok(())
+    }
+
+    fn recorder(&self) -> &dyn Recorder {
+        self.1
+    }
+
+    fn keep(&mut self, plan: &Plan, state: &State, mut diagnostics: Diagnostics) -> Diagnostics {
+        let Self(root, store) = self;
+        root.tell(RunEvent::Applied);
+        if plan.is_whole() && plan.mode != PlanMode::RefreshOnly && !diagnostics.has_errors() {
+            store.settle();
+        }
+        diagnostics.ok(store.save(state));
+        diagnostics
+    }
+}

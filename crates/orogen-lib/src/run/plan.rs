@@ -1,0 +1,118 @@
+//! Making a plan, and saving it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use orogen_engine::PlanOptions;
+use orogen_platform::private;
+use orogen_state::StateFile;
+use orogen_state::plan::{Importing, Plan, PlanMode, SavedPlan, Snapshot};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::LockedProject;
+use super::destroy_limit::DestroyLimit;
+use crate::memory::with_large_stack;
+use crate::root::file_error;
+use crate::store::StateBackend;
+use crate::{Root, Timing, codes};
+
+/// What [`Root::plan`] is to do. The default is what `orogen plan` does with no flags.
+#[derive(Clone, Debug, Default)]
+pub struct PlanRequest {
+    /// What to plan.
+    pub options: PlanOptions,
+    /// Fail if the plan would destroy or replace more than this many objects.
+    pub max_destroy: Option<usize>,
+    /// Save the plan in this file, even if planning fails part way. The file can hold secrets.
+    pub out: Option<PathBuf>,
+    /// Write a `resource` block to this new file for each `import` block that lacks one.
+    pub generate_config_out: Option<PathBuf>,
+}
+
+/// A plan, with all that [`Root::apply_plan`] needs to carry it out later.
+pub struct Planned {
+    /// What would be done.
+    pub plan: Plan,
+    /// Whether any block was written to the request's `generate_config_out`.
+    pub has_generated_config: bool,
+    pub(super) backend: StateBackend,
+    snapshot: Snapshot,
+    made_from: Option<Arc<StateFile>>,
+}
+
+impl Planned {
+    /// The plan in the form that a plan file holds.
+    pub fn into_saved(self) -> Result<SavedPlan, Diagnostic> {
+        self.backend.saved_plan(self.plan, self.snapshot, self.made_from.as_deref())
+    }
+
+    fn write(&self, path: &Path) -> Result<(), Diagnostic> {
+        let (plan, snapshot) = (self.plan.clone(), self.snapshot.clone());
+        self.backend
+            .write_plan(path, &self.backend.saved_plan(plan, snapshot, self.made_from.as_deref())?)
+    }
+}
+
+impl Root {
+    /// Finds what it would take to make the real objects match the configuration. Nothing is changed, not even
+    /// the state, which is locked only until this returns.
+    pub fn plan(&self, request: &PlanRequest) -> Result<Planned, Diagnostics> {
+        with_large_stack(|| plan(self, request))
+    }
+}
+
+fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
+    let generated = request.generate_config_out.as_deref();
+    if let Some(path) = generated.filter(|path| root.resolve(path).exists()) {
+        let detail = format!(
+            "{} exists, and is never overwritten. Remove it, or name another file.",
+            path.display()
+        );
+        let summary = codes::FILE_ERROR.titled("Cannot write the generated configuration");
+        return Err(Diagnostic::error(summary, detail).into());
+    }
+    let mut options = request.options.clone();
+    options.generate_config |= generated.is_some();
+    let locked =
+        LockedProject::open(root, ".", options.mode == PlanMode::Destroy, "OperationTypePlan")?;
+    let driver = locked.validated_driver()?;
+    let (plan, mut diagnostics) = driver.plan(locked.state(), &options)?;
+    let is_allowed = diagnostics.ok(DestroyLimit::new(request.max_destroy).spend(&plan)).is_some();
+    let mut planned = Planned {
+        plan,
+        has_generated_config: false,
+        backend: locked.backend.clone(),
+        snapshot: locked.project.snapshot.clone(),
+        made_from: locked.store.file(),
+    };
+    if let Some(path) = request.out.as_deref().filter(|_| is_allowed) {
+        diagnostics.ok(planned.write(path));
+    }
+    if let Some((path, text)) = generated.zip(generated_config(&planned.plan)) {
+        let written = private::create_new(&root.resolve(path))
+            .and_then(|mut file| file.write_all(text.as_bytes()));
+        let written =
+            written.map_err(|error| file_error("write the generated configuration", path, &error));
+        planned.has_generated_config = diagnostics.ok(written).is_some();
+    }
+    locked.show(&driver, &planned.plan);
+    root.check_with(diagnostics, Timing::Now).map(|()| planned)
+}
+
+/// The text of a file with the blocks that the plan has generated, if it has any.
+fn generated_config(plan: &Plan) -> Option<String> {
+    let mut blocks = String::new();
+    for change in &plan.changes {
+        if let Some(block) = &change.generated_config {
+            let origin = match &change.importing {
+                Some(Importing::Id(id)) => format!(" from {id:?}"),
+                _ => String::new(),
+            };
+            blocks += &format!("\n# __generated__ by orogen{origin}\n{}\n", block.trim_end());
+        }
+    }
+    let heading =
+        "# __generated__ by orogen\n# Check each block, then move it to where it belongs.\n";
+    (!blocks.is_empty()).then(|| format!("{heading}{blocks}"))
+}

@@ -1,0 +1,130 @@
+//! Applying a plan that was made earlier.
+
+use std::path::Path;
+
+use orogen_config::{Given, Module, RootVariables, Variable};
+use orogen_engine::{Input, Inputs};
+use orogen_state::State;
+use orogen_state::plan::{Plan, SavedPlan};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::apply::left_undone;
+use super::destroy_limit::DestroyLimit;
+use super::{APPLY_OPERATION, LockedProject};
+use crate::memory::{FreedLater, with_large_stack};
+use crate::project::Project;
+use crate::store::{self, Encryption, StateBackend};
+use crate::variables::Variables;
+use crate::{ApplyRequest, Planned, Root, RunEvent, Timing, codes};
+
+impl Root {
+    /// Carries out exactly this plan, with the configuration as it was then, and returns the new state.
+    /// Fails if the state has changed since the plan was made.
+    pub fn apply_plan(
+        &self,
+        planned: Planned,
+        request: &ApplyRequest,
+    ) -> Result<State, Diagnostics> {
+        with_large_stack(|| {
+            let encryption = planned.backend.encryption.clone();
+            resume(self, planned.into_saved()?, encryption, &Variables::collect(self)?, request)
+        })
+    }
+
+    /// As [`Self::apply_plan`], for a plan that was saved in a file.
+    pub fn apply_plan_file(
+        &self,
+        path: &Path,
+        request: &ApplyRequest,
+    ) -> Result<State, Diagnostics> {
+        with_large_stack(|| {
+            let variables = Variables::collect(self)?;
+            let encryption = Encryption::load(self, &variables)?;
+            resume(
+                self,
+                encryption.read_plan(&self.resolve(path))?,
+                encryption,
+                &variables,
+                request,
+            )
+        })
+    }
+}
+
+fn resume(
+    root: &Root,
+    saved: SavedPlan,
+    encryption: Encryption,
+    variables: &Variables<'_>,
+    request: &ApplyRequest,
+) -> Result<State, Diagnostics> {
+    let saved = FreedLater::new(saved);
+    let plan = &saved.plan;
+    if request.options.converge.is_some() {
+        let detail = "A saved plan is one round, and no one has approved the next. Apply it without -converge, then plan again.";
+        return Err(Diagnostic::error(
+            codes::CONFLICTING_OPTIONS.titled("Incompatible flags"),
+            detail,
+        )
+        .into());
+    }
+    if plan.errored {
+        let detail = "Planning failed part way, so this plan can only be shown. Mend the errors and plan again.";
+        return Err(Diagnostic::error(
+            codes::INCOMPLETE_PLAN.titled("Cannot apply an incomplete plan"),
+            detail,
+        )
+        .into());
+    }
+    let backend = StateBackend::for_plan(root, &saved, encryption)?;
+    let project = Project::restore(root, &saved, &backend)?;
+    let (inputs, diagnostics) = ephemeral_inputs(plan, &project.config.module, variables);
+    root.check(diagnostics)?;
+    let locked = LockedProject::lock(project, backend, inputs, APPLY_OPERATION)?;
+    store::check_fresh(&saved, &locked.store)?;
+    DestroyLimit::new(request.max_destroy).spend(plan)?;
+    root.tell(RunEvent::Resumed(plan));
+    let state = locked.apply(&locked.driver()?, plan)?;
+    if !plan.deferred.is_empty() {
+        root.warn(left_undone(&plan.owed_replacements), Timing::Now);
+    }
+    Ok(state)
+}
+
+/// The values of the ephemeral variables, which a plan does not hold and which are given again.
+/// Any other variable may be given too, but only with the
+/// value that was planned.
+fn ephemeral_inputs(
+    plan: &Plan,
+    module: &Module,
+    variables: &Variables<'_>,
+) -> (Inputs, Diagnostics) {
+    let mut diagnostics = variables.undeclared(module);
+    let mut inputs = Inputs::new();
+    for (name, variable) in &module.variables {
+        if !variable.ephemeral && variables.raw(name).is_none() {
+            continue;
+        }
+        match diagnostics.ok(variables.value(variable)) {
+            Some(Some(Given { value, span })) if variable.ephemeral => {
+                inputs.insert(name.clone(), Input { value, span });
+            }
+            Some(Some(given)) => diagnostics.extend(check_as_planned(plan, variable, given).err()),
+            Some(None) => diagnostics.extend(variable.finalize(None, None).err()),
+            None => {}
+        }
+    }
+    (inputs, diagnostics)
+}
+
+fn check_as_planned(plan: &Plan, variable: &Variable, given: Given) -> Result<(), Diagnostic> {
+    let name = &variable.name;
+    let planned = variable.finalize(plan.variables.get(name).cloned(), None)?;
+    if variable.finalize(Some(given.value), given.span)? == planned {
+        return Ok(());
+    }
+    let detail = format!(
+        "var.{name} is given another value than the plan was made with. Leave it unset, or plan again."
+    );
+    Err(Diagnostic::error(codes::PLAN_VARIABLE_DIFFERS, detail))
+}

@@ -1,0 +1,161 @@
+//! The part of `init` that sets up the backend.
+
+use orogen_backend::{DEFAULT_WORKSPACE, Remote, Settings};
+use orogen_config::Module;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::migrate::Migration;
+use super::record::{self, Record};
+use super::{Encryption, Evaluate, StateBackend, backend, file_error};
+use crate::{InitRequest, InstallEvent, Root, codes};
+
+/// What `init` does about the backend.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BackendSetup {
+    /// Set it up, and fail if its settings have changed since the last `init`.
+    #[default]
+    Normal,
+    /// Leave it alone, and use the one that was set up before.
+    Skip,
+    /// Use it as it is configured now, without copying the state from the former one.
+    Reconfigure,
+    /// Copy the state from the former one, if the prompt approves.
+    Migrate,
+}
+
+/// Sets up the backend that `module` asks for, copying the state to it if need be, and records it.
+pub fn initialize(
+    root: &Root,
+    module: &Module,
+    evaluate: Evaluate<'_>,
+    request: &InitRequest,
+) -> Result<StateBackend, Diagnostics> {
+    let setup = request.backend;
+    // A job that only validates runs `init -backend=false`, and has no passphrase.
+    let encryption = match setup {
+        BackendSetup::Skip => Encryption::default(),
+        _ => Encryption::new(root, module, evaluate)?,
+    };
+    let backend_of = |record: Option<&Record>| {
+        let settings = record.map_or_else(Settings::implicit, |record| record.settings.clone());
+        StateBackend::with(root, settings, encryption.clone())
+    };
+    let former = (setup != BackendSetup::Reconfigure).then(|| record::read(root));
+    let former = former.transpose()?.flatten();
+    if setup == BackendSetup::Skip {
+        return backend_of(former.as_ref());
+    }
+
+    let wanted = wanted(root, module, evaluate, &request.backend_config, former.as_ref())?;
+    let (from, to) = (backend_of(former.as_ref())?, backend_of(wanted.as_ref())?);
+    let is_changed = former.as_ref().map(|r| &r.settings) != wanted.as_ref().map(|r| &r.settings);
+    if is_changed && former.is_some() && setup != BackendSetup::Migrate && !request.force_copy {
+        let detail = format!(
+            "The backend's settings are not those of the last `init`. Run `orogen init`{}.",
+            backend::CHOICE
+        );
+        return Err(Diagnostic::error(codes::BACKEND_CHANGED, detail).into());
+    }
+    if let Some(Err(error)) = to.remote.as_ref().map(Remote::check) {
+        let error = error.into_diagnostic(codes::INVALID_BACKEND);
+        return Err(error.at(module.backend.as_ref().map(|block| block.span)).into());
+    }
+    if is_changed {
+        let migration = Migration {
+            root,
+            force: request.force_copy,
+            // Left in place, it would be offered again in each new checkout, over a newer state.
+            clear_source: former.is_none(),
+        };
+        migration.run(&from, &to)?;
+    }
+    // A backend that cannot be reached is not recorded, so mending its settings needs no -reconfigure.
+    let names = wanted.as_ref().map(|_| to.workspaces()).transpose()?;
+    if is_changed {
+        record::write(root, wanted.as_ref())?;
+        root.tell(InstallEvent::BackendChanged(
+            wanted.as_ref().map(|it| it.settings.kind().name()),
+        ));
+    } else if former != wanted || setup == BackendSetup::Reconfigure {
+        record::write(root, wanted.as_ref())?;
+    }
+    if let Some(names) = names {
+        check_workspace(root, &to, &names)?;
+    }
+    backend_of(wanted.as_ref())
+}
+
+fn wanted(
+    root: &Root,
+    module: &Module,
+    evaluate: Evaluate<'_>,
+    additions: &[String],
+    former: Option<&Record>,
+) -> Result<Option<Record>, Diagnostics> {
+    let Some(mut settings) = backend::declared(root, module, evaluate)? else {
+        if !additions.is_empty() {
+            root.check(Diagnostic::warning(
+                codes::INVALID_BACKEND.titled("Missing backend configuration"),
+                "-backend-config has no effect, because the configuration has no `backend` block. \
+                 Add one to its `terraform` block, such as `backend \"local\" {}`.",
+            ))?;
+        }
+        return Ok(None);
+    };
+    if let Some(former) =
+        former.filter(|it| additions.is_empty() && settings.has_hash(it.block_hash))
+    {
+        return Ok(Some(former.clone()));
+    }
+    let block_hash = settings.hash().into();
+    for addition in additions.iter().filter(|addition| !addition.is_empty()) {
+        if let Some((name, value)) = addition.split_once('=') {
+            let value = match settings.kind().argument(name).filter(|it| !it.is_primitive()) {
+                Some(argument) => {
+                    let origin = format!("-backend-config={name}");
+                    let expr = orogen_syntax::parse_expression(&root.sources, &origin, value);
+                    expr.and_then(|expr| evaluate(&expr)).map_err(|errors| {
+                        match argument.may_be_secret() {
+                            true => Diagnostic::error(
+                                codes::INVALID_BACKEND_SETTING,
+                                format!("The value of {origin} is not a valid expression."),
+                            )
+                            .into(),
+                            false => errors,
+                        }
+                    })?
+                }
+                None => value.into(),
+            };
+            settings.set(name, &value)?;
+            continue;
+        }
+        let bytes = std::fs::read(root.resolve(addition))
+            .map_err(|error| file_error("read the backend settings", addition.as_ref(), &error))?;
+        let mut diagnostics = Diagnostics::new();
+        let body = orogen_syntax::parse_file(&root.sources, addition, &bytes, &mut diagnostics);
+        root.check(diagnostics)?;
+        backend::set_from_body(root, &mut settings, &body, None, evaluate)?;
+    }
+    Ok(Some(Record { settings, block_hash }))
+}
+
+/// A selection made under another backend may name a workspace that this one lacks.
+fn check_workspace(
+    root: &Root,
+    backend: &StateBackend,
+    names: &[String],
+) -> Result<(), Diagnostic> {
+    if names.contains(&backend.workspace) {
+        return Ok(());
+    }
+    if names == [DEFAULT_WORKSPACE] {
+        return root.record_workspace(DEFAULT_WORKSPACE);
+    }
+    let detail = format!(
+        "The backend has no workspace {:?}. Create it with `orogen workspace new`, or select one of: {}.",
+        backend.workspace,
+        names.join(", ")
+    );
+    Err(Diagnostic::error(codes::UNKNOWN_WORKSPACE, detail))
+}

@@ -1,0 +1,173 @@
+//! How every command reaches the state: the workspace, the backend and the encryption that a root has chosen.
+
+mod backend;
+mod encryption;
+mod init;
+mod migrate;
+mod plan_file;
+mod record;
+mod remote_state;
+mod root_module;
+mod workspace;
+
+use std::sync::{Arc, Once};
+use std::time::Duration;
+
+use orogen_backend::{Access, Backend, LocalPaths, Remote, Settings, Storage, Store, StoreOptions};
+use orogen_config::Module;
+use orogen_state::StateFile;
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::root::file_error;
+use crate::variables::Variables;
+use crate::{Event, Locking, Root, StateFiles, Timing, codes};
+
+pub use encryption::Encryption;
+pub use init::{BackendSetup, initialize};
+pub use plan_file::{PlanOrState, check_fresh};
+pub use remote_state::RemoteStates;
+pub use root_module::{Evaluate, evaluator};
+
+/// A backend, the workspace that is current in it, and the keys to its states.
+#[derive(Clone)]
+pub struct StateBackend {
+    pub workspace: String,
+    pub encryption: Encryption,
+    root: Root,
+    settings: Settings,
+    /// `None` for the local backend. All of a command's workspaces share its connections.
+    remote: Option<Remote>,
+    /// The files that the local backend uses in place of its own.
+    paths: LocalPaths,
+}
+
+impl StateBackend {
+    /// Finds the backend for a command that has not loaded the configuration.
+    pub fn load(root: &Root) -> Result<Self, Diagnostics> {
+        Self::load_with(root, &Variables::collect(root)?)
+    }
+
+    /// The same, for a command that needs the variables too. A variable file may be a pipe, which is read only once.
+    pub fn load_with(root: &Root, variables: &Variables<'_>) -> Result<Self, Diagnostics> {
+        root_module::with_root_module(root, variables, |module, evaluate| {
+            Self::new(root, module, evaluate)
+        })
+    }
+
+    /// Finds the backend that `module` names. Fails if it needs `init`.
+    pub fn new(root: &Root, module: &Module, evaluate: Evaluate<'_>) -> Result<Self, Diagnostics> {
+        let encryption = Encryption::new(root, module, evaluate)?;
+        let settings = backend::initialized(root, module, evaluate)?;
+        Self::with(root, settings, encryption)
+    }
+
+    /// The local backend, whatever the configuration says.
+    pub fn local(root: &Root, encryption: Encryption) -> Result<Self, Diagnostics> {
+        Self::with(root, Settings::implicit(), encryption)
+    }
+
+    fn with(root: &Root, settings: Settings, encryption: Encryption) -> Result<Self, Diagnostics> {
+        let remote = settings.remote(root.environment.clone(), &root.data_dir);
+        let StateFiles { input, output, backup } = root.state_files.clone();
+        Ok(Self {
+            workspace: root.workspace()?,
+            encryption,
+            root: root.clone(),
+            settings,
+            remote: remote.map(|remote| remote.listing_locks_in(&root.session.locks)),
+            paths: LocalPaths { state: input, state_out: output, backup, dated_backup: false },
+        })
+    }
+
+    /// The same backend and keys, for another workspace.
+    pub fn in_workspace(&self, name: &str) -> Self {
+        Self { workspace: name.into(), paths: LocalPaths::default(), ..self.clone() }
+    }
+
+    /// The same backend, with other files if it is the local one.
+    pub fn with_paths(self, paths: LocalPaths) -> Self {
+        Self { paths, ..self }
+    }
+
+    /// The workspaces and their bytes.
+    pub fn raw(&self) -> Box<dyn Backend> {
+        match &self.remote {
+            Some(remote) => Box::new(remote.clone()),
+            None => Box::new(
+                self.settings.local(self.paths.clone()).in_folder(self.root.environment.folder()),
+            ),
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// The current workspace's bytes and lock.
+    pub fn storage(&self) -> Result<Box<dyn Storage>, Diagnostic> {
+        self.raw().storage(&self.workspace).map_err(|error| {
+            error.into_diagnostic(codes::UNREADABLE_STATE.titled("Cannot reach the state"))
+        })
+    }
+
+    pub fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
+        self.raw()
+            .workspaces()
+            .map_err(|error| error.into_diagnostic(codes::CANNOT_LIST_WORKSPACES))
+    }
+
+    /// Reads the state without a lock. What an interrupted apply had finished is included. `None` if there
+    /// has never been a state.
+    pub fn read(&self) -> Result<Option<Arc<StateFile>>, Diagnostics> {
+        let store = self.open_with(Access::Unlocked)?;
+        self.root.check_with(store.announcements(), Timing::Aside)?;
+        Ok(store.file())
+    }
+
+    /// Locks and reads the state, and warns of what an interrupted apply left. `operation` is shown to those
+    /// who find it locked.
+    pub fn open(&self, operation: &'static str) -> Result<Store, Diagnostics> {
+        let store = self.open_quietly(operation)?;
+        self.root.check(store.warnings())?;
+        Ok(store)
+    }
+
+    /// As [`Self::open`], without the warnings.
+    pub fn open_quietly(&self, operation: &'static str) -> Result<Store, Diagnostic> {
+        self.open_with(match self.root.locking {
+            Locking::Off => Access::Unlocked,
+            Locking::Wait(timeout) => Access::Locked { operation, timeout },
+        })
+    }
+
+    fn open_with(&self, access: Access) -> Result<Store, Diagnostic> {
+        let (root, observer) = (&self.root, self.root.observer.clone());
+        let defaults = StoreOptions::default();
+        let options = StoreOptions {
+            access,
+            cipher: self.encryption.state.clone(),
+            persist_interval: persist_interval(root)?.unwrap_or(defaults.persist_interval),
+            rescue_dir: root.environment.folder().to_owned(),
+            report: Arc::new(move |error| observer.event(Event::LockNotReleased(error))),
+        };
+        let announced = Once::new();
+        Store::open(self.storage()?, options, &|| {
+            announced.call_once(|| root.tell(Event::WaitingForLock));
+            !root.session.is_interrupted()
+        })
+    }
+}
+
+fn persist_interval(root: &Root) -> Result<Option<Duration>, Diagnostic> {
+    let parse = |text: &str| {
+        let seconds = text.parse().ok();
+        (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())).ok_or_else(|| {
+            let detail = format!("It must be a number of seconds, such as 20, not {text:?}.");
+            Diagnostic::error(
+                codes::INVALID_ENVIRONMENT_VARIABLE.titled("Invalid TF_STATE_PERSIST_INTERVAL"),
+                detail,
+            )
+        })
+    };
+    root.setting("TF_STATE_PERSIST_INTERVAL").map(parse).transpose()
+}

@@ -1,0 +1,148 @@
+//! Writing and reading saved plans, and telling whether one may still be applied.
+
+use std::path::Path;
+
+use orogen_backend::encryption::CipherError;
+use orogen_backend::{Settings, Store, decode_state};
+use orogen_platform::private;
+use orogen_state::StateFile;
+use orogen_state::plan::{Basis, Plan, PlanFileError, SavedPlan, Snapshot};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use super::{Encryption, StateBackend, file_error, record};
+use crate::Root;
+use crate::codes;
+
+/// What a file turned out to hold.
+pub enum PlanOrState {
+    /// A saved plan.
+    Plan(Box<SavedPlan>),
+    /// A state, or `None` for an empty file.
+    State(Option<Box<StateFile>>),
+}
+
+impl StateBackend {
+    /// The backend that `saved` was made for. The current workspace must be its workspace.
+    pub fn for_plan(
+        root: &Root,
+        saved: &SavedPlan,
+        encryption: Encryption,
+    ) -> Result<Self, Diagnostics> {
+        let settings = Settings::from_object(&saved.backend_type, &saved.backend_arguments)?;
+        // A plan holds no credentials. Those that `init` was given here serve, if they are for that place.
+        let recorded = record::read(root).ok().flatten().map(|record| record.settings);
+        let recorded = recorded.filter(|recorded| recorded.without_secrets() == settings);
+        let backend = Self::with(root, recorded.unwrap_or(settings), encryption)?;
+        if backend.workspace != saved.workspace {
+            let detail = format!(
+                "The plan was made in the workspace {0:?}, and the current one is {1:?}. Run \
+                 `orogen workspace select {0}`, or make a new plan.",
+                saved.workspace, backend.workspace
+            );
+            return Err(Diagnostic::error(codes::PLAN_WORKSPACE_DIFFERS, detail).into());
+        }
+        Ok(backend)
+    }
+
+    /// Gives a plan all that it needs to be applied later. It was made from the state `made_from`.
+    pub fn saved_plan(
+        &self,
+        plan: Plan,
+        snapshot: Snapshot,
+        made_from: Option<&StateFile>,
+    ) -> Result<SavedPlan, Diagnostic> {
+        Ok(SavedPlan {
+            plan,
+            snapshot,
+            backend_type: self.settings.kind().name().into(),
+            backend_arguments: self.settings.without_secrets().portable_arguments(),
+            workspace: self.workspace.clone(),
+            basis: basis(made_from)?,
+        })
+    }
+
+    pub fn write_plan(&self, path: &Path, saved: &SavedPlan) -> Result<(), Diagnostic> {
+        let failed = |reason: &dyn std::fmt::Display| {
+            Diagnostic::error(codes::CANNOT_SAVE_PLAN, format!("The reason: {reason}."))
+        };
+        let bytes = saved.encode().map_err(|error| failed(&error))?;
+        let bytes = self.encryption.plan.seal(bytes).map_err(|e| failed(&e))?;
+        private::write(&self.root.resolve(path), &bytes)
+            .map_err(|error| file_error("save the plan", path, &error))
+    }
+}
+
+impl Encryption {
+    pub fn read_plan(&self, path: &Path) -> Result<SavedPlan, Diagnostic> {
+        let bytes = std::fs::read(path).map_err(|e| file_error("read the plan", path, &e))?;
+        self.decode_plan(&bytes).map_err(|fault| fault.about(path))
+    }
+
+    /// Reads a file that may be either, as `show` does.
+    pub fn read_plan_or_state(&self, path: &Path) -> Result<PlanOrState, Diagnostic> {
+        let bytes = std::fs::read(path).map_err(|e| file_error("read the file", path, &e))?;
+        let fault = match self.decode_plan(&bytes) {
+            Ok(saved) => return Ok(PlanOrState::Plan(Box::new(saved))),
+            Err(fault) => fault,
+        };
+        // Only a state's envelope has a lineage.
+        #[derive(serde::Deserialize)]
+        struct StateEnvelope {
+            #[serde(rename = "lineage")]
+            _lineage: String,
+        }
+        let is_state = fault == Fault::File(PlanFileError::NotAPlan)
+            || serde_json::from_slice::<StateEnvelope>(&bytes).is_ok();
+        if !is_state {
+            return Err(fault.about(path));
+        }
+        let file = decode_state(&bytes, &self.state, &path.display().to_string())?;
+        Ok(PlanOrState::State(file.map(Box::new)))
+    }
+
+    fn decode_plan(&self, bytes: &[u8]) -> Result<SavedPlan, Fault> {
+        match self.plan.open(bytes) {
+            Ok(opened) => SavedPlan::decode(&opened.plain).map_err(Fault::File),
+            Err(CipherError::NotEncrypted) => {
+                SavedPlan::decode(bytes).map_err(Fault::File)?;
+                Err(Fault::Cipher(CipherError::NotEncrypted))
+            }
+            Err(error) => Err(Fault::Cipher(error)),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Fault {
+    Cipher(CipherError),
+    File(PlanFileError),
+}
+
+impl Fault {
+    fn about(self, path: &Path) -> Diagnostic {
+        let reason = match self {
+            Self::Cipher(error) => error.to_string(),
+            Self::File(error) => format!("{error}. Make a new plan with `orogen plan -out=FILE`"),
+        };
+        let detail = format!("{} cannot be used: {reason}.", path.display());
+        Diagnostic::error(codes::UNREADABLE_PLAN, detail)
+    }
+}
+
+fn basis(file: Option<&StateFile>) -> Result<Option<Basis>, Diagnostic> {
+    let basis = file.map(Basis::of).transpose();
+    basis.map_err(|error| Diagnostic::error(codes::INVALID_STATE, format!("The reason: {error}.")))
+}
+
+/// Fails unless `store` holds the very state that `saved` was made from.
+pub fn check_fresh(saved: &SavedPlan, store: &Store) -> Result<(), Diagnostic> {
+    let (summary, what) = match (&saved.basis, &basis(store.file().as_deref())?) {
+        (then, now) if then == now => return Ok(()),
+        (Some(then), Some(now)) if then.lineage != now.lineage && !then.lineage.is_empty() => {
+            (codes::PLAN_LINEAGE_DIFFERS, "The plan was made from a state with another lineage")
+        }
+        _ => (codes::STALE_PLAN, "The state has changed since the plan was made"),
+    };
+    let detail = format!("{what}, so it is not safe to apply. Make a new plan.");
+    Err(Diagnostic::error(summary, detail))
+}

@@ -1,0 +1,93 @@
+//! The calls of the library that the `stack` and `heat` commands share.
+
+use std::sync::Arc;
+
+use orogen_heat::{Lowered, Record};
+use orogen_lib::{Locking, Root, StackOutcome, StackRequest, Stacks};
+use orogen_render::{TextOptions, text};
+use orogen_syntax::{Diagnostic, Diagnostics};
+
+use crate::codes;
+use crate::context::Context;
+use crate::exit::{Exit, Outcome};
+use crate::flags::{CloudFlags, VariableFlags};
+use crate::views::stack::StackView;
+
+/// Whether a stack is to be made, or is to be changed.
+pub enum Change {
+    Create,
+    Update,
+}
+
+fn root(cx: &Context) -> Result<Root, Diagnostics> {
+    cx.reserve_stdout();
+    Ok(cx.root(&VariableFlags::default())?.with_observer(Arc::new(StackView(cx.clone()))))
+}
+
+/// Calls `action` with the stacks of the working folder.
+pub fn with_stacks<T>(
+    cx: &Context,
+    flags: &CloudFlags,
+    action: impl FnOnce(Stacks<'_>) -> Result<T, Diagnostics>,
+) -> Result<T, Diagnostics> {
+    action(
+        root(cx)?
+            .with_locking(Locking::Wait(flags.lock_timeout))
+            .stacks(flags.os_cloud.as_deref())?,
+    )
+}
+
+pub fn all(cx: &Context) -> Result<Vec<Record>, Diagnostics> {
+    root(cx)?.stacks(None)?.all()
+}
+
+pub fn find(cx: &Context, name: &str) -> Result<Record, Diagnostics> {
+    root(cx)?.stacks(None)?.find(name)
+}
+
+pub fn validate(cx: &Context, request: &StackRequest) -> Result<Lowered, Diagnostics> {
+    root(cx)?.validate_template(&request.changes)
+}
+
+impl Change {
+    /// Changes the stack that `words` name, and has `show` print its record. A dry run prints the plan.
+    pub fn make(
+        self,
+        cx: &Context,
+        words: &[String],
+        request: &StackRequest,
+        flags: &CloudFlags,
+        show: impl FnOnce(Record) -> Outcome,
+    ) -> Outcome {
+        let name = only_name(cx, words, request)?;
+        let outcome = with_stacks(cx, flags, |stacks| match self {
+            Self::Create => stacks.create(name, request),
+            Self::Update => stacks.update(name, request),
+        });
+        match outcome? {
+            StackOutcome::Changed(record) => show(*record),
+            StackOutcome::Planned(plan, schemas) => {
+                let options = TextOptions { style: cx.terminal.style, show_sensitive: false };
+                cx.terminal.render(|out| text::plan(out, &plan, &schemas, options));
+                Ok(Exit::SUCCESS)
+            }
+        }
+    }
+}
+
+/// A stray word is most often the value in `-P NAME VALUE`, which validating explains best.
+fn only_name<'w>(
+    cx: &Context,
+    words: &'w [String],
+    request: &StackRequest,
+) -> Result<&'w str, Diagnostics> {
+    if let [name] = words {
+        return Ok(name);
+    }
+    if request.changes.template.is_some() {
+        validate(cx, request)?;
+    }
+    let detail =
+        format!("Give one stack's name, not {}. A parameter is written NAME=VALUE.", words.len());
+    Err(Diagnostic::error(codes::USAGE, detail).into())
+}

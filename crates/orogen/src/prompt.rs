@@ -1,0 +1,104 @@
+//! The library's questions, as they are put to a person. Wrappers wait for some of them word for word.
+
+use orogen_addr::{ProviderAddr, ResourceAddr};
+use orogen_backend::DEFAULT_WORKSPACE;
+use orogen_config::Variable;
+use orogen_lib::{Approval, PlanMode, Prompt};
+use orogen_syntax::Diagnostic;
+
+use crate::codes;
+use crate::terminal::{Question, Terminal};
+
+/// Asks on standard output, and reads the answer from standard input.
+pub struct TerminalPrompt {
+    pub terminal: Terminal,
+    /// False with `-input=false`. As in Terraform and OpenTofu, most approvals are asked for all the same.
+    pub takes_input: bool,
+}
+
+impl Prompt for TerminalPrompt {
+    fn variable(&self, variable: &Variable) -> Option<String> {
+        let question = Question {
+            title: &format!("var.{}", variable.name),
+            description: variable.description.as_deref().unwrap_or(""),
+            secret: variable.sensitive || variable.ephemeral,
+        };
+        self.takes_input.then(|| self.terminal.ask(&question).ok())?
+    }
+
+    fn approve(&self, request: Approval<'_>) -> Result<bool, Diagnostic> {
+        let terminal = &self.terminal;
+        match request {
+            Approval::Apply { plan, workspace } => self.approve_plan(plan.mode, workspace),
+            Approval::CopyState(offer) if self.takes_input => terminal.confirm(
+                "Do you want to copy the state to the new backend?",
+                &format!("{offer}\nEnter \"yes\" to copy it, or \"no\" to go on without it."),
+            ),
+            Approval::CopyState(offer) => Err(Diagnostic::error(
+                codes::APPROVAL_REQUIRED.titled("Copying the state needs approval"),
+                format!("{offer}\n\nAdd -force-copy to copy it without being asked."),
+            )),
+            Approval::ForceUnlock => terminal.confirm(
+                "Do you want to remove the lock?",
+                "If its holder is still running, two runs could then change the state at once.\n\
+                 Only \"yes\" approves this.",
+            ),
+            Approval::ReplaceProvider { from, to, resources } => {
+                terminal.print_line(&provider_replacement(from, to, resources));
+                terminal
+                    .confirm("Do you want to make these changes?", "Only \"yes\" approves them.")
+            }
+            Approval::DeleteStacks(names) => self.approve_deletion(names),
+        }
+    }
+}
+
+impl TerminalPrompt {
+    fn approve_plan(&self, mode: PlanMode, workspace: &str) -> Result<bool, Diagnostic> {
+        let (question, effect) = match mode {
+            PlanMode::Normal => {
+                ("Do you want to perform these actions", "The changes above will be made.")
+            }
+            PlanMode::Destroy => (
+                "Do you really want to destroy all resources",
+                "The objects above will be destroyed for good.",
+            ),
+            PlanMode::RefreshOnly => (
+                "Do you want to update the state",
+                "The state will record the changes above. No real object is touched.",
+            ),
+        };
+        let place = match workspace {
+            DEFAULT_WORKSPACE => String::new(),
+            _ => format!(" in workspace {workspace:?}"),
+        };
+        self.terminal.confirm(
+            &format!("\n{question}{place}?"),
+            &format!("{effect}\nOnly 'yes' will be accepted to approve."),
+        )
+    }
+
+    fn approve_deletion(&self, stacks: &[String]) -> Result<bool, Diagnostic> {
+        let title =
+            format!("Are you sure you want to delete this stack(s) [y/N]? {}", stacks.join(", "));
+        let question = Question { title: &title, description: "", secret: false };
+        let answer = self.terminal.ask(&question).map_err(|mut error| {
+            error.detail += " To delete without being asked, add --yes.";
+            error
+        })?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+}
+
+/// Describes what `state replace-provider` changes.
+pub fn provider_replacement(
+    from: &ProviderAddr,
+    to: &ProviderAddr,
+    resources: &[ResourceAddr],
+) -> String {
+    let (count, list) =
+        (resources.len(), String::from_iter(resources.iter().map(|it| format!("  {it}\n"))));
+    format!(
+        "  ~ Updating provider:\n    - {from}\n    + {to}\n\nChanging {count} resources:\n\n{list}"
+    )
+}
