@@ -13,9 +13,9 @@ pub fn build() -> Result<String> {
     output(&mut cargo(&["test", "--quiet", "--workspace", "--no-run", format]))
 }
 
-/// The one test program of a package, which is its `tests/it` if it has that folder.
-pub fn tests_of(package: &str) -> Result<Command> {
-    let (folder, messages) = (workspace().join("crates").join(package), build()?);
+/// The one test program of the crate in this folder, which is its `tests/it` if it has that folder.
+pub fn tests_of(place: &str) -> Result<Command> {
+    let (folder, messages) = (workspace().join(place), build()?);
     let is_wanted = |message: &Value| {
         let is_in_folder = message["manifest_path"].as_str() == folder.join("Cargo.toml").to_str();
         let is_it = message["target"]["name"] == "it";
@@ -25,7 +25,7 @@ pub fn tests_of(package: &str) -> Result<Command> {
     };
     let found = messages.lines().filter_map(|line| serde_json::from_str(line).ok()).find(is_wanted);
     let program = found.as_ref().and_then(|message| message["executable"].as_str());
-    let mut command = Command::new(program.ok_or_else(|| format!("{package} has no tests"))?);
+    let mut command = Command::new(program.ok_or_else(|| format!("{place} has no tests"))?);
     command.current_dir(folder);
     Ok(command)
 }

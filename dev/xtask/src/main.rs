@@ -138,7 +138,7 @@ fn isolated(group: &Group, flags: &[&str]) -> Result {
         needs_cloud.then(|| OpenStack::start(scratch.path(), &mut settings)).transpose()?;
     let servers = Servers::start(group.needs, settings, scratch.path())?;
 
-    let mut tests = programs::tests_of(group.package)?;
+    let mut tests = programs::tests_of(group.folder)?;
     tests.args(["--ignored", group.filter]).args(flags);
     // Each of these tests looks at every object of the cloud.
     tests.args(needs_cloud.then_some("--test-threads=1"));

@@ -7,7 +7,7 @@ use crate::{Result, cargo, run, workspace};
 pub fn fuzz(words: &[&str], fuzzer_flags: &[&str]) -> Result {
     let (flags, named): (Vec<&str>, Vec<&str>) =
         words.iter().partition(|word| word.starts_with('-'));
-    let folder = workspace().join("crates/orogen-fuzz");
+    let folder = workspace().join("dev/fuzz");
     let mut targets: Vec<String> = named.into_iter().map(String::from).collect();
     if targets.is_empty() {
         for entry in fs::read_dir(folder.join("samples"))? {

@@ -35,7 +35,7 @@ pub enum Need {
 pub struct Group {
     pub name: &'static str,
     pub about: &'static str,
-    pub package: &'static str,
+    pub folder: &'static str,
     /// The ignored tests whose names contain this are run.
     pub filter: &'static str,
     pub needs: &'static [Need],
@@ -47,7 +47,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "scenarios",
         about: "scenarios and checks with real providers; the scenarios give what tofu gives",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "live::alone::",
         needs: &[],
         in_ci: true,
@@ -55,7 +55,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "recordings",
         about: "the scenarios that have recorded answers, against a live tofu instead",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "live::recordings::",
         needs: &[],
         in_ci: false,
@@ -63,7 +63,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "handover",
         about: "orogen and tofu take turns in each scenario that goes on after an apply",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "live::handover::",
         needs: &[],
         in_ci: true,
@@ -71,7 +71,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "terraform",
         about: "a project moves from Terraform and back",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "terraform::",
         needs: &[],
         in_ci: true,
@@ -79,7 +79,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "stories",
         about: "generated stories agree with tofu (OROGEN_STORIES sets how many)",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "stories::",
         needs: &[],
         in_ci: true,
@@ -87,7 +87,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "aws",
         about: "the real aws provider, against moto",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "aws::",
         needs: &[Need::Moto],
         in_ci: false,
@@ -95,7 +95,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "providers",
         about: "the plugin client with real providers of every SDK",
-        package: "orogen-plugin",
+        folder: "crates/io/plugin",
         filter: "",
         needs: &[Need::Provider("hashicorp/template", "2.2.0")],
         in_ci: true,
@@ -103,7 +103,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "kubernetes",
         about: "the real kubernetes, helm and kubectl providers against an API server",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "kubernetes::",
         needs: &[
             Need::Provider("hashicorp/kubernetes", "3.1.0"),
@@ -116,7 +116,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "eks",
         about: "the EKS example, against moto and an API server",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "eks::",
         needs: &[Need::Provider("hashicorp/kubernetes", "3.1.0"), Need::Moto, Need::Kubernetes],
         in_ci: false,
@@ -124,7 +124,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "backends",
         about: "every backend on its server, beside Terraform and OpenTofu, and signed as the vendors sign",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "backends::",
         needs: &[
             Need::Moto,
@@ -139,7 +139,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "consul-state",
         about: "the consul backend alone, on a Consul agent",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "@consul",
         needs: &[Need::Consul],
         in_ci: true,
@@ -147,7 +147,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "kube-state",
         about: "the kubernetes backend alone, on an API server",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "@kubernetes",
         needs: &[Need::Kubernetes],
         in_ci: true,
@@ -155,7 +155,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "azure-state",
         about: "the azurerm backend alone, on Azurite",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "@azurerm",
         needs: &[Need::Azurite],
         in_ci: true,
@@ -163,7 +163,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "kills",
         about: "killed applies lose nothing (OROGEN_KILLS sets how many for each backend)",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "kills::",
         needs: &[Need::Moto, Need::Postgres, Need::Provider("cyrilgdn/postgresql", "1.26.0")],
         in_ci: true,
@@ -171,7 +171,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "ssh",
         about: "the file and remote-exec provisioners, against OpenSSH",
-        package: "orogen-provision",
+        folder: "crates/io/provision",
         filter: "",
         needs: &[
             Need::Debian("openssh-server", "/usr/sbin/sshd"),
@@ -182,7 +182,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "install",
         about: "a loopback registry gives the same lock file and modules as with Terraform and OpenTofu",
-        package: "orogen-install",
+        folder: "crates/io/install",
         filter: "",
         needs: &[Need::Debian("git", "/usr/bin/git")],
         in_ci: true,
@@ -190,7 +190,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "openstack",
         about: "stacks leave what real Heat leaves, and the openstack provider of the oldest SDK works",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "openstack::",
         needs: &[
             Need::OpenStack,
@@ -201,7 +201,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "heat-bench",
         about: "a group of 60 Neutron objects, timed beside real Heat",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "heat-bench::",
         needs: &[Need::OpenStack],
         in_ci: false,
@@ -209,7 +209,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "terragrunt",
         about: "Terragrunt drives orogen",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "terragrunt::",
         needs: &[Need::Program("terragrunt=1.0.6")],
         in_ci: true,
@@ -217,7 +217,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "page",
         about: "the page of a plan works in Chromium",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "page::",
         needs: &[
             Need::Debian("chromium", "/usr/bin/chromium"),
@@ -228,7 +228,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "pipeline",
         about: "the GitLab pipeline passes the schema, and runs under gitlab-ci-local",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "pipeline::",
         needs: &[
             Need::Debian("git", "/usr/bin/git"),
@@ -242,7 +242,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         name: "azurerm",
         about: "the real azurerm provider validates",
-        package: "orogen",
+        folder: "crates/orogen",
         filter: "azurerm::",
         needs: &[Need::Provider("hashicorp/azurerm", "4.74.0")],
         in_ci: false,
