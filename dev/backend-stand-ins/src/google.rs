@@ -89,7 +89,7 @@ impl Imitation for Google {
         {
             return error(401, "Invalid Credentials");
         }
-        // The references download through the XML API.
+        // Terraform and OpenTofu download through the XML API.
         let name =
             ["storage/v1/b/states/o/", "states/"].iter().find_map(|it| path.strip_prefix(it));
         match (&*path, name, uploaded(request)) {

@@ -65,7 +65,7 @@ impl Imitation for Tencent {
             _ if path(request).starts_with("latest/meta-data/cam/") => {
                 json_reply(200, &temporary("token-of-instance"))
             }
-            // The references read only a listing's first page.
+            // Terraform and OpenTofu read only a listing's first page.
             Some((BUCKET, _)) => {
                 let reply = self.bucket.answer(request, &path(request), 1000);
                 match &*request.method {

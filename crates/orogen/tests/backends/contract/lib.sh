@@ -33,7 +33,7 @@ pause() {
   await test -e go -o ! -e lib.sh
 }
 
-# The references do not find GitLab's state by themselves.
+# Terraform and OpenTofu do not find GitLab's state by themselves.
 as_peer() {
   test "$BACKEND" = gitlab || return 0
   export TF_HTTP_ADDRESS=$CI_API_V4_URL/projects/7/terraform/state/default
