@@ -51,6 +51,7 @@ orogen_syntax::codes! {
     OVERRIDE_TARGET_NOT_FOUND = "override-target-not-found", "Override target not found";
     PLAN_LINEAGE_DIFFERS = "plan-lineage-differs", "Saved plan does not match the given state";
     PLAN_PROVIDERS_DIFFER = "plan-providers-differ", "The plan was made with other providers";
+    PLAN_ROOT_DIFFERS = "plan-root-differs", "The plan is for another root";
     PLAN_VARIABLE_DIFFERS = "plan-variable-differs", "Variable differs from the saved plan";
     PLAN_WORKSPACE_DIFFERS = "plan-workspace-differs", "Saved plan is for another workspace";
     STACK_EXISTS = "stack-exists", "Stack already exists";

@@ -3,8 +3,8 @@
 //! This crate joins the engine to providers, backends and installers. It never touches the terminal, or
 //! the process's folder, environment, signals or exit status: the `orogen` program does that.
 //!
-//! A [`Session`] holds what runs share, and makes a [`Root`] for each folder. A root has a method for each
-//! command. It returns owned values, reports to an [`Observer`] and asks through a [`Prompt`].
+//! A [`Session`] holds what runs share, and makes a [`Root`] for each folder. A root has the methods
+//! that commands call. It returns owned values, reports to an [`Observer`] and asks through a [`Prompt`].
 //!
 //! ```
 //! use orogen_lib::{ApplyRequest, Environment, PlanRequest, Session};
@@ -37,7 +37,6 @@
 #![warn(missing_docs)]
 
 pub mod codes;
-mod driver;
 mod event;
 mod inspect;
 mod install;
@@ -46,6 +45,7 @@ mod project;
 mod prompt;
 mod root;
 mod run;
+mod runner;
 mod session;
 mod stacks;
 mod state;

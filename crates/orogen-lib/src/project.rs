@@ -1,4 +1,4 @@
-//! A loaded Terraform configuration with its providers: all that it takes to make a [`Driver`].
+//! A loaded Terraform configuration with its providers: all that it takes to make a [`Runner`].
 
 use std::sync::Arc;
 
@@ -11,9 +11,9 @@ use orogen_state::event::{Event, Observer};
 use orogen_state::plan::{SavedPlan, Snapshot};
 use orogen_syntax::Diagnostics;
 
-use crate::driver::{Assembly, Driver};
 use crate::install::{self, Installation, Providers};
 use crate::memory::FreedLater;
+use crate::runner::{Assembly, Runner};
 use crate::store::{self, StateBackend};
 use crate::user_data::UserDataChecks;
 use crate::variables::Variables;
@@ -58,11 +58,13 @@ impl Observer for ProgressReporter<'_> {
 }
 
 impl<'a> Project<'a> {
-    /// Loads the configuration in `dir`, and finds the backend that it names.
+    /// Loads the configuration in `dir`, and finds the backend that it names. `timing` is for the warnings of
+    /// the root module alone. Any others come with the result.
     pub fn load(
         root: &'a Root,
         variables: &Variables<'_>,
         dir: &str,
+        timing: Timing,
     ) -> Result<(Self, StateBackend), Diagnostics> {
         let workspace = root.workspace()?;
         let loader = install::loader(root, variables, &workspace);
@@ -79,11 +81,10 @@ impl<'a> Project<'a> {
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
-        // As in Terraform and OpenTofu, warnings of the root module come before the plan, and others after it.
-        let (now, later): (Vec<_>, Vec<_>) =
+        let (own, others): (Vec<_>, Vec<_>) =
             diagnostics.into_iter().partition(|it| of_root_module.contains(it));
-        root.warn(now, Timing::Now);
-        root.warn(later, Timing::WithResult);
+        root.warn(own, timing);
+        root.warn(others, Timing::WithResult);
         let read = loader.snapshot();
         let lock_file = parts.installation.lock_text();
         let snapshot = Snapshot { files: read.files, modules: read.modules, lock_file };
@@ -120,13 +121,13 @@ impl<'a> EngineParts<'a> {
         })
     }
 
-    pub fn driver<'e>(
+    pub fn runner<'e>(
         &'e self,
         config: &'e Config,
         inputs: &'e Inputs,
         state: &State,
         execution: Execution,
-    ) -> Result<Driver<'e>, Diagnostics> {
+    ) -> Result<Runner<'e>, Diagnostics> {
         let required = config.provider_requirements();
         self.providers.require(self.root, required.keys().chain(state.providers()))?;
         let assembly = Assembly {
@@ -144,11 +145,11 @@ impl<'a> EngineParts<'a> {
             interrupt: execution.interrupt,
             overrides: execution.overrides,
         };
-        Driver::new(self.root, assembly, state)
+        Runner::new(self.root, assembly, state)
             .map_err(|errors| self.installation.with_version_hints(config, errors))
     }
 
-    pub fn validate(&self, driver: &Driver<'_>) -> Diagnostics {
-        self.installation.with_version_hints(driver.config, driver.engine.validate())
+    pub fn validate(&self, runner: &Runner<'_>) -> Diagnostics {
+        self.installation.with_version_hints(runner.config, runner.engine.validate())
     }
 }

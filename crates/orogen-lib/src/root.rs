@@ -50,7 +50,11 @@ pub enum Locking {
     Wait(Duration),
 }
 
-/// Files to use in place of the local backend's own. A remote backend ignores them.
+/// Files to use in place of the local backend's own.
+///
+/// As in Terraform and OpenTofu, a remote backend ignores them, with three exceptions. Given an `input`,
+/// [`Root::move_in_state`], [`Root::remove_from_state`] and [`Root::replace_provider`] edit that file, and never
+/// the backend's state.
 #[derive(Clone, Debug, Default)]
 pub struct StateFiles {
     /// The state to read, and to write unless `output` is given.
@@ -81,14 +85,21 @@ impl Root {
             disk: Disk(folder.to_owned()),
             host: DiskHost::new(Phase::Apply).in_folder(folder).with_home(environment.home()),
             data_dir: environment.get("TF_DATA_DIR").unwrap_or(".terraform").into(),
-            original_dir: folder.display().to_string(),
+            original_dir: std::path::absolute(folder.join("."))
+                .unwrap_or_default()
+                .display()
+                .to_string(),
             environment,
             variables: Vec::new(),
             locking: Locking::Wait(Duration::ZERO),
             state_files: StateFiles::default(),
             parallelism: DEFAULT_PARALLELISM,
             deprecations: Deprecations::All,
-            observer: Arc::new(|_: Event<'_>| {}),
+            observer: Arc::new(|event: Event<'_>| {
+                if let Event::LockNotReleased(error) = event {
+                    tracing::error!("{error}");
+                }
+            }),
             prompt: Arc::new(NoPrompt),
         }
     }
@@ -106,7 +117,8 @@ impl Root {
         self
     }
 
-    /// Sets who hears of progress and warnings. By default no one does.
+    /// Sets who hears of progress and warnings. By default only a lock that could not be released
+    /// is logged, through `tracing`.
     #[must_use]
     pub fn with_observer(self, observer: Arc<dyn Observer>) -> Self {
         Self { observer, ..self }

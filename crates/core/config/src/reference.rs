@@ -59,7 +59,7 @@ type Members = &'static [(&'static str, BuiltIn)];
 
 /// What the first word of a reference says about the steps after it.
 #[derive(Clone, Copy)]
-enum Root {
+enum FirstWord {
     SelfObject,
     Variable,
     Local,
@@ -72,7 +72,7 @@ enum Root {
     ResourceType,
 }
 
-impl Root {
+impl FirstWord {
     fn of(word: &str) -> Self {
         use BuiltIn::*;
         match word {
@@ -109,17 +109,17 @@ impl<'r> Reference<'r> {
         let resource = |mode, type_name: Name, name: &Name| {
             Referent::Resource(Resource { mode, type_name, name: name.clone() })
         };
-        let (referent, name_steps) = match Root::of(root) {
-            Root::SelfObject => (Referent::BuiltIn(BuiltIn::SelfObject), 0),
-            Root::Variable => (Referent::Variable(name_at(0)?), 1),
-            Root::Local => (Referent::Local(name_at(0)?), 1),
-            Root::ModuleCall => (Referent::ModuleCall(name_at(0)?), 1),
-            Root::Namespace(members) => {
+        let (referent, name_steps) = match FirstWord::of(root) {
+            FirstWord::SelfObject => (Referent::BuiltIn(BuiltIn::SelfObject), 0),
+            FirstWord::Variable => (Referent::Variable(name_at(0)?), 1),
+            FirstWord::Local => (Referent::Local(name_at(0)?), 1),
+            FirstWord::ModuleCall => (Referent::ModuleCall(name_at(0)?), 1),
+            FirstWord::Namespace(members) => {
                 let name = name_at(0)?;
                 (Referent::BuiltIn(members.iter().find(|(member, _)| name == member)?.1), 1)
             }
-            Root::Mode(mode) => (resource(mode, name_at(0)?.clone(), name_at(1)?), 2),
-            Root::ResourceType => (resource(Mode::Managed, root.into(), name_at(0)?), 1),
+            FirstWord::Mode(mode) => (resource(mode, name_at(0)?.clone(), name_at(1)?), 2),
+            FirstWord::ResourceType => (resource(Mode::Managed, root.into(), name_at(0)?), 1),
         };
         Some(Self { referent, name_steps })
     }
@@ -135,16 +135,16 @@ impl<'r> Referent<'r> {
 
 /// Whether a reference that starts with `root` can only be meant to name a resource.
 pub(crate) fn starts_resource(root: &str) -> bool {
-    matches!(Root::of(root), Root::Mode(_) | Root::ResourceType)
+    matches!(FirstWord::of(root), FirstWord::Mode(_) | FirstWord::ResourceType)
 }
 
 /// Explains why [`Reference::from_names`] refused a reference.
 fn malformed(traversal: &Traversal) -> Diagnostic {
     let root = traversal.root.as_str();
-    let detail = match (Root::of(root), traversal.attr(0)) {
-        (Root::Namespace(members), Some(name)) => return no_such_member(root, name, members),
-        (Root::Mode(_), _) => format!("Write {root}.TYPE.NAME."),
-        (Root::ResourceType, _) => format!(
+    let detail = match (FirstWord::of(root), traversal.attr(0)) {
+        (FirstWord::Namespace(members), Some(name)) => return no_such_member(root, name, members),
+        (FirstWord::Mode(_), _) => format!("Write {root}.TYPE.NAME."),
+        (FirstWord::ResourceType, _) => format!(
             "\"{root}\" alone names nothing. A resource is written TYPE.NAME, a variable var.NAME, \
              a local value local.NAME, and text goes in double quotes."
         ),

@@ -48,7 +48,7 @@ impl Engine<'_> {
             Task::NOTHING
         });
         let root = walk.root();
-        let env = walk.env(&root);
+        let env = walk.scope(&root);
         let result = read(&env.context(&WithOutputs(env)));
         (Some(result), walk.take_diagnostics())
     }
@@ -68,7 +68,7 @@ fn seed(walk: &Walk<'_>, node: NodeId, item: &ResourceItem<'_>, basis: Basis<'_>
         }
         Basis::State(_) => {
             // State says nothing of a block without instances; one with some is yet to be applied.
-            if walk.env(frame).expand(node, &item.block.repetition)?.is_empty() {
+            if walk.scope(frame).expand(node, &item.block.repetition)?.is_empty() {
                 frame.set_instances(slot, BTreeMap::new());
             }
             Ok(())

@@ -1,5 +1,7 @@
 //! The static graph, for people to look at.
 
+use orogen_addr::ModulePath;
+
 use crate::Engine;
 use crate::program::Item;
 
@@ -10,7 +12,10 @@ pub struct DependencyGraph {
 
 /// One block in a [`DependencyGraph`].
 pub struct GraphNode {
+    /// What the block is called, for people.
     pub label: String,
+    /// The module that the block is in or, for [`NodeKind::Module`], the one that it ends.
+    pub module: ModulePath,
     pub kind: NodeKind,
     /// The nodes that this one waits for, as positions in [`DependencyGraph::nodes`].
     pub dependencies: Vec<usize>,
@@ -51,6 +56,7 @@ impl Engine<'_> {
             dependencies.dedup();
             GraphNode {
                 label: program.label(node),
+                module: program.module_path(node).clone(),
                 kind: kind_of(program.item(node)),
                 dependencies,
             }

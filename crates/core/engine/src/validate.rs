@@ -76,7 +76,7 @@ impl<'v> Validator<'v> {
         match item {
             Item::Call(call) if is_first => {
                 if is_sound {
-                    _ = walk.env(&frame).expand(node, &call.call.repetition);
+                    _ = walk.scope(&frame).expand(node, &call.call.repetition);
                 }
                 walk.add_frames(&frame, slot, call, vec![InstanceBinding::Unknown]);
             }
@@ -109,7 +109,7 @@ impl<'v> Validator<'v> {
         let Some(block) = item.block.filter(|block| !block.is_empty) else {
             return Ok(());
         };
-        let env = InstanceScope { each: &InstanceBinding::Unknown, ..walk.env(frame) };
+        let env = InstanceScope { each: &InstanceBinding::Unknown, ..walk.scope(frame) };
         let settings = walk.provider_settings(item, env)?;
         block
             .for_each
@@ -123,7 +123,7 @@ impl<'v> Validator<'v> {
     async fn resource(&self, node: NodeId, item: &ResourceItem<'_>, frame: &Frame) -> Outcome {
         let walk = self.walk;
         let declared = DeclaredInstance {
-            env: InstanceScope { each: &InstanceBinding::Unknown, ..walk.env(frame) },
+            env: InstanceScope { each: &InstanceBinding::Unknown, ..walk.scope(frame) },
             node,
             item,
         };

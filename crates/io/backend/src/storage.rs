@@ -1,4 +1,6 @@
-//! What a backend must do. It sees only bytes.
+//! The traits through which a store reads, writes and locks bytes.
+//!
+//! A new remote backend implements `Service` and `Place`, in `remote/place.rs`, and not these.
 
 use std::path::{Path, PathBuf};
 
@@ -64,7 +66,7 @@ pub trait Storage: Send {
         false
     }
 
-    /// Tells whether a state is hidden by any earlier one with a higher serial.
+    /// Tells whether a read gives the state with the highest serial, and not the one written last.
     fn serves_highest_serial(&self) -> bool {
         false
     }

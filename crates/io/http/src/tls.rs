@@ -17,6 +17,8 @@ use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
 };
 
+use rustls_native_certs::load_certs_from_paths;
+
 use crate::{Environment, SetupError};
 
 /// The TLS settings of a client: which servers it trusts, and the certificate that it shows them.
@@ -57,6 +59,10 @@ impl Tls {
             trusts_anyone: false,
             name: Name::OfAddress,
             file: environment.path("SSL_CERT_FILE"),
+            folders: (environment.get_os("SSL_CERT_DIR").into_iter())
+                .flat_map(std::env::split_paths)
+                .map(|folder| environment.resolve(folder))
+                .collect(),
             roots: OnceLock::new(),
         };
         verifier.heed(&self.trust)?;
@@ -102,7 +108,9 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
     trusts_anyone: bool,
     name: Name,
+    /// The certificates that the environment names.
     file: Option<PathBuf>,
+    folders: Vec<PathBuf>,
     /// The system's are read on first use.
     roots: OnceLock<Roots>,
 }
@@ -147,13 +155,15 @@ impl Roots {
         Self { certificates, store }
     }
 
-    fn of_system(file: Option<&Path>) -> Self {
-        let mut certificates = rustls_native_certs::load_native_certs().certs;
-        if file.is_some() {
-            // The file adds to the system's folder, as it does for Terraform and OpenTofu.
-            let system = Some("/etc/ssl/certs".as_ref());
-            certificates.extend(rustls_native_certs::load_certs_from_paths(file, system).certs);
+    fn of_system(file: Option<&Path>, folders: &[PathBuf]) -> Self {
+        if file.is_none() && folders.is_empty() {
+            return Self::new(rustls_native_certs::load_native_certs().certs);
         }
+        // The file adds to the system's folder, as it does for Terraform and OpenTofu.
+        let system = file.is_some().then_some("/etc/ssl/certs".as_ref());
+        let mut certificates = load_certs_from_paths(file, system).certs;
+        certificates
+            .extend(folders.iter().flat_map(|it| load_certs_from_paths(None, Some(it)).certs));
         Self::new(certificates)
     }
 }
@@ -179,7 +189,7 @@ impl ServerCertVerifier for Verifier {
             return Ok(ServerCertVerified::assertion());
         }
         let Roots { certificates, store } =
-            self.roots.get_or_init(|| Roots::of_system(self.file.as_deref()));
+            self.roots.get_or_init(|| Roots::of_system(self.file.as_deref(), &self.folders));
         let parsed = ParsedCertificate::try_from(own)?;
         let algorithms = self.algorithms.all;
         match verify_server_cert_signed_by_trust_anchor(

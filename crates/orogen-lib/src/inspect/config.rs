@@ -18,7 +18,7 @@ use crate::memory::with_large_stack;
 use crate::project::{EngineParts, Execution, Project};
 use crate::store::{RemoteStates, StateBackend};
 use crate::variables::Variables;
-use crate::{Root, TestedConfig};
+use crate::{Root, TestedConfig, Timing};
 
 /// Everything in a root that needs a provider.
 pub struct ProviderNeeds {
@@ -67,7 +67,7 @@ impl Root {
     /// Finds what depends on what in the configuration or, if one is given, in that of a saved plan.
     pub fn graph(&self, saved: Option<&SavedPlan>) -> Result<DependencyGraph, Diagnostics> {
         let graph = |parts: &EngineParts<'_>, config: &Config, state: &State| {
-            Ok(parts.driver(config, &Inputs::new(), state, Execution::default())?.engine.graph())
+            Ok(parts.runner(config, &Inputs::new(), state, Execution::default())?.engine.graph())
         };
         with_large_stack(|| match saved {
             Some(saved) => {
@@ -79,7 +79,8 @@ impl Root {
                 )
             }
             None => {
-                let (project, _) = Project::load(self, &Variables::collect(self)?, ".")?;
+                let (project, _) =
+                    Project::load(self, &Variables::collect(self)?, ".", Timing::WithResult)?;
                 graph(&project.parts, &project.config, &State::default())
             }
         })

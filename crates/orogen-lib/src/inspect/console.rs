@@ -6,10 +6,10 @@ use orogen_engine::{Basis, Inputs};
 use orogen_state::{State, StateFile};
 use orogen_syntax::{Diagnostics, parse_expression};
 
-use crate::Root;
 use crate::memory::with_large_stack;
 use crate::project::{Execution, Project};
 use crate::variables::Variables;
+use crate::{Root, Timing};
 
 /// A configuration and its state, loaded so that expressions can be evaluated in the root module.
 pub struct Console<'a> {
@@ -26,7 +26,7 @@ impl Root {
     pub fn console(&self) -> Result<Console<'_>, Diagnostics> {
         with_large_stack(|| {
             let variables = Variables::collect(self)?.without_asking();
-            let (project, backend) = Project::load(self, &variables, ".")?;
+            let (project, backend) = Project::load(self, &variables, ".", Timing::WithResult)?;
             let inputs = variables.inputs(&project.config.module)?;
             Ok(Console { project, inputs, file: backend.read()? })
         })
@@ -44,9 +44,9 @@ impl Console<'_> {
         let (Project { config, parts, .. }, empty) = (&self.project, State::default());
         let state = self.file.as_ref().map_or(&empty, |file| &file.state);
         with_large_stack(|| {
-            let driver = parts.driver(config, &self.inputs, state, Execution::default())?;
+            let runner = parts.runner(config, &self.inputs, state, Execution::default())?;
             let (result, faults) =
-                driver.engine.evaluate(Basis::State(state), &self.inputs, |scope| {
+                runner.engine.evaluate(Basis::State(state), &self.inputs, |scope| {
                     converse(&|text| {
                         let expr = parse_expression(scope.sources, "<console-input>", text)?;
                         orogen_lang::console::answer(&expr, scope)

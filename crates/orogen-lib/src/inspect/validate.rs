@@ -52,9 +52,9 @@ impl Root {
             let parts = EngineParts::start(self, RemoteStates::plain(self))?;
             let (inputs, state) = (Inputs::new(), State::default());
             let validate =
-                |config: &Config| match parts.driver(config, &inputs, &state, Execution::default())
+                |config: &Config| match parts.runner(config, &inputs, &state, Execution::default())
                 {
-                    Ok(driver) => parts.validate(&driver),
+                    Ok(runner) => parts.validate(&runner),
                     Err(errors) => errors,
                 };
             let configs = FreedLater::new(load(self, &variables, &parts.workspace, request)?);

@@ -8,8 +8,8 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::destroy_limit::DestroyLimit;
 use super::{APPLY_OPERATION, LockedProject};
-use crate::driver::Driver;
 use crate::memory::{FreedLater, with_large_stack};
+use crate::runner::Runner;
 use crate::{Approval, Root, RunEvent, Timing, codes};
 
 /// What an apply is to do. The default is what `orogen apply` does with no flags.
@@ -33,7 +33,7 @@ impl Root {
             let may_be_empty = request.options.mode == PlanMode::Destroy;
             let locked = &LockedProject::open(self, ".", may_be_empty, APPLY_OPERATION)?;
             let limit = DestroyLimit::new(request.max_destroy);
-            Rounds { locked, driver: locked.validated_driver()?, request, limit }.run()
+            Rounds { locked, runner: locked.validated_runner()?, request, limit }.run()
         })
     }
 }
@@ -41,7 +41,7 @@ impl Root {
 /// The rounds of one apply. There is only one, unless the request asks to converge.
 struct Rounds<'a> {
     locked: &'a LockedProject<'a>,
-    driver: Driver<'a>,
+    runner: Runner<'a>,
     request: &'a ApplyRequest,
     limit: DestroyLimit,
 }
@@ -69,10 +69,10 @@ impl Rounds<'_> {
         options: &PlanOptions,
     ) -> Result<Option<(FreedLater<Plan>, State)>, Diagnostics> {
         let (locked, root) = (self.locked, self.locked.root);
-        let (plan, mut diagnostics) = self.driver.plan(state, options)?;
+        let (plan, mut diagnostics) = self.runner.plan(state, options)?;
         let plan = FreedLater::new(plan);
         diagnostics.ok(self.limit.spend(&plan));
-        locked.show(&self.driver, &plan);
+        locked.show(&self.runner, &plan);
         if plan.can_apply() && !self.request.auto_approve {
             root.check_with(diagnostics, Timing::Now)?;
             if !root
@@ -85,7 +85,7 @@ impl Rounds<'_> {
         } else {
             root.check(diagnostics)?;
         }
-        let state = locked.apply(&self.driver, &plan)?;
+        let state = locked.apply(&self.runner, &plan)?;
         Ok(Some((plan, state)))
     }
 }

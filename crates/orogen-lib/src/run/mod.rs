@@ -14,9 +14,9 @@ use orogen_state::plan::{Plan, PlanMode};
 use orogen_state::{Recorder, State, StateFile};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use crate::driver::{Driver, Keeper};
 use crate::memory::FreedLater;
 use crate::project::{Execution, Project};
+use crate::runner::{Keeper, Runner};
 use crate::session::{Listing, Work};
 use crate::store::StateBackend;
 use crate::variables::Variables;
@@ -50,7 +50,8 @@ impl<'a> LockedProject<'a> {
         operation: &'static str,
     ) -> Result<Self, Diagnostics> {
         let variables = Variables::collect(root)?;
-        let (project, backend) = Project::load(root, &variables, dir)?;
+        // As in Terraform and OpenTofu, warnings of the root module come before the plan.
+        let (project, backend) = Project::load(root, &variables, dir, Timing::Now)?;
         if project.config.module.files.is_empty() && !may_be_empty {
             let detail = "This folder has no .tf or .tofu file. Change to the configuration's folder, or use \
                           -chdir. To destroy all that is in the state, run `orogen destroy`.";
@@ -77,36 +78,36 @@ impl<'a> LockedProject<'a> {
         &self.file.state
     }
 
-    fn driver(&self) -> Result<Driver<'_>, Diagnostics> {
+    fn runner(&self) -> Result<Runner<'_>, Diagnostics> {
         let interrupt = self.root.session.interrupt.clone();
         let execution = Execution { reports_progress: true, interrupt, ..Execution::default() };
-        self.project.parts.driver(&self.project.config, &self.inputs, self.state(), execution)
+        self.project.parts.runner(&self.project.config, &self.inputs, self.state(), execution)
     }
 
-    /// A driver for a configuration that is valid and has a value for each required variable.
-    fn validated_driver(&self) -> Result<Driver<'_>, Diagnostics> {
+    /// A runner for a configuration that is valid and has a value for each required variable.
+    fn validated_runner(&self) -> Result<Runner<'_>, Diagnostics> {
         let variables = self.project.config.module.variables.values();
         let unset = variables.filter(|it| !self.inputs.contains_key(&it.name));
         let mut diagnostics: Diagnostics =
             unset.filter_map(|it| it.finalize(None, None).err()).collect();
-        let Some(driver) = diagnostics.ok(self.driver()) else {
+        let Some(runner) = diagnostics.ok(self.runner()) else {
             return Err(diagnostics);
         };
-        diagnostics.extend(self.project.parts.validate(&driver));
-        self.root.check(diagnostics).map(|()| driver)
+        diagnostics.extend(self.project.parts.validate(&runner));
+        self.root.check(diagnostics).map(|()| runner)
     }
 
     /// Tells the observer of a plan, or of as much as was planned before an error.
-    fn show(&self, driver: &Driver<'_>, plan: &Plan) {
+    fn show(&self, runner: &Runner<'_>, plan: &Plan) {
         if !plan.errored || !plan.is_empty() {
-            let (config, schemas) = (driver.config, driver.engine.schemas());
+            let (config, schemas) = (runner.config, runner.engine.schemas());
             self.root.tell(RunEvent::Planned { plan, config, schemas });
         }
     }
 
     /// Applies `plan` and stores the outcome, whatever it is.
-    fn apply(&self, driver: &Driver<'_>, plan: &Plan) -> Result<State, Diagnostics> {
-        let (state, diagnostics) = driver.apply(plan, &mut StoreKeeper(self.root, &self.store))?;
+    fn apply(&self, runner: &Runner<'_>, plan: &Plan) -> Result<State, Diagnostics> {
+        let (state, diagnostics) = runner.apply(plan, &mut StoreKeeper(self.root, &self.store))?;
         self.root.check_with(diagnostics, Timing::Now).map(|()| state)
     }
 }

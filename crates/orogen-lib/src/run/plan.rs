@@ -76,8 +76,8 @@ fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
     options.generate_config |= generated.is_some();
     let locked =
         LockedProject::open(root, ".", options.mode == PlanMode::Destroy, "OperationTypePlan")?;
-    let driver = locked.validated_driver()?;
-    let (plan, mut diagnostics) = driver.plan(locked.state(), &options)?;
+    let runner = locked.validated_runner()?;
+    let (plan, mut diagnostics) = runner.plan(locked.state(), &options)?;
     let is_allowed = diagnostics.ok(DestroyLimit::new(request.max_destroy).spend(&plan)).is_some();
     let mut planned = Planned {
         plan,
@@ -96,7 +96,7 @@ fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
             written.map_err(|error| file_error("write the generated configuration", path, &error));
         planned.has_generated_config = diagnostics.ok(written).is_some();
     }
-    locked.show(&driver, &planned.plan);
+    locked.show(&runner, &planned.plan);
     root.check_with(diagnostics, Timing::Now).map(|()| planned)
 }
 

@@ -19,7 +19,7 @@ impl Root {
                 self.check(Diagnostic::warning(codes::NO_STATE.titled("Empty state"), detail))?;
             }
             // As in Terraform and OpenTofu, outputs get the values that a normal plan gives them.
-            let (plan, diagnostics) = locked.validated_driver()?.plan(locked.state(), options)?;
+            let (plan, diagnostics) = locked.validated_runner()?.plan(locked.state(), options)?;
             self.check_with(diagnostics, Timing::Now)?;
             locked.store.save(&plan.prior_state)?;
             Ok(plan.prior_state)
@@ -30,9 +30,9 @@ impl Root {
     pub fn import(&self, dir: &str, addr: &InstanceAddr, id: &str) -> Result<(), Diagnostics> {
         with_large_stack(|| {
             let locked = LockedProject::open(self, dir, false, APPLY_OPERATION)?;
-            let driver = locked.validated_driver()?;
+            let runner = locked.validated_runner()?;
             let (state, mut diagnostics) =
-                driver.engine.import(locked.state(), driver.inputs, addr, id);
+                runner.engine.import(locked.state(), runner.inputs, addr, id);
             if let Some(state) = state.filter(|_| !diagnostics.has_errors()) {
                 diagnostics.ok(locked.store.save(&state));
             }

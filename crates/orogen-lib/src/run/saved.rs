@@ -19,12 +19,17 @@ use crate::{ApplyRequest, Planned, Root, RunEvent, Timing, codes};
 
 impl Root {
     /// Carries out exactly this plan, with the configuration as it was then, and returns the new state.
-    /// Fails if the state has changed since the plan was made.
+    /// Fails if the state has changed since the plan was made, or if it was made in another folder.
     pub fn apply_plan(
         &self,
         planned: Planned,
         request: &ApplyRequest,
     ) -> Result<State, Diagnostics> {
+        refuse_rounds(request)?;
+        if !planned.backend.is_in_folder_of(self) {
+            let detail = "It was made in the folder of another root. Apply it with that one.";
+            return Err(Diagnostic::error(codes::PLAN_ROOT_DIFFERS, detail).into());
+        }
         with_large_stack(|| {
             let encryption = planned.backend.encryption.clone();
             resume(self, planned.into_saved()?, encryption, &Variables::collect(self)?, request)
@@ -37,6 +42,7 @@ impl Root {
         path: &Path,
         request: &ApplyRequest,
     ) -> Result<State, Diagnostics> {
+        refuse_rounds(request)?;
         with_large_stack(|| {
             let variables = Variables::collect(self)?;
             let encryption = Encryption::load(self, &variables)?;
@@ -51,6 +57,14 @@ impl Root {
     }
 }
 
+fn refuse_rounds(request: &ApplyRequest) -> Result<(), Diagnostic> {
+    if request.options.converge.is_none() {
+        return Ok(());
+    }
+    let detail = "A saved plan is one round, and no one has approved the next. Apply it without -converge, then plan again.";
+    Err(Diagnostic::error(codes::CONFLICTING_OPTIONS.titled("Incompatible flags"), detail))
+}
+
 fn resume(
     root: &Root,
     saved: SavedPlan,
@@ -60,14 +74,6 @@ fn resume(
 ) -> Result<State, Diagnostics> {
     let saved = FreedLater::new(saved);
     let plan = &saved.plan;
-    if request.options.converge.is_some() {
-        let detail = "A saved plan is one round, and no one has approved the next. Apply it without -converge, then plan again.";
-        return Err(Diagnostic::error(
-            codes::CONFLICTING_OPTIONS.titled("Incompatible flags"),
-            detail,
-        )
-        .into());
-    }
     if plan.errored {
         let detail = "Planning failed part way, so this plan can only be shown. Mend the errors and plan again.";
         return Err(Diagnostic::error(
@@ -84,7 +90,7 @@ fn resume(
     store::check_fresh(&saved, &locked.store)?;
     DestroyLimit::new(request.max_destroy).spend(plan)?;
     root.tell(RunEvent::Resumed(plan));
-    let state = locked.apply(&locked.driver()?, plan)?;
+    let state = locked.apply(&locked.runner()?, plan)?;
     if !plan.deferred.is_empty() {
         root.warn(left_undone(&plan.owed_replacements), Timing::Now);
     }

@@ -17,8 +17,8 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::StackOutcome;
 use super::progress::Progress;
-use crate::driver::{Assembly, Driver, Keeper};
 use crate::memory::with_large_stack;
+use crate::runner::{Assembly, Keeper, Runner};
 use crate::session::{Listing, Work};
 use crate::user_data::UserDataChecks;
 use crate::{Root, Timing};
@@ -171,10 +171,10 @@ impl<'a> StackRun<'a> {
             interrupt: root.session.interrupt.clone(),
             overrides: Overrides::default(),
         };
-        let driver = Driver::new(root, assembly, &self.state)?;
+        let runner = Runner::new(root, assembly, &self.state)?;
         let options = PlanOptions { skip_refresh: is_removal, ..PlanOptions::default() };
         let (plan, diagnostics) =
-            driver.plan(&self.state, &options).map_err(|it| providers.explain(it))?;
+            runner.plan(&self.state, &options).map_err(|it| providers.explain(it))?;
         let mut diagnostics = providers.explain(diagnostics);
         if !diagnostics.has_errors() {
             diagnostics.extend(providers.review(&plan));
@@ -182,14 +182,14 @@ impl<'a> StackRun<'a> {
         let Some((store, _)) = &self.store else {
             root.check(diagnostics)?;
             let plan = Box::new(providers.for_display(&plan));
-            return Ok(StackOutcome::Planned(plan, driver.engine.schemas().clone()));
+            return Ok(StackOutcome::Planned(plan, runner.engine.schemas().clone()));
         };
         root.check_with(diagnostics, Timing::Now)?;
 
         let (record, ledger) = (&mut self.record, &ledger);
         let mut keeper =
             StackKeeper { verb, record, store, ledger, providers: &providers, progress: &progress };
-        let (state, diagnostics) = driver.apply(&plan, &mut keeper)?;
+        let (state, diagnostics) = runner.apply(&plan, &mut keeper)?;
         (self.state, self.has_begun) = (state, true);
         root.check(diagnostics)?;
         Ok(StackOutcome::Changed(Box::new(self.record.clone())))

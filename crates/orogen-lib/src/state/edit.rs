@@ -169,7 +169,10 @@ impl Root {
             Some(_) => StateBackend::local(self, Encryption::load(self, &variables)?)?,
             None => StateBackend::load_with(self, &variables)?,
         };
-        Ok(backend.with_paths(with_backup(files.input, files.backup)))
+        Ok(backend.with_paths(LocalPaths {
+            state_out: files.output,
+            ..with_backup(files.input, files.backup)
+        }))
     }
 }
 

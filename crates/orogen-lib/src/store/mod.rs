@@ -99,6 +99,10 @@ impl StateBackend {
         }
     }
 
+    pub fn is_in_folder_of(&self, root: &Root) -> bool {
+        self.root.environment.folder() == root.environment.folder()
+    }
+
     pub fn is_remote(&self) -> bool {
         self.remote.is_some()
     }

@@ -63,10 +63,10 @@ impl<'a> FileRun<'a> {
             return Ok(());
         }
         // An interrupt is a reason to clean up, so it does not stop this.
-        let driver = prepared.driver(&self.suite.parts, &state, Interrupt::default())?;
+        let runner = prepared.runner(&self.suite.parts, &state, Interrupt::default())?;
         let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
-        let (plan, diagnostics) = driver.plan(&state, &options)?;
+        let (plan, diagnostics) = runner.plan(&state, &options)?;
         diagnostics.into_result(())?;
-        driver.apply(&plan, &mut self.states.keeper(prepared.state_key()))?.1.into_result(())
+        runner.apply(&plan, &mut self.states.keeper(prepared.state_key()))?.1.into_result(())
     }
 }

@@ -10,8 +10,8 @@ use orogen_syntax::{Body, Diagnostic, Diagnostics};
 use orogen_value::Value;
 
 use crate::codes;
-use crate::driver::Driver;
 use crate::project::{EngineParts, Execution};
+use crate::runner::Runner;
 
 /// A `run` block, with the configuration and the variables that it is run with.
 pub struct PreparedRun<'a> {
@@ -73,15 +73,15 @@ impl<'a> PreparedRun<'a> {
         self.run.module.as_ref().map_or("", |module| &module.source)
     }
 
-    pub fn driver<'e>(
+    pub fn runner<'e>(
         &'e self,
         parts: &'e EngineParts<'_>,
         state: &State,
         interrupt: Interrupt,
-    ) -> Result<Driver<'e>, Diagnostics> {
+    ) -> Result<Runner<'e>, Diagnostics> {
         let execution =
             Execution { reports_progress: false, interrupt, overrides: self.overrides.clone() };
-        parts.driver(&self.config, &self.inputs, state, execution)
+        parts.runner(&self.config, &self.inputs, state, execution)
     }
 }
 

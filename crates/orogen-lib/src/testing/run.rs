@@ -64,11 +64,11 @@ impl<'a> FileRun<'a> {
         let (run, parts) = (prepared.run, &self.suite.parts);
         let (state, interrupt) =
             (self.states.state(prepared.state_key()), parts.root.session.interrupt.clone());
-        let driver = result.diagnostics.ok(prepared.driver(parts, &state, interrupt))?;
-        let engine = &driver.engine;
-        result.absorb(parts.validate(&driver))?;
+        let runner = result.diagnostics.ok(prepared.runner(parts, &state, interrupt))?;
+        let engine = &runner.engine;
+        result.absorb(parts.validate(&runner))?;
         // An expected failure can come before there is any plan.
-        let (plan, mut diagnostics) = match driver.plan(&state, &plan_options(run)) {
+        let (plan, mut diagnostics) = match runner.plan(&state, &plan_options(run)) {
             Ok((plan, diagnostics)) => (Some(plan), diagnostics),
             Err(errors) => (None, errors),
         };
@@ -93,7 +93,7 @@ impl<'a> FileRun<'a> {
         result.absorb(diagnostics)?;
         let (state, diagnostics) = result
             .diagnostics
-            .ok(driver.apply(&plan?, &mut self.states.keeper(prepared.state_key())))?;
+            .ok(runner.apply(&plan?, &mut self.states.keeper(prepared.state_key())))?;
         result.applied = true;
         result.absorb(expectations::settle(&run.expect_failures, diagnostics))?;
         parts.root.tell(TestEvent::Applied(run, &state, engine.schemas()));

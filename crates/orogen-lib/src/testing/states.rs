@@ -13,7 +13,7 @@ use orogen_state::plan::Plan;
 use orogen_state::{RecordError, Recorder, State, StateChange, StateFile};
 use orogen_syntax::Diagnostics;
 
-use crate::driver::Keeper;
+use crate::runner::Keeper;
 
 /// The state of each module under test. Each is up to date even in the middle of an apply.
 pub struct TestStates {

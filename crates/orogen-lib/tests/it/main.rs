@@ -163,6 +163,16 @@ fn a_plan_is_not_applied_without_approval_or_once_it_is_stale() {
 }
 
 #[test]
+fn a_plan_is_not_applied_in_another_root() {
+    let [own, other] =
+        [(); 2].map(|()| folder(&[("main.tf", r#"resource "terraform_data" "a" {}"#)]));
+    let [own, other] = [&own, &other].map(|folder| Session::new().root(environment(folder)));
+    let errors = other.apply_plan(own.plan(&Default::default()).unwrap(), &approved()).unwrap_err();
+    assert!(errors[0].is(codes::PLAN_ROOT_DIFFERS));
+    assert!(other.state().unwrap().is_none());
+}
+
+#[test]
 fn files_that_requests_name_are_in_the_folder_of_the_root() {
     let other = r#"output "a" { value = "far" }"#;
     let main = r#"

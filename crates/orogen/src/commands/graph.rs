@@ -56,8 +56,10 @@ fn write_dot(out: &mut dyn Write, nodes: &[GraphNode]) -> io::Result<()> {
         let label = &node.label;
         quoted(&match node.kind {
             NodeKind::Provider => format!("[root] {label}"),
-            NodeKind::Variable if label.starts_with("var.") => format!("[root] {label}"),
-            NodeKind::Module => format!("[root] {}", label.replace("(all of it)", "(close)")),
+            NodeKind::Variable | NodeKind::Module if node.module.is_root() => {
+                format!("[root] {label}")
+            }
+            NodeKind::Module => format!("[root] {} (close)", node.module),
             _ => format!("[root] {label} (expand)"),
         })
     };
@@ -67,7 +69,7 @@ fn write_dot(out: &mut dyn Write, nodes: &[GraphNode]) -> io::Result<()> {
         let shape = match node.kind {
             NodeKind::Resource => "box",
             NodeKind::Provider => "diamond",
-            NodeKind::Variable if node.label.starts_with("var.") => "note",
+            NodeKind::Variable if node.module.is_root() => "note",
             _ => continue,
         };
         shapes.push(format!("{name} [label = {}, shape = \"{shape}\"]", quoted(&node.label)));

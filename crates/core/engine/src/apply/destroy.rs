@@ -122,7 +122,7 @@ impl Applier<'_> {
         let env = InstanceScope {
             each: &InstanceBinding::of_key(&addr.key),
             this: Some(this),
-            ..self.walk.env(&frame)
+            ..self.walk.scope(&frame)
         };
         self.provision(
             addr,

@@ -27,7 +27,7 @@ impl InstanceGroup {
         node: NodeId,
         item: &ResourceItem<'_>,
     ) -> Outcome<Self> {
-        let instances = walk.env(&frame).expand(node, &item.block.repetition)?;
+        let instances = walk.scope(&frame).expand(node, &item.block.repetition)?;
         Ok(Self {
             addr: frame.resource_addr(&item.block.addr),
             frame,
@@ -61,7 +61,7 @@ impl InstanceGroup {
         each: &'d InstanceBinding,
     ) -> DeclaredInstance<'d> {
         DeclaredInstance {
-            env: InstanceScope { each, memo: Some(&self.memo), ..walk.env(&self.frame) },
+            env: InstanceScope { each, memo: Some(&self.memo), ..walk.scope(&self.frame) },
             node,
             item,
         }

@@ -208,7 +208,7 @@ impl<'h> ObjectHandle<'h> {
 
     pub fn seek_advice(&self, config: &Value) {
         for warning in self.walk.engine.setup.advisor.advise(self.type_name(), config) {
-            self.walk.note(warning.at(self.span_of(None)).with_address(&self.addr));
+            self.walk.add_diagnostic(warning.at(self.span_of(None)).with_address(&self.addr));
         }
     }
 

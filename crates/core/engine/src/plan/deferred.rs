@@ -104,7 +104,7 @@ impl Planner<'_> {
                 for key in keys.filter(|key| could_declare(item, key)) {
                     let env = InstanceScope {
                         each: &InstanceBinding::of_key(key),
-                        ..self.walk.env(&frame)
+                        ..self.walk.scope(&frame)
                     };
                     let addr = addr.instance(key.clone());
                     if plan.position_of(&addr).is_none()

@@ -127,7 +127,7 @@ impl Planner<'_> {
             return Ok(());
         }
         let root = self.walk.root();
-        let env = self.walk.env(&root);
+        let env = self.walk.scope(&root);
         let instances = match &import.for_each {
             Some(for_each) => env.for_each(node, for_each, Keys::Any)?,
             None => vec![InstanceBinding::Single],

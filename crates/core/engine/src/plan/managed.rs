@@ -159,7 +159,7 @@ impl Planner<'_> {
                 program.label(provider)
             );
             let warning = Diagnostic::warning(codes::NOT_REFRESHED, detail);
-            self.walk.note(warning.at(program.item(provider).span()));
+            self.walk.add_diagnostic(warning.at(program.item(provider).span()));
         }
         Ok(())
     }
@@ -183,7 +183,7 @@ impl Planner<'_> {
         {
             let detail = "This provisioner does not run for an old object that create_before_destroy has set aside.";
             let warning = Diagnostic::warning(codes::SKIPPED_PROVISIONER, detail);
-            self.walk.note(warning.at(provisioner.span).with_address(&handle.addr));
+            self.walk.add_diagnostic(warning.at(provisioner.span).with_address(&handle.addr));
         }
     }
 }

@@ -86,7 +86,7 @@ impl Planner<'_> {
                 "-replace={addr} replaces nothing. Name one instance{}.",
                 example.unwrap_or_default()
             );
-            self.walk.note(Diagnostic::warning(codes::UNMATCHED_REPLACE, detail));
+            self.walk.add_diagnostic(Diagnostic::warning(codes::UNMATCHED_REPLACE, detail));
         }
         Ok(())
     }

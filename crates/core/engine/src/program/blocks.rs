@@ -1,4 +1,4 @@
-//! Where each kind of block keeps its references, and which names each of those places has.
+//! Collects each block's references, and says where `count`, `each` and `self` are allowed.
 
 use orogen_config::{AddressStep, IgnoreChanges, Import, ImportBy, Repetition, Trigger};
 use orogen_lang::Traversal;
@@ -12,34 +12,31 @@ use crate::codes;
 
 impl ReferenceCollector<'_, '_> {
     pub fn item(&mut self, slot: Slot) {
-        let nowhere = BlockContext::default();
+        let plain = BlockContext::default();
 
         match &self.unit.items[slot] {
             Item::Close => {}
-            Item::Variable(variable) => self.conditions(&variable.validations, nowhere),
+            Item::Variable(variable) => self.conditions(&variable.validations, plain),
             Item::Local(local) => {
-                self.expression(&local.value, nowhere);
-                let errors = self.uses_of(slot, &format!("local.{}", local.name));
+                self.expression(&local.value, plain);
+                let errors = self.self_reference_errors(slot, &format!("local.{}", local.name));
                 self.diagnostics.extend(errors);
             }
             Item::Output(output) => {
-                self.expression(&output.value, nowhere);
-                self.conditions(&output.preconditions, nowhere);
+                self.expression(&output.value, plain);
+                self.conditions(&output.preconditions, plain);
                 self.depends_on(&output.depends_on);
             }
             Item::Check(check) => {
-                self.conditions(
-                    &check.asserts,
-                    BlockContext { check: Some(&check.name), ..nowhere },
-                );
+                self.conditions(&check.asserts, BlockContext { check: Some(&check.name), ..plain });
             }
             Item::Import(import) => self.import(import),
             Item::Call(item) => self.module_call(item),
             Item::Resource(item) => self.resource_block(slot, item),
             Item::Provider(item) => {
                 let for_each = item.block.and_then(|block| block.for_each.as_ref());
-                for_each.inspect(|for_each| self.expression(for_each, nowhere));
-                self.body(&item.config, BlockContext { each: for_each.is_some(), ..nowhere });
+                for_each.inspect(|for_each| self.expression(for_each, plain));
+                self.body(&item.config, BlockContext { each: for_each.is_some(), ..plain });
             }
         }
         if !matches!(self.unit.items[slot], Item::Call(_)) {
@@ -47,7 +44,7 @@ impl ReferenceCollector<'_, '_> {
         }
     }
 
-    fn uses_of(&self, slot: Slot, name: &str) -> Diagnostics {
+    fn self_reference_errors(&self, slot: Slot, name: &str) -> Diagnostics {
         let detail = format!("{name} cannot be worked out from its own value.");
         let own = self.uses.iter().filter(|found| found.slot == slot);
         own.map(|found| Diagnostic::error(codes::SELF_REFERENCE, &detail).at(found.span)).collect()
@@ -120,7 +117,7 @@ impl ReferenceCollector<'_, '_> {
         self.body(&item.config, place);
         self.repetition(&block.repetition);
         self.conditions(&block.preconditions, place);
-        self.self_references = self.uses_of(slot, &block.addr.to_string());
+        self.self_references = self.self_reference_errors(slot, &block.addr.to_string());
         self.depends_on(&block.depends_on);
         if let Some(key) = block.provider.as_ref().and_then(|provider| provider.key.as_ref()) {
             self.expression(key, place);

@@ -171,7 +171,7 @@ impl<'a> Program<'a> {
 
     /// Returns the node's address as a user would write it.
     pub fn label(&self, node: NodeId) -> String {
-        let path = &self.sites[self.site_of[node]].path;
+        let path = self.module_path(node);
         let own = match self.item(node) {
             Item::Close if path.is_root() => return "root".into(),
             Item::Close => return format!("{path} (all of it)"),
@@ -187,6 +187,11 @@ impl<'a> Program<'a> {
             Item::Resource(item) => item.block.addr.to_string(),
         };
         if path.is_root() { own } else { format!("{path}.{own}") }
+    }
+
+    /// The path of the module that a node belongs to.
+    pub fn module_path(&self, node: NodeId) -> &ModulePath {
+        &self.sites[self.site_of[node]].path
     }
 }
 

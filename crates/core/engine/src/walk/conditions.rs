@@ -127,7 +127,7 @@ impl InstanceScope<'_> {
         let span = condition.condition.span();
         let mut diagnostic = Diagnostic::new(severity, summary, message).with_address(address);
         diagnostic.values = condition.condition.involved_values(&self.context(self));
-        self.walk.note(match rules.stage {
+        self.walk.add_diagnostic(match rules.stage {
             Stage::Validation(given) => {
                 diagnostic.at(given).with_related(span, "the rule that it breaks")
             }
@@ -152,7 +152,7 @@ impl Walk<'_> {
     pub(super) fn check_block(&self, frame: &Frame, check: &Check) -> Outcome {
         let is_validating = self.phase == Phase::Validate;
         let reported = self.diagnostics.borrow().len();
-        let outcome = self.env(frame).check(ConditionSet {
+        let outcome = self.scope(frame).check(ConditionSet {
             conditions: &check.asserts,
             stage: Stage::Assertion,
             strictness: if is_validating { Strictness::Silent } else { Strictness::Warning },

@@ -228,7 +228,7 @@ impl Walk<'_> {
         item: &CallItem<'_>,
     ) -> Outcome {
         let node = self.program.node(frame.site, slot);
-        let instances = self.env(frame).expand(node, &item.call.repetition)?;
+        let instances = self.scope(frame).expand(node, &item.call.repetition)?;
         self.add_frames(frame, slot, item, instances);
         Ok(())
     }

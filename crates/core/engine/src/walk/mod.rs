@@ -141,7 +141,7 @@ impl<'w> Walk<'w> {
             Item::Close | Item::Import(_) | Item::Resource(_) => Task::NOTHING,
             Item::Variable(variable) => each_frame(&|frame| self.variable(frame, slot, variable)),
             Item::Local(local) => each_frame(&|frame| {
-                frame.set_value(slot, self.env(frame).evaluate(&local.value)?);
+                frame.set_value(slot, self.scope(frame).evaluate(&local.value)?);
                 Ok(())
             }),
             Item::Output(output) => Task::Done(all(self
@@ -181,7 +181,7 @@ impl<'w> Walk<'w> {
         self.halted.get() || self.engine.setup.interrupt.is_raised()
     }
 
-    pub fn note(&self, diagnostic: Diagnostic) {
+    pub fn add_diagnostic(&self, diagnostic: Diagnostic) {
         self.diagnostics.borrow_mut().push(diagnostic);
     }
 

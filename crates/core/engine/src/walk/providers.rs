@@ -49,7 +49,7 @@ impl Walk<'_> {
         addr.provider = self.engine.recorded_addr(&addr.provider);
         let empty = Configuration { addr, instances: BTreeMap::new() };
         self.providers.borrow_mut().0.entry(node).or_insert(empty);
-        let env = self.env(&frame);
+        let env = self.scope(&frame);
         let instances = match item.block.and_then(|block| block.for_each.as_ref()) {
             Some(for_each) => env.for_each(node, for_each, Keys::Names)?,
             None => vec![InstanceBinding::Single],

@@ -29,7 +29,7 @@ pub(crate) struct InstanceScope<'e> {
 }
 
 impl<'w> Walk<'w> {
-    pub fn env<'e>(&'e self, frame: &'e Frame) -> InstanceScope<'e> {
+    pub fn scope<'e>(&'e self, frame: &'e Frame) -> InstanceScope<'e> {
         InstanceScope { walk: self, frame, each: &InstanceBinding::Single, this: None, memo: None }
     }
 
@@ -39,7 +39,7 @@ impl<'w> Walk<'w> {
         Some(InstanceScope {
             each: &caller.each,
             memo: Some(&caller.memo),
-            ..self.env(&caller.frame)
+            ..self.scope(&caller.frame)
         })
     }
 

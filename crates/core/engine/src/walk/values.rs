@@ -28,7 +28,7 @@ impl Walk<'_> {
         }
         let value = self.report(variable.finalize(given, span))?;
         frame.set_value(slot, value.with_marks(variable_marks(variable)));
-        let outcome = self.env(frame).check(ConditionSet {
+        let outcome = self.scope(frame).check(ConditionSet {
             conditions: &variable.validations,
             stage: Stage::Validation(span.unwrap_or(variable.span)),
             strictness: Strictness::Error,
@@ -79,7 +79,7 @@ impl Walk<'_> {
     }
 
     pub fn output_preconditions(&self, frame: &Frame, output: &Output) -> Outcome {
-        self.env(frame).check(ConditionSet {
+        self.scope(frame).check(ConditionSet {
             conditions: &output.preconditions,
             stage: Stage::OutputPrecondition,
             strictness: if self.phase == Phase::Validate {
@@ -92,7 +92,7 @@ impl Walk<'_> {
     }
 
     fn output_value(&self, frame: &Frame, output: &Output) -> Outcome<Value> {
-        let mut value = self.env(frame).evaluate(&output.value)?;
+        let mut value = self.scope(frame).evaluate(&output.value)?;
         let refuse = |summary: Summary, detail: &str, span| {
             self.fail(Diagnostic::error(summary, detail).at(span))
         };

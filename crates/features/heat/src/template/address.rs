@@ -5,8 +5,10 @@ use std::net::IpAddr;
 use crate::data::Data;
 use crate::error::Violation;
 
+type Check = fn(&str) -> Result<(), Violation>;
+
 /// The check of this name.
-pub(crate) fn check_named(name: &str) -> Option<fn(&str) -> Result<(), Violation>> {
+pub(crate) fn check_named(name: &str) -> Option<Check> {
     Some(match name {
         "ip_addr" => ip_address,
         "net_cidr" => cidr,

@@ -106,7 +106,7 @@ impl<B: Bucket> Object<B> {
         Ok(reply)
     }
 
-    pub fn is_as_seen(&self) -> Result<bool> {
+    pub fn is_unchanged(&self) -> Result<bool> {
         let reply = self.bucket.send(self.bucket.request("HEAD", &self.key))?;
         Ok(match reply.status {
             200 => self.etag.as_ref().is_some_and(|seen| !seen.is_empty() && *seen == etag(&reply)),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::config::endpoint;
 use super::names::has_dot_part;
-use super::place::Locking;
+use super::place::LockLifetime;
 use super::wire::codec::{base64, from_base64, gunzip, gzip, hex, md5};
 use super::wire::{Client, Json, Request};
 use super::{Config, Driver, Fault, Holder, LockAttempt, Place, Result, Service};
@@ -20,6 +20,7 @@ use crate::{DEFAULT_WORKSPACE, LockInfo};
 
 pub const DRIVER: Driver = Driver {
     name: "consul",
+    has_workspaces: true,
     arguments: &[
         text("path"),
         text("address").env(&["CONSUL_HTTP_ADDR"]),
@@ -259,7 +260,7 @@ impl Place for StateKey {
         self.index = entry.and_then(|entry| entry.value["ModifyIndex"].as_u64()).unwrap_or(0);
         let index = payload.as_ref().and_then(|it| serde_json::from_slice::<ChunkIndex>(it).ok());
         // A writer may just have replaced them.
-        let torn = || Fault::Passing("the state's pieces do not match their digest".into(), None);
+        let torn = || Fault::Transient("the state's pieces do not match their digest".into(), None);
         if let Some(ChunkIndex { chunks, .. }) = &index {
             let pieces = chunks.iter().map(|key| Ok(self.agent.get(key)?.ok_or_else(torn)?.1));
             payload = Some(pieces.collect::<Result<Vec<_>>>()?.concat());
@@ -274,7 +275,7 @@ impl Place for StateKey {
     }
 
     /// The write itself checks.
-    fn is_as_seen(&mut self) -> Result<bool> {
+    fn is_unchanged(&mut self) -> Result<bool> {
         Ok(true)
     }
 
@@ -306,11 +307,11 @@ impl Place for StateKey {
         Ok(())
     }
 
-    fn locking(&self) -> Locking {
+    fn lock_lifetime(&self) -> LockLifetime {
         if self.agent.config.flag("lock").unwrap_or(true) {
-            Locking::Lasting
+            LockLifetime::UntilReleased
         } else {
-            Locking::None
+            LockLifetime::NoLock
         }
     }
 
@@ -329,7 +330,7 @@ impl Place for StateKey {
         self.session = None;
         self.agent.end_session(&session)?;
         let delayed = || {
-            Fault::Passing("Consul holds the lock back after its last session's end".into(), None)
+            Fault::Transient("Consul holds the lock back after its last session's end".into(), None)
         };
         Ok(LockAttempt::Busy(Some(self.holder()?.ok_or_else(delayed)?)))
     }

@@ -8,14 +8,14 @@ use crate::StorageError;
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
-/// The reason why a call to a service failed. Each text is a clause without secrets. After `Passing` or `Silent` the
+/// The reason why a call to a service failed. Each text is a clause without secrets. After `Transient` or `TimedOut` the
 /// call may have taken effect.
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// The service is overloaded or out of reach, and may have said how long to wait.
-    Passing(String, Option<Duration>),
+    Transient(String, Option<Duration>),
     /// No answer came in time.
-    Silent(String),
+    TimedOut(String),
     /// The credentials were refused. Fresh ones may do. `code` is the service's name for the refusal.
     Denied {
         reason: String,
@@ -24,32 +24,32 @@ pub enum Fault {
     /// The state is not the one that was last read or written.
     Conflict,
     LockLost,
-    Final(String),
+    Permanent(String),
 }
 
 impl From<String> for Fault {
     fn from(reason: String) -> Self {
-        Self::Final(reason)
+        Self::Permanent(reason)
     }
 }
 
 impl From<&str> for Fault {
     fn from(reason: &str) -> Self {
-        Self::Final(reason.into())
+        Self::Permanent(reason.into())
     }
 }
 
 impl From<orogen_http::SetupError> for Fault {
     fn from(error: orogen_http::SetupError) -> Self {
-        Self::Final(error.to_string().trim_end_matches('.').into())
+        Self::Permanent(error.to_string().trim_end_matches('.').into())
     }
 }
 
 impl From<Fault> for StorageError {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Passing(reason, _) | Fault::Silent(reason) => Self::Unavailable(reason),
-            Fault::Denied { reason, .. } | Fault::Final(reason) => Self::Failed(reason),
+            Fault::Transient(reason, _) | Fault::TimedOut(reason) => Self::Unavailable(reason),
+            Fault::Denied { reason, .. } | Fault::Permanent(reason) => Self::Failed(reason),
             Fault::Conflict => Self::Conflict,
             Fault::LockLost => Self::LockLost,
         }
@@ -58,7 +58,7 @@ impl From<Fault> for StorageError {
 
 impl Fault {
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Passing(..) | Self::Silent(_))
+        matches!(self, Self::Transient(..) | Self::TimedOut(_))
     }
 }
 
@@ -71,9 +71,9 @@ pub fn retry<T>(policy: RetryPolicy, mut call: impl FnMut() -> Result<T>) -> Res
     loop {
         let outcome = call();
         let (reason, asked) = match &outcome {
-            Err(Fault::Passing(reason, asked)) => (reason, *asked),
+            Err(Fault::Transient(reason, asked)) => (reason, *asked),
             // A timeout is repeated only once, because each takes so long.
-            Err(Fault::Silent(reason)) if !was_silent => {
+            Err(Fault::TimedOut(reason)) if !was_silent => {
                 was_silent = true;
                 (reason, None)
             }

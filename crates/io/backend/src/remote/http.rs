@@ -7,7 +7,7 @@ use reqwest::Url;
 
 use super::config::endpoint;
 use super::gitlab::{self, ManagedState};
-use super::place::Locking;
+use super::place::LockLifetime;
 use super::wire::codec::{base64, hex, md5, unescape};
 use super::wire::{Client, Reply, Request};
 use super::{Config, Driver, Fault, Holder, LockAttempt, Place, Result, Service};
@@ -18,6 +18,7 @@ const MAX_REDIRECTS: usize = 10;
 
 pub const DRIVER: Driver = Driver {
     name: "http",
+    has_workspaces: false,
     arguments: &[
         text("address").env(&["TF_HTTP_ADDRESS"]).partly_secret(without_user),
         text("update_method").env(&["TF_HTTP_UPDATE_METHOD"]),
@@ -214,7 +215,7 @@ impl Place for Http {
         Ok(self.send(request)?.found()?.map(|reply| reply.body).unwrap_or_default())
     }
 
-    fn is_as_seen(&mut self) -> Result<bool> {
+    fn is_unchanged(&mut self) -> Result<bool> {
         Ok(false)
     }
 
@@ -237,8 +238,8 @@ impl Place for Http {
         self.gitlab.is_some()
     }
 
-    fn locking(&self) -> Locking {
-        if self.lock.is_some() { Locking::Lasting } else { Locking::None }
+    fn lock_lifetime(&self) -> LockLifetime {
+        if self.lock.is_some() { LockLifetime::UntilReleased } else { LockLifetime::NoLock }
     }
 
     fn lock_id(&self, info: &LockInfo) -> String {

@@ -81,7 +81,7 @@ impl<B: LockingBucket> LockObject<B> {
                 404 | 412 if false_reports < FALSE_REPORTS => false_reports += 1,
                 _ => {
                     return match reply.fault() {
-                        Fault::Final(reason) if !self.is_required => {
+                        Fault::Permanent(reason) if !self.is_required => {
                             Ok(LockAttempt::Refused(reason))
                         }
                         fault => Err(fault),

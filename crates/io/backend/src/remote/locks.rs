@@ -1,7 +1,7 @@
 //! The locks of a state in S3 or OSS: an object, a row in a table, both, or neither.
 
 use super::lock_object::{LockObject, LockingBucket};
-use super::place::Locking;
+use super::place::LockLifetime;
 use super::table::Rows;
 use super::{Holder, LockAttempt, Result};
 use crate::LockInfo;
@@ -13,8 +13,12 @@ pub struct Locks<B> {
 }
 
 impl<B: LockingBucket> Locks<B> {
-    pub fn locking(&self) -> Locking {
-        if self.object.is_some() || self.rows.is_some() { Locking::Lasting } else { Locking::None }
+    pub fn lock_lifetime(&self) -> LockLifetime {
+        if self.object.is_some() || self.rows.is_some() {
+            LockLifetime::UntilReleased
+        } else {
+            LockLifetime::NoLock
+        }
     }
 
     /// The object comes first, as it does in Terraform and OpenTofu.

@@ -47,6 +47,7 @@ pub use storage::HeldLocks;
 pub struct Driver {
     pub(crate) name: &'static str,
     pub(crate) arguments: &'static [Argument],
+    has_workspaces: bool,
     /// Checks the settings. It sends nothing that can wait for first use.
     connect: fn(Config) -> Result<Box<dyn Service>>,
 }
@@ -122,7 +123,7 @@ impl Backend for Remote {
     }
 
     fn has_workspaces(&self) -> bool {
-        self.driver.name != http::DRIVER.name
+        self.driver.has_workspaces
     }
 
     fn create_workspace(&self, name: &str) -> Result<(), StorageError> {

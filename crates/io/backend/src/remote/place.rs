@@ -36,7 +36,7 @@ pub trait Place: Send {
 
     /// Tells whether a `put` now would replace only what was last got or put. If that cannot be told cheaply, the
     /// answer is `false`, and the state is read again.
-    fn is_as_seen(&mut self) -> Result<bool>;
+    fn is_unchanged(&mut self) -> Result<bool>;
 
     /// Uploads the state. It fails with [`Fault::Conflict`] where the service can tell that the state is not as last
     /// seen.
@@ -50,14 +50,14 @@ pub trait Place: Send {
     /// Deletes the state.
     fn remove(&mut self) -> Result<()>;
 
-    /// Tells whether a state is hidden by any earlier one with a higher serial.
+    /// Tells whether a read gives the state with the highest serial, and not the one written last.
     fn serves_highest_serial(&self) -> bool {
         false
     }
 
     /// Tells how long a lock lasts.
-    fn locking(&self) -> Locking {
-        Locking::Lasting
+    fn lock_lifetime(&self) -> LockLifetime {
+        LockLifetime::UntilReleased
     }
 
     /// Gives the ID to lock with, for a service that keeps no more of `info` than that.
@@ -109,12 +109,13 @@ pub trait Place: Send {
 
 /// How long the lock of a place lasts.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Locking {
+pub enum LockLifetime {
     /// The settings ask for no lock.
-    None,
+    NoLock,
     /// It ends with its holder's connection.
-    Connected,
-    Lasting,
+    UntilDisconnect,
+    /// It stays until someone removes it, even after its holder has died.
+    UntilReleased,
 }
 
 /// The outcome of one try to take a lock.

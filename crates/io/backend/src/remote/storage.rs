@@ -9,7 +9,7 @@ use orogen_syntax::Diagnostic;
 use super::former::FormerPlace;
 use super::gitlab::JobChecker;
 use super::holder::{Run, TakeoverTurn};
-use super::place::Locking;
+use super::place::LockLifetime;
 use super::wire::codec::{hex, sha256};
 use super::{Config, Fault, Holder, LockAttempt, Place, Result, retry};
 use crate::lock::force_unlock_command;
@@ -91,7 +91,7 @@ impl Session {
         retry(retries, || {
             loop {
                 self.check_lock()?;
-                if std::mem::replace(&mut in_doubt, true) || !self.place.is_as_seen()? {
+                if std::mem::replace(&mut in_doubt, true) || !self.place.is_unchanged()? {
                     let found = digest(&self.place.get()?);
                     if found == new {
                         return Ok(());
@@ -349,7 +349,7 @@ impl Storage for RemoteStorage {
         let run = Run::this(&self.config.environment, &self.journal);
         let mut info = LockInfo { info: run.info(), ..info.clone() };
         let mut session = guard(&self.session);
-        if session.place.locking() == Locking::None {
+        if session.place.lock_lifetime() == LockLifetime::NoLock {
             return Ok(());
         }
         info.id = session.place.lock_id(&info);
@@ -389,12 +389,12 @@ impl Storage for RemoteStorage {
     }
 
     fn lock_outlives_holder(&self) -> bool {
-        guard(&self.session).place.locking() == Locking::Lasting
+        guard(&self.session).place.lock_lifetime() == LockLifetime::UntilReleased
     }
 
     fn force_unlock(&mut self, id: &str) -> Result<(), StorageError> {
         let session = &mut *guard(&self.session);
-        if session.place.locking() == Locking::None {
+        if session.place.lock_lifetime() == LockLifetime::NoLock {
             return Err(StorageError::Failed("its settings ask for no lock".into()));
         }
         Ok(retry(session.retries, || session.place.force_unlock(id))?)

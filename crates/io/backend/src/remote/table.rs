@@ -54,7 +54,7 @@ impl Rows {
     /// Gives a warning if the table is gone or closed to this run, which may still read the state.
     pub fn check_digest(&self, state: &[u8]) -> Result<Option<Diagnostic>> {
         let stored = match self.table.get(&self.digest_id(), "Digest") {
-            Err(Fault::Denied { reason, .. } | Fault::Final(reason)) => {
+            Err(Fault::Denied { reason, .. } | Fault::Permanent(reason)) => {
                 let detail = format!(
                     "The state was read without comparing it with its digest in the lock table: {reason}."
                 );
@@ -71,7 +71,7 @@ impl Rows {
              is the right one, delete the row {:?}, or set its Digest to {actual}",
             self.digest_id()
         );
-        Err(Fault::Passing(reason, None))
+        Err(Fault::Transient(reason, None))
     }
 
     /// Comes before each write. Every tool accepts a state without a digest and refuses one with the
@@ -79,7 +79,7 @@ impl Rows {
     pub fn clear_digest(&self) -> Result<()> {
         match self.table.delete(&self.digest_id(), None) {
             // A table that is gone or closed is no reason to lose the state.
-            Err(Fault::Denied { reason, .. } | Fault::Final(reason)) => {
+            Err(Fault::Denied { reason, .. } | Fault::Permanent(reason)) => {
                 tracing::warn!("cannot remove the state's old digest: {reason}");
                 Ok(())
             }

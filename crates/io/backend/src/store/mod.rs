@@ -235,6 +235,8 @@ impl Store {
     /// Releases the lock now. Nothing can be stored afterwards.
     pub fn close(&self) {
         self.stop_snapshots();
+        // The next run must find an unfinished journal without a writer, or it would leave it alone.
+        guard(&self.shared.progress).let_go_of_journal();
         guard(&self.shared.held).release();
     }
 

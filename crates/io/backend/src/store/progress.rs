@@ -60,6 +60,13 @@ impl ApplyProgress {
         }
     }
 
+    /// Closes a journal that this run has not ended. It stays on the disk, for the next run to recover.
+    pub fn let_go_of_journal(&mut self) {
+        if matches!(self.journal, JournalFile::Ours(_)) {
+            self.journal = JournalFile::Foreign;
+        }
+    }
+
     pub fn has_leftovers(&self) -> bool {
         matches!(self.journal, JournalFile::Leftover { .. })
     }

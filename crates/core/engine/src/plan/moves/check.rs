@@ -129,7 +129,7 @@ impl Planner<'_> {
         for statement in &self.request.moves.statements {
             if self.is_declared(&self.walk.root(), &statement.from.0) {
                 let detail = "The configuration still declares what this move starts from. Rename that block to the move's destination, or remove the move.";
-                self.walk.note(
+                self.walk.add_diagnostic(
                     Diagnostic::error(codes::MOVED_STILL_DECLARED, detail).at(statement.span),
                 );
             }

@@ -15,6 +15,7 @@ const ASSUME_ROLE: &[Argument] =
 
 pub const DRIVER: Driver = Driver {
     name: "oss",
+    has_workspaces: true,
     arguments: &[
         text("bucket"),
         text("prefix"),

@@ -16,7 +16,7 @@ use crate::remote::credentials::{Keys, RenewingCredentials};
 use crate::remote::lock_object::{LockObject, LockingBucket, UploadCondition};
 use crate::remote::locks::Locks;
 use crate::remote::names;
-use crate::remote::place::Locking;
+use crate::remote::place::LockLifetime;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, md5};
 use crate::remote::wire::{Client, Reply, Request};
@@ -180,8 +180,8 @@ impl Place for OssState {
         Ok(self.object.get()?.map(|reply| reply.body).unwrap_or_default())
     }
 
-    fn is_as_seen(&mut self) -> Result<bool> {
-        self.object.is_as_seen()
+    fn is_unchanged(&mut self) -> Result<bool> {
+        self.object.is_unchanged()
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -201,8 +201,8 @@ impl Place for OssState {
         self.object.warning.take()
     }
 
-    fn locking(&self) -> Locking {
-        self.locks.locking()
+    fn lock_lifetime(&self) -> LockLifetime {
+        self.locks.lock_lifetime()
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {

@@ -95,10 +95,10 @@ impl Tablestore {
             let ErrorBody { code, message } = ErrorBody::decode(&*reply.body).unwrap_or_default();
             match reply.fault_with(&code, &message) {
                 _ if code == "OTSConditionCheckFail" => Ok(None),
-                Fault::Denied { reason, .. } | Fault::Final(reason)
+                Fault::Denied { reason, .. } | Fault::Permanent(reason)
                     if PASSING.contains(&&*code) =>
                 {
-                    Err(Fault::Passing(reason, None))
+                    Err(Fault::Transient(reason, None))
                 }
                 fault => Err(fault),
             }

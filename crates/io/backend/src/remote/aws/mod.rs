@@ -41,6 +41,7 @@ const WEB_IDENTITY: &[Argument] = &[
 
 pub const DRIVER: Driver = Driver {
     name: "s3",
+    has_workspaces: true,
     arguments: &[
         text("bucket"),
         text("key"),

@@ -14,7 +14,7 @@ use crate::remote::credentials::{Keys, RenewingCredentials};
 use crate::remote::lock_object::{LockObject, LockingBucket, UploadCondition};
 use crate::remote::locks::Locks;
 use crate::remote::names;
-use crate::remote::place::Locking;
+use crate::remote::place::LockLifetime;
 use crate::remote::table::{Rows, Table};
 use crate::remote::wire::codec::{base64, customer_key, form, md5, sha256};
 use crate::remote::wire::{Reply, Request};
@@ -224,8 +224,8 @@ impl Place for S3State {
     }
 
     /// Asked even when the write is conditional, since other services may ignore the condition.
-    fn is_as_seen(&mut self) -> Result<bool> {
-        self.object.is_as_seen()
+    fn is_unchanged(&mut self) -> Result<bool> {
+        self.object.is_unchanged()
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -242,7 +242,7 @@ impl Place for S3State {
         let reply = self.object.put(upload)?;
         match reply.status {
             409 => Err(Fault::Conflict),
-            404 | 412 if !self.object.is_as_seen()? => Err(Fault::Conflict),
+            404 | 412 if !self.object.is_unchanged()? => Err(Fault::Conflict),
             400 | 404 | 412 | 501 if !reply.fault().may_pass() => {
                 self.conditional = false;
                 self.put(bytes)
@@ -263,8 +263,8 @@ impl Place for S3State {
         self.object.warning.take()
     }
 
-    fn locking(&self) -> Locking {
-        self.locks.locking()
+    fn lock_lifetime(&self) -> LockLifetime {
+        self.locks.lock_lifetime()
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {

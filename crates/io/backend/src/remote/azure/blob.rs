@@ -219,7 +219,7 @@ impl Place for Blob {
     }
 
     /// The write itself checks.
-    fn is_as_seen(&mut self) -> Result<bool> {
+    fn is_unchanged(&mut self) -> Result<bool> {
         Ok(true)
     }
 

@@ -10,6 +10,7 @@ use crate::argument::{flag, number, text};
 
 pub const DRIVER: Driver = Driver {
     name: "azurerm",
+    has_workspaces: true,
     arguments: &[
         text("storage_account_name"),
         text("container_name"),

@@ -167,7 +167,7 @@ impl Place for GcsState {
     }
 
     /// The write itself checks.
-    fn is_as_seen(&mut self) -> Result<bool> {
+    fn is_unchanged(&mut self) -> Result<bool> {
         Ok(true)
     }
 

@@ -8,6 +8,7 @@ use crate::argument::{Shape, of, text};
 
 pub const DRIVER: Driver = Driver {
     name: "gcs",
+    has_workspaces: true,
     arguments: &[
         text("bucket"),
         text("prefix"),

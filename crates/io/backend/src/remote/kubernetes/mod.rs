@@ -19,6 +19,7 @@ const EXEC: &[Argument] = &[
 
 pub const DRIVER: Driver = Driver {
     name: "kubernetes",
+    has_workspaces: true,
     arguments: &[
         text("secret_suffix"),
         of("labels", Shape::Map),

@@ -264,13 +264,13 @@ impl Place for SecretState {
             .or_else(|_| self.join(&first, &self.pending_prefix(&first)));
         // A writer may have been at work between our requests.
         joined.map_err(|fault| match fault {
-            Fault::Final(reason) => Fault::Passing(reason, None),
+            Fault::Permanent(reason) => Fault::Transient(reason, None),
             fault => fault,
         })
     }
 
     /// The write itself checks.
-    fn is_as_seen(&mut self) -> Result<bool> {
+    fn is_unchanged(&mut self) -> Result<bool> {
         Ok(true)
     }
 
@@ -333,7 +333,7 @@ impl Place for SecretState {
         match lease.is_none() || self.set_holder(lease.as_ref(), None)? {
             true => Ok(()),
             false => {
-                Err(Fault::Passing("the Lease changed while it was being released".into(), None))
+                Err(Fault::Transient("the Lease changed while it was being released".into(), None))
             }
         }
     }

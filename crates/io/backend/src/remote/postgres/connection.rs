@@ -56,18 +56,18 @@ impl From<Failure> for Fault {
                 let reason = format!("PostgreSQL answered: {} ({code})", printable(&message));
                 // The connection, a rollback, the server's resources, or its operator.
                 match code.get(..2) {
-                    Some("08" | "40" | "53" | "57") => Self::Passing(reason, None),
-                    _ => Self::Final(reason),
+                    Some("08" | "40" | "53" | "57") => Self::Transient(reason, None),
+                    _ => Self::Permanent(reason),
                 }
             }
             Failure::Broken(error) => {
                 let reason = format!("the connection to PostgreSQL failed: {error}");
                 match error.kind() {
                     TimedOut | WouldBlock => {
-                        Self::Silent("PostgreSQL gave no answer in time".into())
+                        Self::TimedOut("PostgreSQL gave no answer in time".into())
                     }
-                    InvalidData | InvalidInput | Other => Self::Final(reason),
-                    _ => Self::Passing(reason, None),
+                    InvalidData | InvalidInput | Other => Self::Permanent(reason),
+                    _ => Self::Transient(reason, None),
                 }
             }
         }

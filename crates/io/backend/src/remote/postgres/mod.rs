@@ -6,7 +6,7 @@ mod connection;
 use std::sync::Arc;
 
 use super::holder::Run;
-use super::place::Locking;
+use super::place::LockLifetime;
 use super::wire::codec::{hex, sha256};
 use super::{Config, Driver, Fault, Holder, LockAttempt, Place, Result, Service};
 use crate::LockInfo;
@@ -16,6 +16,7 @@ use connection::{Connection, Failure, Rows};
 
 pub const DRIVER: Driver = Driver {
     name: "pg",
+    has_workspaces: true,
     arguments: &[
         text("conn_str").env(&["PG_CONN_STR"]).partly_secret(address::without_password),
         text("schema_name").env(&["PG_SCHEMA_NAME"]),
@@ -253,7 +254,7 @@ impl Place for Row {
     }
 
     /// The write itself checks.
-    fn is_as_seen(&mut self) -> Result<bool> {
+    fn is_unchanged(&mut self) -> Result<bool> {
         Ok(true)
     }
 
@@ -296,8 +297,8 @@ impl Place for Row {
         Ok(())
     }
 
-    fn locking(&self) -> Locking {
-        Locking::Connected
+    fn lock_lifetime(&self) -> LockLifetime {
+        LockLifetime::UntilDisconnect
     }
 
     fn acquire(&mut self, info: &LockInfo) -> Result<LockAttempt> {

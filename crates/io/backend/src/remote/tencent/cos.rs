@@ -192,14 +192,14 @@ impl Place for CosState {
         };
         match reply.header(CHECKSUM) {
             Some(checksum) if checksum != hex(md5(&reply.body)) => {
-                Err(Fault::Passing(format!("the state does not match its {CHECKSUM}"), None))
+                Err(Fault::Transient(format!("the state does not match its {CHECKSUM}"), None))
             }
             _ => Ok(reply.body),
         }
     }
 
-    fn is_as_seen(&mut self) -> Result<bool> {
-        self.object.is_as_seen()
+    fn is_unchanged(&mut self) -> Result<bool> {
+        self.object.is_unchanged()
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {

@@ -17,6 +17,7 @@ const ASSUME_ROLE: &[Argument] = &[
 
 pub const DRIVER: Driver = Driver {
     name: "cos",
+    has_workspaces: true,
     arguments: &[
         text("bucket"),
         text("region").env(&["TENCENTCLOUD_REGION"]),

@@ -146,7 +146,7 @@ impl Client {
     pub fn send(&self, request: Request) -> Result<Reply> {
         let shown = request.shown();
         let Request { method, url, headers, body } = request;
-        let invalid = |what: &str| Fault::Final(format!("{shown} has an invalid {what}"));
+        let invalid = |what: &str| Fault::Permanent(format!("{shown} has an invalid {what}"));
         let mut builder = (self.inner)
             .request(Method::from_bytes(method.as_bytes()).map_err(|_| invalid("method"))?, url);
         for (name, value) in headers {
@@ -166,7 +166,7 @@ impl Client {
         response.read_to_end(&mut body).map_err(|error| {
             match error.get_ref().and_then(|cause| cause.downcast_ref()) {
                 Some(cause) => self.unanswered(&shown, cause),
-                None => Fault::Passing(format!("{shown} was cut off: {error}"), None),
+                None => Fault::Transient(format!("{shown} was cut off: {error}"), None),
             }
         })?;
         let status = response.status().as_u16();
@@ -185,13 +185,13 @@ impl Client {
 
     fn unanswered(&self, request: &str, error: &reqwest::Error) -> Fault {
         if error.is_timeout() {
-            return Fault::Silent(format!("{request} got no answer in {:?}", self.timeout));
+            return Fault::TimedOut(format!("{request} got no answer in {:?}", self.timeout));
         }
         let cause = root_cause(error);
         let reason = format!("{request} failed: {cause}");
         match error.is_builder() || cause.to_lowercase().contains("certificate") {
-            true => Fault::Final(reason),
-            false => Fault::Passing(reason, None),
+            true => Fault::Permanent(reason),
+            false => Fault::Transient(reason, None),
         }
     }
 }

@@ -116,11 +116,11 @@ impl Reply {
         }
         let is_any = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
         if orogen_http::is_transient(self.status) || is_any(PASSING) {
-            Fault::Passing(reason, orogen_http::retry_after(&self.headers))
+            Fault::Transient(reason, orogen_http::retry_after(&self.headers))
         } else if matches!(self.status, 401 | 403) || is_any(DENIED) {
             Fault::Denied { reason, code: code.into() }
         } else {
-            Fault::Final(reason)
+            Fault::Permanent(reason)
         }
     }
 }

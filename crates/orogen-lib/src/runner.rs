@@ -41,14 +41,14 @@ pub trait Keeper {
 }
 
 /// An engine for one configuration, with the values of its variables.
-pub struct Driver<'a> {
+pub struct Runner<'a> {
     pub engine: Engine<'a>,
     pub config: &'a Config,
     pub inputs: &'a Inputs,
     interrupt: Interrupt,
 }
 
-impl<'a> Driver<'a> {
+impl<'a> Runner<'a> {
     /// Compiles the configuration, and loads the schemas that it and `state` need.
     pub fn new(root: &'a Root, assembly: Assembly<'a>, state: &State) -> Result<Self, Diagnostics> {
         let Assembly { config, inputs, interrupt, .. } = assembly;
