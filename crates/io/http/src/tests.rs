@@ -66,6 +66,19 @@ fn a_self_signed_server_is_trusted_only_on_request() {
 }
 
 #[test]
+fn the_certificate_folder_is_that_of_the_given_environment() {
+    let server = StandIn::start(&[], |_| Reply::new(200, "hello")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("trusted")).unwrap();
+    std::fs::write(folder.path().join("trusted/server.pem"), &server.certificate).unwrap();
+    let environment =
+        Environment::default().with("SSL_CERT_DIR", "absent:trusted").in_folder(&folder).unwrap();
+    let tls = Tls { trust: Trust::System, identity: None };
+    let client = client(&environment, &tls, Duration::from_secs(60)).unwrap();
+    assert_eq!(client.get(server.https()).send().unwrap().text().unwrap(), "hello");
+}
+
+#[test]
 fn a_proxy_carries_requests_to_a_named_host() {
     let server =
         StandIn::start(&["service.invalid"], |it| Reply::new(200, it.url.as_str())).unwrap();

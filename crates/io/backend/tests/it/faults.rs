@@ -119,7 +119,8 @@ fn a_lasting_outage_ends_in_a_rescue_and_the_next_run_recovers() {
         let rescued = std::fs::read(site.path("errored.tfstate")).unwrap();
         assert_eq!(StateFile::decode(&rescued).unwrap().unwrap().state, state(&["a"]));
         site.service.behave();
-        drop(store);
+        // Closing is enough: a store may be freed much later.
+        store.close();
         let store = site.open();
         assert!(!store.has_unsettled());
         assert_eq!(store.warnings().to_string().contains("Recovered"), !stores, "{name}");
