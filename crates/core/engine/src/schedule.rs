@@ -62,7 +62,13 @@ impl<'s> Schedule<'s> {
         }
         schedule.add_static_edges(program);
         schedule.order_siblings();
-        let asks = |role: &NodeRole<'_>| matches!(role, NodeRole::Apply(Step { block: Some((_, item)), .. }) if item.block.lifecycle.create_before_destroy == Some(true));
+        let asks = |role: &NodeRole<'_>| match role {
+            NodeRole::Apply(Step { change, block: Some((_, item)), .. }) => {
+                item.block.lifecycle.create_before_destroy == Some(true)
+                    || change.action == Action::CreateThenDelete
+            }
+            _ => false,
+        };
         schedule.creates_first = schedule.dag.reach(schedule.nodes_where(asks), |_, _| true);
         let mut preferences = order::add_edges(&mut schedule.dag, &operations);
         preferences.extend(schedule.put_checks_last(&operations));
@@ -129,7 +135,7 @@ impl<'s> Schedule<'s> {
             change.deposed.clone()
         };
         let stored = plan.prior_state.instance(addr);
-        // The current object's dependencies are the newest, so they speak for deposed ones too.
+        // The current object's dependencies are the newest, so they hold for deposed ones too.
         let object = stored
             .and_then(|stored| stored.current.as_ref().or(stored.object(change.deposed.as_ref())));
         let dependencies: Option<&[ConfigResource]> = object.map(|object| &*object.dependencies);
@@ -159,13 +165,16 @@ impl<'s> Schedule<'s> {
             let node = self.add(NodeRole::Destroy(Step { change, block, deposed }, served_by));
             self.dag.order(served_by, node);
             let kind = if is_late { OperationKind::DestroyLate } else { OperationKind::Destroy };
-            operations.push(Operation {
-                node,
-                kind,
-                addr,
-                dependencies: dependencies.unwrap_or_default(),
-                configured,
-            });
+            let dependencies = dependencies.unwrap_or_default();
+            let operation = Operation { node, kind, addr, dependencies, configured };
+            // What a deposed object itself depended on comes first, should the two lists contradict each other.
+            match stored.and_then(|stored| stored.object(change.deposed.as_ref())) {
+                Some(own) if *own.dependencies != *dependencies => operations.extend([
+                    Operation { configured: dependencies, ..operation },
+                    Operation { dependencies: &own.dependencies, configured: &[], ..operation },
+                ]),
+                _ => operations.push(operation),
+            }
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ pub struct Import {
     /// Has no effect: only the `remote` backend and `cloud`, which are not supported, check versions.
     #[arg(long = "ignore-remote-version", hide = true)]
     _ignore_remote_version: bool,
-    /// The instance that the object is to be, such as aws_instance.web or 'module.a.aws_instance.web[0]'.
+    /// The instance that the object is to be, such as `aws_instance.web` or `'module.a.aws_instance.web[0]'`.
     address: String,
     /// The object's id, in the form that its provider documents.
     id: String,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orogen_addr::ConfigResource;
+use orogen_addr::{ConfigResource, InstanceAddr};
 use orogen_config::When;
 use orogen_state::plan::{Action, DeferralReason, Reason, ResourceChange};
 use orogen_state::{Object, in_stored_order};
@@ -54,7 +54,10 @@ impl Planner<'_> {
             current.create_before_destroy = creates_first;
             if self.refreshes() {
                 // Until the object has been changed, it may depend on the old as well as the new.
-                current.dependencies = merged(&current.dependencies, dependencies);
+                current.dependencies = merged(
+                    &current.dependencies,
+                    &self.without_users(&handle.addr, &current.dependencies, dependencies),
+                );
             }
         }
         self.refreshed_differs.set(self.refreshed_differs.get() || current != stored);
@@ -218,4 +221,34 @@ fn merged(
 /// Merges two lists of dependencies, in the order that state keeps.
 pub(super) fn union(some: &[ConfigResource], more: &[ConfigResource]) -> Arc<[ConfigResource]> {
     in_stored_order([some, more].concat())
+}
+
+impl Planner<'_> {
+    /// Leaves out of `configured` the blocks that the state records as users of `addr`, if everything is to be
+    /// destroyed. The dependency has been reversed but never applied, so the objects still need the old order.
+    fn without_users(
+        &self,
+        addr: &InstanceAddr,
+        stored: &[ConfigResource],
+        configured: &Arc<[ConfigResource]>,
+    ) -> Arc<[ConfigResource]> {
+        if self.purpose != Purpose::BeforeDestroy
+            || self.request.options.is_partial()
+            || *stored == **configured
+        {
+            return configured.clone();
+        }
+        let uses = self.recorded_uses.get_or_init(|| {
+            let objects = (self.request.state.instances()).flat_map(|(user, _, instance)| {
+                instance.objects().map(move |(_, object)| (user.config(), object))
+            });
+            objects
+                .flat_map(|(user, object)| {
+                    object.dependencies.iter().map(move |used| (user.clone(), used))
+                })
+                .collect()
+        });
+        let own = addr.config();
+        configured.iter().filter(|&block| !uses.contains(&(block.clone(), &own))).cloned().collect()
+    }
 }

@@ -15,7 +15,7 @@ mod select;
 mod spare;
 mod triggers;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -179,6 +179,8 @@ struct Planner<'p> {
     unconfigured: Vec<Stored<'p>>,
     /// All the dependencies of each resource that waits for a module with such objects in it.
     orphan_dependents: FxHashMap<NodeId, Arc<[ConfigResource]>>,
+    /// Each block in the state, paired with each that it is recorded to depend on.
+    recorded_uses: OnceCell<FxHashSet<(ConfigResource, &'p ConfigResource)>>,
     imports: RefCell<import::Imports>,
     refreshed: RefCell<State>,
     refreshed_differs: Cell<bool>,
@@ -220,6 +222,7 @@ impl<'p> Planner<'p> {
             stored,
             orphan_dependents: orphan::dependents(program, &unconfigured),
             unconfigured,
+            recorded_uses: OnceCell::new(),
             imports: RefCell::default(),
             refreshed: RefCell::new(request.state.clone()),
             refreshed_differs: Cell::new(false),

@@ -25,16 +25,32 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
     let is_partial =
         round.flags.iter().any(|flag| flag.starts_with("-target") || flag.starts_with("-exclude"));
     if let (Some(theirs), Some(ours)) = (&tofu.planned, &orogen.planned)
-        && is_partial
-        && orogen.printed.contains("Objects in use are not destroyed")
+        && theirs != ours
     {
+        let only_theirs: Vec<_> = theirs.iter().filter(|change| !ours.contains(change)).collect();
+        let plans_less = is_partial && ours.iter().all(|change| theirs.contains(change));
         let is_delete = |change: &&String| change.split(' ').nth(1) == Some("delete");
-        let mut only_theirs = theirs.iter().filter(|change| !ours.contains(change));
-        if ours.iter().all(|change| theirs.contains(change)) && only_theirs.all(|it| is_delete(&it))
+        if plans_less
+            && orogen.printed.contains("Objects in use are not destroyed")
+            && only_theirs.iter().all(is_delete)
         {
             return Ok(Verdict::Departs("an object in use is spared".into()));
         }
+        if plans_less && only_theirs.iter().all(|change| is_untargeted_orphan(round, change)) {
+            return Ok(Verdict::Departs("an undeclared object that no target names stays".into()));
+        }
+        let is_excluding = round.flags.iter().any(|flag| flag.starts_with("-exclude"));
+        if plans_less && is_excluding && only_theirs.iter().all(|it| deletes_deposed(before, it)) {
+            return Ok(Verdict::Departs("the deposed object of an excluded resource stays".into()));
+        }
+        if only_theirs
+            .iter()
+            .any(|change| is_delete(change) && gains_count_beside_a_move(round, change))
+        {
+            return Ok(Verdict::Departs("a block that gains count keeps its object".into()));
+        }
     }
+    let has_moves = round.files.iter().any(|(_, text)| text.contains("moved {"));
     if let Some(fault) =
         difference::first(&tofu.planned.clone().into(), &orogen.planned.clone().into())
     {
@@ -46,12 +62,15 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
     }
     if let Some(breach) = order::breach(&order::forced(&tofu.log, &tofu.events)?, &orogen.events) {
         // Where orders contradict each other across provider aliases, tofu gives up that of destruction.
-        return Ok(match promises::destroyed_before_its_user(before, &tofu.events) {
+        // It also loses the recorded order in a move.
+        let fault = promises::destroyed_before_its_user(before, &tofu.events).or_else(|| {
+            promises::destroyed_against_the_record(before, &tofu.events).filter(|_| has_moves)
+        });
+        return Ok(match fault {
             Some(fault) => Verdict::Departs(format!("tofu's order is wrong: {fault}")),
             None => Verdict::Disagrees(breach),
         });
     }
-    let has_moves = round.files.iter().any(|(_, text)| text.contains("moved {"));
     if has_moves && orogen.exit == 1 && ours.is_subset(&theirs) && ours != theirs {
         return Ok(Verdict::Departs(
             "a failure holds back a step that tofu's order lost in a move".into(),
@@ -68,6 +87,37 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
         drop_moved_dependencies(&want, &mut got);
     }
     Ok(difference::first(&want, &got).map_or(Verdict::Agrees, Verdict::Disagrees))
+}
+
+/// Whether `change` deletes an object that has lost its block, and that no `-target` names.
+fn is_untargeted_orphan(round: &Round, change: &str) -> bool {
+    let targets: Vec<_> =
+        round.flags.iter().filter_map(|flag| flag.strip_prefix("-target=")).collect();
+    change.ends_with("delete_because_no_resource_config")
+        && !targets.is_empty()
+        && !targets.iter().any(|target| change.starts_with(target))
+}
+
+/// Whether `change` is a deletion without a reason, in a block that has a deposed object.
+fn deletes_deposed(before: &Value, change: &str) -> bool {
+    let has_deposed = |resource: &&Value| {
+        items(&resource["instances"]).iter().any(|it| it["deposed"].is_string())
+    };
+    let mut resources = items(&before["resources"]).iter().filter(has_deposed);
+    change.strip_suffix(" delete").is_some_and(|addr| {
+        let name = addr.rsplit('.').next().and_then(|it| it.split('[').next());
+        resources.any(|it| it["name"].as_str() == name)
+    })
+}
+
+/// Whether `change` is to an instance without a key, while a `moved` block leads to index 0 of its block from
+/// another of its keys.
+fn gains_count_beside_a_move(round: &Round, change: &str) -> bool {
+    let name =
+        change.split(' ').next().and_then(|addr| addr.rsplit('.').next()).unwrap_or_default();
+    let (from, to) =
+        (format!("from = terraform_data.{name}["), format!("to = terraform_data.{name}[0]"));
+    round.files.iter().any(|(_, text)| text.contains(&from) && text.contains(&to))
 }
 
 fn started(seen: &Seen) -> BTreeSet<(&str, &str)> {

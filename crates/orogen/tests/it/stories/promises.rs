@@ -52,6 +52,34 @@ pub fn undone(seen: &Seen) -> Option<&String> {
 
 /// An object uses another if it holds its id. That asks nothing of the recorded dependencies.
 pub fn destroyed_before_its_user(before: &Value, events: &[Event]) -> Option<String> {
+    destroyed_too_early(before, events, |object| {
+        // An ignored input keeps the ids of what its block no longer refers to.
+        let (attributes, input) = (&object["attributes"], &object["attributes"]["input"]["value"]);
+        let input = if input["is_ignored"] == true { &Value::Null } else { input };
+        json!([input, attributes["triggers_replace"]]).to_string()
+    })
+}
+
+/// An object uses every object of the blocks that its recorded dependencies name.
+pub fn destroyed_against_the_record(before: &Value, events: &[Event]) -> Option<String> {
+    destroyed_too_early(before, events, |object| {
+        let dependencies = facts::items(&object["dependencies"]);
+        let is_used = |it: &&Value| {
+            dependencies.iter().any(|used| text(used).rsplit('.').next() == Some(text(&it["name"])))
+        };
+        let used = facts::items(&before["resources"]).iter().filter(is_used);
+        used.flat_map(|it| facts::items(&it["instances"]))
+            .map(|it| it["attributes"]["id"].to_string())
+            .collect()
+    })
+}
+
+/// `used_ids` gives a text that has the id of each object that an object uses.
+fn destroyed_too_early(
+    before: &Value,
+    events: &[Event],
+    used_ids: impl Fn(&Value) -> String,
+) -> Option<String> {
     let mut started = HashMap::new();
     for (at, event) in events.iter().enumerate() {
         if let Event::Started(step, id) = event
@@ -66,10 +94,7 @@ pub fn destroyed_before_its_user(before: &Value, events: &[Event]) -> Option<Str
         // The ends of two deletions at one address cannot be told apart, so the first one counts.
         let is_end = |event: &Event| matches!(event, Event::Ended(step, true) if step == user);
         let end = events[start..].iter().position(is_end).map_or(usize::MAX, |after| start + after);
-        // An ignored input keeps the ids of what its block no longer refers to.
-        let input = &attributes["input"]["value"];
-        let input = if input["is_ignored"] == true { &Value::Null } else { input };
-        let held = json!([input, attributes["triggers_replace"]]).to_string();
+        let held = used_ids(&object);
         let mut used = facts::UUID.find_iter(&held).filter_map(|id| started.get(id.as_str()));
         if let Some((_, early)) = used.find(|(start, _)| *start < end) {
             return Some(format!("{early} started before its user, {user}, had ended"));
