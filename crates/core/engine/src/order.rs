@@ -37,6 +37,8 @@ pub(crate) struct Operation<'o> {
     pub node: NodeId,
     pub kind: OperationKind,
     pub addr: &'o InstanceAddr,
+    /// Whether the object was deposed by an earlier apply. What depends on its block may be newer than it.
+    pub is_deposed: bool,
     /// The object's dependencies, as state records them.
     pub dependencies: &'o [ConfigResource],
     /// What the object's block depends on now.
@@ -109,8 +111,10 @@ pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Pref
                 true => OrderStrength::ConfiguredUserFirst,
                 false => OrderStrength::RecordedUserFirst,
             };
-            for (kind, group) in kinds {
-                let (strength, barrier) = match (operation.kind, *kind) {
+            for (&(kind, is_deposed), group) in kinds {
+                let user_first =
+                    if is_deposed { OrderStrength::ConfiguredUserFirst } else { user_first };
+                let (strength, barrier) = match (operation.kind, kind) {
                     (Apply, Apply) => continue,
                     (Apply, Destroy) => (OrderStrength::DestroyEarly, group.end(dag)),
                     (Apply, DestroyLate) => (OrderStrength::DestroyLate, group.gate(dag)),
@@ -180,9 +184,10 @@ pub(crate) fn yield_to_cycles(dag: &mut Dag, preferences: Vec<Preference>) {
 }
 
 /// The operations on each block: in one module instance, and in all of them.
-struct OperationGroups(
-    FxHashMap<(ConfigResource, Option<ModuleInstance>), FxHashMap<OperationKind, OperationGroup>>,
-);
+struct OperationGroups(FxHashMap<(ConfigResource, Option<ModuleInstance>), GroupsOfBlock>);
+
+/// The operations on one block, by their kind and by whether the object is deposed.
+type GroupsOfBlock = FxHashMap<(OperationKind, bool), OperationGroup>;
 
 #[derive(Default)]
 struct OperationGroup {
@@ -194,10 +199,10 @@ struct OperationGroup {
 impl OperationGroups {
     fn new(operations: &[Operation<'_>]) -> Self {
         let mut groups = Self(FxHashMap::default());
-        for &Operation { node, kind, addr, .. } in operations {
+        for &Operation { node, kind, addr, is_deposed, .. } in operations {
             for module in [None, Some(addr.module.clone())] {
                 let kinds = groups.0.entry((addr.config(), module)).or_default();
-                kinds.entry(kind).or_default().members.push(node);
+                kinds.entry((kind, is_deposed)).or_default().members.push(node);
             }
         }
         groups
@@ -267,7 +272,7 @@ mod tests {
             let operations: Vec<_> = (objects.iter().enumerate())
                 .map(|(node, ((addr, kind), dependencies))| {
                     let kind = [OperationKind::Apply, OperationKind::Destroy, OperationKind::DestroyLate][*kind];
-                    Operation { node, kind, addr, dependencies, configured: &[] }
+                    Operation { node, kind, addr, is_deposed: node % 3 == 0, dependencies, configured: &[] }
                 })
                 .collect();
             let mut dag = Dag::with_nodes(operations.len());

@@ -153,6 +153,7 @@ impl<'s> Schedule<'s> {
                 node,
                 kind: OperationKind::Apply,
                 addr,
+                is_deposed: false,
                 dependencies: dependencies.unwrap_or(configured),
                 configured,
             }));
@@ -166,7 +167,8 @@ impl<'s> Schedule<'s> {
             self.dag.order(served_by, node);
             let kind = if is_late { OperationKind::DestroyLate } else { OperationKind::Destroy };
             let dependencies = dependencies.unwrap_or_default();
-            let operation = Operation { node, kind, addr, dependencies, configured };
+            let is_deposed = change.deposed.is_some();
+            let operation = Operation { node, kind, addr, is_deposed, dependencies, configured };
             // What a deposed object itself depended on comes first, should the two lists contradict each other.
             match stored.and_then(|stored| stored.object(change.deposed.as_ref())) {
                 Some(own) if *own.dependencies != *dependencies => operations.extend([

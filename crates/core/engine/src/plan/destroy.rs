@@ -193,6 +193,7 @@ fn select<'s>(state: &'s State, options: &PlanOptions) -> Vec<InstanceToDestroy<
             node,
             kind: OperationKind::Destroy,
             addr,
+            is_deposed: false,
             dependencies,
             configured: dependencies,
         })
