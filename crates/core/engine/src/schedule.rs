@@ -116,8 +116,10 @@ impl<'s> Schedule<'s> {
         let (applies, destroys) = match action {
             Action::Create | Action::Update | Action::Read => (true, false),
             Action::DeleteThenCreate => (true, true),
-            // The old object of a spared instance stays deposed until a later round.
-            Action::CreateThenDelete => (true, plan.spared.binary_search(addr).is_err()),
+            // The old object of a spared instance stays deposed until a later round, if there is one.
+            Action::CreateThenDelete => {
+                (true, plan.deferred.is_empty() || plan.spared.binary_search(addr).is_err())
+            }
             Action::Delete => (false, true),
             Action::NoOp => (
                 change.deposed.is_none() && block.is_some_and(|(_, item)| item.has_conditions()),

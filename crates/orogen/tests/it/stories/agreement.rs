@@ -75,14 +75,27 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
         .iter()
         .any(|(_, text)| text.contains("toset([])") || text.contains("count = 0"));
     let has_deposed = items(&before["resources"]).iter().any(has_deposed_object);
+    let waits_for_a_module =
+        round.files.iter().any(|(_, text)| text.contains("depends_on = [module."));
     let have_failed = (tofu.exit, orogen.exit) == (1, 1);
-    if (has_moves && orogen.exit == 1 || have_failed && (has_deposed || has_empty_block))
+    if (has_moves && orogen.exit == 1
+        || have_failed && (has_deposed || has_empty_block || waits_for_a_module))
         && ours.is_subset(&theirs)
         && ours != theirs
     {
         return Ok(Verdict::Departs(
             "a failure holds back a step that tofu does not order after it".into(),
         ));
+    }
+    if have_failed && theirs.is_subset(&ours) {
+        // A user that tofu never came to destroy counts as destroyed last.
+        let steps = tofu.events.iter().cloned();
+        let missed =
+            ours.difference(&theirs).map(|&(step, id)| Event::Started(step.into(), id.into()));
+        let events: Vec<_> = steps.chain(missed).collect();
+        if let Some(fault) = promises::destroyed_before_its_user(before, &events) {
+            return Ok(Verdict::Departs(format!("tofu's order is wrong: {fault}")));
+        }
     }
     if tofu.exit != orogen.exit {
         return Ok(Verdict::Disagrees(format!("exit: want {}, got {}", tofu.exit, orogen.exit)));
@@ -98,6 +111,7 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
             .into_iter()
             .for_each(|it| it.retain(|name, _| stored.get(name).is_some()));
     }
+    drop_flags_from_other_instances(&want, &mut got);
     if has_moves {
         drop_moved_dependencies(&want, &mut got);
     }
@@ -142,6 +156,25 @@ fn started(seen: &Seen) -> BTreeSet<(&str, &str)> {
         Event::Ended(..) => None,
     });
     steps.collect()
+}
+
+/// Takes `create_before_destroy` off an object in `got` where tofu records it only in other instances of the
+/// object's module. orogen records it in all of them, as both tools plan it.
+fn drop_flags_from_other_instances(want: &Value, got: &mut Value) {
+    const FLAG: &str = "create_before_destroy";
+    let block_of = |name: &str| {
+        name.split(['[', ',']).nth(1).and_then(|rest| Some(rest.split_once("].")?.1.to_owned()))
+    };
+    let flagged =
+        want["objects"].as_object().into_iter().flatten().filter(|(_, it)| it[FLAG] == true);
+    let flagged: BTreeSet<_> = flagged.filter_map(|(name, _)| block_of(name)).collect();
+    for (name, object) in got["objects"].as_object_mut().into_iter().flatten() {
+        if want["objects"][name][FLAG].is_null()
+            && block_of(name).is_some_and(|it| flagged.contains(&it))
+        {
+            object.as_object_mut().map(|it| it.remove(FLAG));
+        }
+    }
 }
 
 /// Takes out of `got` the dependencies on renamed blocks that only orogen records.

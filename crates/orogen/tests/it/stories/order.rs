@@ -8,6 +8,7 @@ use crate::Result;
 use crate::facts::{items, text};
 
 /// A step is an address, with ` (destroy)` after it when it deletes.
+#[derive(Clone)]
 pub enum Event {
     /// With the id of the object, if it has one yet.
     Started(String, String),
