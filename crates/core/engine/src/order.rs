@@ -54,7 +54,7 @@ pub(crate) enum OrderStrength {
     DestroyEarly,
     /// A create_before_destroy object outlasts the change of a related one.
     DestroyLate,
-    /// An object is destroyed before what its block depends on now, which the old object may never have used.
+    /// An object is destroyed before one that it may never have used, such as what its block depends on now.
     ConfiguredUserFirst,
     /// An object is destroyed before what only state says that it depends on.
     RecordedUserFirst,
@@ -107,13 +107,14 @@ pub(crate) fn add_edges(dag: &mut Dag, operations: &[Operation<'_>]) -> Vec<Pref
             let Some(kinds) = groups.0.get_mut(&(dependency.clone(), module)) else {
                 continue;
             };
-            let user_first = match configured.as_ref().is_none_or(|all| all.contains(dependency)) {
+            // If the block has a deposed object too, the record does not say which of the two is used.
+            let is_uncertain = kinds.keys().any(|&(_, is_deposed)| is_deposed)
+                || configured.as_ref().is_none_or(|all| all.contains(dependency));
+            let user_first = match is_uncertain {
                 true => OrderStrength::ConfiguredUserFirst,
                 false => OrderStrength::RecordedUserFirst,
             };
-            for (&(kind, is_deposed), group) in kinds {
-                let user_first =
-                    if is_deposed { OrderStrength::ConfiguredUserFirst } else { user_first };
+            for (&(kind, _), group) in kinds {
                 let (strength, barrier) = match (operation.kind, kind) {
                     (Apply, Apply) => continue,
                     (Apply, Destroy) => (OrderStrength::DestroyEarly, group.end(dag)),

@@ -24,6 +24,7 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
     }
     let is_partial =
         round.flags.iter().any(|flag| flag.starts_with("-target") || flag.starts_with("-exclude"));
+    let has_moves = round.files.iter().any(|(_, text)| text.contains("moved {"));
     if let (Some(theirs), Some(ours)) = (&tofu.planned, &orogen.planned)
         && theirs != ours
     {
@@ -48,8 +49,17 @@ pub fn judge(round: &Round, before: &Value, tofu: &Seen, orogen: &Seen) -> Resul
         {
             return Ok(Verdict::Departs("a block that gains count keeps its object".into()));
         }
+        let destroys = round.flags.iter().any(|flag| flag == "-destroy");
+        if plans_less
+            && has_moves
+            && destroys
+            && round.flags.iter().any(|flag| flag.starts_with("-exclude"))
+        {
+            return Ok(Verdict::Departs(
+                "what an excluded object uses stays, even after a move".into(),
+            ));
+        }
     }
-    let has_moves = round.files.iter().any(|(_, text)| text.contains("moved {"));
     if let Some(fault) =
         difference::first(&tofu.planned.clone().into(), &orogen.planned.clone().into())
     {
