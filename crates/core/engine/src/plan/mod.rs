@@ -205,7 +205,6 @@ impl<'p> Planner<'p> {
             walk.strictness = Strictness::Warning;
         }
         walk.deferrals.converge = request.options.converge.as_ref();
-        let selection = Selection::new(program, request.options);
         let (mut stored, mut unconfigured) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
         for entry @ (addr, _) in &request.state.resources {
             match program.find_resource(&addr.config()) {
@@ -213,6 +212,12 @@ impl<'p> Planner<'p> {
                 None => unconfigured.push(entry),
             }
         }
+        let is_excluded = |(addr, _): &Stored<'_>| {
+            request.options.excludes.iter().any(|it| it.touches(&addr.config()))
+        };
+        let excluded = Vec::from_iter(unconfigured.iter().copied().filter(is_excluded));
+        let waiting = Vec::from_iter(orphan::dependents(program, &excluded).into_keys());
+        let selection = Selection::new(program, request.options, &waiting);
         Self {
             request,
             purpose,

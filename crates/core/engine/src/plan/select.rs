@@ -26,7 +26,8 @@ impl PlanOptions {
 }
 
 impl<'s> Selection<'s> {
-    pub fn new(program: &Program<'_>, options: &'s PlanOptions) -> Self {
+    /// `waiting` has the resources that wait for an excluded object which has lost its block.
+    pub fn new(program: &Program<'_>, options: &'s PlanOptions, waiting: &[NodeId]) -> Self {
         let dag = &program.dag;
         let mut is_named = vec![false; dag.len()];
         if !options.is_partial() {
@@ -55,6 +56,7 @@ impl<'s> Selection<'s> {
                 excluded.iter().flat_map(|&node| dependents.inputs(node)).copied(),
                 |_, _| true,
             );
+            waiting.iter().for_each(|&node| is_out[node] = true);
             for (node, item) in program.resources() {
                 let block = program.block_addr(node, item);
                 is_out[node] |= options
