@@ -42,7 +42,8 @@ pub(crate) fn plugin_command(
     heap: Option<&HeapShare>,
 ) -> Command {
     // A provider spends most of its time on logs that nobody reads, and on collecting garbage.
-    let mut economies = Vec::from_iter(heap.into_iter().flat_map(|it| it.variables(executable)));
+    let mut economies =
+        Vec::from_iter(heap.into_iter().flat_map(|it| it.variables(provider, executable)));
     let asks_for_logs =
         |name| environment.get_os(name).is_some_and(|it| !it.eq_ignore_ascii_case("off"));
     if !asks_for_logs("TF_LOG") && !asks_for_logs("TF_LOG_PROVIDER") {

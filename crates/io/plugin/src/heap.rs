@@ -6,7 +6,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use orogen_addr::ProviderAddr;
 use parking_lot::Mutex;
+
+use crate::client::is_renewable;
 
 /// With a smaller limit, a large provider would collect garbage all the time.
 const SMALLEST_SHARE: u64 = 768 << 20;
@@ -45,9 +48,9 @@ impl HeapBudget {
 
 impl HeapShare {
     /// The settings of Go's garbage collector for this program.
-    pub fn variables(&self, executable: &Path) -> [(String, String); 2] {
+    pub fn variables(&self, provider: &ProviderAddr, executable: &Path) -> [(String, String); 2] {
         let is_large = executable.metadata().is_ok_and(|file| file.len() > LARGE_PROGRAM);
-        let growth = if is_large { "400" } else { "150" };
+        let growth = if is_large || is_renewable(provider) { "400" } else { "150" };
         [("GOGC".into(), growth.into()), ("GOMEMLIMIT".into(), self.bytes.to_string())]
     }
 }

@@ -16,6 +16,7 @@ use tokio::sync::OnceCell;
 use crate::accepted::{AcceptedSettings, Digest, ValidationCache};
 use crate::cache::{CacheEntry, RawSchemas};
 use crate::channel::CallError;
+use crate::client::is_renewable;
 use crate::heap::HeapBudget;
 use crate::process::{Address, Process, Supervisor};
 use crate::runtime;
@@ -90,6 +91,11 @@ impl Package {
             schema: OnceCell::new(),
             spares: Mutex::default(),
         }
+    }
+
+    /// Whether a new process can take the place of one that has been used.
+    pub fn is_renewable(&self) -> bool {
+        matches!(*self.source, Source::Executable(_)) && is_renewable(&self.addr)
     }
 
     /// Starts a process, unless one is waiting, and loads the schemas, both in the background.

@@ -41,7 +41,8 @@ impl Provider for Client {
                 false => ask.await,
             }
         };
-        self.instance.accepted_settings.or_ask(request, ask).await
+        let accepted = self.instance.lock().accepted_settings.clone();
+        accepted.or_ask(request, ask).await
     }
 
     async fn configure(&self, config: &Value) -> Vec<Problem> {
@@ -54,7 +55,10 @@ impl Provider for Client {
             };
             let frame = wire::frame::encode(&request);
             let settings = self.settings.lock().then(Method::Configure.name(), &frame);
-            let response = self.send(Method::Configure, frame).await;
+            let response = self.send(Method::Configure, frame.clone()).await;
+            if self.package.is_renewable() {
+                self.renewal.begin(frame);
+            }
             *self.settings.lock() = settings;
             response
         })

@@ -1,6 +1,7 @@
 //! One instance of a provider plugin, and what all calls to it have in common.
 
 mod calls;
+mod renewal;
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,15 +17,19 @@ use prost::Message;
 use crate::accepted::{Digest, ValidationCache};
 use crate::channel::CallError;
 use crate::package::{Package, SpareProcess};
+use crate::process::Process;
 use crate::schema::{Functions, PluginSchema};
 use crate::wire::{self, Method};
 use crate::{codec, runtime};
+use renewal::Renewal;
+pub(crate) use renewal::is_renewable;
 
 /// One running instance of a provider plugin.
 pub(crate) struct Client {
     package: Arc<Package>,
     schema: Arc<PluginSchema>,
-    instance: SpareProcess,
+    instance: Mutex<SpareProcess>,
+    renewal: Renewal,
     /// It was configured or stopped, so nobody else can have its process afterwards.
     is_spent: AtomicBool,
     /// How it was configured. A provider that is configured can check more.
@@ -39,16 +44,34 @@ impl Client {
         Ok(Self {
             package,
             schema,
-            instance,
+            instance: Mutex::new(instance),
+            renewal: Renewal::default(),
             is_spent: AtomicBool::new(false),
             settings: Mutex::default(),
             configured_functions: OnceLock::new(),
         })
     }
 
+    fn process(&self) -> Arc<Process> {
+        self.instance.lock().process.clone()
+    }
+
     fn spend(&self) {
         self.is_spent.store(true, Ordering::Relaxed);
-        self.instance.process.end_gently();
+        self.process().end_gently();
+    }
+
+    /// Starts and configures another process, which takes all later calls. The old one ends with its last call.
+    async fn renew(&self, configure: Bytes) -> Result<(), Problem> {
+        let package = self.package.clone();
+        let (fresh, _) = runtime::spawn(async move { package.take().await }).await?;
+        let configured =
+            checking(self.send_to(fresh.process.clone(), Method::Configure, configure));
+        if let Some(error) = configured.await.into_iter().find(Problem::is_error) {
+            return Err(error);
+        }
+        *self.instance.lock() = fresh;
+        Ok(())
     }
 
     async fn call<R: Message + Default>(
@@ -62,8 +85,21 @@ impl Client {
     }
 
     async fn send<R: Message + Default>(&self, method: Method, frame: Bytes) -> Result<R, Problem> {
+        if let Some(configure) = self.renewal.count_call()
+            && let Err(problem) = self.renew(configure).await
+        {
+            tracing::warn!("{} keeps its process: {}", self.package.addr, problem.detail);
+        }
+        self.send_to(self.process(), method, frame).await
+    }
+
+    async fn send_to<R: Message + Default>(
+        &self,
+        process: Arc<Process>,
+        method: Method,
+        frame: Bytes,
+    ) -> Result<R, Problem> {
         tracing::trace!("calling {} of {}", method.name(), self.package.addr);
-        let process = self.instance.process.clone();
         let response = runtime::spawn(async move { process.call(method, frame).await });
         decode_response(method, response.await.map_err(|error| self.no_answer(method, &error))?)
     }
@@ -76,7 +112,7 @@ impl Client {
         mut take: impl FnMut(R) -> ControlFlow<()>,
     ) -> Result<(), Problem> {
         tracing::trace!("calling {} of {}", method.name(), self.package.addr);
-        let (process, frame) = (self.instance.process.clone(), wire::frame::encode(&request));
+        let (process, frame) = (self.process(), wire::frame::encode(&request));
         let (sender, mut responses) = tokio::sync::mpsc::unbounded_channel();
         let ended = runtime::spawn(async move {
             let call = process.each(method, frame, |response| _ = sender.send(response));
@@ -143,7 +179,7 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         if !*self.is_spent.get_mut() {
-            self.package.give_back(self.instance.clone());
+            self.package.give_back(self.instance.get_mut().clone());
         }
     }
 }

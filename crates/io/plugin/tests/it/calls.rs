@@ -12,7 +12,7 @@ use orogen_value::{Path, Value};
 use crate::fixture::*;
 use crate::{in_each_flavor, trial};
 
-const OBJECT: &str = "test_object";
+pub const OBJECT: &str = "test_object";
 
 pub fn trials() -> Vec<Trial> {
     let flavored = [

@@ -9,6 +9,7 @@ use libtest_mimic::Trial;
 use orogen_provider::ProviderFactory;
 use orogen_test_provider::Flavor;
 
+use crate::calls::OBJECT;
 use crate::fixture::*;
 use crate::{in_each_flavor, trial};
 
@@ -19,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
         trial(providers_die_with_a_killed_engine),
         trial(a_provider_that_never_announces_itself_is_ended),
         trial(the_socket_folder_is_private_and_short),
+        trial(only_a_provider_that_holds_nothing_is_renewed),
         trial(logs_are_off_unless_asked_for),
         trial(a_provider_on_tcp_must_authenticate),
         trial(a_running_provider_can_be_attached_to),
@@ -60,6 +62,22 @@ fn providers_end_with_their_factory(flavor: Flavor) {
     drop(session.plugins);
     assert!(!fixture.logged("started").iter().any(|pid| is_running(pid)));
     assert_eq!(fixture.logged("Shutdown"), fixture.logged("ConfigureProvider"));
+}
+
+fn only_a_provider_that_holds_nothing_is_renewed() {
+    for (name, processes) in [("null", 3), ("test", 1)] {
+        let fixture = Fixture::new(Flavor::Protocol6);
+        let config = format!(r#"{{"folder": {:?}}}"#, fixture.folder.path());
+        let session = Session::new(plugins(name, &fixture.executable, None), name, &config);
+        let absent = session.absent(OBJECT);
+        for _ in 0..2100 {
+            ok(session.plan(OBJECT, &absent, r#"{"name": "a"}"#));
+        }
+        let configured = fixture.logged("ConfigureProvider");
+        assert_eq!((configured.len(), &configured), (processes, &fixture.logged("started")));
+        assert_eq!(fixture.logged("PlanResourceChange").last(), configured.last());
+        eventually(|| configured.iter().filter(|pid| is_running(pid)).count() == 1);
+    }
 }
 
 fn providers_die_with_a_killed_engine() {
