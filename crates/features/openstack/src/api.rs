@@ -11,7 +11,7 @@ use orogen_heat::{Error, Outcome};
 use orogen_http::{Environment, RetryPolicy, is_transient, redact, retry_after, root_cause};
 use parking_lot::Mutex;
 use reqwest::blocking::{Client, RequestBuilder};
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
 
@@ -24,8 +24,8 @@ use crate::settings::Settings;
 pub const READ_TIMEOUT: Duration = Duration::from_secs(180);
 const RETRIES: RetryPolicy = RetryPolicy::new(4);
 /// The keys of a request whose values an error may quote, and must not.
-const SECRET_KEYS: [&str; 6] =
-    ["adminPass", "contents", "password", "secret", "token", "user_data"];
+const SECRET_KEYS: [&str; 8] =
+    ["adminPass", "contents", "pass_phrase", "password", "payload", "secret", "token", "user_data"];
 
 /// A client of one cloud, which logs in and renews its token as needed.
 pub struct Api {
@@ -76,10 +76,32 @@ impl From<String> for Failure {
 pub type Answer<T = Value> = Result<T, Failure>;
 
 /// Turns the answer that there is no such thing into `None`.
-pub fn found(answer: Answer) -> Answer<Option<Value>> {
+pub fn found<T>(answer: Answer<T>) -> Answer<Option<T>> {
     match answer {
         Err(Failure { status: Some(404), .. }) => Ok(None),
         answer => answer.map(Some),
+    }
+}
+
+/// The answer to a request that has succeeded, as it came.
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
+    }
+
+    /// Reads the body of an answer from `url`. An empty one is null.
+    fn json(&self, url: &Url) -> Answer {
+        if self.body.is_empty() || self.status == 202 && !self.body.starts_with(b"{") {
+            return Ok(Value::Null);
+        }
+        let garbled = |_| Failure::in_doubt(format!("{} did not answer in JSON", place_of(url)));
+        serde_json::from_slice(&self.body).map_err(garbled)
     }
 }
 
@@ -90,6 +112,7 @@ pub struct Call<'a> {
     service: Service,
     segments: Vec<String>,
     query: Vec<(String, String)>,
+    headers: Vec<(String, String)>,
     microversion: Option<&'static str>,
 }
 
@@ -103,8 +126,9 @@ impl Api {
     /// Starts a request. `path` is fixed text: names and ids are added with [`Call::at`], which
     /// escapes them.
     pub fn call(&self, service: Service, path: &str) -> Call<'_> {
-        let segments = path.split('/').map(str::to_owned).collect();
-        Call { api: self, service, segments, query: Vec::new(), microversion: None }
+        let segments = path.split_terminator('/').map(str::to_owned).collect();
+        let (query, headers) = Default::default();
+        Call { api: self, service, segments, query, headers, microversion: None }
     }
 
     pub fn endpoint(&self, service: Service) -> Outcome<Endpoint> {
@@ -124,7 +148,7 @@ impl Api {
         let token = self.token()?;
         let request = || self.client.get(url.clone()).header("X-Auth-Token", &token.secret);
         let listed = match exchange(&url, None, true, &request) {
-            Ok((_, listed)) => listed,
+            Ok(reply) => reply.json(&url)?,
             // A proxy that leads straight to one version need not serve its root.
             Err(Failure { status: Some(403 | 404), .. }) => Value::Null,
             Err(failure) => return Err(failure.into()),
@@ -159,13 +183,13 @@ impl Api {
             }),
         };
         let place = redact(url.as_str());
-        let (headers, body) = answer.map_err(|failure| match failure.status {
+        let reply = answer.map_err(|failure| match failure.status {
             Some(401) => format!(
                 "{place} refused the login. Check the credentials, their domains and the project"
             ),
             _ => format!("Cannot log in. {}", failure.message),
         })?;
-        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let (body, header) = (reply.json(&url)?, |name| reply.header(name));
         let secret =
             header("x-subject-token").ok_or_else(|| format!("{place} is not Keystone v3"))?;
         let clock = header("date")
@@ -187,6 +211,11 @@ impl Call<'_> {
         self
     }
 
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
     /// Sets the microversion. Each request asks for the oldest that has what it needs, so that old
     /// clouds work.
     pub fn since(self, microversion: impl Into<Option<&'static str>>) -> Self {
@@ -205,6 +234,19 @@ impl Call<'_> {
         self.send(Method::PUT, Some(&body))
     }
 
+    pub fn patch(&self, body: Value) -> Answer {
+        self.send(Method::PATCH, Some(&body))
+    }
+
+    /// Sends a request whose body and answer need not be JSON, as with Swift.
+    pub fn raw(&self, method: Method, body: &[u8]) -> Answer<Reply> {
+        let has_body = matches!(method, Method::PUT | Method::POST);
+        self.authorized(method, None, &|request| match has_body {
+            true => request.header("Content-Length", body.len()).body(body.to_vec()),
+            false => request,
+        })
+    }
+
     pub fn delete(&self) -> Answer {
         self.send(Method::DELETE, None)
     }
@@ -214,14 +256,15 @@ impl Call<'_> {
         let (mut all, mut seen) = (Vec::new(), Vec::new());
         loop {
             let page = self.get()?;
-            let listed = page[key]
-                .as_array()
+            // Aodh puts no key around a list.
+            let listed = (page.as_array().or(page[key].as_array()))
                 .ok_or_else(|| format!("The {:?} service sent no list of {key}", self.service))?;
             all.extend_from_slice(listed);
             let link =
                 items(&page[format!("{key}_links")]).iter().find(|link| link["rel"] == "next");
             // Only the query is taken, so the token stays with the host of the catalog.
-            let next = text(link.map_or(&page["next"], |link| &link["href"])).split_once('?');
+            let next = link.map(|it| &it["href"]).or(page.get("next"));
+            let next = text(next.unwrap_or(&page["links"]["next"])).split_once('?');
             let Some((_, query)) = next.filter(|_| !listed.is_empty()) else {
                 return Ok(all);
             };
@@ -234,7 +277,7 @@ impl Call<'_> {
         }
     }
 
-    fn url(&self) -> Outcome<Url> {
+    pub fn url(&self) -> Outcome<Url> {
         // These would name the collection, or what is above it.
         if self.segments.iter().any(|it| matches!(it.as_str(), "" | "." | "..")) {
             return Err("An id is empty, or is only dots".into());
@@ -250,10 +293,22 @@ impl Call<'_> {
     }
 
     fn send(&self, method: Method, body: Option<&Value>) -> Answer {
+        self.authorized(method, body, &|request| request)?.json(&self.url()?)
+    }
+
+    /// Sends the request with a token, and once more with a new one if that is refused.
+    fn authorized(
+        &self,
+        method: Method,
+        body: Option<&Value>,
+        complete: &dyn Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Answer<Reply> {
         let url = self.url()?;
         let request = |token: &Token| {
             let request = self.api.client.request(method.clone(), url.clone());
-            let request = request.header("X-Auth-Token", &token.secret);
+            let request = complete(request).header("X-Auth-Token", &token.secret);
+            let request =
+                self.headers.iter().fold(request, |it, (name, value)| it.header(name, value));
             match (self.microversion, self.service) {
                 (None, _) => request,
                 (Some(it), Service::Compute) => request.header("X-OpenStack-Nova-API-Version", it),
@@ -263,13 +318,12 @@ impl Call<'_> {
         let attempt =
             |token: &Token| exchange(&url, body, method != Method::POST, &|| request(token));
         let token = self.api.token()?;
-        let answer = match attempt(&token) {
+        match attempt(&token) {
             Err(Failure { status: Some(401), .. }) => {
                 attempt(&*self.api.token_other_than(Some(&token))?)
             }
             answer => answer,
-        };
-        answer.map(|(_, body)| body)
+        }
     }
 }
 
@@ -278,17 +332,22 @@ fn parse_url(address: &str) -> Outcome<Url> {
     url.ok_or_else(|| format!("{} is not an http or https address", redact(address)).into())
 }
 
+/// Names a service in messages.
+fn place_of(url: &Url) -> String {
+    redact(url.as_str().split('?').next().unwrap_or_default()).to_string()
+}
+
 /// Tries again after a passing fault, but never where a second try could make a second object.
 fn exchange(
     url: &Url,
     body: Option<&Value>,
     is_repeatable: bool,
     request: &dyn Fn() -> RequestBuilder,
-) -> Answer<(HeaderMap, Value)> {
-    let place = redact(url.as_str().split('?').next().unwrap_or_default());
+) -> Answer<Reply> {
+    let place = place_of(url);
     let mut backoff = RETRIES.start();
     loop {
-        let mut request = request().header("Accept", "application/json");
+        let mut request = request();
         if let Some(body) = body {
             request = request.header("Content-Type", "application/json").body(body.to_string());
         }
@@ -303,20 +362,20 @@ fn exchange(
 }
 
 /// `place` names the service in messages, which never quote the secrets in `body`.
-fn send_once(
-    request: RequestBuilder,
-    place: &str,
-    body: Option<&Value>,
-) -> Answer<(HeaderMap, Value)> {
-    let answer = request.send().and_then(|it| Ok((it.status(), it.headers().clone(), it.bytes()?)));
+fn send_once(request: RequestBuilder, place: &str, body: Option<&Value>) -> Answer<Reply> {
+    let (client, request) = request.build_split();
+    let answer = request.and_then(|mut request| {
+        request
+            .headers_mut()
+            .entry("Accept")
+            .or_insert(HeaderValue::from_static("application/json"));
+        let answer = client.execute(request)?;
+        Ok((answer.status(), answer.headers().clone(), answer.bytes()?))
+    });
     let (status, headers, bytes) = answer.map_err(|error| unanswered(place, &error))?;
     // Cinder lists its versions with the status 300.
     if status.is_success() || status == 300 && lists_versions(&bytes) {
-        if bytes.is_empty() || status == 202 && !bytes.starts_with(b"{") {
-            return Ok((headers, Value::Null));
-        }
-        let garbled = |_| Failure::in_doubt(format!("{place} did not answer in JSON"));
-        return Ok((headers, serde_json::from_slice(&bytes).map_err(garbled)?));
+        return Ok(Reply { status: status.as_u16(), headers, body: bytes.into() });
     }
     let is_turned_away = matches!(status.as_u16(), 429 | 503);
     Err(Failure {
@@ -358,7 +417,10 @@ fn reason(answer: &[u8], sent: Option<&Value>) -> String {
     let json: Value = serde_json::from_slice(answer).unwrap_or_default();
     let mut parts =
         std::iter::once(&json).chain(json.as_object().into_iter().flat_map(|it| it.values()));
-    let message = parts.find_map(|part| part["message"].as_str());
+    let keys = ["message", "faultstring", "description"];
+    let message = parts.find_map(|part| keys.iter().find_map(|key| part[key].as_str()));
+    // Designate gives its reason for refusing a field apart from its message.
+    let message = json["errors"]["errors"][0]["message"].as_str().or(message);
     let message = message.map_or(String::from_utf8_lossy(answer), Into::into);
     // One secret may be a part of another, so the longest goes first.
     let secrets = secrets(sent.unwrap_or(&Value::Null), false)

@@ -1,15 +1,14 @@
-//! What all kinds of objects share: look-up by name, a create that survives a lost answer, and waiting.
+//! What all kinds of objects share: lists, a create that survives a lost answer, and waiting.
 
 use std::time::Duration;
 
-use itertools::Itertools;
 use jiff::tz::TimeZone;
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
 use crate::api::{Answer, Api, Call, Failure, READ_TIMEOUT, found};
-use crate::identity::Service::{self, Compute, Image, Network, Volume};
-use crate::json::{fields, items, text};
+use crate::identity::Service::{self, *};
+use crate::json::{field, fields, has_field, items, text};
 
 /// The note of a create that has been sent and not answered.
 const SENT: &str = "sent";
@@ -20,21 +19,35 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// One kind of object in a service's API, such as Nova's servers, with the requests that all kinds
 /// share.
 #[derive(Clone, Copy)]
-pub struct Collection {
+pub struct Collection<'a> {
     pub service: Service,
+    /// Where the objects belong to another, `{}` stands for its id.
     path: &'static str,
-    /// The key around one object. That around a list has an `s` more.
+    parent: &'a str,
+    /// The key around one object. That around a list is its plural.
     one: &'static str,
+    id_field: &'static str,
+    /// Whether an object says when it was made.
+    is_dated: bool,
     pub microversion: Option<&'static str>,
 }
 
-const fn of(service: Service, path: &'static str, one: &'static str) -> Collection {
-    Collection { service, path, one, microversion: None }
+/// Declares a collection whose objects have an `id` and say when they were made.
+pub const fn of(service: Service, path: &'static str, one: &'static str) -> Collection<'static> {
+    Collection {
+        service,
+        path,
+        parent: "",
+        one,
+        id_field: "id",
+        is_dated: true,
+        microversion: None,
+    }
 }
 
-pub const FLAVORS: Collection = of(Compute, "flavors", "flavor");
-pub const KEY_PAIRS: Collection = of(Compute, "os-keypairs", "keypair");
-pub const SERVER_GROUPS: Collection = of(Compute, "os-server-groups", "server_group");
+pub const FLAVORS: Collection = of(Compute, "flavors", "flavor").undated();
+pub const KEY_PAIRS: Collection = of(Compute, "os-keypairs", "keypair").known_by("name");
+pub const SERVER_GROUPS: Collection = of(Compute, "os-server-groups", "server_group").undated();
 /// This microversion has tags, and still gives a flavor's id.
 pub const SERVERS: Collection = of(Compute, "servers", "server").since("2.26");
 pub const FLOATING_IPS: Collection = of(Network, "floatingips", "floatingip");
@@ -44,35 +57,28 @@ pub const ROUTERS: Collection = of(Network, "routers", "router");
 pub const RULES: Collection = of(Network, "security-group-rules", "security_group_rule");
 pub const SECURITY_GROUPS: Collection = of(Network, "security-groups", "security_group");
 pub const SUBNETS: Collection = of(Network, "subnets", "subnet");
+pub const ADDRESS_SCOPES: Collection = of(Network, "address-scopes", "address_scope").undated();
+pub const QOS_POLICIES: Collection = of(Network, "qos/policies", "policy");
+pub const SEGMENTS: Collection = of(Network, "segments", "segment").undated();
+pub const SUBNET_POOLS: Collection = of(Network, "subnetpools", "subnetpool");
 pub const BACKUPS: Collection = of(Volume, "backups", "backup");
 pub const VOLUMES: Collection = of(Volume, "volumes", "volume");
+pub const VOLUME_TYPES: Collection = of(Volume, "types", "volume_type").undated();
 
-/// The collections, by Heat's names for them as custom constraints.
-const CONSTRAINTS: [(&str, Collection); 18] = [
-    ("cinder.backup", BACKUPS),
-    ("cinder.snapshot", of(Volume, "snapshots", "snapshot")),
-    ("cinder.volume", VOLUMES),
-    ("cinder.vtype", of(Volume, "types", "volume_type")),
-    ("glance.image", of(Image, "images", "image")),
-    ("neutron.floatingip", FLOATING_IPS),
-    ("neutron.network", NETWORKS),
-    ("neutron.port", PORTS),
-    ("neutron.qos_policy", of(Network, "qos/policies", "policy")),
-    ("neutron.router", ROUTERS),
-    ("neutron.security_group", SECURITY_GROUPS),
-    ("neutron.segment", of(Network, "segments", "segment")),
-    ("neutron.subnet", SUBNETS),
-    ("neutron.subnetpool", of(Network, "subnetpools", "subnetpool")),
-    ("nova.flavor", FLAVORS),
-    ("nova.keypair", KEY_PAIRS),
-    ("nova.network", NETWORKS),
-    ("nova.server", SERVERS),
-];
+impl Collection<'_> {
+    /// Names the field that holds an object's id.
+    pub const fn known_by(self, id_field: &'static str) -> Self {
+        Self { id_field, ..self }
+    }
 
-impl Collection {
-    /// Finds the collection that a custom constraint, such as `nova.flavor`, looks in.
-    pub fn of_constraint(name: &str) -> Option<Self> {
-        CONSTRAINTS.iter().find(|(constraint, _)| *constraint == name).map(|(_, found)| *found)
+    /// Says that an object does not tell when it was made.
+    pub const fn undated(self) -> Self {
+        Self { is_dated: false, ..self }
+    }
+
+    /// Narrows it to the objects that belong to `parent`, such as the members of one pool.
+    pub fn within(self, parent: &str) -> Collection<'_> {
+        Collection { parent, ..self }
     }
 
     pub const fn since(self, microversion: &'static str) -> Self {
@@ -80,27 +86,41 @@ impl Collection {
     }
 
     /// Whether both are of the same objects, in whatever microversion.
-    fn is(self, other: Self) -> bool {
-        self.path == other.path
+    pub fn is(self, other: Collection<'_>) -> bool {
+        (self.service, self.path) == (other.service, other.path)
     }
 
-    fn noun(self) -> String {
+    pub fn noun(self) -> String {
         self.one.replace('_', " ")
     }
 
     fn all(self, api: &Api) -> Call<'_> {
-        api.call(self.service, self.path).since(self.microversion)
+        let call = match self.path.split_once("/{}/") {
+            Some((above, below)) => api.call(self.service, above).at(self.parent).at(below),
+            None => api.call(self.service, self.path),
+        };
+        call.since(self.microversion)
     }
 
     pub fn at<'a>(self, api: &'a Api, id: &str) -> Call<'a> {
-        self.all(api).at(id)
+        // Barbican's ids are addresses. Only the end is used, so the token stays with the catalog's host.
+        let end = id.rsplit('/').next().filter(|_| self.service == KeyManager);
+        self.all(api).at(end.unwrap_or(id))
     }
 
-    /// Glance alone puts no key around an object.
+    /// Whether the service puts a key around an object.
+    fn is_wrapped(self) -> bool {
+        !matches!(self.service, Alarming | Dns | Image | KeyManager)
+    }
+
+    fn wrap(self, body: Value) -> Value {
+        if self.is_wrapped() { json!({self.one: body}) } else { body }
+    }
+
     fn unwrap(self, mut answer: Value) -> Answer {
-        let object = match self.service {
-            Image => Some(answer),
-            _ => answer.get_mut(self.one).map(Value::take),
+        let object = match self.is_wrapped() {
+            false => Some(answer),
+            true => answer.get_mut(self.one).map(Value::take),
         };
         let missing = || Failure::in_doubt(format!("The cloud's answer has no {}", self.noun()));
         object.filter(Value::is_object).ok_or_else(missing)
@@ -123,54 +143,34 @@ impl Collection {
         Ok(object)
     }
 
-    /// Lists the objects whose fields equal the strings in `filter`.
+    /// Lists the objects whose fields equal those of `filter`.
     pub fn list(self, api: &Api, filter: &Value) -> Outcome<Vec<Value>> {
         let filter = fields(filter);
         let has_detail = matches!(self.one, "server" | "volume");
         let all = if has_detail { self.all(api).at("detail") } else { self.all(api) };
-        // Nova takes a name for a regular expression, where it takes one at all.
-        let sent = filter.iter().filter(|_| self.service != Compute && self.one != "volume_type");
-        let call = sent.fold(all, |call, (name, value)| call.filter(name, text(value)));
-        let plural = if self.one == "policy" { "policies" } else { &format!("{}s", self.one) };
-        let mut listed = call.list(plural)?;
-        listed.retain(|object| filter.iter().all(|(name, value)| object[name] == *value));
+        let strings = filter.iter().filter_map(|(name, value)| Some((&**name, value.as_str()?)));
+        let mut call = strings.fold(all, |call, (name, value)| match (self.service, name) {
+            (Alarming, "name") => call.filter("q.field", name).filter("q.value", value),
+            // Nova takes a name for a regular expression, where it takes one at all.
+            (Compute, _) => call,
+            _ if self.is(VOLUME_TYPES) => call,
+            (Network, _) | (Identity, "domain_id") | (_, "name") => call.filter(name, value),
+            _ => call,
+        });
+        // Otherwise an administrator is shown only the public ones.
+        if self.is(FLAVORS) || self.is(VOLUME_TYPES) {
+            call = call.filter("is_public", "None");
+        }
+        let stem = self.one.strip_suffix('y');
+        let mut listed =
+            call.list(&stem.map_or(format!("{}s", self.one), |it| format!("{it}ies")))?;
+        listed.retain(|object| filter.iter().all(|(name, value)| has_field(object, name, value)));
         Ok(listed)
-    }
-
-    /// Returns the id of the one object with this id or name.
-    pub fn find(self, api: &Api, name: &str) -> Outcome<String> {
-        let noun = self.noun();
-        let none = || format!("There is no {noun} with the name or id {name:?}").into();
-        if self.is(KEY_PAIRS) {
-            return self.get(api, name)?.map(|_| name.to_owned()).ok_or_else(none);
-        }
-        let may_be_id = name.len() >= 32 && name.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-        if (may_be_id || self.is(FLAVORS))
-            && self.get(api, name)?.is_some_and(|it| it["id"] == name)
-        {
-            return Ok(name.to_owned());
-        }
-        let key = if self.is(FLOATING_IPS) { "floating_ip_address" } else { "name" };
-        let mut named = self.list(api, &json!({key: name}))?;
-        // An administrator sees every project's group called "default".
-        if self.is(SECURITY_GROUPS) && named.len() > 1 {
-            let token = api.token()?;
-            named.retain(|group| group["tenant_id"] == token.project_id);
-        }
-        let ids = named.iter().map(|it| text(&it["id"])).join(", ");
-        match named.len() {
-            0 => Err(none()),
-            1 => Ok(ids),
-            _ => Err(format!(
-                "More than one {noun} is called {name:?}. Give one of these ids: {ids}"
-            )
-            .into()),
-        }
     }
 
     /// Makes an object that is not the job's own.
     pub fn add(self, api: &Api, body: Value) -> Answer {
-        self.unwrap(self.all(api).post(json!({self.one: body}))?)
+        self.unwrap(self.all(api).post(self.wrap(body))?)
     }
 
     /// Makes the job's object. `marks` are the fields of `body` by which it can be found again.
@@ -181,7 +181,7 @@ impl Collection {
         body: Value,
         marks: &[&str],
     ) -> Outcome<Value> {
-        self.create_with(api, job, json!({self.one: body}), marks)
+        self.create_with(api, job, self.wrap(body), marks)
     }
 
     /// Makes the job's object, as [`create`](Self::create) does, from a request that has more than
@@ -193,27 +193,42 @@ impl Collection {
         request: Value,
         marks: &[&str],
     ) -> Outcome<Value> {
-        let body = &request[self.one];
-        let filter: Value =
-            marks.iter().filter_map(|name| Some((*name, body[name].as_str()?))).collect();
-        // A server group does not say when it was made.
-        let earlier = if self.is(SERVER_GROUPS) { self.list(api, &filter)? } else { Vec::new() };
+        let body = if self.is_wrapped() { &request[self.one] } else { &request };
+        let marks = marks.iter().map(|name| (*name, field(body, name).clone()));
+        let filter: Value = marks.filter(|(_, value)| !value.is_null()).collect();
+        let earlier = if self.is_dated { Vec::new() } else { self.list(api, &filter)? };
         let earlier: Vec<_> = earlier.iter().map(|it| &it["id"]).collect();
-        let note = json!({"filter": filter, "time": api.token()?.now(), "earlier": earlier});
-        job.notes.insert(SENT.into(), note);
-        let send = |()| self.unwrap(self.all(api).post(request)?);
-        let answer = job.checkpoint().map_err(Failure::from).and_then(send);
-        if !answer.as_ref().is_err_and(|failure| failure.is_in_doubt) {
-            job.notes.remove(SENT);
-        }
-        let object = answer?;
+        let owner = body.get("tenant_id").or(body.get("project_id"));
+        let mut pauses = pauses();
+        let object = loop {
+            let time = api.token()?.now();
+            let note = json!({"filter": filter, "time": time, "earlier": earlier, "owner": owner});
+            job.notes.insert(SENT.into(), note);
+            let send = |()| self.unwrap(self.all(api).post(request.clone())?);
+            let answer = job.checkpoint().map_err(Failure::from).and_then(send);
+            if !answer.as_ref().is_err_and(|failure| failure.is_in_doubt) {
+                job.notes.remove(SENT);
+            }
+            match answer {
+                Err(failure) if self.is_busy(api, &failure)? => {
+                    job.checkpoint()?;
+                    job.pause(pauses.next().unwrap_or(LONGEST_PAUSE))?
+                }
+                answer => break answer?,
+            }
+        };
         job.id = self.id_of(&object);
         job.checkpoint()?;
         Ok(object)
     }
 
-    fn id_of(self, object: &Value) -> String {
-        text(&object[if self.is(KEY_PAIRS) { "name" } else { "id" }]).to_owned()
+    pub fn id_of(self, object: &Value) -> String {
+        text(&object[self.id_field]).to_owned()
+    }
+
+    /// Whether a request was turned away only because another change is under way.
+    fn is_busy(self, api: &Api, failure: &Failure) -> Outcome<bool> {
+        Ok(self.service == LoadBalancer && crate::octavia::is_busy(api, failure)?)
     }
 
     /// Looks for the object of a create that was never answered: it has the marks, and is of that time.
@@ -225,19 +240,17 @@ impl Collection {
             true => self.get(api, text(&sent["filter"]["name"]))?.into_iter().collect(),
             false => self.list(api, &sent["filter"])?,
         };
-        let (time, project) =
-            (sent["time"].as_i64().unwrap_or_default(), api.token()?.project_id.clone());
+        let (time, token) = (sent["time"].as_i64().unwrap_or_default(), api.token()?);
+        let project = sent["owner"].as_str().unwrap_or(&token.project_id);
         let is_ours = |object: &&Value| {
             let stamp =
-                object["created_at"].as_str().or(object["created"].as_str()).unwrap_or_default();
-            let made =
-                stamp.trim_end_matches('Z').parse().and_then(|it| TimeZone::UTC.to_timestamp(it));
-            let is_of_that_time = match made {
-                Ok(made) => (-SKEW..=READ_TIMEOUT.as_secs() as i64)
-                    .contains(&made.as_second().saturating_sub(time)),
-                Err(_) => {
-                    self.is(SERVER_GROUPS) && !items(&sent["earlier"]).contains(&object["id"])
-                }
+                ["created_at", "created", "timestamp"].iter().find_map(|it| object[it].as_str());
+            let made = stamp.unwrap_or_default().trim_end_matches('Z').parse();
+            let made = made.and_then(|it| TimeZone::UTC.to_timestamp(it));
+            let window = -SKEW..=READ_TIMEOUT.as_secs() as i64;
+            let is_of_that_time = match self.is_dated {
+                true => made.is_ok_and(|it| window.contains(&it.as_second().saturating_sub(time))),
+                false => !items(&sent["earlier"]).contains(&object["id"]),
             };
             is_of_that_time && object["tenant_id"].as_str().is_none_or(|owner| owner == project)
         };
@@ -250,22 +263,43 @@ impl Collection {
         Ok(())
     }
 
+    /// Changes the fields that `body` has.
     pub fn update(self, api: &Api, id: &str, body: Value) -> Outcome<Value> {
-        Ok(self.unwrap(self.at(api, id).put(json!({self.one: body}))?)?)
+        Ok(self.send_changes(api, id, body)?)
+    }
+
+    /// Changes fields of the job's object, once the service is free to.
+    pub fn update_own(self, api: &Api, job: &Job<'_>, body: Value) -> Outcome<Value> {
+        poll(job, || match self.send_changes(api, &job.id, body.clone()) {
+            Err(failure) if self.is_busy(api, &failure)? => Ok(None),
+            answer => Ok(Some(answer?)),
+        })
+    }
+
+    fn send_changes(self, api: &Api, id: &str, body: Value) -> Answer {
+        let call = self.at(api, id);
+        self.unwrap(match (self.service, self.one) {
+            (Identity, _) | (Dns, "zone") => call.patch(self.wrap(body))?,
+            // Aodh resets each field that a request leaves out.
+            (Alarming, _) => {
+                let whole = fields(&call.get()?).into_iter().chain(fields(&body)).collect();
+                call.put(crate::json::present(whole))?
+            }
+            _ => call.put(self.wrap(body))?,
+        })
     }
 
     /// Deletes an object, and succeeds if it is gone already. What uses it may be on its way out,
     /// so a conflict is tried again.
     pub fn remove(self, api: &Api, job: &Job<'_>, id: &str) -> Outcome<()> {
-        let mut pauses = [250, 500, 1000, 2000, 4000].into_iter().map(Duration::from_millis);
-        loop {
-            match found(self.at(api, id).delete()) {
-                Err(Failure { status: Some(409), .. }) if let Some(pause) = pauses.next() => {
-                    job.pause(pause)?
-                }
-                answer => return Ok(answer.map(drop)?),
+        let mut tries = [250, 500, 1000, 2000, 4000].into_iter().map(Duration::from_millis);
+        poll(job, || match found(self.at(api, id).delete()) {
+            Err(failure) if self.is_busy(api, &failure)? => Ok(None),
+            Err(Failure { status: Some(409), .. }) if let Some(pause) = tries.next() => {
+                job.pause(pause).map(|()| None)
             }
-        }
+            answer => Ok(answer.map(|_| Some(()))?),
+        })
     }
 
     /// Reads an object until `is_done` says so, or fails.
@@ -283,21 +317,25 @@ impl Collection {
     }
 }
 
-/// Calls `look` until it gives a value: often at first, since most changes are quick, and then ever
-/// less often.
+/// The pauses of a wait that are below the longest. They are short at first, since most changes are quick.
+fn pauses() -> impl Iterator<Item = Duration> {
+    let longer = |pause: &Duration| Some(*pause * 3 / 2).filter(|it| *it < LONGEST_PAUSE);
+    std::iter::successors(Some(Duration::from_millis(100)), longer)
+}
+
+/// Calls `look` until it gives a value, ever less often.
 pub fn poll<T>(job: &Job<'_>, mut look: impl FnMut() -> Outcome<Option<T>>) -> Outcome<T> {
-    let mut pause = Duration::from_millis(100);
+    let mut pauses = pauses();
     loop {
         if let Some(result) = look()? {
             return Ok(result);
         }
-        job.pause(pause)?;
-        pause = (pause * 3 / 2).min(LONGEST_PAUSE);
+        job.pause(pauses.next().unwrap_or(LONGEST_PAUSE))?;
     }
 }
 
 /// Makes a link between two objects. It has no id of its own, so `id` is known beforehand.
-pub fn link(job: &mut Job<'_>, id: &str, request: impl FnOnce() -> Answer) -> Outcome<Value> {
+pub fn link<T>(job: &mut Job<'_>, id: &str, request: impl FnOnce() -> Answer<T>) -> Outcome<T> {
     id.clone_into(&mut job.id);
     let answer = job.checkpoint().map_err(Failure::from).and_then(|()| request());
     if answer.as_ref().is_err_and(|failure| !failure.is_in_doubt) {

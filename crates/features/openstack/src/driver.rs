@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::api::Api;
 use crate::collection::Collection;
-use crate::json::{satisfies, text};
+use crate::identity::Service;
+use crate::json::{items, satisfies, text};
 
 /// The note of the project and region that an object is in.
 const HOME: &str = "home";
@@ -14,24 +15,60 @@ const HOME: &str = "home";
 /// The function that carries out one action of a type.
 pub type Step = fn(&Api, &mut Job<'_>) -> Outcome<()>;
 
-/// A resource type, with the functions that create, read, update and delete its objects.
+/// A resource type with its actions. Most are a [`Rest`](crate::rest::Rest), and the others a [`Driver`].
+pub trait CloudType: Sync {
+    fn kind(&self) -> &ResourceType;
+
+    /// The service that holds its objects.
+    fn service(&self) -> Service;
+
+    /// Looks for the object of a create that was never answered.
+    fn recover(&self, api: &Api, job: &mut Job<'_>) -> Outcome<()>;
+
+    /// Carries out an action. A delete has no id if the create got no further than helper objects.
+    fn act(&self, api: &Api, action: Action, job: &mut Job<'_>) -> Outcome<()>;
+}
+
+/// A resource type that has a function of its own for each action.
 pub struct Driver {
     pub kind: ResourceType,
     /// Where its objects are listed. For a link, those at one of its ends.
-    pub collection: Collection,
+    pub collection: Collection<'static>,
     pub create: Step,
     pub read: Step,
     /// The update. A type that has no updatable property gives its `read`.
     pub update: Step,
-    /// The delete. Its job has no id if the create got no further than helper objects.
     pub delete: Step,
 }
 
-impl Driver {
+impl CloudType for Driver {
+    fn kind(&self) -> &ResourceType {
+        &self.kind
+    }
+
+    fn service(&self) -> Service {
+        self.collection.service
+    }
+
+    fn recover(&self, api: &Api, job: &mut Job<'_>) -> Outcome<()> {
+        self.collection.recover(api, job)
+    }
+
+    fn act(&self, api: &Api, action: Action, job: &mut Job<'_>) -> Outcome<()> {
+        match action {
+            Action::Create => (self.create)(api, job),
+            Action::Read => (self.read)(api, job),
+            Action::Update => (self.update)(api, job),
+            Action::Delete => (self.delete)(api, job),
+        }
+    }
+}
+
+impl dyn CloudType {
     /// Carries out an action, after checking that the credentials are for the object's project and
     /// region.
     pub fn perform(&self, api: &Api, action: Action, job: &mut Job<'_>) -> Outcome<()> {
-        let (token, endpoint) = (api.token()?, api.endpoint(self.collection.service)?);
+        let (token, endpoint) = (api.token()?, api.endpoint(self.service())?);
         let home = format!("project {} of region {:?}", token.project_id, endpoint.region);
         // Elsewhere every object would seem to be gone, and the stack would forget them all.
         let noted = job.notes.entry(HOME).or_insert_with(|| home.as_str().into());
@@ -41,14 +78,11 @@ impl Driver {
             return Err(why.into());
         }
         if action != Action::Create && job.id.is_empty() {
-            self.collection.recover(api, job)?;
+            self.recover(api, job)?;
         }
         let outcome = match action {
-            Action::Create => (self.create)(api, job),
             Action::Read if job.id.is_empty() => Ok(()),
-            Action::Read => (self.read)(api, job),
-            Action::Update => (self.update)(api, job),
-            Action::Delete => (self.delete)(api, job),
+            _ => self.act(api, action, job),
         };
         if action == Action::Create && job.id.is_empty() && job.notes.len() == 1 {
             job.notes.clear();
@@ -90,9 +124,20 @@ pub fn observe(job: &mut Job<'_>, property: &str, actual: &Value) {
     }
 }
 
+/// Returns the items that a list property has gained, and those that it has lost.
+pub fn list_changes(job: &Job<'_>, property: &str) -> [Vec<Value>; 2] {
+    let (old, new) = (items(&job.previous[property]), items(&job.properties[property]));
+    [(new, old), (old, new)]
+        .map(|(these, those)| these.iter().filter(|it| !those.contains(it)).cloned().collect())
+}
+
 /// Whether a property has a value, or will have one.
 pub fn is_given(value: &Data) -> bool {
     value.is_later() || value.is_truthy()
+}
+
+fn is_certain(value: &Data) -> bool {
+    value.is_id() || !value.is_later() && value.is_truthy()
 }
 
 pub fn any_given(properties: &Data, names: &[&str]) -> bool {
@@ -101,7 +146,6 @@ pub fn any_given(properties: &Data, names: &[&str]) -> bool {
 
 /// Of the properties that are known, at most one may be given. At least one of all must be, if `is_required`.
 pub fn one_of(properties: &Data, names: &[&str], is_required: bool) -> Result<(), Fault> {
-    let is_certain = |value: &Data| value.is_id() || !value.is_later() && value.is_truthy();
     let certain: Vec<_> = names.iter().filter(|name| is_certain(properties.get(name))).collect();
     match certain[..] {
         [first, second, ..] => Err(Fault::new(second, format!("cannot go with {first}. Keep one"))),
@@ -109,6 +153,22 @@ pub fn one_of(properties: &Data, names: &[&str], is_required: bool) -> Result<()
             Err(Fault::here(format!("must have one of: {}", names.join(", "))))
         }
         _ => Ok(()),
+    }
+}
+
+/// Demands a property, in the case that `when` describes.
+pub fn needs(properties: &Data, name: &str, when: &str) -> Result<(), Fault> {
+    match is_given(properties.get(name)) {
+        true => Ok(()),
+        false => Err(Fault::new(name, format!("is required {when}"))),
+    }
+}
+
+/// Refuses a property whose value is known, in the case that `when` describes.
+pub fn forbids(properties: &Data, name: &str, when: &str) -> Result<(), Fault> {
+    match is_certain(properties.get(name)) {
+        true => Err(Fault::new(name, format!("cannot be given {when}"))),
+        false => Ok(()),
     }
 }
 

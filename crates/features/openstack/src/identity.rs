@@ -15,9 +15,15 @@ const MARGIN: Duration = Duration::from_secs(300);
 /// An OpenStack service that orogen talks to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
+    Alarming,
     Compute,
+    Dns,
+    Identity,
     Image,
+    KeyManager,
+    LoadBalancer,
     Network,
+    ObjectStore,
     Volume,
 }
 
@@ -25,9 +31,15 @@ impl Service {
     /// Lists its types in a catalog, the best first.
     fn types(self) -> &'static [&'static str] {
         match self {
+            Self::Alarming => &["alarming", "alarm"],
             Self::Compute => &["compute"],
+            Self::Dns => &["dns"],
+            Self::Identity => &["identity"],
             Self::Image => &["image"],
+            Self::KeyManager => &["key-manager"],
+            Self::LoadBalancer => &["load-balancer"],
             Self::Network => &["network"],
+            Self::ObjectStore => &["object-store"],
             Self::Volume => &["volumev3", "block-storage", "block-store", "volume"],
         }
     }
@@ -35,9 +47,11 @@ impl Service {
     /// What a catalog may leave off the end of its address.
     fn version(self) -> &'static str {
         match self {
-            Self::Image => "/v2",
-            Self::Network => "/v2.0",
-            Self::Compute | Self::Volume => "",
+            Self::KeyManager => "/v1",
+            Self::Alarming | Self::Dns | Self::Image => "/v2",
+            Self::LoadBalancer | Self::Network => "/v2.0",
+            Self::Identity => "/v3",
+            Self::Compute | Self::ObjectStore | Self::Volume => "",
         }
     }
 
@@ -46,7 +60,7 @@ impl Service {
         match self {
             Self::Compute => Some("v2.1"),
             Self::Volume => Some("v3"),
-            Self::Image | Self::Network => None,
+            _ => None,
         }
     }
 }
@@ -60,7 +74,9 @@ pub enum Login {
 
 fn versioned(address: &str, version: &str) -> String {
     let address = address.trim_end_matches('/');
-    format!("{}{version}", address.strip_suffix(version).unwrap_or(address))
+    let spellings = [version, version.trim_end_matches(".0")];
+    let root = spellings.into_iter().find_map(|it| address.strip_suffix(it));
+    format!("{}{version}", root.unwrap_or(address))
 }
 
 pub fn tokens_url(settings: &Settings) -> Outcome<String> {

@@ -31,6 +31,23 @@ pub fn present(value: Value) -> Value {
     fields(&value).into_iter().filter(|(_, value)| !value.is_null()).collect()
 }
 
+/// Takes a field out of an object, and returns null if there is none.
+pub fn take(object: &mut Value, name: &str) -> Value {
+    object.as_object_mut().and_then(|it| it.remove(name)).unwrap_or_default()
+}
+
+/// Returns a field of an object, or a field within one, as with `meta.name`.
+pub fn field<'a>(object: &'a Value, path: &str) -> &'a Value {
+    path.split('.').fold(object, |value, name| &value[name])
+}
+
+/// Whether an object has the value that a request gave for a field. Octavia takes a `pool_id`, for
+/// one, and answers with a list of `pools`.
+pub fn has_field(object: &Value, name: &str, value: &Value) -> bool {
+    let listed = name.strip_suffix("_id").map(|noun| items(&object[format!("{noun}s")]));
+    field(object, name) == value || listed.unwrap_or_default().iter().any(|it| it["id"] == *value)
+}
+
 /// Converts metadata to the form that Nova and Cinder take, in which every value is a string.
 pub fn string_values(value: &Value) -> Value {
     let string = |value: Value| {
@@ -67,6 +84,7 @@ pub fn satisfies(actual: &Value, wanted: &Value) -> bool {
                 || wanted.matches(':').count() > 1 && actual.eq_ignore_ascii_case(wanted)
         }
         (Value::Null, Value::String(wanted)) => wanted.is_empty(),
+        (Value::Number(actual), Value::Number(wanted)) => actual.as_f64() == wanted.as_f64(),
         _ => actual == wanted,
     }
 }

@@ -1,18 +1,27 @@
-//! Owns Heat's `OS::Nova::`, `OS::Neutron::` and `OS::Cinder::` types, which it makes straight
+//! Owns Heat's types for Nova, Neutron, Octavia and OpenStack's other services, which it makes straight
 //! through the cloud's APIs: credentials, requests, and each type's schema and actions.
 //!
 //! This crate must not know of templates or the engine: `orogen-heat` hands it one job at a time.
 
+mod aodh;
 mod api;
+mod barbican;
 mod cinder;
 mod collection;
+mod designate;
 mod discovery;
 mod driver;
 mod identity;
 mod json;
+mod keystone;
+mod lookup;
 mod neutron;
 mod nova;
+mod octavia;
+mod rest;
 mod settings;
+mod sharing;
+mod swift;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -24,27 +33,27 @@ use parking_lot::Mutex;
 
 use api::Api;
 use collection::Collection;
-use driver::Driver;
+use driver::CloudType;
 use identity::Service;
 use json::{items, text};
 use settings::Settings;
 
-static DRIVERS: [&Driver; 14] = [
-    &cinder::ATTACHMENT,
-    &cinder::VOLUME,
-    &neutron::floating_ip::ASSOCIATION,
-    &neutron::floating_ip::FLOATING_IP,
-    &neutron::network::NET,
-    &neutron::network::SUBNET,
-    &neutron::port::PORT,
-    &neutron::router::INTERFACE,
-    &neutron::router::ROUTER,
-    &neutron::security::GROUP,
-    &neutron::security::RULE,
-    &nova::KEY_PAIR,
-    &nova::SERVER_GROUP,
-    &nova::server::SERVER,
+/// Every type, by the service that it belongs to.
+static TYPES: &[&[&dyn CloudType]] = &[
+    aodh::TYPES,
+    barbican::TYPES,
+    cinder::TYPES,
+    designate::TYPES,
+    keystone::TYPES,
+    neutron::TYPES,
+    nova::TYPES,
+    octavia::TYPES,
+    swift::TYPES,
 ];
+
+fn types() -> impl Iterator<Item = &'static dyn CloudType> {
+    TYPES.iter().copied().flatten().copied()
+}
 
 /// An OpenStack cloud. It reads no credentials and asks no server until something needs the cloud.
 pub struct OpenStack {
@@ -77,7 +86,7 @@ impl OpenStack {
 
 impl Cloud for OpenStack {
     fn kinds(&self) -> Vec<&'static ResourceType> {
-        DRIVERS.iter().map(|driver| &driver.kind).collect()
+        types().map(|it| it.kind()).collect()
     }
 
     fn connect(&self) -> Outcome<()> {
@@ -111,7 +120,7 @@ impl Cloud for OpenStack {
     }
 
     fn perform(&self, action: Action, job: &mut Job<'_>) -> Outcome<()> {
-        let driver = DRIVERS.iter().find(|driver| driver.kind == *job.kind);
+        let driver = types().find(|it| it.kind() == job.kind);
         let unknown = || format!("{} is not a type of OpenStack's", job.kind.name);
         driver.ok_or_else(unknown)?.perform(self.api()?, action, job)
     }

@@ -107,7 +107,8 @@ impl Lowering<'_> {
     }
 
     fn kind(&self, name: &str, at: Span) -> Result<&'static ResourceType, Diagnostic> {
-        self.kinds.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
+        let is_it = |kind: &&ResourceType| kind.name == name || kind.former_name == Some(name);
+        self.kinds.iter().copied().find(is_it).ok_or_else(|| {
             let mut hint = did_you_mean(name, self.kinds.iter().map(|kind| kind.name));
             if hint.is_empty() {
                 hint =
@@ -146,6 +147,12 @@ impl Lowering<'_> {
         };
         let is_secret = it.is_secret();
         block.arguments = std::mem::take(&mut it.arguments);
+        for argument in &mut block.arguments {
+            let written = Some(argument.name.as_str());
+            if let Some(property) = kind.properties.iter().find(|it| it.template_name == written) {
+                argument.name = property.name.into();
+            }
+        }
         let Some(value) = types::derived(kind, &block.properties, it.span) else {
             return Ok(AttributeSource::Object(kind));
         };

@@ -82,7 +82,10 @@ impl Providers {
                 table.with_resource(Mode::Managed, name, object::schema(kind))
             });
         let managed = stack.blocks.values().filter(|block| block.external_id.is_none());
-        let names = managed.filter_map(|block| block.properties.get("name").as_str());
+        let names = managed.flat_map(|block| {
+            let naming = block.kind.id_property.into_iter().chain(["name"]);
+            naming.filter_map(|it| block.properties.get(it).as_str())
+        });
         let promised = names.map(str::to_owned).collect();
         let arguments =
             stack.blocks.values().flat_map(|block| &block.arguments).map(|it| &it.value);

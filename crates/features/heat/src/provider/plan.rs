@@ -33,6 +33,7 @@ impl Service {
         let Some(prior) = prior else {
             let id =
                 new.text(kind.id_property.filter(|_| !new.is_external()).unwrap_or("external_id"));
+            let id = id.filter(|it| !it.is_empty());
             new.set("id", id.map_or(Value::unknown(Type::String).not_null(), Value::from));
             new.set("attributes", Value::DYNAMIC);
             return Ok(planned(new.remote(), Vec::new()));

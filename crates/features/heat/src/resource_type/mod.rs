@@ -14,6 +14,8 @@ use crate::data::{Data, Outcome};
 pub struct ResourceType {
     /// The name that templates use, such as `OS::Neutron::Net`.
     pub name: &'static str,
+    /// An older name that templates may use as well.
+    pub former_name: Option<&'static str>,
     pub implementation: Implementation,
     pub properties: &'static [Property],
     /// The names of its attributes, without `show`, which every type has.
@@ -79,6 +81,7 @@ impl ResourceType {
     /// The base of every declaration: a cloud's type with no properties, attributes or rules of its own.
     pub const DEFAULT: Self = Self {
         name: "",
+        former_name: None,
         implementation: Implementation::Cloud,
         properties: &[],
         attributes: &[],

@@ -13,6 +13,8 @@ pub struct Property {
     /// The default value, in JSON.
     default: Option<&'static str>,
     old_name: Option<&'static str>,
+    /// Its name in templates, where the state uses that name for something else.
+    pub(crate) template_name: Option<&'static str>,
     is_required: bool,
     pub is_updatable: bool,
     pub(crate) is_secret: bool,
@@ -60,6 +62,7 @@ impl Property {
             rule: Rule::None,
             default: None,
             old_name: None,
+            template_name: None,
             is_required: false,
             is_updatable: false,
             is_secret: false,
@@ -128,6 +131,12 @@ impl Property {
         Self { old_name: Some(name), ..self }
     }
 
+    /// Gives the name that templates use for it, if that is `id` or `attributes`. Every object has
+    /// those of its own in the state.
+    pub const fn written_as(self, name: &'static str) -> Self {
+        Self { template_name: Some(name), ..self }
+    }
+
     /// Makes the property required.
     pub const fn required(self) -> Self {
         Self { is_required: true, ..self }
@@ -161,6 +170,10 @@ impl Property {
     /// Its name, and then its older name if it has one.
     pub(crate) fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.old_name)
+    }
+
+    fn accepted_names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.spellings().chain(self.template_name)
     }
 }
 
@@ -207,9 +220,9 @@ pub(crate) fn normalize(schema: &[Property], given: &Data) -> Result<Data, Fault
         _ => given.as_map().ok_or_else(|| mismatch("a map", given))?,
     };
     let is_declared =
-        |key: &str| schema.iter().flat_map(Property::spellings).any(|name| name == key);
+        |key: &str| schema.iter().flat_map(Property::accepted_names).any(|name| name == key);
     if let Some(key) = given.keys().find(|key| !is_declared(key)) {
-        let hint = choices(key, schema.iter().map(|it| it.name));
+        let hint = choices(key, schema.iter().map(|it| it.template_name.unwrap_or(it.name)));
         return Err(Fault::new(key, format!("does not exist.{hint}")));
     }
     let mut all = Map::new();
@@ -224,7 +237,7 @@ pub(crate) fn normalize(schema: &[Property], given: &Data) -> Result<Data, Fault
             _ => keeps_empty || property.may_be_blank || value.as_str() != Some(""),
         };
         let mut written = property
-            .spellings()
+            .accepted_names()
             .filter_map(|key| given.get(key).filter(is_set).map(|value| (key, value)));
         let value = match (written.next(), written.next()) {
             (_, Some((old, _))) => {

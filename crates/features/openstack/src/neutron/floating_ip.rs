@@ -4,22 +4,17 @@ use orogen_heat::resource_type::{Fault, Property, ResourceType};
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
-use super::{Actions, VALUE_SPECS, is_route, is_subnet_of, request};
+use super::{REST, VALUE_SPECS, is_route, is_subnet_of};
 use crate::api::Api;
 use crate::collection::{FLOATING_IPS, link};
-use crate::driver::{Driver, is_given, observe, remove};
+use crate::driver::{Driver, is_given, observe};
 use crate::json::{present, text};
+use crate::rest::Rest;
 
 const PORT: Property = Property::text("port_id").names("neutron.port");
 const FIXED_IP: Property = Property::text("fixed_ip_address").format("ip_addr");
 
-const ACTIONS: Actions = Actions {
-    collection: FLOATING_IPS,
-    request: |properties, _| request(properties),
-    unwatched: &["dns_domain", "dns_name"],
-};
-
-pub static FLOATING_IP: Driver = Driver {
+pub static FLOATING_IP: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::FloatingIP",
         attributes: &[
@@ -55,26 +50,24 @@ pub static FLOATING_IP: Driver = Driver {
         ..ResourceType::DEFAULT
     },
     collection: FLOATING_IPS,
-    create: |api, job| {
-        // A port's address can have one floating address from each network.
-        for other in &job.others {
-            release(api, &other.id, &job.properties["port_id"])?;
-        }
-        let marks = ["floating_network_id", "port_id", "floating_ip_address"];
-        ACTIONS.create(api, job, &marks).map(drop)
-    },
-    read: |api, job| ACTIONS.read(api, job).map(drop),
-    update: |api, job| {
-        // Neutron takes a port and its address only together.
-        if job.has_changed("port_id") || job.has_changed("fixed_ip_address") {
+    marks: &["floating_network_id", "port_id", "floating_ip_address"],
+    unwatched: &["dns_domain", "dns_name"],
+    prepare: |api, job| {
+        if job.id.is_empty() {
+            // A port's address can have one floating address from each network.
+            for other in &job.others {
+                release(api, &other.id, &job.properties["port_id"])?;
+            }
+        } else if job.has_changed("port_id") || job.has_changed("fixed_ip_address") {
+            // Neutron takes a port and its address only together.
             FLOATING_IPS.update(api, &job.id, target(&job.properties))?;
             for name in ["port_id", "fixed_ip_address"] {
                 job.previous[name] = job.properties[name].clone();
             }
         }
-        ACTIONS.update(api, job).map(drop)
+        Ok(())
     },
-    delete: |api, job| remove(FLOATING_IPS, api, job),
+    ..REST
 };
 
 pub static ASSOCIATION: Driver = Driver {

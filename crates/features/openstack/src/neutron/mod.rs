@@ -1,10 +1,15 @@
-//! `OS::Neutron::` types. Most properties are fields of the same name, so the types share their actions.
+//! `OS::Neutron::` types, and what they share.
 
 pub mod floating_ip;
 pub mod network;
+mod pools;
 pub mod port;
+mod provider;
+mod qos;
 pub mod router;
+mod routes;
 pub mod security;
+mod trunk;
 
 use orogen_heat::resource_type::{Property, Sibling, Siblings};
 use orogen_heat::{Data, Job, Outcome};
@@ -12,9 +17,50 @@ use serde_json::{Value, json};
 
 use crate::api::Api;
 use crate::collection::Collection;
-use crate::driver::{self, take_attributes};
-use crate::json::{fields, items, satisfies, text};
+use crate::driver::CloudType;
+use crate::json::{fields, items, text};
+use crate::rest::Rest;
 
+pub static TYPES: &[&dyn CloudType] = &[
+    &floating_ip::ASSOCIATION,
+    &floating_ip::FLOATING_IP,
+    &network::NET,
+    &network::SUBNET,
+    &pools::ADDRESS_SCOPE,
+    &pools::SUBNET_POOL,
+    &port::PORT,
+    &provider::PROVIDER_NET,
+    &provider::RBAC_POLICY,
+    &provider::SEGMENT,
+    &qos::BANDWIDTH_LIMIT,
+    &qos::DSCP_MARKING,
+    &qos::MINIMUM_BANDWIDTH,
+    &qos::MINIMUM_PACKET_RATE,
+    &qos::POLICY,
+    &router::GATEWAY,
+    &router::INTERFACE,
+    &router::ROUTER,
+    &routes::ROUTE,
+    &routes::ROUTE_SET,
+    &security::GROUP,
+    &security::RULE,
+    &trunk::TRUNK,
+];
+
+/// The base of each declaration.
+pub const REST: Rest = Rest {
+    renames: FIELDS,
+    apart: &["tags"],
+    shape: |body, _| *body = request(body),
+    cleared,
+    is_settled,
+    finish: set_tags,
+    ..Rest::DEFAULT
+};
+
+const DESCRIPTION: Property = Property::text("description").updatable();
+const SHARED: Property = Property::flag("shared").default("false");
+const TENANT: Property = Property::text("tenant_id");
 const NAME: Property = Property::text("name").updatable();
 const ADMIN_STATE: Property = Property::flag("admin_state_up").default("true").updatable();
 const QOS_POLICY: Property =
@@ -24,10 +70,12 @@ const VALUE_SPECS: Property = Property::map("value_specs");
 const NO_AGENTS: &str = "Agents are not scheduled. Leave that to Neutron";
 
 /// Properties whose fields have other names.
-const FIELDS: [(&str, &str); 9] = [
+const FIELDS: &[(&str, &str)] = &[
+    ("address_scope", "address_scope_id"),
     ("floating_network", "floating_network_id"),
     ("floating_subnet", "subnet_id"),
     ("network", "network_id"),
+    ("port", "port_id"),
     ("qos_policy", "qos_policy_id"),
     ("remote_group", "remote_group_id"),
     ("security_group", "security_group_id"),
@@ -58,88 +106,21 @@ pub fn request(properties: &Value) -> Value {
     fields(&convert(&own.into())).into_iter().chain(fields(&added)).collect()
 }
 
-/// The request of a type whose objects have names.
-fn named_request(properties: &Value, job: &Job<'_>) -> Value {
-    let mut body = request(properties);
-    if text(&body["name"]).is_empty() {
-        body["name"] = driver::name(&Value::Null, job, 255).into();
+/// DOWN is no fault: a port is so until a server has it, and much else on a cloud without agents.
+fn is_settled(object: &Value) -> Outcome<bool> {
+    match text(&object["status"]) {
+        status @ ("ERROR" | "DEGRADED") => Err(format!("It went to the status {status}").into()),
+        status => Ok(status != "BUILD"),
     }
-    body
 }
 
-/// The create, read and update that most types share, and what one type needs for them.
-#[derive(Clone, Copy)]
-struct Actions {
-    collection: Collection,
-    request: fn(&Value, &Job<'_>) -> Value,
-    /// The updatable properties whose drift is not looked for.
-    unwatched: &'static [&'static str],
-}
-
-impl Actions {
-    const fn new(collection: Collection) -> Self {
-        Self { collection, request: named_request, unwatched: &[] }
+fn set_tags(api: &Api, job: &mut Job<'_>, all: Collection<'_>, object: &mut Value) -> Outcome<()> {
+    let tags = items(&job.properties["tags"]);
+    if tags != items(&job.previous["tags"]) {
+        all.at(api, &job.id).at("tags").put(json!({"tags": tags}))?;
+        object["tags"] = tags.into();
     }
-
-    fn create(self, api: &Api, job: &mut Job<'_>, marks: &[&str]) -> Outcome<Value> {
-        let body = (self.request)(&job.properties, job);
-        let object = self.collection.create(api, job, body, marks)?;
-        self.finish(api, job, object)
-    }
-
-    /// Sends only the fields that have changed.
-    fn update(self, api: &Api, job: &mut Job<'_>) -> Outcome<Value> {
-        let [old, new] =
-            [&job.previous, &job.properties].map(|it| fields(&(self.request)(it, job)));
-        let dropped = old.iter().filter(|(key, _)| !new.contains_key(*key));
-        let dropped = dropped.filter_map(|(key, value)| Some((key.clone(), cleared(key, value)?)));
-        let changed = new.clone().into_iter().filter(|(key, value)| old.get(key) != Some(value));
-        let body: Value = changed.chain(dropped).collect();
-        let object = match fields(&body).is_empty() {
-            true => self.collection.require(api, &job.id)?,
-            false => self.collection.update(api, &job.id, body)?,
-        };
-        self.finish(api, job, object)
-    }
-
-    fn finish(self, api: &Api, job: &mut Job<'_>, mut object: Value) -> Outcome<Value> {
-        // DOWN is no fault: a port is so until a server has it, and much else on a cloud without agents.
-        let is_built = |object: &Value| match text(&object["status"]) {
-            status @ ("ERROR" | "DEGRADED") => {
-                Err(format!("It went to the status {status}").into())
-            }
-            status => Ok(status != "BUILD"),
-        };
-        if !is_built(&object)? {
-            object = self.collection.wait(api, job, &job.id, is_built)?;
-        }
-        let tags = items(&job.properties["tags"]);
-        if tags != items(&job.previous["tags"]) {
-            self.collection.at(api, &job.id).at("tags").put(json!({"tags": tags}))?;
-            object["tags"] = tags.into();
-        }
-        take_attributes(job, &object);
-        Ok(object)
-    }
-
-    fn read(self, api: &Api, job: &mut Job<'_>) -> Outcome<Option<Value>> {
-        let Some(object) = self.collection.read(api, job)? else {
-            return Ok(None);
-        };
-        take_attributes(job, &object);
-        let mut wanted = (self.request)(&job.properties, job);
-        wanted["tags"] = job.properties["tags"].clone();
-        let updatable = job.kind.properties.iter().filter(|it| it.is_updatable).map(|it| it.name);
-        for property in updatable.filter(|name| !self.unwatched.contains(name)) {
-            let field = field_of(property);
-            if let (Some(actual), Some(wanted)) = (object.get(field), wanted.get(field))
-                && !satisfies(actual, wanted)
-            {
-                job.observed.insert(property.into(), actual.clone());
-            }
-        }
-        Ok(Some(object))
-    }
+    Ok(())
 }
 
 /// What undoes a field that the template no longer has. `None` leaves it as it is.
@@ -148,7 +129,7 @@ fn cleared(field: &str, old: &Value) -> Option<Value> {
         ("allocation_pools" | "fixed_ips" | "security_groups", _) => None,
         (_, Value::Array(_)) => Some(json!([])),
         ("external_gateway_info", _) => Some(json!({})),
-        ("port_id" | "qos_policy_id", _) => Some(Value::Null),
+        ("address_scope_id" | "port_id" | "qos_policy_id", _) => Some(Value::Null),
         ("description" | "device_id" | "device_owner" | "dns_domain" | "dns_name", _) => {
             Some("".into())
         }
@@ -168,8 +149,8 @@ pub fn is_subnet_of(network: &Data, other: Sibling<'_>, all: &dyn Siblings) -> b
             || name_of(network) == Some(parent))
 }
 
-/// Whether `other` is a router or its interface. A floating address reaches a port only through
+/// Whether `other` is a router, its interface or its gateway. A floating address reaches a port only through
 /// one, which must also outlive it.
 pub fn is_route(other: Sibling<'_>) -> bool {
-    *other.kind == router::ROUTER.kind || *other.kind == router::INTERFACE.kind
+    [&router::ROUTER.kind, &router::INTERFACE.kind, &router::GATEWAY.kind].contains(&other.kind)
 }

@@ -1,16 +1,20 @@
 //! `OS::Neutron::Net` and `OS::Neutron::Subnet`
 
+use std::net::IpAddr;
+
 use orogen_heat::Data;
 use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape};
 use serde_json::Value;
 
-use super::{ADMIN_STATE, Actions, NAME, NO_AGENTS, QOS_POLICY, TAGS, VALUE_SPECS, named_request};
+use super::{
+    ADMIN_STATE, NAME, NO_AGENTS, QOS_POLICY, REST, SHARED, TAGS, TENANT, VALUE_SPECS, request,
+};
 use crate::collection::{NETWORKS, SUBNETS};
-use crate::driver::{Driver, is_given, one_of, remove};
+use crate::driver::{is_given, one_of};
+use crate::json::take;
+use crate::rest::Rest;
 
-const NET_ACTIONS: Actions = Actions::new(NETWORKS);
-
-pub static NET: Driver = Driver {
+pub static NET: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::Net",
         attributes: &[
@@ -33,43 +37,28 @@ pub static NET: Driver = Driver {
             Property::text("dns_domain").format("dns_domain").updatable(),
             Property::flag("port_security_enabled").updatable(),
             QOS_POLICY,
-            Property::flag("shared").default("false").updatable(),
+            SHARED.updatable(),
             TAGS,
-            Property::text("tenant_id"),
+            TENANT,
             VALUE_SPECS.affects(&["mtu"]),
         ],
         ..ResourceType::DEFAULT
     },
     collection: NETWORKS,
-    create: |api, job| NET_ACTIONS.create(api, job, &["name"]).map(drop),
-    read: |api, job| NET_ACTIONS.read(api, job).map(drop),
-    update: |api, job| NET_ACTIONS.update(api, job).map(drop),
-    delete: |api, job| remove(NETWORKS, api, job),
+    ..REST
 };
 
 const POOL: Shape = Shape::Record(&[
     Property::text("start").format("ip_addr").required(),
     Property::text("end").format("ip_addr").required(),
 ]);
-const ROUTE: Shape = Shape::Record(&[
+pub const ROUTE: Shape = Shape::Record(&[
     Property::text("destination").format("net_cidr").required(),
     Property::text("nexthop").format("ip_addr").required(),
 ]);
 const IPV6_MODES: &[&str] = &["dhcpv6-stateful", "dhcpv6-stateless", "slaac"];
 
-const SUBNET_ACTIONS: Actions = Actions {
-    collection: SUBNETS,
-    request: |properties, job| {
-        let mut body = named_request(properties, job);
-        if body["gateway_ip"] == "" {
-            body["gateway_ip"] = Value::Null;
-        }
-        body
-    },
-    unwatched: &["segment"],
-};
-
-pub static SUBNET: Driver = Driver {
+pub static SUBNET: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::Subnet",
         attributes: &[
@@ -91,7 +80,7 @@ pub static SUBNET: Driver = Driver {
             Property::text("cidr").format("net_cidr"),
             Property::texts("dns_nameservers").format("ip_addr").default("[]").updatable(),
             Property::flag("enable_dhcp").default("true").updatable(),
-            Property::text("gateway_ip").format("ip_addr").or_blank().updatable(),
+            Property::text("gateway_ip").or_blank().updatable(),
             Property::list("host_routes", &ROUTE).updatable(),
             Property::new("ip_version", Shape::Integer).one_of(&["4", "6"]).default("4"),
             Property::text("ipv6_address_mode").one_of(IPV6_MODES),
@@ -101,21 +90,40 @@ pub static SUBNET: Driver = Driver {
             Property::text("segment").names("neutron.segment").updatable(),
             Property::text("subnetpool").names("neutron.subnetpool"),
             TAGS,
-            Property::text("tenant_id"),
+            TENANT,
             VALUE_SPECS.updatable(),
         ],
         ..ResourceType::DEFAULT
     },
     collection: SUBNETS,
-    create: |api, job| SUBNET_ACTIONS.create(api, job, &["name", "network_id"]).map(drop),
-    read: |api, job| SUBNET_ACTIONS.read(api, job).map(drop),
-    update: |api, job| SUBNET_ACTIONS.update(api, job).map(drop),
-    delete: |api, job| remove(SUBNETS, api, job),
+    marks: &["name", "network_id"],
+    unwatched: &["segment"],
+    shape: |body, _| {
+        *body = request(body);
+        match body["gateway_ip"].as_str() {
+            Some("auto") => drop(take(body, "gateway_ip")),
+            Some("") => body["gateway_ip"] = Value::Null,
+            _ => {}
+        }
+    },
+    prepare: |_, job| {
+        let was_chosen = !job.id.is_empty() && !job.previous["gateway_ip"].is_null();
+        match was_chosen && job.has_changed("gateway_ip") && job.properties["gateway_ip"] == "auto"
+        {
+            true => Err("Neutron chooses a gateway only for a new subnet. Give an address".into()),
+            false => Ok(()),
+        }
+    },
+    ..REST
 };
 
 fn check_subnet(properties: &Data) -> Result<(), Fault> {
     one_of(properties, &["subnetpool", "cidr"], true)?;
     one_of(properties, &["cidr", "prefixlen"], false)?;
+    let gateway = properties.get("gateway_ip").as_str().filter(|it| !matches!(*it, "" | "auto"));
+    if gateway.is_some_and(|it| it.parse::<IpAddr>().is_err()) {
+        return Err(Fault::new("gateway_ip", "must be an IP address, such as 192.0.2.1, or auto"));
+    }
     let [address, advertised] =
         ["ipv6_address_mode", "ipv6_ra_mode"].map(|name| properties.get(name));
     let is_version = |version: i128| *properties.get("ip_version") == version.into();

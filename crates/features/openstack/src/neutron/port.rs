@@ -4,13 +4,11 @@ use orogen_heat::resource_type::{Property, ResourceType, Shape};
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
-use super::{
-    ADMIN_STATE, Actions, NAME, QOS_POLICY, TAGS, VALUE_SPECS, is_subnet_of, named_request,
-};
+use super::{ADMIN_STATE, NAME, QOS_POLICY, REST, TAGS, VALUE_SPECS, is_subnet_of};
 use crate::api::Api;
 use crate::collection::{NETWORKS, PORTS, SECURITY_GROUPS, SUBNETS};
-use crate::driver::{Driver, remove};
-use crate::json::{items, satisfies, text};
+use crate::json::{items, satisfies, take, text};
+use crate::rest::Rest;
 
 const FIXED_IP: Shape = Shape::Record(&[
     Property::text("ip_address").format("ip_addr"),
@@ -50,19 +48,7 @@ pub const EXTRA_PROPERTIES: Shape = Shape::Record(&[
     VALUE_SPECS,
 ]);
 
-const ACTIONS: Actions = Actions {
-    collection: PORTS,
-    request,
-    unwatched: &[
-        "binding:vnic_type",
-        "device_id",
-        "device_owner",
-        "dns_name",
-        "propagate_uplink_status",
-    ],
-};
-
-pub static PORT: Driver = Driver {
+pub static PORT: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::Port",
         attributes: &[
@@ -109,36 +95,37 @@ pub static PORT: Driver = Driver {
         ..ResourceType::DEFAULT
     },
     collection: PORTS,
-    create: |api, job| {
-        take_addresses(api, job)?;
-        let port = ACTIONS.create(api, job, &["name", "network_id"])?;
-        add_attributes(api, job, &port)
+    marks: &["name", "network_id"],
+    unwatched: &[
+        "binding:vnic_type",
+        "device_id",
+        "device_owner",
+        "dns_name",
+        "propagate_uplink_status",
+    ],
+    shape: |body, _| {
+        *body = super::request(body);
+        take(body, "replacement_policy");
+        // An empty list would ask for no address, and Heat leaves that to no_fixed_ips.
+        if items(&body["fixed_ips"]).iter().all(|it| *it == json!({})) {
+            take(body, "fixed_ips");
+        }
+        if take(body, "no_fixed_ips") == true {
+            body["fixed_ips"] = json!([]);
+        }
     },
-    read: |api, job| ACTIONS.read(api, job)?.map_or(Ok(()), |port| add_attributes(api, job, &port)),
-    update: |api, job| {
-        take_addresses(api, job)?;
+    prepare: |api, job| {
         let properties = &job.properties;
         if job.has_changed("security_groups") && properties["security_groups"].is_null() {
             let is_secured = properties["port_security_enabled"] != false;
             let default = is_secured.then(|| SECURITY_GROUPS.find(api, "default")).transpose()?;
             job.properties["security_groups"] = default.into_iter().collect();
         }
-        let port = ACTIONS.update(api, job)?;
-        add_attributes(api, job, &port)
+        take_addresses(api, job)
     },
-    delete: |api, job| remove(PORTS, api, job),
+    describe: add_attributes,
+    ..REST
 };
-
-pub fn request(properties: &Value, job: &Job<'_>) -> Value {
-    let mut body = crate::json::fields(&named_request(properties, job));
-    body.remove("replacement_policy");
-    // An empty list would ask for no address, and Heat leaves that to no_fixed_ips.
-    body.retain(|key, value| key != "fixed_ips" || items(value).iter().any(|it| *it != json!({})));
-    if body.remove("no_fixed_ips") == Some(true.into()) {
-        body.insert("fixed_ips".into(), json!([]));
-    }
-    body.into()
-}
 
 /// A replacement is made while the old port still has the addresses that both ask for.
 fn take_addresses(api: &Api, job: &Job<'_>) -> Outcome<()> {

@@ -1,28 +1,27 @@
-//! `OS::Neutron::Router` and `OS::Neutron::RouterInterface`
+//! `OS::Neutron::Router`, with its interfaces and its gateway.
 
 use orogen_heat::resource_type::{Property, ResourceType, Shape};
 use orogen_heat::{Job, Outcome};
 use serde_json::{Value, json};
 
-use super::{ADMIN_STATE, Actions, NAME, NO_AGENTS, TAGS, VALUE_SPECS, is_subnet_of};
+use super::{ADMIN_STATE, NAME, NO_AGENTS, REST, TAGS, TENANT, VALUE_SPECS, is_subnet_of};
 use crate::api::{Api, found};
 use crate::collection::{PORTS, ROUTERS, link};
-use crate::driver::{Driver, one_of, remove};
+use crate::driver::{Driver, one_of};
 use crate::json::{items, text};
+use crate::rest::Rest;
 
 const EXTERNAL_IP: Shape = Shape::Record(&[
     Property::text("ip_address").format("ip_addr"),
     Property::text("subnet").names("neutron.subnet"),
 ]);
-const GATEWAY: Shape = Shape::Record(&[
+const GATEWAY_INFO: Shape = Shape::Record(&[
     Property::text("network").names("neutron.network").required(),
     Property::flag("enable_snat"),
     Property::list("external_fixed_ips", &EXTERNAL_IP),
 ]);
 
-const ACTIONS: Actions = Actions::new(ROUTERS);
-
-pub static ROUTER: Driver = Driver {
+pub static ROUTER: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::Router",
         attributes: &["admin_state_up", "external_gateway_info", "name", "status", "tenant_id"],
@@ -34,20 +33,18 @@ pub static ROUTER: Driver = Driver {
             ADMIN_STATE,
             Property::texts("availability_zone_hints"),
             Property::flag("distributed"),
-            Property::new("external_gateway_info", GATEWAY).updatable(),
+            Property::new("external_gateway_info", GATEWAY_INFO).updatable(),
             Property::flag("ha"),
             Property::refused("l3_agent_id", NO_AGENTS),
             Property::refused("l3_agent_ids", NO_AGENTS),
             TAGS,
+            TENANT,
             VALUE_SPECS.updatable(),
         ],
         ..ResourceType::DEFAULT
     },
     collection: ROUTERS,
-    create: |api, job| ACTIONS.create(api, job, &["name"]).map(drop),
-    read: |api, job| ACTIONS.read(api, job).map(drop),
-    update: |api, job| ACTIONS.update(api, job).map(drop),
-    delete: |api, job| remove(ROUTERS, api, job),
+    ..REST
 };
 
 pub static INTERFACE: Driver = Driver {
@@ -79,6 +76,45 @@ pub static INTERFACE: Driver = Driver {
     update: read_interface,
     delete: |api, job| if job.id.is_empty() { Ok(()) } else { detach(api, &job.id) },
 };
+
+pub static GATEWAY: Driver = Driver {
+    kind: ResourceType {
+        name: "OS::Neutron::RouterGateway",
+        follows: Some(|own, other, all| is_subnet_of(own.get("network"), other, all)),
+        properties: &[
+            Property::text("network").names("neutron.network").once_called("network_id").required(),
+            Property::text("router_id").names("neutron.router").required(),
+        ],
+        ..ResourceType::DEFAULT
+    },
+    collection: ROUTERS,
+    create: |api, job| {
+        let [router, network] =
+            ["router_id", "network"].map(|it| text(&job.properties[it]).to_owned());
+        let body = json!({"router": {"external_gateway_info": {"network_id": network}}});
+        link(job, &format!("{router}:{network}"), || ROUTERS.at(api, &router).put(body)).map(drop)
+    },
+    read: read_gateway,
+    update: read_gateway,
+    delete: |api, job| match router_with_gateway(api, &job.id)? {
+        Some(router) => ROUTERS.update(api, router, json!({"external_gateway_info": {}})).map(drop),
+        None => Ok(()),
+    },
+};
+
+/// Returns the router of a gateway's id, unless its gateway is no longer on that network.
+fn router_with_gateway<'a>(api: &Api, id: &'a str) -> Outcome<Option<&'a str>> {
+    let Some((router, network)) = id.split_once(':') else {
+        return Ok(None);
+    };
+    let actual = ROUTERS.get(api, router)?.unwrap_or_default();
+    Ok((actual["external_gateway_info"]["network_id"] == network).then_some(router))
+}
+
+fn read_gateway(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
+    job.is_gone = router_with_gateway(api, &job.id)?.is_none();
+    Ok(())
+}
 
 /// The router, and the request that names the other end.
 fn ends(id: &str) -> Outcome<(&str, Value)> {

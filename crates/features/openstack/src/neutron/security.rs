@@ -4,11 +4,12 @@ use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape};
 use orogen_heat::{Data, Job, Outcome};
 use serde_json::{Value, json};
 
-use super::{Actions, NAME, named_request, request};
+use super::{DESCRIPTION, NAME, REST};
 use crate::api::{Api, Failure};
 use crate::collection::{RULES, SECURITY_GROUPS};
-use crate::driver::{Driver, each, one_of, remove};
+use crate::driver::{each, one_of};
 use crate::json::{items, present, text};
+use crate::rest::Rest;
 
 const DIRECTION: Property =
     Property::text("direction").one_of(&["ingress", "egress"]).default("\"ingress\"");
@@ -31,16 +32,7 @@ const INLINE_RULE: Shape = Shape::Record(&[
         .default("\"remote_ip_prefix\""),
 ]);
 
-const GROUP_ACTIONS: Actions = Actions {
-    collection: SECURITY_GROUPS,
-    request: |properties, job| {
-        let own = json!({"name": properties["name"], "description": properties["description"]});
-        named_request(&own, job)
-    },
-    unwatched: &[],
-};
-
-pub static GROUP: Driver = Driver {
+pub static GROUP: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::SecurityGroup",
         check: |properties| match properties.get("name").as_str() {
@@ -51,35 +43,29 @@ pub static GROUP: Driver = Driver {
         },
         properties: &[
             NAME,
-            Property::text("description").updatable(),
+            DESCRIPTION,
             Property::list("rules", &INLINE_RULE).default("[]").updatable(),
+            Property::flag("stateful").updatable(),
         ],
         ..ResourceType::DEFAULT
     },
     collection: SECURITY_GROUPS,
-    create: |api, job| {
-        let group = GROUP_ACTIONS.create(api, job, &["name"])?;
-        set_rules(api, job, &group)
+    apart: &["rules"],
+    finish: |api, job, _, group| match job.has_changed("rules") {
+        true => set_rules(api, job, group),
+        false => Ok(()),
     },
-    read: |api, job| {
-        let group = GROUP_ACTIONS.read(api, job)?.unwrap_or_default();
+    observe: |_, job, group| {
         let actual: Vec<_> = items(&group["security_group_rules"]).iter().map(essence).collect();
         let rules = items(&job.properties["rules"]).iter();
         let left = rules.filter(|rule| actual.contains(&essence(&rule_request(rule, &job.id))));
         job.observed.insert("rules".into(), left.cloned().collect());
         Ok(())
     },
-    update: |api, job| {
-        let group = GROUP_ACTIONS.update(api, job)?;
-        if job.has_changed("rules") { set_rules(api, job, &group) } else { Ok(()) }
-    },
-    delete: |api, job| remove(SECURITY_GROUPS, api, job),
+    ..REST
 };
 
-const RULE_ACTIONS: Actions =
-    Actions { collection: RULES, request: |properties, _| request(properties), unwatched: &[] };
-
-pub static RULE: Driver = Driver {
+pub static RULE: Rest = Rest {
     kind: ResourceType {
         name: "OS::Neutron::SecurityGroupRule",
         check: |properties| {
@@ -100,23 +86,12 @@ pub static RULE: Driver = Driver {
         ..ResourceType::DEFAULT
     },
     collection: RULES,
-    create: |api, job| {
-        // Neutron refuses a second rule that differs only in its description.
-        let wanted = request(&job.properties);
-        for other in &job.others {
-            let is_twin = |old: Value| {
-                essence(&old) == essence(&wanted)
-                    && old["security_group_id"] == wanted["security_group_id"]
-            };
-            if RULES.get(api, &other.id)?.is_some_and(is_twin) {
-                RULES.remove(api, job, &other.id)?;
-            }
-        }
-        RULE_ACTIONS.create(api, job, &["security_group_id", "direction", "ethertype"]).map(drop)
-    },
-    read: |api, job| RULE_ACTIONS.read(api, job).map(drop),
-    update: |api, job| RULE_ACTIONS.read(api, job).map(drop),
-    delete: |api, job| remove(RULES, api, job),
+    marks: &["security_group_id", "direction", "ethertype"],
+    // Neutron refuses a second rule that differs only in its description.
+    is_in_the_way: Some(|old, new| {
+        essence(old) == essence(new) && old["security_group_id"] == new["security_group_id"]
+    }),
+    ..REST
 };
 
 /// Checks a rule's port range. For ICMP the two numbers are a type and a code.

@@ -87,7 +87,7 @@ fn make_port(api: &Api, job: &mut Job<'_>, entry: &Value) -> Outcome<Value> {
     own.insert(name, entry.clone());
     job.notes.insert(OWN_PORTS.into(), own.into());
     job.checkpoint()?;
-    Ok(PORTS.add(api, port::request(&properties.into(), job))?["id"].take())
+    Ok(PORTS.add(api, port::PORT.request(&properties.into(), job))?["id"].take())
 }
 
 /// Whether the port is on the entry's network and subnet, and has its address.

@@ -1,5 +1,7 @@
 //! `OS::Nova::` types: key pairs and server groups here, and servers in the modules.
 
+mod flavor;
+mod floating_ip;
 mod interfaces;
 mod request;
 mod schema;
@@ -11,8 +13,17 @@ use serde_json::json;
 
 use crate::api::Api;
 use crate::collection::{KEY_PAIRS, SERVER_GROUPS};
-use crate::driver::{self, Driver, remove, take_attributes};
+use crate::driver::{self, CloudType, Driver, remove, take_attributes};
 use crate::json::{fields, given, present, text};
+
+pub static TYPES: &[&dyn CloudType] = &[
+    &flavor::FLAVOR,
+    &floating_ip::ASSOCIATION,
+    &floating_ip::FLOATING_IP,
+    &KEY_PAIR,
+    &SERVER_GROUP,
+    &server::SERVER,
+];
 
 pub static KEY_PAIR: Driver = Driver {
     kind: ResourceType {

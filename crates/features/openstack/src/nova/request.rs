@@ -23,7 +23,10 @@ pub fn encoded(value: &Value) -> Value {
 pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static str, Value) {
     let properties = &job.properties;
     let has_tags = items(&networks).iter().any(|it| !it["tag"].is_null());
+    let mappings = items(&properties["block_device_mapping_v2"]);
+    let has_volume_type = mappings.iter().any(|it| !it["volume_type"].is_null());
     let version = match shares_a_volume {
+        _ if has_volume_type => "2.67",
         true => "2.60",
         false if networks.is_string() || has_tags => "2.42",
         false => "2.1",
@@ -38,8 +41,7 @@ pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static 
             matches!(text(&it["device_name"]).trim_start_matches("/dev/"), "vda" | "sda" | "xvda");
         device(it, if is_root { 0 } else { -1 })
     });
-    let devices =
-        devices.chain(items(&properties["block_device_mapping_v2"]).iter().map(|it| device(it, 0)));
+    let devices = devices.chain(mappings.iter().map(|it| device(it, 0)));
     let mut devices: Vec<_> = devices.collect();
     // Beside other devices, Nova wants the image named as the one to boot from.
     let lacks_root = !devices.is_empty() && devices.iter().all(|it| it["boot_index"] != 0);
@@ -58,7 +60,7 @@ pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static 
         "config_drive": properties["config_drive"],
         "key_name": properties["key_name"],
         "metadata": string_values(&properties["metadata"]),
-        "networks": if networks.is_null() && shares_a_volume { "auto".into() } else { networks },
+        "networks": if networks.is_null() && (shares_a_volume || has_volume_type) { "auto".into() } else { networks },
         "OS-DCF:diskConfig": properties["diskConfig"],
         "personality": listed(files.collect()),
         "security_groups": listed(items(&properties["security_groups"]).iter().map(|id| json!({"name": id})).collect()),
@@ -98,6 +100,7 @@ fn device(mapping: &Value, boot_index: i32) -> Value {
         "device_type",
         "disk_bus",
         "volume_size",
+        "volume_type",
     ] {
         if !given(&mapping[key]).is_null() {
             device[key] = mapping[key].clone();

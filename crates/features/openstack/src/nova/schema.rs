@@ -30,7 +30,7 @@ const DEVICE_V2: Shape = Shape::Record(&[
     DELETE_ON_TERMINATION,
     Property::text("device_name"),
     Property::text("device_type").one_of(&["cdrom", "disk"]),
-    Property::text("disk_bus").one_of(&["ide", "lame_bus", "scsi", "usb", "virtio"]),
+    Property::text("disk_bus").one_of(&["ide", "lame_bus", "sata", "scsi", "usb", "virtio"]),
     Property::text("ephemeral_format").one_of(&["ext2", "ext3", "ext4", "xfs", "ntfs"]),
     Property::integer("ephemeral_size", 1, i64::MAX),
     Property::text("image").names("glance.image").once_called("image_id"),
@@ -38,6 +38,7 @@ const DEVICE_V2: Shape = Shape::Record(&[
     Property::new("swap_size", Shape::Integer),
     VOLUME,
     VOLUME_SIZE,
+    Property::text("volume_type").names("cinder.vtype"),
 ]);
 
 const INTERFACE: Shape = Shape::Record(&[

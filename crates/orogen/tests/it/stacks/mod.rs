@@ -8,6 +8,7 @@ mod lab;
 mod lifecycle;
 mod project;
 mod secrets;
+mod types;
 
 use std::fs;
 use std::path::Path;
@@ -23,9 +24,16 @@ use crate::{OROGEN, Result, codes, difference, facts, ignored, trial};
 type Test = (&'static str, fn() -> Result);
 
 pub fn trials(tests: &Path) -> Result<Vec<Trial>> {
-    let all = [access::TESTS, drift::TESTS, failures::TESTS, lifecycle::TESTS, secrets::TESTS]
-        .concat()
-        .into_iter();
+    let all = [
+        access::TESTS,
+        drift::TESTS,
+        failures::TESTS,
+        lifecycle::TESTS,
+        secrets::TESTS,
+        types::TESTS,
+    ]
+    .concat()
+    .into_iter();
     let mut trials: Vec<_> =
         all.map(|(name, test)| trial(format!("stacks::{name}"), test)).collect();
     let reason = "needs a real OpenStack: cargo xtask interop";

@@ -1,5 +1,7 @@
 //! `OS::Cinder::Volume` and `OS::Cinder::VolumeAttachment`
 
+mod volume_type;
+
 use itertools::Itertools;
 use orogen_heat::resource_type::{Fault, Property, ResourceType};
 use orogen_heat::{Data, Job, Outcome};
@@ -7,8 +9,13 @@ use serde_json::{Value, json};
 
 use crate::api::{Answer, Api, found};
 use crate::collection::{BACKUPS, Collection, SERVERS, VOLUMES, link, poll};
-use crate::driver::{self, Driver, any_given, is_given, observe, one_of, take_attributes};
+use crate::driver::{
+    self, CloudType, Driver, any_given, is_given, observe, one_of, take_attributes,
+};
 use crate::json::{edited_metadata, fields, given, items, present, satisfies, string_values, text};
+
+pub static TYPES: &[&dyn CloudType] =
+    &[&ATTACHMENT, &VOLUME, &volume_type::ENCRYPTION, &volume_type::VOLUME_TYPE];
 
 pub static VOLUME: Driver = Driver {
     kind: ResourceType {

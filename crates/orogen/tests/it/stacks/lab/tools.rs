@@ -1,0 +1,139 @@
+//! Real Heat and orogen, behind one trait.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::TEMPLATES;
+use super::login::Login;
+use crate::facts::{self, text};
+use crate::sandbox::Sandbox;
+use crate::stacks::outputs_in;
+use crate::{OROGEN, Result};
+
+/// One way to run the stack `s`.
+pub trait Tool {
+    /// Creates it, or updates it with more parameters.
+    fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result;
+    fn outputs(&self) -> Result<Value>;
+    fn delete(&self) -> Result;
+}
+
+pub struct Heat {
+    login: Login,
+    place: String,
+}
+
+impl Heat {
+    pub fn of(user: &str) -> Result<Self> {
+        Ok(Self { login: Login::of(user)?, place: "8004/v1/PROJECT/stacks".into() })
+    }
+
+    /// It asks the API itself, because the clients take seconds to start and to notice the end.
+    fn wait_for(&self, verb: &str, since: &Value) -> Result {
+        let started = Instant::now();
+        while started.elapsed() < Duration::from_secs(900) {
+            let stack = self.login.call(
+                Method::GET,
+                &format!("{}?resolve_outputs=false", self.place),
+                Value::Null,
+            )?["stack"]
+                .take();
+            match text(&stack["stack_status"])
+                .strip_prefix(verb)
+                .filter(|_| verb != "UPDATE" || stack["updated_time"] != *since)
+            {
+                Some("_COMPLETE") => return Ok(()),
+                Some("_FAILED") => {
+                    return Err(format!("Heat failed: {}", stack["stack_status_reason"]).into());
+                }
+                _ => thread::sleep(Duration::from_millis(500)),
+            }
+        }
+        Err(format!("Heat's {verb} has not ended").into())
+    }
+}
+
+impl Tool for Heat {
+    fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result {
+        let parameters: Value = parameters.iter().filter_map(|it| it.split_once('=')).collect();
+        if !is_new {
+            let since =
+                self.login.call(Method::GET, &self.place, Value::Null)?["stack"]["updated_time"]
+                    .take();
+            self.login.call(Method::PATCH, &self.place, json!({"parameters": parameters}))?;
+            return self.wait_for("UPDATE", &since);
+        }
+        let read = |name: &str| fs::read_to_string(format!("{TEMPLATES}/{name}"));
+        let files = json!({"cloud-config.yaml": read("cloud-config.yaml")?, "member.yaml": read("member.yaml")?});
+        let body = json!({"stack_name": "s", "template": read(template)?, "files": files, "parameters": parameters});
+        let made = self.login.call(Method::POST, &self.place, body)?;
+        self.place += &format!("/s/{}", text(&made["stack"]["id"]));
+        self.wait_for("CREATE", &Value::Null)
+    }
+
+    fn outputs(&self) -> Result<Value> {
+        Ok(outputs_in(&self.login.call(Method::GET, &self.place, Value::Null)?["stack"]))
+    }
+
+    fn delete(&self) -> Result {
+        self.login.call(Method::DELETE, &self.place, Value::Null)?;
+        self.wait_for("DELETE", &Value::Null)
+    }
+}
+
+pub struct Orogen {
+    pub sandbox: Sandbox,
+    user: &'static str,
+}
+
+impl Orogen {
+    pub fn of(user: &'static str) -> Result<Self> {
+        Ok(Self { sandbox: Sandbox::new()?, user })
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Result<String> {
+        let clouds = format!("{}/clouds.yaml", env::var("LAB_OPENSTACK")?);
+        let done = self.sandbox.run(
+            OROGEN,
+            arguments,
+            &[("OS_CLIENT_CONFIG_FILE", &clouds), ("OS_CLOUD", self.user)],
+        )?;
+        if done.status == 0 {
+            Ok(done.stdout)
+        } else {
+            Err(format!("{arguments:?}\n{}", done.stderr).into())
+        }
+    }
+
+    pub fn assert_settled(&self) -> Result {
+        let plan =
+            self.run(&["stack", "update", "s", "-x", "--converge", "--dry-run", "-no-color"])?;
+        if plan.contains("No changes.") { Ok(()) } else { Err(plan.into()) }
+    }
+}
+
+impl Tool for Orogen {
+    fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result {
+        let path = PathBuf::from(TEMPLATES).join(template).display().to_string();
+        let mut words = if is_new {
+            vec!["heat", "stack-create", "-f", &path, "s"]
+        } else {
+            vec!["heat", "stack-update", "-x", "s"]
+        };
+        words.extend(parameters.iter().flat_map(|it| ["-P", it]));
+        self.run(&words).map(drop)
+    }
+
+    fn outputs(&self) -> Result<Value> {
+        self.assert_settled()?;
+        Ok(outputs_in(&facts::json(&self.run(&["stack", "show", "s", "-f", "json"])?)))
+    }
+
+    fn delete(&self) -> Result {
+        self.run(&["stack", "delete", "s", "--yes"]).map(drop)
+    }
+}
