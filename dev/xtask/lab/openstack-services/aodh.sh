@@ -7,10 +7,13 @@ aodh_configure() {
 	END
   # Aodh asks Gnocchi whether it can evaluate an alarm. This answers that it can.
   cat >py/labgnocchi.py <<'END'
+import json
+
 def application(request, respond):
     request["wsgi.input"].read()
     respond("200 OK", [("Content-Type", "application/json")])
-    return [b'{"aggregation_methods": ["count", "last", "max", "mean", "min", "rate:mean", "sum"]}']
+    methods = ["count", "last", "max", "mean", "min", "rate:mean", "sum"]
+    return [json.dumps({"aggregation_methods": methods, "measures": {}}).encode()]
 END
 }
 

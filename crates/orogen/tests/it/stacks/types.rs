@@ -180,7 +180,7 @@ fn aodh() -> Result {
     Course {
         template: "aodh",
         census: "5 alarms",
-        changed: json!({"alarms": {"description": "after", "alarm_actions": ["log://"], "gnocchi_resources_threshold_rule": rule}}),
+        changed: json!({"alarms": {"description": "after", "alarm_actions": ["http://127.0.0.1/hook"], "gnocchi_resources_threshold_rule": rule}}),
         replaced: &["alarms"],
     }
     .run()

@@ -15,7 +15,7 @@ resources:
       resource_id: 5a1c4e0e-0000-4000-8000-000000000001
       aggregation_method: mean
       threshold: {if: [changed, 75.5, 50]}
-      alarm_actions: ["log://"]
+      alarm_actions: ["http://127.0.0.1/hook"]
       time_constraints: [{name: night, start: "0 22 * * *", duration: {if: [replaced, 7200, 3600]}}]
   metrics:
     type: OS::Aodh::GnocchiAggregationByMetricsAlarm
@@ -41,7 +41,7 @@ resources:
       event_type: {if: [changed, compute.instance.delete.end, compute.instance.update]}
       query: [{field: traits.state, op: eq, value: error}]
       repeat_actions: false
-      ok_actions: {if: [changed, [], ["log://"]]}
+      ok_actions: {if: [changed, [], ["http://127.0.0.1/hook"]]}
   composite:
     type: OS::Aodh::CompositeAlarm
     properties:

@@ -130,7 +130,8 @@ pub fn barbican() -> Result {
         ),
         list("orders", "9311/v1/orders?limit=100", "order_ref type meta secret_ref status"),
     ];
-    Scene { user: "other", lists: LISTS }.compare("barbican")
+    // Barbican's default policy lets only an administrator delete an order.
+    Scene { user: "admin", lists: LISTS }.compare("barbican")
 }
 
 pub fn swift() -> Result {
