@@ -349,7 +349,7 @@ fn exchange(
     loop {
         let mut request = request();
         if let Some(body) = body {
-            request = request.header("Content-Type", "application/json").body(body.to_string());
+            request = request.body(body.to_string());
         }
         let failure = match send_once(request, &place, body) {
             Err(failure) if failure.may_pass && (is_repeatable || !failure.is_in_doubt) => failure,
@@ -365,10 +365,12 @@ fn exchange(
 fn send_once(request: RequestBuilder, place: &str, body: Option<&Value>) -> Answer<Reply> {
     let (client, request) = request.build_split();
     let answer = request.and_then(|mut request| {
-        request
-            .headers_mut()
-            .entry("Accept")
-            .or_insert(HeaderValue::from_static("application/json"));
+        for name in std::iter::once("Accept").chain(body.map(|_| "Content-Type")) {
+            request
+                .headers_mut()
+                .entry(name)
+                .or_insert(HeaderValue::from_static("application/json"));
+        }
         let answer = client.execute(request)?;
         Ok((answer.status(), answer.headers().clone(), answer.bytes()?))
     });

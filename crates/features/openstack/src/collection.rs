@@ -50,6 +50,7 @@ pub const KEY_PAIRS: Collection = of(Compute, "os-keypairs", "keypair").known_by
 pub const SERVER_GROUPS: Collection = of(Compute, "os-server-groups", "server_group").undated();
 /// This microversion has tags, and still gives a flavor's id.
 pub const SERVERS: Collection = of(Compute, "servers", "server").since("2.26");
+pub const IMAGES: Collection = of(Image, "images", "image");
 pub const FLOATING_IPS: Collection = of(Network, "floatingips", "floatingip");
 pub const NETWORKS: Collection = of(Network, "networks", "network");
 pub const PORTS: Collection = of(Network, "ports", "port");
@@ -223,7 +224,9 @@ impl Collection<'_> {
     }
 
     pub fn id_of(self, object: &Value) -> String {
-        text(&object[self.id_field]).to_owned()
+        // A host aggregate's id is a number.
+        let id = &object[self.id_field];
+        id.as_u64().map_or(text(id).to_owned(), |it| it.to_string())
     }
 
     /// Whether a request was turned away only because another change is under way.
@@ -276,10 +279,25 @@ impl Collection<'_> {
         })
     }
 
-    fn send_changes(self, api: &Api, id: &str, body: Value) -> Answer {
+    pub fn send_changes(self, api: &Api, id: &str, body: Value) -> Answer {
         let call = self.at(api, id);
         self.unwrap(match (self.service, self.one) {
             (Identity, _) | (Dns, "zone") => call.patch(self.wrap(body))?,
+            (Image, _) => {
+                let actual = call.get()?;
+                let step = |(name, value): (String, Value)| {
+                    let path = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+                    match value {
+                        Value::Null => {
+                            actual.get(name).map(|_| json!({"op": "remove", "path": path}))
+                        }
+                        _ => Some(json!({"op": "add", "path": path, "value": value})),
+                    }
+                };
+                let call =
+                    call.header("Content-Type", "application/openstack-images-v2.1-json-patch");
+                call.patch(fields(&body).into_iter().filter_map(step).collect())?
+            }
             // Aodh resets each field that a request leaves out.
             (Alarming, _) => {
                 let whole = fields(&call.get()?).into_iter().chain(fields(&body)).collect();

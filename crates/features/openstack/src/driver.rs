@@ -22,8 +22,11 @@ pub trait CloudType: Sync {
     /// The service that holds its objects.
     fn service(&self) -> Service;
 
-    /// Looks for the object of a create that was never answered.
-    fn recover(&self, api: &Api, job: &mut Job<'_>) -> Outcome<()>;
+    /// Looks for the object of a create that was never answered. A type whose ids are known beforehand
+    /// has nothing to look for.
+    fn recover(&self, _: &Api, _: &mut Job<'_>) -> Outcome<()> {
+        Ok(())
+    }
 
     /// Carries out an action. A delete has no id if the create got no further than helper objects.
     fn act(&self, api: &Api, action: Action, job: &mut Job<'_>) -> Outcome<()>;

@@ -148,6 +148,8 @@ pub fn login(settings: &Settings) -> Outcome<Login> {
 pub struct Token {
     pub secret: String,
     pub project_id: String,
+    pub project_name: String,
+    pub user_name: String,
     catalog: Value,
     received: Instant,
     /// What the cloud's clock said then. Ours may be wrong.
@@ -174,7 +176,18 @@ impl Token {
         let lifetime = expiry
             .map_or(Duration::MAX, |it| it.duration_since(clock).try_into().unwrap_or_default());
         let (project_id, catalog) = (project_id.to_owned(), token["catalog"].clone());
-        Ok(Self { secret, project_id, catalog, received: Instant::now(), clock, lifetime })
+        let [project_name, user_name] =
+            ["project", "user"].map(|it| text(&token[it]["name"]).to_owned());
+        Ok(Self {
+            secret,
+            project_id,
+            project_name,
+            user_name,
+            catalog,
+            received: Instant::now(),
+            clock,
+            lifetime,
+        })
     }
 
     pub fn is_fresh(&self) -> bool {

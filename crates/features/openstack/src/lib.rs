@@ -5,12 +5,14 @@
 
 mod aodh;
 mod api;
+mod aws;
 mod barbican;
 mod cinder;
 mod collection;
 mod designate;
 mod discovery;
 mod driver;
+mod glance;
 mod identity;
 mod json;
 mod keystone;
@@ -18,6 +20,7 @@ mod lookup;
 mod neutron;
 mod nova;
 mod octavia;
+mod quota;
 mod rest;
 mod settings;
 mod sharing;
@@ -41,13 +44,16 @@ use settings::Settings;
 /// Every type, by the service that it belongs to.
 static TYPES: &[&[&dyn CloudType]] = &[
     aodh::TYPES,
+    aws::TYPES,
     barbican::TYPES,
     cinder::TYPES,
     designate::TYPES,
+    glance::TYPES,
     keystone::TYPES,
     neutron::TYPES,
     nova::TYPES,
     octavia::TYPES,
+    quota::TYPES,
     swift::TYPES,
 ];
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::api::Api;
 use crate::collection::*;
-use crate::identity::Service::{Identity, Image, KeyManager, Volume};
+use crate::identity::Service::{Identity, KeyManager, Volume};
 use crate::{barbican, designate, keystone, octavia};
 
 /// The collections, by Heat's names for them as custom constraints.
@@ -18,7 +18,7 @@ const CONSTRAINTS: &[(&str, Collection)] = &[
     ("cinder.volume", VOLUMES),
     ("cinder.vtype", VOLUME_TYPES),
     ("designate.zone", designate::ZONES),
-    ("glance.image", of(Image, "images", "image")),
+    ("glance.image", IMAGES),
     ("keystone.domain", keystone::DOMAINS),
     ("keystone.group", keystone::GROUPS),
     ("keystone.project", keystone::PROJECTS),

@@ -23,7 +23,7 @@ const ACCESS: [&str; 2] = ["X-Container-Read", "X-Container-Write"];
 /// The note of a container that was there before its resource. It is not the stack's to delete.
 const FOUND: &str = "was_there";
 
-static CONTAINER: Driver = Driver {
+pub static CONTAINER: Driver = Driver {
     kind: ResourceType {
         name: "OS::Swift::Container",
         attributes: &[
@@ -164,7 +164,7 @@ fn delete(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     poll(job, || {
         let page = found(container.clone().filter("format", "json").get())?.unwrap_or_default();
         if !items(&page).is_empty() && job.properties["PurgeOnDelete"] != true {
-            return Err("It still holds objects. Delete them, or first update it with `PurgeOnDelete: true`".into());
+            return Err("It still holds objects. Delete them, or first give its OS::Swift::Container `PurgeOnDelete: true`".into());
         }
         for object in items(&page) {
             job.pause(std::time::Duration::ZERO)?;

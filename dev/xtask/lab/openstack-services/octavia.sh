@@ -8,6 +8,7 @@ octavia_configure() {
 	topic = octavia
 	[controller_worker]
 	workers = 1
+	client_ca = $DIR/state/octavia-ca.pem
 	amphora_driver = amphora_noop_driver
 	compute_driver = compute_noop_driver
 	image_driver = image_noop_driver

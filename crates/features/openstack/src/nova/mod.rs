@@ -1,5 +1,6 @@
 //! `OS::Nova::` types: key pairs and server groups here, and servers in the modules.
 
+mod aggregate;
 mod flavor;
 mod floating_ip;
 mod interfaces;
@@ -17,6 +18,7 @@ use crate::driver::{self, CloudType, Driver, remove, take_attributes};
 use crate::json::{fields, given, present, text};
 
 pub static TYPES: &[&dyn CloudType] = &[
+    &aggregate::AGGREGATE,
     &flavor::FLAVOR,
     &floating_ip::ASSOCIATION,
     &floating_ip::FLOATING_IP,

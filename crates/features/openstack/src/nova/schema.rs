@@ -71,7 +71,8 @@ pub const SERVER_TYPE: ResourceType = ResourceType {
     follows: Some(follows),
     properties: &[
         Property::text("admin_pass").secret().updatable(),
-        Property::refused("admin_user", "Add the user with cloud-config"),
+        // Heat has done nothing with this since its release 5.
+        Property::text("admin_user"),
         Property::text("availability_zone"),
         Property::list("block_device_mapping", &DEVICE),
         Property::list("block_device_mapping_v2", &DEVICE_V2),

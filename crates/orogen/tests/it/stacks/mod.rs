@@ -8,6 +8,7 @@ mod lab;
 mod lifecycle;
 mod project;
 mod secrets;
+mod services;
 mod types;
 
 use std::fs;
@@ -30,6 +31,7 @@ pub fn trials(tests: &Path) -> Result<Vec<Trial>> {
         failures::TESTS,
         lifecycle::TESTS,
         secrets::TESTS,
+        services::TESTS,
         types::TESTS,
     ]
     .concat()

@@ -12,9 +12,12 @@ use crate::{Result, difference};
 
 pub const TESTS: &[Test] = &[
     ("types-of-aodh", aodh),
+    ("types-of-aws", aws),
     ("types-of-barbican", barbican),
     ("types-of-designate", designate),
+    ("types-of-glance", glance),
     ("types-of-keystone", keystone),
+    ("types-of-limits", limits),
     ("types-of-neutron", neutron),
     ("types-of-octavia", octavia),
     ("types-of-offerings", offerings),
@@ -44,13 +47,16 @@ pub fn project_of(template: &str) -> Result<Project> {
 }
 
 impl Course {
-    /// Each object's collection and id. Keystone's links are meant to come and go.
+    /// Each object's collection and id. Links and rules are meant to come and go.
     fn ids(&self, project: &Project) -> BTreeSet<(&'static str, String)> {
         let collections = self.census.split(", ").filter_map(|it| Some(it.split_once(' ')?.1));
         let of = |name| {
             project.cloud().made(name).into_iter().map(move |it| (name, it["id"].to_string()))
         };
-        collections.filter(|it| *it != "links").flat_map(of).collect()
+        collections
+            .filter(|it| !["links", "security-group-rules"].contains(it))
+            .flat_map(of)
+            .collect()
     }
 
     fn run(&self) -> Result {
@@ -101,7 +107,7 @@ impl Course {
 fn octavia() -> Result {
     Course {
         template: "octavia",
-        census: "1 healthmonitors, 1 l7policies, 2 listeners, 1 loadbalancers, 1 members, 1 networks, 1 pools, 1 rules, 1 subnets",
+        census: "1 alarms, 1 healthmonitors, 1 l7policies, 2 listeners, 1 loadbalancers, 1 members, 1 networks, 1 pools, 1 rules, 1 subnets",
         changed: json!({
             "loadbalancers": {"description": "after", "provisioning_status": "ACTIVE"},
             "listeners": {"connection_limit": 500, "allowed_cidrs": ["198.51.100.0/24"]},
@@ -223,6 +229,47 @@ fn routes() -> Result {
             "floatingips": {"port_id": "<varies>"},
         }),
         replaced: &[],
+    }
+    .run()
+}
+
+fn limits() -> Result {
+    Course {
+        template: "limits",
+        census: "1 os-aggregates, 1 projects, 3 quotas",
+        changed: json!({
+            "os-aggregates": {"name": "after", "hosts": ["lab"], "metadata": {"disk": "fast"}},
+            "quotas": {"cores": 8, "ram": 4096},
+        }),
+        replaced: &[],
+    }
+    .run()
+}
+
+fn glance() -> Result {
+    let image = json!({"status": "active", "os_distro": "debian", "tags": ["b"], "hw_disk_bus": "scsi", "hw_rng_model": null});
+    Course {
+        template: "glance",
+        census: "2 images",
+        changed: json!({"images": image}),
+        replaced: &["images"],
+    }
+    .run()
+}
+
+fn aws() -> Result {
+    let headers = json!({
+        "x-container-read": ".r:*", "x-container-write": "demo:demo", "x-container-meta-s3-tag-team": "web",
+        "x-container-meta-web-index": "index.html", "x-container-meta-web-error": "error.html",
+    });
+    Course {
+        template: "aws",
+        census: "1 buckets, 8 security-group-rules, 3 security-groups",
+        changed: json!({
+            "buckets": {"headers": headers},
+            "security-group-rules": {"port_range_min": 80, "port_range_max": 81, "remote_ip_prefix": "192.0.2.0/24"},
+        }),
+        replaced: &["buckets", "security-groups"],
     }
     .run()
 }

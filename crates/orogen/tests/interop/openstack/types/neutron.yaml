@@ -19,6 +19,7 @@ resources:
   segment:
     type: OS::Neutron::Segment
     properties:
+      name: added
       network: {get_resource: flat}
       network_type: vxlan
       segmentation_id: {if: [replaced, 2002, 2001]}

@@ -67,6 +67,12 @@ resources:
       type: PATH
       compare_type: STARTS_WITH
       value: {if: [changed, /after, /before]}
+  alarm:
+    type: OS::Aodh::LBMemberHealthAlarm
+    properties:
+      pool: {get_resource: pool}
+      stack: a-stack
+      autoscaling_group_id: {if: [changed, after, before]}
 outputs:
   address: {value: {get_attr: [balancer, vip_address]}}
   port: {value: {get_attr: [balancer, vip_port_id]}}

@@ -1,11 +1,11 @@
-//! Where Octavia, Keystone, Designate, Barbican and Aodh depart from a plain collection.
+//! Where Octavia, Keystone, Designate, Barbican, Aodh and Glance depart from a plain collection.
 
 use orogen_http::stand_in::{Reply, Request};
 use serde_json::{Value, json};
 
 use super::rest::Target;
 use super::{Answer, Cloud, NOT_FOUND, merge, refuse_if};
-use crate::facts::text;
+use crate::facts::{items, text};
 
 const OF_BALANCER: [&str; 7] =
     ["loadbalancers", "listeners", "pools", "members", "healthmonitors", "l7policies", "rules"];
@@ -121,6 +121,10 @@ impl Cloud {
         fields: &mut Value,
     ) -> Answer<()> {
         self.take_turn(target)?;
+        if target.service == "image" {
+            let steps = items(fields).iter();
+            *fields = steps.map(|it| (&text(&it["path"])[1..], it["value"].clone())).collect();
+        }
         if target.service == "alarming" {
             let is_whole = ["name", "type", "state"].iter().all(|name| fields.get(name).is_some());
             refuse_if(!is_whole, 400, "An alarm must be sent whole")?;
@@ -156,11 +160,12 @@ impl Cloud {
         Ok(under_way(target, "DELETE"))
     }
 
-    /// Answers the requests that are not in JSON: a secret's payload, and Keystone's grants and memberships.
+    /// Answers what is no object of a collection: a secret's payload, a quota, a grant or a membership.
     pub(super) fn serve_apart(
         &mut self,
         request: &Request,
         target: &Target<'_>,
+        body: &Value,
     ) -> Answer<Option<Reply>> {
         match (target.service, target.below) {
             ("key-manager", [id, "payload"]) => {
@@ -169,6 +174,19 @@ impl Cloud {
                     request.header("accept") == secret["payload_content_type"].as_str();
                 refuse_if(!is_asked_for, 406, "The secret has another type")?;
                 Ok(Some(Reply::new(200, text(&secret["payload"]))))
+            }
+            (service, [project]) if target.collection.contains("quota") => {
+                let (name, one) = (json!(format!("{service} {project}")), target.singular());
+                let mut quota =
+                    self.with("quotas", "name", &name).pop().unwrap_or(json!({"name": name}));
+                merge(&mut quota, &body[&one]);
+                if request.method != "GET" {
+                    self.discard("quotas", "name", &name);
+                }
+                if request.method == "PUT" {
+                    self.insert("quotas", quota.clone());
+                }
+                Ok(Some(Reply::new(200, json!({one: quota}).to_string())))
             }
             ("identity", [_, _, ..]) => {
                 let path = [&[target.collection], target.below].concat();

@@ -51,6 +51,7 @@ impl Cloud {
                 merge(&mut fields, &json!({"status": "creating", "next": {"status": "available"}}))
             }
             "servers" => return self.boot(fields),
+            "images" => fields["status"] = "queued".into(),
             "types" => fields["is_public"] = fields["os-volume-type-access:is_public"].take(),
             _ => {}
         }
@@ -159,6 +160,7 @@ impl Cloud {
             "networks" | "subnets" | "routers" | "security-groups" => {
                 json!(self.all("ports")).to_string().contains(text(id))
             }
+            "os-aggregates" => !items(&object["hosts"]).is_empty(),
             _ => object["status"] == "in-use",
         };
         refuse_if(is_in_use, 400, "It is still in use")?;
@@ -260,6 +262,17 @@ impl Cloud {
             }
             ("POST", "removeProjectAccess" | "removeTenantAccess") => {
                 lost(object, "access", &json!([body[part]]))
+            }
+            ("POST", "add_host") => gained(object, "hosts", &json!([body[part]["host"]])),
+            ("POST", "remove_host") => lost(object, "hosts", &json!([body[part]["host"]])),
+            ("POST", "set_metadata") => body[part].clone(),
+            ("POST", "import") if text(&body["method"]["uri"]).contains("missing") => {
+                json!({"os_glance_failed_import": "file"})
+            }
+            ("POST", "import") => json!({"status": "importing", "next": {"status": "active"}}),
+            ("POST", "members") => gained(object, "members", &json!([body["member"]])),
+            ("POST", "actions") => {
+                json!({"status": if other == "deactivate" { "deactivated" } else { "active" }})
             }
             ("GET", "os-extra_specs") => return Ok(object.clone()),
             ("POST" | "DELETE", "extra_specs" | "os-extra_specs") => {

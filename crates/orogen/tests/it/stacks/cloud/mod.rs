@@ -253,7 +253,7 @@ impl Cloud {
             ("object-store", "swift/v1/AUTH_demo"),
         ];
         let catalog = catalog.into_iter().filter(|(kind, _)| !self.missing_services.contains(kind));
-        let token = json!({"project": {"id": project}, "expires_at": "2999-01-01T00:00:00Z", "catalog": catalog.map(service).collect::<Value>()});
+        let token = json!({"project": {"id": project, "name": project}, "user": {"name": "demo"}, "expires_at": "2999-01-01T00:00:00Z", "catalog": catalog.map(service).collect::<Value>()});
         Reply::new(if is_known { 201 } else { 401 }, json!({"token": token}).to_string())
             .with("X-Subject-Token", self.token())
     }

@@ -24,7 +24,7 @@ impl<'a> Target<'a> {
     pub fn new(service: &'a str, path: &'a [&'a str], body: &'a Value) -> Self {
         let (parent, path) = match path {
             [above, id, own, ..]
-                if ["members", "recordsets"].contains(own) || own.ends_with("rules") =>
+                if ["pools", "zones"].contains(above) || own.ends_with("rules") =>
             {
                 (Some((*above, *id)), &path[2..])
             }
@@ -79,10 +79,10 @@ impl Cloud {
             self.get(above, &id.into())?;
             fields["belongs_to"] = id.into();
         }
-        if let Some(reply) = self.serve_apart(request, target)? {
+        if let Some(reply) = self.serve_apart(request, target, body)? {
             return Ok(reply);
         }
-        let is_patched = target.service == "identity" || collection == "zones";
+        let is_patched = matches!(target.service, "identity" | "image") || collection == "zones";
         let plain = |answer: Value| Reply::new(200, answer.to_string());
         let object = match (method, target.below) {
             ("GET", [] | ["detail"]) => return Ok(plain(self.list(request, target))),

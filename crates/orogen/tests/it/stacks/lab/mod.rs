@@ -34,9 +34,13 @@ pub const TESTS: &[Test] = &[
         compare("every-type.yaml", &[&[], &["later=true"], &["script=#!/bin/bash"]], None)
     }),
     ("openstack::aodh", types::aodh),
+    ("openstack::aws", types::aws),
     ("openstack::barbican", types::barbican),
     ("openstack::designate", types::designate),
+    ("openstack::glance", types::glance),
     ("openstack::keystone", types::keystone),
+    ("openstack::limits", types::limits),
+    ("openstack::newer", types::newer),
     ("openstack::neutron", types::neutron),
     ("openstack::octavia", types::octavia),
     ("openstack::offerings", types::offerings),
@@ -56,13 +60,8 @@ const SERVERS: Scene = Scene {
         rounds::NETWORKS,
         rounds::SUBNETS,
         rounds::ROUTERS,
-        list("security_groups", "9696/v2.0/security-groups", "id name description"),
-        // Heat makes all of a group's rules again when one changes, so their ids are left out.
-        list(
-            "security_group_rules",
-            "9696/v2.0/security-group-rules",
-            "security_group_id direction ethertype protocol port_range_min port_range_max remote_ip_prefix remote_group_id",
-        ),
+        rounds::SECURITY_GROUPS,
+        rounds::SECURITY_RULES,
         rounds::PORTS,
         rounds::FLOATING_IPS,
         list(

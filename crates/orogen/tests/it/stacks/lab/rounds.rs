@@ -43,8 +43,9 @@ impl List {
         let key = self.name.split(' ').next().unwrap_or_default();
         let mut all = match answer.get(key) {
             Some(Value::Array(listed)) => listed.clone(),
+            Some(one) => vec![one.clone()],
             None if answer.is_array() => items(&answer).to_vec(),
-            _ => vec![answer],
+            None => vec![answer],
         };
         // Swift gives a container's settings only as headers.
         for container in all.iter_mut().filter(|_| key == "buckets") {
@@ -70,6 +71,14 @@ pub const SUBNETS: List = list(
 );
 pub const ROUTERS: List =
     list("routers", "9696/v2.0/routers", "id name admin_state_up external_gateway_info routes");
+pub const SECURITY_GROUPS: List =
+    list("security_groups", "9696/v2.0/security-groups", "id name description stateful");
+/// Heat makes all of a group's rules again when one changes, so their ids are left out.
+pub const SECURITY_RULES: List = list(
+    "security_group_rules",
+    "9696/v2.0/security-group-rules",
+    "security_group_id direction ethertype protocol port_range_min port_range_max remote_ip_prefix remote_group_id",
+);
 pub const PORTS: List = list(
     "ports",
     "9696/v2.0/ports",
@@ -90,7 +99,8 @@ type Objects = BTreeMap<String, (&'static str, Value)>;
 fn id_of(object: &Value) -> String {
     let mut ids =
         ["id", "alarm_id", "order_ref", "container_ref", "secret_ref", "name"].into_iter();
-    ids.find_map(|it| object[it].as_str()).map_or(object.to_string(), str::to_owned)
+    ids.find_map(|it| object.get(it))
+        .map_or(object.to_string(), |id| id.to_string().replace('"', ""))
 }
 
 impl Scene {
@@ -112,9 +122,13 @@ impl Scene {
                     it["id"].is_null()
                         || it["tenant_id"].as_str().is_none_or(|it| it == own.project)
                 };
-                all.extend(
-                    listed.into_iter().filter(is_own).map(|it| (id_of(&it), (list.name, it))),
-                );
+                for object in listed.into_iter().filter(is_own) {
+                    // A project's quotas have its id, and a list may show again what another has.
+                    let id = id_of(&object);
+                    let id =
+                        if all.contains_key(&id) { format!("{id} in {}", list.name) } else { id };
+                    all.insert(id, (list.name, object));
+                }
             }
         }
         Ok(all)

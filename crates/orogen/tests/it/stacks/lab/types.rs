@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::rounds::{FLOATING_IPS, List, NETWORKS, PORTS, ROUTERS, SUBNETS, Scene, list};
+use super::rounds::*;
 use super::tools::Orogen;
 use crate::Result;
 use crate::facts::items;
@@ -49,6 +49,7 @@ pub fn octavia() -> Result {
                 "9876/v2/lbaas/l7policies/{l7policies}/rules",
                 "id type compare_type key value invert",
             ),
+            list("alarms", "8042/v2/alarms", "alarm_id name type loadbalancer_member_health_rule"),
         ],
     };
     SCENE.compare("octavia")?;
@@ -163,8 +164,7 @@ pub fn aodh() -> Result {
         "8042/v2/alarms",
         "alarm_id name type description enabled severity repeat_actions state time_constraints alarm_actions ok_actions \
          insufficient_data_actions composite_rule event_rule gnocchi_resources_threshold_rule \
-         gnocchi_aggregation_by_metrics_threshold_rule gnocchi_aggregation_by_resources_threshold_rule \
-         loadbalancer_member_health_rule",
+         gnocchi_aggregation_by_metrics_threshold_rule gnocchi_aggregation_by_resources_threshold_rule",
     )];
     Scene { user: "other", lists: LISTS }.compare("aodh")
 }
@@ -181,7 +181,7 @@ pub fn neutron() -> Result {
         ),
         list(
             "segments added",
-            "9696/v2.0/segments?segmentation_id=2001&segmentation_id=2002",
+            "9696/v2.0/segments?name=added",
             "id name description network_id segmentation_id",
         ),
         list("address_scopes", "9696/v2.0/address-scopes", "id name ip_version shared"),
@@ -215,6 +215,77 @@ pub fn neutron() -> Result {
         list("trunks", "9696/v2.0/trunks", "id name description port_id sub_ports admin_state_up"),
     ];
     Scene { user: "admin", lists: LISTS }.compare("neutron")
+}
+
+pub fn aws() -> Result {
+    const LISTS: &[List] = &[
+        list(
+            "buckets",
+            "8080/v1/AUTH_PROJECT",
+            "name x-container-read x-container-write x-container-meta-web-index x-container-meta-web-error \
+             x-container-meta-s3-tag-team",
+        ),
+        SECURITY_GROUPS,
+        SECURITY_RULES,
+    ];
+    Scene { user: "other", lists: LISTS }.compare("aws")
+}
+
+pub fn glance() -> Result {
+    const LISTS: &[List] = &[
+        list(
+            "images",
+            "9292/v2/images?visibility=private",
+            "id status size disk_format container_format min_ram os_distro tags hw_disk_bus hw_rng_model protected",
+        ),
+        list("images shared", "9292/v2/images?visibility=shared", "id status size"),
+        list("members", "9292/v2/images/{images shared}/members", "image_id member_id"),
+    ];
+    Scene { user: "admin", lists: LISTS }.compare("glance")
+}
+
+const PROJECTS: List = list("projects", "5000/v3/projects?domain_id=default", "id name");
+
+pub fn limits() -> Result {
+    const LISTS: &[List] = &[
+        PROJECTS,
+        list("quota_set of_nova", "8774/v2.1/os-quota-sets/{projects}", "cores ram instances"),
+        list(
+            "quota_set of_cinder",
+            "8776/v3/PROJECT/os-quota-sets/{projects}",
+            "volumes gigabytes",
+        ),
+        list("quota", "9696/v2.0/quotas/{projects}", "router network"),
+        list("aggregates", "8774/v2.1/os-aggregates", "name hosts metadata availability_zone"),
+    ];
+    Scene { user: "admin", lists: LISTS }.compare("limits")
+}
+
+pub fn newer() -> Result {
+    const LISTS: &[List] = &[
+        PROJECTS,
+        list("quota", "9876/v2/lbaas/quotas/{projects}", "load_balancer health_monitor"),
+        list("routers", "9696/v2.0/routers", "project_id"),
+        SUBNETS,
+        SECURITY_GROUPS,
+        list("zones", "9001/v2/zones", "attributes"),
+        list("healthmonitors", "9876/v2/lbaas/healthmonitors", "type"),
+    ];
+    let rounds = [&[][..], &["changed=true"], &["replaced=true"]];
+    let played = Scene { user: "admin", lists: LISTS }.play(
+        &mut Orogen::of("admin")?,
+        "types/newer.yaml",
+        &rounds,
+    )?;
+    let [first, last] = [&played[0], &played[2]];
+    assert_eq!(last["quota"], json!([{"load_balancer": 8, "health_monitor": 3}]));
+    // The router is another project's, so it is not among those of the stack's own.
+    assert_eq!(last["routers"], json!([]));
+    assert_eq!(last["subnets"][0]["gateway_ip"], "10.41.0.1");
+    assert_eq!([first, last].map(|it| it["security_groups"][0]["stateful"].clone()), [false, true]);
+    assert_eq!(last["zones"], json!([{"attributes": {"tier": "gold"}}]));
+    assert_eq!(last["healthmonitors"], json!([{"type": "PING"}]));
+    Ok(())
 }
 
 pub fn routes() -> Result {
