@@ -1,5 +1,6 @@
 //! `OS::Swift::Container`
 
+use itertools::Itertools;
 use orogen_heat::resource_type::{Fault, Property, ResourceType};
 use orogen_heat::{Data, Job, Outcome};
 use reqwest::Method;
@@ -51,7 +52,7 @@ pub static CONTAINER: Driver = Driver {
     create,
     read,
     update: |api, job| {
-        with_changes(CONTAINERS.at(api, &job.id), job, container_headers).raw(Method::POST, &[])?;
+        with_changes(api, &job.id, job).raw(Method::POST, &[])?;
         set_account(api, job)?;
         read(api, job)
     },
@@ -82,12 +83,11 @@ fn container_headers(properties: &Value) -> Fields {
     meta_headers(properties, META).into_iter().chain(access).collect()
 }
 
-/// Adds the headers that the properties ask for, and an empty one to remove each that they have dropped.
-fn with_changes<'a>(call: Call<'a>, job: &Job<'_>, headers: fn(&Value) -> Fields) -> Call<'a> {
-    let mut all = headers(&job.previous);
-    all.values_mut().for_each(|value| *value = "".into());
-    all.extend(headers(&job.properties));
-    all.iter().fold(call, |call, (name, value)| call.header(name, text(value)))
+/// Starts a request with the headers that have changed, and an empty one to remove each that is dropped.
+fn with_changes<'a>(api: &'a Api, name: &str, job: &Job<'_>) -> Call<'a> {
+    let [old, new] = [&job.previous, &job.properties].map(container_headers);
+    let changed = old.keys().chain(new.keys()).unique().filter(|it| old.get(*it) != new.get(*it));
+    changed.fold(CONTAINERS.at(api, name), |call, it| call.header(it, new.get(it).map_or("", text)))
 }
 
 /// Others may rely on the account's metadata, so a key is set and never removed.
@@ -112,7 +112,7 @@ fn create(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     if !is_own && head(api, &name)?.is_some() {
         job.notes.insert(FOUND.into(), true.into());
     }
-    let call = with_changes(CONTAINERS.at(api, &name), job, container_headers);
+    let call = with_changes(api, &name, job);
     link(job, &name, || call.raw(Method::PUT, &[]))?;
     set_account(api, job)?;
     read(api, job)

@@ -112,9 +112,10 @@ impl ResourceType {
         (self.check)(&properties).map(|()| properties)
     }
 
-    /// Gives its name in plans and in the state, such as `os_neutron_net`.
+    /// Gives its name in plans and in the state, such as `os_neutron_net`. The first word names the
+    /// provider, so it is the same for the `AWS::` types.
     pub(crate) fn type_name(&self) -> String {
-        self.name.replace("::", "_").to_lowercase()
+        format!("os_{}", self.name.trim_start_matches("OS::").replace("::", "_").to_lowercase())
     }
 }
 

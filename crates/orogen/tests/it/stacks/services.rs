@@ -72,11 +72,14 @@ parameters: {purge: {type: boolean, default: false}, meta: {type: json, default:
 resources:
   box:
     type: OS::Swift::Container
-    properties: {name: box, PurgeOnDelete: {get_param: purge}, X-Container-Meta: {get_param: meta}}";
+    properties: {name: box, PurgeOnDelete: {get_param: purge}, X-Container-Meta: {get_param: meta}}
+outputs:
+  root: {value: {get_attr: [box, RootURL]}}";
 
 fn container_with_objects() -> Result {
     let project = Project::new(CONTAINER)?;
     project.run("stack create s -t t.yaml");
+    assert_eq!(project.outputs()["root"], format!("{}/swift/v1/AUTH_demo", project.server.http()));
     for name in ["a", "b", "c/d"] {
         project.cloud().insert("objects", json!({"bucket": "box", "name": name}));
     }

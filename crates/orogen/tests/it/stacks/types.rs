@@ -182,6 +182,7 @@ fn swift() -> Result {
 fn aodh() -> Result {
     let rule = json!({
         "metric": "cpu", "resource_type": "instance", "resource_id": "<varies>", "aggregation_method": "mean", "threshold": 75.5,
+        "comparison_operator": "gt", "granularity": 60, "evaluation_periods": 1,
     });
     Course {
         template: "aodh",

@@ -6,6 +6,7 @@ conditions:
   changed: {get_param: changed}
   replaced: {get_param: replaced}
 resources:
+  # Heat sends a null for each part of a rule that is left out, and Aodh refuses that.
   resource:
     type: OS::Aodh::GnocchiResourcesAlarm
     properties:
@@ -14,6 +15,9 @@ resources:
       resource_type: instance
       resource_id: 5a1c4e0e-0000-4000-8000-000000000001
       aggregation_method: mean
+      comparison_operator: gt
+      granularity: 60
+      evaluation_periods: 1
       threshold: {if: [changed, 75.5, 50]}
       alarm_actions: ["http://127.0.0.1/hook"]
       time_constraints: [{name: night, start: "0 22 * * *", duration: {if: [replaced, 7200, 3600]}}]
@@ -22,6 +26,9 @@ resources:
     properties:
       metrics: [5a1c4e0e-0000-4000-8000-000000000002]
       aggregation_method: max
+      comparison_operator: gt
+      granularity: 60
+      evaluation_periods: 1
       threshold: 1
       severity: {if: [changed, critical, low]}
   resources:

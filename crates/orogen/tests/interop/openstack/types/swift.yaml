@@ -16,7 +16,6 @@ resources:
       X-Account-Meta: {Owner: ops}
   scratch: {type: OS::Swift::Container, properties: {PurgeOnDelete: true}}
 outputs:
-  # Heat knows Swift's address only after a request, which the first attribute makes.
-  site:
-    value: [get_attr: [site, ObjectCount], get_attr: [site, WebsiteURL], get_attr: [site, RootURL], get_attr: [site, DomainName]]
+  # Heat 19 gives no address as RootURL, so that is left out.
+  site: {value: [get_attr: [site, ObjectCount], get_attr: [site, WebsiteURL], get_attr: [site, DomainName]]}
   color: {value: {get_attr: [site, HeadContainer, x-container-meta-color]}}
