@@ -78,7 +78,7 @@ pub use run::{ApplyRequest, PlanRequest, Planned, QueryRequest};
 pub use session::{Abandoned, Activity, Session};
 pub use stacks::{StackOutcome, StackRequest, Stacks};
 pub use state::{MoveRequest, Selection, StateSource, Workspaces};
-pub use store::{BackendSetup, PlanOrState};
+pub use store::{BackendSetup, PlanOrState, carried_schemas};
 pub use testing::{
     DEFAULT_TEST_DIRECTORY, Leftovers, RunResult, TestRequest, TestStatus, TestSummary,
 };

@@ -9,8 +9,8 @@ use orogen_engine::{
 };
 use orogen_provider::{ProviderFactory, Provisioners};
 use orogen_state::event::Observer;
-use orogen_state::plan::Plan;
-use orogen_state::{Recorder, State};
+use orogen_state::plan::{Plan, PlanMode};
+use orogen_state::{Fingerprints, Recorder, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::{Deprecations, Root, codes};
@@ -53,6 +53,11 @@ pub trait Keeper {
     /// Gets ready for `plan`. After an error nothing is applied.
     fn begin(&mut self, _plan: &Plan) -> Result<(), Diagnostic> {
         Ok(())
+    }
+
+    /// Whether the state gets fingerprints of its inputs, from which a later plan's causes are found.
+    fn keeps_fingerprints(&self) -> bool {
+        false
     }
 
     /// Is told of each change as it is made.
@@ -107,10 +112,30 @@ impl<'a> Runner<'a> {
             return Err(Diagnostic::error(codes::INTERRUPTED, "Nothing was applied."));
         }
         keeper.begin(plan)?;
-        let (state, diagnostics) =
+        let (mut state, diagnostics) =
             self.engine.apply(plan, self.inputs, keeper.recorder(), turn, progress);
+        if keeper.keeps_fingerprints() {
+            state.fingerprints = self.fingerprints(plan, &state, !diagnostics.has_errors());
+        }
         let diagnostics = keeper.keep(plan, &state, diagnostics);
         Ok((state, diagnostics))
+    }
+
+    /// What the objects of `state` are made from, now that `plan` has been applied to it.
+    fn fingerprints(
+        &self,
+        plan: &Plan,
+        state: &State,
+        has_succeeded: bool,
+    ) -> Option<Fingerprints> {
+        let earlier = plan.prior_state.fingerprints.as_ref();
+        let goal = || orogen_inputs::fingerprints(self.config, plan, self.engine.schemas(), state);
+        match plan.mode {
+            _ if state.is_empty() => None,
+            PlanMode::Normal if has_succeeded && plan.is_whole() => Some(goal()),
+            PlanMode::Normal => Some(earlier?.part_way_to(&goal())),
+            PlanMode::Destroy | PlanMode::RefreshOnly => earlier.cloned(),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use orogen_addr::{InstanceAddr, InstanceKey, Name, ProviderConfigAddr, ResourceAddr};
 use orogen_value::Value;
 
-use crate::{CheckResult, DeposedKey, Extra, Object};
+use crate::{CheckResult, DeposedKey, Extra, Fingerprints, Object};
 
 /// The objects under management, the root module's outputs, and the last results of the checks.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +16,9 @@ pub struct State {
     pub resources: BTreeMap<ResourceAddr, ResourceState>,
     pub outputs: BTreeMap<Name, OutputState>,
     pub checks: Vec<CheckResult>,
+    /// What the objects were last made from. It is no part of the [content](Self::same_content), and is never a
+    /// reason to store a state.
+    pub fingerprints: Option<Fingerprints>,
 }
 
 /// The instances of one resource, and the provider configuration that manages them.

@@ -141,7 +141,12 @@ fn compare(
         (Some((Pick::Shape, _)), Some(steps)) => {
             steps.len() != before.children().len() || steps.len() != after.children().len()
         }
-        (None, _) if !is_object && (before.is_null() || after.is_null()) => {
+        (None, _)
+            if !is_object
+                && !has_keys(before)
+                && !has_keys(after)
+                && (before.is_null() || after.is_null()) =>
+        {
             !(is_blank(before) && is_blank(after))
         }
         (first, Some(steps)) => {
@@ -164,8 +169,13 @@ fn compare(
     }
 }
 
+/// Whether a value is a map whose entries are told one by one, even if it comes or goes as a whole.
+fn has_keys(value: &Value) -> bool {
+    matches!(value.view(), View::Map(entries) if !entries.is_empty())
+}
+
 /// Older providers give these for one another.
-fn is_blank(value: &Value) -> bool {
+pub(crate) fn is_blank(value: &Value) -> bool {
     match value.view() {
         View::String(text) => text.is_empty(),
         View::Bool(_) | View::Number(_) | View::Unknown => false,

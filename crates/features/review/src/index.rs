@@ -7,7 +7,8 @@ use orogen_addr::{
     ConfigResource, InstanceAddr, InstanceKey, ModuleInstance, ModulePath, ModuleStep, ResourceAddr,
 };
 use orogen_config::{Config, ResourceBlock};
-use orogen_render::text::concealed;
+use orogen_provider::Schemas;
+use orogen_render::text::{concealed, shown_drift};
 use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
 use orogen_syntax::{Sources, Span};
 use orogen_value::Value;
@@ -15,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Review;
 use crate::difference::differences;
+use crate::twins::is_false_drift;
 
 /// The position of a change in [`Plan::changes`].
 pub(crate) type ChangeId = usize;
@@ -24,6 +26,7 @@ pub(crate) struct Index<'a> {
     pub plan: &'a Plan,
     pub config: &'a Config,
     pub sources: &'a Sources,
+    schemas: &'a Schemas,
     concealed: Vec<OnceCell<(Value, Value)>>,
     drift: FxHashMap<&'a InstanceAddr, &'a ResourceChange>,
     existing: OnceCell<Existing>,
@@ -39,12 +42,13 @@ pub(crate) struct Existing {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(Review { plan, config, sources, .. }: Review<'a>) -> Self {
+    pub fn new(Review { plan, config, sources, schemas, .. }: Review<'a>) -> Self {
         let drifted = plan.drift.iter().filter(|drift| drift.action != Action::NoOp);
         Self {
             plan,
             config,
             sources,
+            schemas,
             concealed: vec![OnceCell::new(); plan.changes.len()],
             drift: drifted.map(|drift| (&drift.addr, drift)).collect(),
             existing: OnceCell::new(),
@@ -95,13 +99,19 @@ impl<'a> Index<'a> {
         self.drift.get(addr).copied()
     }
 
-    /// Older providers turn null into empty on the first refresh. Only a plan about drift mentions that.
+    /// The drift that the ordinary plan shows, as far as it is real.
     pub fn notable_drift(&self) -> impl Iterator<Item = &'a ResourceChange> {
-        let is_about_drift = self.plan.mode == PlanMode::RefreshOnly;
-        self.plan.drift.iter().filter(move |ResourceChange { action, before, after, .. }| {
-            *action != Action::NoOp
-                && (is_about_drift || !differences(before, after, &[]).is_empty())
-        })
+        shown_drift(self.plan, self.schemas).into_iter().filter(|drift| self.is_real(drift))
+    }
+
+    /// Older providers turn null into empty on the first refresh. Only a plan about drift mentions that.
+    pub fn is_real(&self, ResourceChange { action, before, after, .. }: &ResourceChange) -> bool {
+        let is_edited = || {
+            differences(before, after, &[])
+                .iter()
+                .any(|it| !is_false_drift(before, after, &it.path))
+        };
+        *action != Action::NoOp && (self.plan.mode == PlanMode::RefreshOnly || is_edited())
     }
 
     pub fn block(&self, addr: &InstanceAddr) -> Option<&'a ResourceBlock> {

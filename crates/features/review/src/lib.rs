@@ -1,29 +1,35 @@
 //! Presents a plan to whoever must approve it: why each change is there, and the whole as a
 //! summary, Markdown or a web page.
 //!
-//! This crate needs only a plan and its configuration. It must not know of providers or schemas, or
-//! how the plan was made: planning records nothing for it, and so pays nothing. It reads no file.
+//! This crate needs only what a saved plan holds. It must not know how the plan was made, starts no provider,
+//! and reads no file.
 
 mod across;
 mod cause;
 pub mod codes;
+mod delta;
 mod difference;
 mod html;
 mod index;
 mod markdown;
 mod references;
+mod steps;
 mod summary;
+mod twins;
 mod why;
 mod words;
 
+use orogen_addr::Flavor;
 use orogen_config::Config;
+use orogen_provider::Schemas;
+use orogen_render::text::Diffs;
 use orogen_state::plan::Plan;
 use orogen_syntax::Sources;
 
 pub use html::html;
 pub use markdown::{MarkdownOptions, markdown};
 pub use summary::summary;
-pub use why::why;
+pub use why::{Explanation, why};
 
 /// A plan, and the configuration that it was made from. Each format takes one, or one for each of many roots.
 #[derive(Clone, Copy)]
@@ -33,9 +39,16 @@ pub struct Review<'a> {
     pub plan: &'a Plan,
     pub config: &'a Config,
     pub sources: &'a Sources,
+    /// The schemas of the objects that change. A plan of an earlier release has none.
+    pub schemas: &'a Schemas,
+    pub flavor: Flavor,
 }
 
-impl Review<'_> {
+impl<'a> Review<'a> {
+    fn diffs(&self) -> Diffs<'a> {
+        Diffs { schemas: self.schemas, flavor: self.flavor }
+    }
+
     /// An address as it is written among many roots: `ROOT:ADDRESS`.
     fn qualify(&self, address: impl std::fmt::Display) -> String {
         if self.root.is_empty() { address.to_string() } else { format!("{}:{address}", self.root) }

@@ -3,7 +3,6 @@
 //! Whatever comes from the plan stands in a code block that it cannot close, or is escaped inside `<code>`.
 //! No line of it starts with `/`, which GitLab would run as a quick action.
 
-use orogen_render::text::{change_lines, drift_lines, invocation_lines, output_lines};
 use orogen_render::{DiffLine, Verb};
 use orogen_state::plan::PlanMode;
 
@@ -35,7 +34,7 @@ impl MarkdownOptions<'_> {
 /// Returns the plan as Markdown, within the size that `options` gives.
 pub fn markdown(reviews: &[Review<'_>], options: &MarkdownOptions<'_>) -> String {
     let indexes = indexes(reviews);
-    let folds = folds(&indexes);
+    let folds = folds(reviews, &indexes);
     let title = options.title.map(|title| format!("{}: ", code(title))).unwrap_or_default();
     let mut room = Room(options.max_size.saturating_sub(RESERVED + title.len()));
     let (summary, unlisted) = summary(&lines(reviews, &indexes, &folds), &mut room);
@@ -117,6 +116,8 @@ fn summary(lines: &[Line], room: &mut Room) -> (String, Option<usize>) {
             Role::Change(kind, _) if kind.destroys() => "-",
             Role::Change(ChangeKind::Create, _) => "+",
             Role::Change(ChangeKind::Update | ChangeKind::Forget, _) => "!",
+            Role::Delta('+') => "+",
+            Role::Delta('-') => "-",
             _ => " ",
         };
         !block.add(&format!("{margin} {text}\n"), room)
@@ -172,11 +173,11 @@ impl<'a> Section<'a> {
     }
 }
 
-fn sections<'a>(review: &Review<'_>, index: &'a Index<'_>, folds: &'a [Fold]) -> Vec<Section<'a>> {
-    let plan = index.plan;
+fn sections<'a>(review: &Review<'a>, index: &'a Index<'_>, folds: &'a [Fold]) -> Vec<Section<'a>> {
+    let (plan, diffs) = (index.plan, review.diffs());
     let of_root =
         if review.root.is_empty() { String::new() } else { format!(" in {}", code(review.root)) };
-    let mut sections: Vec<_> = (folds.iter())
+    let mut sections: Vec<_> = (folds.iter().filter(|fold| !fold.is_repeat))
         .map(|Fold { kind, module, name, members, .. }| {
             let dot = if module.is_empty() { "" } else { "." };
             let title = format!(
@@ -184,23 +185,27 @@ fn sections<'a>(review: &Review<'_>, index: &'a Index<'_>, folds: &'a [Fold]) ->
                 kind.title(),
                 code(&review.qualify(format!("{module}{dot}{name}")))
             );
-            Section::new(title, kind.destroys(), members.len(), |at| {
-                change_lines(index.change(members[at]))
+            Section::new(title, kind.destroys(), members.len(), move |at| {
+                diffs.change(index.change(members[at]))
             })
         })
         .collect();
     if plan.mode == PlanMode::RefreshOnly {
         let title = format!("Changed outside of orogen{of_root}");
-        sections
-            .push(Section::new(title, false, plan.drift.len(), |at| drift_lines(&plan.drift[at])));
+        sections.push(Section::new(title, false, plan.drift.len(), move |at| {
+            diffs.drift(&plan.drift[at])
+        }));
     }
-    sections.push(Section::new(format!("Actions{of_root}"), false, plan.invocations.len(), |at| {
-        invocation_lines(&plan.invocations[at])
-    }));
+    sections.push(Section::new(
+        format!("Actions{of_root}"),
+        false,
+        plan.invocations.len(),
+        move |at| diffs.invocation(&plan.invocations[at]),
+    ));
     let outputs: Vec<_> = plan.changed_outputs().collect();
     let count = outputs.len();
     sections.push(Section::new(format!("Outputs{of_root}"), false, count, move |at| {
-        output_lines(outputs[at].0, outputs[at].1)
+        diffs.output(outputs[at].0, outputs[at].1)
     }));
     sections
 }

@@ -1,13 +1,14 @@
 //! Wording that all the formats share.
 
 use std::borrow::Cow;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use orogen_render::Counts;
 use orogen_state::CheckStatus;
 use orogen_state::plan::{Action, Invocation, Plan, PlanMode, ResourceChange};
 use orogen_syntax::{Sources, Span};
 use orogen_value::text::is_printable;
+use serde::Serialize;
 
 use crate::Review;
 
@@ -24,10 +25,24 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     text.chars().map(shown).collect()
 }
 
-/// `main.tf:12`
-pub(crate) fn place(sources: &Sources, span: Option<Span>) -> Option<String> {
-    let source = sources.get(span?.file)?;
-    Some(format!("{}:{}", visible(source.name()), source.position(span?.start).line))
+/// A line of a file. It displays as `main.tf:12`.
+#[derive(Serialize)]
+pub(crate) struct Place {
+    file: String,
+    line: u32,
+}
+
+impl Place {
+    pub fn of(sources: &Sources, span: Option<Span>) -> Option<Self> {
+        let source = sources.get(span?.file)?;
+        Some(Self { file: source.name().into(), line: source.position(span?.start).line })
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", visible(&self.file), self.line)
+    }
 }
 
 /// `a, b, c, d, e and 7 more`
@@ -73,8 +88,12 @@ pub(crate) fn occasion(invocation: &Invocation) -> String {
 
 /// One sentence about all the plans together.
 pub(crate) fn headline(reviews: &[Review<'_>]) -> String {
+    headline_with(reviews, &reviews.iter().map(|it| Counts::of(it.plan)).sum::<Counts>().planned())
+}
+
+/// The same, with the changes counted in another way.
+pub(crate) fn headline_with(reviews: &[Review<'_>], counts: &str) -> String {
     let plans = || reviews.iter().map(|review| review.plan);
-    let counts = plans().map(Counts::of).sum::<Counts>().planned();
     let mut headline = if plans().any(|plan| plan.errored) {
         format!("Planning failed part way: {counts}")
     } else if plans()

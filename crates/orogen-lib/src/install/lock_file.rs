@@ -29,7 +29,7 @@ impl Root {
     }
 
     /// Returns which tool the project of a saved plan uses, as [`Self::flavor`] did when it was made.
-    pub(crate) fn flavor_of_plan(&self, saved: &SavedPlan) -> Flavor {
+    pub fn flavor_of_plan(&self, saved: &SavedPlan) -> Flavor {
         let text = saved.snapshot.lock_file.as_deref().unwrap_or_default();
         let lock = || LockFile::parse("the plan's lock file", text, &self.sources);
         self.chosen_flavor.unwrap_or_else(|| lock().unwrap_or_default().flavor)

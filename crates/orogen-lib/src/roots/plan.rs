@@ -45,7 +45,7 @@ pub struct RootPlan {
     pub saved: SavedPlan,
     /// The configuration that it was made from.
     pub config: Config,
-    /// The schemas of its providers. After reading a file, [`Roots::load_schemas`] fills them in.
+    /// The schemas of its providers. A file holds those for its diffs, and [`Roots::load_schemas`] gets all.
     pub schemas: Schemas,
     /// The tool that the root uses.
     pub flavor: crate::Flavor,

@@ -252,6 +252,7 @@ impl OneRoot<'_> {
             saved: locked.backend.saved_plan(
                 plan,
                 project.snapshot.clone(),
+                runner.engine.schemas(),
                 made_from.as_deref(),
             )?,
             config: Config::clone(&project.config),
@@ -285,7 +286,12 @@ impl OneRoot<'_> {
                 is_deferred: true,
                 ..self.entry(&self.planning.roots.top, &BTreeSet::new())
             },
-            saved: backend.saved_plan(plan, Default::default(), file.as_deref())?,
+            saved: backend.saved_plan(
+                plan,
+                Default::default(),
+                &Default::default(),
+                file.as_deref(),
+            )?,
             config: Config::default(),
             schemas: Default::default(),
             flavor: Default::default(),

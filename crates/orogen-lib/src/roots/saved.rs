@@ -13,7 +13,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::member::label;
 use super::{RootPlan, Roots, RootsPlan, pool, unit};
 use crate::root::file_error;
-use crate::store::{Encryption, unreadable_plan};
+use crate::store::{Encryption, carried_schemas, unreadable_plan};
 use crate::{BackendSetup, InitRequest, Root, codes};
 
 impl Root {
@@ -113,5 +113,5 @@ fn restored(
     };
     let entry = SavedRoot { plan: String::new(), ..entry };
     let flavor = root.flavor_of_plan(&saved);
-    Ok(RootPlan { saved, config, schemas: Schemas::default(), flavor, entry, encryption })
+    Ok(RootPlan { schemas: carried_schemas(&saved), saved, config, flavor, entry, encryption })
 }

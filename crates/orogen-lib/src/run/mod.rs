@@ -162,6 +162,10 @@ impl Keeper for StoreKeeper<'_> {
         Ok(())
     }
 
+    fn keeps_fingerprints(&self) -> bool {
+        true
+    }
+
     fn recorder(&self) -> &dyn Recorder {
         self.store
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use orogen_engine::PlanOptions;
+use orogen_provider::Schemas;
 use orogen_state::StateFile;
 use orogen_state::plan::{Importing, Plan, PlanMode, SavedPlan, Snapshot};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -36,19 +37,22 @@ pub struct Planned {
     pub has_generated_config: bool,
     pub(super) backend: StateBackend,
     snapshot: Snapshot,
+    schemas: Schemas,
     made_from: Option<Arc<StateFile>>,
 }
 
 impl Planned {
     /// The plan in the form that a plan file holds.
     pub fn into_saved(self) -> Result<SavedPlan, Diagnostic> {
-        self.backend.saved_plan(self.plan, self.snapshot, self.made_from.as_deref())
+        self.backend.saved_plan(self.plan, self.snapshot, &self.schemas, self.made_from.as_deref())
     }
 
     fn write(&self, path: &Path) -> Result<(), Diagnostic> {
         let (plan, snapshot) = (self.plan.clone(), self.snapshot.clone());
-        self.backend
-            .write_plan(path, &self.backend.saved_plan(plan, snapshot, self.made_from.as_deref())?)
+        self.backend.write_plan(
+            path,
+            &self.backend.saved_plan(plan, snapshot, &self.schemas, self.made_from.as_deref())?,
+        )
     }
 }
 
@@ -74,6 +78,7 @@ fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
         has_generated_config: false,
         backend: locked.backend.clone(),
         snapshot: locked.project.snapshot.clone(),
+        schemas: runner.engine.schemas().clone(),
         made_from: locked.store.file(),
     };
     if let Some(path) = request.out.as_deref().filter(|_| is_allowed) {

@@ -30,7 +30,7 @@ use crate::{Event, Locking, Root, StateFiles, Timing, codes};
 
 pub use encryption::Encryption;
 pub use init::{BackendSetup, initialize};
-pub use plan_file::{PlanOrState, check_fresh, unreadable_plan};
+pub use plan_file::{PlanOrState, carried_schemas, check_fresh, unreadable_plan};
 pub use remote_state::{RemoteStates, as_read};
 pub use root_module::{Evaluate, evaluator, with_root_module};
 pub use unsupported::unsupported_settings;

@@ -1,12 +1,17 @@
 //! Writing and reading saved plans, and telling whether one may still be applied.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use orogen_backend::encryption::CipherError;
 use orogen_backend::{Settings, decode_state};
 use orogen_platform::private;
+use orogen_provider::{ResourceSchema, SchemaTable, Schemas};
 use orogen_state::StateFile;
-use orogen_state::plan::{Basis, Plan, PlanFileError, SavedPlan, Snapshot};
+use orogen_state::plan::{
+    Basis, Plan, PlanFileError, ResourceChange, SavedPlan, ShownSchemas, Snapshot,
+};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use super::{Encryption, StateBackend, file_error, record};
@@ -49,9 +54,11 @@ impl StateBackend {
         &self,
         plan: Plan,
         snapshot: Snapshot,
+        schemas: &Schemas,
         made_from: Option<&StateFile>,
     ) -> Result<SavedPlan, Diagnostic> {
         Ok(SavedPlan {
+            schemas: shown_schemas(&plan, schemas),
             plan,
             snapshot,
             backend_type: self.settings.kind().name().into(),
@@ -148,6 +155,34 @@ impl Fault {
 /// The error for a file that is not a usable plan.
 pub fn unreadable_plan(path: &Path, error: PlanFileError) -> Diagnostic {
     Fault::File(error).about(path)
+}
+
+/// The schemas of the objects and actions that the plan's text may show.
+fn shown_schemas(plan: &Plan, schemas: &Schemas) -> ShownSchemas {
+    let is_shown = |it: &&ResourceChange| {
+        !it.action.is_idle() || it.moved_from.is_some() || it.importing.is_some()
+    };
+    let changes = plan.changes.iter().filter(is_shown).chain(&plan.drift);
+    let actions = plan.invocations.iter().map(|it| (&it.provider, &it.addr.resource));
+    let types = changes.map(|it| (&it.provider.provider, &it.addr.resource)).chain(actions);
+    let types = BTreeSet::from_iter(types.map(|(provider, it)| (provider, it.mode, &it.type_name)));
+    (types.into_iter())
+        .filter_map(|(provider, mode, name)| {
+            let schema = schemas.get(provider)?.resource(mode, name)?;
+            Some(((provider.clone(), mode, name.clone()), schema.block.clone()))
+        })
+        .collect()
+}
+
+/// The schemas that a saved plan carries. They serve for its diffs, and not for its JSON.
+pub fn carried_schemas(saved: &SavedPlan) -> Schemas {
+    let mut tables = BTreeMap::<_, SchemaTable>::new();
+    for ((provider, mode, name), block) in &saved.schemas {
+        let schema = ResourceSchema { version: 0, block: block.clone(), identity: None };
+        let types = tables.entry(provider.clone()).or_default().resources.entry(*mode).or_default();
+        types.insert(name.clone(), Arc::new(schema));
+    }
+    tables.into_iter().map(|(provider, table)| (provider, Arc::new(table) as _)).collect()
 }
 
 fn basis(file: Option<&StateFile>) -> Result<Option<Basis>, Diagnostic> {

@@ -1,6 +1,6 @@
 //! `orogen why`
 
-use super::{Exit, Outcome, Run};
+use super::{Exit, JsonForm, Outcome, Run};
 use crate::context::Context;
 use crate::flags::{VariableFlags, split_root};
 use crate::views::PlanFile;
@@ -12,20 +12,22 @@ use crate::views::PlanFile;
 pub struct Why {
     #[command(flatten)]
     variables: VariableFlags,
-    /// An instance, a resource, a module, or output.NAME. In a plan of many roots, write ROOT: before it.
+    /// An instance, a resource, a module, output.NAME, or any part of an address. ROOT: before it picks one of many roots.
     address: String,
     /// A file from `orogen plan -out`.
     plan: String,
 }
 
 impl Run for Why {
+    const JSON: Option<JsonForm> = Some(JsonForm::Document);
+
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
         let file = PlanFile::read(&cx.root(&self.variables)?, &self.plan)?;
         let (root, address) = split_root(&self.address);
-        let text =
-            orogen_review::why(&file.reviews(cx.sources()), root, address, cx.terminal.style)?;
-        cx.terminal.print(&text);
+        let explanation = orogen_review::why(&file.reviews(cx.sources()), root, address)?;
+        cx.write_json(|out| writeln!(out, "{}", serde_json::json!(explanation)));
+        cx.write_text(|out| write!(out, "{}", explanation.text(cx.terminal.style)));
         Ok(Exit::SUCCESS)
     }
 }

@@ -2,12 +2,13 @@
 
 use orogen_backend::DEFAULT_WORKSPACE;
 use orogen_config::Config;
-use orogen_lib::{Diagnostics, Root, RootsPlan, SavedPlan, Sources};
+use orogen_lib::{Diagnostics, Flavor, Root, RootsPlan, SavedPlan, Sources, carried_schemas};
+use orogen_provider::Schemas;
 use orogen_review::Review;
 
 /// What a file from `plan -out` holds.
 pub enum PlanFile {
-    One(Box<SavedPlan>, Config),
+    One { saved: Box<SavedPlan>, config: Config, schemas: Schemas, flavor: Flavor },
     Many(RootsPlan),
 }
 
@@ -18,13 +19,21 @@ impl PlanFile {
         }
         let saved = root.read_plan(path.as_ref())?;
         let config = root.config_of_plan(&saved)?;
-        Ok(Self::One(Box::new(saved), config))
+        let (schemas, flavor) = (carried_schemas(&saved), root.flavor_of_plan(&saved));
+        Ok(Self::One { saved: Box::new(saved), config, schemas, flavor })
     }
 
     pub fn reviews<'a>(&'a self, sources: &'a Sources) -> Vec<Review<'a>> {
         match self {
-            Self::One(saved, config) => {
-                vec![Review { root: "", plan: &saved.plan, config, sources }]
+            Self::One { saved, config, schemas, flavor } => {
+                vec![Review {
+                    root: "",
+                    plan: &saved.plan,
+                    config,
+                    sources,
+                    schemas,
+                    flavor: *flavor,
+                }]
             }
             Self::Many(plan) => reviews(plan, sources),
         }
@@ -33,7 +42,7 @@ impl PlanFile {
     /// The workspace that the plan was made in. Many roots may each have their own.
     pub fn workspace(&self) -> &str {
         match self {
-            Self::One(saved, _) => &saved.workspace,
+            Self::One { saved, .. } => &saved.workspace,
             Self::Many(_) => DEFAULT_WORKSPACE,
         }
     }
@@ -43,6 +52,13 @@ impl PlanFile {
 pub fn reviews<'a>(plan: &'a RootsPlan, sources: &'a Sources) -> Vec<Review<'a>> {
     let roots = plan.roots.iter();
     roots
-        .map(|it| Review { root: it.path(), plan: it.plan(), config: &it.config, sources })
+        .map(|it| Review {
+            root: it.path(),
+            plan: it.plan(),
+            config: &it.config,
+            sources,
+            schemas: &it.schemas,
+            flavor: it.flavor,
+        })
         .collect()
 }

@@ -78,7 +78,14 @@ impl RunView {
             if !self.is_summary {
                 return text::plan(out, plan, schemas, self.options);
             }
-            let review = Review { root: "", plan, config, sources: self.cx.sources() };
+            let review = Review {
+                root: "",
+                plan,
+                config,
+                sources: self.cx.sources(),
+                schemas,
+                flavor: self.options.flavor,
+            };
             write!(out, "\n{}", orogen_review::summary(&[review], self.options.style))
         });
         self.tell(|stream| stream.plan(plan));

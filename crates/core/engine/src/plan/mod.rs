@@ -26,7 +26,7 @@ use orogen_addr::{ConfigResource, InstanceAddr, Mode, Name, ResourceAddr, Target
 use orogen_config::Module;
 use orogen_lang::Phase;
 use orogen_state::plan::{Links, OutputChange, Plan, PlanMode, ResourceChange};
-use orogen_state::{ResourceState, State};
+use orogen_state::{Attributes, ResourceState, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::Marks;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -188,6 +188,7 @@ impl<'r> Request<'r> {
             targets: self.options.targets.clone(),
             excludes: self.options.excludes.clone(),
             replace: self.options.replace.clone(),
+            earlier_reads: Some(earlier_reads(self.state, &prior_state)),
             prior_state,
             timestamp: self.timestamp,
             ..Plan::default()
@@ -419,6 +420,22 @@ impl<'p> Planner<'p> {
         }
         (plan, diagnostics)
     }
+}
+
+/// What each data source had in `stored`, where it has something else in `refreshed`.
+fn earlier_reads(stored: &State, refreshed: &State) -> BTreeMap<InstanceAddr, Option<Arc<str>>> {
+    let result = |state: &State, addr: &InstanceAddr| match &state.object(addr, None)?.attributes {
+        Attributes::Json(json) => Some(json.clone()),
+        Attributes::Flat(_) => None,
+    };
+    let data = refreshed.resources.iter().filter(|(addr, _)| addr.resource.mode == Mode::Data);
+    data.flat_map(|(addr, resource)| {
+        resource.instances.keys().map(|key| addr.instance(key.clone()))
+    })
+    .map(|addr| (result(stored, &addr), addr))
+    .filter(|(earlier, addr)| *earlier != result(refreshed, addr))
+    .map(|(earlier, addr)| (addr, earlier))
+    .collect()
 }
 
 fn sorted(mut changes: Vec<ResourceChange>) -> Vec<ResourceChange> {

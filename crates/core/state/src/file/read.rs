@@ -36,7 +36,8 @@ pub(super) fn file(bytes: &[u8]) -> Result<StateFile> {
     })?;
     check_version(file.version)?;
 
-    let mut state = State::default();
+    let fingerprints = file.fingerprints.and_then(|raw| crate::Fingerprints::decode(raw.get()));
+    let mut state = State { fingerprints, ..State::default() };
     for (name, stored) in file.outputs {
         let output = output(stored, file.concealed_outputs.get(&name).copied())
             .map_err(|e| e.within(format_args!("the output {name:?}")))?;

@@ -61,6 +61,7 @@ open_object!(File {
     resources = "resources": Vec<Resource<'a>>,
     check_results = "check_results": Option<&'a RawValue>,
     concealed_outputs = "orogen_concealed_outputs": BTreeMap<String, &'a RawValue>,
+    fingerprints = "orogen_inputs": Option<&'a RawValue>,
 });
 
 open_object!(Output {

@@ -69,6 +69,9 @@ pub(super) fn file(file: &StateFile) -> Result<String> {
     let stored_checks = file.stored_checks.as_ref();
     let stored_checks = stored_checks.filter(|(checks, _)| *checks == file.state.checks);
     content(out, &file.state, stored_checks.map(|(_, json)| &**json))?;
+    if let Some(fingerprints) = &file.state.fingerprints {
+        string(field(out, "orogen_inputs"), &fingerprints.encode());
+    }
     close(out, &file.extra);
     out.push('\n');
     Ok(text)

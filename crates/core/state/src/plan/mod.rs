@@ -4,6 +4,7 @@ mod deferral;
 mod invocation;
 mod links;
 mod saved;
+mod schemas;
 mod set;
 mod stored;
 
@@ -13,6 +14,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use orogen_addr::{
     InstanceAddr, InstanceKey, Mode, Name, ProviderConfigAddr, ResourceAddr, Target,
@@ -27,6 +29,7 @@ pub use deferral::{Deferral, DeferralReason};
 pub use invocation::{Invocation, Origin, Triggered};
 pub use links::{Links, UpstreamOutput};
 pub use saved::{Basis, PlanFileError, SavedPlan, Snapshot};
+pub use schemas::ShownSchemas;
 pub use set::{PlanSet, SavedRoot};
 
 /// The changes that an apply would make, and the state that it would start from.
@@ -61,6 +64,9 @@ pub struct Plan {
     pub links: Links,
     /// The state after moves, upgrades, refresh and imports: what apply starts from.
     pub prior_state: State,
+    /// The data sources that now give another result than the stored one, with that as JSON. It is `None` for
+    /// one that had no result. A plan of an earlier release lacks the whole list.
+    pub earlier_reads: Option<BTreeMap<InstanceAddr, Option<Arc<str>>>>,
     /// Whether `prior_state` differs from what was stored in a way that `-refresh-only` would record.
     pub refreshed_differs: bool,
     pub timestamp: jiff::Timestamp,

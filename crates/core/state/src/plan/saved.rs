@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use orogen_value::Value;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, PlanSet, stored};
+use super::{Plan, PlanSet, ShownSchemas, stored};
 use crate::{FormatError, StateFile};
 
 const MAGIC: &str = "orogen-plan ";
@@ -16,6 +16,8 @@ const VERSION: &str = "1";
 pub struct SavedPlan {
     pub plan: Plan,
     pub snapshot: Snapshot,
+    /// A plan of an earlier release has none.
+    pub schemas: ShownSchemas,
     pub backend_type: String,
     pub backend_arguments: Value,
     pub workspace: String,

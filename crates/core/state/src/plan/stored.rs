@@ -9,6 +9,7 @@ use orogen_value::{Marks, Path, Type, Value, json, msgpack};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::schemas::StoredSchemas;
 use super::{
     Action, Basis, Deferral, DeferralReason, Importing, Invocation, Links, Origin, OutputChange,
     Plan, PlanMode, Reason, ResourceChange, SavedPlan, Snapshot, Triggered, UpstreamOutput,
@@ -53,6 +54,10 @@ struct StoredPlan {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     links: Option<StoredLinks>,
     prior_state: Box<RawValue>,
+    #[serde(default)]
+    earlier_reads: Option<BTreeMap<String, Option<String>>>,
+    #[serde(default)]
+    schemas: StoredSchemas,
     types: Vec<Box<RawValue>>,
 }
 
@@ -190,6 +195,13 @@ pub fn encode(saved: &SavedPlan) -> Result<Vec<u8>> {
         spared: texts(&plan.spared),
         links: (plan.links != Links::default()).then(|| encoder.links(&plan.links)).transpose()?,
         prior_state: raw(StateFile::new(plan.prior_state.clone()).encode()?)?,
+        earlier_reads: plan.earlier_reads.as_ref().map(|reads| {
+            reads
+                .iter()
+                .map(|(addr, json)| (addr.to_string(), json.as_deref().map(Into::into)))
+                .collect()
+        }),
+        schemas: StoredSchemas::of(&saved.schemas),
         types: encoder.types,
     };
     serde_json::to_vec(&stored).map_err(invalid)
@@ -309,7 +321,12 @@ pub fn decode(json: &str) -> Result<SavedPlan> {
         }
     }
     let prior = StateFile::decode(stored.prior_state.get().as_bytes())?;
+    let earlier_read =
+        |(addr, json): (String, Option<String>)| Ok((addr.parse()?, json.map(Into::into)));
+    let earlier_reads =
+        stored.earlier_reads.map(|it| it.into_iter().map(earlier_read).collect::<Result<_>>());
     let plan = Plan {
+        earlier_reads: earlier_reads.transpose()?,
         mode: stored.mode,
         variables: try_map_values(&stored.variables, |value| decoder.value(value))?,
         ephemeral_variables: stored.ephemeral_variables.into_iter().collect(),
@@ -344,6 +361,7 @@ pub fn decode(json: &str) -> Result<SavedPlan> {
             modules: stored.modules,
             lock_file: stored.lock_file,
         },
+        schemas: stored.schemas.read()?,
         backend_type: stored.backend_type,
         backend_arguments: decoder.value(&stored.backend_arguments)?,
         workspace: stored.workspace,

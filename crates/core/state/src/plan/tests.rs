@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use orogen_value::schema::{Attribute, Block, NestedBlock, Nesting};
 use orogen_value::{Marks, Type};
 
 use super::*;
@@ -59,6 +60,7 @@ fn saved() -> SavedPlan {
     SavedPlan {
         basis: Some(Basis::of(&file).unwrap()),
         plan: Plan {
+            earlier_reads: None,
             links: Links::default(),
             spared: Vec::new(),
             invocations: Vec::new(),
@@ -93,6 +95,7 @@ fn saved() -> SavedPlan {
             modules: [("module.m".into(), "m".into())].into(),
             lock_file: Some("lock".into()),
         },
+        schemas: ShownSchemas::new(),
         backend_type: "local".into(),
         backend_arguments: Value::object([("path", Value::null(Type::String))]),
         workspace: "blue".into(),
@@ -111,6 +114,17 @@ fn a_saved_plan_comes_back_whole() {
         changed: [(upstream, true)].into(),
         created_first: [read.config()].into(),
     };
+    saved.plan.earlier_reads = Some([(read, Some("{}".into()))].into());
+    saved.plan.prior_state.fingerprints =
+        Some([(7, std::num::NonZeroU16::MAX)].into_iter().collect());
+    let secret = Attribute { sensitive: true, ..Attribute::optional(Type::list(Type::String)) };
+    let inner = Arc::new(Block::of_attributes([("key", secret)]));
+    let block = Block::new(
+        [("users", Attribute::nested(Nesting::Map, inner.clone()))],
+        [("rule", NestedBlock::new(Nesting::Set, inner))],
+    );
+    let provider = saved.plan.changes[0].provider.provider.clone();
+    saved.schemas.insert((provider, Mode::Managed, "a_b".into()), block.into());
     assert!(SavedPlan::decode(&saved.encode().unwrap()).unwrap() == saved);
 }
 

@@ -79,8 +79,11 @@ impl Page {
     }
 
     /// Returns the lines that `write` puts on a plain page that hides secrets.
-    pub fn lines(write: impl FnOnce(&mut Page)) -> Vec<DiffLine> {
-        let mut page = Self { margins: Some(Vec::new()), ..Self::new(TextOptions::default()) };
+    pub fn lines(flavor: Flavor, write: impl FnOnce(&mut Page)) -> Vec<DiffLine> {
+        let mut page = Self {
+            margins: Some(Vec::new()),
+            ..Self::new(TextOptions { flavor, ..TextOptions::default() })
+        };
         write(&mut page);
         let mut margins = page.margins.into_iter().flatten().peekable();
         let mut end = 0;

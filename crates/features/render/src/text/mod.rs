@@ -14,8 +14,8 @@ use orogen_state::plan::PlanMode;
 
 pub use conceal::output_values;
 pub use deferred::explain as explain_deferral;
-pub use part::{change_lines, concealed, drift_lines, invocation_lines, output_lines};
-pub use plan::plan;
+pub use part::{Diffs, concealed};
+pub use plan::{plan, shown_drift};
 pub use state::{instance, outputs, state};
 
 pub use crate::style::TextOptions;

@@ -133,25 +133,38 @@ fn nothing_to_do(page: &mut Page, plan: &Plan) {
     headline(page, ink, lead, rest);
 }
 
-/// Writes what changed elsewhere, and tells whether there was any. Unless the plan is refresh-only,
-/// that is limited to the attributes that the planned changes refer to.
-fn drift(page: &mut Page, plan: &Plan, schemas: &Schemas, options: TextOptions) -> bool {
-    if plan.drift.is_empty() {
-        return false;
-    }
+/// The drift that a plan may show. Unless the plan is refresh-only, that is limited to the attributes that the
+/// planned changes refer to.
+fn drift_in_focus(plan: &Plan) -> impl Iterator<Item = (&ResourceChange, Tense<'_>)> {
     let mut relevant: FxHashMap<&InstanceAddr, Vec<&Path>> = FxHashMap::default();
-    for (addr, path) in &plan.relevant_attributes {
+    for (addr, path) in plan.relevant_attributes.iter().filter(|_| !plan.drift.is_empty()) {
         relevant.entry(addr).or_default().push(path);
     }
-    let mut changes = Page::new(options);
-    for change in &plan.drift {
-        let tense = match (plan.mode, relevant.get(&change.addr)) {
-            (PlanMode::RefreshOnly, _) => Tense::Refreshed,
-            (_, Some(paths)) => Tense::Drifted(Focus::on(paths.iter().copied())),
-            (_, None) => continue,
-        };
-        change::write(&mut changes, change, schemas, tense);
+    plan.drift.iter().filter_map(move |change| match (plan.mode, relevant.get(&change.addr)) {
+        (PlanMode::RefreshOnly, _) => Some((change, Tense::Refreshed)),
+        (_, Some(paths)) => Some((change, Tense::Drifted(Focus::on(paths.iter().copied())))),
+        (_, None) => None,
+    })
+}
+
+/// Returns the objects that the text of the plan shows as changed elsewhere.
+pub fn shown_drift<'p>(plan: &'p Plan, schemas: &Schemas) -> Vec<&'p ResourceChange> {
+    if plan.mode != PlanMode::RefreshOnly && plan.is_empty() {
+        return Vec::new();
     }
+    let shown = drift_in_focus(plan).filter_map(|(change, tense)| {
+        let mut page = Page::new(TextOptions::default());
+        change::write(&mut page, change, schemas, tense);
+        (!page.is_empty()).then_some(change)
+    });
+    shown.collect()
+}
+
+/// Writes what changed elsewhere, and tells whether there was any.
+fn drift(page: &mut Page, plan: &Plan, schemas: &Schemas, options: TextOptions) -> bool {
+    let mut changes = Page::new(options);
+    drift_in_focus(plan)
+        .for_each(|(change, tense)| change::write(&mut changes, change, schemas, tense));
     if changes.is_empty() {
         return false;
     }

@@ -25,6 +25,8 @@ impl<'a> Tracer<'a> {
             }
         };
         let Some((Pick::Name(name), rest)) = part.split_first() else {
+            self.history
+                .edits(scope, out, |edits, out| out.add_edits(edits.removal(body.span(), None)));
             self.everything(content, scope, out);
             return Some(body.span());
         };
@@ -37,6 +39,7 @@ impl<'a> Tracer<'a> {
         }
         let blocks: Vec<_> = content.blocks.iter().filter(|block| kind_of(block) == name).collect();
         if blocks.is_empty() {
+            self.history.removed_argument(scope, body.span(), name, out);
             // In JSON, a dynamic block looks like an argument.
             let dynamic = content.attribute("dynamic")?;
             let mut items = dynamic.expr.as_map()?.iter();
@@ -70,7 +73,10 @@ impl<'a> Tracer<'a> {
         for block in blocks {
             let Some(index) = position else { break };
             let dynamic = Dynamic::of(block);
-            let whole = dynamic.as_ref().map(|it| self.evaluator.value(&it.for_each, scope));
+            let whole = dynamic.as_ref().map(|it| {
+                out.steered_by(|out| self.expr(&it.for_each, &[Pick::Shape], scope, out));
+                self.evaluator.value(&it.for_each, scope)
+            });
             if whole.as_ref().is_some_and(|whole| whole.is_unknown()) {
                 break;
             }
@@ -86,6 +92,8 @@ impl<'a> Tracer<'a> {
             }
         }
         for block in blocks {
+            self.history
+                .edits(scope, out, |edits, out| out.add_edits(edits.of_length(block.header)));
             match Dynamic::of(block) {
                 Some(Dynamic { for_each, iterator, content }) => {
                     self.expr(&for_each, &[Pick::Shape], scope, out);

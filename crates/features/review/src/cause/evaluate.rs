@@ -139,6 +139,19 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// `scope`, with `count` or `each` standing for all instances at once.
+    pub fn any_instance(&self, scope: &Scope<'a>, repetition: &Repetition) -> Scope<'a> {
+        match repetition {
+            Repetition::Count(it) => {
+                scope.bind("count", Role::Count, scope.any_element(it.syntax()))
+            }
+            Repetition::ForEach(it) => {
+                scope.bind("each", Role::Each, scope.any_element(it.syntax()))
+            }
+            Repetition::Single | Repetition::Enabled(_) => scope.clone(),
+        }
+    }
+
     /// The expression that the caller gives for a variable, and the scope that it stands in.
     pub fn argument(
         &self,
@@ -214,7 +227,7 @@ impl<'a> Evaluator<'a> {
                 instances.entry(key.clone()).or_insert_with(|| {
                     let object = instance.current.as_ref()?;
                     let Attributes::Json(text) = &object.attributes else { return None };
-                    let value = json::decode_plain(text.as_bytes()).ok()?;
+                    let value = stored_value(text)?;
                     Some(value.with_marked_paths(&object.secret_paths()))
                 });
             }
@@ -222,6 +235,21 @@ impl<'a> Evaluator<'a> {
             Some(join(&block.repetition, left.collect()))
         })
     }
+}
+
+/// Reads an object's attributes without its schema. One that can have any type is stored beside its type.
+pub(super) fn stored_value(text: &str) -> Option<Value> {
+    let unwrapped = |attribute: &Value| {
+        let ty =
+            json::encode_plain(attribute.get("type").filter(|_| attribute.children().len() == 2)?)
+                .ok()?;
+        json::decode_type(ty).ok().and(attribute.get("value").cloned())
+    };
+    let object = json::decode_plain(text).ok()?;
+    let attributes = object.as_entries()?.iter();
+    Some(Value::object(
+        attributes.map(|(name, it)| (name.clone(), unwrapped(it).unwrap_or_else(|| it.clone()))),
+    ))
 }
 
 fn join(repetition: &Repetition, instances: Vec<(InstanceKey, Value)>) -> Value {

@@ -1,14 +1,20 @@
 //! Why each change is in the plan, as a graph of steps that leads from effects to causes.
 //!
-//! A plan holds every object before and after, but only today's configuration. So a changed attribute is
-//! followed back through its expression (`trace`) until it meets another changed object, which is certain,
-//! or an input, whose earlier value can only be inferred (`lead`).
+//! A changed attribute is followed back through its expression (`trace`) until it meets another changed object
+//! or an input. The state's fingerprints tell which inputs have changed (`history`). Where there are none, an
+//! input is only a guess, and is told as one (`lead`).
 
 mod action;
 mod attribute;
 mod body;
+mod data;
 mod evaluate;
+mod explain;
+mod first;
+mod history;
+mod instances;
 mod lead;
+mod provider;
 mod reference;
 mod scope;
 mod shift;
@@ -20,7 +26,7 @@ use orogen_syntax::Span;
 use orogen_value::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::action::NEW;
+pub(crate) use self::first::{Cause, Certainty};
 use self::shift::Shifts;
 use self::trace::Tracer;
 use crate::difference::Difference;
@@ -38,16 +44,17 @@ pub(crate) struct Step {
     /// The output of another root that the step names.
     pub upstream: Option<UpstreamOutput>,
     because: Vec<StepId>,
-    gist: Option<ShortCause>,
+    /// The first cause, if the way back from a change ends at this step.
+    pub cause: Option<Cause>,
 }
 
-/// A step and the inputs behind it, in a few words that name no instance, so that like changes share them.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct ShortCause {
-    /// The change that the words are about.
-    pub about: Option<ChangeId>,
-    pub text: String,
-    pub span: Option<Span>,
+/// A changed part of an object, and the step that says so.
+#[derive(Clone)]
+pub(crate) struct ChangedPart {
+    pub difference: Difference,
+    pub step: StepId,
+    /// Whether the new value is the old one of another `count` index.
+    pub has_shifted: bool,
 }
 
 /// A change, or one part of its object.
@@ -68,8 +75,7 @@ pub(crate) struct Causes<'a> {
     asked: FxHashMap<Question, StepId>,
     /// A list and not recursion, as a chain can be as long as the plan.
     unanswered: Vec<(StepId, Question)>,
-    gists: FxHashMap<StepId, Option<StepId>>,
-    attributes: FxHashMap<ChangeId, Vec<Difference>>,
+    attributes: FxHashMap<ChangeId, Vec<ChangedPart>>,
     /// The keys of each module call, by its caller and where it is declared.
     call_keys: FxHashMap<(ModuleInstance, Span), FxHashSet<InstanceKey>>,
 }
@@ -79,8 +85,8 @@ impl Step {
         Self { link: "because", text: text.into(), span, ..Self::default() }
     }
 
-    fn with_gist(self, about: Option<ChangeId>, text: String) -> Self {
-        Self { gist: Some(ShortCause { about, text, span: self.span }), ..self }
+    fn ending_in(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
     }
 }
 
@@ -94,7 +100,6 @@ impl<'a> Causes<'a> {
             interned: FxHashMap::default(),
             asked: FxHashMap::default(),
             unanswered: Vec::new(),
-            gists: FxHashMap::default(),
             attributes: FxHashMap::default(),
             call_keys: FxHashMap::default(),
         }
@@ -115,7 +120,7 @@ impl<'a> Causes<'a> {
     }
 
     /// What an update changes or what forces a replacement, once [`of_change`](Self::of_change) was asked.
-    pub fn attributes(&self, id: ChangeId) -> &[Difference] {
+    pub fn attributes(&self, id: ChangeId) -> &[ChangedPart] {
         self.attributes.get(&id).map_or(&[], Vec::as_slice)
     }
 
@@ -138,23 +143,12 @@ impl<'a> Causes<'a> {
         found
     }
 
-    /// The last thing said on the likeliest way back from a change, unless that is only that it is new.
-    pub fn first_cause(&mut self, change: ChangeId) -> Option<&ShortCause> {
-        let (mut way, mut next) = (Vec::new(), Some(self.of_change(change)));
-        while let Some(step) = next.filter(|step| !self.gists.contains_key(step)) {
-            self.gists.insert(step, None);
-            way.push(step);
-            next = self.step(step).because.first().copied();
-        }
-        let mut last = next.and_then(|step| self.gists[&step]);
-        for step in way.into_iter().rev() {
-            last = last.or(self.step(step).gist.is_some().then_some(step));
-            self.gists.insert(step, last);
-        }
-        self.step(last?).gist.as_ref().filter(|it| it.about != Some(change) || it.text != NEW)
+    /// Adds a step that needs no other. `cause` is what it says of any object, to follow "because of".
+    fn add_fact(&mut self, text: &str, span: Option<Span>, cause: &str) -> StepId {
+        self.add(Step::because(text, span).ending_in(Cause::known(cause, None)))
     }
 
-    /// Adds a step that no other explains.
+    /// Adds a step that no other explains, and that names no cause.
     fn add_leaf(&mut self, text: impl Into<String>, span: Option<Span>) -> StepId {
         self.add(Step::because(text, span))
     }

@@ -1,11 +1,11 @@
 //! Follows a name back, through variables, local values and outputs, to resources and inputs.
 
-use orogen_addr::{InstanceKey, Mode, ModuleStep, ResourceAddr};
+use orogen_addr::{InstanceKey, Mode, ModuleStep};
 use orogen_config::{
     BuiltIn, ModuleCall, Reference, Referent, Repetition, ResourceBlock, Variable,
 };
 use orogen_render::text::concealed;
-use orogen_state::plan::{Action, UpstreamOutput};
+use orogen_state::plan::{Action, Reason};
 use orogen_syntax::{Expr, Span};
 use orogen_value::{Path, Value};
 
@@ -60,12 +60,14 @@ impl<'a> Tracer<'a> {
         let element = &binding.element;
         let (first, rest) = part.split_first().unwrap_or((&Pick::Any, &[]));
         let is_key = matches!(first, Pick::Name(name) if name == "key");
+        let of_keys =
+            |out: &mut Leads| self.expr(&element.collection, &[Pick::Shape], &element.scope, out);
         let part = match binding.role {
             Role::Count => return out.is_by_index = true,
             // An instance keeps its key for life, and in a set that is its value too.
             Role::Each if is_key || element.pick == Pick::Shape => return,
-            Role::Iterator if is_key => vec![Pick::Shape],
-            Role::Key => vec![Pick::Shape],
+            Role::Iterator if is_key => return out.steered_by(of_keys),
+            Role::Key => return out.steered_by(of_keys),
             Role::Each | Role::Iterator => element.pick.clone().then(rest),
             Role::Value => element.pick.clone().then(part),
         };
@@ -73,28 +75,37 @@ impl<'a> Tracer<'a> {
     }
 
     fn variable(&self, variable: &Variable, part: &[Pick], scope: &Scope<'a>, out: &mut Leads) {
-        let name = scope.qualify(format!("var.{}", variable.name));
-        match self.evaluator.argument(variable, scope) {
-            Some((expr, caller)) => self.named(name, expr, part, &caller, out),
-            None => {
-                let made_from = self.index.plan.links.variables.get(&variable.name);
-                let made_from = made_from.filter(|_| scope.module.is_root()).into_iter().flatten();
-                made_from.for_each(|output| self.upstream(output, variable.span, out));
-                let value =
-                    self.evaluator.variable(variable, scope).and_then(|it| picked(it, part));
-                let is_default = !scope.module.is_root();
-                let name = if is_default { format!("the default of {name}") } else { name };
-                out.add(Origin::Input { name, span: variable.span, value, is_default });
+        let (name, span) = (scope.qualify(format!("var.{}", variable.name)), variable.span);
+        if let Some((expr, caller)) = self.evaluator.argument(variable, scope) {
+            return self.named(name, expr, part, &caller, out);
+        }
+        let value = self.evaluator.variable(variable, scope);
+        let Some((caller, call, _)) = scope.caller() else {
+            let made_from =
+                self.index.plan.links.variables.get(&variable.name).into_iter().flatten();
+            let is_linked = made_from.filter(|output| self.upstream(output, span, out)).count() > 0;
+            if !is_linked
+                && !value.as_ref().is_some_and(|it| self.history.variable(variable, it, part, out))
+            {
+                out.add_input(name, span, value.and_then(|it| picked(it, part)));
             }
+            return;
+        };
+        self.history.removed_argument(&caller, call.span, &variable.name, out);
+        self.history.edits(scope, out, |edits, out| out.add_edits(edits.of_value(span)));
+        if !self.history.knows(scope) {
+            let (name, value) =
+                (format!("the default of {name}"), value.and_then(|it| picked(it, part)));
+            out.add(Origin::Input { name, span, value, is_default: true });
         }
     }
 
-    /// A named value that is a constant is an input itself: someone may have edited it.
+    /// A named constant without a fingerprint is an input itself: someone may have edited it.
     fn named(&self, name: String, expr: &Expr, part: &[Pick], scope: &Scope<'a>, out: &mut Leads) {
         let mut inner = Leads::default();
         self.expr(expr, part, scope, &mut inner);
         let span = inner.constant.take().unwrap_or(expr.span);
-        if inner.is_empty() {
+        if inner.is_empty() && inner.may_be_edited {
             out.is_by_index |= inner.is_by_index;
             out.add_input(name, span, picked(self.evaluator.value(expr, scope), part));
         } else {
@@ -113,7 +124,10 @@ impl<'a> Tracer<'a> {
         let (key, part) = split_key(&call.repetition, part);
         let keys = match key.as_ref().map(Pick::instance_key) {
             None => vec![InstanceKey::None],
-            Some(Some(key)) => vec![key],
+            Some(Some(key)) => {
+                out.steered_by(|out| self.repetition(&call.repetition, scope, out));
+                vec![key]
+            }
             Some(None) => {
                 self.repetition(&call.repetition, scope, out);
                 let keys = self.evaluator.instance_keys(call, scope);
@@ -142,11 +156,18 @@ impl<'a> Tracer<'a> {
             None => self.index.changes_of(&addr).collect(),
         };
         // What was read while planning has taken the place of what was read before.
-        let is_read = |&id: &ChangeId| self.index.change(id).action == Action::Read;
-        if block.addr.mode != Mode::Managed && !ids.iter().any(is_read) {
-            self.remote_state(&addr, key.as_ref(), part, block.span, out);
-            return out.add_input(addr.config().to_string(), block.span, None);
-        }
+        let is_read = |&id: &ChangeId| {
+            let change = self.index.change(id);
+            change.action == Action::Read && change.reason != Some(Reason::ReadBecauseCheckNested)
+        };
+        let ids = match block.addr.mode {
+            Mode::Managed => ids,
+            Mode::Data => {
+                self.data(block, key.as_ref(), part, scope, out);
+                ids.into_iter().filter(is_read).collect()
+            }
+            _ => return out.add_input(addr.config().to_string(), block.span, None),
+        };
         for id in ids.into_iter().filter(|&id| self.index.change(id).deposed.is_none()) {
             let comes_or_goes =
                 matches!(self.index.change(id).action, Action::Create | Action::Delete);
@@ -155,39 +176,6 @@ impl<'a> Tracer<'a> {
             } else if comes_or_goes {
                 out.add(Origin::Change { id, path: Path::new(), is_unknown: false });
             }
-        }
-    }
-
-    /// Adds the outputs that `part` of a `terraform_remote_state` takes from the plan of another root.
-    fn remote_state(
-        &self,
-        addr: &ResourceAddr,
-        key: Option<&Pick>,
-        part: &[Pick],
-        span: Span,
-        out: &mut Leads,
-    ) {
-        let (links, key) = (&self.index.plan.links, key.and_then(Pick::instance_key));
-        let reads = links.reads.range(addr.instance(InstanceKey::None)..);
-        let reads = reads.take_while(|(read, _)| read.resource_addr() == *addr);
-        for (_, root) in reads.filter(|(read, _)| key.as_ref().is_none_or(|key| *key == read.key)) {
-            let is_taken = |output: &&UpstreamOutput| match part {
-                _ if output.root != *root => false,
-                [Pick::Name(attribute), ..] if attribute != "outputs" => false,
-                [_, Pick::Name(name), ..] => *name == output.name,
-                _ => true,
-            };
-            links
-                .changed
-                .keys()
-                .filter(is_taken)
-                .for_each(|output| self.upstream(output, span, out));
-        }
-    }
-
-    fn upstream(&self, output: &UpstreamOutput, span: Span, out: &mut Leads) {
-        if let Some(&is_unknown) = self.index.plan.links.changed.get(output) {
-            out.add(Origin::Upstream { output: output.clone(), is_unknown, span });
         }
     }
 

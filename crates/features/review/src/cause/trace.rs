@@ -3,12 +3,14 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use orogen_addr::ModuleInstance;
+use orogen_addr::{InstanceAddr, ModuleInstance};
 use orogen_syntax::{Call, Expr, ExprKind, For, ObjectItem, Step, StepKind};
-use orogen_value::{Type, Value};
+use orogen_value::{Type, Value, View};
 use rustc_hash::FxHashMap;
 
+use super::data::Reading;
 use super::evaluate::{Evaluator, ExprKey, key_of};
+use super::history::History;
 use super::lead::{Leads, Origin};
 use super::scope::Scope;
 use crate::difference::Pick;
@@ -18,6 +20,8 @@ use crate::index::Index;
 pub(super) struct Tracer<'a> {
     pub index: &'a Index<'a>,
     pub evaluator: Evaluator<'a>,
+    pub history: History<'a>,
+    pub readings: RefCell<FxHashMap<InstanceAddr, Rc<Reading>>>,
     traced: RefCell<FxHashMap<PartOfPlace, Rc<Leads>>>,
     positions: RefCell<FxHashMap<Place, Rc<Positions>>>,
 }
@@ -30,7 +34,15 @@ type Positions = FxHashMap<Pick, usize>;
 impl<'a> Tracer<'a> {
     pub fn new(index: &'a Index<'a>) -> Self {
         let evaluator = Evaluator::new(index);
-        Self { index, evaluator, traced: RefCell::default(), positions: RefCell::default() }
+        let history = History::new(index.plan.prior_state.fingerprints.as_ref());
+        Self {
+            index,
+            evaluator,
+            history,
+            readings: RefCell::default(),
+            traced: RefCell::default(),
+            positions: RefCell::default(),
+        }
     }
 
     /// Adds what `part` of the value of `expr` comes from.
@@ -56,6 +68,7 @@ impl<'a> Tracer<'a> {
 
     fn by_kind(&self, expr: &Expr, part: &[Pick], scope: &Scope<'a>, out: &mut Leads) {
         let (first, rest) = part.split_first().unwrap_or((&Pick::Any, &[]));
+        self.edits(expr, first, scope, out);
         match &expr.kind {
             ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => {
                 out.constant = out.constant.or(Some(expr.span));
@@ -85,7 +98,7 @@ impl<'a> Tracer<'a> {
                         self.expr(branch, part, scope, out);
                     }
                 }
-                self.expr(condition, &[], scope, out);
+                out.steered_by(|out| self.expr(condition, &[], scope, out));
             }
             ExprKind::For(each) => self.repeated(expr, each, part, scope, out),
             ExprKind::TemplateFor(each) => self.repeated(expr, each, &[], scope, out),
@@ -94,6 +107,29 @@ impl<'a> Tracer<'a> {
                 expr.for_each_child(&mut |inner| self.expr(inner, &[], scope, out));
             }
         }
+    }
+
+    /// Adds the edits of `expr` itself that bear on the part that starts with `first`.
+    fn edits(&self, expr: &Expr, first: &Pick, scope: &Scope<'a>, out: &mut Leads) {
+        self.history.edits(scope, out, |edits, out| {
+            out.may_be_edited |= edits.is_withheld(expr.span);
+            out.add_edits(edits.of_value(expr.span));
+            match (&expr.kind, first) {
+                (ExprKind::Tuple(items), Pick::Index(at)) if *at < items.len() => {}
+                (ExprKind::Tuple(_), _) => out.add_edits(edits.of_length(expr.span)),
+                (ExprKind::Object(items), Pick::Name(name)) => {
+                    let removal = edits.removal(expr.span, Some(name));
+                    out.add_edits(
+                        removal.filter(|_| items.iter().all(|it| it.literal_key() != Some(name))),
+                    );
+                }
+                (ExprKind::Object(_), _) => {
+                    out.add_edits(edits.removal(expr.span, None));
+                    out.add_edits(edits.additions(expr.span).filter(|_| *first == Pick::Shape));
+                }
+                _ => {}
+            }
+        });
     }
 
     /// The part of a value that becomes `part` once `steps` are taken.
@@ -115,9 +151,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn key(&self, key: &Expr, scope: &Scope<'a>, out: &mut Leads) -> Pick {
-        let constant = out.constant;
-        self.expr(key, &[], scope, out);
-        out.constant = constant;
+        out.steered_by(|out| self.expr(key, &[], scope, out));
         Pick::of_key(&self.evaluator.value(key, scope))
     }
 
@@ -147,22 +181,30 @@ impl<'a> Tracer<'a> {
         let (first, rest) = part.split_first().unwrap_or((&Pick::Any, &[]));
         let is_one = first.instance_key().is_some();
         let position = is_one.then(|| self.positions(expr, each, scope).get(first).copied());
-        let element = match position.flatten() {
-            Some(position) => {
-                let whole = self.evaluator.value(&each.collection, scope);
-                scope.element(&each.collection, &whole, position)
-            }
-            None => {
-                self.expr(&each.collection, &[Pick::Shape], scope, out);
-                scope.any_element(&each.collection)
-            }
+        let any = scope.bind_for(each, scope.any_element(&each.collection));
+        // What decides which elements the result has, and where each of them stands.
+        let membership = |out: &mut Leads| {
+            self.expr(&each.collection, &[Pick::Shape], scope, out);
+            each.key.iter().chain(&each.condition).for_each(|it| self.expr(it, &[], &any, out));
         };
-        let inner = scope.bind_for(each, element);
-        if *first != Pick::Shape {
-            self.expr(&each.value, rest, &inner, out);
-        }
-        if position.flatten().is_none() {
-            each.key.iter().chain(&each.condition).for_each(|it| self.expr(it, &[], &inner, out));
+        let is_missing = || {
+            let made = self.evaluator.value(expr, scope);
+            made.is_known() && first.get(&made).is_none()
+        };
+        match position {
+            Some(Some(position)) => {
+                let whole = self.evaluator.value(&each.collection, scope);
+                let inner = scope.bind_for(each, scope.element(&each.collection, &whole, position));
+                self.expr(&each.value, rest, &inner, out);
+                out.steered_by(membership);
+            }
+            Some(None) if is_missing() => out.steered_by(membership),
+            _ => {
+                membership(out);
+                if *first != Pick::Shape {
+                    self.expr(&each.value, rest, &any, out);
+                }
+            }
         }
     }
 
@@ -208,17 +250,28 @@ impl<'a> Tracer<'a> {
             ("timestamp" | "plantimestamp" | "uuid" | "bcrypt", _) => {
                 out.add(Origin::Impure { name: format!("{name}()"), span: call.name.span });
             }
+            // A set has an order of its own.
+            ("tolist", [set]) if matches!(value(set).view(), View::Set(_)) => {
+                follow(args, &[], out)
+            }
             ("tolist" | "tomap" | "sensitive" | "nonsensitive", _) => follow(args, part, out),
             ("length" | "keys", _) => follow(args, &[Pick::Shape], out),
             ("one", _) => follow(args, &Pick::Any.then(part), out),
             ("values" | "concat" | "merge", _) if *first == Pick::Shape => follow(args, part, out),
             ("values", _) => follow(args, &Pick::Any.then(rest), out),
-            ("merge", _) => match args.iter().rfind(|arg| first.get(&value(arg)).is_some()) {
-                Some(last) => self.expr(last, part, scope, out),
+            ("merge", _) => match args.iter().rposition(|arg| first.get(&value(arg)).is_some()) {
+                Some(last) => {
+                    self.expr(&args[last], part, scope, out);
+                    // A later argument may have had the key.
+                    out.steered_by(|out| follow(&args[last + 1..], part, out));
+                }
                 None => follow(args, part, out),
             },
             ("concat", _) => match concatenated(args, first, value) {
-                Some((list, index)) => self.expr(list, &Pick::Index(index).then(rest), scope, out),
+                Some((list, index)) => {
+                    self.expr(list, &Pick::Index(index).then(rest), scope, out);
+                    out.steered_by(|out| follow(args, &[Pick::Shape], out));
+                }
                 None => follow(args, &Pick::Any.then(rest), out),
             },
             ("element", [list, index]) => {
@@ -227,6 +280,7 @@ impl<'a> Tracer<'a> {
                     _ => Pick::Any,
                 };
                 self.expr(list, &pick.then(part), scope, out);
+                out.steered_by(|out| self.expr(list, &[Pick::Shape], scope, out));
             }
             ("lookup", [map, key, default @ ..]) => {
                 let pick = self.key(key, scope, out);

@@ -1,4 +1,4 @@
-// The right-hand pane: one change, with its causes, its place in the graph, and its diff.
+// One change, with its causes, its diff, and its place in the graph.
 
 const MOST_STEPS = 200;
 
@@ -37,14 +37,16 @@ function diff(text) {
   return element('pre', { class: 'diff' }, element('code', {}, parts));
 }
 
-function showDetail(row, open) {
-  const pane = byId('detail');
+function drawDetail(actions) {
+  const { row, missing } = view;
   const section = (title, ...body) => element('section', {}, element('h3', {}, title), ...body);
-  pane.replaceChildren();
-  pane.scrollTop = 0;
-  if (!row) return pane.append(element('p', {}, plan.rows.length ? 'Nothing matches.' : 'There is nothing to review.'));
-  pane.append(element('h2', {}, element('span', { class: `badge ${row.kind}` }, row.kind), row.address));
-  pane.append(section('Why', row.step === null ? element('p', {}, row.cause) : chain(row.step)));
-  if (row.node !== null) pane.append(section('What it reaches', graph(row.node, open)));
-  if (row.diff) pane.append(section('Diff', diff(row.diff)));
+  const parts = byId('parts');
+  if (!row) {
+    const lack = plan.rows.length > 0 ? 'Nothing matches.' : 'There is nothing to review.';
+    return parts.replaceChildren(element('p', {}, missing ? `This plan has no change of ${missing}.` : lack));
+  }
+  parts.replaceChildren(element('h2', {}, element('span', { class: `badge ${row.kind}` }, row.kind), row.address));
+  parts.append(section('Why', row.cause ? element('p', {}, `${row.cause}.`.replace(/\.\.$/, '.')) : [], row.step === null ? [] : chain(row.step)));
+  if (row.diff) parts.append(section('Diff', diff(row.diff)));
+  if (row.node !== null) parts.append(section('What it reaches', graph(row, actions)));
 }

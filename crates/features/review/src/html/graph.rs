@@ -1,26 +1,36 @@
-//! Which block uses which, read from the configuration's references.
+//! Which block uses which, read from the configuration's references. Each instance of a module has its own
+//! blocks.
 //!
 //! Variables, local values, outputs and calls are nodes too, though the page draws none of them: leaving
 //! them out here would join every user of a module to everything in it.
 
-use orogen_addr::{ConfigResource, ModulePath, Name, Resource};
-use orogen_config::{Config, Referent, Repetition, ResourceBlock};
-use orogen_lang::Expression;
-use orogen_state::plan::Action;
-use orogen_syntax::Traversal;
-use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
-use crate::index::Index;
-use crate::references::references_in;
+use orogen_addr::{ConfigResource, InstanceKey, ModuleInstance, Name, Resource, ResourceAddr};
+use orogen_config::{Config, ModuleCall, Referent, Repetition, ResourceBlock};
+use orogen_state::plan::Action;
+use orogen_syntax::{Expr, ExprKind, StepKind, Traversal};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::index::{Index, lineage};
+use crate::references::expressions_in;
 
 pub(super) type NodeId = usize;
 
-/// The blocks of a configuration, and which uses which.
+/// The blocks of all roots, and which uses which.
 #[derive(Default)]
 pub(super) struct Graph {
-    /// For each node, its address if it is a resource, and the nodes that it uses.
-    pub nodes: Vec<(Option<String>, Vec<NodeId>)>,
-    ids: FxHashMap<(ModulePath, Item), NodeId>,
+    pub nodes: Vec<Node>,
+    ids: FxHashMap<(usize, ModuleInstance, Item), NodeId>,
+}
+
+pub(super) struct Node {
+    /// The position of its root.
+    pub root: usize,
+    pub module: ModuleInstance,
+    /// The name of a resource, or of an output of a root. Other nodes are not drawn.
+    pub name: Option<String>,
+    pub uses: Vec<NodeId>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -30,142 +40,309 @@ enum Item {
     Local(Name),
     Output(Name),
     Provider(Name),
+    /// One output, or all, of every instance of a call.
+    Call(Name, Option<Name>),
     /// What the module's call waits for.
     Start,
     /// Everything in the module.
     End,
 }
 
+type Named<'m> = (&'m ModuleInstance, Item);
+
 impl Graph {
-    pub fn of(index: &Index<'_>) -> Self {
-        let mut graph = Self::default();
-        index.config.walk().for_each(|config| graph.module(config));
-        // Only the state knows what an object without a block depended on.
-        for change in index.plan.changes.iter().filter(|change| change.action != Action::NoOp) {
-            let node = graph.resource(&change.addr.config());
-            let object = index.plan.prior_state.object(&change.addr, change.deposed.as_ref());
-            if let (Some(object), None, []) =
-                (object, index.block(&change.addr), &graph.nodes[node].1[..])
-            {
-                graph.nodes[node].1 =
-                    object.dependencies.iter().map(|it| graph.resource(it)).collect();
+    /// `roots` gives the position of each root.
+    pub fn add_root(&mut self, root: usize, index: &Index<'_>, roots: &FxHashMap<&str, usize>) {
+        let plan = index.plan;
+        let changed = plan.changes.iter().map(|change| change.addr.resource_addr());
+        let blocks =
+            FxHashSet::from_iter(changed.chain(plan.prior_state.resources.keys().cloned()));
+        let mut keys = FxHashMap::<_, BTreeSet<_>>::default();
+        for module in blocks.iter().flat_map(|addr| lineage(&addr.module)) {
+            if let Some((last, outer)) = module.steps().split_last() {
+                let call = (outer.iter().cloned().collect(), last.name.clone());
+                keys.entry(call).or_default().insert(last.key.clone());
             }
         }
-        for (_, uses) in &mut graph.nodes {
-            uses.sort_unstable();
-            uses.dedup();
+        let mut builder = Builder { graph: self, root, blocks, keys };
+        builder.module(index.config, &ModuleInstance::root());
+        builder.orphans(index);
+        let top = ModuleInstance::root();
+        let upstream = |graph: &mut Self, user: NodeId, from: &str, name: &Name| {
+            if let Some(&from) = roots.get(from) {
+                let output = graph.output(from, name);
+                graph.nodes[user].uses.push(output);
+            }
+        };
+        for (read, from) in &plan.links.reads {
+            let user = self.resource(root, &read.resource_addr());
+            let changed = plan.links.changed.keys().filter(|it| it.root == *from);
+            changed.for_each(|it| upstream(self, user, from, &it.name));
         }
-        graph
+        for (name, outputs) in &plan.links.variables {
+            let user = self.node(root, (&top, Item::Variable(name.clone())));
+            outputs.iter().for_each(|it| upstream(self, user, &it.root, &it.name));
+        }
     }
 
-    pub fn resource(&mut self, addr: &ConfigResource) -> NodeId {
-        self.node(&addr.module, Item::Resource(addr.resource.clone()))
+    pub fn resource(&mut self, root: usize, addr: &ResourceAddr) -> NodeId {
+        self.node(root, (&addr.module, Item::Resource(addr.resource.clone())))
     }
 
-    fn node(&mut self, module: &ModulePath, item: Item) -> NodeId {
-        *self.ids.entry((module.clone(), item)).or_insert_with_key(|(module, item)| {
-            let label = match item.clone() {
-                Item::Resource(resource) => {
-                    Some(ConfigResource { module: module.clone(), resource })
-                }
+    pub fn output(&mut self, root: usize, name: &Name) -> NodeId {
+        self.node(root, (&ModuleInstance::root(), Item::Output(name.clone())))
+    }
+
+    fn node(&mut self, root: usize, (module, item): Named<'_>) -> NodeId {
+        *self.ids.entry((root, module.clone(), item)).or_insert_with_key(|(.., item)| {
+            let name = match item {
+                Item::Resource(resource) => Some(resource.to_string()),
+                Item::Output(name) if module.is_root() => Some(format!("output.{name}")),
                 _ => None,
             };
-            self.nodes.push((label.map(|addr| addr.to_string()), Vec::new()));
+            self.nodes.push(Node { root, module: module.clone(), name, uses: Vec::new() });
             self.nodes.len() - 1
         })
     }
 
-    fn link(&mut self, user: (&ModulePath, Item), used: (&ModulePath, Item)) {
-        let (user, used) = (self.node(user.0, user.1), self.node(used.0, used.1));
-        self.nodes[user].1.push(used);
+    /// Drops the nodes that lead to no drawn one, which are most. Returns the new id of each that is left.
+    pub fn prune(&mut self) -> Vec<Option<NodeId>> {
+        let mut users = vec![Vec::new(); self.nodes.len()];
+        for (id, node) in self.nodes.iter().enumerate() {
+            node.uses.iter().for_each(|&used| users[used].push(id));
+        }
+        let mut is_kept = Vec::from_iter(self.nodes.iter().map(|node| node.name.is_some()));
+        let mut pending = Vec::from_iter((0..is_kept.len()).filter(|&id| is_kept[id]));
+        while let Some(id) = pending.pop() {
+            pending.extend(
+                users[id].iter().filter(|&&user| !std::mem::replace(&mut is_kept[user], true)),
+            );
+        }
+        let mut next = 0..;
+        let ids =
+            Vec::from_iter(is_kept.iter().map(|&is_kept| is_kept.then(|| next.next()).flatten()));
+        let mut is_kept = is_kept.into_iter();
+        self.nodes.retain(|_| is_kept.next() == Some(true));
+        for Node { uses, .. } in &mut self.nodes {
+            *uses = Vec::from_iter(BTreeSet::from_iter(uses.iter().filter_map(|&used| ids[used])));
+        }
+        ids
+    }
+}
+
+/// Adds the nodes of one root.
+struct Builder<'g> {
+    graph: &'g mut Graph,
+    root: usize,
+    /// The blocks that have an object, or get one.
+    blocks: FxHashSet<ResourceAddr>,
+    /// The instances of each module call that hold such blocks.
+    keys: FxHashMap<(ModuleInstance, Name), BTreeSet<InstanceKey>>,
+}
+
+impl Builder<'_> {
+    fn link(&mut self, user: Named<'_>, used: Named<'_>) {
+        let is_absent = |(module, item): &Named<'_>| matches!(item, Item::Resource(it) if !self.blocks.contains(&ResourceAddr { module: (*module).clone(), resource: it.clone() }));
+        if !is_absent(&user) && !is_absent(&used) {
+            let (user, used) = (self.graph.node(self.root, user), self.graph.node(self.root, used));
+            self.graph.nodes[user].uses.push(used);
+        }
     }
 
-    fn module(&mut self, config: &Config) {
-        let (path, module) = (&config.path, &config.module);
+    fn module(&mut self, config: &Config, at: &ModuleInstance) {
+        let module = &config.module;
         for (name, local) in &module.locals {
-            self.uses((path, Item::Local(name.clone())), config, local.value.references());
+            self.expr((at, Item::Local(name.clone())), at, local.value.syntax(), None);
         }
         for (name, output) in &module.outputs {
-            let references = output.value.references().iter().chain(&output.depends_on);
-            self.uses((path, Item::Output(name.clone())), config, references);
-            self.link((path, Item::End), (path, Item::Output(name.clone())));
+            let own = || (at, Item::Output(name.clone()));
+            self.expr(own(), at, output.value.syntax(), None);
+            self.depends_on(own(), at, &output.depends_on);
+            self.link((at, Item::End), own());
         }
         for (local, block) in &module.providers {
-            self.uses(
-                (path, Item::Provider(local.name.clone())),
-                config,
-                &references_in(&block.body),
+            for expr in expressions_in(&block.body) {
+                self.expr((at, Item::Provider(local.name.clone())), at, &expr, None);
+            }
+        }
+        module.resources.values().for_each(|block| self.block(at, block));
+        for (name, call) in &module.calls {
+            let Some(child) = config.children.get(name) else { continue };
+            // A module without objects only passes values on, and one instance stands for all.
+            let keys = self.keys.get(&(at.clone(), name.clone())).cloned();
+            keys.unwrap_or([InstanceKey::None].into())
+                .iter()
+                .for_each(|key| self.call(at, call, key, child));
+        }
+    }
+
+    fn call(&mut self, at: &ModuleInstance, call: &ModuleCall, key: &InstanceKey, config: &Config) {
+        let child = &at.child(call.name.clone(), key.clone());
+        self.repetition((child, Item::Start), at, &call.repetition);
+        self.depends_on((child, Item::Start), at, &call.depends_on);
+        self.link((child, Item::Start), (at, Item::Start));
+        self.link((at, Item::End), (child, Item::End));
+        self.link((at, Item::Call(call.name.clone(), None)), (child, Item::End));
+        for name in config.module.outputs.keys() {
+            self.link(
+                (at, Item::Call(call.name.clone(), Some(name.clone()))),
+                (child, Item::Output(name.clone())),
             );
         }
-        module.resources.values().for_each(|block| self.block(config, block));
-        for (name, call) in &module.calls {
-            let child = &path.child(name.clone());
-            self.uses(
-                (child, Item::Start),
-                config,
-                repeats_over(&call.repetition).iter().chain(&call.depends_on),
+        for (name, argument) in &call.arguments {
+            self.expr(
+                (child, Item::Variable(name.clone())),
+                at,
+                argument.value.syntax(),
+                Some(key),
             );
-            self.link((child, Item::Start), (path, Item::Start));
-            self.link((path, Item::End), (child, Item::End));
-            for (name, argument) in &call.arguments {
-                self.uses(
-                    (child, Item::Variable(name.clone())),
-                    config,
-                    argument.value.references(),
-                );
+        }
+        self.module(config, child);
+    }
+
+    fn block(&mut self, at: &ModuleInstance, block: &ResourceBlock) {
+        if !self.blocks.contains(&ResourceAddr { module: at.clone(), resource: block.addr.clone() })
+        {
+            return;
+        }
+        let own = || (at, Item::Resource(block.addr.clone()));
+        expressions_in(&block.body).iter().for_each(|expr| self.expr(own(), at, expr, None));
+        self.repetition(own(), at, &block.repetition);
+        self.depends_on(own(), at, &block.depends_on);
+        for trigger in &block.lifecycle.replace_triggered_by {
+            self.link(own(), (at, Item::Resource(trigger.resource.clone())));
+        }
+        for module in [at, &ModuleInstance::root()] {
+            self.link(own(), (module, Item::Provider(block.local_provider().name)));
+        }
+        self.link(own(), (at, Item::Start));
+        self.link((at, Item::End), own());
+    }
+
+    /// Only the state knows what an object without a block depended on. It names no instances of modules, so
+    /// those are taken to be the object's own.
+    fn orphans(&mut self, index: &Index<'_>) {
+        let mut instances = FxHashMap::<ConfigResource, Vec<ModuleInstance>>::default();
+        self.blocks
+            .iter()
+            .for_each(|it| instances.entry(it.config()).or_default().push(it.module.clone()));
+        let mut seen = FxHashSet::default();
+        for change in index
+            .plan
+            .changes
+            .iter()
+            .filter(|it| it.action != Action::NoOp && index.block(&it.addr).is_none())
+        {
+            let (addr, object) = (
+                &change.addr,
+                index.plan.prior_state.object(&change.addr, change.deposed.as_ref()),
+            );
+            for used in object
+                .filter(|_| seen.insert(addr.resource_addr()))
+                .iter()
+                .flat_map(|it| it.dependencies.iter())
+            {
+                let shared = addr
+                    .module
+                    .steps()
+                    .iter()
+                    .zip(used.module.names())
+                    .take_while(|(own, name)| own.name == **name);
+                let shared = Vec::from_iter(shared.map(|(own, _)| own.clone()));
+                let own = [shared.iter().cloned().collect()];
+                let modules = match shared.len() == used.module.names().len() {
+                    true => &own[..],
+                    false => instances.get(used).map_or(&[][..], Vec::as_slice),
+                };
+                for module in modules.iter().filter(|it| it.steps().starts_with(&shared)) {
+                    self.link(
+                        (&addr.module, Item::Resource(addr.resource.clone())),
+                        (module, Item::Resource(used.resource.clone())),
+                    );
+                }
             }
         }
     }
 
-    fn block(&mut self, config: &Config, block: &ResourceBlock) {
-        let path = &config.path;
-        let own = || (path, Item::Resource(block.addr.clone()));
-        let written = references_in(&block.body);
-        self.uses(
-            own(),
-            config,
-            written.iter().chain(repeats_over(&block.repetition)).chain(&block.depends_on),
-        );
-        for trigger in &block.lifecycle.replace_triggered_by {
-            self.link(own(), (path, Item::Resource(trigger.resource.clone())));
-        }
-        for module in [path, &ModulePath::root()] {
-            self.link(own(), (module, Item::Provider(block.local_provider().name)));
-        }
-        self.link(own(), (path, Item::Start));
-        self.link((path, Item::End), own());
+    fn repetition(&mut self, user: Named<'_>, at: &ModuleInstance, repetition: &Repetition) {
+        repetition.expression().inspect(|it| self.expr(user, at, it.syntax(), None));
     }
 
-    /// `references` are written in `config`.
-    fn uses<'r>(
+    fn depends_on(&mut self, user: Named<'_>, at: &ModuleInstance, references: &[Traversal]) {
+        for item in references.iter().filter_map(item_of) {
+            self.link(user.clone(), (at, item));
+        }
+    }
+
+    /// `expr` is written in the module `at`. `own_key` is what `each.key` or `count.index` means there.
+    fn expr(
         &mut self,
-        user: (&ModulePath, Item),
-        config: &Config,
-        references: impl IntoIterator<Item = &'r Traversal>,
+        user: Named<'_>,
+        at: &ModuleInstance,
+        expr: &Expr,
+        own_key: Option<&InstanceKey>,
     ) {
-        for (module, item) in
-            references.into_iter().filter_map(|reference| resolve(config, reference))
+        for item in
+            expr.references().iter().filter_map(item_of).filter(|it| !matches!(it, Item::Call(..)))
         {
-            self.link(user.clone(), (module, item));
+            self.link(user.clone(), (at, item));
+        }
+        self.module_references(&user, at, expr, own_key);
+    }
+
+    fn module_references(
+        &mut self,
+        user: &Named<'_>,
+        at: &ModuleInstance,
+        expr: &Expr,
+        own_key: Option<&InstanceKey>,
+    ) {
+        expr.for_each_child(&mut |child| self.module_references(user, at, child, own_key));
+        let (base, [first, rest @ ..]) = expr.base_and_steps() else { return };
+        let (Some("module"), StepKind::Attr(call)) = (base.as_keyword(), &first.kind) else {
+            return;
+        };
+        let (key, rest) = match rest.first().map(|step| &step.kind) {
+            Some(StepKind::Index(key)) => (key_of(key, own_key), &rest[1..]),
+            Some(StepKind::Splat(each)) => (None, &each[..]),
+            _ => (None, rest),
+        };
+        let output = rest.first().and_then(|step| {
+            if let StepKind::Attr(name) = &step.kind { Some(name.clone()) } else { None }
+        });
+        match key.filter(|key| {
+            self.keys.get(&(at.clone(), call.clone())).is_some_and(|it| it.contains(key))
+        }) {
+            Some(key) => self.link(
+                user.clone(),
+                (&at.child(call.clone(), key), output.map_or(Item::End, Item::Output)),
+            ),
+            None => self.link(user.clone(), (at, Item::Call(call.clone(), output))),
         }
     }
 }
 
-fn repeats_over(repetition: &Repetition) -> &[Traversal] {
-    repetition.expression().map_or(&[], Expression::references)
+/// The instance that an index picks, if that is plain to see.
+fn key_of(index: &Expr, own_key: Option<&InstanceKey>) -> Option<InstanceKey> {
+    match &index.kind {
+        ExprKind::String(name) => Some(InstanceKey::Name(name.clone())),
+        ExprKind::Number(digits) => digits.parse().ok().map(InstanceKey::Index),
+        _ => own_key
+            .filter(|_| {
+                index
+                    .as_traversal()
+                    .is_some_and(|it| matches!(&*it.to_string(), "each.key" | "count.index"))
+            })
+            .cloned(),
+    }
 }
 
-fn resolve<'c>(config: &'c Config, reference: &Traversal) -> Option<(&'c ModulePath, Item)> {
+fn item_of(reference: &Traversal) -> Option<Item> {
     Some(match Referent::of(reference)? {
-        Referent::Variable(name) => (&config.path, Item::Variable(name.clone())),
-        Referent::Local(name) => (&config.path, Item::Local(name.clone())),
-        Referent::ModuleCall(name) => {
-            let output = reference.attr(1).or(reference.attr(2)).cloned();
-            (&config.children.get(name)?.path, output.map_or(Item::End, Item::Output))
-        }
-        Referent::Resource(resource) if config.module.resources.contains_key(&resource) => {
-            (&config.path, Item::Resource(resource))
-        }
-        Referent::Resource(_) | Referent::BuiltIn(_) => return None,
+        Referent::Variable(name) => Item::Variable(name.clone()),
+        Referent::Local(name) => Item::Local(name.clone()),
+        Referent::ModuleCall(name) => Item::Call(name.clone(), None),
+        Referent::Resource(resource) => Item::Resource(resource),
+        Referent::BuiltIn(_) => return None,
     })
 }

@@ -1,9 +1,11 @@
 //! The sorts of change that a reader tells apart, the most dangerous first.
 
+use std::collections::BTreeMap;
+
 use orogen_render::{Ink, is_announced};
 use orogen_state::plan::{Action, ResourceChange};
 
-/// The headings that a summary sorts changes under, the most harmful first.
+/// What a change does to its object, the most harmful first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum ChangeKind {
     Destroy,
@@ -57,6 +59,15 @@ impl ChangeKind {
             Self::Import | Self::Move | Self::Read => Ink::BoldCyan,
         }
     }
+}
+
+/// `1 to destroy, 2 to replace`, from kinds that each come with a number of objects.
+pub(crate) fn tally(counts: impl IntoIterator<Item = (ChangeKind, usize)>) -> String {
+    let mut sums = BTreeMap::<_, usize>::new();
+    counts.into_iter().for_each(|(kind, count)| *sums.entry(kind).or_default() += count);
+    let words =
+        sums.into_iter().map(|(kind, sum)| format!("{sum} to {}", kind.title().to_lowercase()));
+    Vec::from_iter(words).join(", ")
 }
 
 pub(crate) fn symbol(action: Action) -> &'static str {

@@ -1,26 +1,32 @@
-//! A plan in a screenful: what is destroyed comes first, and each line has its first cause.
+//! A plan in a screenful: each cause with what follows from it, and those that destroy something first.
 
 mod fold;
 mod kind;
 mod renames;
 
+use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
 use orogen_render::text::explain_deferral;
 use orogen_render::{Ink, Style};
+use rustc_hash::FxHashMap;
 
+pub(crate) use self::fold::Fold;
 use self::fold::fold;
-pub(crate) use self::fold::{Fold, first_cause};
-pub(crate) use self::kind::{ChangeKind, symbol};
+pub(crate) use self::kind::{ChangeKind, symbol, tally};
 pub(crate) use self::renames::{Rename, renames};
 use crate::Review;
-use crate::across::indexes;
-use crate::cause::Causes;
+use crate::across::{AllCauses, indexes};
+use crate::delta::DeltaLine;
 use crate::index::Index;
 use crate::words::{caveats, counted, headline, occasion, some_of, visible};
 
 /// No more `moved` blocks than this are suggested.
 const MAX_RENAMES: usize = 50;
+/// If more blocks than this have the very same update, it is told once.
+const MAX_ALIKE: usize = 3;
+/// How many modules are named for such an update.
+const MAX_MODULES: usize = 5;
 
 /// One line of a summary.
 pub(crate) struct Line {
@@ -36,7 +42,8 @@ pub(crate) enum Role {
     Subtitle(Option<ChangeKind>),
     /// A change, with how many objects it stands for.
     Change(ChangeKind, usize),
-    Cause,
+    /// What an attribute gains, loses or changes, with its sign.
+    Delta(char),
     Plain,
 }
 
@@ -44,7 +51,7 @@ pub(crate) enum Role {
 pub fn summary(reviews: &[Review<'_>], style: Style) -> String {
     let indexes = indexes(reviews);
     let mut out = format!("{}\n", style.paint(Ink::Bold, headline(reviews)));
-    for Line { text, role } in lines(reviews, &indexes, &folds(&indexes)) {
+    for Line { text, role } in lines(reviews, &indexes, &folds(reviews, &indexes)) {
         let _ = match role {
             Role::Title(kind) => {
                 writeln!(out, "\n{}", style.paint(kind.map_or(Ink::Bold, ChangeKind::ink), text))
@@ -58,16 +65,18 @@ pub fn summary(reviews: &[Review<'_>], style: Style) -> String {
                 let (symbol, rest) = text.split_at(symbol_end);
                 writeln!(out, "{}{rest}", style.paint(kind.ink(), symbol))
             }
-            Role::Cause => writeln!(out, "{}", style.paint(Ink::Gray, text)),
-            Role::Plain => writeln!(out, "{text}"),
+            Role::Delta('+') => writeln!(out, "{}", style.paint(Ink::Green, text)),
+            Role::Delta('-') => writeln!(out, "{}", style.paint(Ink::Red, text)),
+            Role::Delta(_) | Role::Plain => writeln!(out, "{text}"),
         };
     }
     out
 }
 
 /// The folded changes of each plan.
-pub(crate) fn folds(indexes: &[Index<'_>]) -> Vec<Vec<Fold>> {
-    indexes.iter().map(|index| fold(index, &mut Causes::new(index))).collect()
+pub(crate) fn folds<'a>(reviews: &[Review<'a>], indexes: &'a [Index<'a>]) -> Vec<Vec<Fold>> {
+    let mut causes = AllCauses::new(reviews, indexes);
+    indexes.iter().enumerate().map(|(root, index)| fold(index, root, &mut causes)).collect()
 }
 
 /// All that follows the headline. Among many roots, those that destroy something come first.
@@ -107,10 +116,17 @@ impl Lines {
     fn of_plan(index: &Index<'_>, folds: &[Fold]) -> Self {
         let mut lines = Self::default();
         caveats(index.plan).into_iter().for_each(|caveat| lines.add(Role::Plain, caveat));
-        let (harmful, others) = folds.split_at(folds.partition_point(|fold| fold.kind.destroys()));
-        lines.changes(harmful);
+        // The folds are sorted by harm, so each cause stands where its worst change does.
+        let (mut groups, mut positions) = (Vec::<Vec<&Fold>>::new(), FxHashMap::default());
+        for fold in folds {
+            let at = *positions.entry(&fold.cause).or_insert(groups.len());
+            groups.resize_with(groups.len().max(at + 1), Vec::new);
+            groups[at].push(fold);
+        }
+        let (harmful, others) = groups.split_at(groups.partition_point(|it| it[0].kind.destroys()));
+        harmful.iter().for_each(|group| lines.cause(index, group));
         lines.renames(&renames(index));
-        lines.changes(others);
+        others.iter().for_each(|group| lines.cause(index, group));
         lines.the_rest(index);
         lines
     }
@@ -128,35 +144,81 @@ impl Lines {
         self.add(Role::Plain, format!("  {text}"));
     }
 
-    fn changes(&mut self, folds: &[Fold]) {
-        for section in folds.chunk_by(|a, b| a.kind == b.kind) {
-            let (kind, count) =
-                (section[0].kind, section.iter().map(|it| it.members.len()).sum::<usize>());
-            self.add(Role::Title(Some(kind)), format!("{} ({count})", kind.title()));
-            for group in section.chunk_by(|a, b| a.module == b.module) {
-                let module = &group[0].module;
-                if !module.is_empty() {
-                    self.item(module);
+    /// Adds a cause, and the folds that follow from it.
+    fn cause(&mut self, index: &Index<'_>, folds: &[&Fold]) {
+        let counts = tally(folds.iter().map(|fold| (fold.kind, fold.members.len())));
+        self.add(
+            Role::Title(Some(folds[0].kind)),
+            format!("{}: {counts}", folds[0].cause.heading(index.sources)),
+        );
+        let mut same_update = BTreeMap::<_, Vec<&Fold>>::new();
+        for &fold in folds.iter().filter(|it| it.kind == ChangeKind::Update) {
+            same_update.entry((&fold.detail, &fold.delta)).or_default().push(fold);
+        }
+        same_update.retain(|_, folds| folds.len() > MAX_ALIKE);
+        let mut module = "";
+        for fold in folds {
+            let shared = same_update
+                .get(&(&fold.detail, &fold.delta))
+                .filter(|_| fold.kind == ChangeKind::Update);
+            match shared {
+                Some(all) if std::ptr::eq(all[0], *fold) => {
+                    self.same_update(all);
+                    module = "";
                 }
-                group.iter().for_each(|fold| {
-                    self.change(fold, if module.is_empty() { "  " } else { "    " })
-                });
+                Some(_) => {}
+                None => {
+                    if fold.module != module && !fold.module.is_empty() {
+                        self.item(&fold.module);
+                    }
+                    module = &fold.module;
+                    self.change(fold, if module.is_empty() { "  " } else { "    " });
+                }
             }
         }
     }
 
     fn change(&mut self, fold: &Fold, indent: &str) {
-        let Fold { kind, symbol, name, detail, cause, members, .. } = fold;
+        let Fold { kind, symbol, name, detail, members, is_repeat, .. } = fold;
         let mut text = format!("{indent}{symbol} {name}");
         if members.len() > 1 {
             text += &format!(" ({})", members.len());
         }
+        if *is_repeat {
+            text += " (also under another cause)";
+        }
         if !detail.is_empty() {
             text += &format!(": {detail}");
         }
-        self.add(Role::Change(*kind, members.len()), text);
-        if let Some(cause) = cause {
-            self.add(Role::Cause, format!("{indent}{:1$} cause: {cause}", "", symbol.len()));
+        self.add(Role::Change(*kind, if *is_repeat { 0 } else { members.len() }), text);
+        self.delta(&fold.delta, indent);
+    }
+
+    fn delta(&mut self, delta: &[DeltaLine], indent: &str) {
+        for DeltaLine { sign, text } in delta {
+            self.add(
+                Role::Delta(*sign),
+                format!("{indent}    {}", format!("{sign} {text}").trim_start()),
+            );
+        }
+    }
+
+    /// Adds one update that the objects of many blocks share.
+    fn same_update(&mut self, folds: &[&Fold]) {
+        let (first, count) = (folds[0], folds.iter().map(|it| it.members.len()).sum());
+        let colon = if first.detail.is_empty() { "" } else { ": " };
+        self.add(
+            Role::Change(first.kind, count),
+            format!("  {} {count} objects{colon}{}", first.symbol, first.detail),
+        );
+        self.delta(&first.delta, "  ");
+        let modules = Vec::from_iter(folds.chunk_by(|a, b| a.module == b.module));
+        for own in modules.iter().take(MAX_MODULES) {
+            let module = if own[0].module.is_empty() { "the root module" } else { &own[0].module };
+            self.item(format!("    in {module}: {}", some_of(own.iter().map(|it| &it.name))));
+        }
+        if let Some(others @ [_, ..]) = modules.get(MAX_MODULES..) {
+            self.item(format!("    and in {}", counted(others.len(), "other module")));
         }
     }
 

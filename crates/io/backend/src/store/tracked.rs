@@ -136,7 +136,10 @@ impl TrackedStorage {
     /// The file to write so that `state` is stored, or `None` if it already is.
     pub fn successor(&self, state: &State) -> Option<Arc<StateFile>> {
         let is_sure = self.exists && self.spent_serial == 0;
-        if is_sure && self.stored.state.same_content(state) {
+        // A snapshot may have all of an apply's objects, but it has the fingerprints of the one before.
+        let is_untouched = self.original.is_some();
+        let has_fingerprints = is_untouched || self.stored.state.fingerprints == state.fingerprints;
+        if is_sure && has_fingerprints && self.stored.state.same_content(state) {
             if !self.outdated && !self.storage.awaits_copy() {
                 return None;
             }
