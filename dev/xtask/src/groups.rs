@@ -13,6 +13,8 @@ pub enum Need {
     Npm(&'static str),
     /// A Debian package, and a file that shows it to be installed.
     Debian(&'static str, &'static str),
+    /// A browser from Debian, whose package and program have this name. Sets `LAB_BROWSER`.
+    Browser(&'static str),
     /// A control plane with Heat, and cloud-init. `LAB_OPENSTACK` is a folder with its `clouds.yaml`,
     /// and `LAB_CLOUD_INIT` a script that boots with given user data.
     OpenStack,
@@ -44,6 +46,8 @@ pub struct Group {
     /// Whether `--ci` runs it. Together those must fit in CI's time.
     pub in_ci: bool,
 }
+
+const PUPPETEER: Need = Need::Npm("puppeteer-core@26.3.0");
 
 pub const GROUPS: &[Group] = &[
     Group {
@@ -242,11 +246,16 @@ pub const GROUPS: &[Group] = &[
         about: "the page of a plan works in Chromium",
         folder: "crates/orogen",
         filter: "page::",
-        needs: &[
-            Need::Debian("chromium", "/usr/bin/chromium"),
-            Need::Npm("playwright-core@1.64.1"),
-        ],
+        needs: &[Need::Browser("chromium"), PUPPETEER],
         in_ci: true,
+    },
+    Group {
+        name: "page-firefox",
+        about: "the same in Firefox",
+        folder: "crates/orogen",
+        filter: "page::",
+        needs: &[Need::Browser("firefox-esr"), PUPPETEER],
+        in_ci: false,
     },
     Group {
         name: "pipeline",

@@ -128,6 +128,7 @@ impl Lab {
                     run(python.args(["-m", "pip", "install", "--quiet"]).args(SDKS))
                 })
             }
+            Need::Browser(name) => debian(name, &format!("/usr/bin/{name}")),
             Need::Debian(package, file) => debian(package, file),
             Need::Moto | Need::Kubernetes if self.services.join("bin/moto_server").exists() => {
                 Ok(())
@@ -170,7 +171,7 @@ impl Lab {
                 Need::Postgres => programs.push(self.program_prefix(POSTGRES).join("bin")),
                 Need::Consul => programs.push(self.program_prefix(CONSUL).join("bin")),
                 Need::OciRegistry => programs.push(self.program_prefix(ORAS).join("bin")),
-                Need::Debian(..) | Need::OpenStack | Need::Sdks => {}
+                Need::Browser(_) | Need::Debian(..) | Need::OpenStack | Need::Sdks => {}
             }
         }
         programs.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

@@ -1,10 +1,11 @@
 //! `cargo xtask interop`: installs Terraform, OpenTofu, real providers and servers, and runs the tests
 //! that need them, each group in a network namespace that has only loopback. `bench` and `growth`
-//! measure speed, `dist` builds the packages, and `fuzz` runs the fuzzer.
+//! measure speed, `causes` how well a plan is explained, `dist` builds the packages, and `fuzz` runs the fuzzer.
 //!
 //! This crate knows nothing of orogen's code: only which ignored tests need what.
 
 mod bench;
+mod causes;
 mod dist;
 mod fuzz;
 mod groups;
@@ -34,6 +35,7 @@ const USAGE: &str = "\
 Usage: cargo xtask interop [GROUP... | --ci] [-- TEST-FLAG...]
        cargo xtask bench [--help]
        cargo xtask growth [NAME...]
+       cargo xtask causes [--help]
        cargo xtask dist [--install]
        cargo xtask fuzz [TARGET...] [--dev] [-- FUZZER-FLAG...]
 
@@ -59,6 +61,8 @@ fn main() -> ExitCode {
         [ISOLATED, name] => select(&[name]).and_then(|groups| isolated(groups[0], flags)),
         ["bench", words @ ..] => bench::bench(words),
         [bench::ISOLATED, words @ ..] => bench::isolated(words),
+        ["causes", words @ ..] => causes::causes(words),
+        [causes::ISOLATED, words @ ..] => causes::isolated(words),
         ["growth", names @ ..] => bench::growth(names),
         _ => Err(usage().into()),
     };

@@ -38,6 +38,9 @@ impl Servers {
                 Need::Consul => servers.start_consul()?,
                 Need::Azurite => servers.start_azurite()?,
                 Need::OciRegistry => servers.start_oci_registry()?,
+                Need::Browser(name) => {
+                    servers.settings.push(("LAB_BROWSER", format!("/usr/bin/{name}").into()))
+                }
                 _ => {}
             }
         }

@@ -118,7 +118,7 @@ impl Options {
 }
 
 /// Where cargo puts orogen: this program is `TARGET/debug/xtask`.
-fn built(profile: &str) -> Result<PathBuf> {
+pub fn built(profile: &str) -> Result<PathBuf> {
     let own = env::current_exe()?;
     Ok(own.ancestors().nth(2).ok_or("no target folder")?.join(profile).join("orogen"))
 }
