@@ -63,7 +63,7 @@ pub use install::{DeclaredModule, InitRequest, PackageSource, TestedConfig};
 pub use login::LoggedIn;
 pub use orogen_addr::Flavor;
 pub use orogen_engine::{
-    Converge, DependencyGraph, FoundObject, LintRules, ListResult, PlanOptions, Refresh,
+    Converge, DependencyGraph, FoundObject, LintRules, ListResult, Patterns, PlanOptions, Refresh,
 };
 pub use orogen_platform::Environment;
 pub use orogen_state::plan::{Plan, PlanMode, SavedPlan};

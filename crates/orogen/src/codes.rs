@@ -3,7 +3,7 @@
 pub(crate) use orogen_config::codes::{
     CONFLICTING_OPTIONS, INVALID_ADDRESS, UNKNOWN_ADDRESS, UNSUPPORTED_VERSION,
 };
-pub(crate) use orogen_engine::codes::INCOMPLETE_PLAN;
+pub(crate) use orogen_engine::codes::{INCOMPLETE_PLAN, NOTHING_TARGETED};
 pub(crate) use orogen_lib::codes::{
     APPROVAL_REQUIRED, CLOUD_CONFIG, FILE_ERROR, INVALID_ENVIRONMENT_VARIABLE, INVALID_STATE,
     NO_CONFIGURATION,
@@ -17,7 +17,6 @@ orogen_syntax::codes! {
     INVALID_RAW_OUTPUT = "invalid-raw-output", "Unsupported value for raw output";
     NO_ANSWER = "no-answer", "No answer";
     NO_OUTPUTS = "no-outputs", "No outputs found";
-    NOTHING_TARGETED = "nothing-targeted", "Nothing is targeted";
     OUTPUT_WITHOUT_VALUE = "output-without-value", "The output has no value";
     OBJECTS_FORGOTTEN = "objects-forgotten", "Destroy was successful but left behind forgotten instances";
     UNKNOWN_COMMAND = "unknown-command", "Unknown command";

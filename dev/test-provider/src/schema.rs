@@ -11,6 +11,7 @@ use prost::Message;
 use crate::Flavor;
 
 pub(crate) const OBJECT: &str = "test_object";
+pub(crate) const COMMAND: &str = "test_command";
 pub(crate) const NOTE: &str = "test_note";
 
 pub(crate) struct Schemas {
@@ -18,6 +19,8 @@ pub(crate) struct Schemas {
     pub object: Block,
     pub note: Block,
     pub data: Block,
+    /// The same data source, with an argument that makes it look like one that runs a program.
+    pub command: Block,
     pub lease: Block,
     pub log: Block,
     pub search: Block,
@@ -66,6 +69,7 @@ impl Schemas {
             object: Block::new(object, blocks),
             note: Block::of_attributes(note),
             data: Block::of_attributes([name(), computed("content")]),
+            command: Block::of_attributes([name(), optional("command"), computed("content")]),
             lease: Block::of_attributes([name(), renew, computed("value")]),
             log: Block::of_attributes([
                 name(),
@@ -98,7 +102,7 @@ impl Schemas {
             lists: [entry(OBJECT, 0, &self.search)].into(),
             provider: Some(schema(0, &self.provider)),
             managed: [entry(OBJECT, 1, &self.object), entry(NOTE, 0, &self.note)].into(),
-            data: [entry(OBJECT, 0, &self.data)].into(),
+            data: [entry(OBJECT, 0, &self.data), entry(COMMAND, 0, &self.command)].into(),
             ephemeral: [entry("test_lease", 0, &self.lease)].into(),
             functions: [("repeat".into(), repeat)].into(),
             capabilities: (flavor != Flavor::OldSdk).then_some(wire::ServerCapabilities {

@@ -259,8 +259,14 @@ impl Service {
     }
 
     fn read_data(&self, request: wire::ReadDataRequest) -> Outcome<wire::ReadDataResponse> {
-        let ty = self.schemas.data.implied_type();
-        let object = self.objects.load(text(&decode(request.config, ty)?, "name"), ty)?;
+        let Schemas { data, command, note, .. } = &self.schemas;
+        let ty = if request.type_name == schema::COMMAND { command } else { data }.implied_type();
+        let config = decode(request.config, ty)?;
+        let stored = self.objects.load(text(&config, "name"), note.implied_type())?;
+        if text(&stored, "fault") == "read:slow" {
+            self.objects.fault("read", &stored)?;
+        }
+        let object = self.objects.load(text(&config, "name"), ty)?;
         let mut response = wire::ReadDataResponse::default();
         if object.is_null() {
             response.diagnostics = diagnostic(wire::SEVERITY_ERROR, "No such object", "name");

@@ -23,15 +23,27 @@ pub enum Step {
 }
 
 fn split_steps(text: &str) -> Result<Vec<Step>> {
+    split(text, false)
+}
+
+/// With `takes_stars`, a name may hold `*`, and `[*]` is read as the lack of a key.
+pub(crate) fn split(text: &str, takes_stars: bool) -> Result<Vec<Step>> {
     let mut rest = text.trim();
-    let mut steps = vec![Step::Name(take_name(&mut rest)?)];
+    let mut steps = vec![Step::Name(take_name(&mut rest, takes_stars)?)];
     while !rest.is_empty() {
         if let Some(after) = rest.strip_prefix('.') {
             rest = after.trim_start();
-            steps.push(Step::Name(take_name(&mut rest)?));
+            steps.push(Step::Name(take_name(&mut rest, takes_stars)?));
         } else if let Some(after) = rest.strip_prefix('[') {
             rest = after.trim_start();
-            steps.push(Step::Key(take_key(&mut rest)?));
+            let key = match rest.strip_prefix('*').filter(|_| takes_stars) {
+                Some(after) => {
+                    rest = after;
+                    InstanceKey::None
+                }
+                None => take_key(&mut rest)?,
+            };
+            steps.push(Step::Key(key));
             let Some(after) = rest.trim_start().strip_prefix(']') else {
                 return fail("a key must end with ]");
             };
@@ -44,12 +56,14 @@ fn split_steps(text: &str) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-fn take_name(rest: &mut &str) -> Result<Name> {
+fn take_name(rest: &mut &str, takes_stars: bool) -> Result<Name> {
+    let is_star = |c: char| takes_stars && c == '*';
     let continues = |c: char| {
         c.is_ascii_alphanumeric() || matches!(c, '_' | '-') || !(c.is_ascii() || c.is_whitespace())
     };
-    let (name, after) = rest.split_at(rest.find(|c| !continues(c)).unwrap_or(rest.len()));
-    if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+    let (name, after) =
+        rest.split_at(rest.find(|c| !continues(c) && !is_star(c)).unwrap_or(rest.len()));
+    if !name.starts_with(|c: char| c.is_alphabetic() || c == '_' || is_star(c)) {
         return fail("a name must start with a letter or an underscore");
     }
     *rest = after;
@@ -123,7 +137,7 @@ fn split_key(steps: &[Step]) -> (InstanceKey, &[Step]) {
     }
 }
 
-fn split_module(mut steps: &[Step]) -> Result<(ModuleInstance, &[Step])> {
+pub(crate) fn split_module(mut steps: &[Step]) -> Result<(ModuleInstance, &[Step])> {
     let mut path = Vec::new();
     while matches!(steps, [Step::Name(word), ..] if word == "module") {
         let [_, Step::Name(name), rest @ ..] = steps else {

@@ -16,6 +16,13 @@ pub enum Target {
     Instance(InstanceAddr),
 }
 
+/// An instance without a key is written as its resource is.
+impl From<InstanceAddr> for Target {
+    fn from(addr: InstanceAddr) -> Self {
+        if addr.key.is_none() { Self::Resource(addr.resource_addr()) } else { Self::Instance(addr) }
+    }
+}
+
 impl Target {
     /// Returns the module instance that the target names or lies in.
     pub fn module(&self) -> &ModuleInstance {

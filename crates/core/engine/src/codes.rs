@@ -41,6 +41,7 @@ orogen_syntax::codes! {
     MISSING_PROVIDER_INSTANCE = "missing-provider-instance", "Provider instance not present";
     MISSING_RESOURCE_BLOCK = "missing-resource-block", "Planned resource has no block";
     MOVED_STILL_DECLARED = "moved-still-declared", "Moved object still exists";
+    NOTHING_TARGETED = "nothing-targeted", "Nothing is targeted";
     NOT_REFRESHED = "not-refreshed", "Some objects were not refreshed";
     OBJECTS_IN_USE = "objects-in-use", "Objects in use are not destroyed";
     OUTPUT_PRECONDITION_FAILED = "output-precondition-failed", "Module output value precondition failed";
@@ -62,8 +63,10 @@ orogen_syntax::codes! {
     SENSITIVE_OUTPUT = "sensitive-output", "Output refers to sensitive values";
     SKIPPED_ACTION = "skipped-action", "Destroy actions will be skipped";
     TARGETING = "targeting", "Resource targeting is in effect";
+    UNDECIDED_PATTERN = "undecided-pattern", "Cannot match the pattern";
     UNEXPECTED_INSTANCE_KEY = "unexpected-instance-key", "Unexpected resource instance key";
     UNKNOWN_CONFIGURATION = "unknown-configuration", "Configuration is still unknown";
+    UNMATCHED_ADDRESS = "unmatched-address", "An address matches nothing";
     UNMATCHED_REPLACE = "unmatched-replace", "Incompletely-matched force-replace resource instance";
     UNPLANNED_MOVE = "unplanned-move", "Move to another type is not planned";
     UNREADABLE_OBJECT = "unreadable-object", "Cannot read stored object";

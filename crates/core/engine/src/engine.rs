@@ -59,6 +59,12 @@ impl<'a> Engine<'a> {
         }
         let idle = RefCell::default();
         let engine = Self { setup, program, schemas, compiled, recorded_as, idle };
+        engine.log(format_args!(
+            "compiled {} modules, with the schemas of {} providers, for a state of {} resources",
+            engine.program.units.len(),
+            engine.schemas.len(),
+            state.resources.len()
+        ));
         if engine.compiled.has_errors() { Err(engine.validate()) } else { Ok(engine) }
     }
 

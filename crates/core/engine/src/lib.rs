@@ -22,6 +22,7 @@ mod graph;
 mod interrupt;
 pub mod joint;
 mod lint;
+mod log;
 mod object;
 mod order;
 mod output;
@@ -45,7 +46,9 @@ pub use interrupt::Interrupt;
 pub use lint::LintRules;
 pub use overrides::{Mock, Overrides, StandIn};
 pub use pace::Parallelism;
-pub use plan::{FoundObject, ListResult, PlanOptions, Refresh, missing_inputs, spare_for_root};
+pub use plan::{
+    FoundObject, ListResult, Patterns, PlanOptions, Refresh, missing_inputs, spare_for_root,
+};
 pub use problem::diagnostic as problem_diagnostic;
 pub use setup::{Advisor, Inputs, Setup};
 pub use timings::{Pass, TimeRecord, Timings, Work};

@@ -9,8 +9,8 @@ use orogen_addr::{Name, ProviderAddr};
 
 use crate::dag::{Dag, NodeId};
 
-/// Steps that are quicker than this are left out of a critical path.
-const NOTICEABLE: Duration = Duration::from_millis(10);
+/// Steps that are quicker than this are left out of a critical path, and such waits out of the log.
+pub(crate) const NOTICEABLE: Duration = Duration::from_millis(10);
 
 /// The times that engines have measured. Clones add to the same record.
 #[derive(Clone, Default)]
@@ -54,6 +54,10 @@ impl Timings {
         Self { root: Some(path.into()), record: self.record.clone() }
     }
 
+    pub(crate) fn root(&self) -> Option<&str> {
+        self.root.as_deref()
+    }
+
     /// Returns what has been gathered, and starts afresh.
     pub fn take(&self) -> TimeRecord {
         std::mem::take(&mut self.record())
@@ -89,6 +93,16 @@ impl Stopwatch {
         self.ends.borrow_mut()[node] = self.started.elapsed();
     }
 
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// The input of `node` that ended last.
+    pub fn last_input(&self, dag: &Dag, node: NodeId) -> Option<NodeId> {
+        let ends = self.ends.borrow();
+        dag.inputs(node).iter().copied().max_by_key(|&input| ends[input])
+    }
+
     /// Adds the pass to `timings`. A step's time runs from the end of the last step that it waited for.
     pub fn finish(
         &self,
@@ -101,7 +115,7 @@ impl Stopwatch {
         let mut critical_path = Vec::new();
         let mut last = (0..dag.len()).max_by_key(|&node| ends[node]);
         while let Some(node) = last.filter(|&node| ends[node] >= NOTICEABLE) {
-            last = dag.inputs(node).iter().copied().max_by_key(|&input| ends[input]);
+            last = self.last_input(dag, node);
             let time = ends[node].saturating_sub(last.map_or(Duration::ZERO, |it| ends[it]));
             critical_path.extend((time >= NOTICEABLE).then(|| (label(node), time)));
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use orogen_addr::InstanceAddr;
+use orogen_addr::AddressPattern;
 use orogen_engine::PlanOptions;
 use orogen_state::State;
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -26,7 +26,7 @@ impl Roots {
     pub fn apply(
         &self,
         request: &ApplyRequest,
-        replace: &[(String, InstanceAddr)],
+        replace: &[(String, AddressPattern)],
     ) -> Result<Option<States>, Diagnostics> {
         with_large_stack(|| {
             let mut options = self.options(&request.options, replace)?;
@@ -73,7 +73,11 @@ impl Roots {
         let mut next = BTreeMap::new();
         for at in deferring.clone().chain(graph::reach(&users, deferring)) {
             let (root, member) = (&plan.roots[at], self.position(plan.roots[at].path())?);
-            let afresh = || PlanOptions { replace: Vec::new(), ..options[&member].clone() };
+            let afresh = || PlanOptions {
+                replace: Vec::new(),
+                patterns: Default::default(),
+                ..options[&member].clone()
+            };
             next.insert(member, options[&member].next_round(root.plan()).unwrap_or_else(afresh));
         }
         Ok(next)

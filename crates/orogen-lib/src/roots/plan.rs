@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use orogen_addr::InstanceAddr;
+use orogen_addr::AddressPattern;
 use orogen_config::Config;
 use orogen_engine::{PlanOptions, spare_for_root};
 use orogen_provider::Schemas;
@@ -24,7 +24,7 @@ pub struct RootsPlanRequest {
     /// What to plan in each root. It may name no address.
     pub options: PlanOptions,
     /// The instances to replace, each with the path of its root.
-    pub replace: Vec<(String, InstanceAddr)>,
+    pub replace: Vec<(String, AddressPattern)>,
     /// Fail if the roots together would destroy or replace more than this many objects.
     pub max_destroy: Option<usize>,
     /// Save the plans in this file. It can hold secrets.
@@ -117,12 +117,13 @@ impl Roots {
     pub(super) fn options(
         &self,
         options: &PlanOptions,
-        replace: &[(String, InstanceAddr)],
+        replace: &[(String, AddressPattern)],
     ) -> Result<BTreeMap<usize, PlanOptions>, Diagnostics> {
         self.require_some()?;
         if !(options.targets.is_empty()
             && options.excludes.is_empty()
             && options.invoke.is_none()
+            && options.patterns.is_empty()
             && options.replace.is_empty())
         {
             let detail = "-target, -exclude and -invoke work in one root. Choose among many roots with -only.";
@@ -140,7 +141,7 @@ impl Roots {
                     format!("-replace names {path}, which is not chosen."),
                 )
             })?;
-            options.replace.push(addr.clone());
+            options.patterns.replace.push(addr.clone());
         }
         Ok(all)
     }

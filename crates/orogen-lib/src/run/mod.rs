@@ -81,8 +81,10 @@ impl<'a> LockedProject<'a> {
         inputs: Inputs,
         operation: &'static str,
     ) -> Result<Self, Diagnostics> {
+        tracing::debug!("opening the state of the workspace {}", backend.workspace);
         let (root, store) = (project.parts.root, Arc::new(backend.open(operation)?));
         let file = store.file().unwrap_or_else(|| Arc::new(StateFile::new(State::default())));
+        tracing::debug!("the state is open, at serial {}", file.serial);
         let _listing = root.session.list(Work::Run(store.clone()));
         let (store, file) = (FreedLater::new(store), FreedLater::new(file));
         Ok(Self { root, project, backend, inputs, store, file, _listing })
@@ -145,6 +147,7 @@ impl<'a> LockedProject<'a> {
 impl Drop for LockedProject<'_> {
     fn drop(&mut self) {
         self.store.close();
+        tracing::debug!("the state is closed");
     }
 }
 
@@ -180,6 +183,7 @@ impl Keeper for StoreKeeper<'_> {
         {
             store.settle();
         }
+        tracing::debug!("storing the state, with {} resources", state.resources.len());
         diagnostics.ok(store.save(state));
         diagnostics
     }

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use orogen_addr::{InstanceAddr, Mode, Target};
+use orogen_addr::{AddressPattern, InstanceAddr, Mode, Target};
 use orogen_lib::{
-    Converge, DEFAULT_PARALLELISM, LintRules, PlanMode, PlanOptions, Refresh, Root,
+    Converge, DEFAULT_PARALLELISM, LintRules, Patterns, PlanMode, PlanOptions, Refresh, Root,
     RootsPlanRequest,
 };
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span};
@@ -75,13 +75,13 @@ fn named_limit(text: &str) -> Result<(String, usize), &'static str> {
 
 #[derive(clap::Args)]
 pub struct TargetFlags {
-    /// Work only on this module, resource or instance, and what it depends on. May be repeated.
+    /// Work only on this module, resource or instance, and what it depends on. `*` stands for any text. May be repeated.
     #[arg(long, value_name = "ADDRESS")]
     target: Vec<String>,
     /// Read -target addresses from a file, one a line. May be repeated.
     #[arg(long, value_name = "PATH")]
     target_file: Vec<String>,
-    /// Leave out this module, resource or instance, and what depends on it. May be repeated.
+    /// Leave out this module, resource or instance, and what depends on it. `*` stands for any text. May be repeated.
     #[arg(long, value_name = "ADDRESS")]
     exclude: Vec<String>,
     /// Read -exclude addresses from a file, one a line. May be repeated.
@@ -103,7 +103,7 @@ pub struct PlanningFlags {
     /// Read only the objects that would change, judging by the state. Faster, but blind to changes made to the others.
     #[arg(long)]
     minimal_refresh: bool,
-    /// Replace this instance even if it has not changed. May be repeated.
+    /// Replace this instance even if it has not changed. `*` stands for any text. May be repeated.
     #[arg(long, value_name = "ADDRESS")]
     replace: Vec<String>,
     /// Invoke this action and change nothing. With -target, that names the action's caller.
@@ -134,24 +134,25 @@ impl TargetFlags {
             let detail = "The -target-file holds no address. Add one or, to work on every object, leave the flag out.";
             errors.push(Diagnostic::error(codes::NOTHING_TARGETED, detail));
         }
-        errors.into_result(PlanOptions { targets, excludes, ..PlanOptions::default() })
+        let patterns = Patterns { targets, excludes, ..Patterns::default() };
+        errors.into_result(PlanOptions { patterns, ..PlanOptions::default() })
     }
 }
 
 impl PlanningFlags {
     pub fn options(&self, sources: &Sources) -> Result<PlanOptions, Diagnostics> {
         let mut errors = Diagnostics::new();
-        let options = errors.ok(self.common_options(sources)).unwrap_or_default();
-        let replace =
-            self.replace.iter().filter_map(|text| errors.ok(managed_instance(text))).collect();
-        errors.into_result(PlanOptions { replace, ..options })
+        let mut options = errors.ok(self.common_options(sources)).unwrap_or_default();
+        options.patterns.replace =
+            self.replace.iter().filter_map(|text| errors.ok(to_replace(text))).collect();
+        errors.into_result(options)
     }
 
     /// The request for many roots, in which -replace takes `ROOT:ADDRESS`.
     pub fn roots_request(&self, sources: &Sources) -> Result<RootsPlanRequest, Diagnostics> {
         let replacement = |text: &String| match split_root(text) {
             ("", _) => Err(incompatible("For many roots, write -replace=ROOT:ADDRESS.")),
-            (root, address) => Ok((root.to_owned(), managed_instance(address)?)),
+            (root, address) => Ok((root.to_owned(), to_replace(address)?)),
         };
         Ok(RootsPlanRequest {
             options: self.common_options(sources)?,
@@ -169,7 +170,8 @@ impl PlanningFlags {
             (false, true) => PlanMode::RefreshOnly,
             (false, false) => PlanMode::Normal,
         };
-        let changes = self.destroy || !self.replace.is_empty() || !targeted.excludes.is_empty();
+        let changes =
+            self.destroy || !self.replace.is_empty() || !targeted.patterns.excludes.is_empty();
         for (conflicts, detail) in [
             (
                 self.invoke.is_some() && changes,
@@ -206,18 +208,27 @@ impl PlanningFlags {
     }
 }
 
+const ONLY_MANAGED: &str = "Only an instance of a `resource` block can be named here.";
+
 pub fn managed_instance(text: &str) -> Result<InstanceAddr, Diagnostic> {
-    let invalid = |reason: String| {
-        Diagnostic::error(
-            codes::INVALID_ADDRESS.titled(format!("Invalid resource address {text:?}")),
-            reason,
-        )
-    };
-    let addr: InstanceAddr = text.parse().map_err(|error| invalid(format!("{error}")))?;
+    let addr: InstanceAddr = text.parse().map_err(|error| invalid_resource(text, error))?;
     match addr.resource.mode {
         Mode::Managed => Ok(addr),
-        _ => Err(invalid("Only an instance of a `resource` block can be named here.".into())),
+        _ => Err(invalid_resource(text, ONLY_MANAGED)),
     }
+}
+
+fn to_replace(text: &str) -> Result<AddressPattern, Diagnostic> {
+    let pattern: AddressPattern = text.parse().map_err(|error| invalid_resource(text, error))?;
+    if !pattern.has_stars() {
+        managed_instance(text)?;
+    }
+    if pattern.is_unmanaged() { Err(invalid_resource(text, ONLY_MANAGED)) } else { Ok(pattern) }
+}
+
+fn invalid_resource(text: &str, reason: impl ToString) -> Diagnostic {
+    let summary = codes::INVALID_ADDRESS.titled(format!("Invalid resource address {text:?}"));
+    Diagnostic::error(summary, reason.to_string())
 }
 
 fn addresses(
@@ -226,7 +237,7 @@ fn addresses(
     files: &[String],
     sources: &Sources,
     errors: &mut Diagnostics,
-) -> Vec<Target> {
+) -> Vec<AddressPattern> {
     let parse = |text: &str, span: Option<Span>| {
         let invalid = |error| {
             Diagnostic::error(
@@ -234,7 +245,7 @@ fn addresses(
                 format!("{error}"),
             )
         };
-        text.parse::<Target>().map_err(|error| invalid(error).at(span))
+        text.parse::<AddressPattern>().map_err(|error| invalid(error).at(span))
     };
     let mut targets: Vec<_> =
         written.iter().filter_map(|text| errors.ok(parse(text, None))).collect();

@@ -2,13 +2,10 @@
 
 use orogen_provider::{Answer, Problem, Remote};
 use orogen_state::Object;
-use orogen_state::event::Activity;
 
-use super::stored::as_stored;
-use super::{LiveObject, ObjectHandle, id_of};
+use super::{LiveObject, ObjectHandle};
 use crate::dag::{Failed, Outcome};
-use crate::pace::{Admission, runs_programs};
-use crate::program::ResourceItem;
+use crate::pace::{Admission, can_hurry};
 
 /// A stored object in its provider's current form, and what the provider said when asked to read it.
 pub(crate) struct Reading {
@@ -24,19 +21,7 @@ impl Reading {
     }
 }
 
-impl ResourceItem<'_> {
-    /// Whether this block's reads wait for a network, and do nothing else that more at once could harm.
-    pub fn can_hurry(&self) -> bool {
-        !self.provider.is_built_in() && !runs_programs(&self.schema)
-    }
-}
-
 impl ObjectHandle<'_> {
-    /// As [`ResourceItem::can_hurry`], for an object that may have no block.
-    pub fn can_hurry(&self) -> bool {
-        !self.provider.addr.provider.is_built_in() && !runs_programs(&self.schema)
-    }
-
     /// Waits until there is room to work on this object.
     pub async fn admit(&self) -> Outcome<Admission<'_>> {
         self.walk.admit(&self.provider.addr.provider, &self.addr).await
@@ -44,7 +29,7 @@ impl ObjectHandle<'_> {
 
     /// Waits until there is room to read this object.
     pub async fn admit_read(&self) -> Outcome<Admission<'_>> {
-        if !self.can_hurry() {
+        if !can_hurry(&self.provider.addr.provider, &self.schema) {
             return self.admit().await;
         }
         let (provider, type_name) = (&self.provider, &self.addr.resource.type_name);
@@ -55,24 +40,16 @@ impl ObjectHandle<'_> {
         if self.walk.is_stopping() { Err(Failed) } else { Ok(admission) }
     }
 
-    /// Returns `None` if the object cannot simply be upgraded. [`Self::upgrade`] then says why.
+    /// Returns `None` if the object's reads cannot be hurried, or it cannot simply be upgraded. [`Self::upgrade`]
+    /// then says why.
     pub async fn read_quietly(&self, object: &Object) -> Option<Reading> {
-        let identity = self.current_identity(object.identity.as_ref())?;
-        if object.schema_version > self.schema.version {
+        if !can_hurry(&self.provider.addr.provider, &self.schema) {
             return None;
         }
         let mut admission = self.admit_read().await.ok()?;
-        let (type_name, attributes) = (self.type_name(), as_stored(&object.attributes));
-        let upgraded =
-            self.client.upgrade_state(type_name, object.schema_version, attributes).await;
-        let value = upgraded.value.clone().filter(|_| !upgraded.has_errors())?;
-        let stored =
-            self.revive(object, Remote { value, private: object.private.clone(), identity })?;
-        self.started(Activity::Refresh, id_of(&stored.value));
-        let prior = stored.remote();
-        let answer =
-            admission.read(async || self.client.read(type_name, &prior, self.meta).await).await;
-        self.announce_refresh(&stored, &answer);
+        let upgraded = self.ask_to_upgrade(object).await.ok().filter(|it| !it.has_errors())?;
+        let stored = self.revive(object, upgraded.value?)?;
+        let answer = self.ask_to_read(&stored, Some(&mut admission)).await;
         Some(Reading { stored, warnings: upgraded.problems, answer })
     }
 }

@@ -14,6 +14,7 @@ use orogen_value::{MarkedPath, Marks, Value, json};
 use super::{ObjectHandle, id_of};
 use crate::codes;
 use crate::dag::Outcome;
+use crate::pace::Admission;
 use crate::program::ResourceItem;
 
 /// An object that exists, in the form of its provider's current schema.
@@ -110,7 +111,7 @@ impl ResourceItem<'_> {
     }
 }
 
-pub(super) fn as_stored(attributes: &Attributes) -> Stored<'_> {
+fn as_stored(attributes: &Attributes) -> Stored<'_> {
     match attributes {
         Attributes::Json(json) => Stored::Json(json),
         Attributes::Flat(flat) => Stored::Flat(flat),
@@ -121,41 +122,51 @@ impl ObjectHandle<'_> {
     /// Has the provider bring a stored object up to its current schema. Returns `None` if the
     /// result is null.
     pub async fn upgrade(&self, object: &Object) -> Outcome<Option<LiveObject>> {
+        let answer = self.ask_to_upgrade(object).await;
+        let answer = answer.map_err(|detail| self.fail(codes::PROVIDER_TOO_OLD, detail))?;
+        Ok(self.revive(object, self.answer(answer)?))
+    }
+
+    /// Asks for the upgrade of an object and its identity, and reports nothing. The error says that the provider
+    /// is too old to be asked.
+    pub(super) async fn ask_to_upgrade(&self, object: &Object) -> Result<Answer<Remote>, String> {
         let (stored, current) = (object.schema_version, self.schema.version);
         if stored > current {
-            let detail = format!(
+            return Err(format!(
                 "{} was stored by a newer version of {} (schema {stored}; this one has {current}). Select that version or a later one.",
                 self.addr,
                 self.provider.addr.provider.short()
-            );
-            return Err(self.fail(codes::PROVIDER_TOO_OLD, detail));
+            ));
         }
-        let client = &self.client;
-        let value = self.answer(
-            client.upgrade_state(self.type_name(), stored, as_stored(&object.attributes)).await,
-        )?;
-        let identity = self.upgrade_identity(object.identity.as_ref()).await?;
-        Ok(self.revive(object, Remote { value, private: object.private.clone(), identity }))
-    }
-
-    /// Decodes a stored identity, if there is one. Returns `None` if only the provider can.
-    pub(super) fn current_identity(&self, stored: Option<&Identity>) -> Option<Option<Value>> {
-        let (Some(stored), Some(schema)) = (stored, &self.schema.identity) else {
-            return Some(None);
+        let attributes = as_stored(&object.attributes);
+        let upgraded = self.client.upgrade_state(self.type_name(), stored, attributes).await;
+        let identity = match upgraded.has_errors() {
+            true => Answer::of(None),
+            false => self.upgrade_identity(object.identity.as_ref()).await,
         };
-        // The next refresh gives an identity afresh, so one that does not fit is no loss.
-        let decode = || json::decode_lenient(&*stored.json, schema.block.implied_type()).ok();
-        (stored.schema_version == schema.version).then(decode)
+        let remote =
+            |(value, identity)| Remote { value, private: object.private.clone(), identity };
+        Ok(Answer {
+            value: upgraded.value.zip(identity.value).map(remote),
+            problems: [upgraded.problems, identity.problems].concat(),
+        })
     }
 
-    async fn upgrade_identity(&self, stored: Option<&Identity>) -> Outcome<Option<Value>> {
-        let current = self.current_identity(stored);
-        let (None, Some(stored)) = (&current, stored) else { return Ok(current.flatten()) };
-        let client = &self.client;
-        self.answer(
-            client.upgrade_identity(self.type_name(), stored.schema_version, &stored.json).await,
-        )
-        .map(Some)
+    async fn upgrade_identity(&self, stored: Option<&Identity>) -> Answer<Option<Value>> {
+        let (Some(stored), Some(schema)) = (stored, &self.schema.identity) else {
+            return Answer::of(None);
+        };
+        if stored.schema_version == schema.version {
+            // The next refresh gives an identity afresh, so one that does not fit is no loss.
+            return Answer::of(
+                json::decode_lenient(&*stored.json, schema.block.implied_type()).ok(),
+            );
+        }
+        let Answer { value, problems } = self
+            .client
+            .upgrade_identity(self.type_name(), stored.schema_version, &stored.json)
+            .await;
+        Answer { value: value.map(Some), problems }
     }
 
     /// Has the provider make an object of this type from one of another, for a `moved` block.
@@ -188,16 +199,30 @@ impl ObjectHandle<'_> {
 
     /// Asks the provider what the object is now. Returns `None` if it is gone.
     pub async fn refresh(&self, live: &LiveObject) -> Outcome<Option<LiveObject>> {
-        self.started(Activity::Refresh, id_of(&live.value));
-        let answer = self.client.read(self.type_name(), &live.remote(), self.meta).await;
-        self.announce_refresh(live, &answer);
-        self.refreshed(live, answer)
+        self.refreshed(live, self.ask_to_read(live, None).await)
     }
 
-    pub(super) fn announce_refresh(&self, live: &LiveObject, answer: &Answer<Remote>) {
+    /// Announces and makes a read, and marks the object in its answer. With an `admission`, the read is part of
+    /// its provider's pace.
+    pub(super) async fn ask_to_read(
+        &self,
+        live: &LiveObject,
+        admission: Option<&mut Admission<'_>>,
+    ) -> Answer<Remote> {
+        self.started(Activity::Refresh, id_of(&live.value));
+        let prior = live.remote();
+        let call = async || self.client.read(self.type_name(), &prior, self.meta).await;
+        let mut answer = match admission {
+            Some(admission) => admission.read(call).await,
+            None => call().await,
+        };
+        if let Some(Remote { value, .. }) = &mut answer.value {
+            *value =
+                self.mark(&normalize_legacy(&self.schema.block, value), &live.value.secret_paths());
+        }
         let now = answer.value.as_ref().filter(|_| !answer.has_errors());
-        let now = now.map(|now| self.mark(&now.value, &live.value.secret_paths()));
-        self.ended(Activity::Refresh, now.is_none(), now.as_ref());
+        self.ended(Activity::Refresh, now.is_none(), now.map(|now| &now.value));
+        answer
     }
 
     /// Reports the provider's answer to a read of `live`, and gives what the object is now.
@@ -211,8 +236,6 @@ impl ObjectHandle<'_> {
             let what = "A refresh gave unknown values";
             return Err(self.provider_fault(codes::PROVIDER_INVALID_OBJECT, what));
         }
-        let value = normalize_legacy(&self.schema.block, &value);
-        let value = self.mark(&value, &live.value.secret_paths());
         Ok((!value.is_null()).then(|| LiveObject { value, private, identity, ..live.clone() }))
     }
 

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::Parallelism;
 use super::window::Window;
 use crate::dag::NodeId;
-use crate::timings::Timings;
+use crate::timings::{NOTICEABLE, Timings};
 
 /// The permits of one walk, and the pace of each of its provider configurations.
 pub(crate) struct Admissions<'a> {
@@ -100,11 +100,15 @@ impl<'a> Admissions<'a> {
 
     /// Waits for a usual permit, and for those of the limits on this provider and type.
     pub async fn admit(&'a self, provider: &'a ProviderAddr, type_name: &'a Name) -> Admission<'a> {
-        let mut limits = Vec::new();
+        let (mut limits, asked) = (Vec::new(), Instant::now());
         for limit in self.parallelism.limits_of(provider, type_name) {
             limits.push(limit.acquire_arc().await);
         }
         let (place, since) = (self.usual_place().await, Instant::now());
+        if since - asked >= NOTICEABLE {
+            let time = since - asked;
+            self.log(format_args!("a {type_name} waited {time:.1?} for the limits on parallelism"));
+        }
         Admission {
             admissions: self,
             provider,
@@ -134,6 +138,10 @@ impl<'a> Admissions<'a> {
         Admission { admissions: self, provider, type_name, since, place, pace, _limits: Vec::new() }
     }
 
+    fn log(&self, line: std::fmt::Arguments<'_>) {
+        crate::log::write(self.timings.root(), line);
+    }
+
     async fn usual_place(&self) -> Place {
         Place::Usual { _permit: self.permits.acquire_arc().await }
     }
@@ -148,7 +156,13 @@ impl Admission<'_> {
         let answer = call().await;
         if !answer.has_errors() {
             let is_full = pace.opened.total_listeners() > 0;
+            let before = pace.window.borrow().extra();
             pace.window.borrow_mut().end(ticket, pace.started.elapsed(), is_full);
+            let (extra, provider) = (pace.window.borrow().extra(), self.provider);
+            if extra != before {
+                self.admissions
+                    .log(format_args!("{provider} may now have {extra} extra reads under way"));
+            }
             pace.opened.notify(pace.free());
             return answer;
         }
@@ -157,6 +171,10 @@ impl Admission<'_> {
         if !was_raised {
             return answer;
         }
+        let type_name = self.type_name;
+        self.admissions.log(format_args!(
+            "a read of a {type_name} failed at a raised pace, and will be made again"
+        ));
         self.place = Place::None;
         while pace.taken.get() > 0 {
             pace.emptied.listen().await;
@@ -170,6 +188,11 @@ impl Drop for Admission<'_> {
     fn drop(&mut self) {
         self.admissions.timings.add_work(self.provider, self.type_name, self.since.elapsed());
     }
+}
+
+/// Whether the reads of a type wait for a network, and do nothing else that more at once could harm.
+pub(crate) fn can_hurry(provider: &ProviderAddr, schema: &ResourceSchema) -> bool {
+    !provider.is_built_in() && !runs_programs(schema)
 }
 
 /// Whether reading an object of this type may run a program of the user's, judging by its arguments.

@@ -6,6 +6,6 @@ mod parallelism;
 mod simulation;
 mod window;
 
-pub(crate) use admission::{Admission, Admissions, runs_programs};
+pub(crate) use admission::{Admission, Admissions, can_hurry, runs_programs};
 pub use parallelism::Parallelism;
 pub(crate) use window::MAX_EXTRA_READS;

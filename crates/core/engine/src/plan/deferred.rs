@@ -39,7 +39,8 @@ impl PlanOptions {
         };
         let waited = plan.deferred.iter().filter(has_waited);
         converge.deferred_before.extend(waited.map(|deferral| deferral.address.clone()));
-        let unmet = self.replace.iter().filter(|addr| plan.position_of(addr).is_none());
+        converge.selected.get_or_insert_with(|| (plan.targets.clone(), plan.excludes.clone()));
+        let unmet = plan.replace.iter().filter(|addr| plan.position_of(addr).is_none());
         let replace = BTreeSet::from_iter(unmet.chain(&plan.owed_replacements).cloned());
         Some(Self { converge: Some(converge), replace: Vec::from_iter(replace), ..self.clone() })
     }

@@ -23,6 +23,7 @@ pub(super) fn plan(request: Request<'_>) -> (Plan, Diagnostics) {
     let mut walk = request.walk();
     walk.strictness = Strictness::Warning;
     if request.options.refresh == super::Refresh::None || request.state.resources.is_empty() {
+        request.warn_of_unmatched(&walk, &Default::default());
         return DestroyPlanner::new(request, walk).run();
     }
     let planner = Planner::new(request, Purpose::BeforeDestroy).run();
@@ -184,6 +185,7 @@ impl<'d> DestroyPlanner<'d> {
             block.inspect(|&block| {
                 self.actions.note(block, &change, &InstanceBinding::of_key(&doomed.addr.key))
             });
+            self.walk.engine.log_change(&change);
             self.changes.borrow_mut().push(ResourceChange {
                 moved_from: self.request.moves.origin(&doomed.addr).cloned(),
                 ..change

@@ -14,7 +14,7 @@ use orogen_value::{Marks, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::moves::Moves;
-use super::{PlanOptions, Planner, Purpose, Request, now};
+use super::{Attempt, PlanOptions, Planner, Purpose, Request};
 use crate::dag::{Dag, Failed, NodeId, Outcome};
 use crate::object::{InstanceGroup, LiveObject, ObjectHandle};
 use crate::program::{Item, instance_key};
@@ -83,14 +83,8 @@ impl Engine<'_> {
             return Err(Diagnostic::error(summary, format!("{addr} {detail}")).into());
         }
         let options = PlanOptions { refresh: super::Refresh::None, ..PlanOptions::default() };
-        let request = Request {
-            engine: self,
-            state,
-            moves: &Moves::default(),
-            inputs,
-            options: &options,
-            timestamp: now(),
-        };
+        let (moves, attempt) = (Moves::default(), Attempt::default());
+        let request = Request::new(self, state, &moves, inputs, &options, &attempt);
         let planner = Planner::new(request, Purpose::Import);
         planner.imports.borrow_mut().add(
             addr,

@@ -23,13 +23,12 @@ impl Request<'_> {
         handle: &ObjectHandle<'_>,
         object: &Object,
     ) -> Outcome<Option<LiveObject>> {
-        let origin = self
-            .moves
-            .origin(&handle.addr)
-            .filter(|origin| origin.resource.type_name != handle.type_name());
-        match (origin, self.state.resources.get(&handle.addr.resource_addr())) {
-            (Some(origin), Some(resource)) => {
-                handle.adopt(object, &resource.provider.provider, &origin.resource.type_name).await
+        match (
+            self.moves.former_type(&handle.addr),
+            self.state.resources.get(&handle.addr.resource_addr()),
+        ) {
+            (Some(former_type), Some(resource)) => {
+                handle.adopt(object, &resource.provider.provider, former_type).await
             }
             _ => handle.upgrade(object).await,
         }

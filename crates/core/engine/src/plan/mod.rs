@@ -1,6 +1,7 @@
 //! Planning: refresh what exists, and work out what must change.
 
 mod actions;
+mod addresses;
 mod deferred;
 mod destroy;
 mod generate;
@@ -32,6 +33,7 @@ use orogen_value::Marks;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::actions::ActionPlanner;
+pub use self::addresses::Patterns;
 use self::moves::Moves;
 pub use self::query::{FoundObject, ListResult};
 use self::select::Selection;
@@ -39,7 +41,7 @@ pub use self::spare::spare_for_root;
 use crate::dag::{NodeId, Task};
 use crate::program::{Item, Program};
 use crate::schedule::Schedule;
-use crate::walk::{Converge, Strictness, Walk};
+use crate::walk::{Converge, Providers, Strictness, Walk};
 use crate::{Engine, Inputs, codes};
 
 /// What a plan is for, and which resources it covers.
@@ -50,6 +52,7 @@ pub struct PlanOptions {
     pub targets: Vec<Target>,
     pub excludes: Vec<Target>,
     pub replace: Vec<InstanceAddr>,
+    pub patterns: Patterns,
     /// The action to invoke, in place of making changes. `targets` then choose its `caller`.
     pub invoke: Option<Target>,
     /// Whether to write a block for each import whose target has none.
@@ -79,19 +82,17 @@ impl Engine<'_> {
         inputs: &Inputs,
         options: &PlanOptions,
     ) -> Result<(Plan, Diagnostics), Diagnostics> {
+        self.attempt_plan(state, inputs, options, &Attempt::default())
+    }
+
+    fn attempt_plan(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        options: &PlanOptions,
+        attempt: &Attempt,
+    ) -> Result<(Plan, Diagnostics), Diagnostics> {
         let mut diagnostics = Diagnostics::new();
-        let invoking = options.invoke.as_ref().map(|action| PlanOptions {
-            mode: PlanMode::RefreshOnly,
-            targets: [action].into_iter().chain(&options.targets).cloned().collect(),
-            ..options.clone()
-        });
-        let options = invoking.as_ref().unwrap_or(options);
-        if options.is_partial() && invoking.is_none() {
-            diagnostics.push(Diagnostic::warning(
-                codes::TARGETING,
-                "With -target or -exclude, this plan may leave out changes that the configuration asks for.",
-            ));
-        }
         diagnostics.extend(missing_inputs(&self.setup.config.module, inputs));
         diagnostics.extend(orphan::check_removed(&self.program));
         let mut state = state.clone();
@@ -99,18 +100,22 @@ impl Engine<'_> {
         let Some(moves) = moves.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
         };
-        diagnostics.extend(moves.report(options));
+        let request = Request::new(self, &state, &moves, inputs, options, attempt);
+        let mut options = request.match_patterns(&mut diagnostics)?;
+        if let Some(action) = &options.invoke {
+            options.mode = PlanMode::RefreshOnly;
+            options.targets.insert(0, action.clone());
+        } else if options.is_partial() {
+            diagnostics.push(Diagnostic::warning(
+                codes::TARGETING,
+                "With -target or -exclude, this plan may leave out changes that the configuration asks for.",
+            ));
+        }
+        diagnostics.extend(moves.report(&options));
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
-        let request = Request {
-            engine: self,
-            state: &state,
-            moves: &moves,
-            inputs,
-            options,
-            timestamp: now(),
-        };
+        let request = Request { options: &options, ..request };
         let (mut plan, found) = match options.mode {
             PlanMode::Destroy => destroy::plan(request),
             PlanMode::Normal => Planner::new(request, Purpose::Changes).run().finish(),
@@ -148,6 +153,21 @@ fn now() -> jiff::Timestamp {
     jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default()
 }
 
+/// What sets apart a plan that the engine makes for its own use. The default is for an ordinary plan.
+#[derive(Default)]
+struct Attempt {
+    /// Whether the plan will be thrown away. It is then not announced, and `prevent_destroy` does not stop it.
+    is_trial: bool,
+    /// The configured providers, which pass from one plan of this attempt to the next.
+    providers: RefCell<Providers>,
+}
+
+impl Attempt {
+    fn trial() -> Self {
+        Self { is_trial: true, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Request<'r> {
     engine: &'r Engine<'r>,
@@ -155,14 +175,30 @@ struct Request<'r> {
     state: &'r State,
     moves: &'r Moves,
     inputs: &'r Inputs,
+    /// The options as they were given, with their patterns.
+    given: &'r PlanOptions,
     options: &'r PlanOptions,
+    attempt: &'r Attempt,
     timestamp: jiff::Timestamp,
 }
 
 impl<'r> Request<'r> {
+    fn new(
+        engine: &'r Engine<'r>,
+        state: &'r State,
+        moves: &'r Moves,
+        inputs: &'r Inputs,
+        options: &'r PlanOptions,
+        attempt: &'r Attempt,
+    ) -> Self {
+        Self { engine, state, moves, inputs, given: options, options, attempt, timestamp: now() }
+    }
+
     /// Starts a walk of the planning phase.
     fn walk(&self) -> Walk<'r> {
-        Walk::new(self.engine, Phase::Plan, self.inputs, Some(self.timestamp))
+        let mut walk = Walk::new(self.engine, Phase::Plan, self.inputs, Some(self.timestamp));
+        walk.is_trial = self.attempt.is_trial;
+        walk
     }
 
     /// A plan of no changes to `prior_state`.
@@ -242,12 +278,14 @@ struct Planner<'p> {
     lists: RefCell<Vec<ListResult>>,
     /// The declared instances of the resources that moves start from. No move may start at one.
     declared: RefCell<FxHashSet<InstanceAddr>>,
+    declared_keys: RefCell<addresses::DeclaredKeys>,
 }
 
 impl<'p> Planner<'p> {
     fn new(request: Request<'p>, purpose: Purpose) -> Self {
         let program = &request.engine.program;
         let mut walk = request.walk();
+        walk.providers.swap(&request.attempt.providers);
         if purpose != Purpose::Changes {
             walk.strictness = Strictness::Warning;
         }
@@ -289,6 +327,7 @@ impl<'p> Planner<'p> {
             read_ahead: Default::default(),
             lists: RefCell::default(),
             declared: RefCell::default(),
+            declared_keys: RefCell::default(),
         }
     }
 
@@ -338,6 +377,7 @@ impl<'p> Planner<'p> {
             self.check_moves();
             _ = self.walk.report(self.request.check_conversions(&self.refreshed.borrow()));
         }
+        self.request.warn_of_unmatched(&self.walk, &self.declared_keys.borrow());
         self.remove_stale_outputs();
         self
     }
@@ -385,6 +425,7 @@ impl<'p> Planner<'p> {
     /// Adds a change to the plan. `node` is its block, if it has one.
     fn propose(&self, node: Option<NodeId>, mut change: ResourceChange) {
         change.moved_from = self.request.moves.origin(&change.addr).cloned();
+        self.walk.engine.log_change(&change);
         if let Some(node) = node.filter(|_| !change.action.is_idle()) {
             let mut pending = self.walk.deferrals.pending.borrow_mut();
             pending.entry(node).or_default().insert(change.addr.module.clone());
@@ -406,7 +447,7 @@ impl<'p> Planner<'p> {
             ..self.request.empty_plan(self.refreshed.take())
         };
         plan.owed_replacements = self.owed_replacements(&plan);
-        let in_use = spare::spare_objects_in_use(&mut plan);
+        let in_use = spare::spare_objects_in_use(&mut plan, &self.request.given.exact_targets());
         let renames = protected::refuse_renames(&self.walk, &plan);
         let mut diagnostics = self.walk.take_diagnostics();
         diagnostics.extend(in_use.into_iter().chain(renames));
@@ -418,6 +459,7 @@ impl<'p> Planner<'p> {
         {
             self.request.plan_mixed_outputs(&mut plan);
         }
+        self.walk.providers.swap(&self.request.attempt.providers);
         (plan, diagnostics)
     }
 }

@@ -34,8 +34,9 @@ pub(super) fn guard(
     block: Option<(NodeId, &ResourceItem<'_>)>,
     action: Action,
 ) -> Outcome {
-    let is_ignored =
-        handle.deposed.is_some() || handle.walk.engine.setup.overrides.ignores_prevent_destroy;
+    let is_ignored = handle.deposed.is_some()
+        || handle.walk.is_trial
+        || handle.walk.engine.setup.overrides.ignores_prevent_destroy;
     let Some(block) = block.filter(|_| action.destroys() && !is_ignored) else {
         return Ok(());
     };
@@ -84,7 +85,7 @@ pub(super) fn refuse_renames(walk: &Walk<'_>, plan: &Plan) -> Diagnostics {
             && program.removal(&change.addr.config()).is_none()
     };
     let gone = first_of_each_block(plan, has_lost_block);
-    if gone.is_empty() {
+    if gone.is_empty() || walk.is_trial {
         return Diagnostics::new();
     }
     let created = first_of_each_block(plan, |change| change.action == Action::Create);

@@ -11,7 +11,7 @@ use orogen_value::{Type, Value};
 
 use super::generate::{arguments_for, formatted};
 use super::moves::Moves;
-use super::{PlanOptions, Planner, Purpose, Request, now};
+use super::{Attempt, PlanOptions, Planner, Purpose, Request};
 use crate::dag::Outcome;
 use crate::object::{DeclaredInstance, ObjectHandle};
 use crate::program::resource_schema;
@@ -66,14 +66,8 @@ impl Engine<'_> {
             generate_config,
             ..Default::default()
         };
-        let request = Request {
-            engine: self,
-            state,
-            moves: &Moves::default(),
-            inputs,
-            options,
-            timestamp: now(),
-        };
+        let (moves, attempt) = (Moves::default(), Attempt::default());
+        let request = Request::new(self, state, &moves, inputs, options, &attempt);
         let planner = Planner::new(request, Purpose::Query).run();
         let mut results = planner.lists.take();
         results.sort_by(|a, b| a.addr.cmp(&b.addr));

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Planner, Refresh};
 use crate::dag::{NodeId, Outcome};
 use crate::object::{ObjectHandle, Reading};
-use crate::pace::runs_programs;
+use crate::pace::{can_hurry, runs_programs};
 use crate::program::{Program, ResourceItem};
 
 /// The reads that do not wait for the graph.
@@ -37,7 +37,9 @@ impl<'p> Planner<'p> {
     /// Lists the objects to read ahead, by the node of their provider, with those that the walk needs first in front.
     pub(super) fn prepare_read_ahead(&mut self) -> Vec<(NodeId, Vec<EarlyObject<'p>>)> {
         let program = self.walk.program;
-        let is_plain = |item: &ResourceItem<'_>| item.mode() == Mode::Managed && item.can_hurry();
+        let is_plain = |item: &ResourceItem<'_>| {
+            item.mode() == Mode::Managed && can_hurry(&item.provider, &item.schema)
+        };
         let candidate = |node| program.item(node).as_resource().filter(|item| is_plain(item));
         if !self.reads_everything() || !self.stored.keys().any(|&node| candidate(node).is_some()) {
             return Vec::new();
@@ -114,9 +116,7 @@ impl<'p> Planner<'p> {
     }
 
     async fn read(&self, handle: &ObjectHandle<'_>, object: &Object) -> Option<Box<Reading>> {
-        let origin = self.request.moves.origin(&handle.addr);
-        let changes_type = origin.is_some_and(|it| it.resource.type_name != handle.type_name());
-        if changes_type || !handle.provider.is_settled || !handle.can_hurry() {
+        if self.request.moves.former_type(&handle.addr).is_some() || !handle.provider.is_settled {
             return None;
         }
         Box::pin(handle.read_quietly(object)).await.map(Box::new)

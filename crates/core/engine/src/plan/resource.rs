@@ -13,6 +13,7 @@ use super::orphan::Orphan;
 use super::{Planner, Purpose};
 use crate::dag::{NodeId, Outcome};
 use crate::object::{DeclaredInstance, InstanceGroup, LiveObject, ObjectHandle};
+use crate::pace::can_hurry;
 use crate::program::ResourceItem;
 use crate::{UpstreamRead, codes};
 
@@ -54,7 +55,10 @@ impl Planner<'_> {
             .into_iter()
             .map(|orphan| self.configured_orphan(node, item, orphan));
         let work = declared.map(Either::Left).chain(orphans.map(Either::Right));
-        if item.can_hurry() { walk.all_reading(work).await } else { walk.all_admitted(work).await }
+        match can_hurry(&item.provider, &item.schema) {
+            true => walk.all_reading(work).await,
+            false => walk.all_admitted(work).await,
+        }
     }
 
     /// Instances that this plan passes over keep their stored values.
@@ -78,6 +82,7 @@ impl Planner<'_> {
             );
         }
         self.imports.borrow_mut().note_declared(group);
+        self.note_keys(group);
         if self.request.moves.starts_within(addr) {
             self.declared
                 .borrow_mut()

@@ -15,13 +15,12 @@ const MOST_LISTED: usize = 20;
 
 /// Takes out of the plan the destruction of what a deferred or untargeted object depends on, since that
 /// object may have to change or go first. Under `-converge` a later round does it; otherwise the
-/// warning says what is left.
-pub(super) fn spare_objects_in_use(plan: &mut Plan) -> Option<Diagnostic> {
+/// warning says what is left. What `targets` name exactly is destroyed all the same.
+pub(super) fn spare_objects_in_use(plan: &mut Plan, targets: &TargetSet) -> Option<Diagnostic> {
     if plan.is_whole() {
         return None;
     }
     let has_later_round = !plan.deferred.is_empty();
-    let targets = TargetSet::from_iter(&plan.targets);
     let spared = in_use(plan, |change| match change.action {
         // One that destroys first cannot wait: its new object is what the rest waits for.
         Action::CreateThenDelete => has_later_round,

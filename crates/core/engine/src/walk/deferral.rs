@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use orogen_addr::ModuleInstance;
+use orogen_addr::{ModuleInstance, Target};
 use orogen_state::plan::{Deferral, DeferralReason};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,6 +20,8 @@ pub struct Converge {
     pub(crate) deferred_before: BTreeSet<String>,
     /// Whether an error of a provider whose settings are known stays an error.
     pub(crate) reports_refusals: bool,
+    /// The targets and the exclusions of the first round. A pattern must not come to mean other objects.
+    pub(crate) selected: Option<(Vec<Target>, Vec<Target>)>,
 }
 
 impl Converge {
@@ -80,6 +82,7 @@ impl Walk<'_> {
             return Ok(());
         }
         let waits_for = [self.nearest_pending(waiter.node()), roots].concat();
+        self.engine.log(format_args!("{address} is deferred: {reason:?}"));
         made.insert(address.clone(), (node, Deferral { address, reason, waits_for }));
         Err(Failed)
     }

@@ -39,6 +39,7 @@ pub(crate) use self::leases::OpenLease;
 pub(crate) use self::providers::{Providers, ServingProvider};
 pub(crate) use self::scope::InstanceScope;
 use crate::dag::{Dag, Failed, NodeId, Outcome, Task};
+use crate::log::PassLog;
 use crate::pace::{Admission, Admissions, MAX_EXTRA_READS};
 use crate::program::{Item, Program, SiteId, Slot};
 use crate::timings::Stopwatch;
@@ -54,6 +55,8 @@ pub(crate) struct Walk<'w> {
     pub phase: Phase,
     /// How a false condition of a resource or an output counts.
     pub strictness: Strictness,
+    /// Whether the result will be thrown away, so that nobody is told of the work.
+    pub is_trial: bool,
     pub checks: RefCell<Checks>,
     pub providers: RefCell<Providers>,
     pub deferrals: Deferrals<'w>,
@@ -87,6 +90,7 @@ impl<'w> Walk<'w> {
             program,
             phase,
             strictness: Strictness::Error,
+            is_trial: false,
             checks: RefCell::default(),
             providers: RefCell::default(),
             deferrals: Deferrals::default(),
@@ -159,13 +163,26 @@ impl<'w> Walk<'w> {
             None => parallelism.width.saturating_add(SPARE_WIDTH),
         };
         let stopwatch = Stopwatch::new(dag);
-        let visit = |node| if self.is_stopping() { Task::Done(Err(Failed)) } else { visit(node) };
+        let name = match self.phase {
+            Phase::Validate => "validate",
+            Phase::Apply => "apply",
+            _ if self.is_trial => "trial plan",
+            _ => "plan",
+        };
+        let log = PassLog::begin(self.engine, name, dag, &stopwatch, &label);
+        let visit = |node| {
+            let task = if self.is_stopping() { Task::Done(Err(Failed)) } else { visit(node) };
+            log.began(node, &task);
+            task
+        };
         let ended = |node, outcome: Outcome| {
             stopwatch.note_end(node);
+            log.ended(node, outcome);
             self.has_failed_node.set(self.has_failed_node.get() || outcome.is_err());
         };
         let stop_when_asked = async {
             self.engine.setup.interrupt.raised().await;
+            self.engine.log(format_args!("interrupted: asking the providers to stop"));
             self.engine.setup.provisioners.values().for_each(|provisioner| provisioner.stop());
             self.stop_providers().await;
             future::pending().await
@@ -173,17 +190,13 @@ impl<'w> Walk<'w> {
         block_on(async {
             future::or(
                 dag.run(width, visit, ended),
-                future::or(stop_when_asked, self.renew_leases()),
+                future::or(stop_when_asked, future::or(self.renew_leases(), log.remind())),
             )
             .await;
             self.close_leases().await;
         });
-        let name = match self.phase {
-            Phase::Validate => "validate",
-            Phase::Apply => "apply",
-            _ => "plan",
-        };
-        stopwatch.finish(&self.engine.setup.timings, name, dag, label);
+        log.end();
+        stopwatch.finish(&self.engine.setup.timings, name, dag, &label);
     }
 
     /// Evaluates a node that is the same in every phase. Resources and imports are the caller's.
@@ -255,7 +268,10 @@ impl<'w> Walk<'w> {
     }
 
     pub fn tell(&self, event: Event<'_>) {
-        self.engine.setup.observer.event(event);
+        self.engine.log_event(event);
+        if !self.is_trial {
+            self.engine.setup.observer.event(event);
+        }
     }
 
     pub fn add_diagnostic(&self, diagnostic: Diagnostic) {

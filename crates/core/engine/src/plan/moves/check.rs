@@ -103,7 +103,7 @@ impl Request<'_> {
             })
         };
         let mut unconverted: Vec<_> = (self.moves.origins.iter())
-            .filter(|(to, from)| to.resource.type_name != from.resource.type_name)
+            .filter(|(to, _)| self.moves.former_type(to).is_some())
             .filter(|(to, _)| to.resource.mode == Mode::Managed && is_untouched(to))
             .map(|(to, from)| format!("\n  {from} to {to}"))
             .collect();

@@ -93,6 +93,12 @@ impl Moves {
         self.origins.get(addr)
     }
 
+    /// The type that an instance was stored with, if a move has changed it.
+    pub fn former_type(&self, addr: &InstanceAddr) -> Option<&str> {
+        let former = &self.origin(addr)?.resource.type_name;
+        (*former != addr.resource.type_name).then_some(former)
+    }
+
     /// Whether a written move may start from one of this resource's instances.
     pub fn starts_within(&self, addr: &ResourceAddr) -> bool {
         self.sources.contains(&addr.resource)
