@@ -41,6 +41,7 @@ orogen_syntax::codes! {
     MISSING_PROVIDER_INSTANCE = "missing-provider-instance", "Provider instance not present";
     MISSING_RESOURCE_BLOCK = "missing-resource-block", "Planned resource has no block";
     MOVED_STILL_DECLARED = "moved-still-declared", "Moved object still exists";
+    MOVES_LEFT = "moves-left", "Some moves are left to you";
     NOTHING_TARGETED = "nothing-targeted", "Nothing is targeted";
     NOT_REFRESHED = "not-refreshed", "Some objects were not refreshed";
     OBJECTS_IN_USE = "objects-in-use", "Objects in use are not destroyed";
@@ -69,6 +70,7 @@ orogen_syntax::codes! {
     UNMATCHED_ADDRESS = "unmatched-address", "An address matches nothing";
     UNMATCHED_REPLACE = "unmatched-replace", "Incompletely-matched force-replace resource instance";
     UNPLANNED_MOVE = "unplanned-move", "Move to another type is not planned";
+    UNPROVEN_MOVES = "unproven-moves", "Cannot prove the moves";
     UNREADABLE_OBJECT = "unreadable-object", "Cannot read stored object";
     UNSUPPORTED_CONNECTION = "unsupported-connection", "Unsupported connection";
     UNSUPPORTED_PROVIDER_META = "unsupported-provider-meta", "Unsupported provider_meta";

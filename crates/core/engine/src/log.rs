@@ -53,31 +53,32 @@ impl Engine<'_> {
         });
         self.log(format_args!("{addr}: planned {action:?}{why}"));
     }
+}
 
-    pub(crate) fn log_event(&self, event: Event<'_>) {
-        let end = |failed| if failed { "failed" } else { "ended" };
-        match event {
-            Event::Started { addr, activity, .. } => {
-                self.log(format_args!("{addr}: {activity:?} began"));
-            }
-            Event::Ended { addr, activity, failed, .. } => {
-                self.log(format_args!("{addr}: {activity:?} {}", end(failed)));
-            }
-            Event::ProvisionerStarted { addr, provisioner } => {
-                self.log(format_args!("{addr}: {provisioner} began"));
-            }
-            Event::ProvisionerEnded { addr, provisioner, failed } => {
-                self.log(format_args!("{addr}: {provisioner} {}", end(failed)));
-            }
-            Event::Action { addr, stage, .. } => match stage {
-                ActionStage::Started => self.log(format_args!("{addr}: began")),
-                ActionStage::Complete => self.log(format_args!("{addr}: ended")),
-                ActionStage::Failed(_) => self.log(format_args!("{addr}: failed")),
-                ActionStage::Progress(_) => {}
-            },
-            Event::Deferred { addr } => self.log(format_args!("{addr}: waits until apply")),
-            Event::ProvisionerOutput { .. } => {}
+/// Writes a line for an event, without its id or its output.
+pub(crate) fn event(root: Option<&str>, event: Event<'_>) {
+    let end = |failed| if failed { "failed" } else { "ended" };
+    match event {
+        Event::Started { addr, activity, .. } => {
+            write(root, format_args!("{addr}: {activity:?} began"));
         }
+        Event::Ended { addr, activity, failed, .. } => {
+            write(root, format_args!("{addr}: {activity:?} {}", end(failed)));
+        }
+        Event::ProvisionerStarted { addr, provisioner } => {
+            write(root, format_args!("{addr}: {provisioner} began"));
+        }
+        Event::ProvisionerEnded { addr, provisioner, failed } => {
+            write(root, format_args!("{addr}: {provisioner} {}", end(failed)));
+        }
+        Event::Action { addr, stage, .. } => match stage {
+            ActionStage::Started => write(root, format_args!("{addr}: began")),
+            ActionStage::Complete => write(root, format_args!("{addr}: ended")),
+            ActionStage::Failed(_) => write(root, format_args!("{addr}: failed")),
+            ActionStage::Progress(_) => {}
+        },
+        Event::Deferred { addr } => write(root, format_args!("{addr}: waits until apply")),
+        Event::ProvisionerOutput { .. } => {}
     }
 }
 

@@ -1,4 +1,4 @@
-//! The file that `-generate-config-out` names.
+//! The file that `-generate-config-out` or `-generate-moved-out` names.
 
 use std::io::Write;
 use std::path::Path;

@@ -14,7 +14,7 @@ use super::generated::GeneratedFile;
 use super::{LockedProject, PLAN_OPERATION};
 use crate::memory::with_large_stack;
 use crate::store::StateBackend;
-use crate::{Root, Timing};
+use crate::{Root, Timing, codes};
 
 /// What [`Root::plan`] is to do. The default is what `orogen plan` does with no flags.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,28 @@ pub struct PlanRequest {
     pub out: Option<PathBuf>,
     /// Write a `resource` block to this new file for each `import` block that lacks one.
     pub generate_config_out: Option<PathBuf>,
+    /// Write to this new file the `moved` blocks that keep objects which would be destroyed and created again, and
+    /// plan with them. The plan must be a normal one, of everything.
+    pub generate_moved_out: Option<PathBuf>,
+}
+
+impl PlanRequest {
+    /// A move is sure only if every object that could rival it is in the plan.
+    fn check(&self) -> Result<(), Diagnostic> {
+        let PlanOptions { mode, targets, excludes, patterns, invoke, .. } = &self.options;
+        let is_whole = targets.is_empty()
+            && excludes.is_empty()
+            && patterns.targets.is_empty()
+            && patterns.excludes.is_empty();
+        let is_normal =
+            *mode == PlanMode::Normal && invoke.is_none() && self.generate_config_out.is_none();
+        if self.generate_moved_out.is_none() || is_whole && is_normal {
+            return Ok(());
+        }
+        let detail = "-generate-moved-out cannot be used with -target, -exclude, -destroy, -refresh-only, -invoke or \
+                      -generate-config-out.";
+        Err(Diagnostic::error(codes::CONFLICTING_OPTIONS, detail))
+    }
 }
 
 /// A plan, with all that [`Root::apply_plan`] needs to carry it out later.
@@ -35,6 +57,8 @@ pub struct Planned {
     pub plan: Plan,
     /// Whether any block was written to the request's `generate_config_out`.
     pub has_generated_config: bool,
+    /// How many blocks were written to the request's `generate_moved_out`.
+    pub generated_moves: usize,
     pub(super) backend: StateBackend,
     snapshot: Snapshot,
     schemas: Schemas,
@@ -65,17 +89,25 @@ impl Root {
 }
 
 fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
-    let generated = request.generate_config_out.as_deref();
-    let generated = generated.map(|path| GeneratedFile::new(root, path)).transpose()?;
+    request.check()?;
+    let [generated, moved] = [&request.generate_config_out, &request.generate_moved_out]
+        .map(|path| path.as_deref().map(|path| GeneratedFile::new(root, path)).transpose());
+    let (generated, moved) = (generated?, moved?);
     let mut options = request.options.clone();
     options.generate_config |= generated.is_some();
     let locked = LockedProject::open(root, ".", options.mode == PlanMode::Destroy, PLAN_OPERATION)?;
     let runner = locked.validated_runner(None)?;
-    let (plan, mut diagnostics) = runner.plan(locked.state(), &options)?;
+    let (plan, moves, mut diagnostics) = match moved {
+        Some(_) => runner.engine.plan_with_moves(locked.state(), runner.inputs, &options)?,
+        None => {
+            runner.plan(locked.state(), &options).map(|(plan, found)| (plan, Vec::new(), found))?
+        }
+    };
     let is_allowed = diagnostics.ok(DestroyLimit::new(request.max_destroy).spend(&plan)).is_some();
     let mut planned = Planned {
         plan,
         has_generated_config: false,
+        generated_moves: 0,
         backend: locked.backend.clone(),
         snapshot: locked.project.snapshot.clone(),
         schemas: runner.engine.schemas().clone(),
@@ -87,6 +119,12 @@ fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
     if let Some(file) = generated {
         planned.has_generated_config =
             diagnostics.ok(file.write(&generated_blocks(&planned.plan))) == Some(true);
+    }
+    if let Some(file) = moved {
+        let blocks = moves.iter().map(|it| format!("\n{}\n", it.block().join("\n")));
+        if diagnostics.ok(file.write(&String::from_iter(blocks))).is_some() {
+            planned.generated_moves = moves.len();
+        }
     }
     locked.show(&runner, &planned.plan);
     root.check_with(diagnostics, Timing::Now).map(|()| planned)

@@ -1,6 +1,7 @@
 //! `orogen plan`
 
 use std::mem::ManuallyDrop;
+use std::path::Path;
 
 use orogen_lib::{Diagnostics, PlanRequest, RootsPlanRequest};
 
@@ -34,6 +35,9 @@ pub struct MakePlan {
     /// Write a `resource` block to this new file for each `import` block that lacks one.
     #[arg(long, value_name = "PATH")]
     generate_config_out: Option<String>,
+    /// Write to this new file the `moved` blocks that keep renamed objects, and plan with them.
+    #[arg(long, value_name = "PATH")]
+    generate_moved_out: Option<String>,
 }
 
 impl Run for MakePlan {
@@ -48,7 +52,10 @@ impl Run for MakePlan {
 impl MakePlan {
     fn plan_all(&self, cx: &Context) -> Result<bool, Diagnostics> {
         let view = RootsView::new(cx, &self.view);
-        refuse_with_all(&[("-generate-config-out", self.generate_config_out.is_some())])?;
+        refuse_with_all(&[
+            ("-generate-config-out", self.generate_config_out.is_some()),
+            ("-generate-moved-out", self.generate_moved_out.is_some()),
+        ])?;
         let request =
             RootsPlanRequest { out: path(&self.out), ..self.planning.roots_request(cx.sources())? };
         let top = view.top(&self.operation)?;
@@ -68,12 +75,22 @@ impl MakePlan {
             max_destroy: self.planning.max_destroy,
             out: path(&self.out),
             generate_config_out: path(&self.generate_config_out),
+            generate_moved_out: path(&self.generate_moved_out),
         };
         let root = view.root(&self.operation)?;
         let _timings = root.keep_timings();
         // Freeing a large plan takes long, and the process is about to end.
         let planned = ManuallyDrop::new(root.plan(&request)?);
         let has_changes = planned.plan.can_apply();
+        if let Some(path) = request.generate_moved_out.as_deref().map(Path::display) {
+            view.say(&match planned.generated_moves {
+                0 => format!("\nNo move was found, so {path} was not written."),
+                1 => format!("\nWrote 1 moved block to {path}. This plan was made with it."),
+                count => {
+                    format!("\nWrote {count} moved blocks to {path}. This plan was made with them.")
+                }
+            });
+        }
         if has_changes && !cx.in_automation {
             let generated =
                 self.generate_config_out.as_deref().filter(|_| planned.has_generated_config);

@@ -128,8 +128,13 @@ impl Applier<'_> {
     ) -> Vec<Problem> {
         let (setup, addr, trigger) =
             (&self.walk.engine.setup, &invocation.addr, invocation.trigger());
-        let observer = setup.observer;
-        let tell = |stage: ActionStage<'_>| observer.event(Event::Action { addr, trigger, stage });
+        let (observer, root) = (setup.observer, setup.timings.root());
+        // The provider calls this from another thread, which cannot have the walk.
+        let tell = |stage: ActionStage<'_>| {
+            let event = Event::Action { addr, trigger, stage };
+            crate::log::event(root, event);
+            observer.event(event);
+        };
         let has_write_only = without_write_only(&item.schema.block, &ready.config) != ready.config;
         let is_secret = (ready.config.deep_marks() | invocation.config.deep_marks()).is_secret();
         let is_hidden = has_write_only || is_secret && !setup.shows_secrets;

@@ -60,7 +60,7 @@ impl Applier<'_> {
             (_, true) => Some("(output suppressed due to ephemeral value in config)"),
             _ => None,
         };
-        observer.event(Event::ProvisionerStarted { addr, provisioner });
+        self.walk.tell(Event::ProvisionerStarted { addr, provisioner });
         hidden.inspect(|notice| show(notice));
         let output = |line: &str| {
             if hidden.is_none() {
@@ -72,7 +72,7 @@ impl Applier<'_> {
         if let Some(notice) = hidden {
             problems.iter_mut().for_each(|problem| problem.detail = notice.into());
         }
-        observer.event(Event::ProvisionerEnded {
+        self.walk.tell(Event::ProvisionerEnded {
             addr,
             provisioner,
             failed: problems.iter().any(Problem::is_error),

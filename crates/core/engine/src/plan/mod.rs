@@ -4,6 +4,7 @@ mod actions;
 mod addresses;
 mod deferred;
 mod destroy;
+mod find_moves;
 mod generate;
 mod import;
 mod managed;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use orogen_addr::{ConfigResource, InstanceAddr, Mode, Name, ResourceAddr, Target};
 use orogen_config::Module;
 use orogen_lang::Phase;
+use orogen_renames::Move;
 use orogen_state::plan::{Links, OutputChange, Plan, PlanMode, ResourceChange};
 use orogen_state::{Attributes, ResourceState, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
@@ -96,10 +98,11 @@ impl Engine<'_> {
         diagnostics.extend(missing_inputs(&self.setup.config.module, inputs));
         diagnostics.extend(orphan::check_removed(&self.program));
         let mut state = state.clone();
-        let moves = diagnostics.ok(Moves::make(&self.program, &mut state));
+        let moves = diagnostics.ok(Moves::make(&self.program, &attempt.moves, &mut state));
         let Some(moves) = moves.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
         };
+        attempt.made.replace(moves.made(&attempt.moves));
         let request = Request::new(self, &state, &moves, inputs, options, attempt);
         let mut options = request.match_patterns(&mut diagnostics)?;
         if let Some(action) = &options.invoke {
@@ -132,7 +135,9 @@ impl Engine<'_> {
             return Err(diagnostics);
         }
         // A plan that cannot be put in order is better refused now than after it has been approved.
+        // One with generated blocks is only shown: it is made again once they are in the configuration.
         if !plan.errored
+            && plan.changes.iter().all(|change| change.generated_config.is_none())
             && let Err(cycles) = Schedule::new(&self.program, &plan, &mut Default::default())
         {
             diagnostics.extend(cycles);
@@ -158,6 +163,12 @@ fn now() -> jiff::Timestamp {
 struct Attempt {
     /// Whether the plan will be thrown away. It is then not announced, and `prevent_destroy` does not stop it.
     is_trial: bool,
+    /// Whether the work has been announced already, by an earlier plan.
+    is_quiet: bool,
+    /// Moves to make as if the root module had these blocks.
+    moves: Vec<Move>,
+    /// Those of them that moved something.
+    made: RefCell<Vec<Move>>,
     /// The configured providers, which pass from one plan of this attempt to the next.
     providers: RefCell<Providers>,
 }
@@ -198,6 +209,7 @@ impl<'r> Request<'r> {
     fn walk(&self) -> Walk<'r> {
         let mut walk = Walk::new(self.engine, Phase::Plan, self.inputs, Some(self.timestamp));
         walk.is_trial = self.attempt.is_trial;
+        walk.is_quiet = self.attempt.is_trial || self.attempt.is_quiet;
         walk
     }
 
@@ -262,6 +274,7 @@ struct Planner<'p> {
     /// Each block in the state, paired with each that it is recorded to depend on.
     recorded_uses: OnceCell<FxHashSet<(ConfigResource, &'p ConfigResource)>>,
     imports: RefCell<import::Imports>,
+    generated: RefCell<Vec<generate::Generated>>,
     refreshed: RefCell<State>,
     refreshed_differs: Cell<bool>,
     changes: RefCell<Vec<ResourceChange>>,
@@ -313,6 +326,7 @@ impl<'p> Planner<'p> {
             unconfigured,
             recorded_uses: OnceCell::new(),
             imports: RefCell::default(),
+            generated: RefCell::default(),
             refreshed: RefCell::new(request.state.clone()),
             refreshed_differs: Cell::new(false),
             changes: RefCell::default(),
@@ -446,6 +460,7 @@ impl<'p> Planner<'p> {
             refreshed_differs: self.refreshed_differs.get(),
             ..self.request.empty_plan(self.refreshed.take())
         };
+        self.write_generated(&mut plan);
         plan.owed_replacements = self.owed_replacements(&plan);
         let in_use = spare::spare_objects_in_use(&mut plan, &self.request.given.exact_targets());
         let renames = protected::refuse_renames(&self.walk, &plan);

@@ -3,17 +3,17 @@
 use orogen_addr::{InstanceAddr, Mode, ModuleInstance, Resource, ResourceAddr, Target};
 use orogen_lang::Expression;
 use orogen_lang::tfvars::encode_expr;
-use orogen_provider::{ListRequest, Listed};
+use orogen_provider::{ListRequest, Listed, Remote};
 use orogen_state::State;
 use orogen_state::plan::PlanMode;
 use orogen_syntax::Diagnostics;
 use orogen_value::{Type, Value};
 
-use super::generate::{arguments_for, formatted};
+use super::generate::{draft_for, formatted};
 use super::moves::Moves;
 use super::{Attempt, PlanOptions, Planner, Purpose, Request};
 use crate::dag::Outcome;
-use crate::object::{DeclaredInstance, ObjectHandle};
+use crate::object::{DeclaredInstance, LiveObject, ObjectHandle};
 use crate::program::resource_schema;
 use crate::{Engine, Inputs, codes};
 
@@ -161,16 +161,24 @@ async fn generate(
     let block = declared.item.block;
     let (type_name, name) = (&block.addr.type_name, format!("{}{suffix}", block.addr.name));
     let provider = format!("provider = {}\n", block.local_provider());
-    let body = match &found.object {
-        Some(object) => arguments_for(managed, object, true).await?,
-        None => String::new(),
+    let resource = match &found.object {
+        Some(object) => {
+            let identity = Some(found.identity.without_marks_deep());
+            let live = LiveObject::new(Remote { identity, ..object.clone().into() });
+            let draft = draft_for(managed, declared.env, &live, true).await?;
+            let resource = Resource { name: name.as_str().into(), ..block.addr.clone() };
+            let taken = managed.walk.engine.setup.config.module.variables.keys();
+            let (provider, taken) = (block.local_provider(), &mut taken.cloned().collect());
+            draft.resource_block(&resource, Some(&provider), taken, &mut |_, _| None)
+        }
+        None => format!("resource \"{type_name}\" \"{name}\" {{\n{provider}}}"),
     };
     let parts = found.identity.as_entries().into_iter().flatten();
     let identity = String::from_iter(parts.map(|(name, part)| {
         format!("{name} = {}\n", encode_expr(part).unwrap_or_else(|_| "null".into()))
     }));
     Ok((
-        formatted(format!("resource \"{type_name}\" \"{name}\" {{\n{provider}{body}}}")),
+        formatted(resource),
         formatted(format!(
             "import {{\nto = {type_name}.{name}\n{provider}identity = {{\n{identity}}}\n}}"
         )),

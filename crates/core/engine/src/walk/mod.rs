@@ -55,8 +55,10 @@ pub(crate) struct Walk<'w> {
     pub phase: Phase,
     /// How a false condition of a resource or an output counts.
     pub strictness: Strictness,
-    /// Whether the result will be thrown away, so that nobody is told of the work.
+    /// Whether the result will be thrown away.
     pub is_trial: bool,
+    /// Whether the observer is told nothing.
+    pub is_quiet: bool,
     pub checks: RefCell<Checks>,
     pub providers: RefCell<Providers>,
     pub deferrals: Deferrals<'w>,
@@ -91,6 +93,7 @@ impl<'w> Walk<'w> {
             phase,
             strictness: Strictness::Error,
             is_trial: false,
+            is_quiet: false,
             checks: RefCell::default(),
             providers: RefCell::default(),
             deferrals: Deferrals::default(),
@@ -268,8 +271,8 @@ impl<'w> Walk<'w> {
     }
 
     pub fn tell(&self, event: Event<'_>) {
-        self.engine.log_event(event);
-        if !self.is_trial {
+        crate::log::event(self.engine.setup.timings.root(), event);
+        if !self.is_quiet {
             self.engine.setup.observer.event(event);
         }
     }

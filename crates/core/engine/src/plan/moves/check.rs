@@ -24,7 +24,7 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
         let Statement { from, to, span, .. } = statement;
         if from == to {
             let detail = "This move ends where it starts. Remove it.";
-            diagnostics.error(*span, codes::REDUNDANT_MOVE, detail);
+            diagnostics.push(Diagnostic::error(codes::REDUNDANT_MOVE, detail).at(*span));
         }
         for (seen, end, rule) in [
             (&mut by_source, from, "An object can move to only one place"),
@@ -34,12 +34,12 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
                 Entry::Vacant(entry) => _ = entry.insert(statement),
                 Entry::Occupied(entry) if (&entry.get().from, &entry.get().to) == (from, to) => {}
                 Entry::Occupied(entry) => {
-                    let error = Diagnostic::error(
+                    let mut error = Diagnostic::error(
                         codes::AMBIGUOUS_MOVE,
                         format!("{rule}. Remove one of these moves."),
                     );
-                    diagnostics
-                        .push(error.at(*span).with_related(entry.get().span, "the other move"));
+                    error.related.extend(entry.get().span.map(|it| (it, "the other move".into())));
+                    diagnostics.push(error.at(*span));
                 }
             }
         }
@@ -50,7 +50,7 @@ pub(super) fn unambiguous(statements: &[Statement]) -> Result<(), Diagnostics> {
 
 pub(super) fn acyclic(statements: &[Statement], order: &Dag) -> Result<(), Diagnostics> {
     let explain = |cycle: Vec<usize>| {
-        let mut spans = cycle.into_iter().map(|index| statements[index].span);
+        let mut spans = cycle.into_iter().filter_map(|index| statements[index].span);
         let detail = "These moves lead in a circle, so there is no final place for the object. Remove one of them.";
         let error = Diagnostic::error(codes::CYCLIC_MOVE, detail).at(spans.next());
         spans.fold(error, |error, span| error.with_related(span, "part of the circle"))

@@ -7,7 +7,10 @@ mod pattern;
 
 use std::collections::BTreeMap;
 
-use orogen_addr::{InstanceAddr, InstanceKey, ProviderConfigAddr, ResourceAddr, Target};
+use orogen_addr::{
+    InstanceAddr, InstanceKey, ModulePath, ProviderConfigAddr, ResourceAddr, Target,
+};
+use orogen_renames::Move;
 use orogen_state::{Extra, InstanceState, ResourceState, State};
 use orogen_syntax::{Diagnostics, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,6 +29,8 @@ pub(super) struct Moves {
     blocked: Vec<(InstanceAddr, InstanceAddr)>,
     /// The resources that written moves of single instances start from.
     sources: FxHashSet<orogen_addr::Resource>,
+    /// The ends of the tried moves that have moved something.
+    effective: FxHashSet<(Pattern, Pattern)>,
 }
 
 struct Statement {
@@ -33,7 +38,8 @@ struct Statement {
     to: Pattern,
     /// How many leading steps are the module that declares the move.
     depth: usize,
-    span: Span,
+    /// The block, unless the move is only being tried.
+    span: Option<Span>,
 }
 
 struct Entry {
@@ -44,8 +50,19 @@ struct Entry {
 }
 
 impl Moves {
-    pub fn make(program: &Program<'_>, state: &mut State) -> Result<Self, Diagnostics> {
+    /// Makes the written moves, and those of `tried` that share no end with one of them.
+    pub fn make(
+        program: &Program<'_>,
+        tried: &[Move],
+        state: &mut State,
+    ) -> Result<Self, Diagnostics> {
         let mut moves = Self { statements: written(program), ..Self::default() };
+        let (starts, ends): (FxHashSet<_>, FxHashSet<_>) =
+            moves.statements.iter().map(|it| (&it.from, &it.to)).unzip();
+        let tried = tried.iter().map(Statement::tried);
+        let tried =
+            Vec::from_iter(tried.filter(|it| !starts.contains(&it.from) && !ends.contains(&it.to)));
+        moves.statements.extend(tried);
         check::unambiguous(&moves.statements)?;
         moves.sources = (moves.statements.iter())
             .filter_map(|statement| match statement.from.0.last()? {
@@ -86,7 +103,20 @@ impl Moves {
     }
 
     fn run_written(&mut self, order: &[usize], entries: &mut BTreeMap<FlatAddr, Entry>) {
-        order.iter().for_each(|&index| self.statements[index].run(entries, &mut self.blocked));
+        for statement in order.iter().map(|&index| &self.statements[index]) {
+            if statement.run(entries, &mut self.blocked) && statement.span.is_none() {
+                self.effective.insert((statement.from.clone(), statement.to.clone()));
+            }
+        }
+    }
+
+    /// Those of the tried moves that have moved something.
+    pub fn made(&self, tried: &[Move]) -> Vec<Move> {
+        let is_effective = |tried: &&Move| {
+            let Statement { from, to, .. } = Statement::tried(tried);
+            self.effective.contains(&(from, to))
+        };
+        tried.iter().filter(is_effective).cloned().collect()
     }
 
     pub fn origin(&self, addr: &InstanceAddr) -> Option<&InstanceAddr> {
@@ -155,23 +185,9 @@ fn successor(key: &InstanceKey) -> InstanceKey {
 }
 
 fn written(program: &Program<'_>) -> Vec<Statement> {
-    let is_keyless = |target: &Target| match target {
-        Target::Module(module) => module.steps().last().is_none_or(|step| step.key.is_none()),
-        Target::Resource(_) => true,
-        Target::Instance(_) => false,
-    };
     let statements = program.sites.iter().flat_map(|site| {
-        program.units[site.unit].module.moved.iter().map(|moved| {
-            // A key at either end makes both ends single instances.
-            let is_whole = is_keyless(&moved.from) && is_keyless(&moved.to);
-            let end = |target| Pattern::new(&site.path, target, is_whole);
-            Statement {
-                from: end(&moved.from),
-                to: end(&moved.to),
-                depth: site.path.names().len(),
-                span: moved.span,
-            }
-        })
+        let blocks = program.units[site.unit].module.moved.iter();
+        blocks.map(|moved| Statement::new(&site.path, &moved.from, &moved.to, Some(moved.span)))
     });
     statements.collect()
 }
@@ -199,6 +215,22 @@ fn ordered(statements: &[Statement]) -> Dag {
 }
 
 impl Statement {
+    fn new(within: &ModulePath, from: &Target, to: &Target, span: Option<Span>) -> Self {
+        let is_keyless = |target: &Target| match target {
+            Target::Module(module) => module.steps().last().is_none_or(|step| step.key.is_none()),
+            Target::Resource(_) => true,
+            Target::Instance(_) => false,
+        };
+        // A key at either end makes both ends single instances.
+        let is_whole = is_keyless(from) && is_keyless(to);
+        let end = |target| Pattern::new(within, target, is_whole);
+        Self { from: end(from), to: end(to), depth: within.names().len(), span }
+    }
+
+    fn tried(Move { from, to }: &Move) -> Self {
+        Self::new(&ModulePath::root(), from, to, None)
+    }
+
     fn follows(&self, other: &Self) -> bool {
         if self.from.meets(&other.to) {
             return true;
@@ -220,11 +252,12 @@ impl Statement {
         moved.chain(flat[self.from.len()..].iter().cloned()).collect()
     }
 
+    /// Makes the move, and tells whether anything has moved.
     fn run(
         &self,
         entries: &mut BTreeMap<FlatAddr, Entry>,
         blocked: &mut Vec<(InstanceAddr, InstanceAddr)>,
-    ) {
+    ) -> bool {
         let moves = (all_matching(entries, self.from.clone()).into_iter())
             .map(|flat| (flat.clone(), self.destination(flat)));
         // Decided before anything moves, so that the parts of one whole share one fate.
@@ -232,7 +265,9 @@ impl Statement {
         blocked.extend(stuck.iter().filter_map(|(from, to)| unflatten(from).zip(unflatten(to))));
         let moving: Vec<_> =
             free.into_iter().filter_map(|(from, to)| Some((to, entries.remove(&from)?))).collect();
+        let has_moved = !moving.is_empty();
         entries.extend(moving);
+        has_moved
     }
 
     /// Whether a move's destination already has objects. A move never merges into a resource or a
