@@ -166,7 +166,8 @@ impl Objects {
     /// Whether they share their name or a value.
     pub fn have_something_in_common(&self, old: Id, new: Id) -> bool {
         self.old.addr(old).resource == self.new.addr(new).resource
-            || self.differences(old, new).count() < self.new.changes[new].settled_attributes().count()
+            || self.differences(old, new).count()
+                < self.new.changes[new].settled_attributes().count()
     }
 
     /// Whether anything is known of a new object that could tell it from another.

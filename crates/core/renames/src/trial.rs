@@ -42,7 +42,9 @@ impl Search<'_> {
             if is_dropped(verdict) {
                 let cause = match verdict {
                     Verdict::Differs { is_replaced: true, .. } => None,
-                    Verdict::Differs { .. } if !self.objects.have_something_in_common(old, new) => None,
+                    Verdict::Differs { .. } if !self.objects.have_something_in_common(old, new) => {
+                        None
+                    }
                     Verdict::Differs { attributes, .. } => {
                         Some(Cause::Differs(new, attributes.clone()))
                     }

@@ -8,6 +8,7 @@ use orogen_provider::Schemas;
 use orogen_state::StateFile;
 use orogen_state::plan::{Importing, Plan, PlanMode, SavedPlan, Snapshot};
 use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_value::Value;
 
 use super::destroy_limit::DestroyLimit;
 use super::generated::GeneratedFile;
@@ -130,13 +131,20 @@ fn plan(root: &Root, request: &PlanRequest) -> Result<Planned, Diagnostics> {
     root.check_with(diagnostics, Timing::Now).map(|()| planned)
 }
 
+/// Some objects are imported by their secret, as a `random_password` is.
+fn is_secret_in(object: &Value, id: &str) -> bool {
+    object.children().iter().any(|part| part.is_marked() && part.as_str() == Some(id))
+}
+
 /// The text of the blocks that the plan has generated.
 fn generated_blocks(plan: &Plan) -> String {
     let mut blocks = String::new();
     for change in &plan.changes {
         if let Some(block) = &change.generated_config {
             let origin = match &change.importing {
-                Some(Importing::Id(id)) => format!(" from {id:?}"),
+                Some(Importing::Id(id)) if !is_secret_in(&change.before, id) => {
+                    format!(" from {id:?}")
+                }
                 _ => String::new(),
             };
             blocks += &format!("\n# __generated__ by orogen{origin}\n{}\n", block.trim_end());

@@ -12,12 +12,13 @@ use crate::{OROGEN, Result, trial};
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// What the reader of a page is taken to have, as a line of bash.
-const GIVEN: [(&str, &str); 4] = [
+const GIVEN: [(&str, &str); 5] = [
     ("README", "cp examples/quickstart/main.tf ."),
     (
         "cloud-config",
         r"printf '#cloud-config\nwrite_files:\n  - path: /etc/motd\n    permissions: 644\n' >web.yaml",
     ),
+    ("refactoring", "cp examples/quickstart/main.tf ."),
     ("planning", "cp examples/quickstart/main.tf ."),
     ("heat", "touch openrc && orogen stack create network -t t.yaml"),
 ];

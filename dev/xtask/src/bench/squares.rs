@@ -56,6 +56,19 @@ pub const SQUARES: &[Square] = &[
             step("plan", "plan", "has moved to module.unit.terraform_data.s{last}"),
         )
     },
+    Square {
+        before: Some(|size| to_rename(size, "r")),
+        ..square(
+            "renamed",
+            10,
+            |size| to_rename(size, "s"),
+            step(
+                "plan",
+                "plan -generate-moved-out=moves.tf",
+                "has moved to terraform_data.s{last}_user",
+            ),
+        )
+    },
     square(
         "unique",
         200,
@@ -181,6 +194,17 @@ fn unmoved(size: usize) -> Files {
 fn moved(size: usize) -> Files {
     let block = |i| format!("moved {{\nfrom = terraform_data.r{i}\nto = terraform_data.s{i}\n}}");
     in_module(resources(size, "s") + &lines(size, block))
+}
+
+/// Resources that their values tell apart, and as many that only their references do.
+fn to_rename(size: usize, prefix: &str) -> Files {
+    let pair = |i| {
+        let (kind, name) = (r#"resource "terraform_data""#, format!("{prefix}{i}"));
+        format!(
+            "{kind} {name} {{ input = {i} }}\n{kind} {name}_user {{ input = terraform_data.{name}.id }}"
+        )
+    };
+    vec![("main.tf", lines(size, pair))]
 }
 
 /// Heat's `list_concat_unique` of a long list.

@@ -178,7 +178,8 @@ impl Reader {
         for (name, attribute) in schema.attributes() {
             let value = &object.get(name).cloned().unwrap_or(Value::NULL);
             // The older SDKs declare an object's own id as an argument, and then refuse or ignore it.
-            let is_own = around.is_empty() && matches!(name.as_str(), "id" | "arn") && attribute.computed;
+            let is_own =
+                around.is_empty() && matches!(name.as_str(), "id" | "arn") && attribute.computed;
             if attribute.required || attribute.optional && !is_own && !value.is_null() {
                 body.push(self.attribute(schema, (name, attribute), value, around, is_secret));
             }

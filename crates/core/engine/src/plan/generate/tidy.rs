@@ -90,7 +90,8 @@ impl Editor<'_> {
     /// Makes the one edit that does most against the provider's errors, if any helps.
     async fn mend_refusal(&mut self) -> bool {
         // An error need not point at its cause.
-        let is_blamed = |&(id, _): &(FieldId, Edit)| self.faults.concern(&self.draft.fields[id].path);
+        let is_blamed =
+            |&(id, _): &(FieldId, Edit)| self.faults.concern(&self.draft.fields[id].path);
         let (missing, absent): (Vec<_>, Vec<_>) = self.omissions().into_iter().partition(is_blamed);
         let (refused, present): (Vec<_>, Vec<_>) = self.removals().into_iter().partition(is_blamed);
         // Putting something back loses nothing, so that is tried first.
@@ -130,7 +131,9 @@ impl Editor<'_> {
         let is_written = |&id: &FieldId| !fields[id].is_required && !self.draft.has(id, Edit::Omit);
         let mut written = Vec::from_iter((0..fields.len()).filter(is_written));
         // Of two that conflict, the longer name is usually the derived one, as with `name_prefix` and `name`.
-        written.sort_by_key(|&id| Reverse((fields[id].path.len(), fields[id].path.last().map(|it| it.len()))));
+        written.sort_by_key(|&id| {
+            Reverse((fields[id].path.len(), fields[id].path.last().map(|it| it.len())))
+        });
         written.into_iter().map(|id| (id, Edit::Omit)).collect()
     }
 
@@ -147,7 +150,9 @@ impl Editor<'_> {
             new.weight() <= old.weight() && new.paths.is_subset(&old.paths)
         };
         let ids = 0..self.draft.fields.len();
-        let is_written = |draft: &Draft, id| !draft.fields[id].is_required && !draft.has(id, Edit::Omit);
+        let is_written = |draft: &Draft, id: FieldId| {
+            !draft.fields[id].is_required && !draft.has(id, Edit::Omit)
+        };
         // An existing object keeps much that its block leaves out. Only a new one shows what is a default.
         let created = self.as_new().await;
         for id in ids.clone().filter(|_| created.is_some()) {
