@@ -84,9 +84,12 @@ impl Search<'_> {
         (0..old.changes.len())
             .for_each(|id| instances.entry(old.addr(id).resource_addr()).or_default().push(id));
         let mut by_resources = BTreeMap::<_, Vec<_>>::new();
-        for (from, to) in self.pairs.to_vec() {
+        for (from, to) in [self.pairs.to_vec(), self.carried.to_vec()].concat() {
             let ends = (old.addr(from).resource_addr(), new.addr(to).resource_addr());
-            if !self.is_implied(old.addr(from), new.addr(to)) {
+            // Terraform and OpenTofu need a block for what gains or loses `count` in a module that moves.
+            if !self.follows_module(old.addr(from), new.addr(to))
+                || old.addr(from).key != new.addr(to).key
+            {
                 by_resources.entry(ends).or_default().push((old.addr(from), new.addr(to)));
             }
         }

@@ -32,7 +32,7 @@ impl Search<'_> {
             let keeps_name = (&from.resource, &from.key) == (&to.resource, &to.key);
             if !(self.objects.has_values(new)
                 || keeps_name && self.has_trials
-                || self.is_implied(from, to))
+                || self.follows_module(from, to))
             {
                 self.pairs.remove(old);
                 self.doubts.insert(old, Cause::NothingToCompare(new));
@@ -197,8 +197,8 @@ impl Search<'_> {
         moved.map_or_else(|| module.clone(), |(from, to)| rebased(module, from, to))
     }
 
-    /// Whether the moves of whole modules take an object to `to`, so that it needs no block of its own.
-    pub(crate) fn is_implied(&self, from: &InstanceAddr, to: &InstanceAddr) -> bool {
+    /// Whether the moves of whole modules take an object to the resource of `to`.
+    pub(crate) fn follows_module(&self, from: &InstanceAddr, to: &InstanceAddr) -> bool {
         has_same_name(from, to)
             && from.module != to.module
             && self.destination(&from.module) == to.module

@@ -15,6 +15,8 @@ pub(crate) type Id = usize;
 pub(crate) struct Objects {
     pub old: Side,
     pub new: Side,
+    /// Where the old objects are stored that the configuration's own moves take elsewhere.
+    origins: FxHashSet<InstanceAddr>,
     /// How old objects have drifted. What the state recorded is what their configuration had made them.
     drift: FxHashMap<InstanceAddr, ResourceChange>,
     /// The module instances, and the calls, that objects stay in, move into or move out of. A move of the whole
@@ -87,7 +89,8 @@ impl Objects {
         for change in plan.changes.iter().filter(|it| it.action == Action::Delete) {
             if removed.has(&change.addr) {
                 self.settled.add(&change.addr.module);
-            } else if change.destroys() && change.deposed.is_none() && change.moved_from.is_none() {
+            } else if change.destroys() && change.deposed.is_none() && !self.is_known(change) {
+                self.origins.extend(change.moved_from.clone());
                 self.old.put(change);
             }
         }
@@ -101,6 +104,12 @@ impl Objects {
                 false => self.new.put(change),
             }
         }
+    }
+
+    /// Whether a change is that of an old object, which a trial may have moved.
+    fn is_known(&self, change: &ResourceChange) -> bool {
+        change.moved_from.iter().chain([&change.addr]).any(|addr| self.old.find(addr).is_some())
+            || change.moved_from.as_ref().is_some_and(|origin| self.origins.contains(origin))
     }
 
     /// Notes the objects that are neither old nor new in a plan without any of the moves.

@@ -60,7 +60,8 @@ impl Search<'_> {
     }
 
     fn judge(&self, old: Id, change: &ResourceChange) -> Verdict {
-        if change.moved_from.as_ref() != Some(self.objects.old.addr(old)) {
+        let ResourceChange { addr, moved_from: stored_at, .. } = &self.objects.old.changes[old];
+        if !stored_at.iter().chain([addr]).any(|it| change.moved_from.as_ref() == Some(it)) {
             return Verdict::Blocked;
         }
         if change.action == Action::NoOp {
