@@ -37,6 +37,8 @@ orogen_syntax::codes! {
     INVALID_ENVIRONMENT_VARIABLE = "invalid-environment-variable", "Invalid environment variable";
     INVALID_MOVE = "invalid-move", "Invalid move";
     INVALID_ROOTS_FILE = "invalid-roots-file", "Invalid list of roots";
+    CANNOT_ABANDON = "cannot-abandon", "Cannot abandon the stack";
+    UNREADABLE_ALARM = "unreadable-alarm", "Cannot read an alarm";
     INVALID_STACK_NAME = "invalid-stack-name", "Invalid stack name";
     INVALID_STATE = "invalid-state", "Invalid state";
     LOCK_FILE_ONE_PLATFORM = "lock-file-one-platform", "The lock file covers only this platform";

@@ -67,6 +67,8 @@ pub enum Event<'a> {
     Test(TestEvent<'a>),
     /// A stack or one of its resources has a new status. The first field is the stack's name.
     Stack(&'a str, &'a orogen_heat::Event),
+    /// A stack is ready to be adopted. This is the plan of an update that would follow.
+    StackToAdopt(&'a crate::StackPlan),
 }
 
 /// When a person should see a warning.

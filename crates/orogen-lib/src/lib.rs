@@ -76,7 +76,7 @@ pub use roots::{
 };
 pub use run::{ApplyRequest, PlanRequest, Planned, QueryRequest};
 pub use session::{Abandoned, Activity, Session};
-pub use stacks::{StackOutcome, StackRequest, Stacks};
+pub use stacks::{AdoptRequest, StackOutcome, StackPlan, StackRequest, Stacks};
 pub use state::{MoveRequest, Selection, StateSource, Workspaces};
 pub use store::{BackendSetup, PlanOrState, carried_schemas};
 pub use testing::{

@@ -106,6 +106,10 @@ pub enum Approval<'a> {
     },
     /// Delete the stacks of these names, with all their objects.
     DeleteStacks(&'a [String]),
+    /// Take over the stack of this name, whose plan the observer has just been given.
+    AdoptStack(&'a str),
+    /// Forget the stack of this name, and leave its objects.
+    AbandonStack(&'a str),
 }
 
 /// The prompt of a root that has been given none.

@@ -9,7 +9,7 @@ use crate::commands::{self, Command};
 use crate::context::Context;
 use crate::errors::file_error;
 use crate::exit::{Exit, Outcome};
-use crate::flags::DisplayFlags;
+use crate::flags::{DisplayFlags, take_cloud_settings};
 use crate::terminal::setting;
 use crate::{codes, completion, help, logging};
 
@@ -19,7 +19,8 @@ const NO_COMMAND: Exit = Exit(127);
 pub fn run() -> Exit {
     let mut display = DisplayFlags::default();
     let invocation = Invocation::read(&mut display);
-    let cx = Context::new(display, invocation.as_ref().ok().and_then(|it| it.flavor));
+    let mut cx = Context::new(display, invocation.as_ref().ok().and_then(|it| it.flavor));
+    cx.cloud_settings = invocation.iter().flat_map(|it| it.cloud_settings.clone()).collect();
     crate::signals::listen(&cx);
     let outcome = match completion::requested_line() {
         Some(line) => completion::answer(&line, &cx),
@@ -35,7 +36,8 @@ struct Invocation {
     flavor: Option<Flavor>,
     /// `Some(true)` to install shell completion, `Some(false)` to remove it.
     install_completion: Option<bool>,
-    /// Up to three words.
+    cloud_settings: Vec<(String, String)>,
+    /// One word or several.
     command: String,
     arguments: Vec<String>,
 }
@@ -54,10 +56,15 @@ impl Invocation {
         display.take_from(&mut words.clone())?;
         check_settings()?;
 
-        let mut invocation = Self::default();
+        let (mut invocation, name) = (Self::default(), program_name());
+        let mut others = words.clone();
+        let cloud_settings = take_cloud_settings(&mut others);
+        let command = others.iter().find(|word| !word.starts_with('-'));
+        if name == "heat" || command.is_some_and(|word| commands::has_posix_flags(word)) {
+            (words, invocation.cloud_settings) = (others, cloud_settings?);
+        }
         let leading = words.iter().take_while(|word| word.starts_with('-')).count();
         let mut rest = words.split_off(leading);
-        let name = program_name();
         invocation.flavor = Flavor::of_program(&name).or(flavor_setting()?);
         if name == "heat" {
             rest.insert(0, "heat".into());
@@ -84,7 +91,9 @@ impl Invocation {
         invocation.command = rest[..length].join(" ");
         let suffix = invocation.command.replace([' ', '-'], "_");
         let mut arguments = words_in_variable(&format!("TF_CLI_ARGS_{suffix}"))?;
-        if !commands::has_posix_flags(&invocation.command) {
+        if commands::has_posix_flags(&invocation.command) {
+            invocation.cloud_settings.splice(..0, take_cloud_settings(&mut arguments)?);
+        } else {
             arguments.extend(words_in_variable("TF_CLI_ARGS")?);
         }
         arguments.extend(words);
@@ -186,7 +195,9 @@ fn words_in_variable(name: &str) -> Result<Vec<String>, Diagnostic> {
 fn no_such_command(group: &str, word: &str) -> Diagnostic {
     let prefix = if group.is_empty() { String::new() } else { format!("{group} ") };
     let name = format!("{prefix}{word}");
-    if let Some((_, advice)) = commands::UNSUPPORTED.iter().find(|(refused, _)| *refused == name) {
+    if let Some((_, advice)) =
+        commands::UNSUPPORTED.iter().find(|(refused, _)| refused.contains(&&*name))
+    {
         return Diagnostic::error(
             codes::UNKNOWN_COMMAND.titled(format!("The command {name:?} is not supported")),
             *advice,

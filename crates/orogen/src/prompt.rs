@@ -116,7 +116,9 @@ impl Prompt for TerminalPrompt {
                 terminal
                     .confirm("Do you want to make these changes?", "Only \"yes\" approves them.")
             }
-            Approval::DeleteStacks(names) => self.approve_deletion(names),
+            Approval::DeleteStacks(names) => self.approve_for_stacks("delete", &names.join(", ")),
+            Approval::AdoptStack(name) => self.approve_for_stacks("adopt", name),
+            Approval::AbandonStack(name) => self.approve_for_stacks("abandon", name),
         }
     }
 }
@@ -146,12 +148,11 @@ impl TerminalPrompt {
         )
     }
 
-    fn approve_deletion(&self, stacks: &[String]) -> Result<bool, Diagnostic> {
-        let title =
-            format!("Are you sure you want to delete this stack(s) [y/N]? {}", stacks.join(", "));
+    fn approve_for_stacks(&self, verb: &str, names: &str) -> Result<bool, Diagnostic> {
+        let title = format!("Are you sure you want to {verb} this stack(s) [y/N]? {names}");
         let question = Question { title: &title, description: "", secret: false };
         let answer = self.terminal.ask(&question).map_err(|mut error| {
-            error.detail += " To delete without being asked, add --yes.";
+            error.detail += &format!(" To {verb} without being asked, add --yes.");
             error
         })?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

@@ -1,8 +1,10 @@
 //! A Heat template is lowered, as for `template-validate` and as for a run.
 
+use std::sync::Arc;
+
 use orogen_heat::resource_type::ResourceType;
 use orogen_heat::{
-    Action, Changes, Cloud, Data, Definition, Job, Outcome, Purpose, Record, Request, lower,
+    Action, Changes, Cloud, Data, Definition, Facts, Job, Outcome, Purpose, Record, Request, lower,
 };
 use orogen_openstack::OpenStack;
 use orogen_syntax::Sources;
@@ -14,11 +16,27 @@ struct OnlyTypes;
 
 impl Cloud for OnlyTypes {
     fn kinds(&self) -> Vec<&'static ResourceType> {
-        OpenStack::new(Default::default(), None).kinds()
+        OpenStack::new(Default::default(), Vec::new()).kinds()
     }
 
     fn connect(&self) -> Outcome<()> {
         Ok(())
+    }
+
+    fn in_region(&self, _: &str) -> Arc<dyn Cloud> {
+        Arc::new(Self)
+    }
+
+    fn offers(&self, _: &ResourceType) -> Outcome<()> {
+        Ok(())
+    }
+
+    fn alarm_state(&self, _: &str) -> Outcome<String> {
+        Err("There is no cloud".into())
+    }
+
+    fn adopt(&self, _: &mut Job<'_>) -> Outcome<()> {
+        Err("There is no cloud".into())
     }
 
     fn project_id(&self) -> Outcome<Option<String>> {
@@ -51,20 +69,21 @@ pub fn hot(input: &[u8]) -> bool {
         environments: files.iter().skip(2).map(|(name, _)| (*name).into()).collect(),
         ..Changes::default()
     };
-    let is_lowered = |purpose| {
+    let is_lowered = |purpose, facts: Option<&Facts>| {
         let sources = &Sources::new();
         let lowered = lower(Request {
             stack: &Record::new("stack"),
             earlier: &Definition::default(),
             changes: &changes,
             purpose,
+            facts,
             cloud: &OnlyTypes,
             sources,
             disk: &Folder(&files),
         });
         lowered.inspect_err(|errors| describe(sources, errors)).is_ok()
     };
-    is_lowered(Purpose::Validate) & is_lowered(Purpose::Run)
+    is_lowered(Purpose::Validate, None) & is_lowered(Purpose::Run, Some(&Facts::default()))
 }
 
 /// The input is an expression.

@@ -48,6 +48,7 @@ pub use overrides::{Mock, Overrides, StandIn};
 pub use pace::Parallelism;
 pub use plan::{
     FoundObject, ListResult, Patterns, PlanOptions, Refresh, missing_inputs, spare_for_root,
+    spare_unless,
 };
 pub use problem::diagnostic as problem_diagnostic;
 pub use setup::{Advisor, Inputs, Setup};

@@ -4,6 +4,7 @@ pub(crate) use orogen_config::codes::{CHAIN_TOO_LONG, CYCLE, UNKNOWN_RESOURCE_TY
 pub(crate) use orogen_syntax::codes::{FUNCTION_FAILED, INVALID_DEFAULT, VALUE_TOO_LARGE};
 
 orogen_syntax::codes! {
+    CANNOT_ADOPT = "cannot-adopt", "Cannot adopt the stack";
     CONSTRAINT_NOT_CHECKED = "constraint-not-checked", "Constraint not checked";
     DISABLED_RESOURCE = "disabled-resource", "Reference to a disabled resource";
     IMMUTABLE_PARAMETER = "immutable-parameter", "Immutable parameter";
@@ -21,12 +22,19 @@ orogen_syntax::codes! {
     INVALID_RESOURCE = "invalid-resource", "Invalid resource";
     INVALID_TEMPLATE_FUNCTION = "invalid-template-function", "Invalid get_attr";
     INVALID_TEMPLATE_VERSION = "invalid-template-version", "Invalid template version";
+    INVALID_SIGNAL = "invalid-signal", "Cannot act on the signal";
+    INVALID_UPDATE_POLICY = "invalid-update-policy", "Invalid update policy";
     MISSING_PARAMETER = "missing-parameter", "Missing parameter";
     MISSING_PROPERTY = "missing-property", "Missing property";
+    MISSING_SERVICE = "missing-service", "The cloud lacks a service";
     NULL_OUTPUT = "null-output", "An output is null";
     PARAMETER_WITHOUT_VALUE = "parameter-without-value", "Parameter without a value";
+    PLAN_IN_ROUNDS = "plan-in-rounds", "This plan is not whole";
+    RESTRICTED_ACTION = "restricted-action", "The environment forbids this change";
     STACK_DRIFT = "stack-drift", "Objects have changed outside of Orogen";
     STACK_TOO_LARGE = "stack-too-large", "Stack too large";
+    STACK_OUT_OF_DATE = "stack-out-of-date", "The stack needs an update";
+    SUBSTITUTED_TRANSPORT = "substituted-transport", "Signals go through Swift";
     UNKNOWN_ATTRIBUTE = "unknown-attribute", "Unknown attribute";
     UNKNOWN_CONDITION = "unknown-condition", "Unknown condition";
     UNKNOWN_KEY = "unknown-key", "Unknown key";
@@ -37,6 +45,7 @@ orogen_syntax::codes! {
     UNREADABLE_STACK = "unreadable-stack", "Cannot read the stack";
     UNREADABLE_TEMPLATE_FILE = "unreadable-template-file", "Cannot read a file";
     UNSUPPORTED_IN_TEMPLATE = "unsupported-in-template", "Not supported";
+    UNSOUND_BRANCH = "unsound-branch", "A branch would fail";
     UPDATE_ERASES_DATA = "update-erases-data", "This update erases data";
     USELESS_PARAMETER_FLAG = "useless-parameter-flag", "Parameter flag has no effect";
     VALUE_NOT_KNOWN_IN_TIME = "value-not-known-in-time", "Value not known in time";

@@ -7,6 +7,7 @@ use base64::Engine;
 use orogen_syntax::{Diagnostic, MAX_FILE_SIZE, Sources, Span};
 use orogen_yaml::{Dialect, Node};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::codes;
 use crate::data::{Map, Outcome};
@@ -52,16 +53,23 @@ pub(crate) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
+    /// `read` has the files that have been read already.
     pub fn new(
         earlier: &'a Definition,
+        read: BTreeMap<String, String>,
         sources: &'a Sources,
         disk: &'a dyn orogen_config::Files,
     ) -> Self {
-        Self { earlier: &earlier.files, sources, disk, read: RefCell::default() }
+        Self { earlier: &earlier.files, sources, disk, read: read.into() }
     }
 
     pub fn all(&self) -> BTreeMap<String, String> {
         self.read.borrow().clone()
+    }
+
+    /// The path of a file that has been read and has this text.
+    pub fn path_of(&self, text: &str) -> Option<String> {
+        self.read.borrow().iter().find(|(_, it)| *it == text).map(|(path, _)| path.clone())
     }
 
     /// Reads a file as text. One that is not UTF-8 comes as base64, as the OpenStack clients send
@@ -74,12 +82,13 @@ impl<'a> Files<'a> {
     }
 
     pub fn yaml(&self, path: &str, origin: Origin, at: Option<Span>) -> Result<Node, Diagnostic> {
+        let name = shown(path);
         let decode = |bytes: Vec<u8>| {
-            Ok(orogen_syntax::decode_file(self.sources, path, &bytes)?.1.text().to_owned())
+            Ok(orogen_syntax::decode_file(self.sources, &name, &bytes)?.1.text().to_owned())
         };
         let text = self.load(path, origin, at, &decode)?;
         // The clients strip the file, so a block scalar at its end loses its last newline.
-        orogen_yaml::parse_file(self.sources, path, text.trim_end().as_bytes(), Dialect::LibYaml)
+        orogen_yaml::parse_file(self.sources, &name, text.trim_end().as_bytes(), Dialect::LibYaml)
     }
 
     fn load(
@@ -93,7 +102,8 @@ impl<'a> Files<'a> {
             return Ok(text.clone());
         }
         let unreadable = |reason: Error| {
-            Diagnostic::error(codes::UNREADABLE_TEMPLATE_FILE, format!("{path}: {reason}.")).at(at)
+            let detail = format!("{}: {}", shown(path), reason.sentence());
+            Diagnostic::error(codes::UNREADABLE_TEMPLATE_FILE, detail).at(at)
         };
         let text = match self.earlier.get(path).filter(|_| origin == Origin::Earlier) {
             Some(text) => text.clone(),
@@ -104,8 +114,10 @@ impl<'a> Files<'a> {
     }
 
     fn read_from_disk(&self, path: &str) -> Outcome<Vec<u8>> {
-        if path.contains("://") {
-            return Err("URLs are not fetched. Download the file, and name it by its path".into());
+        if path.starts_with("file:") {
+            return Err("a file that was fetched cannot name one on this machine".into());
+        } else if path.contains("://") && web_address(path).is_none() {
+            return Err("only http and https addresses are fetched".into());
         }
         let bytes = self.disk.read(path).map_err(|error| error.to_string())?;
         if bytes.len() > MAX_FILE_SIZE {
@@ -152,11 +164,25 @@ impl<'a> Files<'a> {
 }
 
 pub(crate) fn is_template_name(name: &str) -> bool {
+    let name = shown(name);
     [".yaml", ".yml", ".template", ".json"].iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// The address, if `path` is one that is fetched from the web.
+pub fn web_address(path: &str) -> Option<Url> {
+    Url::parse(path).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// A file's name for messages. The user and the query of an address may be secrets.
+pub(crate) fn shown(path: &str) -> String {
+    web_address(path).map_or(path.to_owned(), |url| url.origin().ascii_serialization() + url.path())
 }
 
 /// The path of what `file` calls `name`.
 pub(crate) fn beside(file: &str, name: &str) -> String {
+    if let Some(url) = web_address(file) {
+        return url.join(name).map_or_else(|_| format!("file:{name}"), String::from);
+    }
     let name = name.strip_prefix("file://").unwrap_or(name);
     if name.contains("://") || std::path::Path::new(name).is_absolute() {
         return name.to_owned();
@@ -181,5 +207,8 @@ mod tests {
         assert_eq!(beside("t.yaml", "../x.sh"), "../x.sh");
         assert_eq!(beside("/srv/t.yaml", "x.sh"), "/srv/x.sh");
         assert_eq!(beside("", "./t.yaml"), "t.yaml");
+        assert_eq!(beside("https://h.test/a/t.yaml?key=1/2", "../x.sh"), "https://h.test/x.sh");
+        assert_eq!(beside("https://h.test/a/t.yaml", "/etc/x"), "https://h.test/etc/x");
+        assert_eq!(beside("https://h.test/t.yaml", "file:///etc/x"), "file:///etc/x");
     }
 }

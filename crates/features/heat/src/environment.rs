@@ -24,8 +24,26 @@ pub(crate) struct Environment {
     pub defaults: IndexMap<Text, Given>,
     /// The last that fits wins.
     mappings: Vec<Mapping>,
+    /// The names of a resource and of those around it, as patterns, with what must not be done to it.
+    restricted: Vec<(Vec<Text>, Restrictions)>,
     strategies: IndexMap<Text, Strategy>,
 }
+
+/// What an update must not do to a resource.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Restrictions {
+    pub update: bool,
+    pub replace: bool,
+}
+
+/// The older names of types, which every Heat service maps as these do.
+const OLDER_NAMES: [(&str, &str); 5] = [
+    ("OS::Ceilometer::*", "OS::Aodh::*"),
+    ("OS::Heat::SoftwareDeployments", "OS::Heat::SoftwareDeploymentGroup"),
+    ("OS::Heat::StructuredDeployments", "OS::Heat::StructuredDeploymentGroup"),
+    ("OS::Metering::Alarm", "OS::Aodh::Alarm"),
+    ("OS::Quantum*", "OS::Neutron*"),
+];
 
 struct Mapping {
     /// The names of the resource that it is for and of those around it, outermost first. Empty for all.
@@ -43,6 +61,29 @@ enum Strategy {
 }
 
 impl Environment {
+    /// Makes the environment that a stack has before any file is added.
+    pub fn of_heat() -> Self {
+        let mapping = |(from, to): (&str, &str)| Mapping {
+            scope: Vec::new(),
+            from: from.into(),
+            to: Some(to.into()),
+        };
+        Self { mappings: OLDER_NAMES.map(mapping).into(), ..Self::default() }
+    }
+
+    /// What must not be done to the resource with this path.
+    pub fn restrictions(&self, path: &[Text]) -> Restrictions {
+        let fits = |scope: &[Text]| {
+            scope.len() == path.len()
+                && scope.iter().zip(path).all(|(pattern, name)| matches(pattern, name))
+        };
+        let all = self.restricted.iter().filter(|(scope, _)| fits(scope));
+        all.fold(Restrictions::default(), |a, (_, b)| Restrictions {
+            update: a.update || b.update,
+            replace: a.replace || b.replace,
+        })
+    }
+
     /// Merges in one environment file. The `parameters` of an earlier file are left out, since the
     /// stack keeps their values.
     pub fn add(
@@ -93,8 +134,13 @@ impl Environment {
                 all.insert(name, Given { value, span: Some(entry.key_span) });
             }
         }
-        let mut registry = RegistryReader { path, origin, files, mappings: &mut self.mappings };
+        let base_url = root.get("resource_registry").and_then(|it| it.get("base_url")?.as_str());
+        let base = base_url.map_or(path.to_owned(), |url| {
+            beside(path, &format!("{}/-", url.trim_end_matches('/')))
+        });
+        let mut registry = RegistryReader { base: &base, origin, files, environment: self };
         section("resource_registry")?.iter().try_for_each(|entry| match entry.name() {
+            "base_url" => Ok(()),
             "resources" => registry.read(&entry.value, &[]),
             _ => registry.add(entry, &[]),
         })
@@ -150,14 +196,37 @@ fn matches<'n>(pattern: &str, name: &'n str) -> bool {
 }
 
 /// Reads the `resource_registry` of one environment file.
-struct RegistryReader<'a> {
-    path: &'a str,
+struct RegistryReader<'a, 'f> {
+    /// The file that the names of templates are relative to.
+    base: &'a str,
     origin: Origin,
-    files: &'a Files<'a>,
-    mappings: &'a mut Vec<Mapping>,
+    files: &'a Files<'f>,
+    environment: &'a mut Environment,
 }
 
-impl RegistryReader<'_> {
+impl RegistryReader<'_, '_> {
+    /// A later file replaces what an earlier one says of the same resource, so an empty list lifts a restriction.
+    fn restrict(&mut self, actions: &Node, scope: &[Text]) -> Result<(), Diagnostic> {
+        let mut restrictions = Restrictions::default();
+        let listed = actions.as_sequence().unwrap_or(std::slice::from_ref(actions));
+        for action in listed.iter().filter(|it| !it.is_null()) {
+            match action.text() {
+                Some("update") => restrictions.update = true,
+                Some("replace") => restrictions.replace = true,
+                _ => {
+                    return refuse(
+                        codes::INVALID_MAPPING,
+                        "Choose from: update, replace.",
+                        action.span,
+                    );
+                }
+            }
+        }
+        self.environment.restricted.retain(|(other, _)| other != scope);
+        self.environment.restricted.push((scope.to_vec(), restrictions));
+        Ok(())
+    }
+
     fn read(&mut self, node: &Node, scope: &[Text]) -> Result<(), Diagnostic> {
         entries(node, "This")?.iter().try_for_each(|entry| match entry.value.as_mapping() {
             Some(_) => self.read(&entry.value, &[scope, &[key_of(entry)]].concat()),
@@ -167,13 +236,25 @@ impl RegistryReader<'_> {
 
     fn add(&mut self, entry: &orogen_yaml::Entry, scope: &[Text]) -> Result<(), Diagnostic> {
         let (name, span) = (entry.name(), entry.value.span);
-        if matches!(name, "hooks" | "restricted_actions" | "base_url") {
-            let detail = format!("{name} is not implemented. Remove it.");
-            return refuse(codes::UNSUPPORTED_IN_TEMPLATE, detail, entry.key_span);
+        match name {
+            "restricted_actions" if !scope.is_empty() => return self.restrict(&entry.value, scope),
+            "restricted_actions" | "base_url" => {
+                let detail = match name {
+                    "base_url" => "Put base_url directly under resource_registry.",
+                    _ => "Put restricted_actions under the name of a resource, under `resources`.",
+                };
+                return refuse(codes::INVALID_MAPPING, detail, entry.key_span);
+            }
+            "hooks" => {
+                let detail =
+                    "hooks is not implemented. Remove it, and read a --dry-run before the change.";
+                return refuse(codes::UNSUPPORTED_IN_TEMPLATE, detail, entry.key_span);
+            }
+            _ => {}
         }
         let to = match entry.value.as_str() {
             Some(file) if is_template_name(file) => {
-                let path = beside(self.path, file);
+                let path = beside(self.base, file);
                 self.files.read_template(&path, self.origin, span)?;
                 Some(path)
             }
@@ -184,7 +265,7 @@ impl RegistryReader<'_> {
                 return refuse(codes::INVALID_MAPPING, detail, span);
             }
         };
-        self.mappings.push(Mapping { scope: scope.to_vec(), from: key_of(entry), to });
+        self.environment.mappings.push(Mapping { scope: scope.to_vec(), from: key_of(entry), to });
         Ok(())
     }
 }

@@ -14,6 +14,9 @@ pub enum Error {
     /// The stack's timeout ran out while the run waited for the cloud.
     #[display("The cloud had not finished when the stack's timeout ran out")]
     TimedOut,
+    /// Another resource failed while this one waited.
+    #[display("The wait was given up, since another resource has failed")]
+    GivenUp,
     /// An operand of a yaql function or operator is wrong. The text is a clause, which the innermost
     /// call or operator makes into a sentence that names itself.
     Operand(String),

@@ -1,6 +1,6 @@
 //! The state as an apply changes it. The provider reads it, and adds to the journal through it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -19,19 +19,24 @@ pub struct Ledger {
 
 struct LedgerContents {
     state: State,
-    /// The id of every object that the state has had in this run.
-    ids: HashSet<String>,
+    /// The id of every object that the state has had in this run, with its resource.
+    ids: HashMap<String, InstanceAddr>,
+    /// Where changes go. Without it they stay in memory.
     journal: Option<(Arc<dyn Recorder>, Record)>,
 }
 
-fn ids_in(instance: &InstanceState) -> impl Iterator<Item = String> {
-    instance.objects().filter_map(|(_, object)| object.attributes.id())
+fn ids_in(
+    addr: InstanceAddr,
+    instance: &InstanceState,
+) -> impl Iterator<Item = (String, InstanceAddr)> {
+    instance.objects().filter_map(move |(_, object)| Some((object.attributes.id()?, addr.clone())))
 }
 
 impl Ledger {
     /// Starts from the state that the run begins with.
     pub fn new(state: &State) -> Arc<Self> {
-        let ids = state.instances().flat_map(|(.., instance)| ids_in(instance)).collect();
+        let ids =
+            state.instances().flat_map(|(addr, _, instance)| ids_in(addr, instance)).collect();
         let contents = LedgerContents { state: state.clone(), ids, journal: None };
         Arc::new(Self { contents: Mutex::new(contents) })
     }
@@ -41,13 +46,29 @@ impl Ledger {
         self.contents.lock().journal = Some((journal, record));
     }
 
-    fn journal(&self) -> Result<Arc<dyn Recorder>, RecordError> {
-        let journal = self.contents.lock().journal.as_ref().map(|(journal, _)| journal.clone());
-        journal.ok_or_else(|| RecordError("The stack is not open for changes.".into()))
+    fn journal(&self) -> Option<Arc<dyn Recorder>> {
+        self.contents.lock().journal.as_ref().map(|(journal, _)| journal.clone())
     }
 
     pub(crate) fn has_id(&self, id: &str) -> bool {
-        self.contents.lock().ids.contains(id)
+        self.contents.lock().ids.contains_key(id)
+    }
+
+    /// Returns the object that has this id, with the name of its type.
+    pub(crate) fn with_id(&self, id: &str) -> Option<(String, Arc<Object>)> {
+        let contents = self.contents.lock();
+        let addr = contents.ids.get(id)?;
+        let mut objects = contents.state.instance(addr)?.objects();
+        let (_, object) = objects.find(|(_, it)| it.attributes.id().as_deref() == Some(id))?;
+        Some((addr.resource.type_name.to_string(), object.clone()))
+    }
+
+    /// How many objects have a type of which `is_counted` holds.
+    pub(crate) fn count(&self, is_counted: impl Fn(&str) -> bool) -> usize {
+        let contents = self.contents.lock();
+        let instances =
+            contents.state.instances().filter(|(addr, ..)| is_counted(&addr.resource.type_name));
+        instances.map(|(.., it)| it.objects().count()).sum()
     }
 
     pub(crate) fn has_type(&self, type_name: &str) -> bool {
@@ -94,23 +115,26 @@ impl Recorder for Ledger {
             contents.state = state.clone();
             contents.journal.as_ref().map(|(_, record)| record.put_in(state))
         };
-        self.journal()?.begin(whole.as_ref().unwrap_or(state)).await
+        match self.journal().zip(whole) {
+            Some((journal, whole)) => journal.begin(&whole).await,
+            None => Ok(()),
+        }
     }
 
     async fn record(&self, change: StateChange) -> Result<(), RecordError> {
         {
             let mut contents = self.contents.lock();
             contents.state.apply(&change);
-            if let StateChange::Instance { instance, .. } = &change {
-                contents.ids.extend(ids_in(instance));
+            if let StateChange::Instance { addr, instance, .. } = &change {
+                contents.ids.extend(ids_in(addr.clone(), instance));
             }
         }
         // A checkpoint says more than the engine's note that a create has begun, which only makes the
         // next run tell the user to look for the object by hand.
-        if matches!(change, StateChange::Started { .. }) {
-            return Ok(());
+        match self.journal().filter(|_| !matches!(change, StateChange::Started { .. })) {
+            Some(journal) => journal.record(change).await,
+            None => Ok(()),
         }
-        self.journal()?.record(change).await
     }
 }
 

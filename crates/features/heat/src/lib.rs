@@ -6,30 +6,39 @@
 //! what the state does not say about a stack. This crate must not know OpenStack's APIs: the types
 //! that need a cloud come through [`Cloud`].
 
+mod adoption;
 pub mod codes;
 mod data;
 mod definition;
 mod environment;
 mod error;
 mod functions;
+mod health;
+mod inspect;
 mod ledger;
 mod lower;
 mod pattern;
 mod provider;
 mod record;
 pub mod resource_type;
+mod scaling;
 mod template;
 mod types;
 mod unfinished;
 mod version;
 mod yaql;
 
+pub use adoption::Inventory;
 pub use data::{Data, Map, Outcome, Text};
-pub use definition::{Changes, Definition};
+pub use definition::{Changes, Definition, web_address};
 pub use error::Error;
+pub use inspect::{FAILURE_NOTE, Inspection, type_names};
 pub use ledger::{Ledger, restore_replaced};
-pub use lower::{Lowered, Purpose, Request, UserData, lower};
-pub use provider::{DriftRules, Providers};
-pub use record::{Entry, Event, Output, Parameter, Record, Status};
+pub use lower::{Facts, Lowered, Purpose, Request, UserData, lower};
+pub use provider::{
+    Batches, ChangeKind, DriftRules, Ending, PlannedChange, Providers, RunSettings, Stage,
+};
+pub use record::{Entry, Event, NestedIdentity, Output, Parameter, Record, Status};
 pub use resource_type::{Action, Cloud, Job};
-pub use types::to_yaml;
+pub use scaling::{Alarm, Scaling};
+pub use types::{to_yaml, with_first_part};

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::codes;
 use crate::data::Data;
 use crate::definition::Definition;
+use crate::scaling::Group;
+use crate::template::choices;
 use crate::unfinished::Unfinished;
 
 const OUTPUT: &str = "orogen_stack";
@@ -35,6 +37,15 @@ pub struct Record {
     pub resources: Vec<Entry>,
     /// The members that each group has dropped, by the group's path.
     pub(crate) removed: BTreeMap<String, Vec<String>>,
+    /// The scaling groups, by their paths.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) groups: BTreeMap<String, Group>,
+    /// The state in which each alarm was last seen, by its id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) alarms: BTreeMap<String, String>,
+    /// The objects that the next update replaces: each one's id, by its address.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) unhealthy: BTreeMap<String, String>,
     pub outputs: Vec<Output>,
     /// The latest events, oldest first.
     pub events: Vec<Event>,
@@ -43,6 +54,13 @@ pub struct Record {
     /// The first release did not write this. A failed update of its left drift in the state, unmarked.
     #[serde(default)]
     pub(crate) keeps_drift_out: bool,
+}
+
+/// The name and id of a nested stack or a group.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NestedIdentity {
+    pub name: String,
+    pub id: String,
 }
 
 /// The status of a stack or a resource, with its reason.
@@ -84,11 +102,28 @@ pub struct Entry {
     pub(crate) has_secret_id: Option<bool>,
     #[serde(default, skip_serializing_if = "IdSource::is_own")]
     pub(crate) id_source: IdSource,
+    /// The keys of the resources of its template that it waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+    /// The name and id of the stack that it holds, if it is a nested template or a group.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nested: Option<NestedIdentity>,
     pub status: Status,
     pub updated: String,
 }
 
 impl Entry {
+    /// Whether it has failed, or has not been made.
+    pub(crate) fn is_unsound(&self) -> bool {
+        let status = self.status.name.as_str();
+        status.ends_with("FAILED") || matches!(status, "INIT_COMPLETE" | "CREATE_IN_PROGRESS")
+    }
+
+    /// Whether it is the resource at `path`, or is inside that.
+    pub fn is_within(&self, path: &str) -> bool {
+        is_within(&self.path, path)
+    }
+
     /// Returns the id, unless it is a secret.
     pub fn public_id(&self) -> Option<&str> {
         (self.id.is_empty() || self.has_secret_id == Some(false)).then_some(&self.id)
@@ -132,6 +167,11 @@ pub struct Event {
     /// The path of the resource, which is empty for the stack itself.
     pub path: String,
     pub status: Status,
+}
+
+/// Whether the resource at `path` is the one at `outer`, or is inside that.
+pub(crate) fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 pub(crate) fn now() -> String {
@@ -201,6 +241,15 @@ impl Record {
         }
     }
 
+    /// Returns the resource with this path, such as `group/0`.
+    pub fn resource(&self, path: &str) -> Result<&Entry, Diagnostic> {
+        self.resources.iter().find(|it| it.path == path).ok_or_else(|| {
+            let hint = choices(path, self.resources.iter().map(|it| it.path.as_str()));
+            let detail = format!("The stack {:?} has no resource {path:?}.{hint}", self.name);
+            Diagnostic::error(codes::UNKNOWN_RESOURCE, detail)
+        })
+    }
+
     /// Returns `state` with this record in it.
     pub fn put_in(&self, state: &State) -> State {
         // ASCII, because the state keeps its strings in a normal form and the files must not change.
@@ -219,7 +268,7 @@ impl Record {
             // The old object of a replacement is deleted last, which says nothing of the resource.
             let is_tidying =
                 event.status.name.starts_with("DELETE") && !event.status.name.ends_with("FAILED");
-            if !is_tidying || event.path.is_empty() {
+            if (!is_tidying || event.path.is_empty()) && !event.status.name.starts_with("SIGNAL") {
                 latest.insert(&event.path, event);
             }
         }
@@ -230,16 +279,23 @@ impl Record {
         }
         if let Some(event) = latest.get("") {
             self.status = event.status.clone();
-            if !event.status.name.starts_with("CREATE") {
+            if !["ADOPT", "CHECK", "CREATE"].iter().any(|it| event.status.name.starts_with(it)) {
                 self.updated = Some(event.time.clone());
             }
         }
         self.events.drain(..self.events.len().saturating_sub(MAX_EVENTS));
     }
 
+    /// Whether a run is at work on the stack, or was killed.
+    pub fn is_in_progress(&self) -> bool {
+        // A group is scaled without a change of the stack's own status.
+        let groups = self.resources.iter().filter(|it| self.groups.contains_key(&it.path));
+        groups.map(|it| &it.status).chain([&self.status]).any(|it| it.name.ends_with("IN_PROGRESS"))
+    }
+
     /// Brings the list up to date with a state that a killed run has left.
     pub fn catch_up(&mut self, state: &State) {
-        if !self.status.name.ends_with("IN_PROGRESS") {
+        if !self.is_in_progress() {
             return;
         }
         let objects = state

@@ -131,6 +131,11 @@ impl Api {
         Call { api: self, service, segments, query, headers, microversion: None }
     }
 
+    /// Uploads to an address that holds its own permission, without a token, as a server would.
+    pub fn put_unsigned(&self, url: &Url, body: &[u8]) -> Answer<Reply> {
+        exchange(url, None, true, &|| self.client.put(url.clone()).body(body.to_vec()))
+    }
+
     pub fn endpoint(&self, service: Service) -> Outcome<Endpoint> {
         self.token()?.endpoint(service, &self.settings)
     }
@@ -325,6 +330,16 @@ impl Call<'_> {
             answer => answer,
         }
     }
+}
+
+/// The last two parts of an address's path.
+pub fn last_segments(address: &str) -> Option<[String; 2]> {
+    let url = Url::parse(address).ok()?;
+    let decoded =
+        |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let mut parts = url.path_segments()?.map(decoded);
+    let last = parts.next_back()?;
+    Some([parts.next_back()?, last])
 }
 
 fn parse_url(address: &str) -> Outcome<Url> {

@@ -24,6 +24,7 @@ pub enum Service {
     LoadBalancer,
     Network,
     ObjectStore,
+    Orchestration,
     Volume,
 }
 
@@ -40,6 +41,7 @@ impl Service {
             Self::LoadBalancer => &["load-balancer"],
             Self::Network => &["network"],
             Self::ObjectStore => &["object-store"],
+            Self::Orchestration => &["orchestration"],
             Self::Volume => &["volumev3", "block-storage", "block-store", "volume"],
         }
     }
@@ -51,7 +53,7 @@ impl Service {
             Self::Alarming | Self::Dns | Self::Image => "/v2",
             Self::LoadBalancer | Self::Network => "/v2.0",
             Self::Identity => "/v3",
-            Self::Compute | Self::ObjectStore | Self::Volume => "",
+            Self::Compute | Self::ObjectStore | Self::Orchestration | Self::Volume => "",
         }
     }
 

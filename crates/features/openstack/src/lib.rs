@@ -3,6 +3,7 @@
 //!
 //! This crate must not know of templates or the engine: `orogen-heat` hands it one job at a time.
 
+mod adoption;
 mod aodh;
 mod api;
 mod aws;
@@ -24,13 +25,14 @@ mod quota;
 mod rest;
 mod settings;
 mod sharing;
+mod signals;
 mod swift;
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use orogen_heat::resource_type::ResourceType;
-use orogen_heat::{Action, Cloud, Job, Outcome};
+use orogen_heat::{Action, Cloud, Data, Job, Outcome};
 use orogen_http::Environment;
 use parking_lot::Mutex;
 
@@ -54,6 +56,7 @@ static TYPES: &[&[&dyn CloudType]] = &[
     nova::TYPES,
     octavia::TYPES,
     quota::TYPES,
+    signals::TYPES,
     swift::TYPES,
 ];
 
@@ -61,24 +64,37 @@ fn types() -> impl Iterator<Item = &'static dyn CloudType> {
     TYPES.iter().copied().flatten().copied()
 }
 
+fn type_of(kind: &ResourceType) -> Outcome<&'static dyn CloudType> {
+    let unknown = || format!("{} is not a type of OpenStack's", kind.name).into();
+    types().find(|it| it.kind() == kind).ok_or_else(unknown)
+}
+
 /// An OpenStack cloud. It reads no credentials and asks no server until something needs the cloud.
 pub struct OpenStack {
     environment: Environment,
-    cloud: Option<String>,
+    /// The settings that win over `clouds.yaml` and the variables.
+    given: Vec<(String, String)>,
+    regions: Mutex<HashMap<String, Arc<OpenStack>>>,
     api: OnceLock<Outcome<Option<Api>>>,
     /// The ids that have been found, by constraint and name.
     ids: Mutex<HashMap<(String, String), String>>,
 }
 
 impl OpenStack {
-    /// `cloud` names an entry of `clouds.yaml`, in place of `OS_CLOUD`.
-    pub fn new(environment: Environment, cloud: Option<String>) -> Self {
-        Self { environment, cloud, api: OnceLock::new(), ids: Mutex::default() }
+    /// `given` has settings of `clouds.yaml` that win over all others, such as `cloud` in place of `OS_CLOUD`.
+    pub fn new(environment: Environment, given: Vec<(String, String)>) -> Self {
+        let (regions, api, ids) = Default::default();
+        Self { environment, given, regions, api, ids }
+    }
+
+    /// Describes the stack that the cloud's Heat service has under this name or id, as `stack export` would.
+    pub fn heat_stack(&self, name: &str) -> Outcome<Data> {
+        adoption::describe(self.api()?, name)
     }
 
     fn configured(&self) -> Outcome<Option<&Api>> {
         let api = self.api.get_or_init(|| {
-            let settings = Settings::load(&self.environment, self.cloud.as_deref())?;
+            let settings = Settings::load(&self.environment, &self.given)?;
             settings.map(|settings| Api::new(settings, &self.environment)).transpose()
         });
         api.as_ref().map(Option::as_ref).map_err(Clone::clone)
@@ -97,6 +113,27 @@ impl Cloud for OpenStack {
 
     fn connect(&self) -> Outcome<()> {
         self.api()?.token().map(drop)
+    }
+
+    fn in_region(&self, region: &str) -> Arc<dyn Cloud> {
+        let make = || {
+            let given = self.given.iter().cloned().chain([("region_name".into(), region.into())]);
+            Arc::new(Self::new(self.environment.clone(), given.collect()))
+        };
+        self.regions.lock().entry(region.into()).or_insert_with(make).clone()
+    }
+
+    fn offers(&self, kind: &ResourceType) -> Outcome<()> {
+        let Some(api) = self.api().ok().filter(|api| api.token().is_ok()) else { return Ok(()) };
+        let service = type_of(kind)?.service();
+        let purpose =
+            if signals::TYPES.iter().any(|it| it.kind() == kind) { " for its signals" } else { "" };
+        let missing = |why| format!("{why}, which {} needs{purpose}", kind.name).into();
+        api.endpoint(service).map(drop).map_err(missing)
+    }
+
+    fn alarm_state(&self, id: &str) -> Outcome<String> {
+        Ok(text(&aodh::ALARMS.require(self.api()?, id)?["state"]).to_owned())
     }
 
     fn project_id(&self) -> Outcome<Option<String>> {
@@ -125,9 +162,12 @@ impl Cloud for OpenStack {
         Ok(id)
     }
 
+    fn adopt(&self, job: &mut Job<'_>) -> Outcome<()> {
+        adoption::translate(self.api()?, job)?;
+        self.perform(Action::Read, job)
+    }
+
     fn perform(&self, action: Action, job: &mut Job<'_>) -> Outcome<()> {
-        let driver = types().find(|it| it.kind() == job.kind);
-        let unknown = || format!("{} is not a type of OpenStack's", job.kind.name);
-        driver.ok_or_else(unknown)?.perform(self.api()?, action, job)
+        type_of(job.kind)?.perform(self.api()?, action, job)
     }
 }

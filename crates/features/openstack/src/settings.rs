@@ -25,13 +25,20 @@ const TLS_FILES: [&str; 3] = ["cacert", "cert", "key"];
 pub struct Settings(BTreeMap<String, String>);
 
 impl Settings {
-    /// Reads the settings. Returns `None` if nothing names a cloud.
-    pub fn load(environment: &Environment, cloud: Option<&str>) -> Outcome<Option<Self>> {
+    /// Reads the settings, of which those that are `given` win. Returns `None` if nothing names a cloud.
+    pub fn load(environment: &Environment, given: &[(String, String)]) -> Outcome<Option<Self>> {
+        let overridden = |mut settings: Self| {
+            for (name, value) in given {
+                settings.replace(name, value);
+            }
+            settings
+        };
         let mut variables = Self::default();
         for (name, value) in environment.iter() {
             name.strip_prefix("OS_").into_iter().for_each(|name| variables.set(name, value));
         }
-        let Some(cloud) = cloud.or(variables.get("cloud")) else {
+        let variables = overridden(variables);
+        let Some(cloud) = variables.get("cloud") else {
             return Ok(variables.get("auth_url").is_some().then_some(variables));
         };
         let mut settings = Self::of_files(environment, cloud)?;
@@ -42,7 +49,16 @@ impl Settings {
         if let (None, Some(password)) = (settings.get("password"), variables.get("password")) {
             settings.set("password", password);
         }
-        Ok(Some(settings))
+        Ok(Some(overridden(settings)))
+    }
+
+    /// Sets a value that must win. An id would win over a name, so the id of the same thing goes.
+    fn replace(&mut self, name: &str, value: &str) {
+        let stem = if name == "username" { Some("user") } else { name.strip_suffix("_name") };
+        if let Some(stem) = stem {
+            self.set(&format!("{stem}_id"), "");
+        }
+        self.set(name, value);
     }
 
     fn of_files(environment: &Environment, cloud: &str) -> Outcome<Self> {

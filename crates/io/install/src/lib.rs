@@ -51,6 +51,15 @@ pub trait Progress: Sync {
     fn download_ended(&self, label: &str);
 }
 
+/// Fetches one small file, such as a template. Only a user in the address or in `.netrc` is sent with it.
+pub fn fetch(
+    settings: &Settings,
+    progress: &dyn Progress,
+    url: &reqwest::Url,
+) -> Result<Vec<u8>, Error> {
+    Ok(Network::new(settings, progress).get(url, &net::Access::Public)?.body)
+}
+
 /// The folder, the settings and the network connections that the installers of one run share.
 pub struct Session<'a> {
     workdir: &'a Workdir,

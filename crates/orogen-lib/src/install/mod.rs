@@ -24,7 +24,7 @@ use self::buckets::CloudBuckets;
 pub use self::init::{InitRequest, copy_package};
 pub use self::lock_file::PackageSource;
 pub use self::modules::{DeclaredModule, modules};
-use self::progress::InstallProgress;
+pub(crate) use self::progress::InstallProgress;
 pub use self::providers::Providers;
 pub use self::tested::TestedConfig;
 use crate::store::StateBackend;

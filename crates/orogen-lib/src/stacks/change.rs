@@ -1,13 +1,13 @@
 //! Creating, updating and deleting a stack: what is checked, locked and undone around a [`StackRun`].
 
-use orogen_heat::{Changes, Definition, Lowered, Purpose, Record, restore_replaced};
+use orogen_heat::{Changes, Definition, PlannedChange, Purpose, Record, restore_replaced};
 use orogen_provider::Schemas;
 use orogen_state::State;
 use orogen_state::plan::Plan;
 use orogen_syntax::{Diagnostic, Diagnostics};
 
-use super::run::{StackRun, Verb};
-use super::{Stacks, Stored, is_name, not_found};
+use super::run::{Goal, Source, StackRun, Verb};
+use super::{Stacks, Stored, check_name, not_found};
 use crate::{Approval, codes};
 
 /// What a stack is to become.
@@ -33,11 +33,34 @@ pub struct StackRequest {
 pub enum StackOutcome {
     /// The change is made, and this is the stack's record.
     Changed(Box<Record>),
-    /// This is a dry run's plan, with the schemas that it takes to show it.
-    Planned(Box<Plan>, Schemas),
+    /// This is a dry run's plan.
+    Planned(Box<StackPlan>),
+}
+
+/// What a change would do to a stack.
+pub struct StackPlan {
+    /// The change of each object, attribute by attribute.
+    pub plan: Plan,
+    /// The schemas that it takes to show `plan`.
+    pub schemas: Schemas,
+    /// What happens to each resource.
+    pub changes: Vec<PlannedChange>,
+    /// The stack's record, which lists the resources that it has and those that it would get.
+    pub record: Record,
+    /// Whether that is all. Otherwise more is planned once some resources have been made.
+    pub is_whole: bool,
 }
 
 impl StackRequest {
+    fn source(&self, stack: &Record, earlier: Definition) -> Source {
+        Source {
+            stack: stack.clone(),
+            earlier,
+            changes: self.changes.clone(),
+            purpose: Purpose::Run,
+        }
+    }
+
     fn apply_to(&self, record: &mut Record) {
         let keeps = self.keeps_existing;
         record.rolls_back = self.rolls_back.unwrap_or(keeps && record.rolls_back);
@@ -51,48 +74,43 @@ impl StackRequest {
 impl Stacks<'_> {
     /// Makes a stack from a template.
     pub fn create(&self, name: &str, request: &StackRequest) -> Result<StackOutcome, Diagnostics> {
-        if !is_name(name) {
-            let detail = "Start it with a letter, and use up to 200 letters, digits, dashes, dots and underscores.";
-            return Err(Diagnostic::error(codes::INVALID_STACK_NAME, detail).into());
-        }
+        check_name(name)?;
         let mut run = self.run(Record::new(name), State::default());
         request.apply_to(&mut run.record);
-        let lowered = run.lower(&Definition::default(), &request.changes, Purpose::Run)?;
+        let goal =
+            Goal::new(Verb::Create, Some(request.source(&run.record, Definition::default())));
+        let lowered = run.prepare(&goal)?;
         if request.is_dry_run {
             check_vacant(&Stored::of(self.place(name).read()?)?)?;
-            return run.perform(Verb::Create, lowered);
+            return run.pursue_from(&goal, lowered);
         }
         let (store, stored) = self.lock(name)?;
         check_vacant(&stored)?;
         run.store_in(&store);
-        let outcome = run.perform(Verb::Create, lowered);
+        let outcome = run.pursue_from(&goal, lowered);
         if !run.has_begun {
             self.vacate(&store)?;
         }
-        run.or_roll_back(outcome, |_| Ok(Lowered::default()))
+        run.or_roll_back(outcome, |_| Goal::new(Verb::Rollback, None))
     }
 
     /// Changes the stack with this name or id to match a template.
     pub fn update(&self, name: &str, request: &StackRequest) -> Result<StackOutcome, Diagnostics> {
-        let name = self.find(name)?.name;
-        let (store, stored) = self.lock(&name)?;
-        let before = stored.record.ok_or_else(|| not_found(&name, ""))?;
-        let mut run = self.run(before.clone(), stored.state);
+        let (store, before, state) = self.open(name)?;
+        let mut run = self.run(before.clone(), state);
         restore_replaced(&mut run.state, None);
         let state_before = run.state.clone();
         request.apply_to(&mut run.record);
         let earlier =
-            if request.keeps_existing { &before.definition } else { &Definition::default() };
-        let lowered = run.lower(earlier, &request.changes, Purpose::Run)?;
-        run.converges = request.converges;
+            if request.keeps_existing { before.definition.clone() } else { Definition::default() };
+        let goal = Goal::new(Verb::Update, Some(request.source(&before, earlier)));
         if !request.is_dry_run {
             run.store_in(&store);
         }
-        let outcome = run.perform(Verb::Update, lowered);
+        let outcome = run.pursue(&Goal { converges: request.converges, ..goal });
         run.or_roll_back(outcome, |run| {
             restore_replaced(&mut run.state, Some(&state_before));
-            let as_it_was = self.run(before.clone(), State::default());
-            as_it_was.lower(&before.definition, &Changes::default(), Purpose::Run)
+            Goal::new(Verb::Rollback, Some(Source::stored(&before)))
         })
     }
 
@@ -110,18 +128,18 @@ impl Stacks<'_> {
             let (store, stored) = self.lock(name)?;
             let mut run = self.run(stored.record.ok_or_else(|| not_found(name, ""))?, stored.state);
             run.store_in(&store);
-            run.perform(Verb::Delete, Lowered::default())?;
+            run.pursue(&Goal::new(Verb::Delete, None))?;
             self.vacate(&store)?;
         }
         Ok(true)
     }
 
-    fn run(&self, record: Record, state: State) -> StackRun<'_> {
-        StackRun::new(self.root, self.cloud, record, state)
+    pub(super) fn run(&self, record: Record, state: State) -> StackRun<'_> {
+        StackRun::new(self.root, self.cloud.clone(), record, state)
     }
 }
 
-fn check_vacant(stored: &Stored) -> Result<(), Diagnostic> {
+pub(super) fn check_vacant(stored: &Stored) -> Result<(), Diagnostic> {
     let detail = match &stored.record {
         Some(Record { name, status, .. }) => {
             format!(

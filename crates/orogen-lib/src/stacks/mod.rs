@@ -3,21 +3,28 @@
 //! The stack NAME is the workspace `stack-NAME` of the root's backend.
 
 mod change;
+mod files;
+mod handover;
+mod keeper;
+mod operate;
+mod pass;
 mod progress;
 mod run;
 
 use std::sync::Arc;
 
 use orogen_backend::{Layout, Store};
-use orogen_heat::{Changes, Definition, Lowered, Purpose, Record};
+use orogen_heat::{Changes, Definition, Inspection, Lowered, Purpose, Record};
+use orogen_openstack::OpenStack;
 use orogen_state::{State, StateFile};
 use orogen_syntax::{Diagnostic, Diagnostics, did_you_mean};
 
 use crate::run::APPLY_OPERATION;
 use crate::store::StateBackend;
 use crate::{Root, codes};
-pub use change::{StackOutcome, StackRequest};
-use run::StackRun;
+pub use change::{StackOutcome, StackPlan, StackRequest};
+pub use handover::AdoptRequest;
+use run::{Source, StackRun};
 
 const PREFIX: &str = "stack-";
 
@@ -25,7 +32,7 @@ const PREFIX: &str = "stack-";
 pub struct Stacks<'a> {
     root: &'a Root,
     backend: StateBackend,
-    cloud: Option<&'a str>,
+    cloud: Arc<OpenStack>,
 }
 
 /// A stack's state, apart from its record.
@@ -44,15 +51,33 @@ impl Stored {
 }
 
 impl Root {
-    /// Finds the backend that holds the stacks. `cloud` names an entry of `clouds.yaml`, in place of `OS_CLOUD`.
-    pub fn stacks<'a>(&'a self, cloud: Option<&'a str>) -> Result<Stacks<'a>, Diagnostics> {
-        Ok(Stacks { root: self, backend: StateBackend::load(self)?, cloud })
+    /// Finds the backend that holds the stacks. `settings` are those of `clouds.yaml`, such as `cloud` or
+    /// `region_name`, and win over it and over the `OS_*` variables.
+    pub fn stacks(&self, settings: &[(String, String)]) -> Result<Stacks<'_>, Diagnostics> {
+        Ok(Stacks {
+            root: self,
+            backend: StateBackend::load(self)?,
+            cloud: self.openstack(settings),
+        })
     }
 
     /// Checks a Heat template and all that it includes, without values for its parameters and without a cloud.
     pub fn validate_template(&self, changes: &Changes) -> Result<Lowered, Diagnostics> {
-        let run = StackRun::new(self, None, Record::new("stack"), State::default());
-        run.lower(&Definition::default(), changes, Purpose::Validate)
+        let (stack, earlier) = (Record::new("stack"), Definition::default());
+        let mut run = StackRun::new(self, self.openstack(&[]), stack.clone(), State::default());
+        run.lower(
+            &Source { stack, earlier, changes: changes.clone(), purpose: Purpose::Validate },
+            None,
+        )
+    }
+
+    /// The name of every type that a Heat template can use, sorted.
+    pub fn resource_types(&self) -> Vec<&'static str> {
+        orogen_heat::type_names(&*self.openstack(&[]))
+    }
+
+    fn openstack(&self, settings: &[(String, String)]) -> Arc<OpenStack> {
+        Arc::new(OpenStack::new(self.environment.clone(), settings.to_vec()))
     }
 }
 
@@ -101,6 +126,35 @@ impl Stacks<'_> {
         }
     }
 
+    /// The record of the stack with this name or id, or of the stack that holds a nested one of that name or id.
+    /// Beside it is what starts the paths of that one's resources, such as `group/0/`.
+    pub fn find_nested(&self, name: &str) -> Result<(Record, String), Diagnostics> {
+        self.find(name).map(|record| (record, String::new())).or_else(|errors| {
+            let holder = self.all()?.into_iter().find_map(|record| {
+                let is_named = |it: &&orogen_heat::Entry| {
+                    it.nested.as_ref().is_some_and(|it| it.name == name || it.id == name)
+                };
+                let prefix = format!("{}/", record.resources.iter().find(is_named)?.path);
+                Some((record, prefix))
+            });
+            holder.ok_or(errors)
+        })
+    }
+
+    /// The stack with this name or id, with its template and its objects.
+    pub fn inspect(&self, name: &str) -> Result<Inspection, Diagnostics> {
+        let name = self.find(name)?.name;
+        let Stored { record, state } = Stored::of(self.place(&name).read()?)?;
+        Ok(Inspection::new(record.ok_or_else(|| not_found(&name, ""))?, &state, &*self.cloud))
+    }
+
+    /// Locks the stack with this name or id.
+    fn open(&self, name: &str) -> Result<(Arc<Store>, Record, State), Diagnostics> {
+        let name = self.find(name)?.name;
+        let (store, stored) = self.lock(&name)?;
+        Ok((store, stored.record.ok_or_else(|| not_found(&name, ""))?, stored.state))
+    }
+
     fn lock(&self, name: &str) -> Result<(Arc<Store>, Stored), Diagnostics> {
         let place = self.place(name);
         if self.is_absent(&place)? {
@@ -130,6 +184,12 @@ fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.len() <= 200
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+}
+
+fn check_name(name: &str) -> Result<(), Diagnostic> {
+    let detail =
+        "Start it with a letter, and use up to 200 letters, digits, dashes, dots and underscores.";
+    if is_name(name) { Ok(()) } else { Err(Diagnostic::error(codes::INVALID_STACK_NAME, detail)) }
 }
 
 fn not_found(name: &str, hint: &str) -> Diagnostic {

@@ -16,10 +16,12 @@ pub(super) struct Progress<'a> {
     /// Resources' paths, by their addresses in the state.
     paths: HashMap<String, String>,
     events: Mutex<Vec<Event>>,
+    /// Whether the run is real. One that only rehearses has no events.
+    is_real: bool,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(root: &'a Root, record: &Record) -> Self {
+    pub fn new(root: &'a Root, record: &Record, is_real: bool) -> Self {
         Self {
             root,
             stack_name: record.name.clone(),
@@ -29,11 +31,15 @@ impl<'a> Progress<'a> {
                 .map(|it| (it.address.clone(), it.path.clone()))
                 .collect(),
             events: Mutex::default(),
+            is_real,
         }
     }
 
     /// `path` is empty for the stack itself.
     pub fn tell(&self, path: &str, status: String, reason: &str) {
+        if !self.is_real {
+            return;
+        }
         let event = Event::now(path, status, reason);
         self.root.tell(crate::Event::Stack(&self.stack_name, &event));
         locked(&self.events).push(event);

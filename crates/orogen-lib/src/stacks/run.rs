@@ -1,27 +1,24 @@
-//! Runs the engine over one stack, and keeps the stack's record in step with it.
+//! One run over one stack: it is lowered, planned and applied, as often as it takes.
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use orogen_addr::InstanceAddr;
 use orogen_backend::Store;
-use orogen_engine::{Inputs, PlanOptions};
 use orogen_heat::{
-    Changes, Cloud, Definition, DriftRules, Ledger, Lowered, Providers, Purpose, Record, Request,
-    lower,
+    Changes, Cloud, Definition, DriftRules, Event, Facts, Inventory, Ledger, Lowered, Providers,
+    Purpose, Record, Request, RunSettings, lower,
 };
-use orogen_openstack::OpenStack;
-use orogen_provider::Provisioners;
-use orogen_state::plan::Plan;
-use orogen_state::{Recorder, State};
-use orogen_syntax::{Diagnostic, Diagnostics};
+use orogen_state::State;
+use orogen_syntax::Diagnostics;
 
 use super::StackOutcome;
-use super::progress::Progress;
+use super::files::TemplateFiles;
+use crate::Root;
 use crate::memory::with_large_stack;
-use crate::runner::{Keeper, Runner};
 use crate::session::{Listing, Work};
 use crate::user_data::UserDataChecks;
-use crate::{Root, Timing};
 
 const DEFAULT_TIMEOUT_MINUTES: u64 = 60;
 
@@ -29,209 +26,254 @@ const DEFAULT_TIMEOUT_MINUTES: u64 = 60;
 #[derive(Clone, Copy, PartialEq, derive_more::Display)]
 #[display(rename_all = "UPPERCASE")]
 pub enum Verb {
+    Adopt,
     Create,
     Update,
     Delete,
     Rollback,
 }
 
+/// What a run is to make of a stack.
+pub struct Goal {
+    pub verb: Verb,
+    /// What the stack is lowered from. Without it, all its objects go.
+    pub source: Option<Source>,
+    /// The path of the only resource that may change. The run's status is then that resource's, not the stack's.
+    pub scope: Option<String>,
+    /// Whether drift is put right too.
+    pub converges: bool,
+}
+
+/// What a stack is lowered from. It stays the same for the length of a run.
+pub struct Source {
+    pub stack: Record,
+    pub earlier: Definition,
+    pub changes: Changes,
+    pub purpose: Purpose,
+}
+
+impl Source {
+    /// The stack just as its record has it.
+    pub fn stored(stack: &Record) -> Self {
+        let (earlier, changes) = (stack.definition.clone(), Changes::default());
+        Self { stack: stack.clone(), earlier, changes, purpose: Purpose::Restore }
+    }
+}
+
+impl Goal {
+    pub fn new(verb: Verb, source: Option<Source>) -> Self {
+        Self { verb, source, scope: None, converges: false }
+    }
+
+    /// The path of what the run's status is for, which is empty for the stack itself.
+    pub fn subject(&self) -> &str {
+        self.scope.as_deref().unwrap_or_default()
+    }
+}
+
+/// What becomes of a run's plans.
+pub(super) enum Outlet {
+    /// They are only shown.
+    DryRun,
+    /// They are applied, and the results stored.
+    Store(
+        Arc<Store>,
+        #[expect(dead_code, reason = "it lists the store until it is dropped")] Listing,
+    ),
+    /// Each create takes over one of these objects, and the state stays in memory.
+    Adoption(Arc<Inventory>),
+}
+
 /// One stack for the length of a command.
 pub struct StackRun<'a> {
-    root: &'a Root,
-    cloud: Arc<dyn Cloud>,
-    /// None in a dry run.
-    store: Option<(Arc<Store>, Listing)>,
-    user_data: UserDataChecks,
+    pub(super) root: &'a Root,
+    pub(super) cloud: Arc<dyn Cloud>,
+    pub(super) outlet: Outlet,
+    pub(super) user_data: Arc<UserDataChecks>,
     pub record: Record,
     pub state: State,
-    /// Whether an update also puts drift right. A rollback never does.
-    pub converges: bool,
     /// Whether an apply has begun. Until then nothing has been changed or stored.
     pub has_begun: bool,
+    /// The summary and detail of each warning so far. Every pass comes upon them again.
+    told: HashSet<(String, String)>,
+}
+
+/// How far a run has come towards its goal.
+#[derive(Default)]
+pub(super) struct Course {
+    pub facts: Facts,
+    pub deadline: Option<Instant>,
+    /// The objects that are yet to be replaced, whatever their properties.
+    pub replacements: HashSet<InstanceAddr>,
+    /// Whether the run has stored that it is in progress, and not yet how it ended.
+    pub is_under_way: bool,
 }
 
 impl<'a> StackRun<'a> {
-    pub fn new(root: &'a Root, cloud: Option<&str>, record: Record, state: State) -> Self {
+    pub fn new(root: &'a Root, cloud: Arc<dyn Cloud>, record: Record, state: State) -> Self {
+        let (outlet, user_data) = (Outlet::DryRun, Arc::new(UserDataChecks::new(root)));
         Self {
             root,
-            cloud: Arc::new(OpenStack::new(root.environment.clone(), cloud.map(String::from))),
-            store: None,
-            user_data: UserDataChecks::new(root),
+            cloud,
+            outlet,
+            user_data,
             record,
             state,
-            converges: false,
             has_begun: false,
+            told: HashSet::new(),
         }
     }
 
     /// From now on plans are applied, and their results stored in `store`.
     pub fn store_in(&mut self, store: &Arc<Store>) {
-        self.store = Some((store.clone(), self.root.session.list(Work::Run(store.clone()))));
+        self.outlet =
+            Outlet::Store(store.clone(), self.root.session.list(Work::Run(store.clone())));
+    }
+
+    pub(super) fn store(&self) -> Option<&Arc<Store>> {
+        if let Outlet::Store(store, _) = &self.outlet { Some(store) } else { None }
+    }
+
+    /// Drops the warnings that have been given already.
+    pub(super) fn news(&mut self, mut diagnostics: Diagnostics) -> Diagnostics {
+        let key = |it: &orogen_syntax::Diagnostic| (it.summary.clone(), it.detail.clone());
+        diagnostics.retain(|it| it.is_error() || !self.told.contains(&key(it)));
+        self.told.extend(diagnostics.warnings().map(key));
+        diagnostics
     }
 
     /// Turns a template into a configuration for the engine, and reports its warnings.
     pub fn lower(
-        &self,
-        earlier: &Definition,
-        changes: &Changes,
-        purpose: Purpose,
+        &mut self,
+        source: &Source,
+        facts: Option<&Facts>,
     ) -> Result<Lowered, Diagnostics> {
-        let lowered = self.lower_quietly(earlier, changes, purpose)?;
-        self.root.check(lowered.warnings.clone())?;
-        self.root.check(self.user_data.check_template(&lowered))?;
+        let lowered = self.lower_quietly(source, facts)?;
+        let mut warnings = lowered.warnings.clone();
+        warnings.extend(self.user_data.check_template(&lowered));
+        let warnings = self.news(warnings);
+        self.root.check(warnings)?;
         Ok(lowered)
     }
 
     fn lower_quietly(
         &self,
-        earlier: &Definition,
-        changes: &Changes,
-        purpose: Purpose,
+        source: &Source,
+        facts: Option<&Facts>,
     ) -> Result<Lowered, Diagnostics> {
-        let (Root { sources, disk, .. }, stack, cloud) = (self.root, &self.record, &*self.cloud);
+        let Source { stack, earlier, changes, purpose } = source;
+        let disk = &match self.outlet {
+            Outlet::Adoption(_) => TemplateFiles::None,
+            _ => TemplateFiles::Of(self.root),
+        };
+        let (purpose, sources, cloud) = (*purpose, &self.root.sources, &*self.cloud);
         with_large_stack(|| {
-            lower(Request { stack, earlier, changes, purpose, cloud, sources, disk })
+            lower(Request { stack, earlier, changes, purpose, facts, cloud, sources, disk })
         })
     }
 
-    fn drift_rules(&self, verb: Verb) -> Result<DriftRules, Diagnostics> {
-        let record = &self.record;
+    /// Lowers the stack for the first time, which changes nothing.
+    pub fn prepare(&mut self, goal: &Goal) -> Result<Lowered, Diagnostics> {
+        let Some(source) = &goal.source else { return Ok(Lowered::default()) };
+        let lowered = self.lower(source, Some(&Facts::default()))?;
+        if lowered.is_partial() {
+            // A guess at the rest finds its mistakes before anything is made.
+            self.lower(source, None)?;
+        }
+        Ok(lowered)
+    }
+
+    /// Makes the provider that serves `lowered`.
+    pub(super) fn providers(
+        &self,
+        lowered: Arc<Lowered>,
+        ledger: Arc<Ledger>,
+        goal: &Goal,
+        deadline: Option<Instant>,
+    ) -> Result<Providers, Diagnostics> {
+        let record = goal.source.as_ref().map_or(&self.record, |it| &it.stack);
         // Validating asks no cloud, so it also works if an image that the template names is gone.
-        let last_template = (verb == Verb::Update && record.may_hold_drift()).then(|| {
-            self.lower_quietly(&record.definition, &Changes::default(), Purpose::Validate)
-        });
-        Ok(DriftRules {
-            converges: verb == Verb::Update && self.converges,
-            unfinished: record.unfinished.clone(),
+        let last_template =
+            (goal.verb == Verb::Update && self.record.may_hold_drift()).then(|| {
+                self.lower_quietly(
+                    &Source { purpose: Purpose::Validate, ..Source::stored(record) },
+                    None,
+                )
+            });
+        let drift_rules = DriftRules {
+            converges: goal.converges,
+            unfinished: self.record.unfinished.clone(),
             last_template: last_template.transpose()?,
-        })
+        };
+        let inventory =
+            if let Outlet::Adoption(it) = &self.outlet { Some(it.clone()) } else { None };
+        let settings =
+            RunSettings { deadline, width: self.root.parallelism.width(), drift_rules, inventory };
+        Ok(Providers::new(lowered, self.cloud.clone(), ledger, settings))
     }
 
-    /// After a failure, goes back to what `undo` gives, if the stack is to be rolled back.
+    /// After a failure, goes for the goal that `undo` gives, if the stack is to be rolled back.
     pub fn or_roll_back(
         mut self,
         outcome: Result<StackOutcome, Diagnostics>,
-        undo: impl FnOnce(&mut Self) -> Result<Lowered, Diagnostics>,
+        undo: impl FnOnce(&mut Self) -> Goal,
     ) -> Result<StackOutcome, Diagnostics> {
         outcome.map_err(|mut errors| {
             if self.has_begun && self.record.rolls_back && !self.root.session.is_interrupted() {
-                errors
-                    .ok(undo(&mut self).and_then(|earlier| self.perform(Verb::Rollback, earlier)));
+                let goal = undo(&mut self);
+                errors.ok(self.pursue(&goal));
             }
             errors
         })
     }
 
-    /// Plans, and then applies the plan if there is a store.
-    pub fn perform(&mut self, verb: Verb, lowered: Lowered) -> Result<StackOutcome, Diagnostics> {
-        with_large_stack(|| self.plan_and_apply(verb, lowered))
+    /// Brings the stack to `goal`, or in a dry run only plans.
+    pub fn pursue(&mut self, goal: &Goal) -> Result<StackOutcome, Diagnostics> {
+        let lowered = self.prepare(goal)?;
+        self.pursue_from(goal, lowered)
     }
 
-    fn plan_and_apply(
+    /// As [`Self::pursue`], once [`Self::prepare`] has given `lowered`.
+    pub fn pursue_from(
         &mut self,
-        verb: Verb,
+        goal: &Goal,
         lowered: Lowered,
     ) -> Result<StackOutcome, Diagnostics> {
-        let (root, lowered) = (self.root, lowered.hiding_secrets_of(&self.record));
-        let drift_rules = self.drift_rules(verb)?;
-        // A stack that is taken apart keeps its definition, for an update to start from.
-        let is_removal = lowered.is_removal();
-        if !is_removal {
-            self.record.define(&lowered);
-        }
-        let (lowered, ledger) = (Arc::new(lowered), Ledger::new(&self.state));
         let minutes = self.record.timeout_minutes.unwrap_or(DEFAULT_TIMEOUT_MINUTES);
-        let timeout = Duration::from_secs(minutes.saturating_mul(60));
-        let providers = Providers::new(
-            lowered.clone(),
-            self.cloud.clone(),
-            ledger.clone(),
-            timeout,
-            drift_rules,
-        );
-        let progress = Progress::new(root, &self.record);
-        let (provisioners, inputs, name) =
-            (Provisioners::default(), Inputs::new(), self.record.name.clone());
-        let setup = root.setup(
-            &lowered.config,
-            &providers,
-            &provisioners,
-            &self.user_data,
-            &progress,
-            &name,
-        );
-        let runner = Runner::new(setup, &inputs, &self.state)?;
-        let refresh = if is_removal { crate::Refresh::None } else { crate::Refresh::All };
-        let options = PlanOptions { refresh, ..PlanOptions::default() };
-        let (plan, diagnostics) =
-            runner.plan(&self.state, &options).map_err(|it| providers.explain(it))?;
-        let mut diagnostics = providers.explain(diagnostics);
-        if !diagnostics.has_errors() {
-            diagnostics.extend(providers.review(&plan));
+        let deadline = Instant::now().checked_add(Duration::from_secs(minutes.saturating_mul(60)));
+        let mut course = Course { deadline, ..Course::default() };
+        if goal.verb == Verb::Update && goal.scope.is_none() {
+            course.replacements = self.record.due_replacements(&self.state, &*self.cloud);
         }
-        let Some((store, _)) = &self.store else {
-            root.check(diagnostics)?;
-            let plan = Box::new(providers.for_display(&plan));
-            return Ok(StackOutcome::Planned(plan, runner.engine.schemas().clone()));
-        };
-        root.check_with(diagnostics, Timing::Now)?;
-
-        let (record, ledger) = (&mut self.record, &ledger);
-        let mut keeper =
-            StackKeeper { verb, record, store, ledger, providers: &providers, progress: &progress };
-        let (state, diagnostics) = runner.apply(&plan, &mut keeper)?;
-        (self.state, self.has_begun) = (state, true);
-        root.check(diagnostics)?;
-        Ok(StackOutcome::Changed(Box::new(self.record.clone())))
-    }
-}
-
-/// Keeps an apply in a stack's state, with the stack's record inside it.
-struct StackKeeper<'a> {
-    verb: Verb,
-    record: &'a mut Record,
-    store: &'a Arc<Store>,
-    ledger: &'a Ledger,
-    providers: &'a Providers,
-    progress: &'a Progress<'a>,
-}
-
-impl StackKeeper<'_> {
-    /// Reports the stack's own new status, and adds the events so far to its record.
-    fn announce(&mut self, stage: &str, reason: &str, diagnostics: &Diagnostics) {
-        self.progress.tell("", format!("{}_{stage}", self.verb), reason);
-        self.record.add_events(self.progress.take(diagnostics));
-    }
-}
-
-impl Keeper for StackKeeper<'_> {
-    fn begin(&mut self, plan: &Plan) -> Result<(), Diagnostic> {
-        self.announce("IN_PROGRESS", &format!("Stack {} started", self.verb), &Diagnostics::new());
-        self.providers.begin(plan, self.record);
-        self.store.save(&self.record.put_in(&plan.prior_state))?;
-        self.ledger.open(self.store.clone(), self.record.clone());
-        Ok(())
+        course.facts.keep_files(&lowered);
+        let outcome = with_large_stack(|| self.make_passes(goal, lowered, &mut course));
+        outcome.map_err(|mut errors| {
+            // An apply stores its own failure. This one came between two.
+            if let Some(store) = self.store().filter(|_| course.is_under_way).cloned() {
+                let reason = errors.errors().next().map(ToString::to_string).unwrap_or_default();
+                let event = Event::now(goal.subject(), format!("{}_FAILED", goal.verb), &reason);
+                self.root.tell(crate::Event::Stack(&self.record.name, &event));
+                self.record.add_events([event]);
+                errors.ok(store.save(&self.record.put_in(&self.state)));
+            }
+            errors
+        })
     }
 
-    fn recorder(&self) -> &dyn Recorder {
-        self.ledger
-    }
-
-    fn keep(&mut self, _: &Plan, state: &State, diagnostics: Diagnostics) -> Diagnostics {
-        let mut diagnostics = self.providers.explain(diagnostics);
-        let failure = diagnostics.errors().next().map(ToString::to_string);
-        diagnostics.extend(self.providers.conclude(self.record, state, failure.is_none()));
-        let success = format!("Stack {} completed successfully", self.verb);
-        match &failure {
-            Some(reason) => self.announce("FAILED", reason, &diagnostics),
-            None => self.announce("COMPLETE", &success, &diagnostics),
+    fn make_passes(
+        &mut self,
+        goal: &Goal,
+        mut lowered: Lowered,
+        course: &mut Course,
+    ) -> Result<StackOutcome, Diagnostics> {
+        loop {
+            let stack = goal.source.as_ref().map_or(&self.record, |it| &it.stack);
+            let outcome = self.pass(goal, lowered.hiding_secrets_of(stack), course)?;
+            lowered = match (outcome, &goal.source) {
+                (Some(outcome), _) => return Ok(outcome),
+                (None, Some(source)) => self.lower(source, Some(&course.facts))?,
+                (None, None) => Lowered::default(),
+            };
         }
-        let is_gone = self.verb == Verb::Delete && failure.is_none();
-        diagnostics.ok(self.store.save(&if is_gone {
-            state.clone()
-        } else {
-            self.record.put_in(state)
-        }));
-        diagnostics
     }
 }

@@ -6,12 +6,12 @@ use super::stack_calls::{self, Change};
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
 use crate::flags::{InputFlags, UpdateFlags};
-use crate::views::{SheetFlags, stack as views};
+use crate::views::{Format, SheetFlags, stack as views};
 
 #[derive(clap::Args)]
 struct ChangeFlags {
-    /// The template's file.
-    #[arg(short = 'f', long, value_name = "FILE")]
+    /// The template's file or URL.
+    #[arg(short = 'f', short_alias = 'u', long, alias = "template-url", value_name = "FILE")]
     template_file: Option<String>,
     /// How long the cloud may take. The default is 60.
     #[arg(short, long, value_name = "MINUTES")]
@@ -22,13 +22,20 @@ struct ChangeFlags {
 
 impl ChangeFlags {
     fn make(self, cx: &Context, update: Option<UpdateFlags>) -> Outcome {
-        self.change.make(cx, self.template_file, self.timeout, update, |it| list(cx, &[it]))
+        self.change.make(
+            cx,
+            self.template_file,
+            self.timeout,
+            update,
+            &SheetFlags::default(),
+            |it| list(cx, &[it]),
+        )
     }
 }
 
 fn list(cx: &Context, records: &[Record]) -> Outcome {
     let columns = ["id", "stack_name", "stack_status", "creation_time", "updated_time"];
-    views::stack_list(records, columns).print(cx, &SheetFlags::default())
+    views::stack_list(records, false).with_columns(&columns).print(cx, &SheetFlags::default())
 }
 
 /// Make a stack from a Heat template.
@@ -107,11 +114,9 @@ impl Run for OutputShow {
 ///
 /// This needs no cloud, and no values for the parameters.
 #[derive(clap::Args)]
-#[command(mut_arg("dry_run", |flag| flag.hide(true)), mut_arg("enable_rollback", |flag| flag.hide(true)))]
-#[command(mut_arg("tags", |flag| flag.hide(true)))]
 pub struct TemplateValidate {
-    /// The template's file.
-    #[arg(short = 'f', long, value_name = "FILE")]
+    /// The template's file or URL.
+    #[arg(short = 'f', short_alias = 'u', long, alias = "template-url", value_name = "FILE")]
     template_file: String,
     #[command(flatten)]
     input: InputFlags,
@@ -119,8 +124,8 @@ pub struct TemplateValidate {
 
 impl Run for TemplateValidate {
     fn run(self, cx: &Context) -> Outcome {
-        let request = self.input.request(Some(self.template_file), None, UpdateFlags::default())?;
-        cx.terminal.print_line(&views::interface(&stack_calls::validate(cx, &request)?));
-        Ok(Exit::SUCCESS)
+        let changes = self.input.changes(Some(self.template_file))?;
+        let interface = views::interface(&stack_calls::validate(cx, &changes)?);
+        interface.print(cx, &SheetFlags::default().or(Format::Json))
     }
 }

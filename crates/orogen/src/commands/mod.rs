@@ -20,6 +20,7 @@ mod init;
 mod login;
 mod metadata_functions;
 mod modules;
+mod orchestration;
 mod output;
 mod plan;
 mod providers;
@@ -32,6 +33,7 @@ mod roots;
 mod show;
 mod stack;
 mod stack_calls;
+mod stack_resource;
 mod state_identities;
 mod state_list;
 mod state_mv;
@@ -68,15 +70,23 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<gitlab_note::GitlabNote>("gitlab note"),
     Command::new::<gitlab_pipeline::GitlabPipeline>("gitlab pipeline"),
     Command::new::<graph::Graph>("graph"),
-    Command::new::<stack::EventList>("heat event-list"),
+    Command::new::<stack::Check>("heat action-check"),
+    Command::new::<stack_resource::Events>("heat event-list"),
     Command::new::<stack::OutputList>("heat output-list"),
     Command::new::<heat::OutputShow>("heat output-show"),
-    Command::new::<stack::ResourceList>("heat resource-list"),
+    Command::new::<stack_resource::List>("heat resource-list"),
+    Command::new::<stack_resource::MarkUnhealthy>("heat resource-mark-unhealthy"),
+    Command::new::<stack_resource::Show>("heat resource-show"),
+    Command::new::<stack_resource::Signal>("heat resource-signal"),
+    Command::new::<orchestration::ResourceTypeList>("heat resource-type-list"),
+    Command::new::<stack::Abandon>("heat stack-abandon"),
+    Command::new::<stack::Adopt>("heat stack-adopt"),
     Command::new::<heat::StackCreate>("heat stack-create"),
     Command::new::<stack::Delete>("heat stack-delete"),
     Command::new::<heat::StackList>("heat stack-list"),
     Command::new::<stack::Show>("heat stack-show"),
     Command::new::<heat::StackUpdate>("heat stack-update"),
+    Command::new::<stack::TemplateShow>("heat template-show"),
     Command::new::<heat::TemplateValidate>("heat template-validate"),
     Command::new::<import::Import>("import"),
     Command::new::<init::Init>("init"),
@@ -84,6 +94,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<login::Logout>("logout"),
     Command::new::<metadata_functions::MetadataFunctions>("metadata functions"),
     Command::new::<modules::Modules>("modules"),
+    Command::new::<orchestration::ResourceTypeList>("orchestration resource type list"),
+    Command::new::<orchestration::TemplateValidate>("orchestration template validate"),
     Command::new::<output::Output>("output"),
     Command::new::<plan::MakePlan>("plan"),
     Command::new::<providers::Providers>("providers"),
@@ -94,14 +106,26 @@ pub const COMMANDS: &[Command] = &[
     Command::new::<refresh::Refresh>("refresh"),
     Command::new::<roots::ListRoots>("roots"),
     Command::new::<show::Show>("show"),
+    Command::new::<stack::Abandon>("stack abandon"),
+    Command::new::<stack::Adopt>("stack adopt"),
+    Command::new::<stack::AlarmPoll>("stack alarm poll"),
+    Command::new::<stack::Check>("stack check"),
     Command::new::<stack::Create>("stack create"),
     Command::new::<stack::Delete>("stack delete"),
-    Command::new::<stack::EventList>("stack event list"),
+    Command::new::<stack::EnvironmentShow>("stack environment show"),
+    Command::new::<stack_resource::Events>("stack event list"),
+    Command::new::<stack::Export>("stack export"),
+    Command::new::<stack_resource::Failures>("stack failures list"),
+    Command::new::<stack::FileList>("stack file list"),
     Command::new::<stack::List>("stack list"),
     Command::new::<stack::OutputList>("stack output list"),
     Command::new::<stack::OutputShow>("stack output show"),
-    Command::new::<stack::ResourceList>("stack resource list"),
+    Command::new::<stack_resource::List>("stack resource list"),
+    Command::new::<stack_resource::MarkUnhealthy>("stack resource mark unhealthy"),
+    Command::new::<stack_resource::Show>("stack resource show"),
+    Command::new::<stack_resource::Signal>("stack resource signal"),
     Command::new::<stack::Show>("stack show"),
+    Command::new::<stack::TemplateShow>("stack template show"),
     Command::new::<stack::Update>("stack update"),
     Command::new::<state_identities::StateIdentities>("state identities"),
     Command::new::<state_list::StateList>("state list"),
@@ -134,19 +158,52 @@ pub const GROUPS: &[(&str, &str)] = &[
     ("gitlab", "Plan and apply from GitLab CI"),
     ("heat", "Run Heat templates, as the older heat client does"),
     ("metadata", "Describe the language to other programs"),
+    ("orchestration", "Check Heat templates, and list their types"),
+    ("orchestration resource", "List the types that a Heat template can use"),
+    ("orchestration resource type", "List the types that a Heat template can use"),
+    ("orchestration template", "Check a Heat template"),
     ("stack", "Run Heat templates, as the openstack client does"),
+    ("stack alarm", "Act on a stack's alarms"),
+    ("stack environment", "Show a stack's environment"),
     ("stack event", "List what has happened to a stack"),
+    ("stack failures", "List what has failed in a stack"),
+    ("stack file", "List a stack's files"),
     ("stack output", "List and show a stack's outputs"),
-    ("stack resource", "List a stack's resources"),
+    ("stack resource", "List, show, signal and mark a stack's resources"),
+    ("stack resource mark", "Have the next update replace a resource"),
+    ("stack template", "Show a stack's template"),
     ("state", "Inspect and edit the state"),
     ("workspace", "Keep several states for one configuration"),
 ];
 
-/// Commands of Terraform and OpenTofu that are refused, each with what to do instead.
-pub const UNSUPPORTED: &[(&str, &str)] = &[
-    ("env", "Use `orogen workspace`."),
-    ("push", "Use a backend, and run `orogen apply`."),
-    ("stacks", "Use `orogen plan -all` and `orogen apply -all`, which work on many root modules."),
+/// Commands of Terraform, OpenTofu and the OpenStack clients that are refused, with what to do instead.
+pub const UNSUPPORTED: &[(&[&str], &str)] = &[
+    (&["env"], "Use `orogen workspace`."),
+    (&["push"], "Use a backend, and run `orogen apply`."),
+    (
+        &["stacks"],
+        "Use `orogen plan -all` and `orogen apply -all`, which work on many root modules.",
+    ),
+    (
+        &["stack cancel", "heat stack-cancel-update"],
+        "Interrupt the command that is changing the stack. An update then finishes or undoes its work.",
+    ),
+    (
+        &["stack hook", "heat hook-clear", "heat hook-poll"],
+        "Read an update's --dry-run first, or forbid changes with restricted_actions.",
+    ),
+    (
+        &["stack resource metadata", "heat resource-metadata"],
+        "A resource's metadata is not kept. Use `orogen stack resource show`.",
+    ),
+    (
+        &["stack resume", "stack suspend", "heat action-resume", "heat action-suspend"],
+        "Suspend and resume the servers that `orogen stack resource list` shows, with the openstack client.",
+    ),
+    (
+        &["stack snapshot", "heat snapshot-list", "heat stack-restore", "heat stack-snapshot"],
+        "Back up servers and volumes with the openstack client, and the stack with `orogen stack export`.",
+    ),
 ];
 
 /// A command whose flags have been parsed.
@@ -205,7 +262,7 @@ impl Command {
 
 /// Whether a command takes its flags as the OpenStack clients do, and not as Terraform does.
 pub fn has_posix_flags(name: &str) -> bool {
-    matches!(name.split(' ').next(), Some("heat" | "stack"))
+    matches!(name.split(' ').next(), Some("heat" | "orchestration" | "stack"))
 }
 
 /// The words that may follow `group`, sorted, or the first words when `group` is empty.

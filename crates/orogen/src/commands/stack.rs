@@ -1,16 +1,19 @@
-//! `orogen stack`, as the `openstack` client spells it.
+//! `orogen stack`, as the `openstack` client spells it: the commands on a stack as a whole.
 
-use orogen_heat::{Data, Record};
+use std::path::PathBuf;
+
+use orogen_heat::{Data, Inspection, Record};
+use orogen_lib::AdoptRequest;
 
 use super::stack_calls::{self, Change};
 use super::{Exit, Outcome, Run};
 use crate::context::Context;
-use crate::flags::{CloudFlags, UpdateFlags};
-use crate::views::{Sheet, SheetFlags, stack as views};
+use crate::flags::{UpdateFlags, WaitFlags};
+use crate::views::{Format, Sheet, SheetFlags, stack as views};
 
 #[derive(clap::Args)]
 struct ChangeFlags {
-    /// The template's file.
+    /// The template's file or URL.
     #[arg(short, long, value_name = "FILE")]
     template: Option<String>,
     /// How long the cloud may take. The default is 60.
@@ -25,7 +28,7 @@ struct ChangeFlags {
 impl ChangeFlags {
     fn make(self, cx: &Context, update: Option<UpdateFlags>) -> Outcome {
         let show = |record| views::stack_summary(&record).print(cx, &self.sheet);
-        self.change.make(cx, self.template, self.timeout, update, show)
+        self.change.make(cx, self.template, self.timeout, update, &self.sheet, show)
     }
 }
 
@@ -65,7 +68,7 @@ pub struct Delete {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    cloud: CloudFlags,
+    wait: WaitFlags,
     /// A stack's name or id.
     #[arg(required = true)]
     stack: Vec<String>,
@@ -73,11 +76,144 @@ pub struct Delete {
 
 impl Run for Delete {
     fn run(self, cx: &Context) -> Outcome {
-        if stack_calls::with_stacks(cx, &self.cloud, |it| it.delete(&self.stack, self.yes))? {
+        if stack_calls::with_stacks(cx, &self.wait, |it| it.delete(&self.stack, self.yes))? {
             return Ok(Exit::SUCCESS);
         }
         cx.terminal.print_line("Nothing was deleted.");
         Ok(Exit::FAILURE)
+    }
+}
+
+/// Take over a stack that Heat has made. No object is changed.
+#[derive(clap::Args)]
+pub struct Adopt {
+    /// Take the stack from what `stack abandon` or `stack export` wrote, and not from the Heat service.
+    #[arg(long, value_name = "FILE")]
+    adopt_file: Option<PathBuf>,
+    /// Show what would be adopted, and store nothing.
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask first.
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    wait: WaitFlags,
+    /// The stack's name or id.
+    stack: String,
+}
+
+impl Run for Adopt {
+    fn run(self, cx: &Context) -> Outcome {
+        let is_from_heat = self.adopt_file.is_none();
+        let request =
+            AdoptRequest { file: self.adopt_file, is_dry_run: self.dry_run, is_approved: self.yes };
+        match stack_calls::with_stacks(cx, &self.wait, |it| it.adopt(&self.stack, &request))? {
+            Some(record) if is_from_heat => cx.terminal.print_line(&views::release_advice(&record)),
+            Some(record) => {
+                cx.terminal.print_line(&format!("The stack {} is adopted.", record.name))
+            }
+            None if self.dry_run => {}
+            None => {
+                cx.terminal.print_line("Nothing was adopted.");
+                return Ok(Exit::FAILURE);
+            }
+        }
+        Ok(Exit::SUCCESS)
+    }
+}
+
+/// Describe a stack and its objects, as JSON.
+#[derive(clap::Args)]
+pub struct Export {
+    /// Write the description to this file, with the secrets that `stack adopt` needs.
+    #[arg(long, value_name = "FILE")]
+    output_file: Option<PathBuf>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Export {
+    fn show(self, cx: &Context, described: &Data) -> Outcome {
+        match self.output_file {
+            Some(_) => Ok(Exit::SUCCESS),
+            None => Sheet::of_map(described).print(cx, &self.subject.sheet.or(Format::Json)),
+        }
+    }
+}
+
+impl Run for Export {
+    fn run(self, cx: &Context) -> Outcome {
+        let (name, file) = (&self.subject.stack, self.output_file.as_deref());
+        let described =
+            stack_calls::with_stacks(cx, &WaitFlags::default(), |it| it.export(name, file))?;
+        self.show(cx, &described)
+    }
+}
+
+/// Forget a stack and leave its objects, after describing them as `stack export` does.
+#[derive(clap::Args)]
+pub struct Abandon {
+    /// Do not ask first.
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    wait: WaitFlags,
+    #[command(flatten)]
+    export: Export,
+}
+
+impl Run for Abandon {
+    fn run(self, cx: &Context) -> Outcome {
+        let (name, file) = (&self.export.subject.stack, self.export.output_file.as_deref());
+        match stack_calls::with_stacks(cx, &self.wait, |it| it.abandon(name, file, self.yes))? {
+            Some(described) => self.export.show(cx, &described),
+            None => {
+                cx.terminal.print_line("Nothing was abandoned.");
+                Ok(Exit::FAILURE)
+            }
+        }
+    }
+}
+
+/// Read each of a stack's objects, and mark those that are gone or in error as unhealthy.
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    wait: WaitFlags,
+    #[command(flatten)]
+    sheet: SheetFlags,
+    /// A stack's name or id.
+    #[arg(required = true)]
+    stack: Vec<String>,
+}
+
+impl Run for Check {
+    fn run(self, cx: &Context) -> Outcome {
+        let records: Vec<_> = stack_calls::with_stacks(cx, &self.wait, |it| {
+            self.stack.iter().map(|name| it.check(name)).collect()
+        })?;
+        views::stack_list(&records, false).first(5).print(cx, &self.sheet)?;
+        let is_healthy = records.iter().all(|it| it.status.name.ends_with("COMPLETE"));
+        Ok(if is_healthy { Exit::SUCCESS } else { Exit::FAILURE })
+    }
+}
+
+/// Signal the scaling policies that a stack's alarms name, if they are due. Run this from a timer.
+#[derive(clap::Args)]
+pub struct AlarmPoll {
+    #[command(flatten)]
+    wait: WaitFlags,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Run for AlarmPoll {
+    fn run(self, cx: &Context) -> Outcome {
+        let alarms =
+            stack_calls::with_stacks(cx, &self.wait, |it| it.poll_alarms(&self.subject.stack))?;
+        let rows =
+            alarms.into_iter().map(|it| [it.path, it.state, it.policies.join(",")].map(Data::from));
+        Sheet::of_many(&["alarm", "state", "signalled"], rows).print(cx, &self.subject.sheet)
     }
 }
 
@@ -86,12 +222,28 @@ impl Run for Delete {
 pub struct List {
     #[command(flatten)]
     sheet: SheetFlags,
+    /// Leave out the times.
+    #[arg(long, conflicts_with = "long")]
+    short: bool,
+    /// Add each stack's tags.
+    #[arg(long)]
+    long: bool,
+    /// Also list nested templates and groups, each with its parent.
+    #[arg(long)]
+    nested: bool,
 }
 
 impl Run for List {
     fn run(self, cx: &Context) -> Outcome {
-        let columns = ["ID", "Stack Name", "Stack Status", "Creation Time", "Updated Time"];
-        views::stack_list(&stack_calls::all(cx)?, columns).print(cx, &self.sheet)
+        let is_shown = |column: &str| match column {
+            "Creation Time" | "Updated Time" => !self.short,
+            "Tags" => self.long,
+            "Parent" => self.nested,
+            _ => true,
+        };
+        views::stack_list(&stack_calls::all(cx)?, self.nested)
+            .keeping(is_shown)
+            .print(cx, &self.sheet)
     }
 }
 
@@ -106,6 +258,50 @@ struct Subject {
 impl Subject {
     fn show(&self, cx: &Context, view: impl FnOnce(&Record) -> Sheet) -> Outcome {
         view(&stack_calls::find(cx, &self.stack)?).print(cx, &self.sheet)
+    }
+
+    fn show_part(self, cx: &Context, part: impl FnOnce(&Inspection) -> Data) -> Outcome {
+        let part = part(&stack_calls::inspect(cx, &self.stack)?);
+        Sheet::of_map(&part).print(cx, &self.sheet.or(Format::Yaml))
+    }
+}
+
+/// Show the template that a stack was last made from.
+#[derive(clap::Args)]
+pub struct TemplateShow {
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Run for TemplateShow {
+    fn run(self, cx: &Context) -> Outcome {
+        self.subject.show_part(cx, Inspection::template)
+    }
+}
+
+/// Show a stack's parameters, their defaults and its resource registry.
+#[derive(clap::Args)]
+pub struct EnvironmentShow {
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Run for EnvironmentShow {
+    fn run(self, cx: &Context) -> Outcome {
+        self.subject.show_part(cx, Inspection::environment)
+    }
+}
+
+/// Show the files that a stack's template names.
+#[derive(clap::Args)]
+pub struct FileList {
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Run for FileList {
+    fn run(self, cx: &Context) -> Outcome {
+        self.subject.show_part(cx, Inspection::files)
     }
 }
 
@@ -160,46 +356,5 @@ impl Run for OutputShow {
             }
         };
         sheet.print(cx, &self.subject.sheet)
-    }
-}
-
-/// List a stack's resources.
-#[derive(clap::Args)]
-pub struct ResourceList {
-    #[command(flatten)]
-    subject: Subject,
-    /// How many levels of nested templates and groups to include.
-    #[arg(short, long, value_name = "DEPTH", default_value_t = 0)]
-    nested_depth: usize,
-}
-
-impl Run for ResourceList {
-    fn run(self, cx: &Context) -> Outcome {
-        self.subject.show(cx, |record| views::resource_list(record, self.nested_depth))
-    }
-}
-
-/// List what has happened to a stack, oldest first.
-#[derive(clap::Args)]
-pub struct EventList {
-    #[command(flatten)]
-    subject: Subject,
-    /// How many levels of nested templates and groups to include.
-    #[arg(short, long, value_name = "DEPTH", default_value_t = 0)]
-    nested_depth: usize,
-    /// Only the events of this resource.
-    #[arg(short, long, value_name = "NAME")]
-    resource: Option<String>,
-}
-
-impl Run for EventList {
-    fn run(self, cx: &Context) -> Outcome {
-        let record = stack_calls::find(cx, &self.subject.stack)?;
-        let events = views::events(&record, self.nested_depth, self.resource.as_deref());
-        if !self.subject.sheet.is_default() {
-            return views::event_list(&record, events).print(cx, &self.subject.sheet);
-        }
-        events.for_each(|event| cx.terminal.print_line(&views::event_line(&record.name, event)));
-        Ok(Exit::SUCCESS)
     }
 }

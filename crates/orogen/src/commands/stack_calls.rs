@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use orogen_heat::{Lowered, Record};
+use orogen_heat::{Changes, Inspection, Lowered, Record};
 use orogen_lib::{Locking, Root, StackOutcome, StackRequest, Stacks};
-use orogen_render::{TextOptions, text};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
 use crate::codes;
 use crate::context::Context;
 use crate::exit::{Exit, Outcome};
-use crate::flags::{CloudFlags, InputFlags, UpdateFlags, VariableFlags};
-use crate::views::stack::StackView;
+use crate::flags::{StackChangeFlags, UpdateFlags, VariableFlags, WaitFlags};
+use crate::views::SheetFlags;
+use crate::views::stack::{self as views, StackView};
 
 /// The flags of a change that both clients spell alike.
 #[derive(clap::Args)]
 pub struct Change {
     #[command(flatten)]
-    input: InputFlags,
+    flags: StackChangeFlags,
     #[command(flatten)]
-    cloud: CloudFlags,
+    wait: WaitFlags,
     /// The stack's name.
     #[arg(required = true)]
     stack: Vec<String>,
 }
 
-fn root(cx: &Context) -> Result<Root, Diagnostics> {
+pub fn root(cx: &Context) -> Result<Root, Diagnostics> {
     cx.reserve_stdout();
     Ok(cx.root(&VariableFlags::default())?.with_observer(Arc::new(StackView(cx.clone()))))
 }
@@ -33,26 +33,31 @@ fn root(cx: &Context) -> Result<Root, Diagnostics> {
 /// Calls `action` with the stacks of the working folder.
 pub fn with_stacks<T>(
     cx: &Context,
-    flags: &CloudFlags,
+    flags: &WaitFlags,
     action: impl FnOnce(Stacks<'_>) -> Result<T, Diagnostics>,
 ) -> Result<T, Diagnostics> {
-    action(
-        root(cx)?
-            .with_locking(Locking::Wait(flags.lock_timeout))
-            .stacks(flags.os_cloud.as_deref())?,
-    )
+    action(root(cx)?.with_locking(Locking::Wait(flags.lock_timeout)).stacks(&cx.cloud_settings)?)
 }
 
 pub fn all(cx: &Context) -> Result<Vec<Record>, Diagnostics> {
-    root(cx)?.stacks(None)?.all()
+    root(cx)?.stacks(&[])?.all()
 }
 
 pub fn find(cx: &Context, name: &str) -> Result<Record, Diagnostics> {
-    root(cx)?.stacks(None)?.find(name)
+    root(cx)?.stacks(&[])?.find(name)
 }
 
-pub fn validate(cx: &Context, request: &StackRequest) -> Result<Lowered, Diagnostics> {
-    root(cx)?.validate_template(&request.changes)
+/// As [`find`], where `name` may be that of a nested stack. Beside the record is what starts its resources' paths.
+pub fn find_nested(cx: &Context, name: &str) -> Result<(Record, String), Diagnostics> {
+    root(cx)?.stacks(&[])?.find_nested(name)
+}
+
+pub fn inspect(cx: &Context, name: &str) -> Result<Inspection, Diagnostics> {
+    root(cx)?.stacks(&[])?.inspect(name)
+}
+
+pub fn validate(cx: &Context, changes: &Changes) -> Result<Lowered, Diagnostics> {
+    root(cx)?.validate_template(changes)
 }
 
 impl Change {
@@ -64,22 +69,23 @@ impl Change {
         template: Option<String>,
         timeout_minutes: Option<u64>,
         update: Option<UpdateFlags>,
+        sheet: &SheetFlags,
         show: impl FnOnce(Record) -> Outcome,
     ) -> Outcome {
         let is_update = update.is_some();
-        let request = &self.input.request(template, timeout_minutes, update.unwrap_or_default())?;
+        let request = &self.flags.request(template, timeout_minutes, update.unwrap_or_default())?;
         let name = only_name(cx, &self.stack, request)?;
-        let outcome = with_stacks(cx, &self.cloud, |stacks| match is_update {
+        let outcome = with_stacks(cx, &self.wait, |stacks| match is_update {
             true => stacks.update(name, request),
             false => stacks.create(name, request),
         });
         match outcome? {
             StackOutcome::Changed(record) => show(*record),
-            StackOutcome::Planned(plan, schemas) => {
-                let options = TextOptions { style: cx.terminal.style, ..Default::default() };
-                cx.terminal.render(|out| text::plan(out, &plan, &schemas, options));
+            StackOutcome::Planned(plan) if sheet.is_default() => {
+                views::print_plan(cx, &plan);
                 Ok(Exit::SUCCESS)
             }
+            StackOutcome::Planned(plan) => views::preview(&plan).print(cx, sheet),
         }
     }
 }
@@ -94,7 +100,7 @@ fn only_name<'w>(
         return Ok(name);
     }
     if request.changes.template.is_some() {
-        validate(cx, request)?;
+        validate(cx, &request.changes)?;
     }
     let detail =
         format!("Give one stack's name, not {}. A parameter is written NAME=VALUE.", words.len());

@@ -30,6 +30,8 @@ pub struct Context {
     pub session: Session,
     /// `TF_IN_AUTOMATION`: do not suggest commands to run next.
     pub in_automation: bool,
+    /// What the `--os-` flags say, by the names that `clouds.yaml` has for it.
+    pub cloud_settings: Arc<[(String, String)]>,
     /// Where the process started, before `-chdir`.
     original_dir: String,
     /// The flavor that the program's name or `OROGEN_FLAVOR` asks for.
@@ -65,6 +67,7 @@ impl Context {
             display,
             session,
             in_automation: setting("TF_IN_AUTOMATION").is_some(),
+            cloud_settings: Arc::default(),
             original_dir: std::env::current_dir().unwrap_or_default().display().to_string(),
             chosen_flavor,
             messages: Arc::new(messages),
@@ -266,7 +269,8 @@ impl Observer for Context {
             | Event::Roots(_)
             | Event::Install(_)
             | Event::Test(_)
-            | Event::Stack(..) => {}
+            | Event::Stack(..)
+            | Event::StackToAdopt(_) => {}
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Flags as Terraform's users write them, and the groups of flags that several commands share.
 
+mod cloud;
 mod display;
 mod install;
 mod json;
@@ -10,6 +11,7 @@ mod stack;
 mod state;
 mod variables;
 
+pub use cloud::take_cloud_settings;
 pub use display::DisplayFlags;
 pub use install::{PlatformFlags, TestFlags};
 pub use json::{JsonForm, JsonTarget};
@@ -18,7 +20,7 @@ pub use planning::{
     LintFlags, OperationFlags, PlanningFlags, TargetFlags, managed_instance, parallelism,
 };
 pub use roots::{AllFlags, ChoiceFlags, refuse_with_all, split_root};
-pub use stack::{CloudFlags, InputFlags, UpdateFlags};
+pub use stack::{InputFlags, StackChangeFlags, UpdateFlags, WaitFlags};
 pub use state::{
     EditFlags, LockFlags, LockingFlags, ReadFlags, StatePathFlags, parse_address, path, reading,
     state_source,

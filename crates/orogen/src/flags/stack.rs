@@ -9,10 +9,7 @@ use orogen_syntax::Diagnostic;
 use crate::errors::usage_error;
 
 #[derive(Default, clap::Args)]
-pub struct CloudFlags {
-    /// The entry of clouds.yaml to use, in place of OS_CLOUD.
-    #[arg(long, value_name = "NAME")]
-    pub os_cloud: Option<String>,
+pub struct WaitFlags {
     /// How long to wait for the stack's lock, such as 30s or 5m.
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = orogen_backend::parse_duration)]
     pub lock_timeout: Duration,
@@ -32,6 +29,12 @@ pub struct InputFlags {
     /// A parameter whose value is the text of a file.
     #[arg(long, value_name = "NAME=FILE")]
     parameter_file: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct StackChangeFlags {
+    #[command(flatten)]
+    input: InputFlags,
     /// Tags for the stack, with commas between them.
     #[arg(long, value_name = "TAGS")]
     tags: Option<String>,
@@ -71,17 +74,7 @@ fn enabled(text: &str) -> Result<bool, String> {
 }
 
 impl InputFlags {
-    pub fn request(
-        self,
-        template: Option<String>,
-        timeout_minutes: Option<u64>,
-        update: UpdateFlags,
-    ) -> Result<StackRequest, Diagnostic> {
-        if template.is_none() && !update.existing {
-            let detail =
-                "Name the template's file. An update can use --existing to keep the stack's own.";
-            return Err(usage_error("No template", detail));
-        }
+    pub fn changes(self, template: Option<String>) -> Result<Changes, Diagnostic> {
         let mut parameters = match &self.parameter[..] {
             [only] if only.split(';').all(|part| part.contains('=')) => {
                 only.split(';').map(str::to_owned).collect()
@@ -96,13 +89,24 @@ impl InputFlags {
                 .map_err(|error| unusable(format!("{path}: {error}.")))?;
             parameters.push(format!("{name}={text}"));
         }
+        Ok(Changes { template, environments: self.environment, parameters, cleared: Vec::new() })
+    }
+}
+
+impl StackChangeFlags {
+    pub fn request(
+        self,
+        template: Option<String>,
+        timeout_minutes: Option<u64>,
+        update: UpdateFlags,
+    ) -> Result<StackRequest, Diagnostic> {
+        if template.is_none() && !update.existing {
+            let detail =
+                "Name the template's file. An update can use --existing to keep the stack's own.";
+            return Err(usage_error("No template", detail));
+        }
         Ok(StackRequest {
-            changes: Changes {
-                template,
-                environments: self.environment,
-                parameters,
-                cleared: update.clear_parameter,
-            },
+            changes: Changes { cleared: update.clear_parameter, ..self.input.changes(template)? },
             keeps_existing: update.existing,
             converges: update.converge,
             is_dry_run: self.dry_run,

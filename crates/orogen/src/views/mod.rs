@@ -7,6 +7,7 @@ mod roots;
 mod run;
 mod sheet;
 pub mod stack;
+pub mod stack_resource;
 mod test;
 
 pub use install::InstallView;
@@ -14,5 +15,5 @@ pub use query::show_results;
 pub use review::PlanFile;
 pub use roots::{RootsView, write_by_root, write_plans};
 pub use run::{RunView, ViewFlags};
-pub use sheet::{Sheet, SheetFlags};
+pub use sheet::{Format, Sheet, SheetFlags};
 pub use test::TestView;

@@ -1,4 +1,4 @@
-//! Results in the forms of the OpenStack clients: a table, JSON, YAML, or bare values.
+//! Results in the forms of the OpenStack clients: a table, JSON, YAML, CSV, shell variables or bare values.
 
 use orogen_heat::{Data, to_yaml};
 use orogen_syntax::Diagnostic;
@@ -8,27 +8,37 @@ use crate::errors::usage_error;
 use crate::exit::{Exit, Outcome};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     #[default]
     Table,
     Json,
     Yaml,
     Value,
+    Csv,
+    Shell,
 }
 
 #[derive(Default, clap::Args)]
 pub struct SheetFlags {
-    /// table, json, yaml or value.
+    /// table, json, yaml, value, csv for a list, or shell for a single thing.
     #[arg(short, long)]
     format: Option<Format>,
     /// Show only this column or field. Repeat the flag for several.
     #[arg(short, long, value_name = "NAME")]
     column: Vec<String>,
+    /// With -f shell, what starts the name of each variable.
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    prefix: String,
 }
 
 impl SheetFlags {
     pub fn is_default(&self) -> bool {
         self.format.is_none() && self.column.is_empty()
+    }
+
+    /// Sets the format, unless a flag has.
+    pub fn or(self, format: Format) -> Self {
+        Self { format: self.format.or(Some(format)), ..self }
     }
 }
 
@@ -46,14 +56,39 @@ impl Sheet {
         Self { columns, rows: vec![row], is_single: true }
     }
 
-    /// Cells beyond the last column are left out.
+    pub fn of_map(map: &Data) -> Self {
+        Self::of_one(map.as_map().cloned().unwrap_or_default())
+    }
+
     pub fn of_many<const N: usize>(
-        columns: &[&str],
+        columns: &[&str; N],
         rows: impl IntoIterator<Item = [Data; N]>,
     ) -> Self {
-        let rows =
-            rows.into_iter().map(|row| row.into_iter().take(columns.len()).collect()).collect();
+        let rows = rows.into_iter().map(Vec::from).collect();
         Self { columns: columns.iter().map(ToString::to_string).collect(), rows, is_single: false }
+    }
+
+    /// Drops the columns that are not wanted.
+    pub fn keeping(mut self, mut is_wanted: impl FnMut(&str) -> bool) -> Self {
+        let keeps: Vec<_> = self.columns.iter().map(|name| is_wanted(name)).collect();
+        fn narrow<T>(cells: &mut Vec<T>, keeps: &[bool]) {
+            let mut keeps = keeps.iter();
+            cells.retain(|_| keeps.next() == Some(&true));
+        }
+        narrow(&mut self.columns, &keeps);
+        self.rows.iter_mut().for_each(|row| narrow(row, &keeps));
+        self
+    }
+
+    /// Keeps only so many columns.
+    pub fn first(self, count: usize) -> Self {
+        let mut places = 0..;
+        self.keeping(|_| places.next() < Some(count))
+    }
+
+    /// Gives the first columns these names, and drops the rest.
+    pub fn with_columns(self, names: &[&str]) -> Self {
+        Self { columns: names.iter().map(ToString::to_string).collect(), ..self.first(names.len()) }
     }
 
     pub fn print(self, cx: &Context, flags: &SheetFlags) -> Outcome {
@@ -62,6 +97,12 @@ impl Sheet {
             Format::Table => sheet.table(),
             Format::Json => pretty_json(&sheet.data()) + "\n",
             Format::Yaml => to_yaml(&sheet.data()),
+            Format::Csv if !sheet.is_single => sheet.csv(),
+            Format::Shell if sheet.is_single => sheet.shell(&flags.prefix),
+            Format::Csv | Format::Shell => {
+                let detail = "The format csv is for a list, and shell for a single thing.";
+                return Err(usage_error("Unsuitable format", detail).into());
+            }
             Format::Value => {
                 let line = |row: &Vec<Data>| row.iter().map(Data::to_python).collect::<Vec<_>>();
                 let separator = if sheet.is_single { "\n" } else { " " };
@@ -71,23 +112,43 @@ impl Sheet {
         Ok(Exit::SUCCESS)
     }
 
-    fn narrowed(mut self, wanted: &[String]) -> Result<Self, Diagnostic> {
+    fn narrowed(self, wanted: &[String]) -> Result<Self, Diagnostic> {
         let plain = |name: &str| name.to_lowercase().replace(' ', "_");
         let is_wanted =
-            |name: &String| wanted.is_empty() || wanted.iter().any(|it| plain(it) == plain(name));
-        let keeps: Vec<_> = self.columns.iter().map(is_wanted).collect();
-        if !wanted.is_empty() && !keeps.contains(&true) {
+            |name: &str| wanted.is_empty() || wanted.iter().any(|it| plain(it) == plain(name));
+        if !wanted.is_empty() && !self.columns.iter().any(|name| is_wanted(name)) {
             return Err(usage_error(
                 "Unknown column",
                 format!("Choose from: {}.", self.columns.join(", ")),
             ));
         }
-        self.columns.retain(is_wanted);
-        for row in &mut self.rows {
-            let mut keeps = keeps.iter();
-            row.retain(|_| keeps.next() == Some(&true));
-        }
-        Ok(self)
+        Ok(self.keeping(is_wanted))
+    }
+
+    fn csv(&self) -> String {
+        let cell = |value: &Data| match value {
+            Data::Int(_) | Data::Float(_) => value.to_python(),
+            Data::Null => "\"\"".into(),
+            _ => format!("\"{}\"", value.to_python().replace('"', "\"\"")),
+        };
+        let head = self.columns.iter().map(|name| Data::from(name.as_str())).collect();
+        let line = |row: &Vec<Data>| row.iter().map(cell).collect::<Vec<_>>().join(",") + "\n";
+        std::iter::once(&head).chain(&self.rows).map(line).collect()
+    }
+
+    /// The result is given to `eval`, so nothing in a name or a value may be taken for a command.
+    fn shell(&self, prefix: &str) -> String {
+        let line = |(name, value): (&String, &Data)| {
+            let name = format!("{prefix}{}", name.to_lowercase());
+            let mut name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            if !name.starts_with(|c: char| !c.is_ascii_digit()) {
+                name.insert(0, '_');
+            }
+            let escape =
+                |text: String, special: char| text.replace(special, &format!("\\{special}"));
+            format!("{name}=\"{}\"\n", "\\\"$`".chars().fold(value.to_python(), escape))
+        };
+        self.columns.iter().zip(self.rows.iter().flatten()).map(line).collect()
     }
 
     fn data(&self) -> Data {

@@ -1,15 +1,19 @@
 //! What is shown of a stack, under the names that the OpenStack clients use.
 
-use orogen_heat::{Data, Event, Lowered, Output, Record};
-use orogen_lib::Observer;
+use std::collections::HashMap;
+
+use orogen_heat::{ChangeKind, Data, Lowered, Output, Record};
+use orogen_lib::{Observer, StackPlan};
+use orogen_render::TextOptions;
 use orogen_syntax::{Diagnostic, did_you_mean};
 
-use super::Sheet;
 use super::sheet::pretty_json;
+use super::stack_resource::{self, event_line, last_name};
+use super::{Sheet, SheetFlags};
 use crate::codes;
 use crate::context::Context;
 
-const HIDDEN: &str = "******";
+pub(super) const HIDDEN: &str = "******";
 
 /// The observer of the commands that change a stack. It prints each event on standard error.
 pub struct StackView(pub Context);
@@ -20,12 +24,24 @@ impl Observer for StackView {
             orogen_lib::Event::Stack(name, event) if !self.0.display.concise => {
                 self.0.terminal.print_error(&(event_line(name, event) + "\n"));
             }
+            orogen_lib::Event::StackToAdopt(plan) => {
+                let (cx, resources) =
+                    (&self.0, stack_resource::list(&plan.record, "", usize::MAX, &[]));
+                let is_shown = |column: &str| !matches!(column, "resource_status" | "updated_time");
+                cx.terminal.print_line("These resources would be adopted:");
+                // With no flag there is nothing to refuse.
+                _ = resources.keeping(is_shown).print(cx, &SheetFlags::default());
+                cx.terminal
+                    .print_line("\nThis is what an update with the same template would then do:");
+                print_plan(cx, plan);
+                cx.show_diagnostics(cx.with_held_warnings(Default::default()));
+            }
             event => self.0.event(event),
         }
     }
 }
 
-fn text(text: &str) -> Data {
+pub(super) fn text(text: &str) -> Data {
     text.into()
 }
 
@@ -37,18 +53,82 @@ fn description(record: &Record) -> Data {
     text(record.description.as_deref().unwrap_or("No description"))
 }
 
-/// `columns` name the id, the name, the status and the two times.
-pub fn stack_list(records: &[Record], columns: [&str; 5]) -> Sheet {
-    let row = |it: &Record| {
-        [
+/// With `lists_nested`, each nested template and group has a row too.
+pub fn stack_list(records: &[Record], lists_nested: bool) -> Sheet {
+    let mut rows = Vec::new();
+    for it in records {
+        let (status, tags) = (text(&it.status.name), text(&it.tags.join(",")));
+        rows.push([
             text(&it.id),
             text(&it.name),
-            text(&it.status.name),
+            status,
             text(&it.created),
             optional(&it.updated),
-        ]
+            tags,
+            Data::Null,
+        ]);
+        let nested = it.resources.iter().filter_map(|entry| Some((entry, entry.nested.as_ref()?)));
+        let ids: HashMap<_, _> =
+            nested.clone().map(|(entry, own)| (entry.path.as_str(), &own.id)).collect();
+        for (entry, own) in nested.filter(|_| lists_nested) {
+            let parent = entry.path.rsplit_once('/').and_then(|(outer, _)| ids.get(outer).copied());
+            let cells = [
+                &own.id,
+                &own.name,
+                &entry.status.name,
+                &it.created,
+                &entry.updated,
+                "",
+                parent.unwrap_or(&it.id),
+            ];
+            rows.push(cells.map(text));
+        }
+    }
+    Sheet::of_many(
+        &["ID", "Stack Name", "Stack Status", "Creation Time", "Updated Time", "Tags", "Parent"],
+        rows,
+    )
+}
+
+pub fn print_plan(cx: &Context, plan: &StackPlan) {
+    let options = TextOptions { style: cx.terminal.style, ..Default::default() };
+    cx.terminal.render(|out| orogen_render::text::plan(out, &plan.plan, &plan.schemas, options));
+}
+
+/// A dry run's resources, listed by what happens to them.
+pub fn preview(plan: &StackPlan) -> Sheet {
+    use ChangeKind::{Added, Deleted, Replaced, Unchanged, Updated};
+    // A resource that gets another type is listed twice, and its new entry comes first.
+    let entries: HashMap<_, _> =
+        plan.record.resources.iter().rev().map(|it| (&it.path, it)).collect();
+    let listed = |kind: ChangeKind| {
+        let changes = plan.changes.iter().filter(|it| it.kind == kind);
+        let rows = changes.filter_map(|change| {
+            let entry = entries.get(&change.path)?;
+            Some(Data::map([
+                ("resource_name", text(last_name(&entry.path))),
+                ("resource_path", text(&entry.path)),
+                ("resource_type", text(&entry.type_name)),
+                ("physical_resource_id", text(entry.public_id().unwrap_or(HIDDEN))),
+                ("stack_name", text(&entry.stack_name)),
+                ("changed_properties", change.properties.iter().copied().map(text).collect()),
+            ]))
+        });
+        (kind.to_string(), Data::list(rows))
     };
-    Sheet::of_many(&columns, records.iter().map(row))
+    let lists = [Added, Deleted, Replaced, Unchanged, Updated].map(listed);
+    Sheet::of_one(lists.into_iter().chain([("complete".into(), plan.is_whole.into())]))
+}
+
+/// Says how to make Heat let go of a stack that has been adopted from it.
+pub fn release_advice(record: &Record) -> String {
+    let name = &record.name;
+    format!(
+        "The stack {name} is adopted. Heat still has it too, and deleting it there would delete its objects.\n\
+         To release it from Heat and keep them:\n\n  openstack stack abandon {name}\n\n\
+         If your cloud does not allow that, give every resource of the template `deletion_policy: Retain`,\n\
+         run `openstack stack update` with it, and then `openstack stack delete {name}`."
+    )
 }
 
 fn headline(record: &Record) -> Vec<(&'static str, Data)> {
@@ -131,66 +211,8 @@ pub fn bare(value: &Data, as_json: bool) -> String {
     value.as_str().filter(|_| !as_json).map_or_else(|| pretty_json(value), str::to_owned)
 }
 
-fn depth_of(path: &str) -> usize {
-    path.matches('/').count()
-}
-
-fn last_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-pub fn resource_list(record: &Record, depth: usize) -> Sheet {
-    let columns = [
-        "resource_name",
-        "physical_resource_id",
-        "resource_type",
-        "resource_status",
-        "updated_time",
-        "stack_name",
-    ];
-    let rows = record.resources.iter().filter(|it| depth_of(&it.path) <= depth).map(|it| {
-        let id = it.public_id().unwrap_or(HIDDEN);
-        [last_name(&it.path), id, &it.type_name, &it.status.name, &it.updated, &it.stack_name]
-            .map(text)
-    });
-    Sheet::of_many(&columns[..5 + usize::from(depth > 0)], rows)
-}
-
-pub fn events<'r>(
-    record: &'r Record,
-    depth: usize,
-    resource: Option<&'r str>,
-) -> impl Iterator<Item = &'r Event> {
-    let is_wanted =
-        move |it: &&Event| resource.map_or(depth_of(&it.path) <= depth, |name| it.path == name);
-    record.events.iter().filter(is_wanted)
-}
-
-pub fn event_list<'r>(record: &Record, events: impl Iterator<Item = &'r Event>) -> Sheet {
-    let rows = events.map(|it| {
-        let name = if it.path.is_empty() { &record.name } else { last_name(&it.path) };
-        [name, &it.id, &it.status.reason, &it.status.name, &it.time].map(text)
-    });
-    Sheet::of_many(
-        &["resource_name", "id", "resource_status_reason", "resource_status", "event_time"],
-        rows,
-    )
-}
-
-pub fn event_line(stack_name: &str, event: &Event) -> String {
-    let dot = if event.path.is_empty() { "" } else { "." };
-    let Event { time, path, status, .. } = event;
-    format!(
-        "{} [{stack_name}{dot}{}]: {}  {}",
-        time.replace('T', " "),
-        path.replace('/', "."),
-        status.name,
-        status.reason
-    )
-}
-
 /// What validating a template prints.
-pub fn interface(template: &Lowered) -> String {
+pub fn interface(template: &Lowered) -> Sheet {
     let parameters = template.parameters.iter().map(|it| {
         let fields = [
             ("Type", text(&it.type_name)),
@@ -205,5 +227,5 @@ pub fn interface(template: &Lowered) -> String {
         (it.name.as_str(), Data::map(fields.into_iter().chain(default)))
     });
     let description = text(template.description.as_deref().unwrap_or("No description"));
-    pretty_json(&Data::map([("Description", description), ("Parameters", Data::map(parameters))]))
+    Sheet::of_one([("Description", description), ("Parameters", Data::map(parameters))])
 }

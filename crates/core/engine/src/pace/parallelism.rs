@@ -56,6 +56,17 @@ impl Parallelism {
         })
     }
 
+    /// How many instances are changed at once.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Makes room for `more` instances, for a provider that keeps its own work to the present width.
+    #[must_use]
+    pub fn widened(self, more: usize) -> Self {
+        Self { width: self.width.saturating_add(more), ..self }
+    }
+
     /// Whether the limit on everything holds for several engines together.
     pub fn is_shared(&self) -> bool {
         self.shared.is_some()

@@ -39,7 +39,7 @@ pub use self::addresses::Patterns;
 use self::moves::Moves;
 pub use self::query::{FoundObject, ListResult};
 use self::select::Selection;
-pub use self::spare::spare_for_root;
+pub use self::spare::{spare_for_root, spare_unless};
 use crate::dag::{NodeId, Task};
 use crate::program::{Item, Program};
 use crate::schedule::Schedule;

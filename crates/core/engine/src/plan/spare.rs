@@ -39,14 +39,20 @@ pub(super) fn spare_objects_in_use(plan: &mut Plan, targets: &TargetSet) -> Opti
 /// Leaves to a later round every destruction that can wait. The root `user` has deferred objects, and
 /// no plan says which of this root's they use.
 pub fn spare_for_root(plan: &mut Plan, user: &str) {
+    spare_unless(plan, &name_root(user), |_| false);
+}
+
+/// Leaves to a later plan every destruction that can wait and is not due. `user` names what it waits for.
+pub fn spare_unless(plan: &mut Plan, user: &str, is_due: impl Fn(&ResourceChange) -> bool) {
     let can_wait = |change: &&ResourceChange| {
         change.destroys()
+            && !is_due(change)
             && change.action != Action::DeleteThenCreate
             && plan.spared.binary_search(&change.addr).is_err()
     };
     let spared =
         BTreeSet::from_iter(plan.changes.iter().filter(can_wait).map(|it| it.addr.clone()));
-    plan.deferred.extend(spared.iter().map(|addr| in_use_by(addr, name_root(user))));
+    plan.deferred.extend(spared.iter().map(|addr| in_use_by(addr, user.to_owned())));
     spare(plan, spared);
 }
 

@@ -41,7 +41,7 @@ impl Data {
         raw.and_then(|raw| Self::of_raw(&raw, MAX_STORED_DEPTH)).unwrap_or_default()
     }
 
-    pub(crate) fn from_json(text: &str) -> Option<Self> {
+    pub fn from_json(text: &str) -> Option<Self> {
         Self::of_raw(serde_json::from_str(text).ok()?, MAX_DEPTH)
     }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use orogen_addr::{InstanceAddr, InstanceKey, LocalProvider, Mode, ProviderAddr, Resource};
-use orogen_config::{Config, Lifecycle, Module, ProviderBlock, RequiredProvider, ResourceBlock};
+use orogen_config::{
+    Config, IgnoreChanges, Lifecycle, Module, ProviderBlock, RequiredProvider, ResourceBlock,
+};
 use orogen_syntax::{
     Attribute, Body, Call, Content, Expr, ExprKind, Name, ObjectItem, Span, Step, StepKind,
 };
@@ -88,6 +90,7 @@ impl ConfigWriter<'_> {
         let policy = (block.policy != Policy::Delete).then(|| block.policy.to_string());
         let settings = [
             ("resource", Some(block.path.join("/")), false),
+            ("cloud_region", block.region.clone(), false),
             ("deletion_policy", policy, false),
             ("external_id", block.external_id.clone(), block.has_secret_external_id),
         ];
@@ -99,10 +102,17 @@ impl ConfigWriter<'_> {
             settings.iter().chain(&block.arguments).map(|it| self.attribute(it)).collect();
         let needs =
             block.needs.iter().filter_map(|it| self.reference(it, &[], span).as_traversal());
+        let frozen = block.kind.properties.iter().filter(|_| block.is_frozen);
+        let ignored = frozen
+            .filter_map(|it| Expr::new(ExprKind::Variable(it.name.into()), span).as_traversal());
         let body = Body::new(Content { attributes, blocks: Vec::new() }, span);
         ResourceBlock {
             depends_on: needs.collect(),
-            lifecycle: Lifecycle { create_before_destroy: Some(true), ..Lifecycle::default() },
+            lifecycle: Lifecycle {
+                create_before_destroy: Some(true),
+                ignore_changes: IgnoreChanges::Paths(ignored.collect()),
+                ..Lifecycle::default()
+            },
             ..ResourceBlock::new(address(name, block.kind), span, span, body)
         }
     }

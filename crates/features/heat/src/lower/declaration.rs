@@ -7,8 +7,8 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span};
 use orogen_yaml::{Entry, Node};
 
 use super::evaluate::Evaluator;
-use super::stack::{Stack, undecided};
-use super::{Argument, MarkedData, Policy};
+use super::stack::Stack;
+use super::{Argument, Lowering, MarkedData, Policy};
 use crate::codes;
 use crate::data::{Data, Text, key_of};
 use crate::resource_type::{Fault, ResourceType};
@@ -29,9 +29,13 @@ pub(super) struct Declaration {
     pub written: Option<Node>,
     pub metadata: MarkedData,
     pub policy: Option<(Policy, Span)>,
+    pub update_policy: Option<(Data, Span)>,
+    pub is_frozen: bool,
     pub external_id: Option<String>,
     pub has_secret_external_id: bool,
     pub needs: BTreeSet<Text>,
+    /// Whether not even the names of its properties are known, which happens only while guessing.
+    pub is_vague: bool,
 }
 
 impl Declaration {
@@ -49,7 +53,7 @@ impl Declaration {
         };
         match part("properties") {
             Some(node) if evaluator.is_call(node) => {
-                declaration.take_arguments(evaluator.marked(node)?)?
+                declaration.take_arguments(stack.run, evaluator.marked(node)?)?
             }
             Some(node) => {
                 for entry in entries(node, "The properties")? {
@@ -68,15 +72,11 @@ impl Declaration {
             declaration.metadata = evaluator.marked(node)?;
         }
         if let Some(node) = part("update_policy").filter(|it| Data::of_node(it).is_truthy()) {
-            let detail =
-                "Batches and rolling updates are not implemented. Remove the update policy.";
-            return refuse(codes::UNSUPPORTED_IN_TEMPLATE, detail, node.span);
+            declaration.update_policy = Some((evaluator.marked(node)?.data, node.span));
         }
         let mut text = |node: &Node| -> Result<Option<(String, bool)>, Diagnostics> {
             let MarkedData { data, is_secret } = evaluator.marked(node)?;
-            data.check()?;
-            match &data {
-                Data::Later(_) if !stack.run.is_validating() => Err(undecided(node.span).into()),
+            match stack.run.decide(&data, node.span)? {
                 Data::Later(_) | Data::Null => Ok(None),
                 data => Ok(Some((data.to_python(), is_secret))),
             }
@@ -99,7 +99,7 @@ impl Declaration {
         }
         if let Some(node) = part("external_id") {
             let (id, is_secret) = text(node)?.unzip();
-            declaration.external_id = id.or(stack.run.is_validating().then(String::new));
+            declaration.external_id = id.or(stack.run.is_guessing().then(String::new));
             declaration.has_secret_external_id = is_secret == Some(true);
         }
         declaration.needs = evaluator.needs;
@@ -110,7 +110,7 @@ impl Declaration {
                 return refuse(codes::INVALID_DEPENDENCY, detail, node.span);
             };
             let (name, entry) = stack.declared(name, node.span)?;
-            if stack.is_enabled(entry)? {
+            if stack.is_lowered(entry)? {
                 declaration.needs.insert(stack.resource(name, node.span)?.block.clone());
             }
         }
@@ -118,13 +118,18 @@ impl Declaration {
     }
 
     /// Takes its properties from one value.
-    pub fn take_arguments(&mut self, all: MarkedData) -> Result<(), Diagnostic> {
+    pub fn take_arguments(
+        &mut self,
+        run: &Lowering<'_>,
+        all: MarkedData,
+    ) -> Result<(), Diagnostic> {
         let span = self.written.as_ref().map_or(self.span, |it| it.span);
         all.data.check()?;
-        let entries = match &all.data {
-            Data::Null => return Ok(()),
+        let data = run.decide_shape(&all.data, span)?;
+        self.is_vague = data.is_later();
+        let entries = match &data {
+            Data::Null | Data::Later(_) => return Ok(()),
             Data::Map(entries) => entries,
-            Data::Later(_) => return Err(undecided(span)),
             other => {
                 let detail = format!("They must be a map, not {}.", other.kind());
                 return refuse(codes::INVALID_PROPERTIES, detail, span);

@@ -10,12 +10,12 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span, Summary};
 use orogen_yaml::{Entry, Node, Value};
 
 use super::MarkedData;
-use super::stack::{Stack, undecided};
+use super::stack::Stack;
 use crate::codes;
 use crate::data::{Data, Map, Text, key_of};
 use crate::definition::beside;
 use crate::error::Error;
-use crate::functions::{Indexes, follow};
+use crate::functions::{Indexes, PureFunction, follow};
 use crate::template::{Form, Function, choices, invalid, refuse};
 use crate::version::Version;
 
@@ -28,6 +28,7 @@ pub(super) struct Evaluator<'s, 'a> {
     pub needs: BTreeSet<Text>,
     is_secret: bool,
     in_condition: bool,
+    in_output: bool,
 }
 
 /// A map of one key that names a function.
@@ -58,7 +59,17 @@ impl Call<'_> {
 
 impl<'s, 'a> Evaluator<'s, 'a> {
     pub fn new(stack: &'s Stack<'a>) -> Self {
-        Self { stack, needs: BTreeSet::new(), is_secret: false, in_condition: false }
+        Self {
+            stack,
+            needs: BTreeSet::new(),
+            is_secret: false,
+            in_condition: false,
+            in_output: false,
+        }
+    }
+
+    pub fn of_output(stack: &'s Stack<'a>) -> Self {
+        Self { in_output: true, ..Self::new(stack) }
     }
 
     pub fn marked(&mut self, node: &Node) -> Evaluated<MarkedData> {
@@ -150,21 +161,20 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let was_secret = self.is_secret;
         let holds = self.condition(condition)?;
         self.is_secret = was_secret;
-        match holds {
-            Data::Bool(true) => self.item(then),
-            Data::Bool(false) => otherwise.map_or(Ok(None), |node| self.item(node)),
-            _ if let Some(error) = holds.failure() => Err(error.clone().into()),
-            _ if self.stack.run.is_validating() => {
-                // Either may go with a disabled resource, so only the first is sure to be sound.
+        match self.stack.decide(&holds, condition.span)? {
+            Some(true) => self.item(then),
+            Some(false) => otherwise.map_or(Ok(None), |node| self.item(node)),
+            None if self.stack.run.is_validating() => {
+                self.stack.untried.borrow_mut().extend(otherwise.cloned());
                 self.item(then).map(|_| Some(Data::unknown()))
             }
-            _ => Err(undecided(condition.span).into()),
+            None => Ok(Some(Data::unknown())),
         }
     }
 
     fn call(&mut self, function: Function, call: Call<'_>) -> Evaluated {
         let (stack, Call { name, argument, span }) = (self.stack, call);
-        let (template, request) = (stack.template, stack.run.request);
+        let template = stack.template;
         Ok(match function {
             Function::Pure(pure) => {
                 let (argument, version) = (self.value(argument)?, template.version);
@@ -174,6 +184,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 };
                 pure.check_form(&argument, version, &is_computed)
                     .map_err(|why| call.error(why.sentence()))?;
+                if pure == PureFunction::Equals && compares_id_with_nothing(argument.items()) {
+                    return Ok(false.into());
+                }
                 let step = move |it: &Data| pure.call(it, version);
                 argument.then_at_depth(pure.depth(), call.summary(), span, step)
             }
@@ -186,9 +199,16 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 value.check().map(|()| value)?
             }
             Function::GetResource | Function::Ref => {
-                let name = self.value(argument)?;
+                let name = stack.run.decide(&self.value(argument)?, span)?;
+                if name.is_later() {
+                    return Ok(Data::unknown());
+                }
                 let name =
                     name.as_str().ok_or_else(|| call.error("Give the key of a resource."))?;
+                // As in Heat, this makes only the output null.
+                if let Some(error) = stack.absence(name, span)?.filter(|_| self.in_output) {
+                    return Ok(Data::failed(error));
+                }
                 let resource = stack.resource(name, span)?;
                 self.needs.insert(resource.block.clone());
                 self.take(&resource.reference)
@@ -226,7 +246,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 })
             }
             Function::Zones if stack.run.is_validating() => Data::unknown(),
-            Function::Zones => match request.cloud.availability_zones() {
+            Function::Zones => match stack
+                .run
+                .with_cloud(stack.parent.region.as_deref(), |it| it.availability_zones())
+            {
                 Ok(zones) => Data::list(zones.into_iter().map(Data::from)),
                 Err(why) => call.failed(why.sentence()),
             },
@@ -253,7 +276,16 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         let values = operands.iter().map(|it| self.condition(it)).collect::<Evaluated<Vec<_>>>()?;
         // The first operand that is not this decides.
         let neutral = Data::from(function != Function::Or);
-        let result = values.into_iter().find(|it| *it != neutral).unwrap_or(neutral);
+        let settled = Data::from(function == Function::Or);
+        let open: Vec<_> = values.into_iter().filter(|it| *it != neutral).collect();
+        let result = match open.first() {
+            None => neutral,
+            Some(first) if open.len() == 1 || first.failure().is_some() => first.clone(),
+            _ if open.contains(&settled) => settled,
+            _ => Data::list(open).then(call.summary(), call.span, move |all| {
+                Ok(if all.items().contains(&settled) { &settled } else { &neutral }.clone())
+            }),
+        };
         Ok(match function {
             Function::Not => {
                 result.then(call.summary(), call.span, |it| Ok((!it.is_truthy()).into()))
@@ -267,12 +299,22 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         value.data.clone()
     }
 
-    fn parameter(&mut self, call: Call<'_>) -> Evaluated {
+    /// Gives a call's argument, of which the first `count` items name what it reads, and so must be known.
+    fn with_known_start(&mut self, call: Call<'_>, count: usize) -> Evaluated {
         let argument = self.value(call.argument)?;
+        let waits = argument.one_or_many().iter().take(count).any(Data::is_later);
+        match waits && argument.failure().is_none() {
+            true => Ok(self.stack.run.decide(&argument, call.span)?),
+            false => Ok(argument),
+        }
+    }
+
+    fn parameter(&mut self, call: Call<'_>) -> Evaluated {
+        let argument = self.with_known_start(call, 1)?;
         let Some((Data::Text(name), path)) = argument.one_or_many().split_first() else {
             return Ok(match argument.failure() {
                 Some(error) => Data::failed(error.clone()),
-                None if !argument.is_known() && self.stack.run.is_validating() => Data::unknown(),
+                None if !argument.is_known() => Data::unknown(),
                 None => call.failed("Give a parameter's name, or a list of that and a path."),
             });
         };
@@ -319,16 +361,15 @@ impl<'s, 'a> Evaluator<'s, 'a> {
 
     fn attribute(&mut self, call: Call<'_>) -> Evaluated {
         let template = self.stack.template;
-        let argument = self.value(call.argument)?;
+        let argument = self.with_known_start(call, 2)?;
         if let Some(error) = argument.failure() {
             return Ok(Data::failed(error.clone()));
         }
         let usage = || call.error("Write [RESOURCE, ATTRIBUTE], with the resource's key.");
-        let (name, rest) = argument.items().split_first().ok_or_else(usage)?;
-        let is_undecided = argument.items().iter().take(2).any(Data::is_later);
-        if is_undecided && self.stack.run.is_validating() {
+        if argument.one_or_many().iter().take(2).any(Data::is_later) {
             return Ok(Data::unknown());
         }
+        let (name, rest) = argument.items().split_first().ok_or_else(usage)?;
         let resource = self.stack.resource(name.as_str().ok_or_else(usage)?, call.span)?;
         self.needs.insert(resource.block.clone());
         let found = match rest {
@@ -340,4 +381,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         };
         Ok(self.take(&found))
     }
+}
+
+/// No id is empty, so "unless one is passed in" is decided without waiting for it.
+fn compares_id_with_nothing(pair: &[Data]) -> bool {
+    pair.iter().any(Data::is_id) && pair.iter().any(|it| it.is_null() || it.as_str() == Some(""))
 }

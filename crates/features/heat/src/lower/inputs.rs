@@ -6,6 +6,7 @@ use orogen_syntax::{Diagnostic, Diagnostics, Span};
 
 use super::{Argument, Lowering, MarkedData};
 use crate::data::{Data, Map, Text};
+use crate::definition::shown;
 use crate::environment::Given;
 use crate::error::Error;
 use crate::template::{Parameter, ParameterType, Template, choices, invalid, refuse};
@@ -67,7 +68,7 @@ pub(super) fn of_root(
             is_hidden: parameter.is_hidden,
             value: value.clone(),
         });
-        let value = errors.ok(finish(run, parameter, value.into()));
+        let value = errors.ok(finish(run, None, parameter, value.into()));
         inputs.values.extend(value.map(|it| (name.clone(), it)));
     }
     errors.into_result(inputs)
@@ -109,7 +110,7 @@ fn given(
     let undeclared = all.iter().filter(|(name, _)| !template.parameters.contains_key(*name));
     let errors = undeclared.map(|(name, given)| {
         let hint = choices(name, template.parameters.keys().map(Text::as_str));
-        let detail = format!("{} has no parameter {name:?}.{hint}", template.path);
+        let detail = format!("{} has no parameter {name:?}.{hint}", shown(&template.path));
         let first = template.parameters.values().next().map(|it| it.span);
         invalid(codes::UNKNOWN_PARAMETER, detail, given.span.or(first).unwrap_or(start))
     });
@@ -134,6 +135,7 @@ fn default(run: &Lowering<'_>, parameter: &Parameter) -> Result<Option<Data>, Di
 /// Has the cloud check what only it can, and notes a secret.
 fn finish(
     run: &Lowering<'_>,
+    region: Option<&str>,
     parameter: &Parameter,
     value: MarkedData,
 ) -> Result<MarkedData, Diagnostic> {
@@ -148,7 +150,7 @@ fn finish(
             continue;
         }
         for text in texts.clone().filter(|text| !text.is_empty() && !run.is_validating()) {
-            run.request.cloud.find(name, text).map_err(|why| {
+            run.with_cloud(region, |cloud| cloud.find(name, text)).map_err(|why| {
                 let why = why.to_string();
                 let why = if is_secret { why.replace(text, "******") } else { why };
                 let detail = format!("{:?} must satisfy {name}. {why}.", parameter.name);
@@ -165,6 +167,7 @@ fn finish(
 /// A nested template's parameters are the properties of the resource that names it.
 pub(super) fn of_nested(
     run: &Lowering<'_>,
+    region: Option<&str>,
     template: &Template,
     arguments: &[Argument],
     resource: Span,
@@ -172,13 +175,14 @@ pub(super) fn of_nested(
     let mut errors = Diagnostics::new();
     for argument in arguments.iter().filter(|it| !template.parameters.contains_key(&it.name)) {
         let hint = choices(&argument.name, template.parameters.keys().map(Text::as_str));
-        let detail = format!("{} has no parameter {:?}.{hint}", template.path, argument.name);
+        let detail =
+            format!("{} has no parameter {:?}.{hint}", shown(&template.path), argument.name);
         errors.push(invalid(codes::UNKNOWN_PROPERTY, detail, argument.span));
     }
     let value_of = |parameter: &Parameter| {
         let default = default(run, parameter)?;
         let Some(argument) = arguments.iter().find(|it| it.name == parameter.name) else {
-            let (path, name) = (&template.path, &parameter.name);
+            let (path, name) = (shown(&template.path), &parameter.name);
             let detail = format!("{path} needs the property {name:?}. Give it a value.");
             let missing = || invalid(codes::MISSING_PROPERTY, detail, resource);
             return default.map(MarkedData::from).ok_or_else(missing);
@@ -187,7 +191,7 @@ pub(super) fn of_nested(
         data.check().map(|()| MarkedData { data, is_secret: argument.is_secret })
     };
     let values = template.parameters.iter().filter_map(|(name, parameter)| {
-        let value = value_of(parameter).and_then(|it| finish(run, parameter, it));
+        let value = value_of(parameter).and_then(|it| finish(run, region, parameter, it));
         Some((name.clone(), errors.ok(value)?))
     });
     let values = values.collect();

@@ -2,39 +2,56 @@
 
 mod attribute;
 mod config;
+mod container;
+mod decision;
 mod declaration;
 mod evaluate;
+mod graph;
 mod group;
 mod inputs;
 mod record;
 mod resource;
+mod rollout;
+mod scaling_group;
 mod stack;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Bound;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use orogen_addr::InstanceAddr;
 use orogen_config::Config;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, Summary};
 use orogen_yaml::Node;
 
+use self::decision::Decisions;
 use crate::data::{Data, Text};
 use crate::definition::{Changes, Definition, Files, Origin, beside};
-use crate::environment::Environment;
-use crate::record::{Entry, IdSource, Parameter, Record};
+use crate::environment::{Environment, Restrictions};
+use crate::record::{Entry, IdSource, NestedIdentity, Parameter, Record};
 use crate::resource_type::{Cloud, ResourceType};
+use crate::scaling::Group;
 use crate::template::Template;
-use crate::types;
+use crate::{codes, types};
 
 pub(crate) use config::{EVALUATE, address, block_name, instance_address, provider_address};
+pub use decision::Facts;
+pub(crate) use decision::Spares;
+pub(crate) use graph::Blocks;
+pub(crate) use resource::MAX_RESOURCES;
+pub(crate) use rollout::Rollout;
 
 /// Whether a template is lowered only to validate it, or to run it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// Parameters need no values, and no cloud is asked.
     Validate,
+    /// Each group gets the size that its template asks for.
     Run,
+    /// Each scaling group keeps the members that the stack's record gives it.
+    Restore,
 }
 
 /// The arguments of [`lower`].
@@ -45,6 +62,9 @@ pub struct Request<'a> {
     pub earlier: &'a Definition,
     pub changes: &'a Changes,
     pub purpose: Purpose,
+    /// What the run has found out so far. Without it, a decision that waits for a resource is guessed or passed
+    /// over, and the result serves only to find mistakes.
+    pub facts: Option<&'a Facts>,
     pub cloud: &'a dyn Cloud,
     pub sources: &'a Sources,
     pub disk: &'a dyn orogen_config::Files,
@@ -63,6 +83,10 @@ pub struct Lowered {
     pub(crate) computations: Vec<Data>,
     /// The members that each group has dropped, by the group's path.
     pub(crate) removed: BTreeMap<String, Vec<String>>,
+    pub(crate) groups: BTreeMap<String, Group>,
+    /// How each group is changed in batches, by its path.
+    pub(crate) rollouts: BTreeMap<String, Rollout>,
+    pub(crate) decisions: Decisions,
     /// The strings in hidden parameters.
     pub(crate) secrets: BTreeSet<Text>,
 }
@@ -90,6 +114,14 @@ pub(crate) struct Block {
     /// The names of the resources around it, and its own.
     pub path: Vec<Text>,
     pub stack_name: String,
+    pub stack_id: String,
+    /// The region of its object, if that is not the run's own.
+    pub region: Option<String>,
+    pub restrictions: Restrictions,
+    /// The name and id of the stack that it holds, if it holds one.
+    pub nested: Option<NestedIdentity>,
+    /// Whether an object that exists stays as it is, whatever the properties say.
+    pub is_frozen: bool,
     pub kind: &'static ResourceType,
     pub written_type: String,
     pub span: Span,
@@ -105,6 +137,7 @@ pub(crate) struct Block {
 }
 
 /// One property that a template gives a resource.
+#[derive(Clone)]
 pub(crate) struct Argument {
     pub name: Text,
     pub value: Data,
@@ -134,11 +167,18 @@ struct Lowering<'a> {
     origin: Origin,
     environment: Environment,
     kinds: Vec<&'static ResourceType>,
+    /// The resources that the stack has, by their paths.
+    listed: BTreeMap<&'a str, &'a Entry>,
     templates: RefCell<HashMap<String, Rc<Template>>>,
     blocks: RefCell<IndexMap<Text, Block>>,
     /// The text of each block that is a software config.
     configs: RefCell<HashMap<Text, MarkedData>>,
     removed: RefCell<BTreeMap<String, Vec<String>>>,
+    groups: RefCell<BTreeMap<String, Group>>,
+    rollouts: RefCell<BTreeMap<String, Rollout>>,
+    decisions: RefCell<Decisions>,
+    /// Whether the resource at hand is lowered only to check it, and then thrown away.
+    is_trial: Cell<bool>,
     secrets: RefCell<BTreeSet<Text>>,
     warnings: RefCell<Diagnostics>,
     resources_begun: Cell<usize>,
@@ -146,10 +186,12 @@ struct Lowering<'a> {
     depth: Cell<usize>,
 }
 
-/// Lowers a stack's templates, environments and parameters to a configuration.
+/// Lowers a stack's templates, environments and parameters to a configuration. Where a decision waits for a
+/// resource that the facts do not tell of, the result is [partial](Lowered::is_partial).
 pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let Request { earlier, changes, .. } = request;
-    let files = Files::new(request.earlier, request.sources, request.disk);
+    let read = request.facts.map(|facts| facts.files.clone()).unwrap_or_default();
+    let files = Files::new(request.earlier, read, request.sources, request.disk);
     let (path, origin) = match &changes.template {
         Some(path) => (beside("", path), Origin::Disk),
         None => (earlier.template.clone(), Origin::Earlier),
@@ -162,7 +204,7 @@ pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
     let kept = earlier.environments.iter().filter(|path| !added.contains(path));
     let kept = kept.map(|path| (path, Origin::Earlier));
     let layers: Vec<_> = kept.chain(added.iter().map(|path| (path, Origin::Disk))).collect();
-    let mut environment = Environment::default();
+    let mut environment = Environment::of_heat();
     for &(path, origin) in &layers {
         // Which of an environment's values are secret cannot be told from the file, least of all a broken one.
         let root = files.yaml(path, origin, None).inspect_err(|error| {
@@ -180,19 +222,31 @@ pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
         files,
         origin,
         environment,
-        kinds: types::ALL.into_iter().chain(request.cloud.kinds()).collect(),
+        kinds: types::ALL.iter().copied().chain(request.cloud.kinds()).collect(),
+        listed: request.stack.resources.iter().map(|it| (it.path.as_str(), it)).collect(),
         templates: RefCell::default(),
         blocks: RefCell::default(),
         configs: RefCell::default(),
         removed: RefCell::default(),
+        groups: RefCell::default(),
+        rollouts: RefCell::default(),
+        decisions: RefCell::default(),
+        is_trial: Cell::new(false),
         secrets: RefCell::default(),
         warnings: RefCell::default(),
         resources_begun: Cell::new(0),
         depth: Cell::new(0),
     };
     let inputs = inputs::of_root(&run, &template, root.span)?;
-    let contents = stack::Stack::root(&run, &template, inputs.values).lower()?;
-    let blocks = run.blocks.take();
+    let contents = stack::Stack::root(&run, &template, inputs.values).lower();
+    let (blocks, mut decisions) = (run.blocks.take(), run.decisions.take());
+    decisions.awaited.retain(|(name, _)| blocks.contains_key(name));
+    let contents = contents.or_else(|mut errors| {
+        if !decisions.awaited.is_empty() {
+            errors.retain(|it| !it.is(codes::VALUE_NOT_KNOWN_IN_TIME));
+        }
+        errors.into_result(stack::Contents::default())
+    })?;
     let (config, computations) = config::build(&blocks);
     let mut warnings = run.warnings.take();
     warnings.dedup();
@@ -211,6 +265,9 @@ pub fn lower(request: Request<'_>) -> Result<Lowered, Diagnostics> {
         outputs: contents.outputs,
         computations,
         removed: run.removed.take(),
+        groups: run.groups.take(),
+        rollouts: run.rollouts.take(),
+        decisions,
         secrets: run.secrets.take(),
     })
 }
@@ -226,7 +283,17 @@ fn read_template(path: &str, root: &Node, request: Request<'_>) -> Result<Templa
     Template::read(path, root)
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    /// The stack's resources at any depth inside the one at `path`, each with the rest of its path.
+    fn listed_in(&self, path: &str) -> impl Iterator<Item = (&'a str, &'a Entry)> {
+        let prefix = format!("{path}/");
+        let from = (Bound::Included(prefix.as_str()), Bound::Unbounded);
+        let later: Vec<_> = (self.listed.range::<str, _>(from))
+            .map_while(|(&path, &entry)| Some((path.strip_prefix(&prefix)?, entry)))
+            .collect();
+        later.into_iter()
+    }
+
     fn template(&self, path: &str, at: Span) -> Result<Rc<Template>, Diagnostics> {
         if let Some(template) = self.templates.borrow().get(path) {
             return Ok(template.clone());
@@ -239,6 +306,24 @@ impl Lowering<'_> {
 
     fn warn(&self, summary: Summary, detail: String, span: Option<Span>) {
         self.warnings.borrow_mut().push(Diagnostic::warning(summary, detail).at(span));
+    }
+
+    /// Calls `ask` with the cloud, as it is seen in `region`.
+    fn with_cloud<T>(&self, region: Option<&str>, ask: impl FnOnce(&dyn Cloud) -> T) -> T {
+        match region {
+            Some(region) => ask(&*self.request.cloud.in_region(region)),
+            None => ask(self.request.cloud),
+        }
+    }
+
+    /// Whether the stack has no resource at this path yet.
+    fn is_new(&self, path: &str) -> bool {
+        !self.listed.contains_key(path)
+    }
+
+    /// Whether a decision that waits for a resource stays open.
+    fn is_guessing(&self) -> bool {
+        self.request.facts.is_none() || self.is_trial.get()
     }
 
     fn is_validating(&self) -> bool {
@@ -260,6 +345,9 @@ impl Default for Lowered {
             outputs: IndexMap::new(),
             computations,
             removed: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            rollouts: BTreeMap::new(),
+            decisions: Decisions::default(),
             secrets: BTreeSet::new(),
         }
     }
@@ -269,6 +357,17 @@ impl Lowered {
     /// Whether this is the default value, which comes from no template and deletes the stack.
     pub fn is_removal(&self) -> bool {
         self.definition.template.is_empty()
+    }
+
+    /// Whether resources are left out, because what decides them waits for others to be made.
+    pub fn is_partial(&self) -> bool {
+        !self.decisions.awaited.is_empty()
+    }
+
+    /// Whether it has a block with this address.
+    pub fn declares(&self, addr: &InstanceAddr) -> bool {
+        let block = self.blocks.get(&addr.resource.name);
+        block.is_some_and(|it| it.kind.type_name() == addr.resource.type_name)
     }
 
     /// Keeps the stack's earlier hidden parameters out of errors too: its objects still have them.
@@ -309,9 +408,18 @@ impl Lowered {
             stack_name: block.stack_name.clone(),
             type_name: block.written_type.clone(),
             has_secret_id: Some(block.reference.is_secret),
+            needs: self.siblings_needed_by(block),
+            nested: block.nested.clone(),
             id_source: self.id_source(name, block),
             ..Entry::default()
         })
+    }
+
+    /// The keys of the resources of its own template that a block waits for.
+    fn siblings_needed_by(&self, block: &Block) -> Vec<String> {
+        let needs = block.needs.iter().filter_map(|name| self.blocks.get(name)?.path.split_last());
+        let siblings = needs.filter(|(_, outer)| *outer == &block.path[..block.path.len() - 1]);
+        siblings.map(|(key, _)| key.to_string()).collect()
     }
 
     fn id_source(&self, name: &Text, block: &Block) -> IdSource {

@@ -4,19 +4,18 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use orogen_syntax::{Diagnostic, Diagnostics, Span, did_you_mean};
-use sha2::{Digest, Sha256};
 
-use super::attribute::{AttributeSource, Members, Resource};
+use super::attribute::{AttributeSource, Resource};
 use super::declaration::Declaration;
-use super::stack::Stack;
-use super::{Argument, Block, Lowering, MarkedData, Policy, config, inputs};
-use crate::data::{Data, Field, Map, Text};
+use super::{Argument, Block, Lowering, MarkedData, Policy, config};
+use crate::data::{Data, Field, Text};
 use crate::definition::{beside, is_template_name};
-use crate::resource_type::{Implementation, ResourceType};
+use crate::resource_type::{Container, Fault, Implementation, ResourceType, Siblings};
 use crate::template::{invalid, refuse};
+use crate::types::software::is_deployable;
 use crate::{codes, types};
 
-pub(super) const MAX_RESOURCES: usize = 20_000;
+pub(crate) const MAX_RESOURCES: usize = 20_000;
 const MAX_NESTING: usize = 16;
 
 /// The stack, group or chain that a resource is in, and what that hands down to it.
@@ -25,6 +24,7 @@ pub(super) struct Parent {
     pub path: Vec<Text>,
     pub stack_name: String,
     pub stack_id: String,
+    pub region: Option<String>,
     pub needs: BTreeSet<Text>,
     pub policy: Policy,
 }
@@ -61,6 +61,11 @@ impl Lowering<'_> {
             || it.arguments.iter().filter(names_it).any(|it| it.is_secret);
         let mut block = Block {
             stack_name: parent.stack_name.clone(),
+            stack_id: parent.stack_id.clone(),
+            region: parent.region.clone(),
+            restrictions: self.environment.restrictions(&path),
+            nested: None,
+            is_frozen: it.is_frozen,
             kind,
             written_type: it.type_name.clone(),
             span: it.span,
@@ -73,7 +78,9 @@ impl Lowering<'_> {
             has_secret_external_id: it.has_secret_external_id,
             path,
         };
+        self.check_update_policy(&it, kind);
         let inside = match kind.implementation {
+            _ if it.is_vague => AttributeSource::Unknown,
             Implementation::Placeholder => {
                 block.external_id = None;
                 AttributeSource::Nothing
@@ -82,18 +89,38 @@ impl Lowering<'_> {
                 let detail = "Only an object in the cloud can have an external_id.";
                 return refuse(codes::UNSUPPORTED_IN_TEMPLATE, detail, it.span);
             }
-            Implementation::NestedStack
-            | Implementation::ResourceGroup
-            | Implementation::ResourceChain => {
-                self.container(parent, &it, &type_name, &mut block)?
+            Implementation::Container(container) => {
+                self.container(container, parent, &it, &type_name, &mut block)?
             }
             _ => self.object(&mut it, &name, &mut block)?,
         };
         let is_secret = has_secret_id || block.arguments.iter().any(|it| it.is_secret);
-        let resource =
-            Resource { block: name.clone(), reference: block.reference.clone(), is_secret, inside };
+        let reference = match kind.reference_attribute {
+            Some(attribute) => MarkedData {
+                data: Data::read(&name, Field::Attribute(attribute.into())),
+                is_secret: kind.has_secret_attributes,
+            },
+            None => block.reference.clone(),
+        };
+        let resource = Resource { block: name.clone(), reference, is_secret, inside };
         self.blocks.borrow_mut().insert(name, block);
         Ok(Rc::new(resource))
+    }
+
+    /// Heat passes over the `update_policy` of a type that has no use for one.
+    fn check_update_policy(&self, it: &Declaration, kind: &ResourceType) {
+        use Container::{DeploymentGroup, InstanceGroup, NestedStack, ResourceGroup};
+        let takes_one = matches!(
+            kind.implementation,
+            Implementation::Placeholder
+                | Implementation::Container(
+                    DeploymentGroup(_) | InstanceGroup | NestedStack | ResourceGroup
+                )
+        );
+        if let Some((_, span)) = it.update_policy.as_ref().filter(|_| !takes_one) {
+            let detail = format!("An update_policy has no effect on {}.", kind.name);
+            self.warn(codes::INVALID_UPDATE_POLICY, detail, Some(*span));
+        }
     }
 
     /// A built-in type, or the path of a template.
@@ -111,8 +138,7 @@ impl Lowering<'_> {
         self.kinds.iter().copied().find(is_it).ok_or_else(|| {
             let mut hint = did_you_mean(name, self.kinds.iter().map(|kind| kind.name));
             if hint.is_empty() {
-                hint =
-                    " Map it to a template, or to OS::Heat::None, in a resource_registry.".into();
+                hint = " `orogen orchestration resource type list` lists those that are. A resource_registry can map it to a template.".into();
             }
             let detail = format!("The type {name} is not supported.{hint}");
             invalid(codes::UNKNOWN_RESOURCE_TYPE, detail, at)
@@ -145,6 +171,7 @@ impl Lowering<'_> {
             }
             properties => properties?,
         };
+        self.check_surroundings(it, block)?;
         let is_secret = it.is_secret();
         block.arguments = std::mem::take(&mut it.arguments);
         for argument in &mut block.arguments {
@@ -154,13 +181,51 @@ impl Lowering<'_> {
             }
         }
         let Some(value) = types::derived(kind, &block.properties, it.span) else {
-            return Ok(AttributeSource::Object(kind));
+            return Ok(match kind.has_outputs {
+                true => AttributeSource::Deployment(
+                    kind,
+                    self.outputs_of(block.properties.get("config")),
+                ),
+                false => AttributeSource::Object(kind),
+            });
         };
         if kind.is_config() {
             let config = MarkedData { data: value.clone(), is_secret };
             self.configs.borrow_mut().insert(name.clone(), config);
         }
         Ok(AttributeSource::Derived(kind, value))
+    }
+
+    /// Checks what a resource needs of the others, and of the cloud.
+    fn check_surroundings(&self, it: &Declaration, block: &Block) -> Result<(), Diagnostic> {
+        let (kind, blocks) = (block.kind, self.blocks.borrow());
+        let config = blocks.named_by(block.properties.get("config")).filter(|_| kind.has_outputs);
+        if config.is_some_and(|config| !is_deployable(config.kind)) {
+            return Err(
+                it.fault(kind, &Fault::new("config", "must be the id of a software config"))
+            );
+        }
+        (kind.check_among)(&block.properties, &*blocks).map_err(|fault| it.fault(kind, &fault))?;
+        let is_new = self.is_new(&block.path.join("/"));
+        if is_new && !kind.is_local() && !self.is_validating() {
+            self.with_cloud(block.region.as_deref(), |cloud| cloud.offers(kind))
+                .map_err(|why| invalid(codes::MISSING_SERVICE, why.sentence(), it.type_span))?;
+        }
+        if let Some(detail) = (kind.substitution)(&block.properties)
+            && is_new
+            && !self.warnings.borrow().iter().any(|told| told.detail == detail)
+        {
+            self.warn(codes::SUBSTITUTED_TRANSPORT, detail.into(), Some(it.span));
+        }
+        Ok(())
+    }
+
+    /// The names of the outputs of the config with this id, if they are known.
+    fn outputs_of(&self, config: &Data) -> Option<Vec<Text>> {
+        let blocks = self.blocks.borrow();
+        let outputs = blocks.named_by(config)?.properties.get("outputs");
+        let names = outputs.items().iter().map(|it| it.get("name").as_str().map(Text::from));
+        names.collect::<Option<_>>().filter(|_| !outputs.is_later())
     }
 
     /// Where user data is expected, the id of a software config stands for its text.
@@ -182,59 +247,10 @@ impl Lowering<'_> {
             false => value,
         };
     }
-
-    fn container(
-        &self,
-        outer: &Parent,
-        it: &Declaration,
-        type_name: &str,
-        block: &mut Block,
-    ) -> Result<AttributeSource, Diagnostics> {
-        // A nested stack has no record of its own, so its name and id follow from its place.
-        let digest = Sha256::digest(format!("{}/{}", outer.stack_id, it.name));
-        let id = uuid::Builder::from_random_bytes(std::array::from_fn(|index| digest[index]))
-            .into_uuid();
-        let parent = Parent {
-            path: block.path.clone(),
-            stack_name: format!("{}-{}-{}", outer.stack_name, it.name, types::suffix(&digest)),
-            stack_id: id.to_string(),
-            needs: it.needs.clone(),
-            policy: block.policy,
-        };
-        block.reference = Data::from(parent.stack_id.as_str()).into();
-        let inside = match std::mem::replace(&mut block.kind, &types::STACK).implementation {
-            Implementation::ResourceGroup => self.group(&parent, it)?,
-            Implementation::ResourceChain => self.chain(&parent, it)?,
-            _ => {
-                let template = self.template(type_name, it.type_span)?;
-                let values = inputs::of_nested(self, &template, &it.arguments, it.span)?;
-                let or_empty =
-                    |data: &Data| if data.is_null() { Map::new().into() } else { data.clone() };
-                let data = Data::map([
-                    ("metadata", or_empty(&it.metadata.data)),
-                    ("deletion_policy", it.policy.unwrap_or_default().0.to_string().into()),
-                    ("update_policy", Map::new().into()),
-                ]);
-                let facade = MarkedData { data, is_secret: it.metadata.is_secret };
-                let contents = Stack::new(self, &template, parent, values, Some(facade)).lower()?;
-                if let Some(output) = contents.outputs.get("OS::stack_id") {
-                    block.reference = output.value.clone();
-                }
-                AttributeSource::Template(contents)
-            }
-        };
-        let members: Option<&Members> = match &inside {
-            AttributeSource::Template(contents) => Some(&contents.members),
-            AttributeSource::Group { members, .. } => Some(members),
-            _ => None,
-        };
-        block.needs.extend(members.into_iter().flatten().map(|(_, member)| member.block.clone()));
-        Ok(inside)
-    }
 }
 
 /// Replaces each value that is the first of one of the pairs by its second.
-fn exchange(data: &Data, pairs: &Data) -> Data {
+pub(super) fn exchange(data: &Data, pairs: &Data) -> Data {
     match pairs.items().iter().map(Data::items).find(|pair| pair[0] == *data) {
         Some(pair) => pair[1].clone(),
         None => data.map_children(|child| exchange(child, pairs)),

@@ -1,13 +1,13 @@
 //! One use of a template. Its resources and conditions are lowered when they are first needed.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
-use orogen_yaml::Entry;
+use orogen_yaml::{Entry, Node};
 
 use super::attribute::Resource;
 use super::declaration::Declaration;
@@ -35,6 +35,10 @@ pub(super) struct Stack<'a> {
     conditions: RefCell<HashMap<Text, Data>>,
     /// The resources and conditions that are under way, outermost first.
     waiting: RefCell<Vec<(&'static str, Text)>>,
+    /// Whether one of its conditions waits for a resource outside it.
+    is_undecided: Cell<bool>,
+    /// The second values of the `if`s that validating could not decide.
+    pub untried: RefCell<Vec<Node>>,
 }
 
 /// What lowering one use of a template gave.
@@ -57,6 +61,7 @@ impl<'a> Stack<'a> {
             path: Vec::new(),
             stack_name: record.name.clone(),
             stack_id: record.id.clone(),
+            region: None,
             needs: BTreeSet::new(),
             policy: Policy::Delete,
         };
@@ -70,17 +75,29 @@ impl<'a> Stack<'a> {
         parameters: Values,
         facade: Option<MarkedData>,
     ) -> Self {
-        let (resources, conditions, waiting) = Default::default();
-        Self { run, template, parent, parameters, facade, resources, conditions, waiting }
+        let (resources, conditions, waiting, is_undecided, untried) = Default::default();
+        Self {
+            run,
+            template,
+            parent,
+            parameters,
+            facade,
+            resources,
+            conditions,
+            waiting,
+            is_undecided,
+            untried,
+        }
     }
 
     pub fn lower(&self) -> Result<Contents, Diagnostics> {
         let (mut contents, mut errors) = (Contents::default(), Diagnostics::new());
+        let before = self.run.blocks.borrow().len();
         for (name, entry) in &self.template.conditions {
             errors.ok(self.condition(name, entry.key_span));
         }
         for (name, entry) in &self.template.resources {
-            if errors.ok(self.is_enabled(entry)) == Some(true) {
+            if errors.ok(self.is_lowered(entry)) == Some(true) {
                 let member = errors.ok(self.resource(name, entry.key_span));
                 contents.members.extend(member.map(|it| (name.clone(), it)));
             }
@@ -88,33 +105,70 @@ impl<'a> Stack<'a> {
         for (name, entry) in &self.template.outputs {
             contents.outputs.extend(errors.ok(self.output(entry)).map(|it| (name.clone(), it)));
         }
+        if self.is_undecided.get() {
+            // What is left out may be something that the rest must wait for without naming it.
+            self.run.blocks.borrow_mut().truncate(before);
+        } else {
+            add_implied_needs(&mut self.run.blocks.borrow_mut(), &contents);
+        }
         errors.dedup();
         errors.into_result(())?;
-        add_implied_needs(&mut self.run.blocks.borrow_mut(), &contents);
+        self.try_other_branches();
         Ok(contents)
+    }
+
+    /// Warns of the mistakes in values that other parameters would choose. They come last, since one may refer to
+    /// the resource that holds it without making a cycle.
+    fn try_other_branches(&self) {
+        let next = || self.untried.borrow_mut().pop();
+        while let Some(node) = next() {
+            let tried = Evaluator::new(self).marked(&node).and_then(|it| Ok(it.data.check()?));
+            let errors = tried.err().into_iter().flatten();
+            for error in errors.filter(|it| !it.is(codes::DISABLED_RESOURCE)) {
+                let detail = format!("If this branch is taken: {}", error.detail);
+                self.run.warn(codes::UNSOUND_BRANCH, detail, error.span);
+            }
+        }
     }
 
     fn output(&self, entry: &Entry) -> Result<Output, Diagnostics> {
         let value = match self.template.part(entry, "value") {
-            Some(node) if self.is_enabled(entry)? => Evaluator::new(self).marked(node)?,
+            Some(node) if self.is_lowered(entry)? => Evaluator::of_output(self).marked(node)?,
+            Some(_) if self.is_enabled(entry)?.is_none() => Data::unknown().into(),
             _ => MarkedData::default(),
         };
+        if let Some(error) = value.data.failure()
+            && self.run.is_validating()
+            && self.parent.path.is_empty()
+        {
+            let summary =
+                codes::NULL_OUTPUT.titled(format!("The output {:?} will be null", entry.name()));
+            self.run.warn(summary, error.detail.clone(), error.span);
+        }
         let description =
             self.template.part(entry, "description").map(|it| Data::of_node(it).to_python());
         Ok(Output { value, description })
     }
 
-    /// While validating, a condition that waits for a parameter counts as true.
-    pub fn is_enabled(&self, entry: &Entry) -> Result<bool, Diagnostics> {
-        let Some(node) = self.template.part(entry, "condition") else {
-            return Ok(true);
-        };
-        let holds = Evaluator::new(self).condition(node)?;
-        holds.check()?;
-        if holds.is_later() && !self.run.is_validating() {
-            return Err(undecided(node.span).into());
+    /// Whether the condition of a resource or an output holds. It is `None` only while guessing.
+    pub fn is_enabled(&self, entry: &Entry) -> Result<Option<bool>, Diagnostics> {
+        match self.template.part(entry, "condition") {
+            Some(node) => self.decide(&Evaluator::new(self).condition(node)?, node.span),
+            None => Ok(Some(true)),
         }
-        Ok(holds != false.into())
+    }
+
+    /// Validating looks at all that may exist. A run must not be refused for what may never.
+    pub fn is_lowered(&self, entry: &Entry) -> Result<bool, Diagnostics> {
+        Ok(self.is_enabled(entry)?.unwrap_or(self.run.is_validating()))
+    }
+
+    /// Whether a condition holds. It is `None` only while guessing.
+    pub fn decide(&self, holds: &Data, at: Span) -> Result<Option<bool>, Diagnostics> {
+        let holds = self.run.decide(holds, at).inspect_err(|error| {
+            self.is_undecided.update(|was| was || error.is(codes::VALUE_NOT_KNOWN_IN_TIME));
+        })?;
+        Ok((!holds.is_later()).then(|| holds.is_truthy()))
     }
 
     pub fn condition(&self, name: &str, at: Span) -> Result<Data, Diagnostics> {
@@ -136,18 +190,29 @@ impl<'a> Stack<'a> {
         if let Some(known) = self.resources.borrow().get(name) {
             return known.clone();
         }
-        let (name, entry) = self.declared(name, at)?;
-        if !self.is_enabled(entry)? {
-            let detail = format!(
-                "The condition of {name:?} is false, so it does not exist. Put this inside an `if`."
-            );
-            return refuse(codes::DISABLED_RESOURCE, detail, at);
+        if let Some(error) = self.absence(name, at)? {
+            return Err(error.into());
         }
+        let (name, entry) = self.declared(name, at)?;
         let lowered = self.waiting_for("resource", name, at, || {
             self.run.resource(&self.parent, Declaration::read(self, name, entry)?)
         });
         self.resources.borrow_mut().insert(name.clone(), lowered.clone());
         lowered
+    }
+
+    /// Says why there is no resource of this name, if there is none.
+    pub fn absence(&self, name: &str, at: Span) -> Result<Option<Diagnostic>, Diagnostics> {
+        let (name, entry) = match self.declared(name, at) {
+            Ok(declared) => declared,
+            Err(error) => return Ok(Some(error)),
+        };
+        Ok((self.is_enabled(entry)? == Some(false)).then(|| {
+            let detail = format!(
+                "The condition of {name:?} is false, so it does not exist. Put this inside an `if`."
+            );
+            invalid(codes::DISABLED_RESOURCE, detail, at)
+        }))
     }
 
     pub fn declared(&self, name: &str, at: Span) -> Result<(&'a Text, &'a Entry), Diagnostic> {
@@ -199,11 +264,6 @@ impl<'a> Stack<'a> {
         self.run.depth.set(depth);
         result
     }
-}
-
-pub(super) fn undecided(span: Span) -> Diagnostic {
-    let detail = "This decides which resources exist, so it cannot wait for one to be made. Take it from a parameter.";
-    invalid(codes::VALUE_NOT_KNOWN_IN_TIME, detail, span)
 }
 
 impl Siblings for IndexMap<Text, Block> {

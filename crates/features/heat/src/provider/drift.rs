@@ -42,7 +42,7 @@ impl Service {
         if stored.kind.is_local() {
             return Answer::of(stored.remote());
         }
-        let (rules, key) = (&self.drift_rules, stored.key());
+        let (rules, key) = (&self.settings.drift_rules, stored.key());
         let attempt = rules.unfinished.get(&key);
         for correction in attempt.iter().flat_map(|it| &it.corrections) {
             if stored.field(&correction.property) == correction.actual {
@@ -94,7 +94,9 @@ impl Service {
         let names = object.kind.attributes.iter().chain(&["show"]).map(|name| Text::from(*name));
         let is_taken =
             |name: &Text| self.taken.contains(&(block.clone(), Field::Attribute(name.clone())));
-        names.filter(is_taken).collect()
+        // A partial lowering has not come to all that take from it.
+        let earlier = object.memory.taken.iter().flatten().filter(|_| self.stack.is_partial());
+        names.filter(is_taken).chain(earlier.cloned()).collect()
     }
 
     /// Drift must not reach other resources through an attribute, where it could replace them. So one that

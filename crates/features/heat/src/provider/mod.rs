@@ -1,18 +1,23 @@
 //! The built-in provider that serves a lowered stack.
 
+mod adopt;
+mod batches;
 mod drift;
 mod object;
 mod perform;
 mod plan;
+mod preview;
 mod results;
 mod review;
+mod rounds;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use async_lock::Semaphore;
 use async_trait::async_trait;
 use orogen_addr::{Mode, ProviderAddr};
 use orogen_provider::{
@@ -25,7 +30,7 @@ use orogen_value::{Type, Value, json};
 use parking_lot::Mutex;
 
 use self::drift::Drift;
-use self::object::Object;
+use crate::adoption::Inventory;
 use crate::data::{Data, Field, Text};
 use crate::error::Error;
 use crate::ledger::Ledger;
@@ -33,7 +38,23 @@ use crate::lower::{EVALUATE, Lowered, instance_address, provider_address};
 use crate::resource_type::{Cloud, ResourceType};
 use crate::types;
 
+pub use batches::Batches;
 pub use drift::DriftRules;
+pub(crate) use object::{Object, schema, stored_objects};
+pub use preview::{ChangeKind, PlannedChange};
+pub use results::Ending;
+pub use rounds::Stage;
+
+/// What holds for all the plans and applies of one run.
+pub struct RunSettings {
+    /// When waiting for the cloud ends, if ever.
+    pub deadline: Option<Instant>,
+    /// How many objects are changed at once, apart from those that only wait.
+    pub width: usize,
+    pub drift_rules: DriftRules,
+    /// The objects that a create is to take over, in place of making any.
+    pub inventory: Option<Arc<Inventory>>,
+}
 
 /// The provider factory for one run over one stack. It has a single provider, which serves every
 /// type.
@@ -52,7 +73,9 @@ struct Service {
     reads: HashSet<(Text, Field)>,
     /// What any property takes from a block.
     taken: HashSet<(Text, Field)>,
-    drift_rules: DriftRules,
+    settings: RunSettings,
+    /// The turns of the objects that do more than wait.
+    turns: Semaphore,
     /// What the plan's reads have found, by each object's key.
     drift: Mutex<HashMap<String, Drift>>,
     /// The objects that have been found again after their create's answer was lost.
@@ -60,21 +83,19 @@ struct Service {
     /// Why calls of [`EVALUATE`] have failed.
     failures: Mutex<Vec<Diagnostic>>,
     is_stopping: AtomicBool,
-    started: Instant,
-    timeout: Duration,
+    /// Whether a change has failed, so that a signal may never come.
+    has_failed: AtomicBool,
 }
 
 impl Providers {
-    /// Makes the provider. Nothing waits for the cloud beyond `timeout` from now.
+    /// Makes the provider.
     pub fn new(
         stack: Arc<Lowered>,
         cloud: Arc<dyn Cloud>,
         ledger: Arc<Ledger>,
-        timeout: Duration,
-        drift_rules: DriftRules,
+        settings: RunSettings,
     ) -> Self {
-        let kinds = types::ALL.into_iter().chain([&types::STACK]).chain(cloud.kinds());
-        let kinds: HashMap<_, _> = kinds.map(|kind| (kind.type_name(), kind)).collect();
+        let kinds = kinds_in_state(&*cloud);
         let functions = [(EVALUATE.into(), Arc::new(evaluate_schema()))].into();
         let schema = kinds
             .iter()
@@ -90,12 +111,14 @@ impl Providers {
         let arguments =
             stack.blocks.values().flat_map(|block| &block.arguments).map(|it| &it.value);
         let outputs = stack.outputs.values().map(|output| &output.value.data);
-        let taken: HashSet<_> = arguments.flat_map(Data::reads).collect();
+        let decisive = stack.decisions.reads.iter().cloned();
+        let taken: HashSet<_> = arguments.flat_map(Data::reads).chain(decisive).collect();
         let reads = outputs.flat_map(Data::reads).chain(taken.iter().cloned()).collect();
         Self(Arc::new(Service {
             reads,
             taken,
-            drift_rules,
+            turns: Semaphore::new(settings.width),
+            settings,
             drift: Mutex::default(),
             stack,
             cloud,
@@ -106,12 +129,19 @@ impl Providers {
             claimed: Mutex::default(),
             failures: Mutex::default(),
             is_stopping: AtomicBool::new(false),
-            started: Instant::now(),
-            timeout,
+            has_failed: AtomicBool::new(false),
         }))
     }
 
-    /// Runs `work` on a thread of its own if the type needs the cloud, so that calls overlap.
+    /// How many changes may be waiting at once. The engine must have room for them besides its usual work, or
+    /// they could keep out the very server that is to send the signal.
+    pub fn waits(&self) -> usize {
+        let Service { stack, ledger, kinds, .. } = &*self.0;
+        let stored = ledger.count(|name| kinds.get(name).is_some_and(|kind| kind.waits));
+        stored + stack.blocks.values().filter(|block| block.kind.waits).count()
+    }
+
+    /// Runs `work` on a thread of its own if the type needs the cloud or waits, so that calls overlap.
     async fn with_kind<T: Send + 'static>(
         &self,
         type_name: &str,
@@ -120,7 +150,7 @@ impl Providers {
         let Some(&kind) = self.0.kinds.get(type_name) else {
             return unsupported(type_name);
         };
-        if kind.is_local() {
+        if kind.is_local() && !kind.waits {
             return work(&self.0, kind);
         }
         let service = self.0.clone();
@@ -131,7 +161,18 @@ impl Providers {
     }
 }
 
+/// Every type that a state can hold, by its name there.
+pub(crate) fn kinds_in_state(cloud: &dyn Cloud) -> HashMap<String, &'static ResourceType> {
+    let kinds = types::ALL.iter().copied().chain([&types::STACK]).chain(cloud.kinds());
+    kinds.map(|kind| (kind.type_name(), kind)).collect()
+}
+
 impl Service {
+    /// Returns the cloud, as it is seen in the object's region.
+    fn cloud_of(&self, object: &Object) -> Arc<dyn Cloud> {
+        object.region().map_or_else(|| self.cloud.clone(), |region| self.cloud.in_region(&region))
+    }
+
     fn schema_of(&self, kind: &ResourceType) -> Option<Arc<ResourceSchema>> {
         self.schema.resource(Mode::Managed, &kind.type_name())
     }
@@ -267,7 +308,10 @@ impl Provider for Providers {
                 service.update(old, new)
             }
         };
+        let waits = self.0.kinds.get(request.type_name).is_some_and(|kind| kind.waits);
+        let _turn = if waits { None } else { Some(self.0.turns.acquire().await) };
         let Answer { value, problems } = self.with_kind(request.type_name, apply).await;
+        self.0.has_failed.fetch_or(problems.iter().any(Problem::is_error), Ordering::SeqCst);
         let value = value.map(|object| Applied { object, legacy_type_system: false });
         Answer { value, problems }
     }
@@ -302,6 +346,7 @@ impl Provider for Providers {
         };
         computation.resolve(&read).map(|data| data.to_value()).map_err(|error| {
             self.0.failures.lock().push(error.clone());
+            self.0.has_failed.store(true, Ordering::SeqCst);
             error.detail.clone().into()
         })
     }

@@ -2,19 +2,21 @@
 
 use orogen_addr::InstanceAddr;
 use orogen_provider::Remote;
+use orogen_state::{Object as Stored, State};
 use orogen_value::schema::{Attribute, Block};
 use orogen_value::{Type, Value};
 
 use crate::data::{Data, Map, Text};
-use crate::resource_type::{PrivateData, Property, ResourceType, normalize, with_ids};
+use crate::resource_type::{PrivateData, Property, ResourceType, UNSETTLED, normalize, with_ids};
 
-pub(super) fn schema(kind: &ResourceType) -> Block {
+pub(crate) fn schema(kind: &ResourceType) -> Block {
     let attributes =
         Attribute { sensitive: kind.has_secret_attributes, ..Attribute::computed(Type::Dynamic) };
     let common = [
         ("id", Attribute::computed(Type::String)),
         ("attributes", attributes),
         ("resource", Attribute::required(Type::String)),
+        ("cloud_region", Attribute::optional(Type::String)),
         ("deletion_policy", Attribute::optional(Type::String)),
         ("external_id", Attribute::optional(Type::String)),
     ];
@@ -26,9 +28,21 @@ pub(super) fn schema(kind: &ResourceType) -> Block {
     Block::of_attributes(common.into_iter().chain(properties))
 }
 
+/// The objects of one type that are current and whole.
+pub(crate) fn stored_objects(
+    state: &State,
+    kind: &'static ResourceType,
+) -> impl Iterator<Item = Object> {
+    let (type_name, schema) = (kind.type_name(), schema(kind));
+    let instances =
+        state.instances().filter(move |(addr, ..)| addr.resource.type_name == type_name);
+    let objects = instances.filter_map(|(.., it)| it.current.as_ref().filter(|it| !it.tainted));
+    objects.filter_map(move |it| Object::of_stored(kind, &schema, it))
+}
+
 /// One object of a stack, as the provider works with it.
 #[derive(Clone)]
-pub(super) struct Object {
+pub(crate) struct Object {
     pub kind: &'static ResourceType,
     pub value: Value,
     pub memory: PrivateData,
@@ -38,6 +52,12 @@ impl Object {
     pub fn new(kind: &'static ResourceType, value: &Value, private: &[u8]) -> Self {
         let memory = serde_json::from_slice(private).unwrap_or_default();
         Self { kind, value: value.clone(), memory }
+    }
+
+    /// Reads an object from the form in which the state holds it.
+    pub fn of_stored(kind: &'static ResourceType, schema: &Block, stored: &Stored) -> Option<Self> {
+        let value = stored.attributes.decode(schema.implied_type()).ok()?;
+        Some(Self::new(kind, &value, &stored.private))
     }
 
     pub fn remote(&self) -> Remote {
@@ -65,8 +85,17 @@ impl Object {
         self.value = self.value.with_entry(name, value);
     }
 
+    /// The region that it is in, if that is not the run's own.
+    pub fn region(&self) -> Option<String> {
+        self.text("cloud_region")
+    }
+
     pub fn is_external(&self) -> bool {
         self.text("external_id").is_some()
+    }
+
+    pub fn is_unsettled(&self) -> bool {
+        self.memory.notes.contains_key(UNSETTLED)
     }
 
     pub fn is_kept(&self) -> bool {

@@ -14,7 +14,7 @@ use super::object::Object;
 use super::plan::LookupPhase;
 use crate::data::{Data, Field, Outcome};
 use crate::error::Error;
-use crate::resource_type::{Action, Job, JobRunner, OtherObject, ResourceType};
+use crate::resource_type::{Action, Job, JobRunner, OtherObject, Place, ResourceType};
 use crate::types;
 
 /// The surroundings of one job.
@@ -52,8 +52,12 @@ impl Service {
             let value = done.problems.is_empty().then(|| done.object.remote());
             return Answer { value, problems: done.problems };
         }
-        // What a failed create has left may hold a name or an address that the new object needs.
-        for (_, left) in before.objects().filter(|(_, object)| object.tainted) {
+        if let Some(inventory) = &self.settings.inventory {
+            return self.adopt(inventory, new);
+        }
+        // What a failed create has left may hold a name or an address that the new object needs. A wait holds
+        // neither, and takes up where the last one stopped.
+        for (_, left) in before.objects().filter(|(_, object)| object.tainted && !new.kind.waits) {
             let Some(left) = self.revive(new.kind, left).filter(|it| !it.is_kept()) else {
                 continue;
             };
@@ -82,7 +86,7 @@ impl Service {
         {
             return Answer::failed(problem);
         }
-        if new.is_external() || prior.properties() == new.properties() {
+        if new.is_external() || prior.properties() == new.properties() && !prior.is_unsettled() {
             return Answer::of(new.remote());
         }
         let old = self.with_wanted_drift(&prior, &new);
@@ -117,8 +121,17 @@ impl Service {
 
     /// Reads an object from the form in which the state holds it.
     pub(super) fn revive(&self, kind: &'static ResourceType, stored: &Stored) -> Option<Object> {
-        let value = stored.attributes.decode(self.schema_of(kind)?.block.implied_type()).ok()?;
-        Some(Object::new(kind, &value, &stored.private))
+        Object::of_stored(kind, &self.schema_of(kind)?.block, stored)
+    }
+
+    fn with_id(&self, id: &str) -> Option<Object> {
+        let (type_name, stored) = self.ledger.with_id(id)?;
+        self.revive(self.kinds.get(&type_name)?, &stored)
+    }
+
+    pub(super) fn software_config(&self, id: &str) -> Option<Data> {
+        let config = self.with_id(id)?;
+        types::software::describe(config.kind, &config.memory.name, &config.properties().into())
     }
 
     pub(super) fn run(
@@ -127,6 +140,22 @@ impl Service {
         object: &Object,
         prior: Option<&Object>,
         before: Option<&InstanceState>,
+    ) -> JobResult {
+        let verb = format!("{action:?}").to_lowercase();
+        self.run_job(&verb, object, prior, before, |job| match object.kind.is_local() {
+            true => types::perform(action, job),
+            false => self.cloud_of(object).perform(action, job),
+        })
+    }
+
+    /// Has `work` do something to an object. `verb` says what, for an error.
+    pub(super) fn run_job(
+        &self,
+        verb: &str,
+        object: &Object,
+        prior: Option<&Object>,
+        before: Option<&InstanceState>,
+        work: impl FnOnce(&mut Job<'_>) -> Outcome<()>,
     ) -> JobResult {
         let kind = object.kind;
         let context = JobContext { service: self, object, before, warnings: RefCell::default() };
@@ -152,12 +181,8 @@ impl Service {
             others: others.collect(),
             runner: &context,
         };
-        let outcome = match kind.is_local() {
-            true => types::perform(action, &mut job),
-            false => self.cloud.perform(action, &mut job),
-        };
-        let summary = format!("Cannot {} {}", format!("{action:?}").to_lowercase(), kind.name);
-        let failure = outcome.err().map(|why| self.problem(object, &summary, &why));
+        let summary = format!("Cannot {verb} {}", kind.name);
+        let failure = work(&mut job).err().map(|why| self.problem(object, &summary, &why));
         JobResult {
             object: context.result(&job),
             observed: Data::of_serde(&job.observed),
@@ -213,13 +238,15 @@ impl JobRunner for JobContext<'_> {
     }
 
     fn pause(&self, length: Duration) -> Outcome<()> {
-        let end = Instant::now() + length;
+        let (service, start) = (self.service, Instant::now());
         loop {
-            let left = end.saturating_duration_since(Instant::now());
-            if self.service.is_stopping.load(Ordering::SeqCst) {
+            let left = length.saturating_sub(start.elapsed());
+            if service.is_stopping.load(Ordering::SeqCst) {
                 return Err(Error::Interrupted);
-            } else if self.service.started.elapsed() > self.service.timeout {
+            } else if service.settings.deadline.is_some_and(|it| Instant::now() > it) {
                 return Err(Error::TimedOut);
+            } else if self.object.kind.waits && service.has_failed.load(Ordering::SeqCst) {
+                return Err(Error::GivenUp);
             } else if left.is_zero() {
                 return Ok(());
             }
@@ -228,7 +255,26 @@ impl JobRunner for JobContext<'_> {
     }
 
     fn wants(&self, attribute: &str) -> bool {
-        self.service.reads.contains(&(self.object.block_name(), Field::Attribute(attribute.into())))
+        // A check has no template, and looks at each object whole.
+        self.service.stack.is_removal() && attribute == "show"
+            || self
+                .service
+                .reads
+                .contains(&(self.object.block_name(), Field::Attribute(attribute.into())))
+    }
+
+    fn notes_of(&self, id: &str) -> Option<serde_json::Map<String, serde_json::Value>> {
+        Some(self.service.with_id(id)?.memory.notes)
+    }
+
+    fn software_config(&self, id: &str) -> Option<serde_json::Value> {
+        Some(self.service.software_config(id)?.to_serde())
+    }
+
+    fn place(&self) -> Place {
+        let name = self.object.path().rsplit('/').next().unwrap_or_default().to_owned();
+        let block = self.service.stack.blocks.get(&self.object.block_name());
+        Place { name, stack: block.map(|it| format!("{}/{}", it.stack_name, it.stack_id)) }
     }
 
     fn claim(&self, candidates: &[String]) -> Option<String> {

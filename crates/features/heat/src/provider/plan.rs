@@ -6,7 +6,7 @@ use orogen_value::{Path, Type, Value};
 use super::Service;
 use super::object::{Object, found_key};
 use crate::data::Data;
-use crate::resource_type::{Property, with_ids};
+use crate::resource_type::{Property, Siblings, with_ids};
 
 /// When names are looked up.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ impl Service {
     pub(super) fn plan(&self, prior: Option<Object>, mut new: Object) -> Result<Planned, Problem> {
         let kind = new.kind;
         if !new.is_external() {
-            if prior.is_none() {
+            if prior.as_ref().is_none_or(|prior| prior.region() != new.region()) {
                 new.memory = Default::default();
             }
             self.look_up(&mut new, LookupPhase::Planning)?;
@@ -47,12 +47,18 @@ impl Service {
         if new.text("external_id").is_some_and(|id| id != prior.id()) {
             causes.push("external_id");
         }
+        if new.region() != prior.region() {
+            causes.push("cloud_region");
+        }
+        if kind.has_outputs && self.changes_fixed_input(&prior, &after) {
+            causes.extend(["config", "input_values"]);
+        }
 
         let is_in_doubt = |attribute: &str| {
             let affects = |(it, _): &(&Property, Data)| {
                 attribute == "show" || it.name == attribute || it.affects.contains(&attribute)
             };
-            changed.iter().any(affects)
+            changed.iter().any(affects) || prior.is_unsettled()
         };
         let known = prior.value.get("attributes").and_then(Value::as_entries);
         let attributes = known.iter().flat_map(|entries| entries.iter()).map(|(name, value)| {
@@ -63,6 +69,29 @@ impl Service {
         Ok(planned(new.remote(), causes.into_iter().map(|name| Path::new().attr(name)).collect()))
     }
 
+    /// Whether a deployment gets another value for an input whose config says `replace_on_change`.
+    fn changes_fixed_input(&self, prior: &Object, after: &Data) -> bool {
+        let before = Data::from(prior.properties());
+        let config = |properties: &Data| self.software_config(properties.get("config").as_str()?);
+        let Some(old) = config(&before) else { return false };
+        // A config that is yet to be made is known from its block.
+        let block = self.stack.blocks.get(&prior.block_name());
+        let planned = block.and_then(|it| self.stack.blocks.named_by(it.properties.get("config")));
+        let new = planned.map(|it| it.properties.clone()).or(config(after)).unwrap_or(old.clone());
+        let value = |properties: &Data, input: &Data| {
+            let given = properties.get("input_values");
+            let found = given.as_map().and_then(|it| it.get(input.get("name").as_str()?));
+            found.unwrap_or(if given.is_later() { given } else { input.get("default") }).clone()
+        };
+        let mut fixed =
+            new.get("inputs").items().iter().filter(|it| it.get("replace_on_change").is_truthy());
+        fixed.any(|input| {
+            let earlier =
+                old.get("inputs").items().iter().find(|it| it.get("name") == input.get("name"));
+            earlier.is_some_and(|earlier| value(&before, earlier) != value(after, input))
+        })
+    }
+
     /// Checks an object's properties, and adds the ids of the names in them to its memory.
     pub(super) fn look_up(&self, object: &mut Object, moment: LookupPhase) -> Result<(), Problem> {
         let kind = object.kind;
@@ -70,7 +99,7 @@ impl Service {
             let path = fault.path.first().map(|name| Path::new().attr(name.as_str()));
             Problem { path, ..Problem::error("Invalid property", fault.sentence(kind.name)) }
         })?;
-        let earlier = std::mem::take(&mut object.memory.found);
+        let (earlier, cloud) = (std::mem::take(&mut object.memory.found), self.cloud_of(object));
         for property in kind.properties {
             let mut find = |constraint: &'static str, name: &str| {
                 let key = found_key(constraint, name);
@@ -78,7 +107,7 @@ impl Service {
                 let id = match earlier.get(&key) {
                     Some(id) => id.clone(),
                     None if self.ledger.has_id(name) || is_promised => name.to_owned(),
-                    None => self.cloud.find(constraint, name)?,
+                    None => cloud.find(constraint, name)?,
                 };
                 if id != name {
                     object.memory.found.insert(key, id.clone());

@@ -8,14 +8,25 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_value::{Marks, Path, Value};
 
 use super::Providers;
-use super::object::Object;
+use super::object::{Object, stored_objects};
 use crate::data::{Data, Field, Text};
+use crate::error::Error;
 use crate::lower::{Block, instance_address};
 use crate::record::{Output, Record};
 use crate::{codes, resource_type};
 
 /// How many objects are read at once for the outputs.
 const READERS: usize = 10;
+
+/// How far a run has come when one of its applies ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// It has failed, or more applies follow.
+    Unfinished,
+    /// It has done all that it set out to do, which was only a part of the stack.
+    Part,
+    Whole,
+}
 
 impl Providers {
     /// Returns the engine's diagnostics in a template's terms.
@@ -26,19 +37,29 @@ impl Providers {
             diagnostics.extend(failures);
         }
         diagnostics.dedup();
+        // Where one resource fails, the waits that then give up add nothing.
+        let is_given_up = |it: &Diagnostic| it.detail == Error::GivenUp.sentence();
+        diagnostics.sort_by_key(is_given_up);
         diagnostics
     }
 
-    /// Brings the record's list up to date with `state`, and its outputs too if the run was whole.
-    pub fn conclude(&self, record: &mut Record, state: &State, is_whole: bool) -> Diagnostics {
+    /// Brings the record's list up to date with `state`, and its outputs too if the run is finished.
+    pub fn conclude(&self, record: &mut Record, state: &State, ending: Ending) -> Diagnostics {
+        let is_finished = ending != Ending::Unfinished;
         let stack = &self.0.stack;
         let object = |(name, block): (&Text, &Block)| {
             let addr = instance_address(name, block.kind);
             Some((name.clone(), self.0.revive(block.kind, state.object(&addr, None)?)?))
         };
         let mut objects: HashMap<_, _> = stack.blocks.iter().filter_map(object).collect();
-        if is_whole {
+        if ending == Ending::Whole {
             record.unfinished.clear();
+            record.unhealthy.clear();
+        }
+        if is_finished {
+            let current = objects.values().map(Object::key).collect::<BTreeSet<_>>();
+            record.unfinished.retain(|key, _| current.contains(key));
+            record.start_cooldowns();
             self.refresh_for_outputs(&mut objects);
         }
         let read = |name: &Text, field: &Field| match (objects.get(name), field) {
@@ -61,7 +82,7 @@ impl Providers {
             }
         }
         let mut warnings = Diagnostics::new();
-        if is_whole {
+        if is_finished {
             let outputs = stack.outputs.iter().map(|(key, output)| {
                 let value = output.value.data.resolve(&read);
                 let error = value.as_ref().err().inspect(|error| {
@@ -93,11 +114,37 @@ impl Providers {
         }
     }
 
+    /// Reads each object of the stack, and gives the path of each that is unhealthy, with the reason.
+    pub fn check(&self, state: &State) -> Result<HashMap<String, String>, Diagnostics> {
+        let kinds = self.0.kinds.values().filter(|kind| !kind.is_local());
+        let objects: Vec<_> = kinds.flat_map(|kind| stored_objects(state, kind)).collect();
+        let reads = orogen_platform::threads::map(&objects, READERS, |object| {
+            self.0.run(resource_type::Action::Read, object, None, None)
+        });
+        let (mut unhealthy, mut errors) = (HashMap::new(), Diagnostics::new());
+        for read in reads {
+            let (path, shown) = (read.object.path(), read.object.attribute("show"));
+            let statuses = ["status", "provisioning_status"].map(|key| shown.get(key).to_python());
+            let broken = statuses.iter().find(|it| it.to_lowercase().starts_with("error"));
+            for problem in read.problems.iter().filter(|it| it.is_error()) {
+                let summary = codes::UNREADABLE_STACK.titled(format!("Cannot check {path}"));
+                errors.push(Diagnostic::error(summary, &problem.detail));
+            }
+            let reason = match broken {
+                _ if read.is_gone => "Its object no longer exists".into(),
+                Some(status) => format!("Its object has the status {status}"),
+                None => continue,
+            };
+            unhealthy.insert(path, reason);
+        }
+        errors.into_result(unhealthy)
+    }
+
     /// Returns the plan without what only the engine needs, and with all the drift that it puts
     /// right in sight.
     pub fn for_display(&self, plan: &Plan) -> Plan {
         let mut plan = plan.clone();
-        plan.drift.retain(|_| self.0.drift_rules.converges);
+        plan.drift.retain(|_| self.0.settings.drift_rules.converges);
         for change in plan.changes.iter_mut().chain(&mut plan.drift) {
             let text = |name| change.before.get(name).and_then(Value::as_str);
             let is_kept =

@@ -9,6 +9,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 use super::Providers;
 use super::drift::Drift;
 use super::object::Object;
+use super::preview::ChangeKind;
 use crate::codes;
 use crate::data::{Data, Field, Text};
 use crate::record::Record;
@@ -127,10 +128,42 @@ impl Providers {
         lines
     }
 
+    /// Refuses each change that the environment's `restricted_actions` forbid.
+    pub fn check_restrictions(&self, plan: &Plan) -> Result<(), Diagnostics> {
+        let blocks = &self.0.stack.blocks;
+        let restricted =
+            blocks.values().filter(|it| it.restrictions.update || it.restrictions.replace);
+        let restricted: HashMap<_, _> = restricted.map(|it| (it.path.join("/"), it)).collect();
+        let changes = if restricted.is_empty() { Vec::new() } else { self.changes(plan) };
+        let kinds: HashMap<_, _> = changes.iter().map(|it| (it.path.as_str(), it.kind)).collect();
+        let mut errors = Diagnostics::new();
+        for change in changes.iter().filter(|it| it.kind != ChangeKind::Unchanged) {
+            // A change inside a nested template or a group is an update of that.
+            let outer = change.path.match_indices('/').map(|(at, _)| &change.path[..at]);
+            let outer = outer.filter(|path| kinds.get(path) == Some(&ChangeKind::Unchanged));
+            let effects =
+                outer.map(|path| (path, ChangeKind::Updated)).chain([(&*change.path, change.kind)]);
+            for (path, kind) in effects {
+                let Some(block) = restricted.get(path) else { continue };
+                let verb = match kind {
+                    ChangeKind::Updated if block.restrictions.update => "update",
+                    ChangeKind::Replaced if block.restrictions.replace => "replace",
+                    _ => continue,
+                };
+                let detail =
+                    format!("This would {verb} {path}, and its restricted_actions forbid that.");
+                errors.push(Diagnostic::error(codes::RESTRICTED_ACTION, detail).at(block.span));
+            }
+        }
+        errors.dedup();
+        errors.into_result(())
+    }
+
     /// Notes in `record` what `plan` sets out to do.
     pub fn begin(&self, plan: &Plan, record: &mut Record) {
-        // A removal reads nothing, so its state has not caught up with the earlier attempts.
-        if !self.0.stack.is_removal() {
+        // A removal reads nothing and a targeted plan not all, so their states have not caught up with the
+        // earlier attempts.
+        if !self.0.stack.is_removal() && plan.targets.is_empty() {
             record.unfinished.clear();
             record.keeps_drift_out = true;
         }

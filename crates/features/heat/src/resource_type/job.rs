@@ -12,6 +12,10 @@ use crate::data::{Outcome, Text};
 /// The value that a read reports for a property whose change has begun and has not ended well.
 pub const UNDER_WAY: &str = "(being changed)";
 
+/// The note of an object whose update has begun and has not ended well. The next run updates it again, even if its
+/// properties are back to what they were.
+pub const UNSETTLED: &str = "unsettled";
+
 /// What the state keeps of an object beside its properties and attributes.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,12 +37,23 @@ pub struct OtherObject {
     pub notes: Map<String, Value>,
 }
 
+/// Where a resource stands in its stack.
+pub struct Place {
+    /// The resource's key in its template.
+    pub name: String,
+    /// The name and id of the stack, or of the nested stack, as `NAME/ID`. It is `None` once no template has the resource.
+    pub stack: Option<String>,
+}
+
 /// What a job may ask of the run around it.
 pub(crate) trait JobRunner {
     fn checkpoint(&self, job: &Job<'_>) -> Outcome<()>;
     fn pause(&self, length: Duration) -> Outcome<()>;
     fn claim(&self, candidates: &[String]) -> Option<String>;
     fn wants(&self, attribute: &str) -> bool;
+    fn notes_of(&self, id: &str) -> Option<Map<String, Value>>;
+    fn software_config(&self, id: &str) -> Option<Value>;
+    fn place(&self) -> Place;
 }
 
 /// One action on one object: what a driver is given, and what it fills in. Whatever is in `id` and
@@ -76,6 +91,21 @@ impl Job<'_> {
     /// Whether the template reads this attribute. One that costs a request is fetched only then.
     pub fn wants(&self, attribute: &str) -> bool {
         self.runner.wants(attribute)
+    }
+
+    /// Returns the notes of the stack's object with this id.
+    pub fn notes_of(&self, id: &str) -> Option<Map<String, Value>> {
+        self.runner.notes_of(id)
+    }
+
+    /// Returns the stack's software config with this id: its `name`, `group`, `config`, `options`, `inputs` and `outputs`.
+    pub fn software_config(&self, id: &str) -> Option<Value> {
+        self.runner.software_config(id)
+    }
+
+    /// Returns where the resource stands in its stack.
+    pub fn place(&self) -> Place {
+        self.runner.place()
     }
 
     /// In a create, stores `id` and `notes` so that they outlive a kill.

@@ -3,12 +3,17 @@
 mod job;
 mod property;
 
-pub use job::{Job, OtherObject, UNDER_WAY};
+pub use job::{Job, OtherObject, Place, UNDER_WAY, UNSETTLED};
 pub(crate) use job::{JobRunner, PrivateData};
 pub use property::{Fault, Property, Shape};
 pub(crate) use property::{normalize, with_ids};
 
+use std::sync::Arc;
+
 use crate::data::{Data, Outcome};
+
+/// The attribute that holds the outputs of a type that [has them](ResourceType::has_outputs).
+pub const OUTPUTS: &str = "outputs";
 
 /// A resource type: its properties, its attributes, and the rules for changing its objects.
 pub struct ResourceType {
@@ -20,13 +25,28 @@ pub struct ResourceType {
     pub properties: &'static [Property],
     /// The names of its attributes, without `show`, which every type has.
     pub attributes: &'static [&'static str],
+    /// The attributes that Heat has and orogen refuses, each with what to do instead.
+    pub refused_attributes: &'static [(&'static str, &'static str)],
     pub has_secret_attributes: bool,
+    /// Whether the outputs of its `config` are attributes too. They are kept in the attribute [`OUTPUTS`].
+    pub has_outputs: bool,
+    /// The attribute that `get_resource` gives in place of the id.
+    pub reference_attribute: Option<&'static str>,
     /// The property whose value is also the object's id.
     pub id_property: Option<&'static str>,
     /// Whether `deletion_policy` may be `Snapshot`.
     pub has_snapshots: bool,
     /// Checks the properties together. They have their defaults, and some may not be known yet.
     pub check: fn(&Data) -> Result<(), Fault>,
+    /// Checks the properties against the resources that they name.
+    pub check_among: fn(&Data, &dyn Siblings) -> Result<(), Fault>,
+    /// Says how a resource with these properties gets its signals, if that is not as in Heat.
+    pub substitution: fn(&Data) -> Option<&'static str>,
+    /// Whether its actions wait for something that is not theirs, such as a signal. Any number of them may run at
+    /// once, and they give up when another resource fails.
+    pub waits: bool,
+    /// Whether every update of the stack replaces it.
+    pub is_always_replaced: bool,
     /// Whether a change of an updatable property needs a new object all the same, given the new properties.
     pub replaces: fn(property: &str, new: &Data) -> bool,
     /// Says what is lost, if an update between these properties erases data.
@@ -52,13 +72,31 @@ pub enum Implementation {
     CloudConfig,
     MultipartMime,
     SoftwareConfig,
+    SoftwareComponent,
     Value,
     RandomString,
+    Delay,
+    TestResource,
+    LaunchConfiguration,
+    ScalingPolicy,
     /// `OS::Heat::None`, which makes nothing.
     Placeholder,
+    /// The type holds other resources, and is lowered to those.
+    Container(Container),
+}
+
+/// The ways in which a resource holds others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
     NestedStack,
+    /// `OS::Heat::Stack`, whose template is a property.
+    RemoteStack,
     ResourceGroup,
     ResourceChain,
+    ScalingGroup,
+    InstanceGroup,
+    /// A deployment for each of several servers, of the type with this name.
+    DeploymentGroup(&'static str),
 }
 
 /// A rule that tells whether a resource with the properties `own` must wait for `other`.
@@ -85,10 +123,17 @@ impl ResourceType {
         implementation: Implementation::Cloud,
         properties: &[],
         attributes: &[],
+        refused_attributes: &[],
         has_secret_attributes: false,
+        has_outputs: false,
+        reference_attribute: None,
         id_property: None,
         has_snapshots: false,
         check: |_| Ok(()),
+        check_among: |_, _| Ok(()),
+        substitution: |_| None,
+        waits: false,
+        is_always_replaced: false,
         replaces: |_, _| false,
         erases: |_, _| None,
         hands_over: None,
@@ -136,6 +181,15 @@ pub trait Cloud: Send + Sync {
     /// Logs in, so that bad credentials are one error, before anything is made.
     fn connect(&self) -> Outcome<()>;
 
+    /// Returns the same cloud, seen in another of its regions.
+    fn in_region(&self, region: &str) -> Arc<dyn Cloud>;
+
+    /// Fails if the cloud lacks the service that this type needs. Bad credentials are left to [`connect`](Self::connect).
+    fn offers(&self, kind: &ResourceType) -> Outcome<()>;
+
+    /// Returns the state of the alarm with this id, such as `alarm` or `ok`.
+    fn alarm_state(&self, id: &str) -> Outcome<String>;
+
     /// Returns the id of the project, or `None` if no credentials are set.
     fn project_id(&self) -> Outcome<Option<String>>;
 
@@ -147,6 +201,10 @@ pub trait Cloud: Send + Sync {
 
     /// Returns the id of the one object that has this name or id.
     fn find(&self, constraint: &str, name: &str) -> Outcome<String>;
+
+    /// Takes over an object that Heat made, and changes nothing. The job starts with Heat's id and attributes, and
+    /// ends as if this cloud had made the object.
+    fn adopt(&self, job: &mut Job<'_>) -> Outcome<()>;
 
     /// Carries out one action on one object of one of this cloud's types.
     fn perform(&self, action: Action, job: &mut Job<'_>) -> Outcome<()>;

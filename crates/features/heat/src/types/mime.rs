@@ -22,13 +22,28 @@ pub(super) fn message(parts: &Data) -> Outcome {
             _ => bodies.push(attachment(field("config"), field("filename"), field("subtype"))),
         }
     }
+    Ok(joined(&bodies).into())
+}
+
+/// Makes a multipart message of one part, followed by the user data or by each of its parts.
+pub fn with_first_part(text: &str, filename: &str, subtype: &str, user_data: &str) -> String {
+    let is_multipart = user_data.split("\n\n").next().is_some_and(|it| it.contains("multipart/"));
+    let mut bodies = if is_multipart { parts_of(user_data) } else { Vec::new() };
+    if bodies.is_empty() && !user_data.is_empty() {
+        bodies.push(attachment(user_data, "", ""));
+    }
+    bodies.insert(0, attachment(text, filename, subtype));
+    joined(&bodies)
+}
+
+fn joined(bodies: &[String]) -> String {
     // Heat's boundary is random. Ours follows from the parts, or each update would replace the server.
     let digest = Sha256::digest(bodies.concat());
     let number = digest.iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte)) >> 1;
     let boundary = format!("==============={number:019}==");
     let body = bodies.join(&format!("\n--{boundary}\n"));
     let head = format!("Content-Type: multipart/mixed; boundary=\"{boundary}\"\nMIME-Version: 1.0");
-    Ok(format!("{head}\n\n--{boundary}\n{body}\n--{boundary}--\n").into())
+    format!("{head}\n\n--{boundary}\n{body}\n--{boundary}--\n")
 }
 
 fn attachment(text: &str, filename: &str, subtype: &str) -> String {

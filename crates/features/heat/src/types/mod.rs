@@ -1,21 +1,22 @@
 //! The `OS::Heat::` types, which need no cloud.
 
 mod dump;
+pub(crate) mod groups;
 mod mime;
 mod random;
+pub(crate) mod software;
+mod timed;
 
 use orogen_syntax::Span;
 
+use self::software::GROUP_NAME;
 use crate::codes;
 use crate::data::{Data, Outcome};
-use crate::resource_type::{Action, Implementation, Job, Property, ResourceType, Shape};
+use crate::resource_type::{Action, Container, Implementation, Job, Property, ResourceType, Shape};
 
 pub use dump::to_yaml;
+pub use mime::with_first_part;
 pub(crate) use random::suffix;
-
-const GROUP_NAME: Property = Property::text("group").default("\"Heat::Ungrouped\"");
-const IO_TYPE: Property =
-    Property::text("type").one_of(&["String", "Number", "CommaDelimitedList", "Json", "Boolean"]);
 
 static CLOUD_CONFIG: ResourceType = ResourceType {
     name: "OS::Heat::CloudConfig",
@@ -30,34 +31,6 @@ static MULTIPART_MIME: ResourceType = ResourceType {
     implementation: Implementation::MultipartMime,
     attributes: &["config"],
     properties: &[GROUP_NAME, Property::list("parts", &mime::PART)],
-    ..ResourceType::DEFAULT
-};
-
-const INPUT: Shape = Shape::Record(&[
-    Property::text("name").required(),
-    Property::text("description"),
-    IO_TYPE,
-    Property::new("default", Shape::Any),
-    Property::flag("replace_on_change"),
-]);
-const OUTPUT: Shape = Shape::Record(&[
-    Property::text("name").required(),
-    Property::text("description"),
-    IO_TYPE,
-    Property::flag("error_output"),
-]);
-
-static SOFTWARE_CONFIG: ResourceType = ResourceType {
-    name: "OS::Heat::SoftwareConfig",
-    implementation: Implementation::SoftwareConfig,
-    attributes: &["config"],
-    properties: &[
-        GROUP_NAME,
-        Property::text("config"),
-        Property::map("options"),
-        Property::list("inputs", &INPUT),
-        Property::list("outputs", &OUTPUT),
-    ],
     ..ResourceType::DEFAULT
 };
 
@@ -84,51 +57,52 @@ static NONE: ResourceType = ResourceType {
 /// Stands for a nested template, a group or a chain, and is made once all its members are.
 pub(crate) static STACK: ResourceType = ResourceType {
     name: "OS::Heat::NestedStack",
-    implementation: Implementation::NestedStack,
+    implementation: Implementation::Container(Container::NestedStack),
     ..ResourceType::DEFAULT
 };
 
-const MEMBER: Shape = Shape::Record(&[
-    Property::text("type").required(),
-    Property::map("properties"),
-    Property::map("metadata"),
+const CONTEXT: Shape = Shape::Record(&[
+    Property::text("region_name"),
+    Property::refused("credential_secret_id", OTHER_CLOUD),
+    Property::refused("ca_cert", OTHER_CLOUD),
+    Property::refused("insecure", OTHER_CLOUD),
 ]);
-const REMOVAL: Shape = Shape::Record(&[Property::list("resource_list", &Shape::Any)]);
+const OTHER_CLOUD: &str = "Make the stack in the other cloud with a command of its own";
 
-pub(crate) static GROUP: ResourceType = ResourceType {
-    name: "OS::Heat::ResourceGroup",
-    implementation: Implementation::ResourceGroup,
+pub(crate) static REMOTE_STACK: ResourceType = ResourceType {
+    name: "OS::Heat::Stack",
+    implementation: Implementation::Container(Container::RemoteStack),
+    attributes: &["outputs", "stack_name"],
     properties: &[
-        Property::integer("count", 0, i64::MAX).default("1"),
-        Property::text("index_var").default("\"%index%\""),
-        Property::new("resource_def", MEMBER).required(),
-        Property::list("removal_policies", &REMOVAL),
-        Property::text("removal_policies_mode").one_of(&["append", "update"]),
-    ],
-    ..ResourceType::DEFAULT
-};
-
-pub(crate) static CHAIN: ResourceType = ResourceType {
-    name: "OS::Heat::ResourceChain",
-    implementation: Implementation::ResourceChain,
-    properties: &[
-        Property::texts("resources").required(),
-        Property::flag("concurrent"),
-        Property::map("resource_properties"),
+        Property::new("context", CONTEXT),
+        Property::map("parameters"),
+        Property::text("template").required(),
+        Property::new("timeout", Shape::Integer),
     ],
     ..ResourceType::DEFAULT
 };
 
 /// The types that a template can name.
-pub(crate) static ALL: [&ResourceType; 8] = [
+pub(crate) static ALL: &[&ResourceType] = &[
     &CLOUD_CONFIG,
     &MULTIPART_MIME,
     &NONE,
-    &random::RANDOM_STRING,
-    &CHAIN,
-    &GROUP,
-    &SOFTWARE_CONFIG,
+    &REMOTE_STACK,
     &VALUE,
+    &groups::CHAIN,
+    &groups::GROUP,
+    &groups::INSTANCE_GROUP,
+    &groups::LAUNCH_CONFIGURATION,
+    &groups::SCALING_GROUP,
+    &groups::SCALING_POLICY,
+    &random::RANDOM_STRING,
+    &software::COMPONENT,
+    &software::CONFIG,
+    &software::DEPLOYMENT_GROUP,
+    &software::STRUCTURED_CONFIG,
+    &software::STRUCTURED_DEPLOYMENT_GROUP,
+    &timed::DELAY,
+    &timed::TEST_RESOURCE,
 ];
 
 /// The attribute of a type that only reshapes its properties. It is computed while lowering, so a plan
@@ -140,6 +114,7 @@ pub(crate) fn derived(kind: &ResourceType, properties: &Data, span: Span) -> Opt
     Some(match kind.implementation {
         Implementation::Value => properties.get("value").clone(),
         Implementation::SoftwareConfig => properties.get("config").clone(),
+        Implementation::SoftwareComponent => properties.get("configs").clone(),
         Implementation::CloudConfig => finish(properties.get("cloud_config"), |config| {
             let text = if config.is_null() { "null\n...\n".into() } else { to_yaml(config) };
             Ok(format!("#cloud-config\n{text}").into())
@@ -150,13 +125,23 @@ pub(crate) fn derived(kind: &ResourceType, properties: &Data, span: Span) -> Opt
 }
 
 pub(crate) fn perform(action: Action, job: &mut Job<'_>) -> Outcome<()> {
-    if action != Action::Create {
-        return Ok(());
+    let is_create = action == Action::Create;
+    if is_create {
+        job.id = uuid::Uuid::new_v4().to_string();
     }
-    job.id = uuid::Uuid::new_v4().to_string();
-    if job.kind.implementation == Implementation::RandomString {
-        job.id.clone_from(&job.default_name);
-        job.attributes.insert("value".into(), random::generate(&job.properties).into());
+    match job.kind.implementation {
+        Implementation::RandomString if is_create => {
+            job.id.clone_from(&job.default_name);
+            job.attributes.insert("value".into(), random::generate(&job.properties).into());
+        }
+        Implementation::ScalingPolicy => {
+            for name in job.kind.attributes {
+                job.attributes.insert((*name).into(), crate::scaling::address_of(&job.id).into());
+            }
+        }
+        Implementation::Delay => timed::delay(action, job)?,
+        Implementation::TestResource => timed::test(action, job)?,
+        _ => {}
     }
     Ok(())
 }

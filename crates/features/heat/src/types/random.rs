@@ -85,7 +85,7 @@ pub(super) fn generate(properties: &Value) -> String {
 
 /// Returns a random number below `limit`, from the system's secure source. A UUID's last 62 bits
 /// are random, which leaves no bias that matters.
-fn below(limit: usize) -> usize {
+pub(super) fn below(limit: usize) -> usize {
     let bits = uuid::Uuid::new_v4().as_u64_pair().1 & (u64::MAX >> 2);
     (bits % limit as u64) as usize
 }

@@ -1,6 +1,7 @@
 //! The part of the yaql query language that templates use. `docs/heat.md` lists it.
 
 mod eval;
+mod format;
 mod library;
 mod maps;
 mod operators;

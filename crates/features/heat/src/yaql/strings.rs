@@ -5,6 +5,7 @@ use std::rc::Rc;
 use fancy_regex::{Captures, Regex};
 
 use super::eval::Call;
+use super::format;
 use super::value::{Item, NULL};
 use crate::data::{Data, MAX_SIZE, Outcome};
 use crate::error::Error;
@@ -58,6 +59,7 @@ pub(super) fn of_text(call: &Call<'_>, text: &str) -> Outcome<Option<Item>> {
         "toLower" => text.to_lowercase().into(),
         "toCharArray" => Item::list(text.chars().map(|c| c.to_string().into())),
         "concat" => format!("{text}{}", texts()?.concat()).into(),
+        "format" => format::fill(call, text)?.into(),
         "join" => join(&call.required(1, "sequence")?.items()?, text)?,
         "startsWith" => texts()?.iter().any(|it| text.starts_with(&**it)).into(),
         "endsWith" => texts()?.iter().any(|it| text.ends_with(&**it)).into(),

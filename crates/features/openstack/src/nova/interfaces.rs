@@ -116,6 +116,27 @@ fn match_up(job: &Job<'_>, entries: &[Value], mut ports: Vec<Value>) -> Vec<Opti
     matched
 }
 
+/// Takes over the ports that Heat has made for a server.
+pub fn adopt(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
+    let (entries, mut own) = (entries(&job.properties), Map::new());
+    let mut ports = ports_of(api, &job.id)?;
+    ports.retain(|port| {
+        text(&port["name"]).contains("-port-") && entries.iter().all(|it| it["port"] != port["id"])
+    });
+    // Heat numbers them in the order of the entries.
+    ports.sort_by_key(|port| {
+        text(&port["name"]).rsplit('-').next().and_then(|it| it.parse::<u32>().ok())
+    });
+    for entry in entries.iter().filter(|it| needs_own_port(it)) {
+        let at = ports.iter().position(|port| is_like(port, entry));
+        let port =
+            ports.remove(at.ok_or("It lacks the port that Heat made for one of its networks")?);
+        own.insert(text(&port["name"]).into(), entry.clone());
+    }
+    job.notes.extend((!own.is_empty()).then(|| (OWN_PORTS.into(), own.into())));
+    Ok(())
+}
+
 /// Reports the entries whose ports are no longer attached.
 pub fn observe(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     let entries = entries(&job.properties);

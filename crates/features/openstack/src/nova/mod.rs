@@ -3,7 +3,7 @@
 mod aggregate;
 mod flavor;
 mod floating_ip;
-mod interfaces;
+pub mod interfaces;
 mod request;
 mod schema;
 pub mod server;

@@ -20,7 +20,12 @@ pub fn encoded(value: &Value) -> Value {
 
 /// Builds the request that boots a server, with the microversion that it needs. `networks` is in
 /// Nova's form.
-pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static str, Value) {
+pub fn boot(
+    job: &Job<'_>,
+    user_data: &Value,
+    networks: Value,
+    shares_a_volume: bool,
+) -> (&'static str, Value) {
     let properties = &job.properties;
     let has_tags = items(&networks).iter().any(|it| !it["tag"].is_null());
     let mappings = items(&properties["block_device_mapping_v2"]);
@@ -64,7 +69,7 @@ pub fn boot(job: &Job<'_>, networks: Value, shares_a_volume: bool) -> (&'static 
         "OS-DCF:diskConfig": properties["diskConfig"],
         "personality": listed(files.collect()),
         "security_groups": listed(items(&properties["security_groups"]).iter().map(|id| json!({"name": id})).collect()),
-        "user_data": encoded(&properties["user_data"]),
+        "user_data": encoded(user_data),
     });
     let hints = properties["scheduler_hints"].as_object().filter(|hints| !hints.is_empty());
     (version, present(json!({"server": present(server), "os:scheduler_hints": hints})))

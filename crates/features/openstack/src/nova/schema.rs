@@ -9,7 +9,6 @@ use crate::neutron::{is_route, is_subnet_of, port};
 
 /// Nova takes 65,535 bytes of base64.
 const MAX_USER_DATA: usize = 65_535 / 4 * 3;
-const NEEDS_HEAT: &str = "It serves software deployments, which need the Heat service";
 const ADDRESSES: &[&str] = &["addresses", "first_address"];
 
 const DELETE_ON_TERMINATION: Property = Property::flag("delete_on_termination");
@@ -77,7 +76,7 @@ pub const SERVER_TYPE: ResourceType = ResourceType {
         Property::list("block_device_mapping", &DEVICE),
         Property::list("block_device_mapping_v2", &DEVICE_V2),
         Property::flag("config_drive"),
-        Property::refused("deployment_swift_data", NEEDS_HEAT),
+        Property::refused("deployment_swift_data", "Each server gets a container of its own"),
         Property::text("diskConfig").one_of(&["AUTO", "MANUAL"]),
         Property::text("flavor").names("nova.flavor").required().updatable(),
         Property::text("flavor_update_policy")
@@ -97,7 +96,10 @@ pub const SERVER_TYPE: ResourceType = ResourceType {
         Property::refused("reservation_id", "Nova chooses it"),
         Property::map("scheduler_hints"),
         Property::texts("security_groups").names("neutron.security_group").default("[]"),
-        Property::refused("software_config_transport", NEEDS_HEAT),
+        // Each stands for POLL_TEMP_URL.
+        Property::text("software_config_transport")
+            .one_of(&["POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE"])
+            .updatable(),
         Property::texts("tags").updatable(),
         Property::text("user_data").default("\"\"").updatable(),
         Property::text("user_data_format")

@@ -9,6 +9,7 @@ use crate::api::{Api, found};
 use crate::collection::{SERVERS, VOLUMES, poll};
 use crate::driver::{Driver, observe, take_attributes};
 use crate::json::{edited_metadata, fields, given, items, present, string_values, text};
+use crate::signals::channel;
 
 const TASK: &str = "OS-EXT-STS:task_state";
 
@@ -41,7 +42,9 @@ fn create(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     let shares_a_volume =
         volumes.collect::<Outcome<Vec<_>>>()?.iter().any(|it| it["multiattach"] == true);
     let networks = interfaces::prepare(api, job)?;
-    let (version, body) = request::boot(job, networks, shares_a_volume);
+    channel::open(api, job)?;
+    let (version, body) =
+        request::boot(job, &channel::user_data(api, job)?, networks, shares_a_volume);
     SERVERS.since(version).create_with(api, job, body, &["name"])?;
     let mut server = settle(api, job)?;
     if !items(&job.properties["tags"]).is_empty() {
@@ -134,7 +137,7 @@ fn update(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
             json!({"imageRef": image, "adminPass": password, "preserve_ephemeral": keeps_ephemeral}),
         );
         if has_new_user_data {
-            rebuild["user_data"] = request::encoded(&properties["user_data"]);
+            rebuild["user_data"] = request::encoded(&channel::user_data(api, job)?);
         }
         act(api, job, if has_new_user_data { "2.57" } else { "2.1" }, json!({"rebuild": rebuild}))?;
         settle(api, job)?;
@@ -184,5 +187,6 @@ fn delete(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
             server => Ok(server.is_none_or(|it| it["status"] == "DELETED").then_some(())),
         })?;
     }
-    interfaces::remove_own_ports(api, job, &[])
+    interfaces::remove_own_ports(api, job, &[])?;
+    channel::close(api, job)
 }

@@ -59,12 +59,7 @@ fn kills() -> Result {
     ];
     for (moment, finishes) in moments.into_iter().flat_map(|it| [(it, true), (it, false)]) {
         let project = Project::of_example()?;
-        project.cloud().mishaps.push((moment, Mishap::Kill(project.sandbox.folder().join("pid"))));
-        assert_eq!(
-            project.shell(&format!("echo $$ >pid; exec $TOOL {CREATE}")).status,
-            -1,
-            "{moment}"
-        );
+        project.kill_at(moment, CREATE);
         assert_eq!(project.show()["stack_status"], "CREATE_IN_PROGRESS");
         if finishes {
             project.run("stack update s --existing");
@@ -86,17 +81,13 @@ resources:
 outputs:
   plain: {value: {get_attr: [plain, id]}}",
     )?;
-    let nested = |name, body| {
-        project.sandbox.write(name, &format!("heat_template_version: 2021-04-16\n{body}"))
-    };
-    nested("plain.yaml", "outputs: {id: {value: {get_param: OS::stack_id}}}")?;
-    nested(
+    project.template("plain.yaml", "outputs: {id: {value: {get_param: OS::stack_id}}}")?;
+    project.template(
         "alias.yaml",
         "resources: {net: {type: OS::Neutron::Net}}\noutputs: {OS::stack_id: {value: {get_resource: net}}}",
     )?;
     let listed_after = |command: &str, moment| {
-        project.cloud().mishaps.push((moment, Mishap::Kill(project.sandbox.folder().join("pid"))));
-        assert_eq!(project.shell(&format!("echo $$ >pid; exec $TOOL {command}")).status, -1);
+        project.kill_at(moment, command);
         project.run(
             "stack resource list s -f value -c resource_name -c physical_resource_id -c resource_status",
         )

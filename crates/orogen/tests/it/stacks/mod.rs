@@ -2,13 +2,18 @@
 
 mod access;
 mod cloud;
+mod commands;
+mod decisions;
 mod drift;
 mod failures;
+mod groups;
+mod handover;
 mod lab;
 mod lifecycle;
 mod project;
 mod secrets;
 mod services;
+mod signals;
 mod types;
 
 use std::fs;
@@ -27,11 +32,16 @@ type Test = (&'static str, fn() -> Result);
 pub fn trials(tests: &Path) -> Result<Vec<Trial>> {
     let all = [
         access::TESTS,
+        commands::TESTS,
+        decisions::TESTS,
         drift::TESTS,
         failures::TESTS,
+        groups::TESTS,
+        handover::TESTS,
         lifecycle::TESTS,
         secrets::TESTS,
         services::TESTS,
+        signals::TESTS,
         types::TESTS,
     ]
     .concat()

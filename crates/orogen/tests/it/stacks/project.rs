@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use orogen_http::stand_in::StandIn;
 use serde_json::Value;
 
-use super::cloud::{Cloud, PASSWORD};
+use super::cloud::{Cloud, Mishap, PASSWORD};
 use crate::sandbox::{Finished, Sandbox, on_one_line};
 use crate::{OROGEN, Result, facts};
 
@@ -30,10 +30,7 @@ impl Project {
             ("OS_PROJECT_NAME", "demo".into()),
         ];
         let project = Self { sandbox: Sandbox::new()?, server, settings, cloud };
-        project.sandbox.write(
-            "t.yaml",
-            &format!("heat_template_version: 2021-04-16\n{}", body.trim_start_matches('\n')),
-        )?;
+        project.template("t.yaml", body)?;
         Ok(project)
     }
 
@@ -42,6 +39,22 @@ impl Project {
         let project = Self::new("")?;
         project.sandbox.write("t.yaml", include_str!("../../../../../examples/heat/web.yaml"))?;
         Ok(project)
+    }
+
+    /// Writes a nested template. `body` is without its version.
+    pub fn template(&self, name: &str, body: &str) -> Result {
+        self.sandbox.write(
+            name,
+            &format!("heat_template_version: 2021-04-16\n{}", body.trim_start_matches('\n')),
+        )
+    }
+
+    /// Runs a command that is killed at the first request of this kind.
+    #[track_caller]
+    pub fn kill_at(&self, moment: &'static str, arguments: &str) {
+        self.cloud().mishaps.push((moment, Mishap::Kill(self.sandbox.folder().join("pid"))));
+        let done = self.shell(&format!("echo $$ >pid; exec $TOOL {arguments}"));
+        assert_eq!(done.status, -1, "{moment}\n{}", done.stderr);
     }
 
     pub fn cloud(&self) -> MutexGuard<'_, Cloud> {

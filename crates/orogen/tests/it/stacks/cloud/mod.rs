@@ -1,6 +1,7 @@
 //! A stand-in for OpenStack. It keeps objects, pages its lists, takes a moment over what the services take
 //! time for, and refuses what they refuse when things are done in the wrong order.
 
+mod agents;
 mod habits;
 mod machines;
 mod rest;
@@ -40,6 +41,12 @@ pub struct Cloud {
     pub has_bare_catalog: bool,
     /// The types of the services that the catalog lacks.
     pub missing_services: Vec<&'static str>,
+    /// Whether Swift knows only the account's key for temporary URLs, as Ceph's does.
+    pub lacks_container_keys: bool,
+    /// Whether the servers send no signal and carry out no deployment for now.
+    pub agents_sleep: bool,
+    /// The orders that the servers have carried out.
+    pub deployed: Vec<Value>,
 }
 
 type Answer<T = Value> = Result<T, (u16, &'static str)>;
@@ -103,7 +110,7 @@ impl Cloud {
         object
     }
 
-    fn all(&self, collection: &str) -> &[Value] {
+    pub fn all(&self, collection: &str) -> &[Value] {
         self.objects.get(collection).map_or(&[], Vec::as_slice)
     }
 
@@ -156,6 +163,9 @@ impl Cloud {
             ["compute" | "volume"] | ["compute" | "volume", ""] => return versions(path[0]),
             ["volume", "v3", "demo", ..] => &path[3..],
             ["volume", "v3", ..] if self.has_bare_catalog => return Reply::new(400, "No project"),
+            ["swift", "v1", "AUTH_demo", ..] if request.query("temp_url_sig").is_some() => {
+                return self.serve_temporary_url(&request.method, &request.url, &request.body);
+            }
             ["swift", "v1", "AUTH_demo", ..] => &path[3..],
             ["load-balancer", "v2.0", "lbaas", ..] | ["network", "v2.0", "qos", ..] => &path[3..],
             ["compute", "v2.1", ..]
@@ -233,7 +243,9 @@ impl Cloud {
         let origin = request.url.origin().ascii_serialization();
         let service = |(kind, path)| {
             let endpoint = |interface, path| json!({"interface": interface, "region_id": "RegionOne", "url": format!("{origin}/{path}")});
-            json!({"type": kind, "endpoints": [endpoint("admin", "nothing"), endpoint("public", path)]})
+            let mut other = endpoint("public", path);
+            other["region_id"] = "RegionTwo".into();
+            json!({"type": kind, "endpoints": [endpoint("admin", "nothing"), endpoint("public", path), other]})
         };
         let (compute, volume) = if self.has_bare_catalog {
             ("compute/", "volume")

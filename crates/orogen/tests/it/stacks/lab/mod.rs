@@ -2,6 +2,7 @@
 
 mod login;
 mod rounds;
+mod service;
 mod tools;
 mod types;
 
@@ -46,6 +47,12 @@ pub const TESTS: &[Test] = &[
     ("openstack::offerings", types::offerings),
     ("openstack::routes", types::routes),
     ("openstack::swift", types::swift),
+    ("openstack::signals", service::signals),
+    ("openstack::kill-during-a-wait", service::kill_during_a_wait),
+    ("openstack::scaling", service::scaling),
+    ("openstack::adopted-group-is-scaled", service::scaling_once_adopted),
+    ("openstack::instance-group", service::instance_group),
+    ("openstack::adoption", service::adoption),
     ("openstack::drift", drift),
     ("openstack::examples", examples),
     ("heat-bench::group", benchmark),

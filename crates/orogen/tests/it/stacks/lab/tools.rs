@@ -96,11 +96,20 @@ impl Orogen {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
+        self.start(OROGEN, arguments)
+    }
+
+    /// Runs a line of bash, in which `$TOOL` is orogen.
+    pub fn shell(&self, line: &str) -> Result<String> {
+        self.start("bash", &["-c", line])
+    }
+
+    fn start(&self, program: &str, arguments: &[&str]) -> Result<String> {
         let clouds = format!("{}/clouds.yaml", env::var("LAB_OPENSTACK")?);
         let done = self.sandbox.run(
-            OROGEN,
+            program,
             arguments,
-            &[("OS_CLIENT_CONFIG_FILE", &clouds), ("OS_CLOUD", self.user)],
+            &[("OS_CLIENT_CONFIG_FILE", &clouds), ("OS_CLOUD", self.user), ("TOOL", OROGEN)],
         )?;
         if done.status == 0 {
             Ok(done.stdout)
@@ -135,5 +144,42 @@ impl Tool for Orogen {
 
     fn delete(&self) -> Result {
         self.run(&["stack", "delete", "s", "--yes"]).map(drop)
+    }
+}
+
+/// Heat makes the stack, and orogen adopts it and does all the rest.
+pub struct Adopted {
+    heat: Heat,
+    pub orogen: Orogen,
+}
+
+impl Adopted {
+    pub fn of(user: &'static str) -> Result<Self> {
+        Ok(Self { heat: Heat::of(user)?, orogen: Orogen::of(user)? })
+    }
+}
+
+impl Tool for Adopted {
+    fn change(&mut self, template: &str, parameters: &[&str], is_new: bool) -> Result {
+        if !is_new {
+            return self.orogen.change(template, parameters, false);
+        }
+        self.heat.change(template, parameters, true)?;
+        let said = self.orogen.run(&["stack", "adopt", "s", "--yes", "-no-color"]);
+        if !said.as_ref().is_ok_and(|it| it.contains("No changes.")) {
+            self.heat.delete()?;
+            return Err(said?.into());
+        }
+        Ok(())
+    }
+
+    fn outputs(&self) -> Result<Value> {
+        self.orogen.outputs()
+    }
+
+    /// The lab's Heat, like most, allows no stack to be abandoned. It finds its objects gone.
+    fn delete(&self) -> Result {
+        self.orogen.delete()?;
+        self.heat.delete()
     }
 }
