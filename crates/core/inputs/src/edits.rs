@@ -12,6 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::hash::Key;
 use crate::places::{Label, Owner, Place, Places, Role, print_of_names};
 
+/// If more names than this are added to one object or block, that is told as one edit.
+const MAX_ADDITIONS: usize = 3;
+
 /// What is known of how a module has changed since the last apply.
 pub enum ModuleHistory<'a> {
     /// The state has no fingerprints of it.
@@ -162,6 +165,7 @@ impl<'a> Edits<'a> {
             (parent, &place.label, stored.has(place.key.0))
         {
             names.added.push(edit.clone());
+            names.added.dedup_by(|a, b| Rc::ptr_eq(a, b));
         }
         match place.role {
             Role::Names => {
@@ -176,7 +180,9 @@ impl<'a> Edits<'a> {
                     ChangedNames { key: place.key, added: Vec::new(), removal },
                 );
                 // Names do not shift, so each edit inside stands for itself.
-                return if stored.has(place.key.0) { around } else { Finding::Edited(edit) };
+                let added = children[at].iter().filter(|&&child| !stored.has(places[child].key.0));
+                let is_divided = stored.has(place.key.0) && added.count() <= MAX_ADDITIONS;
+                return if is_divided { around } else { Finding::Edited(edit) };
             }
             Role::Length => self.lengths.insert(place.span, edit.clone()),
             Role::Value | Role::Owner(_) => self.values.insert(place.span, edit.clone()),

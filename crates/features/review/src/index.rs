@@ -11,7 +11,7 @@ use orogen_provider::Schemas;
 use orogen_render::text::{concealed, shown_drift};
 use orogen_state::plan::{Action, Plan, PlanMode, ResourceChange};
 use orogen_syntax::{Sources, Span};
-use orogen_value::Value;
+use orogen_value::{Path, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Review;
@@ -112,6 +112,18 @@ impl<'a> Index<'a> {
                 .any(|it| !is_false_drift(before, after, &it.path))
         };
         *action != Action::NoOp && (self.plan.mode == PlanMode::RefreshOnly || is_edited())
+    }
+
+    /// Whether the schema says that only the provider sets the attribute that `path` leads into.
+    pub fn is_read_only(&self, id: ChangeId, path: &Path) -> bool {
+        let ResourceChange { addr, provider, .. } = self.change(id);
+        let schema = self
+            .schemas
+            .get(&provider.provider)
+            .and_then(|it| it.resource(addr.resource.mode, &addr.resource.type_name));
+        let attribute =
+            schema.as_ref().and_then(|it| it.block.attributes().get(path.first()?.name()?));
+        attribute.is_some_and(|it| it.computed && !it.optional)
     }
 
     pub fn block(&self, addr: &InstanceAddr) -> Option<&'a ResourceBlock> {

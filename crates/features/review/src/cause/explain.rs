@@ -8,7 +8,6 @@ use orogen_value::Path;
 use super::lead::{Hop, Lead, Origin, Verdict};
 use super::provider::PROVIDER;
 use super::{Cause, Causes, Certainty, Step, StepId};
-use crate::words::counted;
 
 /// The cause of whatever drift explains.
 pub(super) const DRIFT: &str = "changes outside of orogen";
@@ -18,7 +17,7 @@ const EDIT: &str = "an edit of the configuration";
 impl Causes<'_> {
     /// Gives `step` its causes.
     pub(super) fn explain(&mut self, mut step: Step, verdict: &Verdict) -> Step {
-        let (told, untold) = verdict.told();
+        let (told, has_others) = verdict.told();
         let link = |at: usize| match at {
             0 if verdict.is_known => ("from", "through"),
             0 => ("perhaps from", "perhaps through"),
@@ -30,7 +29,7 @@ impl Causes<'_> {
             .iter()
             .filter(|lead| !verdict.is_known || matches!(lead.origin, Origin::Edit { .. }));
         let mut origins = Vec::from_iter(named.map(|lead| self.name(&lead.origin)));
-        let others = (untold > 0).then(|| counted(untold, "other edit"));
+        let others = has_others.then(|| "other edits".to_owned());
         for text in others.into_iter().chain(verdict.may_be_edited.then(|| EDIT.into())) {
             let link = link(step.because.len()).0;
             step.because.push(self.add(Step { link, ..Step::because(&text, step.span) }));

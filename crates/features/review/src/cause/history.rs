@@ -132,14 +132,23 @@ impl<'a> History<'a> {
 impl Leads {
     pub fn add_edits<'e>(&mut self, edits: impl IntoIterator<Item = &'e Edit>) {
         for Edit { owner, path, span } in edits {
-            let name = match (owner, path.trim_start_matches('.')) {
+            let name = |path: &str| match (owner, path.trim_start_matches('.')) {
                 (Owner::Variable(_), _) => format!("an edit of the default of {owner}"),
                 (Owner::Local(_) | Owner::Output(_), _) | (_, "") => {
                     format!("an edit of {owner}{path}")
                 }
                 (_, path) => format!("an edit of {path} in {owner}"),
             };
-            self.add(Origin::Edit { name, path: path.clone(), span: *span });
+            let argument = match owner {
+                Owner::Local(_) | Owner::Output(_) => "",
+                _ => path.split(['.', '[']).nth(1).unwrap_or_default(),
+            };
+            self.add(Origin::Edit {
+                name: name(path),
+                outline: name(argument),
+                path: path.clone(),
+                span: *span,
+            });
         }
     }
 }

@@ -34,8 +34,9 @@ pub(super) struct Hop {
 /// Where a lead ends: the change, drift or input that may be the cause.
 #[derive(Clone, PartialEq)]
 pub(super) enum Origin {
-    /// An input that is known to have changed. `path` leads to the edited part of it.
-    Edit { name: String, path: String, span: Span },
+    /// An input that is known to have changed. `path` leads to the edited part of it, and `outline` is its name
+    /// without the keys on that path.
+    Edit { name: String, outline: String, path: String, span: Span },
     /// A part of another object that the plan changes.
     Change { id: ChangeId, path: Path, is_unknown: bool },
     /// A part of another object that was changed outside, and that the plan leaves so.
@@ -86,7 +87,7 @@ enum Rank {
 
 impl Origin {
     pub fn edit(name: String, span: Span) -> Self {
-        Self::Edit { name, path: String::new(), span }
+        Self::Edit { outline: name.clone(), name, path: String::new(), span }
     }
 
     fn is_unknown(&self) -> bool {
@@ -195,6 +196,14 @@ impl Leads {
         let told =
             ranked.iter().filter(|(rank, lead)| Some(*rank) == best || is_rival(*rank, lead));
         let mut leads = Vec::from_iter(told.map(|(_, lead)| (*lead).clone()));
+        // The keys of a secret are secret too.
+        if effect.is_some_and(|it| it.before.contains_marks() || it.after.contains_marks()) {
+            for lead in &mut leads {
+                if let Origin::Edit { name, outline, .. } = &mut lead.origin {
+                    name.clone_from(outline);
+                }
+            }
+        }
         // Several parts of one input are one lead to a reader.
         leads.retain(|lead| match &lead.origin {
             Origin::Input { name, .. } => named.insert(name.clone()),
@@ -217,10 +226,10 @@ impl Verdict {
         }
     }
 
-    /// The leads that there is room to tell, and how many edits are left out.
-    pub fn told(&self) -> (&[Lead], usize) {
+    /// The leads that there is room to tell, and whether any edit is left out.
+    pub fn told(&self) -> (&[Lead], bool) {
         let (told, others) = self.leads.split_at(self.leads.len().min(MAX_TOLD));
-        (told, others.iter().filter(|lead| lead.origin.is_edit()).count())
+        (told, others.iter().any(|lead| lead.origin.is_edit()))
     }
 }
 

@@ -15,7 +15,7 @@ const changes = (node) => rowsOf[node].some((row) => row.kind !== 'Drift');
 // The rows are sorted by harm, so a low number is much of it.
 const kindOrder = [...countKinds(plan.rows).keys()];
 const harmOf = (node) => (rowsOf[node].length > 0 ? kindOrder.indexOf(rowsOf[node][0].kind) : kindOrder.length);
-const fateOf = (node) => rowsOf[node][0]?.kind ?? 'No change';
+const fateOf = (node) => rowsOf[node][0]?.kind ?? (plan.nodes[node][0].startsWith('data.') ? 'Already read' : 'No change');
 
 // The nearest blocks along `edges` that are not in `seen`, which gains all that is passed.
 function nextBlocks(start, edges, seen) {
@@ -85,7 +85,7 @@ function graph(row, actions) {
     const [[name, within], key] = [plan.nodes[node], `instances-${node}`];
     const planned = rowsOf[node].filter((other) => other.kind !== 'Drift');
     const rows = planned.length > 0 ? planned : rowsOf[node];
-    if (rows.length === 0) return [box(name, within, `No change${remark}`, '', {})];
+    if (rows.length === 0) return [box(name, within, fateOf(node) + remark, '', {})];
     if (rows.length === 1) return [rowBox(rows[0], remark)];
     const fate = `${counted(rows.length, 'instance')}: ${kindsIn(rows)}${remark}`;
     const [listed, hidden] = [rows.slice(0, extra(key)), rows.slice(extra(key))];

@@ -64,25 +64,24 @@ impl Graph {
                 keys.entry(call).or_default().insert(last.key.clone());
             }
         }
-        let mut builder = Builder { graph: self, root, blocks, keys };
-        builder.module(index.config, &ModuleInstance::root());
-        builder.orphans(index);
-        let top = ModuleInstance::root();
-        let upstream = |graph: &mut Self, user: NodeId, from: &str, name: &Name| {
-            if let Some(&from) = roots.get(from) {
-                let output = graph.output(from, name);
-                graph.nodes[user].uses.push(output);
-            }
-        };
+        let mut upstream = FxHashMap::<_, Vec<_>>::default();
         for (read, from) in &plan.links.reads {
-            let user = self.resource(root, &read.resource_addr());
+            let Some(&position) = roots.get(from.as_str()) else { continue };
             let changed = plan.links.changed.keys().filter(|it| it.root == *from);
-            changed.for_each(|it| upstream(self, user, from, &it.name));
+            let nodes = changed.map(|it| (it.name.clone(), self.output(position, &it.name)));
+            upstream.entry(read.resource_addr()).or_default().extend(nodes);
         }
         for (name, outputs) in &plan.links.variables {
-            let user = self.node(root, (&top, Item::Variable(name.clone())));
-            outputs.iter().for_each(|it| upstream(self, user, &it.root, &it.name));
+            let user = self.node(root, (&ModuleInstance::root(), Item::Variable(name.clone())));
+            let used = outputs
+                .iter()
+                .filter_map(|it| Some(self.output(*roots.get(it.root.as_str())?, &it.name)));
+            let used = Vec::from_iter(used);
+            self.nodes[user].uses.extend(used);
         }
+        let mut builder = Builder { graph: self, root, blocks, keys, upstream };
+        builder.module(index.config, &ModuleInstance::root());
+        builder.orphans(index);
     }
 
     pub fn resource(&mut self, root: usize, addr: &ResourceAddr) -> NodeId {
@@ -138,6 +137,8 @@ struct Builder<'g> {
     blocks: FxHashSet<ResourceAddr>,
     /// The instances of each module call that hold such blocks.
     keys: FxHashMap<(ModuleInstance, Name), BTreeSet<InstanceKey>>,
+    /// The outputs of other roots that change, by the `terraform_remote_state` that reads them.
+    upstream: FxHashMap<ResourceAddr, Vec<(Name, NodeId)>>,
 }
 
 impl Builder<'_> {
@@ -288,6 +289,23 @@ impl Builder<'_> {
             self.link(user.clone(), (at, item));
         }
         self.module_references(&user, at, expr, own_key);
+        if !self.upstream.is_empty() {
+            expr.references().iter().for_each(|it| self.upstream_outputs(user.clone(), at, it));
+        }
+    }
+
+    /// Links to the outputs of another root that a reference takes, which are all if it names none.
+    fn upstream_outputs(&mut self, user: Named<'_>, at: &ModuleInstance, reference: &Traversal) {
+        let Some(Item::Resource(resource)) = item_of(reference) else { return };
+        let Some(outputs) = self.upstream.get(&ResourceAddr { module: at.clone(), resource })
+        else {
+            return;
+        };
+        let position = (2..4).find(|&step| reference.attr(step).is_some_and(|it| it == "outputs"));
+        let wanted = position.and_then(|step| reference.attr(step + 1));
+        let taken = outputs.iter().filter(|(name, _)| wanted.is_none_or(|it| it == name));
+        let user = self.graph.node(self.root, user);
+        self.graph.nodes[user].uses.extend(taken.map(|(_, node)| *node));
     }
 
     fn module_references(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use orogen_addr::{InstanceKey, ModuleInstance, Resource};
-use orogen_state::plan::ResourceChange;
+use orogen_state::plan::{Action, ResourceChange};
 
 use super::kind::{ChangeKind, symbol};
 use crate::across::AllCauses;
@@ -54,7 +54,7 @@ pub(crate) fn fold(index: &Index<'_>, root: usize, causes: &mut AllCauses<'_>) -
     let mut in_one_module = BTreeMap::<_, Vec<Member>>::new();
     for (id, change) in index.plan.changes.iter().enumerate() {
         let Some(kind) = ChangeKind::of(change) else { continue };
-        for (at, (cause, parts)) in by_cause(id, kind, root, causes).into_iter().enumerate() {
+        for (at, (cause, parts)) in by_cause(index, id, root, causes).into_iter().enumerate() {
             let likeness = Likeness {
                 cause,
                 is_repeat: at > 0,
@@ -100,8 +100,8 @@ pub(crate) fn fold(index: &Index<'_>, root: usize, causes: &mut AllCauses<'_>) -
 
 /// The causes of a change, the first one first, each with the attributes that it explains.
 fn by_cause(
+    index: &Index<'_>,
     id: ChangeId,
-    kind: ChangeKind,
     root: usize,
     causes: &mut AllCauses<'_>,
 ) -> Vec<(Cause, Vec<ChangedPart>)> {
@@ -109,10 +109,21 @@ fn by_cause(
     let mut groups = vec![(causes.first_cause((root, step)), Vec::new())];
     for part in causes.of_root[root].attributes(id).to_vec() {
         let cause = causes.first_cause((root, part.step));
-        match groups.iter_mut().find(|(known, _)| *known == cause || kind == ChangeKind::Read) {
+        match groups
+            .iter_mut()
+            .find(|(known, _)| *known == cause || index.change(id).action == Action::Read)
+        {
             Some((_, parts)) => parts.push(part),
             None => groups.push((cause, vec![part])),
         }
+    }
+    // What a provider works out from an object's arguments follows from their cause, if they have only one.
+    if let [(_, explained), (cause, derived)] = &mut groups[..]
+        && *cause == Cause::default()
+        && derived.iter().all(|it| index.is_read_only(id, &it.difference.path))
+    {
+        explained.append(derived);
+        groups.pop();
     }
     groups
 }
