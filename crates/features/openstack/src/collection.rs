@@ -154,7 +154,9 @@ impl Collection<'_> {
             (Alarming, "name") => call.filter("q.field", name).filter("q.value", value),
             // Nova takes a name for a regular expression, where it takes one at all.
             (Compute, _) => call,
+            // Neither takes filters on the fields that are asked for here.
             _ if self.is(VOLUME_TYPES) => call,
+            (Network, _) if !self.parent.is_empty() => call,
             (Network, _) | (Identity, "domain_id") | (_, "name") => call.filter(name, value),
             _ => call,
         });

@@ -114,7 +114,7 @@ fn octavia() -> Result {
             "pools": {"name": "after", "session_persistence": {"type": "APP_COOKIE", "cookie_name": "id"}},
             "members": {"weight": 5, "tags": ["b"], "pool_id": null, "subnet_id": "<varies>"},
             "healthmonitors": {"delay": 10, "url_path": "/health"},
-            "l7policies": {"action": "REJECT"},
+            "l7policies": {"redirect_url": "https://example.org/after"},
             "rules": {"value": "/after"},
         }),
         replaced: &["listeners", "members"],

@@ -20,7 +20,7 @@ resources:
     type: OS::Neutron::Segment
     properties:
       name: added
-      network: {get_resource: flat}
+      network: {get_resource: net}
       network_type: vxlan
       segmentation_id: {if: [replaced, 2002, 2001]}
       description: {if: [changed, after, before]}

@@ -4,9 +4,12 @@ parameters:
   replaced: {type: boolean, default: false}
   # Heat cannot change this, since the new listener wants the port of the old one.
   protocol: {type: string, default: HTTP}
+  # Heat cannot make this true, since it takes a null address for one that is given.
+  rejects: {type: boolean, default: false}
 conditions:
   changed: {get_param: changed}
   replaced: {get_param: replaced}
+  rejects: {get_param: rejects}
 resources:
   net: {type: OS::Neutron::Net}
   subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.40.0.0/24}}
@@ -57,8 +60,8 @@ resources:
     type: OS::Octavia::L7Policy
     properties:
       listener: {get_resource: listener}
-      action: {if: [changed, REJECT, REDIRECT_TO_URL]}
-      redirect_url: {if: [changed, null, "https://example.org/"]}
+      action: {if: [rejects, REJECT, REDIRECT_TO_URL]}
+      redirect_url: {if: [rejects, null, if: [changed, "https://example.org/after", "https://example.org/before"]]}
       position: 1
   rule:
     type: OS::Octavia::L7Rule

@@ -85,7 +85,11 @@ impl Cloud {
         let is_patched = matches!(target.service, "identity" | "image") || collection == "zones";
         let plain = |answer: Value| Reply::new(200, answer.to_string());
         let object = match (method, target.below) {
-            ("GET", [] | ["detail"]) => return Ok(plain(self.list(request, target))),
+            ("GET", [] | ["detail"]) => {
+                let is_filtered = request.query("direction").is_some() && target.parent.is_some();
+                refuse_if(is_filtered, 400, "The attribute is invalid for filtering")?;
+                return Ok(plain(self.list(request, target)));
+            }
             ("GET", [_]) => self.read(collection, &id)?,
             ("POST", []) => {
                 self.before_create(target, &mut fields)?;

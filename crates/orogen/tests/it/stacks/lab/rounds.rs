@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::login::Login;
-use super::tools::{Heat, Orogen, Tool};
+use super::tools::{Heat, Killed, Orogen, Tool};
 use crate::facts::{self, items, text};
 use crate::{Result, difference};
 
@@ -198,13 +198,19 @@ impl Scene {
     }
 
     /// Creates, changes in place and replaces with a template of `types`, first with orogen and then with Heat.
+    /// A create that is killed again and again must leave the same objects too.
     pub fn compare(&self, name: &str) -> Result {
         let template = format!("types/{name}.yaml");
         let rounds = [&[][..], &["changed=true"], &["replaced=true"]];
         let got = self.play(&mut Orogen::of(self.user)?, &template, &rounds)?;
         let empty = self.lists.iter().find(|list| items(&got[0][list.name]).is_empty());
         assert_eq!(empty.map(|it| it.name), None, "nothing of it is compared");
-        self.hold_to_heat(&got, &template, &rounds)
+        self.hold_to_heat(&got, &template, &rounds)?;
+        let killed = self.play(&mut Killed(Orogen::of(self.user)?), &template, &rounds[..1])?;
+        for list in self.lists.iter().filter(|it| !it.is_left) {
+            assert_eq!(killed[0][list.name], got[0][list.name], "after the kills");
+        }
+        Ok(())
     }
 }
 

@@ -183,3 +183,47 @@ impl Tool for Adopted {
         self.heat.delete()
     }
 }
+
+/// Orogen, killed just after each resource's create begins, and taken up again until the stack is whole.
+pub struct Killed(pub Orogen);
+
+/// Runs its arguments, and kills them once a resource begins that is not yet in the file `begun`.
+const KILL_ONCE: &str = r#"
+exec 3< <(exec "$0" "$@" 2>&1)
+run=$!
+while read -r -a words <&3; do
+  echo "${words[*]}" >&2
+  if [[ ${words[3]} == CREATE_IN_PROGRESS && ${words[2]} == *.* ]] && ! grep -sqxF "${words[2]}" begun; then
+    echo "${words[2]}" >>begun
+    sleep 0.02
+    kill -KILL $run
+    echo killed
+    exit
+  fi
+done
+wait $run"#;
+
+impl Tool for Killed {
+    fn change(&mut self, template: &str, _: &[&str], _: bool) -> Result {
+        let path = format!("{TEMPLATES}/{template}");
+        let (mut command, mut kills) = (vec!["stack", "create", "s", "-t", &path], 0);
+        while !self
+            .0
+            .start("bash", &[&["-c", KILL_ONCE, OROGEN], &command[..]].concat())?
+            .is_empty()
+        {
+            // The service is still at work on the request.
+            thread::sleep(Duration::from_secs(3));
+            (command, kills) = (vec!["stack", "update", "s", "-x"], kills + 1);
+        }
+        if kills > 0 { Ok(()) } else { Err("It was never killed".into()) }
+    }
+
+    fn outputs(&self) -> Result<Value> {
+        self.0.outputs()
+    }
+
+    fn delete(&self) -> Result {
+        self.0.delete()
+    }
+}

@@ -53,11 +53,16 @@ pub fn octavia() -> Result {
         ],
     };
     SCENE.compare("octavia")?;
-    let played =
-        SCENE.play(&mut Orogen::of("other")?, "types/octavia.yaml", &[&[], &["protocol=TCP"]])?;
+    let played = SCENE.play(
+        &mut Orogen::of("other")?,
+        "types/octavia.yaml",
+        &[&[], &["protocol=TCP", "rejects=true"]],
+    )?;
     let is_new = |it: &&serde_json::Value| it["id"] == "<listeners s-spare of round 1>";
     let new = items(&played[1]["listeners"]).iter().find(is_new).ok_or("it was not replaced")?;
     assert_eq!((&new["protocol"], &new["protocol_port"]), (&json!("TCP"), &json!(8080)));
+    let policy = &played[1]["l7policies"][0];
+    assert_eq!(json!([policy["action"], policy["redirect_url"]]), json!(["REJECT", null]));
     Ok(())
 }
 
