@@ -6,14 +6,16 @@ aodh_configure() {
 	paste_config = $PREFIX/usr/share/aodh-common/api-paste.ini
 	END
   # Aodh asks Gnocchi whether it can evaluate an alarm. This answers that it can.
+  # It is also the one address from which Glance may download an image.
   cat >py/labgnocchi.py <<'END'
 import json
 
 def application(request, respond):
     request["wsgi.input"].read()
-    respond("200 OK", [("Content-Type", "application/json")])
     methods = ["count", "last", "max", "mean", "min", "rate:mean", "sum"]
-    return [json.dumps({"aggregation_methods": methods, "measures": {}}).encode()]
+    body = json.dumps({"aggregation_methods": methods, "measures": {}}).encode()
+    respond("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
+    return [body]
 END
 }
 

@@ -20,7 +20,8 @@ resources:
       evaluation_periods: 1
       threshold: {if: [changed, 75.5, 50]}
       alarm_actions: ["http://127.0.0.1/hook"]
-      time_constraints: [{name: night, start: "0 22 * * *", duration: {if: [replaced, 7200, 3600]}}]
+      time_constraints:
+        - {name: night, description: Late, start: "0 22 * * *", timezone: UTC, duration: {if: [replaced, 7200, 3600]}}
   metrics:
     type: OS::Aodh::GnocchiAggregationByMetricsAlarm
     properties:

@@ -18,6 +18,8 @@ resources:
       extra_properties: {if: [changed, {hw_disk_bus: scsi}, {hw_rng_model: virtio}]}
   shared:
     type: OS::Glance::WebImage
+    # Two imports at once can deadlock in Glance's database.
+    depends_on: image
     properties:
       location: http://127.0.0.1:8041/any-bytes
       disk_format: raw

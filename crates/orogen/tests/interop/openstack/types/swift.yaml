@@ -16,6 +16,6 @@ resources:
       X-Account-Meta: {Owner: ops}
   scratch: {type: OS::Swift::Container, properties: {PurgeOnDelete: true}}
 outputs:
-  # Heat 19 gives no address as RootURL, so that is left out.
-  site: {value: [get_attr: [site, ObjectCount], get_attr: [site, WebsiteURL], get_attr: [site, DomainName]]}
+  # Heat 19 often fails to give a container's addresses. Those of a bucket are compared in aws.yaml.
+  count: {value: {get_attr: [site, ObjectCount]}}
   color: {value: {get_attr: [site, HeadContainer, x-container-meta-color]}}
