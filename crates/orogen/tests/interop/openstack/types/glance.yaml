@@ -27,3 +27,5 @@ resources:
       visibility: shared
       members: [friend]
       active: false
+      # Heat 19 loses those that a new image has, so only these are compared.
+      extra_properties: {if: [changed, {hw_disk_bus: scsi}, {}]}

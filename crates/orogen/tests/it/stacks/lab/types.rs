@@ -241,9 +241,9 @@ pub fn glance() -> Result {
         list(
             "images",
             "9292/v2/images?visibility=private",
-            "id status size disk_format container_format min_ram os_distro tags hw_disk_bus hw_rng_model protected",
+            "id status size disk_format container_format min_ram os_distro tags protected",
         ),
-        list("images shared", "9292/v2/images?visibility=shared", "id status size"),
+        list("images shared", "9292/v2/images?visibility=shared", "id status size hw_disk_bus"),
         list("members", "9292/v2/images/{images shared}/members", "image_id member_id"),
     ];
     Scene { user: "admin", lists: LISTS }.compare("glance")
