@@ -86,6 +86,7 @@ macro_rules! alarm {
             shape: |body, job| shape(body, job, $kind, $shape_rule),
             // Aodh writes a trust into the addresses that ask for one.
             unwatched: &["alarm_actions", "insufficient_data_actions", "ok_actions"],
+            prepare: renew_description,
             observe: observe_rule,
             ..Rest::DEFAULT
         }
@@ -229,6 +230,14 @@ fn match_metadata(rule: &mut Value) {
         json!({"field": format!("metadata.{prefix}.{key}"), "op": "eq", "value": value})
     });
     rule["query"] = items(&rule["query"]).iter().cloned().chain(conditions).collect();
+}
+
+/// Aodh describes an alarm by its rule if it is given no description. Clearing that has it written anew.
+fn renew_description(_: &Api, job: &mut Job<'_>) -> Outcome<()> {
+    if !job.id.is_empty() && job.properties["description"].is_null() {
+        job.previous["description"] = "".into();
+    }
+    Ok(())
 }
 
 fn observe_rule(_: &Api, job: &mut Job<'_>, alarm: &Value) -> Outcome<()> {
