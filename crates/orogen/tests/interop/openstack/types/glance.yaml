@@ -12,6 +12,7 @@ resources:
       location: http://127.0.0.1:8041/any-bytes
       disk_format: raw
       container_format: bare
+      name: own
       min_ram: {if: [replaced, 512, 256]}
       os_distro: {if: [changed, debian, ubuntu]}
       tags: {if: [changed, [b], [a]]}
@@ -24,6 +25,7 @@ resources:
       location: http://127.0.0.1:8041/any-bytes
       disk_format: raw
       container_format: bare
+      name: shared
       visibility: shared
       members: [friend]
       active: false
