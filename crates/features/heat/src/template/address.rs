@@ -11,6 +11,7 @@ type Check = fn(&str) -> Result<(), Violation>;
 pub(crate) fn check_named(name: &str) -> Option<Check> {
     Some(match name {
         "ip_addr" => ip_address,
+        "ip_addr_or_auto" => |text| if text == "auto" { Ok(()) } else { ip_address(text) },
         "net_cidr" => cidr,
         "ip_or_cidr" => |text| if text.contains('/') { cidr(text) } else { ip_address(text) },
         "mac_addr" => mac_address,

@@ -1,7 +1,5 @@
 //! `OS::Neutron::Net` and `OS::Neutron::Subnet`
 
-use std::net::IpAddr;
-
 use orogen_heat::Data;
 use orogen_heat::resource_type::{Fault, Property, ResourceType, Shape};
 use serde_json::Value;
@@ -80,7 +78,7 @@ pub static SUBNET: Rest = Rest {
             Property::text("cidr").format("net_cidr"),
             Property::texts("dns_nameservers").format("ip_addr").default("[]").updatable(),
             Property::flag("enable_dhcp").default("true").updatable(),
-            Property::text("gateway_ip").or_blank().updatable(),
+            Property::text("gateway_ip").format("ip_addr_or_auto").or_blank().updatable(),
             Property::list("host_routes", &ROUTE).updatable(),
             Property::new("ip_version", Shape::Integer).one_of(&["4", "6"]).default("4"),
             Property::text("ipv6_address_mode").one_of(IPV6_MODES),
@@ -120,10 +118,6 @@ pub static SUBNET: Rest = Rest {
 fn check_subnet(properties: &Data) -> Result<(), Fault> {
     one_of(properties, &["subnetpool", "cidr"], true)?;
     one_of(properties, &["cidr", "prefixlen"], false)?;
-    let gateway = properties.get("gateway_ip").as_str().filter(|it| !matches!(*it, "" | "auto"));
-    if gateway.is_some_and(|it| it.parse::<IpAddr>().is_err()) {
-        return Err(Fault::new("gateway_ip", "must be an IP address, such as 192.0.2.1, or auto"));
-    }
     let [address, advertised] =
         ["ipv6_address_mode", "ipv6_ra_mode"].map(|name| properties.get(name));
     let is_version = |version: i128| *properties.get("ip_version") == version.into();
