@@ -31,6 +31,10 @@ impl Cloud for OnlyTypes {
         Ok(())
     }
 
+    fn may_go_first(&self, _: &ResourceType) -> bool {
+        false
+    }
+
     fn alarm_state(&self, _: &str) -> Outcome<String> {
         Err("There is no cloud".into())
     }

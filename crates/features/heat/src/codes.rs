@@ -28,6 +28,7 @@ orogen_syntax::codes! {
     MISSING_PROPERTY = "missing-property", "Missing property";
     MISSING_SERVICE = "missing-service", "The cloud lacks a service";
     NULL_OUTPUT = "null-output", "An output is null";
+    OLD_OBJECT_MAY_GO_FIRST = "old-object-may-go-first", "A replacement may interrupt service";
     PARAMETER_WITHOUT_VALUE = "parameter-without-value", "Parameter without a value";
     PLAN_IN_ROUNDS = "plan-in-rounds", "This plan is not whole";
     RESTRICTED_ACTION = "restricted-action", "The environment forbids this change";

@@ -19,6 +19,11 @@ pub type Step = fn(&Api, &mut Job<'_>) -> Outcome<()>;
 pub trait CloudType: Sync {
     fn kind(&self) -> &ResourceType;
 
+    /// Whether an old object may have to be deleted before its replacement can be made.
+    fn may_go_first(&self) -> bool {
+        false
+    }
+
     /// The service that holds its objects.
     fn service(&self) -> Service;
 

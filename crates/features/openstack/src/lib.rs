@@ -132,6 +132,10 @@ impl Cloud for OpenStack {
         api.endpoint(service).map(drop).map_err(missing)
     }
 
+    fn may_go_first(&self, kind: &ResourceType) -> bool {
+        type_of(kind).is_ok_and(|it| it.may_go_first())
+    }
+
     fn alarm_state(&self, id: &str) -> Outcome<String> {
         Ok(text(&aodh::ALARMS.require(self.api()?, id)?["state"]).to_owned())
     }

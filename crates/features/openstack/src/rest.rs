@@ -188,6 +188,10 @@ impl CloudType for Rest {
         &self.kind
     }
 
+    fn may_go_first(&self) -> bool {
+        self.is_in_the_way.is_some()
+    }
+
     fn service(&self) -> Service {
         self.collection.service
     }

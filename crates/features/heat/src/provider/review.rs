@@ -67,7 +67,12 @@ impl Providers {
 
     /// Warns of the drift that `plan` leaves, and of the data that it erases. No value is shown.
     pub fn review(&self, plan: &Plan) -> Diagnostics {
-        let steps: Vec<_> = self.steps(plan).into_iter().filter(ObjectPlan::keeps_object).collect();
+        let (steps, others): (Vec<_>, Vec<_>) =
+            self.steps(plan).into_iter().partition(ObjectPlan::keeps_object);
+        let may_go_first = |it: &&ObjectPlan<'_>| {
+            it.change.action == Action::CreateThenDelete && self.0.cloud.may_go_first(it.old.kind)
+        };
+        let clashing = others.iter().filter(may_go_first).map(|it| it.old.path());
         let erasures = steps.iter().filter(|it| !it.changed.is_empty()).filter_map(|step| {
             let old = self.0.with_wanted_drift(&step.old, &step.new);
             let what = (old.kind.erases)(&old.properties().into(), &step.new.properties().into())?;
@@ -80,7 +85,9 @@ impl Providers {
         let advice = "\n\nThis drift is left alone. An update with --converge puts it right: add --dry-run to see how.";
         let erased = warning(codes::UPDATE_ERASES_DATA, erasures.collect(), "");
         let drifted = warning(codes::STACK_DRIFT, self.drift_lines(&steps), advice);
-        erased.into_iter().chain(drifted).collect()
+        let why = "\n\nIf the service cannot hold the old object beside the new one, as when both have one port or name, the old one is deleted first.";
+        let interrupted = warning(codes::OLD_OBJECT_MAY_GO_FIRST, clashing.collect(), why);
+        erased.into_iter().chain(interrupted).chain(drifted).collect()
     }
 
     fn drift_lines(&self, steps: &[ObjectPlan<'_>]) -> Vec<String> {

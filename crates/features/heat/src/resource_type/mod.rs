@@ -187,6 +187,9 @@ pub trait Cloud: Send + Sync {
     /// Fails if the cloud lacks the service that this type needs. Bad credentials are left to [`connect`](Self::connect).
     fn offers(&self, kind: &ResourceType) -> Outcome<()>;
 
+    /// Whether an old object of this type may have to be deleted before its replacement can be made.
+    fn may_go_first(&self, kind: &ResourceType) -> bool;
+
     /// Returns the state of the alarm with this id, such as `alarm` or `ok`.
     fn alarm_state(&self, id: &str) -> Outcome<String>;
 

@@ -13,6 +13,7 @@ pub const TESTS: &[Test] = &[
     ("stored-parts-are-shown-without-secrets", shown),
     ("lists-come-in-each-form", forms),
     ("dry-run-lists-each-change", preview),
+    ("dry-run-warns-if-the-old-object-may-go-first", clash),
     ("unhealthy-resources-are-replaced", unhealthy),
     ("events-are-followed-to-the-end", follow),
     ("files-are-fetched-by-url", urls),
@@ -133,6 +134,29 @@ fn preview() -> Result {
     );
     assert_eq!([listed("added"), listed("deleted")], [json!([]), json!([])]);
     assert_eq!((items(&plan["unchanged"]).len(), &plan["complete"]), (7, &json!(true)));
+    Ok(())
+}
+
+fn clash() -> Result {
+    let project = Project::new(
+        "
+parameters: {type: {type: string, default: A}, record: {type: string, default: 192.0.2.1}}
+resources:
+  zone: {type: OS::Designate::Zone, properties: {name: example.test., email: ops@example.test}}
+  www:
+    type: OS::Designate::RecordSet
+    properties: {zone: {get_resource: zone}, name: www.example.test., type: {get_param: type}, records: [{get_param: record}]}",
+    )?;
+    project.run("stack create s -t t.yaml");
+    let warns = |flags: &str| {
+        project
+            .says(&format!("stack update s -x --dry-run {flags}"))
+            .contains("may interrupt service www")
+    };
+    assert_eq!(
+        ["-P record=192.0.2.2", "-P type=CNAME -P record=example.test."].map(warns),
+        [false, true]
+    );
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::login::Login;
-use super::rounds::{NETWORKS, ROUTERS, Scene, list};
+use super::rounds::{List, NETWORKS, ROUTERS, Scene, list};
 use super::tools::{Adopted, Heat, Orogen, Tool};
 use super::{SERVERS, TEMPLATES};
 use crate::Result;
@@ -63,24 +63,21 @@ fn with_agents<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-const SIGNALS: Scene = Scene {
-    user: "demo",
-    // Heat's containers have other names, so this only shows that none is left.
-    lists: &[
-        list("servers", "8774/v2.1/servers/detail", "id status"),
-        list("buckets", "8080/v1/AUTH_PROJECT", ""),
-    ],
-};
+const SERVERS_ALONE: List = list("servers", "8774/v2.1/servers/detail", "id status");
+/// Heat leaves a server's container behind, so containers are looked for only after orogen.
+const SIGNALS: Scene =
+    Scene { user: "demo", lists: &[SERVERS_ALONE, list("buckets", "8080/v1/AUTH_PROJECT", "")] };
 
 pub fn signals() -> Result {
-    let play = |tool: &mut dyn Tool| -> Result<Vec<Value>> {
-        let played = with_agents(|| SIGNALS.play(tool, "signals.yaml", &[&[], &["word=again"]]))?;
+    let play = |scene: &Scene, tool: &mut dyn Tool| -> Result<Vec<Value>> {
+        let played = with_agents(|| scene.play(tool, "signals.yaml", &[&[], &["word=again"]]))?;
         Ok(items(&played).iter().map(|it| json!([it["outputs"], it["servers"]])).collect())
     };
-    let got = play(&mut Orogen::of("demo")?)?;
+    let got = play(&SIGNALS, &mut Orogen::of("demo")?)?;
     assert_eq!(got[1][0]["printed"], "CREATE deployment hello\nUPDATE deployment again\n");
-    assert_eq!(got, play(&mut Heat::of("demo")?)?);
-    assert_eq!(got, play(&mut Adopted::of("demo")?)?);
+    let scene = Scene { user: "demo", lists: &[SERVERS_ALONE] };
+    assert_eq!(got, play(&scene, &mut Heat::of("demo")?)?);
+    assert_eq!(got, play(&scene, &mut Adopted::of("demo")?)?);
     Ok(())
 }
 
