@@ -117,7 +117,8 @@ impl Search<'_> {
             let mut is_movable = |(from, to): &Ends| {
                 let is_declared = || self.config.descendant(&from.path()).is_some();
                 // Without a key at either end, a block would move every instance of the call.
-                !(key_of(from).is_none() && key_of(to).is_none() && is_declared())
+                let is_too_wide = key_of(from).is_none() && key_of(to).is_none() && is_declared();
+                !is_too_wide
                     && !self.objects.settled.instances.contains(from)
                     && !self.objects.settled.instances.contains(to)
                     && !self.objects.occupied.instances.contains(to)

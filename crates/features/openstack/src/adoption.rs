@@ -7,7 +7,7 @@ use orogen_heat::{Data, Job, Map, Outcome};
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::api::{Api, Call, found, last_segments};
+use crate::api::{Api, Call, last_segments};
 use crate::identity::Service::Orchestration;
 use crate::json::{items, text};
 use crate::nova::{interfaces, server};
@@ -89,12 +89,14 @@ fn resources(api: &Api, stack: &[String; 2], depth: usize) -> Outcome<Data> {
             fields.insert("resources".into(), resources(api, &nested, depth + 1)?);
             fields.extend(["name", "id"].map(Into::into).into_iter().zip(nested.map(Data::from)));
         } else if !SELF_EVIDENT.iter().any(|family| type_name.starts_with(family)) {
-            let mut attributes =
-                at(api, stack).at("resources").at(name).get()?["resource"]["attributes"].take();
-            if attributes.get("deploy_status_code").is_some() && !id.is_empty() {
-                let shown = found(api.call(Orchestration, "software_deployments").at(id).get())?;
-                attributes[OUTPUTS] =
-                    shown.unwrap_or_default()["software_deployment"]["output_values"].clone();
+            // Heat gives the object's own fields where it can, and other attributes only by name.
+            let call = at(api, stack).at("resources").at(name).filter("with_attr", "private_key");
+            let mut attributes = call.get()?["resource"]["attributes"].take();
+            if let Some(results) =
+                attributes.get("output_values").filter(|it| it.is_object()).cloned()
+            {
+                attributes = results.clone();
+                attributes[OUTPUTS] = results;
             }
             fields.insert("attributes".into(), Data::of_serde(&attributes));
         }
@@ -112,6 +114,13 @@ pub fn translate(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     if *job.kind == server::SERVER.kind {
         channel::adopt(job);
         return interfaces::adopt(api, job);
+    }
+    let lacks_key = job.attributes.get("private_key").map(text).unwrap_or_default().is_empty();
+    if job.properties["save_private_key"] == true
+        && text(&job.properties["public_key"]).is_empty()
+        && lacks_key
+    {
+        return Err("Its private key is not given, and would be lost".into());
     }
     signals::adopt(job);
     // Heat knows these links by a number of its own, or by none.

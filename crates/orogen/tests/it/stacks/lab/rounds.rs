@@ -153,7 +153,7 @@ impl Scene {
             assert!(outputs.get("public_ip").is_none_or(is_address));
             // An object keeps its first label, so a replacement shows.
             for (id, (list, object)) in objects.iter().filter(|(id, _)| is_random_id.is_match(id)) {
-                let name = text(&object["name"]).replace(|c: char| c == '"' || c == '\\', "");
+                let name = text(&object["name"]).replace(['"', '\\'], "");
                 labels.entry(id.clone()).or_insert(format!("<{list} {name} of round {round}>"));
             }
             let plain = |value: &Value| {

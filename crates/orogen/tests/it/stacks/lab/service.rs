@@ -113,6 +113,7 @@ pub fn scaling() -> Result {
 pub fn scaling_once_adopted() -> Result {
     let mut stack = Adopted::of("demo")?;
     stack.change("scaling.yaml", &[], true)?;
+    let has_key = stack.outputs().map(|it| it["has_key"] == true);
     let size_after = |policy: &&str| -> Result<Value> {
         stack.orogen.run(&["stack", "resource", "signal", "s", policy])?;
         Ok(stack.outputs()?["size"].take())
@@ -120,6 +121,7 @@ pub fn scaling_once_adopted() -> Result {
     let sizes = ["up", "up", "down"].iter().map(size_after).collect::<Result<Vec<_>>>();
     stack.delete()?;
     assert_eq!(sizes?, [4, 5, 3]);
+    assert!(has_key?);
     Ok(())
 }
 
@@ -135,7 +137,7 @@ pub fn instance_group() -> Result {
         items(&round["servers"]).iter().map(|it| it["flavor"]["original_name"].clone()).collect()
     };
     let flavors: Value = items(&got).iter().map(flavors).collect();
-    assert_eq!(flavors, json!([["m1.small"], ["m1.medium", "m1.small"], ["m1.medium"]]));
+    assert_eq!(flavors, json!([["m1.small"], ["m1.small", "m1.medium"], ["m1.medium"]]));
     assert_eq!(got[1]["outputs"]["addresses"], 2);
     Ok(())
 }
