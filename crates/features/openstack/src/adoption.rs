@@ -15,8 +15,9 @@ use crate::signals::{self, channel};
 
 /// As deep as a stack of orogen's can be.
 const MAX_NESTING: usize = 16;
-/// Types of which a read tells all. Asking Heat for their attributes would only take time.
-const SELF_EVIDENT: [&str; 3] = ["OS::Cinder::", "OS::Neutron::", "OS::Octavia::"];
+/// Types whose attributes are not asked of Heat. A read tells all, and a policy's would make Heat issue a credential.
+const SELF_EVIDENT: [&str; 4] =
+    ["OS::Cinder::", "OS::Heat::ScalingPolicy", "OS::Neutron::", "OS::Octavia::"];
 
 /// Reads an answer with its keys in order, since that shows in the text that templates build.
 fn in_order(call: Call<'_>) -> Outcome<Data> {
