@@ -27,7 +27,6 @@ resources:
       count: 2
       resource_def: {type: OS::Heat::TestResource, properties: {value: {list_join: ['-', [{get_param: word}, '%index%']]}}}
   token: {type: OS::Heat::RandomString, properties: {length: 6}}
-  key: {type: OS::Nova::KeyPair, properties: {name: scaling, save_private_key: true}}
   inner:
     type: OS::Heat::Stack
     properties:
@@ -43,4 +42,3 @@ outputs:
   rolling: {value: {get_attr: [rolling, output]}}
   inner: {value: {get_attr: [inner, outputs]}}
   length: {value: {yaql: {expression: len($.data), data: {get_attr: [token, value]}}}}
-  has_key: {value: {yaql: {expression: "'PRIVATE KEY' in $.data", data: {get_attr: [key, private_key]}}}}

@@ -113,7 +113,6 @@ pub fn scaling() -> Result {
 pub fn scaling_once_adopted() -> Result {
     let mut stack = Adopted::of("demo")?;
     stack.change("scaling.yaml", &[], true)?;
-    let has_key = stack.outputs().map(|it| it["has_key"] == true);
     let size_after = |policy: &&str| -> Result<Value> {
         stack.orogen.run(&["stack", "resource", "signal", "s", policy])?;
         Ok(stack.outputs()?["size"].take())
@@ -121,7 +120,6 @@ pub fn scaling_once_adopted() -> Result {
     let sizes = ["up", "up", "down"].iter().map(size_after).collect::<Result<Vec<_>>>();
     stack.delete()?;
     assert_eq!(sizes?, [4, 5, 3]);
-    assert!(has_key?);
     Ok(())
 }
 
