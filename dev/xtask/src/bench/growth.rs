@@ -52,7 +52,7 @@ fn count_square(square: &Square, tool: &Path, settings: &Settings, size: usize) 
     let first = square.before.unwrap_or(square.files);
     let mut folder = Folder::new(tool, settings, size, |dir| write_files(dir, first(size)))?;
     if square.before.is_some() {
-        folder.run(&APPLY)?;
+        folder.run(&Step { prints: "Apply complete!", ..APPLY })?;
         folder.advance()?;
         write_files(&folder.work(), (square.files)(size))?;
     }
