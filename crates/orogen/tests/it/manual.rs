@@ -15,12 +15,12 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const GIVEN: [(&str, &str); 5] = [
     ("README", "cp examples/quickstart/main.tf ."),
     (
-        "cloud-config",
+        "concepts/cloud-config",
         r"printf '#cloud-config\nwrite_files:\n  - path: /etc/motd\n    permissions: 644\n' >web.yaml",
     ),
-    ("refactoring", "cp examples/quickstart/main.tf ."),
-    ("planning", "cp examples/quickstart/main.tf ."),
-    ("heat", "touch openrc && orogen stack create network -t t.yaml"),
+    ("concepts/refactoring", "cp examples/quickstart/main.tf ."),
+    ("concepts/planning", "cp examples/quickstart/main.tf ."),
+    ("concepts/heat", "touch openrc && orogen stack create network -t t.yaml"),
 ];
 
 const NETWORK: &str = "
@@ -34,12 +34,17 @@ pub fn trials() -> Result<Vec<Trial>> {
         trial("manual::quickstart".into(), quickstart),
         trial("manual::reviews".into(), reviews_are_tested_ones),
     ];
-    let mut pages = vec![Path::new(ROOT).join("README.md")];
-    for entry in fs::read_dir(Path::new(ROOT).join("docs"))? {
-        pages.push(entry?.path());
+    let mut pages = vec![("README".to_owned(), Path::new(ROOT).join("README.md"))];
+    for folder in ["", "concepts/", "guides/", "reference/"] {
+        let path = Path::new(ROOT).join("docs").join(folder);
+        for entry in path.is_dir().then(|| fs::read_dir(path)).transpose()?.into_iter().flatten() {
+            let page = entry?.path();
+            let stem = page.file_stem().unwrap_or_default().display().to_string();
+            let stem = if stem == "README" { "index" } else { &stem };
+            pages.push((format!("{folder}{stem}"), page));
+        }
     }
-    for page in pages.iter().filter(|page| page.is_file()) {
-        let name = page.file_stem().unwrap_or_default().display().to_string();
+    for (name, page) in pages.into_iter().filter(|(_, page)| page.is_file()) {
         let examples = examples_in(&fs::read_to_string(page)?);
         if !examples.is_empty() {
             trials.push(trial(format!("manual::page::{name}"), move || follow(&name, &examples)));
@@ -113,7 +118,7 @@ fn reviews_are_tested_ones() -> Result {
     for (page, start, case) in [
         ("README.md", "Plan: ", cluster),
         ("README.md", "$ orogen why ", include_str!("../checks/roots/replacement.case")),
-        ("docs/review.md", "$ orogen why ", cluster),
+        ("docs/concepts/review.md", "$ orogen why ", cluster),
     ] {
         let text = fs::read_to_string(Path::new(ROOT).join(page))?;
         let mut blocks = text.split("```").filter_map(|it| it.strip_prefix("text\n"));

@@ -1,4 +1,4 @@
-//! The part of the yaql query language that templates use. `docs/heat.md` lists it.
+//! The part of the yaql query language that templates use. `docs/concepts/heat.md` lists it.
 
 mod eval;
 mod format;
