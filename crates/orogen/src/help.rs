@@ -102,10 +102,12 @@ fn description(flag: &Arg) -> String {
     let help = flag.get_long_help().or(flag.get_help());
     let text = sentence(&help.map(ToString::to_string).unwrap_or_default());
     match flag.get_default_values() {
-        [default] if !is_switch(flag) => match default.to_string_lossy() {
-            folder if folder == "." => format!("{text} Default: \".\"."),
-            default => format!("{text} Default: {default}."),
-        },
+        [default] if !is_switch(flag) && !flag.is_hide_default_value_set() => {
+            match default.to_string_lossy() {
+                folder if folder == "." => format!("{text} Default: \".\"."),
+                default => format!("{text} Default: {default}."),
+            }
+        }
         _ => text,
     }
 }

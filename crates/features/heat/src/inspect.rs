@@ -11,19 +11,18 @@ use crate::data::{Data, Map, Text};
 use crate::definition::shown;
 use crate::provider::{Object, kinds_in_state, schema};
 use crate::record::{Entry, Record};
-use crate::resource_type::{Cloud, OUTPUTS};
+use crate::resource_type::{Cloud, OUTPUTS, ResourceType};
 use crate::types;
 
 const HIDDEN: &str = "******";
 /// The note in which a deployment that has failed keeps what its server said.
 pub const FAILURE_NOTE: &str = "failure";
 
-/// The name of every type that a template can use, sorted.
-pub fn type_names(cloud: &dyn Cloud) -> Vec<&'static str> {
-    let mut names: Vec<_> =
-        types::ALL.iter().copied().chain(cloud.kinds()).map(|it| it.name).collect();
-    names.sort_unstable();
-    names
+/// Returns every type that a template can use, sorted by name.
+pub fn resource_types(cloud: &dyn Cloud) -> Vec<&'static ResourceType> {
+    let mut all: Vec<_> = types::ALL.iter().copied().chain(cloud.kinds()).collect();
+    all.sort_unstable_by_key(|it| it.name);
+    all
 }
 
 /// A stack as it is stored. What it shows has no secret in it, unless a method says so.

@@ -32,7 +32,7 @@ pub use adoption::Inventory;
 pub use data::{Data, Map, Outcome, Text};
 pub use definition::{Changes, Definition, web_address};
 pub use error::Error;
-pub use inspect::{FAILURE_NOTE, Inspection, type_names};
+pub use inspect::{FAILURE_NOTE, Inspection, resource_types};
 pub use ledger::{Ledger, restore_replaced};
 pub use lower::{Facts, Lowered, Purpose, Request, UserData, lower};
 pub use provider::{

@@ -73,7 +73,7 @@ impl Root {
 
     /// The name of every type that a Heat template can use, sorted.
     pub fn resource_types(&self) -> Vec<&'static str> {
-        orogen_heat::type_names(&*self.openstack(&[]))
+        orogen_heat::resource_types(&*self.openstack(&[])).iter().map(|it| it.name).collect()
     }
 
     fn openstack(&self, settings: &[(String, String)]) -> Arc<OpenStack> {

@@ -18,6 +18,7 @@ pub struct Providers {
     tests: TestFlags,
     #[command(flatten)]
     variables: VariableFlags,
+    /// The root module's folder
     #[arg(value_name = "DIR", default_value = ".")]
     dir: String,
 }

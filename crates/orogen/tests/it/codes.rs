@@ -9,16 +9,29 @@ use regex_lite::Regex;
 
 use crate::Result;
 
-/// Each declared code, after the name of its constant.
-fn declarations() -> Result<Vec<(String, String)>> {
-    let line = Regex::new(r#"(?m)^ +(\w+) =\s+"([^"]*)","#)?;
+/// One line of a `codes.rs`.
+pub struct Declaration {
+    /// The name of the crate's folder.
+    pub folder: String,
+    pub constant: String,
+    pub code: String,
+    pub summary: String,
+}
+
+pub fn declarations() -> Result<Vec<Declaration>> {
+    let line = Regex::new(r#"(?m)^ +(\w+) =\s+"([^"]*)",\s+"(.*)";"#)?;
     let mut found = Vec::new();
     let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("..")];
     while let Some(folder) = folders.pop() {
         let list = folder.join("src/codes.rs");
         if list.exists() {
             let text = fs::read_to_string(list)?;
-            found.extend(line.captures_iter(&text).map(|it| (it[1].into(), it[2].into())));
+            found.extend(line.captures_iter(&text).map(|it| Declaration {
+                folder: folder.file_name().unwrap_or_default().display().to_string(),
+                constant: it[1].into(),
+                code: it[2].into(),
+                summary: it[3].replace("\\\"", "\""),
+            }));
         } else if folder.is_dir() && !folder.join("Cargo.toml").exists() {
             for entry in fs::read_dir(folder)? {
                 folders.push(entry?.path());
@@ -29,7 +42,7 @@ fn declarations() -> Result<Vec<(String, String)>> {
 }
 
 pub fn is_declared(code: &str) -> Result<bool> {
-    Ok(declarations()?.iter().any(|(_, declared)| declared == code))
+    Ok(declarations()?.iter().any(|it| it.code == code))
 }
 
 /// The settings under which errors are plain text with codes.
@@ -45,7 +58,7 @@ pub fn of_errors(printed: &str) -> Vec<&str> {
 pub fn each_is_declared_once() -> Result {
     let kebab_case = Regex::new("^[a-z]+(-[a-z]+)*$")?;
     let mut seen = BTreeSet::new();
-    for (constant, code) in declarations()? {
+    for Declaration { constant, code, .. } in declarations()? {
         assert!(kebab_case.is_match(&code), "{code} is not in kebab case");
         assert_eq!(constant, code.to_uppercase().replace('-', "_"));
         assert!(seen.insert(code), "{constant} is declared twice");

@@ -12,6 +12,7 @@ mod gitlab_pipeline;
 mod manual;
 mod mistakes;
 mod play;
+mod reference;
 mod sandbox;
 mod stacks;
 mod stories;
@@ -57,6 +58,7 @@ fn main() -> Result<ExitCode> {
     trials.extend(cyclecloud::tests().map(|(name, test)| trial(name, test)));
     trials.extend(stacks::trials(tests)?);
     trials.extend(manual::trials()?);
+    trials.extend(reference::trials());
     for case in Case::all_in(&tests.join("scenarios"))? {
         trials.extend(scenario_trials(&case));
     }

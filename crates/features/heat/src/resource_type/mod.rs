@@ -5,7 +5,7 @@ mod property;
 
 pub use job::{Job, OtherObject, Place, UNDER_WAY, UNSETTLED};
 pub(crate) use job::{JobRunner, PrivateData};
-pub use property::{Fault, Property, Shape};
+pub use property::{Fault, Property, Rule, Shape};
 pub(crate) use property::{normalize, with_ids};
 
 use std::sync::Arc;

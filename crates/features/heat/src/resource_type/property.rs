@@ -8,16 +8,16 @@ use crate::template::{address, choices};
 #[derive(Clone, Copy)]
 pub struct Property {
     pub name: &'static str,
-    shape: Shape,
-    rule: Rule,
+    pub shape: Shape,
+    pub rule: Rule,
     /// The default value, in JSON.
-    default: Option<&'static str>,
-    old_name: Option<&'static str>,
+    pub default: Option<&'static str>,
+    pub old_name: Option<&'static str>,
     /// Its name in templates, where the state uses that name for something else.
-    pub(crate) template_name: Option<&'static str>,
-    is_required: bool,
+    pub template_name: Option<&'static str>,
+    pub is_required: bool,
     pub is_updatable: bool,
-    pub(crate) is_secret: bool,
+    pub is_secret: bool,
     /// Whether null and the empty string say "none", which differs from leaving it out.
     pub(crate) may_be_blank: bool,
     /// The attributes that an update of it may change, besides its namesake.
@@ -41,7 +41,7 @@ pub enum Shape {
 
 /// A constraint on a property's value, beyond its shape.
 #[derive(Clone, Copy)]
-enum Rule {
+pub enum Rule {
     None,
     OneOf(&'static [&'static str]),
     Range(i64, i64),
