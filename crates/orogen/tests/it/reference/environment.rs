@@ -7,7 +7,6 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
@@ -16,11 +15,18 @@ use crate::Result;
 
 const LIST: &str = "crates/orogen/tests/it/reference/variables.txt";
 
+/// A file that has one of these deals with the environment.
+const MENTIONS: &[&str] = &["nvironment", "env::", ".env(", ".envs(", "setting(", "variable("];
+/// A string after one of these is a variable, in capitals or not.
+const LOOKUPS: &[&str] = &["environment.path(", ".get_os(", "env::var(", "env::var_os("];
+/// A string after one of these is a placeholder in help, or is read by the compiler.
+const NO_LOOKUPS: &[&str] = &["value_name = ", "value_name(", "env!("];
+
 const INTRODUCTION: &str = "\
 # Environment variables
 
-These are the variables that orogen reads. An empty variable counts as unset. Providers inherit the whole
-environment, and read variables of their own.
+These are the variables that orogen reads. An empty one counts as unset, except for `TF_VAR_<name>`.
+Providers inherit the whole environment, and read variables of their own.
 
 In a name, a part such as `<name>` stands for text that you choose. Where a row for a backend's argument has
 several variables, the first one that is set counts. An argument in the configuration wins over its variables.
@@ -41,9 +47,8 @@ pub fn page() -> Result<String> {
             }
         }
     }
-    let string = Regex::new(r#""([\w{}]+)""#)?;
-    let strings = sources.iter().flat_map(|it| string.captures_iter(&it.text));
-    let strings: BTreeSet<_> = strings.map(|it| pattern(&it[1]).to_uppercase()).collect();
+    let strings = sources.iter().flat_map(Source::words);
+    let strings: BTreeSet<_> = strings.map(|(_, it)| pattern(it).to_uppercase()).collect();
     let unused =
         pieces.iter().chain(&other_words).filter(|it| !strings.contains(&it.to_uppercase()));
     faults.extend(unused.map(|word| format!("{word} is listed, and is not in the source")));
@@ -132,7 +137,6 @@ struct Source {
 
 /// Reads every crate but those in `core`, which cannot reach the environment.
 fn sources() -> Result<Vec<Source>> {
-    let tests = Regex::new(r"#\[cfg\((all\()?test.*\]\s+mod \w+ \{")?;
     let mut found = Vec::new();
     let mut paths = vec![PathBuf::from("crates")];
     while let Some(path) = paths.pop() {
@@ -146,7 +150,7 @@ fn sources() -> Result<Vec<Source>> {
             }
         } else if path.extension().is_some_and(|it| it == "rs") {
             let mut text = fs::read_to_string(whole)?;
-            text.truncate(tests.find(&text).map_or(text.len(), |it| it.start()));
+            text.truncate(text.find("\nmod tests {").unwrap_or(text.len()));
             found.push(Source { path, text });
         }
     }
@@ -154,22 +158,26 @@ fn sources() -> Result<Vec<Source>> {
 }
 
 impl Source {
+    /// Yields each string that is a single word, after the code that comes just before it.
+    fn words(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_word = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_{}".contains(c));
+        let pieces = || self.text.split('"');
+        pieces().zip(pieces().skip(1)).filter(move |(_, it)| it.len() > 1 && is_word(it))
+    }
+
     /// Returns each string that may be the name of a variable. In a file that deals with the environment,
     /// that is every word in capitals. In any other, it is a word with one of our own prefixes.
     fn possible_variables(&self) -> BTreeSet<String> {
-        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-            [
-                r"[eE]nvironment|env::|\.envs?\(|\b(setting|variable)\(",
-                r#"(value_name = |value_name\(|env!\()?"([A-Z][A-Z0-9_]+(\{\w*\}[A-Z_]*)?)""#,
-                r#"()(?:environment\.(?:path|get_os|is_on|user_dir)|env::var(?:_os)?)\("(\w+)""#,
-            ]
-            .map(|it| Regex::new(it).unwrap())
+        let is_near = MENTIONS.iter().any(|it| self.text.contains(it));
+        let possible = self.words().filter_map(|(before, word)| {
+            let follows = |starts: &[&str]| starts.iter().any(|it| before.ends_with(it));
+            let word = pattern(word);
+            let is_in_capitals =
+                word.starts_with(char::is_uppercase) && word == word.to_uppercase();
+            let is_own = word.starts_with("TF_") || word.starts_with("OROGEN_");
+            let looks_so = is_in_capitals && (is_near || is_own) && !follows(NO_LOOKUPS);
+            (looks_so || follows(LOOKUPS)).then_some(word)
         });
-        let [mention, capitals, lookup] = &*PATTERNS;
-        let is_near = mention.is_match(&self.text);
-        let words = capitals.captures_iter(&self.text).filter(|it| it.get(1).is_none());
-        let is_own = |word: &str| word.starts_with("TF_") || word.starts_with("OROGEN_");
-        let words = words.filter(|it| is_near || is_own(&it[2]));
-        words.chain(lookup.captures_iter(&self.text)).map(|it| pattern(&it[2])).collect()
+        possible.collect()
     }
 }

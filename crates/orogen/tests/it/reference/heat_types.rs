@@ -10,14 +10,15 @@ use crate::Result;
 const INTRODUCTION: &str = "\
 # Heat resource types
 
-A [Heat template](../concepts/heat.md) can use these types. Any other type or property is refused before
-anything is changed. [OpenStack](../openstack.md#types) describes where a type behaves differently than in Heat.
+A [Heat template](../concepts/heat.md) can use these types. Any other type, property or attribute is refused
+before anything is changed. [OpenStack](../openstack.md#types) describes where a type behaves differently than in Heat.
 
 The column *a change* says what a stack update does when that property changes. It either changes the object
 *in place*, or *replaces* it with a new one. Groups and nested stacks have no such column, because each of
 their members is updated by the rules of its own type.
 
-A row such as `networks[].port` is a key in each item of a list. Every type also has the attribute `show`.
+A row such as `networks[].port` is a key in each item of a list. A property that *names* an object, such as a
+`neutron.port`, takes that object's name or id. Every type also has the attribute `show`.
 ";
 
 pub fn page() -> Result<String> {
