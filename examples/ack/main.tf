@@ -1,7 +1,4 @@
 # A managed Kubernetes cluster on Alibaba Cloud, with one node pool.
-#
-# Run against: orogen's test plugin, which imitates this part of the provider (apply, empty plan, destroy).
-# Never the real provider, or Alibaba Cloud.
 
 terraform {
   required_providers {
@@ -45,11 +42,11 @@ resource "alicloud_vswitch" "nodes" {
 }
 
 resource "alicloud_cs_managed_kubernetes" "main" {
-  name_prefix        = var.name
-  worker_vswitch_ids = [alicloud_vswitch.nodes.id]
-  new_nat_gateway    = true
-  pod_cidr           = "172.24.0.0/16"
-  service_cidr       = "172.25.0.0/20"
+  name_prefix     = var.name
+  vswitch_ids     = [alicloud_vswitch.nodes.id]
+  new_nat_gateway = true
+  pod_cidr        = "172.24.0.0/16"
+  service_cidr    = "172.25.0.0/20"
 }
 
 resource "alicloud_cs_kubernetes_node_pool" "workers" {

@@ -1,6 +1,4 @@
 # A Slurm cluster on Azure CycleCloud, through the provider that is built into orogen.
-#
-# Run against: a stand-in for the server, over TLS (apply, update, destroy). Never a real CycleCloud.
 
 terraform {
   required_providers {
@@ -11,6 +9,7 @@ terraform {
 variable "endpoint" { type = string }
 variable "username" { type = string }
 variable "subnet_id" { type = string }
+variable "max_nodes" { default = 10 }
 
 variable "password" {
   type      = string
@@ -51,7 +50,7 @@ resource "cyclecloud_cluster" "main" {
   queue {
     name         = "hpc"
     machine_type = "Standard_D4s_v3"
-    max_nodes    = 10
+    max_nodes    = var.max_nodes
   }
 
   parameters = {

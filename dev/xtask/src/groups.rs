@@ -242,6 +242,18 @@ pub const GROUPS: &[Group] = &[
         in_ci: true,
     },
     Group {
+        name: "guides",
+        about: "the guides to switching and to GitHub Actions work as they are written",
+        folder: "crates/orogen",
+        filter: "guides::",
+        needs: &[
+            Need::Program("terragrunt=1.0.6"),
+            Need::Program("actionlint=1.7.12"),
+            Need::Debian("curl", "/usr/bin/curl"),
+        ],
+        in_ci: true,
+    },
+    Group {
         name: "page",
         about: "the page of a plan works in Chromium",
         folder: "crates/orogen",

@@ -39,6 +39,9 @@ const NEEDS_PROVIDERS: &str = "needs real providers: cargo xtask interop";
 
 fn main() -> Result<ExitCode> {
     orogen_test_provider::serve_if_launched();
+    if let Some(status) = manual::library::run_if_launched() {
+        return Ok(status);
+    }
     let tests = Path::new(TESTS);
     let mut trials = vec![
         trial("codes::each-is-declared-once".into(), codes::each_is_declared_once),

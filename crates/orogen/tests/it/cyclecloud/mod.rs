@@ -21,6 +21,12 @@ pub fn tests() -> impl Iterator<Item = (String, impl FnOnce() -> Result + Send)>
     all.map(|(name, test)| (format!("cyclecloud::{name}"), move || test(&Site::new()?)))
 }
 
+/// A server that only the test's commands look at.
+pub fn stand_in() -> Result<StandIn> {
+    let server = Mutex::new(Server::new());
+    Ok(StandIn::start(&[], move |request| server.lock().unwrap().answer(&request))?)
+}
+
 /// A server, and a folder whose provider is set up for it.
 struct Site {
     server: Arc<Mutex<Server>>,
