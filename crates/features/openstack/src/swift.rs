@@ -102,7 +102,7 @@ fn set_account(api: &Api, job: &Job<'_>) -> Outcome<()> {
     Ok(())
 }
 
-fn head(api: &Api, name: &str) -> Outcome<Option<Reply>> {
+pub fn head(api: &Api, name: &str) -> Outcome<Option<Reply>> {
     Ok(found(CONTAINERS.at(api, name).raw(Method::HEAD, &[]))?)
 }
 
@@ -160,10 +160,15 @@ fn delete(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     if job.id.is_empty() || job.notes.contains_key(FOUND) {
         return Ok(());
     }
-    let container = CONTAINERS.at(api, &job.id);
+    remove(api, job, &job.id, job.properties["PurgeOnDelete"] == true)
+}
+
+/// Deletes a container, and with `purges` the objects in it.
+pub fn remove(api: &Api, job: &Job<'_>, name: &str, purges: bool) -> Outcome<()> {
+    let container = CONTAINERS.at(api, name);
     poll(job, || {
         let page = found(container.clone().filter("format", "json").get())?.unwrap_or_default();
-        if !items(&page).is_empty() && job.properties["PurgeOnDelete"] != true {
+        if !items(&page).is_empty() && !purges {
             return Err("It still holds objects. Delete them, or first give its OS::Swift::Container `PurgeOnDelete: true`".into());
         }
         for object in items(&page) {

@@ -8,7 +8,8 @@ use crate::data::Text;
 /// A set of blocks, by their names.
 pub(crate) type Blocks<'a> = HashSet<&'a Text>;
 
-fn reach<'a, I: IntoIterator<Item = &'a Text>>(
+/// These blocks, and all that `next` leads to from them.
+pub(super) fn reach<'a, I: IntoIterator<Item = &'a Text>>(
     start: impl IntoIterator<Item = &'a Text>,
     next: impl Fn(&Text) -> I,
 ) -> Blocks<'a> {

@@ -288,10 +288,6 @@ fn add_implied_needs(blocks: &mut IndexMap<Text, Block>, contents: &Contents) {
 }
 
 fn waits_for(blocks: &IndexMap<Text, Block>, waiter: &Text, awaited: &Text) -> bool {
-    let (mut pending, mut seen) = (vec![waiter], BTreeSet::new());
-    while let Some(name) = pending.pop() {
-        pending
-            .extend(blocks.get(name).iter().flat_map(|it| &it.needs).filter(|it| seen.insert(*it)));
-    }
-    seen.contains(awaited)
+    let needs = |name: &Text| blocks.get(name).into_iter().flat_map(|it| &it.needs);
+    super::graph::reach(needs(waiter), needs).contains(awaited)
 }

@@ -6,10 +6,9 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Method, Url};
 
 use crate::api::{Api, Call, Failure, Reply, found, last_segments};
-use crate::collection::poll;
 use crate::identity::Service::ObjectStore;
 use crate::json::{items, text};
-use crate::swift::CONTAINERS;
+use crate::swift::{self, CONTAINERS};
 
 const KEY: &str = "X-Container-Meta-Temp-Url-Key";
 const ACCOUNT_KEY: &str = "X-Account-Meta-Temp-Url-Key";
@@ -49,10 +48,6 @@ pub fn container_name(job: &Job<'_>) -> String {
 impl<'a> Mailbox<'a> {
     fn call(self) -> Call<'a> {
         CONTAINERS.at(self.api, self.name)
-    }
-
-    pub fn head(self) -> Outcome<Option<Reply>> {
-        Ok(found(self.call().raw(Method::HEAD, &[]))?)
     }
 
     /// Makes the container, and proves that temporary URLs work by using one to upload `first` as `object`.
@@ -156,13 +151,7 @@ impl<'a> Mailbox<'a> {
         if found(unversioned.raw(Method::POST, &[]))?.is_none() {
             return Ok(());
         }
-        poll(job, || {
-            self.list("")?.iter().try_for_each(|name| self.remove(name))?;
-            match found(self.call().raw(Method::DELETE, &[])) {
-                Err(Failure { status: Some(409), .. }) => Ok(None),
-                answer => Ok(answer.map(|_| Some(()))?),
-            }
-        })
+        swift::remove(self.api, job, self.name, true)
     }
 }
 

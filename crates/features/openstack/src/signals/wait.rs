@@ -13,6 +13,7 @@ use crate::api::Api;
 use crate::collection::poll;
 use crate::driver::Driver;
 use crate::json::{fields, items, text};
+use crate::swift;
 use crate::swift::CONTAINERS;
 
 const OBJECT: &str = "signal";
@@ -103,8 +104,7 @@ fn create_handle(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
 }
 
 fn read_handle(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
-    job.is_gone =
-        !job.notes.contains_key(OF_HEAT) && Mailbox { api, name: &job.id }.head()?.is_none();
+    job.is_gone = !job.notes.contains_key(OF_HEAT) && swift::head(api, &job.id)?.is_none();
     Ok(())
 }
 
@@ -261,7 +261,7 @@ fn wait(api: &Api, job: &mut Job<'_>) -> Outcome<()> {
     let slot = Slot::of_url(text(&handle))
         .unwrap_or(Slot { container: text(&handle).into(), object: OBJECT.into() });
     let mailbox = Mailbox { api, name: &slot.container };
-    let head = mailbox.head()?.ok_or(
+    let head = swift::head(mailbox.api, mailbox.name)?.ok_or(
         "Its handle does not exist in Swift. If Heat made it, replace it with `stack resource mark unhealthy`",
     )?;
     if count > 1 && head.header(VERSIONS).is_none() {

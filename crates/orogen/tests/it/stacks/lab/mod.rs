@@ -53,9 +53,11 @@ pub const TESTS: &[Test] = &[
     ("openstack::adopted-group-is-scaled", service::scaling_once_adopted),
     ("openstack::instance-group", service::instance_group),
     ("openstack::adoption", service::adoption),
+    ("openstack::release", service::release),
     ("openstack::drift", drift),
     ("openstack::examples", examples),
-    ("heat-bench::group", benchmark),
+    ("heat-bench::group", || benchmark("group.yaml", &[], 20)),
+    ("heat-bench::server", || benchmark("stack.yaml", &["key_name=testkey"], 2)),
 ];
 
 const TEMPLATES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/openstack");
@@ -178,18 +180,16 @@ fn examples() -> Result {
 }
 
 /// Prints times, and holds them to nothing.
-fn benchmark() -> Result {
+fn benchmark(template: &str, parameters: &[&str], ports: usize) -> Result {
     for _ in 0..3 {
         let tools: [(&str, Box<dyn Tool>); 2] =
             [("Heat", Box::new(Heat::of("demo")?)), ("orogen", Box::new(Orogen::of("demo")?))];
         for (name, mut tool) in tools {
             let started = Instant::now();
-            tool.change("group.yaml", &[], true)?;
+            tool.change(template, parameters, true)?;
             let created = started.elapsed();
-            assert_eq!(
-                SERVERS.objects()?.values().filter(|(list, _)| *list == "ports").count(),
-                20
-            );
+            let objects = SERVERS.objects()?;
+            assert_eq!(objects.values().filter(|(list, _)| *list == "ports").count(), ports);
             let started = Instant::now();
             tool.delete()?;
             println!("{name:6} creates in {created:.1?} and deletes in {:.1?}", started.elapsed());

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::login::Login;
-use super::tools::{Heat, Killed, Orogen, Tool};
+use super::tools::{Adopted, Heat, Killed, Orogen, Tool};
 use crate::facts::{self, items, text};
 use crate::{Result, difference};
 
@@ -211,6 +211,15 @@ impl Scene {
             assert_eq!(killed[0][list.name], got[0][list.name], "after the kills");
         }
         Ok(())
+    }
+
+    /// Heat creates from a template of `types`, and orogen adopts, changes in place and replaces. That must
+    /// leave what Heat alone leaves.
+    pub fn compare_once_adopted(&self, name: &str) -> Result {
+        let template = format!("types/{name}.yaml");
+        let rounds = [&[][..], &["changed=true"], &["replaced=true"]];
+        let got = self.play(&mut Adopted::of(self.user)?, &template, &rounds)?;
+        self.hold_to_heat(&got, &template, &rounds)
     }
 }
 

@@ -146,3 +146,18 @@ pub fn adoption() -> Result {
     let got = SERVERS.play(&mut Adopted::of("demo")?, "every-type.yaml", &rounds)?;
     SERVERS.hold_to_heat(&got, "every-type.yaml", &rounds)
 }
+
+/// The objects outlive Heat's stack, and orogen still has them all.
+pub fn release() -> Result {
+    let ids = || SERVERS.objects().map(|all| Vec::from_iter(all.into_keys()));
+    let (before, mut stack) = (ids()?, Adopted::of("demo")?);
+    stack.change("stack.yaml", &["key_name=testkey"], true)?;
+    let made = ids()?;
+    assert_ne!(made, before);
+    stack.release_by_retaining()?;
+    assert_eq!(ids()?, made);
+    stack.orogen.assert_settled()?;
+    stack.orogen.delete()?;
+    assert_eq!(ids()?, before);
+    Ok(())
+}

@@ -157,6 +157,18 @@ impl Adopted {
     pub fn of(user: &'static str) -> Result<Self> {
         Ok(Self { heat: Heat::of(user)?, orogen: Orogen::of(user)? })
     }
+
+    /// Has Heat let go of the stack in the way that the manual gives for a cloud that allows no abandoning.
+    pub fn release_by_retaining(&self) -> Result {
+        let Heat { login, place } = &self.heat;
+        let mut template = login.call(Method::GET, &format!("{place}/template"), Value::Null)?;
+        for resource in template["resources"].as_object_mut().ok_or("no resources")?.values_mut() {
+            resource["deletion_policy"] = "Retain".into();
+        }
+        login.call(Method::PATCH, place, json!({"template": template}))?;
+        self.heat.wait_for("UPDATE", &Value::Null)?;
+        self.heat.delete()
+    }
 }
 
 impl Tool for Adopted {

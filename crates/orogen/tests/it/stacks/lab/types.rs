@@ -53,6 +53,7 @@ pub fn octavia() -> Result {
         ],
     };
     SCENE.compare("octavia")?;
+    SCENE.compare_once_adopted("octavia")?;
     let played = SCENE.play(
         &mut Orogen::of("other")?,
         "types/octavia.yaml",
@@ -100,7 +101,9 @@ pub fn keystone() -> Result {
             "id name service_id region_id interface url enabled",
         ),
     ];
-    Scene { user: "admin", lists: LISTS }.compare("keystone")
+    let scene = Scene { user: "admin", lists: LISTS };
+    scene.compare("keystone")?;
+    scene.compare_once_adopted("keystone")
 }
 
 pub fn designate() -> Result {
@@ -137,7 +140,9 @@ pub fn barbican() -> Result {
         list("orders", "9311/v1/orders?limit=100", "order_ref type meta secret_ref status"),
     ];
     // Barbican's default policy lets only an administrator delete an order.
-    Scene { user: "admin", lists: LISTS }.compare("barbican")
+    let scene = Scene { user: "admin", lists: LISTS };
+    scene.compare("barbican")?;
+    scene.compare_once_adopted("barbican")
 }
 
 pub fn swift() -> Result {
