@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use orogen_addr::{Flavor, Name};
+use orogen_addr::{PathStyle, clean_file_path};
 use orogen_config::Disk;
 use orogen_engine::{LintRules, Parallelism, Timings};
 use orogen_lang::{DiskHost, Phase};
@@ -112,10 +113,9 @@ impl Root {
             disk: Disk(folder.to_owned()),
             host: DiskHost::new(Phase::Apply).in_folder(folder).with_home(environment.home()),
             data_dir: environment.get("TF_DATA_DIR").unwrap_or(".terraform").into(),
-            original_dir: std::path::absolute(folder.join("."))
-                .unwrap_or_default()
-                .display()
-                .to_string(),
+            original_dir: clean_file_path(
+                std::path::absolute(folder.join(".")).unwrap_or_default(),
+            ),
             environment,
             variables: Vec::new(),
             locking: Locking::Wait(Duration::ZERO),
@@ -235,7 +235,7 @@ impl Root {
     /// Sets the value of `path.cwd`. By default it is the root's folder.
     #[must_use]
     pub fn with_original_dir(self, original_dir: impl Into<String>) -> Self {
-        Self { original_dir: original_dir.into(), ..self }
+        Self { original_dir: PathStyle::NATIVE.with_slashes(&original_dir.into()).into(), ..self }
     }
 
     pub(crate) fn setting(&self, name: &str) -> Option<&str> {

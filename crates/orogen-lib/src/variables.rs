@@ -65,10 +65,8 @@ impl<'a> Variables<'a> {
             may_ask: Cell::new(true),
         };
         let mut diagnostics = Diagnostics::new();
-        for (name, value) in root.environment.variables() {
-            let Some(name) = name.to_str().and_then(|name| name.strip_prefix("TF_VAR_")) else {
-                continue;
-            };
+        // What follows the prefix keeps its case on Windows too, as with Terraform and OpenTofu.
+        for (name, value) in root.environment.with_prefix("TF_VAR_") {
             match value.to_str() {
                 Some(text) => variables.assign(name, RawValue::Text(text.into()), Origin::Environment),
                 None => diagnostics.push(Diagnostic::error(
@@ -124,9 +122,8 @@ impl<'a> Variables<'a> {
         files.sort();
         let mut diagnostics = Diagnostics::new();
         for (_, name) in files {
-            let path = Path::new(folder).join(name);
             diagnostics
-                .ok(self.add_file(&path.strip_prefix(".").unwrap_or(&path).to_string_lossy()));
+                .ok(self.add_file(&orogen_addr::clean_file_path(Path::new(folder).join(name))));
         }
         diagnostics.into_result(())
     }

@@ -155,7 +155,9 @@ impl Invocation {
 
 fn program_name() -> String {
     let program = env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
-    program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    let name = program.file_stem().unwrap_or_default().to_string_lossy();
+    // Windows runs `terraform.exe` for `Terraform` too.
+    if cfg!(windows) { name.to_lowercase() } else { name.into_owned() }
 }
 
 /// The command that runs this program: `terraform` or `tofu` if it was started as one of those.

@@ -6,6 +6,7 @@
 use std::fmt::{Debug, Write as _};
 use std::io::{self, Write};
 
+use orogen_platform::file::Opening;
 use orogen_platform::private;
 use orogen_syntax::Diagnostic;
 use parking_lot::Mutex;
@@ -27,7 +28,7 @@ pub fn start() -> Result<(), Diagnostic> {
     let sink: Box<dyn Write + Send> = match setting("TF_LOG_PATH") {
         None => Box::new(io::stderr()),
         Some(path) => {
-            let file = private::options().create(true).append(true).open(&path);
+            let file = private::open(path.as_ref(), Opening::Append);
             let subject = format!("TF_LOG_PATH is {path}");
             Box::new(file.map_err(|error| file_error("Cannot open the log", subject, error))?)
         }

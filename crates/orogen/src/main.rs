@@ -29,7 +29,6 @@ const CRASH_STATUS: i32 = 11;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    // Only this crate is told that the program is linked statically.
     if cfg!(target_feature = "crt-static") {
         orogen_platform::resolver::use_files_and_dns();
     }

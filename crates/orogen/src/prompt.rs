@@ -6,6 +6,7 @@ use orogen_addr::{ProviderAddr, ResourceAddr};
 use orogen_backend::DEFAULT_WORKSPACE;
 use orogen_config::Variable;
 use orogen_lib::{Approval, PlanMode, Prompt};
+use orogen_platform::process::BROWSER;
 use orogen_syntax::Diagnostic;
 
 use crate::codes;
@@ -74,8 +75,10 @@ impl Prompt for TerminalPrompt {
         self.terminal
             .print_line(&format!("If no browser opens, go to this page:\n\n  {address}\n"));
         self.terminal.flush();
-        let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        let mut browser = Command::new(setting("BROWSER").unwrap_or(usual.into()));
+        let chosen = setting("BROWSER");
+        let words = chosen.as_deref().map_or(BROWSER.to_vec(), |program| vec![program]);
+        let mut browser = Command::new(words[0]);
+        browser.args(&words[1..]);
         browser.arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         // A browser may run for as long as its window is open.
         std::thread::spawn(move || browser.status());

@@ -1,4 +1,4 @@
-//! SIGINT and SIGTERM.
+//! SIGINT and SIGTERM, or on Windows Ctrl-C, Ctrl-Break and the closing of the console.
 //!
 //! During a run or a test, the first signal asks it to stop in good order. A second one, or a signal at any
 //! other time, stores what has finished, releases the locks and ends the process.

@@ -52,6 +52,7 @@ impl Terminal {
         let logs_here = ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER"].into_iter().any(is_set)
             && !is_set("TF_LOG_PATH");
         let is_watched = io::stdout().is_terminal()
+            && orogen_platform::terminal::enable_escapes()
             && setting("TERM").is_none_or(|kind| kind != "dumb")
             && !["CI", "TF_IN_AUTOMATION"].into_iter().any(is_set);
         let size = || {

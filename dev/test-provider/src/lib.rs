@@ -1,9 +1,9 @@
-//! A provider plugin for tests, over real gRPC, which OpenTofu can drive too. It needs Unix.
+//! A provider plugin for tests, over real gRPC, which OpenTofu can drive too.
 //! It knows the protocol's messages, and nothing of the engine.
 //!
 //! Cargo gives a test no path to another package's program, so the test binary is the plugin: with
-//! `harness = false`, its `main` starts with [`serve_if_launched`], and [`install`] puts a script
-//! that launches it in a filesystem mirror, as `hashicorp/test` 1.0.0.
+//! `harness = false`, its `main` starts with [`serve_if_launched`], and [`install`] puts a
+//! launcher for it in a filesystem mirror, as `hashicorp/test` 1.0.0.
 //!
 //! | block | has |
 //! |---|---|
@@ -32,6 +32,7 @@
 //! [`Cloud::install`] adds the same program under the name of a real provider, which it imitates.
 
 mod imitation;
+mod launcher;
 mod objects;
 mod schema;
 mod server;
@@ -40,7 +41,6 @@ mod tls;
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use orogen_plugin::wire::{COOKIE, Protocol};
@@ -48,7 +48,6 @@ use orogen_plugin::wire::{COOKIE, Protocol};
 pub use imitation::Cloud;
 use service::{Calls, Service};
 
-const FLAVOR_VARIABLE: &str = "OROGEN_TEST_PROVIDER";
 /// Names a file to which the provider adds `PID started`, and `PID METHOD` for each call.
 pub const LOG_VARIABLE: &str = "OROGEN_TEST_PROVIDER_LOG";
 
@@ -77,9 +76,9 @@ impl Flavor {
     }
 }
 
-/// If an engine started this process through [`install`]'s script, serves it and exits.
+/// If an engine started this process through [`install`]'s launcher, serves it and exits.
 pub fn serve_if_launched() {
-    let Ok(name) = std::env::var(FLAVOR_VARIABLE) else {
+    let Some(name) = launcher::role() else {
         return;
     };
     let flavor = Flavor::named(&name);
@@ -120,15 +119,8 @@ fn install_as(
     let folder = mirror.join(format!("{address}/{version}/{os}_{arch}"));
     fs::create_dir_all(&folder)?;
 
-    let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
-    let log = log.map_or(String::new(), |log| format!(" {LOG_VARIABLE}={}", quote(log)));
-    let program = quote(&std::env::current_exe()?);
-    let script = format!("#!/bin/sh\nexport {FLAVOR_VARIABLE}={role}{log}\nexec {program}\n");
     let name = address.rsplit('/').next().unwrap_or(address);
-    let path = folder.join(format!("terraform-provider-{name}_v{version}"));
-    fs::write(&path, script)?;
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
-    Ok(path)
+    launcher::write(&folder, &format!("terraform-provider-{name}_v{version}"), role, log)
 }
 
 fn append_line(path: &Path, line: &str) -> io::Result<()> {
@@ -137,8 +129,8 @@ fn append_line(path: &Path, line: &str) -> io::Result<()> {
 }
 
 fn log(event: &str) {
-    if let Some(path) = std::env::var_os(LOG_VARIABLE) {
+    if let Some(path) = launcher::log() {
         let line = format!("{} {event}", std::process::id());
-        append_line(path.as_ref(), &line).expect("the log can be written");
+        append_line(&path, &line).expect("the log can be written");
     }
 }

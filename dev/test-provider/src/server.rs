@@ -11,8 +11,7 @@ use h2::server::SendResponse;
 use http::{HeaderMap, Request, Response};
 use orogen_plugin::wire::{self, Method};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::net::TcpListener;
 
 use crate::service::Calls;
 use crate::tls::Tls;
@@ -37,20 +36,22 @@ pub(crate) fn serve(flavor: Flavor, service: Box<dyn Calls>) -> Outcome<Infallib
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     runtime.block_on(async {
         // Like every plugin, it leaves Ctrl-C to the engine.
-        let _interrupts = signal(SignalKind::interrupt())?;
-        if flavor == Flavor::OldSdk {
-            let listener = TcpListener::bind("127.0.0.1:0").await?;
-            server.announce(&format!("tcp|{}", listener.local_addr()?));
+        tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
+        tokio::task::yield_now().await;
+        #[cfg(unix)]
+        if flavor != Flavor::OldSdk {
+            let listener = tokio::net::UnixListener::bind(socket_path())?;
+            server.announce(&format!("unix|{}", socket_path().display()));
             loop {
-                let socket = listener.accept().await?.0;
-                socket.set_nodelay(true)?;
-                tokio::spawn(server.clone().accept(socket));
+                tokio::spawn(server.clone().accept(listener.accept().await?.0));
             }
         }
-        let listener = UnixListener::bind(socket_path())?;
-        server.announce(&format!("unix|{}", socket_path().display()));
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        server.announce(&format!("tcp|{}", listener.local_addr()?));
         loop {
-            tokio::spawn(server.clone().accept(listener.accept().await?.0));
+            let socket = listener.accept().await?.0;
+            socket.set_nodelay(true)?;
+            tokio::spawn(server.clone().accept(socket));
         }
     })
 }

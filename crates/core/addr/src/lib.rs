@@ -24,7 +24,7 @@ pub use flavor::Flavor;
 pub use key::{InstanceKey, string_literal};
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
 pub use parse::Step;
-pub use path::clean_path;
+pub use path::{PathStyle, clean_file_path, clean_path};
 pub use pattern::AddressPattern;
 pub use provider::{LocalProvider, ProviderAddr, ProviderConfigAddr};
 pub use resource::{ConfigResource, InstanceAddr, Mode, Resource, ResourceAddr};

@@ -6,6 +6,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
+// MinGW's own rounds twice.
+use libm::fma;
+
 /// Splits a finite, non-zero number into a fraction in [0.5, 1) and a power of two.
 fn split(x: f64) -> (f64, i64) {
     let (x, shift) = if x.is_subnormal() { (x * 2f64.powi(52), 52) } else { (x, 0) };
@@ -57,11 +60,11 @@ fn exp(x: f64) -> f64 {
     const LN2_HIGH: f64 = 0.693_147_180_559_663;
     const LN2_LOW: f64 = 2.823_529_056_303_157_7e-13;
     let k = (x * LOG2_E).round_ties_even();
-    let reduced = (-k).mul_add(LN2_LOW, (-k).mul_add(LN2_HIGH, x)) / 16.0;
+    let reduced = fma(-k, LN2_LOW, fma(-k, LN2_HIGH, x)) / 16.0;
     let factorials = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
-    let series = factorials.iter().fold(1.0 / 40320.0, |sum: f64, n| sum.mul_add(reduced, 1.0 / n));
+    let series = factorials.iter().fold(1.0 / 40320.0, |sum, n| fma(sum, reduced, 1.0 / n));
     let less_one = (0..3).fold(reduced * series, |y, _| y * (y + 2.0));
-    scale(less_one.mul_add(less_one + 2.0, 1.0), k as i64)
+    scale(fma(less_one, less_one + 2.0, 1.0), k as i64)
 }
 
 pub(crate) fn pow(base: f64, power: f64) -> f64 {

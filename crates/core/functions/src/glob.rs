@@ -1,12 +1,12 @@
 //! Finds the paths that match a pattern with `*`, `**`, `?`, `[a-z]` and `{a,b}`.
 //!
 //! Names that start with a dot are not special, links are followed, and a folder that cannot be
-//! listed counts as empty.
+//! listed counts as empty. On Windows a backslash separates folders, so it escapes nothing.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use orogen_addr::clean_path;
+use orogen_addr::{PathStyle, clean_file_path};
 
 use crate::host::{FileKind, Host};
 use crate::limits::{MAX_GLOB_ALTERNATIVES, MAX_GLOB_ENTRIES};
@@ -33,15 +33,17 @@ pub(crate) fn find(host: &dyn Host, pattern: &str) -> Outcome<BTreeSet<String>> 
         if pattern.ends_with('/') {
             continue;
         }
+        let (volume, pattern) = PathStyle::NATIVE.split_volume(&pattern);
         let names = pattern.split('/').filter(|name| !name.is_empty());
         let mut segments = names.map(segment).collect::<Outcome<Vec<_>>>()?;
         if let Some(Segment::AnyFolders) = segments.last() {
             segments.push(Segment::Wildcard(vec![Piece::Star]));
         }
-        let mut to_visit = vec![(String::from(if pattern.starts_with('/') { "/" } else { "" }), 0)];
+        let root = if pattern.starts_with('/') { "/" } else { "" };
+        let mut to_visit = vec![(format!("{volume}{root}"), 0)];
         while let Some((path, depth)) = to_visit.pop() {
             let mut entries = || {
-                let names = host.list(Path::new(&clean_path(&path))).unwrap_or_default();
+                let names = host.list(Path::new(&clean_file_path(&path))).unwrap_or_default();
                 entries_seen += names.len();
                 (entries_seen <= MAX_GLOB_ENTRIES)
                     .then_some(names)
@@ -50,18 +52,18 @@ pub(crate) fn find(host: &dyn Host, pattern: &str) -> Outcome<BTreeSet<String>> 
             match segments.get(depth) {
                 None => drop(found.insert(path)),
                 Some(Segment::Name(name)) => {
-                    let path = paths::join(&path, name);
+                    let path = child(&path, name);
                     if host.file_kind(Path::new(&path)).is_ok() {
                         to_visit.push((path, depth + 1));
                     }
                 }
                 Some(Segment::Wildcard(pieces)) => {
                     let names = entries()?.into_iter().filter(|name| matches(pieces, name));
-                    to_visit.extend(names.map(|name| (paths::join(&path, &name), depth + 1)));
+                    to_visit.extend(names.map(|name| (child(&path, &name), depth + 1)));
                 }
                 Some(Segment::AnyFolders) => {
-                    let folders = (entries()?.into_iter().map(|name| paths::join(&path, &name)))
-                        .filter(|path| {
+                    let folders =
+                        (entries()?.into_iter().map(|name| child(&path, &name))).filter(|path| {
                             matches!(host.file_kind(Path::new(path)), Ok(FileKind::Folder))
                         });
                     to_visit.extend(folders.map(|folder| (folder, depth)));
@@ -71,6 +73,10 @@ pub(crate) fn find(host: &dyn Host, pattern: &str) -> Outcome<BTreeSet<String>> 
         }
     }
     Ok(found)
+}
+
+fn child(folder: &str, name: &str) -> String {
+    paths::join(PathStyle::NATIVE, folder, name)
 }
 
 fn expand_braces(pattern: &str) -> Outcome<Vec<String>> {

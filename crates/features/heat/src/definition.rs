@@ -189,7 +189,7 @@ pub(crate) fn beside(file: &str, name: &str) -> String {
     }
     let mut parts: Vec<_> = file.split(std::path::is_separator).collect();
     parts.pop();
-    for part in name.split('/').filter(|part| !matches!(*part, "" | ".")) {
+    for part in name.split(std::path::is_separator).filter(|part| !matches!(*part, "" | ".")) {
         if part != ".." || parts.pop_if(|last| !matches!(*last, "" | "..")).is_none() {
             parts.push(part);
         }

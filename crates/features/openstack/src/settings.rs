@@ -121,9 +121,9 @@ impl Settings {
     }
 
     pub fn tls(&self, environment: &Environment) -> Outcome<Tls> {
-        let home = environment.get("HOME").or(environment.get("USERPROFILE"));
-        let expand_home = |path: &str| match home.zip(path.strip_prefix("~/")) {
-            Some((home, rest)) => format!("{home}/{rest}"),
+        let home = environment.named_home();
+        let expand_home = |path: &str| match home.as_ref().zip(path.strip_prefix("~/")) {
+            Some((home, rest)) => home.join(rest).display().to_string(),
             None => path.to_owned(),
         };
         let file = |name: &str| {
@@ -153,9 +153,14 @@ impl Settings {
 /// The first file of this name in the places where the OpenStack clients look.
 fn locate(environment: &Environment, stem: &str, variable: &str) -> Option<PathBuf> {
     let user = environment.user_dir("XDG_CONFIG_HOME", ".config").map(|dir| dir.join("openstack"));
-    let folders = [Some(environment.folder().to_owned()), user, Some("/etc/openstack".into())]
-        .into_iter()
-        .flatten();
+    let of_windows = ["LOCALAPPDATA", "ProgramData"]
+        .map(|name| Some(environment.on_windows(name)?.join("OpenStack/openstack")));
+    let of_macos = environment.path("HOME").filter(|_| cfg!(target_os = "macos"));
+    let of_macos = of_macos.map(|home| home.join("Library/Application Support/openstack"));
+    // On Windows any user could make this folder.
+    let shared = cfg!(unix).then(|| "/etc/openstack".into());
+    let folders = [Some(environment.folder().to_owned()), of_macos, user, shared];
+    let folders = folders.into_iter().chain(of_windows).flatten();
     let mut files =
         folders.flat_map(|dir| ["yaml", "yml", "json"].map(|it| dir.join(stem).with_extension(it)));
     environment.path(variable).or_else(|| files.find(|file| file.is_file()))

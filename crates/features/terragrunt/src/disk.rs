@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use orogen_lang::FileKind;
-use orogen_platform::file;
+use orogen_platform::file::{Status, real_path};
 use orogen_syntax::Diagnostic;
 
 use crate::codes;
@@ -16,7 +16,7 @@ pub(crate) fn is_copy(from: &Path, path: &Path, copy: &fs::Metadata) -> io::Resu
     if original.len() != copy.len() || original.permissions() != copy.permissions() {
         return Ok(false);
     }
-    let is_later = file::changed(copy) > file::changed(&original);
+    let is_later = Status::at(path)?.changed > Status::at(from)?.changed;
     Ok(is_later && original.modified()? == copy.modified()? || fs::read(from)? == fs::read(path)?)
 }
 
@@ -52,9 +52,8 @@ pub(crate) fn list(
             let mut kind = entry.file_type().map_err(failed("read", &path))?;
             if kind.is_symlink() && links == Links::Follow {
                 // A link that is broken, or that leads to a folder above it, is passed over.
-                let Ok(target) = path.canonicalize() else { continue };
-                let is_below =
-                    |it: &Path| it.canonicalize().is_ok_and(|it| it.starts_with(&target));
+                let Ok(target) = real_path(&path) else { continue };
+                let is_below = |it: &Path| real_path(it).is_ok_and(|it| it.starts_with(&target));
                 if place.ancestors().any(is_below) {
                     continue;
                 }

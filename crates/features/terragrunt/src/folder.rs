@@ -3,7 +3,7 @@
 //! The folder ends as Terragrunt would leave a new one, except that it keeps its state and its `.terraform`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -280,8 +280,8 @@ impl Unit {
         match (content, found) {
             (Content::Generated(GeneratedFile { contents: Err(_), .. }), _) => true,
             (_, Err(_)) => false,
-            (Content::Generated(file), Ok(found)) => {
-                (!file.is_sensitive || file::is_private(&found))
+            (Content::Generated(file), Ok(_)) => {
+                (!file.is_sensitive || file::is_private(path))
                     && fs::read(path).ok() == file.contents.clone().ok()
             }
             (Content::Folder, _) => true,
@@ -300,11 +300,7 @@ fn write(path: &Path, content: &Content) -> io::Result<()> {
     absent_is_fine(fs::remove_file(path))?;
     fs::create_dir_all(paths::folder_of(path))?;
     match content {
-        Content::OfSource(from) | Content::OfUnit(from) => {
-            let time = from.metadata()?.modified()?;
-            fs::copy(from, path)?;
-            File::open(path)?.set_modified(time)
-        }
+        Content::OfSource(from) | Content::OfUnit(from) => file::copy_with_time(from, path),
         Content::Folder => fs::create_dir(path),
         Content::Link(target) => file::symlink(target, path),
         Content::Generated(generated) => {
@@ -338,6 +334,6 @@ fn download(folder: &WorkingFolder, fetch: Fetch) -> Result<bool, Diagnostic> {
     fs::create_dir_all(&downloads).map_err(failed("create", &downloads))?;
     let draft = downloads.join("partial");
     fetch(address, &draft).map_err(|error| crate::reader::located(error, folder.span))?;
-    fs::rename(&draft, &package).map_err(failed("create", &package))?;
+    file::rename(&draft, &package).map_err(failed("create", &package))?;
     Ok(true)
 }

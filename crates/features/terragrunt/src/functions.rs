@@ -226,9 +226,8 @@ fn find_in_parent_folders(call: &Call) -> Outcome {
 
 fn get_env(call: &Call) -> Outcome {
     let name = call.texts[0];
-    let mut variables = call.scope.config.reading.reader.environment.variables();
-    let text = match variables.find(|(known, _)| *known == name) {
-        Some((_, value)) => value.to_str().ok_or("is not UTF-8"),
+    let text = match call.scope.config.reading.reader.environment.find(name) {
+        Some(value) => value.to_str().ok_or("is not UTF-8"),
         None => call.texts.get(1).copied().ok_or("is not set, and no default is given"),
     };
     text.map(Value::from)

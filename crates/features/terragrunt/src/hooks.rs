@@ -66,13 +66,13 @@ impl Unit {
         };
         let mut words = hook.known(Part::Hook)?.texts("execute");
         let program = words.next().ok_or_else(|| failed("names no program".into()))?;
-        let mut process = self.environment.command(program);
-        process.args(words).stdin(Stdio::null());
-        process.current_dir(match hook.text("working_dir") {
+        let folder = match hook.text("working_dir") {
             Some(folder) => self.dir.join(folder),
             None if command == COPY_SOURCE || command == READ_CONFIG => self.dir.clone(),
             None => self.folder.clone()?.path,
-        });
+        };
+        let mut process = self.environment.clone().at(folder).command(program);
+        process.args(words).stdin(Stdio::null());
         for (name, value) in &self.inputs {
             let name = format!("TF_VAR_{name}");
             if self.environment.get_os(&name).is_none() {

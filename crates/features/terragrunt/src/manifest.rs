@@ -49,7 +49,7 @@ pub(crate) fn write(folder: &Path, name: &str, files: &BTreeSet<PathBuf>) -> io:
     }
     let draft = folder.join(format!("{name}.new"));
     fs::write(&draft, stream)?;
-    fs::rename(draft, folder.join(name))
+    orogen_platform::file::rename(&draft, &folder.join(name))
 }
 
 /// Reads a message as a path and whether that is a folder. An odd number opens a message that declares a type.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use orogen_addr::clean_path;
+use orogen_addr::{PathStyle, clean_file_path};
 use orogen_value::Value;
 
 /// Returns the clean path that `path` names when it is written in `folder`.
 pub(crate) fn resolve(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
     let joined = folder.join(path);
-    joined.to_str().map(|text| clean_path(text).into()).unwrap_or(joined)
+    joined.to_str().map(|text| clean_file_path(text).into()).unwrap_or(joined)
 }
 
 /// Returns the way from one clean, absolute path to another.
@@ -24,6 +24,7 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
+/// The text has slashes on every system, since it may become the name of a state.
 pub(crate) fn to_value(path: impl AsRef<Path>) -> Value {
-    Value::string(&*path.as_ref().to_string_lossy())
+    Value::string(&*PathStyle::NATIVE.with_slashes(&path.as_ref().to_string_lossy()))
 }

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use orogen_platform::Environment;
+use orogen_platform::file::real_path;
 use orogen_syntax::{Diagnostic, Diagnostics, Sources, Span, parse_file};
 
 use crate::config::{Config, Reading, View};
@@ -91,7 +92,7 @@ impl Reader {
     pub fn new(sources: &Sources, environment: Environment, command: &str) -> Self {
         let typed = environment.path("PWD").filter(|folder| folder.is_absolute());
         Self {
-            shell_folder: typed.and_then(|typed| Some((typed.canonicalize().ok()?, typed))),
+            shell_folder: typed.and_then(|typed| Some((real_path(&typed).ok()?, typed))),
             sources: sources.clone(),
             environment,
             command: command.to_owned(),
@@ -171,7 +172,7 @@ impl Reader {
             return dir.to_owned();
         };
         let way = paths::resolve(typed, paths::relative(real, dir));
-        if way.canonicalize().is_ok_and(|found| found == dir) { way } else { dir.to_owned() }
+        if real_path(&way).is_ok_and(|found| found == dir) { way } else { dir.to_owned() }
     }
 
     /// Returns the name by which messages call a file.
@@ -190,8 +191,8 @@ impl Reader {
         sharing: Sharing,
     ) -> Result<String, String> {
         let run = || {
-            let mut command = self.environment.command(program);
-            let ended = command.args(args).current_dir(dir).stdin(Stdio::null()).output();
+            let mut command = self.environment.clone().at(dir).command(program);
+            let ended = command.args(args).stdin(Stdio::null()).output();
             let ended = ended.map_err(|error| format!("{program} cannot be started: {error}."))?;
             if !ended.status.success() {
                 let said = String::from_utf8_lossy(&ended.stderr);

@@ -49,11 +49,10 @@ pub fn remove(path: &Path) -> io::Result<()> {
 
 /// Moves a plain file of this user's, even to another file system. Anything else is left alone.
 pub fn move_own(from: &Path, to: &Path) -> io::Result<()> {
-    let found = from.symlink_metadata()?;
-    if !file::is_own(&found) {
+    if !file::is_own(from)? {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
-    if !found.is_file() {
+    if !from.symlink_metadata()?.is_file() {
         return Err(io::ErrorKind::InvalidInput.into());
     }
     create_folder_of(to)?;

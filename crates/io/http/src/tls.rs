@@ -1,5 +1,5 @@
 //! Which servers are trusted: by default, those that the system's certificates vouch for, or the ones in
-//! `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+//! `SSL_CERT_FILE` and `SSL_CERT_DIR`. On Windows and macOS, whatever the system itself trusts is trusted too.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -63,6 +63,7 @@ impl Tls {
         let mut verifier = Verifier {
             algorithms: provider.signature_verification_algorithms,
             trusts_anyone: false,
+            asks_system: true,
             name: Name::OfAddress,
             file: environment.path("SSL_CERT_FILE"),
             folders: (environment.get_os("SSL_CERT_DIR").into_iter())
@@ -113,6 +114,8 @@ fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, 
 struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
     trusts_anyone: bool,
+    /// Whether a certificate that the roots do not vouch for may still be one that the system trusts.
+    asks_system: bool,
     name: Name,
     /// The certificates that the environment names.
     file: Option<PathBuf>,
@@ -132,6 +135,7 @@ enum Name {
 impl Verifier {
     fn heed(&mut self, trust: &Trust) -> Result<(), SetupError> {
         let roots = |pem| certificates(pem, "CA certificate").map(|it| Roots::new(it).into());
+        self.asks_system &= matches!(trust, Trust::System | Trust::Named(..));
         match trust {
             Trust::System => {}
             Trust::Only(pem) => self.roots = roots(pem)?,
@@ -162,15 +166,34 @@ impl Roots {
     }
 
     fn of_system(file: Option<&Path>, folders: &[PathBuf]) -> Self {
-        if file.is_none() && folders.is_empty() {
+        if system::LISTS_ROOTS && file.is_none() && folders.is_empty() {
             return Self::new(rustls_native_certs::load_native_certs().certs);
         }
         // The file adds to the system's folder, as it does for Terraform and OpenTofu.
-        let system = file.is_some().then_some("/etc/ssl/certs".as_ref());
+        let system = (system::LISTS_ROOTS && file.is_some()).then_some("/etc/ssl/certs".as_ref());
         let mut certificates = load_certs_from_paths(file, system).certs;
         certificates
             .extend(folders.iter().flat_map(|it| load_certs_from_paths(None, Some(it)).certs));
         Self::new(certificates)
+    }
+}
+
+/// Windows fetches a root when it is first needed, and macOS has rules beside its roots. So neither can list
+/// what it trusts, and each is asked about a certificate instead.
+mod system {
+    use super::{CertificateDer, ServerCertVerified, ServerCertVerifier, ServerName, UnixTime};
+
+    pub const LISTS_ROOTS: bool = cfg!(target_os = "linux");
+
+    pub fn verify(
+        own: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        let provider = rustls::crypto::aws_lc_rs::default_provider();
+        let verifier = rustls_platform_verifier::Verifier::new(provider.into())?;
+        verifier.verify_server_cert(own, intermediates, name, &[], now)
     }
 }
 
@@ -199,6 +222,10 @@ impl ServerCertVerifier for Verifier {
         let parsed = ParsedCertificate::try_from(own)?;
         let all = self.algorithms.all;
         match verify_server_cert_signed_by_trust_anchor(&parsed, store, intermediates, now, all) {
+            Err(_) if !system::LISTS_ROOTS && self.asks_system && !certificates.contains(own) => {
+                let name = if let Name::Given(given) = &self.name { given } else { name };
+                return system::verify(own, intermediates, name, now);
+            }
             Err(error) if is_root_as_server(&error) && !certificates.contains(own) => {
                 return Err(CertificateError::UnknownIssuer.into());
             }

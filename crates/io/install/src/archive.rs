@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use orogen_addr::PathStyle;
 use orogen_platform::file::{self, Access, symlink};
 
 use crate::compression::Compression;
@@ -185,6 +186,7 @@ impl Unpacker<'_> {
             let path = self.place_of(link);
             // The checks look only at slashes and dots, which this text keeps.
             let (name, target) = (link.to_string_lossy(), exact_target.to_string_lossy());
+            let target = PathStyle::NATIVE.with_slashes(&target);
             let mut parents = path.ancestors().skip(1).take_while(|up| *up != self.root);
             // With no link above it, and `..` only at its start, a link leads where its text says.
             let mut parts = target.split('/').skip_while(|part| matches!(*part, ".." | "."));

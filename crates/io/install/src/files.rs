@@ -5,8 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use orogen_addr::clean_path;
-use orogen_platform::file::{Access, symlink};
+use orogen_addr::clean_file_path;
+use orogen_platform::file::{self, Access, real_path};
 use tempfile::TempDir;
 
 use crate::error::{IoContext, Result};
@@ -27,19 +27,19 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>> {
 
 /// Replaces a file in one step. A link to a file stays a link.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = &real_path(path).unwrap_or_else(|_| path.to_owned());
     let mut file = tempfile::Builder::new()
-        .permissions(Access::Public.permissions())
-        .tempfile_in(make_parent(path)?)
+        .make_in(make_parent(path)?, |draft| file::create(draft, Access::Public))
         .doing("write", path)?;
     file.write_all(bytes).doing("write", path)?;
-    file.persist(path).map(drop).doing("write", path)
+    file::rename(&file.into_temp_path(), path).doing("write", path)
 }
 
 /// Removes whatever is at `path`, without following a link.
 pub(crate) fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_symlink() => file::remove_link(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
@@ -50,7 +50,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 pub(crate) fn lock(path: &Path) -> Result<File> {
     let path = &path.with_added_extension("lock");
     make_parent(path)?;
-    let file = File::options().create(true).append(true).open(path);
+    let file = File::options().create(true).read(true).append(true).open(path);
     let file = file.doing("create", path)?;
     match file.lock() {
         // Some network file systems have no locks. Renames still keep each package whole.
@@ -82,22 +82,22 @@ impl StagedPath {
         if fs::symlink_metadata(&self.target).is_ok() {
             let old = self.holder.path().join("old");
             // An overlay file system cannot rename a folder of a lower layer.
-            if fs::rename(&self.target, old).is_err() {
+            if file::rename(&self.target, &old).is_err() {
                 remove(&self.target)?;
             }
         }
-        fs::rename(self.path(), &self.target).doing("replace", &self.target)
+        file::rename(&self.path(), &self.target).doing("replace", &self.target)
     }
 }
 
-/// Makes `link` a symbolic link to the absolute path of `original`.
+/// Makes `link` lead to the absolute path of the folder `original`.
 pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
-    let original = fs::canonicalize(original).doing("find", original)?;
-    if fs::canonicalize(link).is_ok_and(|present| present == original) {
+    let original = real_path(original).doing("find", original)?;
+    if real_path(link).is_ok_and(|present| present == original) {
         return Ok(());
     }
     let staged = StagedPath::beside(link)?;
-    symlink(original, staged.path()).doing("create", link)?;
+    file::link_folder(&original, &staged.path()).doing("create", link)?;
     staged.commit()
 }
 
@@ -122,7 +122,7 @@ pub(crate) fn copy_tree(
         let (from, to) = (entry.path(), to.join(entry.file_name()));
         let kind = entry.file_type().doing("read", &from)?;
         if kind.is_symlink() {
-            symlink(fs::read_link(&from).doing("read", &from)?, &to).doing("create", &to)?;
+            file::copy_link(&from, &to).doing("create", &to)?;
         } else if kind.is_dir() {
             copy_tree(&from, &to, left_out, place)?;
         } else {
@@ -140,7 +140,9 @@ pub(crate) fn names_in(dir: &Path) -> Vec<String> {
 
 /// Whether a path reaches outside the folder that it is taken from.
 pub(crate) fn escapes(path: &str) -> bool {
-    matches!(clean_path(path).split('/').next(), Some("" | ".."))
+    // On Windows a colon names a drive, or a hidden stream of a file.
+    cfg!(windows) && path.contains(':')
+        || matches!(clean_file_path(path).split('/').next(), Some("" | ".."))
 }
 
 /// Whether files can be made in a folder, which is created if need be.

@@ -1,40 +1,33 @@
-//! Writing files that may hold secrets. A new one is its owner's alone, and one that exists keeps its mode.
+//! Writing files that may hold secrets. A new one is its owner's alone, and one that exists keeps its permissions.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::file::Access;
+use crate::file::{self, Access, Opening, keep_access};
 
-/// Gives the options with which a file that has to be created is private.
-pub fn options() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.mode(Access::Private as u32);
-    options
+/// Opens a file, which is private if it has to be created.
+pub fn open(path: &Path, opening: Opening) -> io::Result<File> {
+    file::open(path, opening, Access::Private)
 }
 
 /// Creates a file that must not exist yet, for appending.
 pub fn create_new(path: &Path) -> io::Result<File> {
-    options().append(true).create_new(true).open(path)
+    open(path, Opening::New)
 }
 
 /// Writes in place, so `path` may also be a link, a pipe or a device.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    options().write(true).create(true).truncate(true).open(path)?.write_all(bytes)
+    open(path, Opening::Truncate)?.write_all(bytes)
 }
 
 /// Opens `path` to be written afresh; it may also be a pipe or a device. Unlike elsewhere in this
 /// module, a file that exists becomes private too.
 pub fn overwrite(path: &Path) -> io::Result<File> {
-    let file = options().write(true).create(true).truncate(true).open(path)?;
-    let metadata = file.metadata()?;
-    if metadata.is_file() && !crate::file::is_private(&metadata) {
-        file.set_permissions(fs::Permissions::from_mode(Access::Private as u32))?;
-    }
-    Ok(file)
+    let file = open(path, Opening::Truncate)?;
+    file::make_private(&file).map(|()| file)
 }
 
 /// Puts a file at `path`, whole or not at all, and leaves it open for appending. `prepare` is given
@@ -61,7 +54,7 @@ pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File)) -> io::Re
                 linked => return linked,
             }
         }
-        fs::rename(&draft, path)
+        file::rename(&draft, path)
     };
     finish().inspect_err(|_| drop(remove_draft(path)))?;
     // Not every system can sync a folder, and the data is safe from `kill -9` without it.
@@ -94,7 +87,7 @@ impl Temporary {
             let path = unnamed::path(&file)?;
             return Ok(Self(Backing::Unnamed { _file: file, path }));
         }
-        let mut file = NamedTempFile::new()?;
+        let mut file = tempfile::Builder::new().make(create_new)?;
         file.write_all(bytes)?;
         Ok(Self(Backing::Named(file)))
     }
@@ -119,19 +112,6 @@ fn draft_of(path: &Path) -> PathBuf {
     name.into()
 }
 
-/// Gives `file` the mode of the one at `path`. It stays private if it cannot have the same group, as
-/// that mode would then admit other people.
-fn keep_access(file: &File, path: &Path) -> io::Result<()> {
-    let Ok(old) = path.metadata() else {
-        return Ok(());
-    };
-    if old.gid() == file.metadata()?.gid() || fchown(file, None, Some(old.gid())).is_ok() {
-        // Some file systems have no modes, and refuse this.
-        let _ = file.set_permissions(old.permissions());
-    }
-    Ok(())
-}
-
 #[cfg(target_os = "linux")]
 mod unnamed {
     use std::fs::File;
@@ -144,12 +124,14 @@ mod unnamed {
 
     /// A path by which this process, or another of its user, can open the file.
     pub fn path(file: &File) -> io::Result<PathBuf> {
-        Ok(Path::new("/proc/self/fd").canonicalize()?.join(file.as_raw_fd().to_string()))
+        Ok(crate::file::real_path("/proc/self/fd")?.join(file.as_raw_fd().to_string()))
     }
 
     /// Fails on a file system that has no such files, and where no /proc could give it a name.
     pub fn create(folder: &Path) -> io::Result<File> {
-        let file = super::options().append(true).custom_flags(nix::libc::O_TMPFILE).open(folder)?;
+        let mut options = File::options();
+        let file =
+            options.append(true).mode(0o600).custom_flags(nix::libc::O_TMPFILE).open(folder)?;
         path(&file)?.metadata()?;
         Ok(file)
     }

@@ -63,10 +63,11 @@ impl CacheEntry {
         fs::create_dir_all(&self.folder)?;
         let bytes = schemas.encode_to_vec();
         // Outside the folder, where another run would count it as an entry.
-        let mut file = tempfile::NamedTempFile::new_in(self.folder.with_file_name(""))?;
+        let mut file = tempfile::Builder::new()
+            .make_in(self.folder.with_file_name(""), orogen_platform::private::create_new)?;
         file.write_all(&crc32fast::hash(&bytes).to_be_bytes())?;
         file.write_all(&bytes)?;
-        file.persist(&self.file)?;
+        orogen_platform::file::rename(&file.into_temp_path(), &self.file)?;
 
         let mut entries: Vec<_> = fs::read_dir(&self.folder)?
             .flatten()

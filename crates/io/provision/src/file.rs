@@ -33,8 +33,9 @@ impl Job for File {
         let destination = text(config, "destination")
             .ok_or_else(|| failed("\"destination\" is null or empty. Give a path.".into()))?;
         let source = config.get("source").and_then(Value::as_str);
-        let source =
-            source.map(|text| (local_path(text, &machine.environment), text.ends_with('/')));
+        let source = source.map(|text| {
+            (local_path(text, &machine.environment), text.ends_with(std::path::is_separator))
+        });
         if let Some((path, _)) = &source {
             (path.metadata()).map_err(|error| failed(format!("{}: {error}.", path.display())))?;
         }

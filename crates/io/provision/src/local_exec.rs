@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::process::{ExitStatus, Stdio};
 
+use orogen_platform::Environment;
 use orogen_platform::process::SHELL;
 use orogen_provider::Problem;
 use orogen_value::schema::{Attribute, Block};
@@ -52,12 +53,11 @@ impl Job for LocalExec {
             printer.print(announcement(&words));
         }
 
-        let mut command = Command::from(machine.environment.command(words[0]));
-        command.args(&words[1..]);
         let folder = text(config, "working_dir");
-        if let Some(folder) = folder {
-            command.current_dir(machine.environment.resolve(folder));
-        }
+        let place = folder.into_iter().fold(machine.environment.clone(), Environment::at);
+        let mut command = Command::from(place.command(words[0]));
+        // On Windows this puts a backslash before each quote, as Terraform and OpenTofu do. Configurations rely on it.
+        command.args(&words[1..]);
         let environment = config.get("environment").and_then(Value::as_entries);
         for (name, value) in environment.unwrap_or_default() {
             command.envs(value.as_str().map(|value| (name.as_str(), value)));

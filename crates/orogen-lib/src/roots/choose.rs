@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use globset::{GlobBuilder, GlobMatcher};
-use orogen_addr::clean_path;
+use orogen_addr::clean_file_path;
 use orogen_syntax::{Diagnostic, did_you_mean};
 
 use super::member::Member;
@@ -16,7 +16,7 @@ use crate::{Timing, codes};
 const TRACES: [&str; 3] = [".terraform", ".terragrunt-cache", "terraform.tfstate.d"];
 
 pub fn glob(pattern: &str) -> Result<GlobMatcher, Diagnostic> {
-    let glob = GlobBuilder::new(&clean_path(pattern)).literal_separator(true).build();
+    let glob = GlobBuilder::new(&clean_file_path(pattern)).literal_separator(true).build();
     glob.map(|glob| glob.compile_matcher()).map_err(|error| {
         let detail = format!("{pattern:?} is not a glob: {}.", error.kind());
         Diagnostic::error(codes::UNKNOWN_ROOT.titled("Invalid glob"), detail)

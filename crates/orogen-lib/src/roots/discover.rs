@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path};
 
-use orogen_addr::clean_path;
+use orogen_addr::{clean_file_path, clean_path};
+use orogen_platform::file::real_path;
 use orogen_syntax::{Diagnostic, Diagnostics, Schema, Sources, parse_file};
 
 use super::graph::States;
@@ -75,7 +76,7 @@ impl Roots {
 
     fn listed_members(&self, listing: &Listing) -> Result<Vec<Member>, Diagnostic> {
         let member = |Entry { path, folder, settings, span }: &Entry| {
-            let found = self.top.resolve(folder).canonicalize();
+            let found = real_path(self.top.resolve(folder));
             let found = found
                 .map_err(|it| file_error("find the root", Path::new(folder), &it).at(*span))?;
             if orogen_terragrunt::is_unit(&found) {
@@ -123,7 +124,7 @@ impl Roots {
         let shared = top.components().zip(path.components()).take_while(|(a, b)| a == b).count();
         let up = top.components().skip(shared).map(|_| Component::ParentDir);
         let way: std::path::PathBuf = up.chain(path.components().skip(shared)).collect();
-        clean_path(&way.to_string_lossy())
+        clean_file_path(way)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::GlobMatcher;
-use orogen_addr::clean_path;
+use orogen_addr::clean_file_path;
 use orogen_syntax::{Block, Diagnostic, Diagnostics, Schema, Span, parse_file};
 use orogen_value::{Type, Value};
 
@@ -52,7 +52,7 @@ pub struct Listing {
 impl Listing {
     /// Adds the file in `folder`, which is a path from the top.
     pub fn read(&mut self, top: &Root, folder: &str) -> Result<(), Diagnostics> {
-        let from_top = |path: &str| clean_path(&format!("{folder}/{path}"));
+        let from_top = |path: &str| clean_file_path(format!("{folder}/{path}"));
         let name = from_top(FILE);
         let bytes = std::fs::read(top.resolve(&name));
         let bytes =

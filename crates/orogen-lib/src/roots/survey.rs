@@ -11,6 +11,7 @@ use orogen_backend::StateAddress;
 use orogen_config::{
     Disk, Files, Given, Loader, LocalModules, ModuleRequest, Resolver, RootVariables, Variable,
 };
+use orogen_platform::file::real_path;
 use orogen_state::StateFile;
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_terragrunt::{Dependency, Source};
@@ -141,7 +142,7 @@ impl Survey {
         if watches {
             // A file that many roots share is often a link.
             let linked = config.walk().flat_map(|config| &config.module.files);
-            self.files.extend(linked.filter_map(|path| in_source(path).canonicalize().ok()));
+            self.files.extend(linked.filter_map(|path| real_path(in_source(path)).ok()));
             self.files = self.files.iter().map(|path| without_dots(path)).collect();
         }
         Ok(())
@@ -149,7 +150,7 @@ impl Survey {
 }
 
 fn without_dots(path: &Path) -> PathBuf {
-    orogen_addr::clean_path(&path.to_string_lossy()).into()
+    orogen_addr::clean_file_path(path).into()
 }
 
 /// The files of a root module. For a unit, they are what its working folder would be filled with.
@@ -172,7 +173,7 @@ impl ModuleFiles {
         files.unit = Some(Disk(unit.dir.clone()));
         for file in &unit.generated {
             if let Ok(contents) = &file.contents {
-                let name = orogen_addr::clean_path(&file.path.to_string_lossy());
+                let name = orogen_addr::clean_file_path(&file.path);
                 files.generated.insert(name, contents.clone());
             }
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use orogen_addr::{Constraints, clean_path};
+use orogen_addr::{Constraints, clean_file_path};
 use orogen_install::{HiddenFiles, Workdir};
 use orogen_syntax::{Diagnostic, Diagnostics};
 use orogen_terragrunt::{Part, Unit, VariableArgument};
@@ -76,7 +76,7 @@ pub fn configure(opened: &mut Opened, unit: Unit, command: &str) -> Result<(), D
         root.parallelism = root.parallelism.clone().each(width);
     }
     let secret_files = unit.generated.iter().filter(|file| file.is_sensitive);
-    let secret_files = secret_files.map(|file| clean_path(&file.path.to_string_lossy()));
+    let secret_files = secret_files.map(|file| clean_file_path(&file.path));
     root.sources = root.sources.with_secret_files(&Vec::from_iter(secret_files));
     root.unit = Some(Arc::new(unit));
     Ok(())

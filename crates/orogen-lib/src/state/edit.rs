@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use orogen_addr::{InstanceAddr, Mode, ProviderAddr, ResourceAddr, Target};
 use orogen_backend::{LocalPaths, Store};
+use orogen_platform::file::real_path;
 use orogen_state::{Move, Object, State};
 use orogen_syntax::{Diagnostic, Diagnostics};
 
@@ -195,5 +196,5 @@ fn copy_of_state(store: &Store) -> State {
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+    real_path(a).is_ok_and(|a| real_path(b).is_ok_and(|b| a == b))
 }

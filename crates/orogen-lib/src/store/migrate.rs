@@ -154,7 +154,7 @@ impl Migration<'_> {
 fn is_in_place(from: &StateBackend, to: &StateBackend) -> bool {
     let real = |backend: &StateBackend| {
         let place = backend.storage().ok()?.location();
-        Some(std::fs::canonicalize(&place).unwrap_or_else(|_| place.into()))
+        Some(orogen_platform::file::real_path(&place).unwrap_or_else(|_| place.into()))
     };
     real(from).is_some_and(|place| Some(place) == real(to))
 }

@@ -82,7 +82,7 @@ fn two_roots_run_at_once_each_with_its_own_folder_and_environment() {
 
     assert_eq!(output(&states[0], "all"), "a default child one");
     assert_eq!(output(&states[1], "all"), "b second child two");
-    let path = folders[1].path().canonicalize().unwrap();
+    let path = orogen_platform::file::real_path(folders[1].path()).unwrap();
     assert_eq!(output(&states[1], "cwd"), format!("{0} {0} /home/b", path.display()));
     let read = |own: usize, name: &str| fs::read_to_string(folders[own].path().join(name)).unwrap();
     assert_eq!([read(0, "seen"), read(1, "seen")], ["red\n", "blue\n"]);

@@ -58,6 +58,6 @@ impl Run for GitlabNote {
 
 /// The working folder's place in the repository that this job has checked out.
 pub fn working_folder() -> Option<Folder> {
-    let top = std::fs::canonicalize(setting("CI_PROJECT_DIR")?).ok()?;
+    let top = orogen_platform::file::real_path(setting("CI_PROJECT_DIR")?).ok()?;
     Folder::at(std::env::current_dir().ok()?.strip_prefix(top).ok()?)
 }

@@ -20,7 +20,8 @@ pub struct DisplayFlags {
 impl Default for DisplayFlags {
     fn default() -> Self {
         Self {
-            color: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            color: orogen_platform::terminal::enable_escapes()
+                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             compact_warnings: false,
             consolidate_warnings: true,
             consolidate_errors: false,

@@ -92,6 +92,15 @@ impl Case {
         Ok(Flavor::named(name).ok_or(format!("the test provider has no flavor {name}"))?)
     }
 
+    /// Whether it runs a line of a Unix shell, or says `# system: linux`. Any other case runs on every system.
+    pub fn needs_linux(&self) -> bool {
+        let has_shell = self.steps.iter().any(|step| matches!(step, Step::Shell { .. }));
+        match self.header("system") {
+            Some(system) => system == "linux",
+            None => has_shell || self.text.contains("local-exec"),
+        }
+    }
+
     pub fn compares_text(&self) -> bool {
         !self.header("text").is_some_and(|it| it.starts_with("skip"))
     }

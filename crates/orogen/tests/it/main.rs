@@ -16,6 +16,7 @@ mod reference;
 mod sandbox;
 mod stacks;
 mod stories;
+mod systems;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -105,6 +106,10 @@ fn main() -> Result<ExitCode> {
             stories::split::compare(seed)
         }));
     }
+    if !cfg!(target_os = "linux") {
+        trials = systems::ignore_those_for_linux(trials, tests)?;
+    }
+    trials.extend(systems::trials());
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 

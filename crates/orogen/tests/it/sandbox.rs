@@ -1,8 +1,8 @@
 //! A throwaway folder, and programs run in it with a clean environment and a deadline.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -67,6 +67,7 @@ impl Sandbox {
         sandbox.settings = vec![
             ("TF_CLI_CONFIG_FILE", config),
             ("XDG_CACHE_HOME", home.join(".cache")),
+            ("APPDATA", home.join("AppData")),
             ("HOME", home),
         ];
         Ok(sandbox)
@@ -100,25 +101,7 @@ impl Sandbox {
     ) -> Result<Finished> {
         // Files, unlike pipes, are not held open by what a step leaves running in the background.
         let (stdout, stderr) = (self.root.path().join("stdout"), self.root.path().join("stderr"));
-        let mut command = Command::new(program);
-        for (name, _) in env::vars_os() {
-            let name = name.to_string_lossy();
-            let is_setting = NOT_INHERITED.iter().any(|start| name.starts_with(start));
-            if is_setting && name != "TF_CLI_CONFIG_FILE" {
-                command.env_remove(&*name);
-            }
-        }
-        let mut child = command
-            .args(arguments.iter().map(AsRef::as_ref))
-            .current_dir(self.folder())
-            .envs([("CHECKPOINT_DISABLE", "1"), ("AWS_EC2_METADATA_DISABLED", "true")])
-            .envs(self.settings.iter().cloned())
-            .envs(settings.iter().copied())
-            .stdin(Stdio::null())
-            .stdout(File::create(&stdout)?)
-            .stderr(File::create(&stderr)?)
-            .spawn()
-            .map_err(|error| format!("cannot run {program}: {error}"))?;
+        let mut child = self.start(program, arguments, settings, [&stdout, &stderr])?;
         let started = Instant::now();
         let status = loop {
             match child.try_wait()? {
@@ -140,5 +123,35 @@ impl Sandbox {
             stdout: take(stdout)?,
             stderr: take(stderr)?,
         })
+    }
+
+    /// Starts a program, whose output and errors go to these files.
+    pub fn start(
+        &self,
+        program: &str,
+        arguments: &[impl AsRef<str>],
+        settings: &[(&str, &str)],
+        [stdout, stderr]: [&Path; 2],
+    ) -> Result<Child> {
+        let mut command = Command::new(program);
+        for (name, _) in env::vars_os() {
+            let name = name.to_string_lossy();
+            let is_setting = NOT_INHERITED.iter().any(|start| name.starts_with(start));
+            if is_setting && name != "TF_CLI_CONFIG_FILE" {
+                command.env_remove(&*name);
+            }
+        }
+        let child = command
+            .args(arguments.iter().map(AsRef::as_ref))
+            .current_dir(self.folder())
+            .envs([("CHECKPOINT_DISABLE", "1"), ("AWS_EC2_METADATA_DISABLED", "true")])
+            .envs(self.settings.iter().cloned())
+            .envs(settings.iter().copied())
+            .stdin(Stdio::null())
+            .stdout(File::create(stdout)?)
+            .stderr(File::create(stderr)?)
+            .spawn()
+            .map_err(|error| format!("cannot run {program}: {error}"))?;
+        Ok(child)
     }
 }

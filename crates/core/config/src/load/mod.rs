@@ -11,7 +11,7 @@ use std::io;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::sync::Arc;
 
-use orogen_addr::{Flavor, ModulePath, clean_path};
+use orogen_addr::{Flavor, ModulePath, clean_file_path};
 use orogen_syntax::{Body, Diagnostic, Diagnostics, parse_file};
 
 pub use files::{Disk, Files, Snapshot};
@@ -85,10 +85,10 @@ impl<'a> Loader<'a> {
         flavor: Flavor,
     ) -> (Vec<TestFile>, Diagnostics) {
         let mock_files = |source: &str, decoder: &mut Decoder| {
-            self.mock_files(&clean_path(&join(dir, source)), &mut decoder.diagnostics)
+            self.mock_files(&clean_file_path(join(dir, source)), &mut decoder.diagnostics)
         };
         let mut diagnostics = Diagnostics::new();
-        let mut folders = vec![dir.to_owned(), clean_path(&join(dir, test_dir))];
+        let mut folders = vec![dir.to_owned(), clean_file_path(join(dir, test_dir))];
         folders.dedup();
         let mut found = Vec::new();
         for folder in folders {

@@ -1,6 +1,6 @@
 //! From a module call to the folder that holds its module.
 
-use orogen_addr::{Constraints, ModulePath, clean_path};
+use orogen_addr::{Constraints, ModulePath, clean_file_path};
 use orogen_syntax::{Diagnostic, Diagnostics, Span};
 
 use crate::codes;
@@ -46,6 +46,6 @@ impl Resolver for LocalModules {
                 .at(request.source_span)
                 .into());
         }
-        Ok(Some(clean_path(&format!("{caller_dir}/{source}"))))
+        Ok(Some(clean_file_path(format!("{caller_dir}/{source}"))))
     }
 }

@@ -1,9 +1,9 @@
 //! The functions of paths and files.
 
 use std::io::{self, ErrorKind, Read};
-use std::path::{Path, is_separator};
+use std::path::Path;
 
-use orogen_addr::clean_path;
+use orogen_addr::PathStyle;
 use orogen_value::limits::MAX_STRING_BYTES;
 use orogen_value::{Type, Value};
 
@@ -13,6 +13,8 @@ use crate::error::{Outcome, check_string_size};
 use crate::function::Call;
 use crate::{CallError, FileKind, Function, Host, glob, paths};
 
+const STYLE: PathStyle = PathStyle::NATIVE;
+
 pub(super) fn functions() -> Vec<Function> {
     let on_path = |name, description| Function::new(name, description).takes([string("path")]);
     let on_file =
@@ -21,9 +23,9 @@ pub(super) fn functions() -> Vec<Function> {
         on_path("abspath", "A path made absolute from the working folder.")
             .returns(Type::String, abspath),
         on_path("basename", "The last part of a path.")
-            .returns(Type::String, |call| Ok(paths::base_name(call.str(0)).into())),
+            .returns(Type::String, |call| Ok(paths::base_name(STYLE, call.str(0)).into())),
         on_path("dirname", "A path without its last part.")
-            .returns(Type::String, |call| Ok(paths::parent(call.str(0)).into())),
+            .returns(Type::String, |call| Ok(paths::parent(STYLE, call.str(0)).into())),
         on_path("pathexpand", "A path with the home folder in place of a leading ~.")
             .returns(Type::String, |call| expand_home(call.host, call.str(0)).map(Value::from)),
         on_file("file", "The text of a UTF-8 file.").returns(Type::String, |call| {
@@ -79,32 +81,32 @@ fn unreadable(error: &io::Error, path: &str) -> CallError {
 }
 
 fn locate(host: &dyn Host, path: &str) -> Outcome<String> {
-    Ok(clean_path(&expand_home(host, path)?))
+    Ok(STYLE.clean(&expand_home(host, path)?))
 }
 
 fn expand_home(host: &dyn Host, path: &str) -> Outcome<String> {
     let Some(rest) = path.strip_prefix('~') else {
         return Ok(path.into());
     };
-    if !rest.is_empty() && !rest.starts_with(|c| is_separator(c) || c == '\\') {
+    if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err(CallError::at(0, "only the current user's home folder can be expanded, as ~/")
             .quoting(path));
     }
     let home = host
         .home_dir()
         .ok_or_else(|| CallError::at(0, "the home folder is not known; set HOME"))?;
-    Ok(paths::join(&home.to_string_lossy(), rest))
+    Ok(STYLE.with_own_separators(paths::join(STYLE, &home.to_string_lossy(), rest)))
 }
 
 fn abspath(call: &Call) -> Outcome {
-    if call.str(0).starts_with('/') {
-        return Ok(clean_path(call.str(0)).into());
+    if STYLE.is_absolute(call.str(0)) {
+        return Ok(STYLE.clean(call.str(0)).into());
     }
     let here = call
         .host
         .working_dir()
         .map_err(|error| CallError::new("the working folder is not known").showing(error))?;
-    Ok(paths::join(&here.to_string_lossy(), call.str(0)).into())
+    Ok(paths::absolute(STYLE, &here.to_string_lossy(), call.str(0)).into())
 }
 
 fn fileexists(call: &Call) -> Outcome {
@@ -121,8 +123,8 @@ fn fileexists(call: &Call) -> Outcome {
 }
 
 fn fileset(call: &Call) -> Outcome {
-    let folder = clean_path(call.str(0));
-    let found = glob::find(call.host, &paths::join(&folder, call.str(1)))
+    let folder = STYLE.clean(call.str(0));
+    let found = glob::find(call.host, &paths::join(STYLE, &folder, call.str(1)))
         .map_err(|why| CallError::at(1, format!("the pattern cannot be used: {why}")))?;
     let mut files = Vec::new();
     for path in found.iter().filter(|path| !path.is_empty()) {

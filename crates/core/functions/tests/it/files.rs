@@ -26,7 +26,7 @@ fn fileset_descends_into_folders() {
         ("t/", "**/*.txt", ".hidden/i.txt a/g.txt f.txt"),
         ("./t", "a/**", "a/b/h.tf a/g.txt"),
         ("t", "{f.txt,a/{b/*,g*}}", "a/b/h.tf a/g.txt f.txt"),
-        ("t", r"x\[1\]/?", "x[1]/k"),
+        ("t", if cfg!(windows) { r"x[[]1]\?" } else { r"x\[1\]/?" }, "x[1]/k"),
         ("t/a", "../[e-g].*", "../f.txt"),
         ("t", "a", ""),
     ];

@@ -150,7 +150,7 @@ old"#,
     }
     let stamps = || {
         let entries = folder.read_dir().unwrap().map(Result::unwrap);
-        entries.map(|entry| file::stamp(&entry.metadata().unwrap())).collect::<Vec<_>>()
+        entries.map(|entry| file::Status::at(&entry.path()).unwrap().stamp()).collect::<Vec<_>>()
     };
     let before = stamps();
     prepare(&tree.unit()).unwrap();
@@ -246,7 +246,7 @@ generate "a" {
     let with = |key: Value| prepare(&tree.unit_with(Some(Value::object([("key", key)]))).unwrap());
     with("k".into()).unwrap();
     let path = with(Value::string("k").with_marks(Marks::SENSITIVE)).unwrap().join("a.tf");
-    assert!(file::is_private(&path.metadata().unwrap()));
+    assert!(file::is_private(&path));
     with(Value::DYNAMIC).unwrap();
     assert_eq!(tree.read(path), format!("# {SIGNATURE}\nlocals {{\n  key = \"k\"\n}}"));
 }

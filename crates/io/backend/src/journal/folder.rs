@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use orogen_platform::file::{Status, real_path};
 use serde::{Deserialize, Serialize};
 
 /// The identity of a journal's folder. Before a first state is stored, nothing else tells its journal from that of any
@@ -17,9 +18,8 @@ pub struct Folder {
 
 impl Folder {
     pub fn of_journal(journal: &Path) -> io::Result<Self> {
-        let path = orogen_platform::private::folder_of(journal).canonicalize()?;
-        let metadata = path.metadata()?;
-        let (_, inode) = orogen_platform::file::identity(&metadata);
+        let path = real_path(orogen_platform::private::folder_of(journal))?;
+        let (metadata, (_, inode)) = (path.metadata()?, Status::at(&path)?.identity);
         let created = metadata.created().ok().and_then(|it| jiff::Timestamp::try_from(it).ok());
         Ok(Self {
             path: path.to_string_lossy().into_owned(),

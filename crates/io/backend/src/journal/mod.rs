@@ -6,11 +6,12 @@
 mod folder;
 mod notes;
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use orogen_platform::lock::{has_writer, mark_as_written};
 use orogen_platform::private;
 use orogen_state::{State, StateChange, StateFile};
 use serde::{Deserialize, Serialize};
@@ -103,7 +104,7 @@ impl Journal {
         }
         files::create_folder_of(path)?;
         // Where the file system has no locks, a running apply merely looks like a dead one.
-        let file = private::replace(path, &bytes, |file| drop(file.try_lock()))?;
+        let file = private::replace(path, &bytes, |file| drop(mark_as_written(file)))?;
         Ok(Self { file: Arc::new(file), broken: false })
     }
 
@@ -138,10 +139,6 @@ pub fn read(path: &Path, cipher: &Cipher) -> Result<Option<JournalContents>, Str
 /// Whether a running apply is writing the journal at `path`.
 pub fn is_live(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| has_writer(&file))
-}
-
-fn has_writer(journal: &File) -> bool {
-    matches!(journal.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
 /// Gives the state that the journal of a first apply leads to, or `None` if `bytes` are no journal. The error is a

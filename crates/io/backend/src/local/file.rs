@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use orogen_platform::file::is_at;
+use orogen_platform::file::{Opening, is_at, remove_link};
 use orogen_platform::lock::try_lock;
 use orogen_platform::private;
 use serde::de::IgnoredAny;
@@ -52,10 +52,10 @@ impl StateOnDisk {
     }
 
     fn open_output(&self) -> Result<File, StorageError> {
-        let mut options = private::options();
-        options.read(true).write(true).create(true).truncate(false);
-        let open =
-            || files::create_folder_of(&self.output).and_then(|()| options.open(&self.output));
+        let open = || {
+            files::create_folder_of(&self.output)
+                .and_then(|()| private::open(&self.output, Opening::Update))
+        };
         // A run that deletes the workspace may remove the folder between those two steps.
         if_present(open())
             .and_then(|file| file.map_or_else(open, Ok))
@@ -129,10 +129,10 @@ fn pending_path(state: &Path) -> PathBuf {
 }
 
 /// The state goes last, because its lock keeps other runs out only while the file has its name.
-fn remove_workspace(folder: &Path, state: &Path) -> io::Result<()> {
+fn remove_workspace(folder: &Path, state: &Path, lock: &mut Option<Lock>) -> io::Result<()> {
     if folder.is_symlink() {
         files::remove(&hidden_sibling(state, "lock.info"))?;
-        return fs::remove_file(folder);
+        return remove_link(folder);
     }
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -143,6 +143,8 @@ fn remove_workspace(folder: &Path, state: &Path) -> io::Result<()> {
         }
     }
     files::remove(state)?;
+    // On Windows a removed file may stay in its folder until it is closed.
+    *lock = None;
     match fs::remove_dir(folder) {
         // A run that was waiting for the lock has begun a new state there.
         Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => Ok(()),
@@ -249,7 +251,7 @@ impl Storage for StateOnDisk {
         let Some(folder) = &self.workspace_folder else {
             return Err(StorageError::Failed("the default workspace cannot be removed".into()));
         };
-        if_present(remove_workspace(folder, &self.output))
+        if_present(remove_workspace(folder, &self.output, &mut self.lock))
             .map_err(|error| StorageError::io("remove", folder, &error))?;
         // The lock's record went with the folder. One that is there now is another run's.
         self.lock = None;

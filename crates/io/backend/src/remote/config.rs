@@ -182,9 +182,17 @@ impl Config {
 
     /// Resolves a path, in which a leading `~` is the home folder.
     pub fn path(&self, path: &str) -> PathBuf {
-        match (path.strip_prefix("~/"), self.variable("HOME").or(self.variable("USERPROFILE"))) {
-            (Some(rest), Some(home)) => PathBuf::from(home).join(rest),
+        match (path.strip_prefix("~/"), self.environment.named_home()) {
+            (Some(rest), Some(home)) => home.join(rest),
             _ => self.environment.resolve(path),
+        }
+    }
+
+    /// Names a file that another tool keeps in the home folder, but on Windows under `APPDATA`.
+    pub fn user_file(&self, in_home: &str, in_app_data: &str) -> String {
+        match self.environment.on_windows("APPDATA") {
+            Some(folder) => folder.join(in_app_data).display().to_string(),
+            None => format!("~/{in_home}"),
         }
     }
 

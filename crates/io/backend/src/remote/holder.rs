@@ -26,7 +26,7 @@ pub struct Process {
     /// Stands for one boot of one machine, and the namespaces in which the other two have a meaning.
     space: String,
     id: i32,
-    /// When it started, in clock ticks since boot. This tells a process from a later one with its ID.
+    /// When it started, in the system's own units. This tells a process from a later one with its ID.
     started: u64,
 }
 
@@ -104,7 +104,7 @@ fn own_space() -> Option<String> {
 }
 
 /// Most services cannot remove a lock "only if it is still that one", so two runs that find the same
-/// dead holder take turns. They are in one process namespace, and its file is what they lock.
+/// dead holder take turns. They are in one space of processes, and its file is what they lock.
 pub struct TakeoverTurn(
     #[expect(dead_code, reason = "the turn lasts until it is closed")] Option<File>,
 );

@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use orogen_addr::clean_path;
+use orogen_addr::clean_file_path;
 use orogen_http::Environment;
+use orogen_platform::file::real_path;
 use orogen_value::{Type, Value};
 use reqwest::Url;
 
@@ -158,8 +159,8 @@ fn local(arguments: &Value, workspace: &str, environment: &Environment) -> Optio
 fn without_links(path: &Path) -> PathBuf {
     let resolved = path
         .ancestors()
-        .find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)));
-    clean_path(&resolved.as_deref().unwrap_or(path).to_string_lossy()).into()
+        .find_map(|start| Some(real_path(start).ok()?.join(path.strip_prefix(start).ok()?)));
+    clean_file_path(resolved.as_deref().unwrap_or(path)).into()
 }
 
 fn authority(url: &Url) -> String {

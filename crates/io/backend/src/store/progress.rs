@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use orogen_platform::file::REPLACES_OPEN_FILES;
 use orogen_platform::private;
 use orogen_state::{State, StateChange};
 
@@ -75,6 +76,7 @@ impl ApplyProgress {
         if matches!(self.journal, JournalFile::Foreign) {
             return Ok(());
         }
+        self.close_to_replace();
         let create = || {
             files::create_folder_of(&self.path)?;
             self.keep_leftover()?;
@@ -138,6 +140,7 @@ impl ApplyProgress {
             JournalFile::Stray if self.notes.is_empty() => return,
             _ => {}
         }
+        self.close_to_replace();
         let ended = self.keep_leftover().and_then(|()| {
             if self.notes.is_empty() {
                 return files::remove(&self.path);
@@ -147,6 +150,13 @@ impl ApplyProgress {
         match ended {
             Ok(()) => self.journal = JournalFile::Idle,
             Err(error) => tracing::warn!("{}", self.unwritable(&error)),
+        }
+    }
+
+    /// Elsewhere our journal stays open until another has its name, so that it never seems to be a dead run's.
+    fn close_to_replace(&mut self) {
+        if !REPLACES_OPEN_FILES && matches!(self.journal, JournalFile::Ours(_)) {
+            self.journal = JournalFile::Idle;
         }
     }
 

@@ -208,7 +208,7 @@ impl Objects {
             let Some(inner) = name.strip_prefix(&prefix).filter(|it| !files::escapes(it)) else {
                 fail!("The object {name:?} would be written outside the module's folder.");
             };
-            let path = into.join(orogen_addr::clean_path(inner));
+            let path = into.join(orogen_addr::clean_file_path(inner));
             files::make_parent(&path)?;
             let mut file = File::create(&path).doing("create", &path)?;
             // One that is stored compressed arrives larger than it is listed.

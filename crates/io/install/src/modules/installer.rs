@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use orogen_addr::{Constraints, clean_path};
+use orogen_addr::{Constraints, clean_file_path};
+use orogen_platform::file::real_path;
 
 use super::manifest::Record;
 use super::source::{Package, Source};
@@ -162,16 +163,16 @@ impl<'a> ModuleInstaller<'a> {
             files::copy_tree(&held.files, &staged.path(), |name| name == ".git", &files::copy)?;
             staged.commit()?;
         }
-        Ok(clean_path(&dir.join(subdir).to_string_lossy()))
+        Ok(clean_file_path(dir.join(subdir)))
     }
 
     fn local_dir(&self, call: &Call<'_>, path: &str) -> Result<String> {
         let workdir = self.session.workdir;
-        let dir = clean_path(&format!("{}/{path}", call.caller_dir));
+        let dir = clean_file_path(format!("{}/{path}", call.caller_dir));
         let key = &call.key;
         let mut callers = key.rmatch_indices('.').map(|(end, _)| &key[..end]);
         if let Some(package) = callers.find(|caller| self.packages.contains(*caller)) {
-            let root = clean_path(&workdir.modules_dir().join(package).to_string_lossy());
+            let root = clean_file_path(workdir.modules_dir().join(package));
             let is_in = |root: &str| Path::new(&dir).starts_with(root);
             if !is_in(&root) && !is_in(&without_links(workdir, root)) {
                 fail!("{path} lies outside the package that the calling module came in.");
@@ -193,7 +194,7 @@ impl<'a> ModuleInstaller<'a> {
 }
 
 fn copy_module(from: &Path, to: &Path, hidden: HiddenFiles) -> Result<()> {
-    let real = |dir: &Path| fs::canonicalize(dir).doing("read", dir);
+    let real = |dir: &Path| real_path(dir).doing("read", dir);
     if real(to)?.starts_with(real(from)?) {
         fail!("A module cannot be copied into a folder of its own.");
     }
@@ -223,7 +224,7 @@ fn without_links(workdir: &Workdir, mut dir: String) -> String {
             break;
         };
         let rest = path.strip_prefix(link).unwrap_or(&path);
-        dir = clean_path(&link.with_file_name(target).join(rest).to_string_lossy());
+        dir = clean_file_path(link.with_file_name(target).join(rest));
     }
     dir
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
-use orogen_addr::{Flavor, ProviderAddr, clean_path};
+use orogen_addr::{Flavor, PathStyle, ProviderAddr, clean_path};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::bucket;
@@ -153,7 +153,9 @@ impl Address {
                 let repository = repository.strip_suffix(".git").unwrap_or(repository);
                 (Some("git"), format!("https://{host}/{owner}/{repository}.git{query}"))
             }
-            ["", _, ..] => (None, format!("file://{package}")),
+            _ if PathStyle::NATIVE.is_absolute(path) => {
+                (None, format!("file://{}", PathStyle::NATIVE.with_slashes(&package)))
+            }
             _ if let Some(url) = bucket::s3_url(&package) => (Some("s3"), url),
             [host, ..] if host.ends_with(".googleapis.com") => {
                 (Some("gcs"), format!("https://{package}"))

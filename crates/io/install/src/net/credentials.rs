@@ -1,5 +1,6 @@
 //! Finds the secret that belongs to a host.
 
+use std::env::consts::EXE_SUFFIX;
 use std::process::{Command, Stdio};
 
 use reqwest::Url;
@@ -8,6 +9,7 @@ use serde::Deserialize;
 use super::Network;
 use crate::error::{IoContext, Result, fail};
 use crate::settings::config_dir;
+use crate::settings::places;
 use crate::{Environment, Platform, files};
 
 impl Network<'_> {
@@ -34,11 +36,13 @@ pub(super) fn helper_command(
     let dirs =
         (plugins.into_iter()).flat_map(|dir| [dir.join(Platform::current().to_string()), dir]);
     let mut programs = dirs.filter_map(|dir| {
-        let is_wanted = |file: &String| file.split("_v").next() == Some(&wanted);
+        let is_wanted = |file: &String| {
+            file.strip_suffix(EXE_SUFFIX).is_some_and(|it| it.split("_v").next() == Some(&wanted))
+        };
         Some(dir.join(files::names_in(&dir).into_iter().rfind(is_wanted)?))
     });
     let Some(program) = programs.next() else {
-        fail!("The credentials helper {wanted} is not in ~/.terraform.d/plugins.");
+        fail!("The credentials helper {wanted} is not in {}.", places::PLUGINS);
     };
     let mut command = environment.command(&program);
     command.args(arguments);
@@ -70,7 +74,8 @@ fn ask_helper(
 
 /// The user and password that `.netrc` has for this very host.
 pub(super) fn netrc(environment: &Environment, url: &Url) -> Option<(String, String)> {
-    let text = crate::files::read_if_present(&environment.user_dir("NETRC", ".netrc")?).ok()??;
+    let usual = if cfg!(windows) { "_netrc" } else { ".netrc" };
+    let text = crate::files::read_if_present(&environment.user_dir("NETRC", usual)?).ok()??;
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let host = url.host_str()?;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::io::{Seek, SeekFrom};
 use std::path::Path;
 
 use reqwest::header::{CONTENT_RANGE, ETAG, HeaderValue, IF_RANGE, LAST_MODIFIED, RANGE};
@@ -27,9 +28,9 @@ struct Download<'a> {
 impl Network<'_> {
     /// Bytes that are already at `path` are taken to be the start of the content.
     pub fn download(&self, url: &Url, access: &Access, path: &Path, label: &str) -> Result<()> {
-        let file = File::options().create(true).append(true).open(path);
-        let file = file.doing("create", path)?;
-        let length = file.metadata().doing("read", path)?.len();
+        let file = File::options().create(true).write(true).truncate(false).open(path);
+        let mut file = file.doing("create", path)?;
+        let length = file.seek(SeekFrom::End(0)).doing("read", path)?;
         let mut download =
             Download { network: self, url, access, label, path, file, length, validator: None };
         let mut furthest = length;
@@ -48,7 +49,7 @@ impl Network<'_> {
 impl Download<'_> {
     fn start_over(&mut self) -> Result<()> {
         self.length = 0;
-        self.file.set_len(0).doing("write", self.path)
+        self.file.set_len(0).and_then(|()| self.file.rewind()).doing("write", self.path)
     }
 
     fn go_on(&mut self) -> Result<(), Failure> {

@@ -1,14 +1,14 @@
 //! The checksums of provider packages, and a memory of them.
 
-use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use orogen_platform::file::{changed, identity, stamp};
+use orogen_platform::file::Status;
 use sha2::{Digest, Sha256};
 
 use crate::error::{IoContext, Result};
@@ -17,10 +17,10 @@ use crate::{Environment, files};
 /// Smaller files are hashed sooner than they are looked up.
 const WORTH_REMEMBERING: u64 = 1 << 20;
 /// The coarsest step by which a kernel stamps files.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
+const CLOCK_TICK: Duration = Duration::from_millis(if cfg!(windows) { 16 } else { 10 });
 
 /// Hashes files, and remembers each large one's hash under its device, inode, size and times.
-/// No program can set a change time, so a file that still has all five has the same content.
+/// No ordinary program sets a change time, so a file that still has all five has the same content.
 pub(crate) struct Hasher {
     memory: Option<PathBuf>,
 }
@@ -40,7 +40,7 @@ impl Hasher {
     /// Gives the `h1:` hash, which is the SHA-256 of a sorted listing of each file's SHA-256 and path.
     pub fn folder(&self, dir: &Path) -> Result<String> {
         let mut names = Vec::new();
-        list_files(dir, Path::new(""), &mut names)?;
+        list_files(dir, "".as_ref(), &mut names)?;
         names.sort();
         let mut listing = Sha256::new();
         for name in names {
@@ -52,13 +52,13 @@ impl Hasher {
 
     /// Makes a hard link, or else a copy. Linking alters the change time, so the memory follows.
     pub fn share(&self, from: &Path, to: &Path) -> Result<()> {
-        let before = fs::metadata(from).doing("read", from)?;
+        let before = Status::at(from).doing("read", from)?;
         let known = self.recall(&before);
         if fs::hard_link(from, to).is_err() {
             return files::copy(from, to);
         }
-        let after = fs::metadata(to).doing("read", to)?;
-        let content = |file: &Metadata| (identity(file), file.len(), file.modified().ok());
+        let after = Status::at(to).doing("read", to)?;
+        let content = |file: &Status| (file.identity, file.length, file.modified);
         if let Some(hash) = known.filter(|_| content(&before) == content(&after)) {
             self.remember(&after, &hash);
         }
@@ -68,7 +68,7 @@ impl Hasher {
     fn file(&self, path: &Path) -> Result<String> {
         let file = File::open(path).doing("read", path)?;
         // Taken first: if the file changes while it is read, what is remembered never matches.
-        let metadata = file.metadata().doing("read", path)?;
+        let metadata = Status::of(&file).doing("read", path)?;
         if let Some(hash) = self.recall(&metadata) {
             return Ok(hash);
         }
@@ -82,22 +82,22 @@ impl Hasher {
     }
 
     /// The note about a file, and how it starts while it holds.
-    fn note(&self, file: &Metadata) -> Option<(PathBuf, String)> {
-        let dir = (self.memory.as_ref()).filter(|_| file.len() >= WORTH_REMEMBERING)?;
-        let (device, inode) = identity(file);
-        Some((dir.join(format!("{device}-{inode}")), stamp(file) + " "))
+    fn note(&self, file: &Status) -> Option<(PathBuf, String)> {
+        let dir = (self.memory.as_ref()).filter(|_| file.length >= WORTH_REMEMBERING)?;
+        let (device, inode) = file.identity;
+        Some((dir.join(format!("{device}-{inode}")), file.stamp() + " "))
     }
 
-    fn recall(&self, file: &Metadata) -> Option<String> {
+    fn recall(&self, file: &Status) -> Option<String> {
         let (path, stamp) = self.note(file)?;
         let note = fs::read_to_string(path).ok()?;
         let hash = note.strip_prefix(&stamp).filter(|hash| hash.len() == 64)?;
         Some(hash.to_owned())
     }
 
-    fn remember(&self, file: &Metadata, hash: &str) {
+    fn remember(&self, file: &Status, hash: &str) {
         // Where times are in whole seconds, a second change this soon would go unseen.
-        if changed(file).subsec_nanos() == 0 && since_change(file) < Duration::from_secs(2) {
+        if file.changed.subsec_nanos() == 0 && since_change(file) < Duration::from_secs(2) {
             return;
         }
         if let Some((path, stamp)) = self.note(file) {
@@ -107,9 +107,9 @@ impl Hasher {
     }
 }
 
-fn since_change(file: &Metadata) -> Duration {
+fn since_change(file: &Status) -> Duration {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    now.saturating_sub(changed(file))
+    now.saturating_sub(file.changed)
 }
 
 /// Gives the SHA-256 of `content`, in hexadecimal.
@@ -119,14 +119,17 @@ pub(crate) fn sha256(content: impl io::Read) -> io::Result<String> {
     Ok(format!("{:x}", hash.finalize()))
 }
 
-fn list_files(dir: &Path, prefix: &Path, names: &mut Vec<OsString>) -> Result<()> {
+/// The names have slashes on every system, so that a package has one hash.
+fn list_files(dir: &Path, prefix: &OsStr, names: &mut Vec<OsString>) -> Result<()> {
     for entry in fs::read_dir(dir).doing("read", dir)? {
         let entry = entry.doing("read", dir)?;
-        let name = prefix.join(entry.file_name());
+        let mut name = prefix.to_owned();
+        name.push(entry.file_name());
         if entry.file_type().doing("read", dir)?.is_dir() {
+            name.push("/");
             list_files(&entry.path(), &name, names)?;
         } else {
-            names.push(name.into());
+            names.push(name);
         }
     }
     Ok(())

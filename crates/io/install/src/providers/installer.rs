@@ -195,7 +195,9 @@ impl<'a> ProviderInstaller<'a> {
                 let hashes =
                     candidate.check(Hashes { content: self.hasher.folder(dir)?, archive: None })?;
                 installed::executable(dir, provider)?;
-                target.map_or(Ok(()), |target| files::link(dir, target))?;
+                target.map_or(Ok(()), |target| {
+                    super::store::link_or_share(dir, target, &self.hasher)
+                })?;
                 hashes
             }
             Payload::Archive(path) => cached(&|entry| candidate.unpack(path, entry))?,

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use orogen_addr::{ProviderAddr, Version};
+use orogen_platform::file::HAS_SYMLINKS;
 use tempfile::TempDir;
 
 use super::hash::Hasher;
@@ -100,11 +101,9 @@ impl Entry {
     /// the folder still works after the cache is emptied, or on another machine.
     pub fn place(&self, target: &Path, hasher: &Hasher) -> Result<()> {
         if self.is_linked_to {
-            return files::link(&self.dir, target);
+            return link_or_share(&self.dir, target, hasher);
         }
-        let staged = StagedPath::beside(target)?;
-        files::copy_tree(&self.dir, &staged.path(), |_| false, &|from, to| hasher.share(from, to))?;
-        staged.commit()
+        share(&self.dir, target, hasher)
     }
 
     /// Where a download waits to be finished, by this run or a later one.
@@ -115,4 +114,15 @@ impl Entry {
     fn origin_path(&self) -> PathBuf {
         self.dir.with_added_extension("origin")
     }
+}
+
+/// Puts a link to a package at `target`, or its files where not every user can make links.
+pub(super) fn link_or_share(package: &Path, target: &Path, hasher: &Hasher) -> Result<()> {
+    if HAS_SYMLINKS { files::link(package, target) } else { share(package, target, hasher) }
+}
+
+fn share(package: &Path, target: &Path, hasher: &Hasher) -> Result<()> {
+    let staged = StagedPath::beside(target)?;
+    files::copy_tree(package, &staged.path(), |_| false, &|from, to| hasher.share(from, to))?;
+    staged.commit()
 }

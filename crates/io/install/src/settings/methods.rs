@@ -1,7 +1,7 @@
 //! The `provider_installation` block, and what holds without one.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use orogen_addr::ProviderAddr;
 
@@ -150,12 +150,7 @@ pub(super) fn implied(
     workdir: &Workdir,
 ) -> Vec<Location> {
     let mut dirs = vec![workdir.resolve("terraform.d/plugins")];
-    dirs.extend(super::config_dir(environment).map(|dir| dir.join("plugins")));
-    let shared = (environment.get("XDG_DATA_DIRS")).unwrap_or("/usr/local/share:/usr/share");
-    let own = environment.user_dir("XDG_DATA_HOME", ".local/share");
-    for data in own.iter().map(PathBuf::as_path).chain(shared.split(':').map(Path::new)) {
-        dirs.extend(["opentofu/plugins", "terraform/plugins"].map(|name| data.join(name)));
-    }
+    dirs.extend(super::places::plugin_dirs(environment));
     dirs.retain(|dir| !folder_mirror::packages(dir, provider).is_empty());
     if dirs.is_empty() {
         return vec![Location::Registry];

@@ -3,6 +3,7 @@
 mod document;
 mod methods;
 mod oci;
+pub(crate) mod places;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use orogen_syntax::{Diagnostic, Diagnostics};
 
 use self::document::{Fault, Item};
 pub(crate) use self::methods::{Location, Method, NetworkMirror};
+pub(crate) use self::places::config_dir;
 use crate::oci::{CredentialSettings, Template};
 use crate::{Environment, Workdir, codes, files};
 
@@ -216,8 +218,8 @@ impl Settings {
         if let Some(dir) = environment.path("TF_PLUGIN_CACHE_DIR") {
             self.plugin_cache_dir = Some(dir);
         }
-        for (name, token) in environment.iter() {
-            if let Some(host) = name.strip_prefix("TF_TOKEN_") {
+        for (host, token) in environment.with_prefix("TF_TOKEN_") {
+            if let Some(token) = token.to_str().filter(|token| !token.is_empty()) {
                 let host = host.replace("__", "-").replace('_', ".");
                 self.tokens.insert(host_key(&host), token.to_owned());
             }
@@ -233,19 +235,8 @@ pub(crate) fn host_key(host: &str) -> String {
     host.strip_suffix(":443").unwrap_or(host).to_lowercase()
 }
 
-/// The folder of `credentials.tfrc.json` and the like.
-pub(crate) fn config_dir(environment: &Environment) -> Option<PathBuf> {
-    let classic = environment.path("HOME").map(|home| home.join(".terraform.d"));
-    let xdg = environment.path("XDG_CONFIG_HOME").map(|dir| dir.join("opentofu"));
-    [classic, xdg].into_iter().flatten().find(|dir| dir.exists())
-}
-
 fn default_files(environment: &Environment) -> Vec<PathBuf> {
-    let places =
-        [("HOME", ".tofurc"), ("HOME", ".terraformrc"), ("XDG_CONFIG_HOME", "opentofu/tofurc")];
-    let main = (places.into_iter())
-        .filter_map(|(dir, name)| Some(environment.path(dir)?.join(name)))
-        .find(|path| path.exists());
+    let main = places::main_files(environment).into_iter().find(|path| path.exists());
     let mut paths = Vec::from_iter(main);
     if let Some(dir) = config_dir(environment) {
         let is_read = |name: &String| name.ends_with(".tfrc") || name.ends_with(".tfrc.json");

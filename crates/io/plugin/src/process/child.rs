@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use orogen_addr::Name;
-use orogen_platform::file::{Access, is_socket};
-use orogen_platform::process::{has_terminal, in_own_group};
+use orogen_platform::process::{Guard, in_own_group};
+use orogen_platform::{local_socket, terminal};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::Command;
@@ -16,7 +16,6 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
 use super::START_TIMEOUT;
-use super::guard::Watchdog;
 use super::handshake::{Address, Handshake};
 use super::output::Output;
 use crate::channel::Channel;
@@ -26,8 +25,6 @@ use crate::wire;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long to wait for the last output of a dead plugin, whose children may hold the pipe open.
 const OUTPUT_TIMEOUT: Duration = Duration::from_millis(200);
-/// A socket's path has about 104 bytes, and the plugin adds a name of 17.
-const LONGEST_TEMP_DIR: usize = 64;
 
 /// The handle that ends all plugin processes at once. Each child holds a receiver until it is reaped.
 #[derive(Default)]
@@ -42,7 +39,7 @@ impl Supervisor {
 
 /// A running plugin. Dropping it ends the process.
 pub(super) struct Child {
-    socket_folder: PathBuf,
+    socket_folder: Option<PathBuf>,
     output: Output,
     /// How the process ended, once it has.
     ending: watch::Receiver<Option<String>>,
@@ -54,21 +51,21 @@ impl Child {
     pub async fn spawn(
         mut command: Command,
         provider: Name,
+        folder: Option<TempDir>,
         supervisor: &Supervisor,
     ) -> Result<(Self, Handshake), String> {
         let mut closing = supervisor.0.subscribe();
         if *closing.borrow() {
             return Err("orogen is shutting down".into());
         }
-        let folder = socket_folder()
-            .map_err(|error| format!("a folder for its socket could not be made: {error}"))?;
+        let socket_folder = folder.as_ref().map(|folder| folder.path().to_owned());
         command
-            .env("PLUGIN_UNIX_SOCKET_DIR", folder.path())
+            .envs(socket_folder.iter().map(|folder| ("PLUGIN_UNIX_SOCKET_DIR", folder)))
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         let own_group = isolate(&mut command);
-        let mut guard = Watchdog::start(folder.path()).ok();
+        let mut guard = Guard::start(socket_folder.as_deref()).ok();
         let mut process = spawn_when_free(&mut command).await.map_err(|error| {
             let program = command.as_std().get_program().display();
             format!(
@@ -86,13 +83,8 @@ impl Child {
         let drained = tokio::spawn(output.clone().drain(stderr));
         let (wanted, unwanted) = oneshot::channel();
         let (report_ending, ending) = watch::channel(None);
-        let child = Self {
-            socket_folder: folder.path().into(),
-            output,
-            ending,
-            shutdown_channel: Arc::default(),
-            wanted,
-        };
+        let child =
+            Self { socket_folder, output, ending, shutdown_channel: Arc::default(), wanted };
 
         let shutdown_channel = child.shutdown_channel.clone();
         tokio::spawn(async move {
@@ -134,7 +126,7 @@ impl Child {
     }
 
     pub fn is_private(&self, address: &Address) -> bool {
-        matches!(address, Address::Unix(path) if path.parent() == Some(&self.socket_folder))
+        matches!(address, Address::Unix(path) if path.parent() == self.socket_folder.as_deref())
     }
 
     pub fn drain_stdio_call(&self, channel: &Channel) {
@@ -160,10 +152,8 @@ impl Child {
     /// Ends a plugin that listens outside our folder, and removes its socket.
     pub async fn discard(self, address: &Address) {
         self.kill().await;
-        if let Address::Unix(path) = address
-            && is_socket(path)
-        {
-            let _ = std::fs::remove_file(path);
+        if let Address::Unix(path) = address {
+            local_socket::remove(path);
         }
     }
 
@@ -193,22 +183,11 @@ async fn end(process: &mut tokio::process::Child, channel: Option<&Channel>) {
     let _ = process.start_kill();
 }
 
-fn socket_folder() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("orogen-");
-    builder.permissions(Access::PrivateFolder.permissions());
-    let temp = std::path::absolute(std::env::temp_dir())?;
-    if temp.as_os_str().len() > LONGEST_TEMP_DIR {
-        return builder.tempdir_in("/tmp");
-    }
-    builder.tempdir_in(temp)
-}
-
 /// Gives the plugin its own process group, so that a signal sent to ours does not cut a change
 /// short, and says whether it did. At a terminal it stays in ours, for only the foreground group can
 /// prompt (for a one-time password, say); there the signal is Ctrl-C, which plugins ignore.
 fn isolate(command: &mut Command) -> bool {
-    if !has_terminal() {
+    if !terminal::exists() {
         in_own_group(command.stdin(Stdio::null()).as_std_mut());
         return true;
     }

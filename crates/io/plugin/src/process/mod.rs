@@ -1,7 +1,6 @@
 //! A plugin's process: starting it, connecting to it, explaining its death, and ending it.
 
 mod child;
-mod guard;
 mod handshake;
 mod output;
 mod tls;
@@ -12,7 +11,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use orogen_addr::ProviderAddr;
-use orogen_platform::Environment;
+use orogen_platform::{Environment, local_socket};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
@@ -45,7 +44,7 @@ impl Process {
         supervisor: &Supervisor,
         heap: Option<HeapShare>,
     ) -> Result<Self, String> {
-        let spawn = async |identity: Option<&ClientIdentity>| {
+        let spawn = async |folder, identity: Option<&ClientIdentity>| {
             let mut command = tokio::process::Command::from(plugin_command(
                 environment,
                 provider,
@@ -56,19 +55,27 @@ impl Process {
                 Some(identity) => command.env("PLUGIN_CLIENT_CERT", identity.certificate_pem()),
                 None => command.env_remove("PLUGIN_CLIENT_CERT"),
             };
-            Child::spawn(command, provider.name.clone(), supervisor).await
+            Child::spawn(command, provider.name.clone(), folder, supervisor).await
         };
 
-        // A socket in a folder that only we can enter needs no TLS.
-        let (child, handshake) = spawn(None).await?;
-        if environment.get_os("TF_DISABLE_PLUGIN_TLS").is_some()
-            || child.is_private(&handshake.address)
-        {
-            return Self::connect(child, &handshake, None, heap).await;
+        let socket_folder = || {
+            local_socket::private_folder()
+                .map_err(|error| format!("a folder for its socket could not be made: {error}"))
+        };
+
+        // A socket in a folder that only we can enter needs no TLS. On Windows plugins listen on TCP.
+        let mut folder = socket_folder()?;
+        let is_tls_off = environment.get_os("TF_DISABLE_PLUGIN_TLS").is_some();
+        if is_tls_off || folder.is_some() {
+            let (child, handshake) = spawn(folder, None).await?;
+            if is_tls_off || child.is_private(&handshake.address) {
+                return Self::connect(child, &handshake, None, heap).await;
+            }
+            child.discard(&handshake.address).await;
+            folder = socket_folder()?;
         }
-        child.discard(&handshake.address).await;
         let identity = ClientIdentity::generate()?;
-        let (child, handshake) = spawn(Some(&identity)).await?;
+        let (child, handshake) = spawn(folder, Some(&identity)).await?;
         Self::connect(child, &handshake, Some(&identity), heap).await
     }
 
@@ -153,7 +160,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
 async fn dial(address: &Address) -> io::Result<Box<dyn Socket>> {
     match address {
-        Address::Unix(path) => Ok(Box::new(tokio::net::UnixStream::connect(path).await?)),
+        Address::Unix(path) => Ok(Box::new(local_socket::connect(path).await?)),
         Address::Tcp(socket) => {
             let stream = TcpStream::connect(socket).await?;
             stream.set_nodelay(true)?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use orogen_platform::local_socket;
 use russh::client::{
     self, ChannelOpenHandle, Handle, KeyboardInteractiveAuthResponse, Msg, Session,
 };
@@ -14,7 +15,6 @@ use russh::keys::{
 };
 use russh::{Channel, Preferred};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::UnixStream;
 
 use super::settings::{Endpoint, Settings};
 use super::{KnownHosts, Outcome};
@@ -59,7 +59,7 @@ impl client::Handler for ServerChecker {
     ) -> Result<(), Self::Error> {
         // Dropping `reply` refuses the channel.
         if let Some(socket) = &self.forwarded_agent
-            && let Ok(mut agent) = UnixStream::connect(socket).await
+            && let Ok(mut agent) = local_socket::connect(socket).await
         {
             reply.accept().await;
             tokio::spawn(async move {
@@ -179,7 +179,7 @@ async fn with_agent(
     let Some(socket) = &settings.agent else {
         return Ok(false);
     };
-    let stream = UnixStream::connect(socket).await;
+    let stream = local_socket::connect(socket).await;
     let mut agent = AgentClient::connect(
         stream.map_err(|error| format!("the SSH agent does not answer: {error}"))?,
     );

@@ -35,7 +35,7 @@ impl Connection<'_> {
     /// Copies the folder `source` into `destination`, or as `destination` if there is none.
     pub async fn upload_folder(&self, destination: &str, source: &Path) -> Outcome<()> {
         let mut sink = self.sink("-rt", destination).await?;
-        let name = fs::canonicalize(source)?;
+        let name = orogen_platform::file::real_path(source)?;
         let name = source.file_name().or(name.file_name()).unwrap_or_default();
         sink.folder(name, source, 0).await?;
         sink.finish().await

@@ -229,7 +229,9 @@ fn agent_socket(block: &Value, environment: &Environment) -> Result<Option<PathB
     let socket = environment.path("SSH_AUTH_SOCK");
     match (block.get("agent").and_then(Value::as_bool), socket) {
         (Some(false), _) => Ok(None),
-        (Some(true), None) => Err(invalid("\"agent\" is true, but SSH_AUTH_SOCK names no agent.")),
+        (Some(true), None) => (orogen_platform::local_socket::SSH_AGENT
+            .map(|usual| Some(usual.into())))
+        .ok_or_else(|| invalid("\"agent\" is true, but SSH_AUTH_SOCK names no agent.")),
         (_, socket) => Ok(socket),
     }
 }

@@ -239,9 +239,8 @@ impl Account {
 
     /// The program may ask the user for a one-time code.
     fn of_process(&self, line: &str) -> Found {
-        let [shell, flag] = orogen_platform::process::SHELL;
-        let mut command = self.config.environment.command(shell);
-        command.args([flag, line]).stdin(Stdio::inherit());
+        let mut command = orogen_platform::process::shell(&self.config.environment, line);
+        command.stdin(Stdio::inherit());
         let json = from_program(&mut command, "credential_process")?;
         Keys::from_json(&json, ["/AccessKeyId", "/SecretAccessKey", "/SessionToken", "/Expiration"])
     }

@@ -61,7 +61,8 @@ impl TokenSource {
                 |_| "the Google credentials are neither JSON nor a file that can be read",
             )?),
             None => {
-                config.read_if_present("~/.config/gcloud/application_default_credentials.json")?
+                let folder = config.user_file(".config/gcloud", "gcloud");
+                config.read_if_present(&format!("{folder}/application_default_credentials.json"))?
             }
         };
         match text {

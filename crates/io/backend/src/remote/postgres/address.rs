@@ -70,9 +70,13 @@ impl Address {
         }
         let host = get("host").unwrap_or("localhost");
         let port = get("port").unwrap_or("5432");
-        let user = get("user").or(config.variable("USER")).ok_or("\"conn_str\" names no user")?;
+        let user = get("user")
+            .or(config.variable("USER"))
+            .or(config.variable("USERNAME"))
+            .ok_or("\"conn_str\" names no user")?;
         let database = get("dbname").unwrap_or(user);
-        let file = config.read_if_present(get("passfile").unwrap_or("~/.pgpass"));
+        let usual = config.user_file(".pgpass", "postgresql/pgpass.conf");
+        let file = config.read_if_present(get("passfile").unwrap_or(&usual));
         let filed = || from_password_file(&file.ok()??, [host, port, database, user]);
         let mode = match (get("sslmode").unwrap_or("require"), get("sslrootcert")) {
             _ if host.starts_with('/') => "disable",
@@ -112,7 +116,8 @@ fn tls<'a>(
         Some("system") => Ok(None),
         Some(text) if get("sslinline") == Some("true") => Ok(Some(text.to_owned())),
         Some(path) => config.read(path).map(Some),
-        None => config.read_if_present(&format!("~/.postgresql/{usual}")),
+        None => config
+            .read_if_present(&format!("{}/{usual}", config.user_file(".postgresql", "postgresql"))),
     };
     let trust = match (mode, pem("sslrootcert", "root.crt")?) {
         ("allow" | "prefer", _) | ("require", None) => Trust::Anyone,

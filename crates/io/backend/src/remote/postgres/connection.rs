@@ -87,9 +87,11 @@ fn refusal(body: &ErrorResponseBody) -> Failure {
 fn connect(address: &Address) -> io::Result<Box<dyn Stream>> {
     let Address { host, port, timeout, .. } = address;
     if host.starts_with('/') {
-        let stream = orogen_platform::LocalSocket::connect(format!("{host}/.s.PGSQL.{port}"))?;
-        stream.set_read_timeout(Some(*timeout)).and(stream.set_write_timeout(Some(*timeout)))?;
-        return Ok(Box::new(stream));
+        let path = format!("{host}/.s.PGSQL.{port}");
+        return Ok(Box::new(orogen_platform::local_socket::connect_blocking(
+            path.as_ref(),
+            *timeout,
+        )?));
     }
     let mut stream = Err(io::Error::other("its host has no address"));
     for candidate in (&**host, *port).to_socket_addrs()? {

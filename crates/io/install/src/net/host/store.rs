@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use orogen_platform::file::Access;
+use orogen_platform::file::{make_private, real_path};
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::error::{Error, IoContext, Result, fail};
 use crate::net::credentials::helper_command;
+use crate::settings::places;
 use crate::settings::{config_dir, host_key};
 use crate::{Settings, files};
 
@@ -44,8 +45,7 @@ enum Place<'a> {
 impl<'a> TokenStore<'a> {
     pub(super) fn of(settings: &'a Settings, host: &str) -> Result<Self> {
         let environment = &settings.environment;
-        let folder =
-            config_dir(environment).or_else(|| Some(environment.home()?.join(".terraform.d")));
+        let folder = config_dir(environment).or_else(|| places::new_config_dir(environment));
         let Some(file) = folder.map(|folder| folder.join(FILE)) else {
             fail!("There is no home folder to keep tokens in. Set HOME.");
         };
@@ -108,7 +108,7 @@ impl fmt::Display for TokenStore<'_> {
 
 /// Sets or removes one host's credentials, and keeps all else. Tells whether the file was changed.
 fn change_file(path: &Path, host: &str, credentials: Option<&serde_json::Value>) -> Result<bool> {
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = &real_path(path).unwrap_or_else(|_| path.to_owned());
     let invalid =
         |_| Error(format!("{} is not a JSON object of credentials. Repair it.", path.display()));
     let members = |text: &str| match text.trim() {
@@ -128,7 +128,7 @@ fn change_file(path: &Path, host: &str, credentials: Option<&serde_json::Value>)
     let text = serde_json::to_string_pretty(&file).map_err(invalid)? + "\n";
     files::make_parent(path)?;
     let mut made_private = Ok(());
-    let prepare = |file: &File| made_private = file.set_permissions(Access::Private.permissions());
+    let prepare = |file: &File| made_private = make_private(file);
     let replaced = orogen_platform::private::replace(path, text.as_bytes(), prepare);
     replaced.and(made_private).doing("write", path).map(|()| true)
 }

@@ -1,5 +1,7 @@
 //! Shell completion. The shell runs this program with the line so far in `COMP_LINE`, as `complete -C` does,
-//! so what is offered always matches the installed version.
+//! so what is offered always matches the installed version. PowerShell says so in `COMP_SHELL`.
+
+mod install;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,9 +10,8 @@ use std::{env, fs};
 use orogen_addr::{ConfigResource, ModuleInstance};
 use orogen_config::Config;
 use orogen_lib::{Environment, Root};
-use orogen_syntax::Diagnostic;
 
-use crate::codes;
+pub use self::install::set_installed;
 use crate::commands::{self, Command};
 use crate::context::Context;
 use crate::exit::{Exit, Outcome};
@@ -24,7 +25,9 @@ pub fn requested_line() -> Option<String> {
 }
 
 pub fn answer(line: &str, cx: &Context) -> Outcome {
-    let Line { finished, partial, quoted_from } = Line::split(line);
+    let is_powershell = env::var_os("COMP_SHELL").is_some_and(|shell| shell == "powershell");
+    let Line { finished, partial, quoted_from } =
+        Line::split(line, if is_powershell { '`' } else { '\\' });
     if let Some(folder) = finished.iter().find_map(|word| word.strip_prefix("-chdir=")) {
         // Nothing is offered from a folder that is not there.
         if env::set_current_dir(folder).is_err() {
@@ -56,8 +59,9 @@ pub fn answer(line: &str, cx: &Context) -> Outcome {
         }
     };
     for candidate in candidates.iter().filter(|it| it.starts_with(&partial[start..])) {
-        // Shells replace what follows an open quote or, without one, an equals sign.
+        // PowerShell replaces the whole word, and other shells what follows an open quote or an equals sign.
         cx.terminal.print_line(&match quoted_from {
+            _ if is_powershell => for_powershell(format!("{}{candidate}", &partial[..start])),
             Some(quote) => format!("{}{candidate}", &partial[..start])[quote..].to_owned(),
             // Fish, which sets no COMP_POINT, escapes what it is given.
             None if env::var_os("COMP_POINT").is_none() => candidate.clone(),
@@ -78,11 +82,11 @@ struct Line {
 }
 
 impl Line {
-    fn split(text: &str) -> Self {
+    fn split(text: &str, escape: char) -> Self {
         let (mut line, mut quote, mut letters) = (Self::default(), None, text.chars());
         while let Some(letter) = letters.next() {
             match (letter, quote) {
-                ('\\', None | Some('"')) => line.partial.extend(letters.next()),
+                (_, None | Some('"')) if letter == escape => line.partial.extend(letters.next()),
                 ('\'' | '"', None) => {
                     (quote, line.quoted_from) = (Some(letter), Some(line.partial.len()))
                 }
@@ -99,6 +103,24 @@ impl Line {
 fn escaped(word: &str) -> String {
     let is_plain = |letter: char| letter.is_alphanumeric() || "-_./=,+".contains(letter);
     word.chars().flat_map(|it| (!is_plain(it)).then_some('\\').into_iter().chain([it])).collect()
+}
+
+/// Without quotes, PowerShell would cut a word that starts with a dash at its first dot.
+fn for_powershell(word: String) -> String {
+    let others = if word.starts_with('-') { "-_=" } else { "-_./\\:" };
+    match word.chars().all(|letter| letter.is_alphanumeric() || others.contains(letter)) {
+        true => word,
+        false => powershell_quoted(&word),
+    }
+}
+
+/// PowerShell takes curly quotes for straight ones.
+fn powershell_quoted(text: &str) -> String {
+    let count = |letter: char| if "'‘’‚‛".contains(letter) { 2 } else { 1 };
+    format!(
+        "'{}'",
+        String::from_iter(text.chars().flat_map(|it| std::iter::repeat_n(it, count(it))))
+    )
 }
 
 fn flag_takes_address(command: &Command, word: &str) -> bool {
@@ -179,7 +201,7 @@ fn flags(command: Option<&Command>) -> Vec<String> {
 }
 
 fn paths(partial: &str) -> Vec<String> {
-    let folder = &partial[..partial.rfind('/').map_or(0, |slash| slash + 1)];
+    let folder = &partial[..partial.rfind(std::path::is_separator).map_or(0, |slash| slash + 1)];
     let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries
         .map(|entry| {
@@ -189,37 +211,4 @@ fn paths(partial: &str) -> Vec<String> {
         .collect();
     paths.sort();
     paths
-}
-
-/// Adds our line to the start-up file of each shell that has one, or removes it.
-pub fn set_installed(install: bool, cx: &Context) -> Outcome {
-    let failure = |detail: String| Diagnostic::error(codes::COMPLETION_FAILED, detail);
-    let home = env::home_dir().ok_or_else(|| failure("HOME is not set.".into()))?;
-    let program = env::current_exe().map_err(|error| failure(format!("{error}.")))?;
-    let program = program.to_string_lossy();
-    let program = shlex::try_quote(&program).map_err(|error| failure(format!("{error}.")))?;
-    let bash = format!("complete -C {program} orogen");
-    let zsh = format!("autoload -U +X bashcompinit && bashcompinit && {bash}");
-    let fish = format!("complete -f -c orogen -a \"(env COMP_LINE=(commandline -cp) {program})\"");
-    let mut shells = vec![(".bashrc", bash), (".zshrc", zsh), (".config/fish/config.fish", fish)];
-    shells.retain(|(file, _)| home.join(file).exists());
-    if shells.is_empty() {
-        return Err(failure("None of ~/.bashrc, ~/.zshrc and ~/.config/fish/config.fish exists. Create the one for your shell.".into()).into());
-    }
-    for (file, line) in shells {
-        let path = home.join(file);
-        let cannot = |error| failure(format!("{}: {error}.", path.display()));
-        let old = fs::read_to_string(&path).map_err(cannot)?;
-        let mut new: String =
-            old.split_inclusive('\n').filter(|it| it.trim_end() != line).collect();
-        if install {
-            let gap = if new.is_empty() || new.ends_with('\n') { "" } else { "\n" };
-            new += &format!("{gap}{line}\n");
-        }
-        if new != old {
-            fs::write(&path, new).map_err(cannot)?;
-            cx.terminal.print_line(&format!("Updated {}. Start a new shell.", path.display()));
-        }
-    }
-    Ok(Exit::SUCCESS)
 }
