@@ -227,7 +227,7 @@ pub const GROUPS: &[Group] = &[
     },
     Group {
         name: "heat-bench",
-        about: "a group of 60 Neutron objects, timed beside real Heat",
+        about: "a server's stack and a group of 60 Neutron objects, timed beside real Heat",
         folder: "crates/orogen",
         filter: "heat-bench::",
         needs: &[Need::OpenStack],

@@ -1,6 +1,7 @@
 //! `cargo xtask interop`: installs Terraform, OpenTofu, real providers and servers, and runs the tests
 //! that need them, each group in a network namespace that has only loopback. `bench` and `growth`
-//! measure speed, `causes` how well a plan is explained, `dist` builds the packages, and `fuzz` runs the fuzzer.
+//! measure speed, `causes` how well a plan is explained, `dist` builds the packages, `portable` tests for
+//! any system, and `fuzz` runs the fuzzer.
 //!
 //! This crate knows nothing of orogen's code: only which ignored tests need what.
 
@@ -11,12 +12,13 @@ mod fuzz;
 mod groups;
 mod install;
 mod openstack;
+mod portable;
 mod programs;
 mod servers;
+mod target;
 
 use std::env;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
@@ -36,10 +38,12 @@ Usage: cargo xtask interop [GROUP... | --ci] [-- TEST-FLAG...]
        cargo xtask bench [--help]
        cargo xtask growth [NAME...]
        cargo xtask causes [--help]
-       cargo xtask dist [--install]
+       cargo xtask dist [--target TARGET] [--debug] [--install]
+       cargo xtask portable [--target TARGET] [-- TEST-FLAG...]
        cargo xtask fuzz [TARGET...] [--dev] [-- FUZZER-FLAG...]
 
-dist builds the packages and tries them. fuzz gives each target ten minutes, and needs cargo-fuzz.
+dist builds the packages and tries them. portable runs the tests that every system must pass,
+under Wine or QEMU if need be. fuzz gives each target ten minutes, and needs cargo-fuzz.
 
 interop runs the named groups, those that CI runs, or all. Needs Linux, micromamba and iproute2.
 Programs are installed once, under ~/.cache/orogen-lab and ~/.cache/orogen-services;
@@ -57,6 +61,8 @@ fn main() -> ExitCode {
     let result = match words {
         ["interop", names @ ..] => select(names).and_then(|groups| interop(&groups, flags)),
         ["dist", words @ ..] => dist::dist(words),
+        ["portable", words @ ..] => portable::portable(words, flags),
+        [portable::ISOLATED, triple] => portable::isolated(triple, flags),
         ["fuzz", words @ ..] => fuzz::fuzz(words, flags),
         [ISOLATED, name] => select(&[name]).and_then(|groups| isolated(groups[0], flags)),
         ["bench", words @ ..] => bench::bench(words),
@@ -178,7 +184,7 @@ fn passed_count(line: &str) -> Option<usize> {
 }
 
 fn is_root() -> bool {
-    std::fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0)
+    output(Command::new("id").arg("-u")).is_ok_and(|id| id.trim() == "0")
 }
 
 /// What a command prints, if it succeeds.

@@ -78,8 +78,8 @@ impl Options {
                     options.peers = value()?.split_terminator(',').map(Into::into).collect()
                 }
                 "--growth" => options.shows_growth = true,
-                "--modules" => options.modules = Some(Path::new(value()?).canonicalize()?),
-                "--tool" => options.tool = Path::new(value()?).canonicalize()?,
+                "--modules" => options.modules = Some(std::path::absolute(value()?)?),
+                "--tool" => options.tool = std::path::absolute(value()?)?,
                 name if names.contains(&name) => options.names.push(name.into()),
                 _ => return Err(usage().into()),
             }

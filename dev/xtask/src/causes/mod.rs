@@ -57,7 +57,7 @@ impl Options {
                 "--edits" => options.edits = value()?.parse()?,
                 "--pairs" => options.pairs = value()?.parse()?,
                 "--seed" => options.seed = value()?.parse()?,
-                "--tool" => options.tool = Path::new(value()?).canonicalize()?,
+                "--tool" => options.tool = std::path::absolute(value()?)?,
                 flag if flag.starts_with('-') => return Err(USAGE.into()),
                 folder => options.folders.push(folder.into()),
             }

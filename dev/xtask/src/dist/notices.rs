@@ -6,15 +6,18 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::target::{System, Target};
 use crate::{Result, cargo, output};
 
-const PREFACE: &str = "\
-orogen is linked with the Rust standard library (MIT or Apache-2.0), the crates below, and the GNU C Library
-(LGPL-2.1-or-later, https://www.gnu.org/software/libc/). To link it with another glibc, build it from its source.
+const PREFACE: &str =
+    "orogen is linked with the Rust standard library (MIT or Apache-2.0), and the crates below.\n";
+const GLIBC: &str = "\
+It is also linked with the GNU C Library (LGPL-2.1-or-later, https://www.gnu.org/software/libc/). To link it with
+another glibc, build it from its source.
 ";
 
 /// `metadata` is that of the workspace.
-pub fn of(metadata: &Value) -> Result<String> {
+pub fn of(metadata: &Value, target: Target) -> Result<String> {
     let mut tree = cargo(&[
         "tree",
         "--locked",
@@ -22,11 +25,13 @@ pub fn of(metadata: &Value) -> Result<String> {
         "--edges=normal,no-proc-macro",
         "--prefix=none",
     ]);
-    let tree = output(&mut tree)?;
+    let tree = output(tree.args(["--target", target.triple]))?;
     let linked: BTreeSet<_> =
         tree.lines().map(|line| line.split(" (").next().unwrap_or(line)).collect();
 
-    let (mut notices, mut texts) = (format!("{PREFACE}\n"), BTreeMap::<_, BTreeSet<_>>::new());
+    let glibc = if target.system == System::Linux { GLIBC } else { "" };
+    let (mut notices, mut texts) =
+        (format!("{PREFACE}{glibc}\n"), BTreeMap::<_, BTreeSet<_>>::new());
     for package in metadata["packages"].as_array().ok_or("no packages")? {
         let field = |name: &str| package[name].as_str().unwrap_or_default();
         let name = format!("{} v{}", field("name"), field("version"));
