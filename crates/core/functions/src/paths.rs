@@ -13,20 +13,6 @@ pub(crate) fn join(style: PathStyle, head: &str, tail: &str) -> String {
     })
 }
 
-/// `here` is the absolute path of the working folder.
-pub(crate) fn absolute(style: PathStyle, here: &str, path: &str) -> String {
-    let (here, path) = (style.with_slashes(here), style.with_slashes(path));
-    let own_volume = style.split_volume(&here).0;
-    match style.split_volume(&path) {
-        _ if style.is_absolute(&path) => style.clean(&path),
-        ("", rest) if rest.starts_with('/') => style.clean(&format!("{own_volume}{rest}")),
-        (drive, rest) if drive.is_empty() || drive.eq_ignore_ascii_case(own_volume) => {
-            join(style, &here, rest)
-        }
-        (drive, rest) => style.clean(&format!("{drive}/{rest}")),
-    }
-}
-
 pub(crate) fn base_name(style: PathStyle, path: &str) -> String {
     let slashed = style.with_slashes(path);
     let (_, rest) = style.split_volume(slashed.trim_end_matches('/'));
@@ -61,17 +47,16 @@ pub(crate) fn relative(from: &str, to: &str) -> String {
 #[test]
 fn windows_paths_come_apart_as_in_terraform() {
     let style = PathStyle::Windows;
-    for (path, folder, name, whole) in [
-        ("a/b/c.txt", r"a\b", "c.txt", "C:/work/a/b/c.txt"),
-        (r"..\a\", r"..\a", "a", "C:/a"),
-        (r"C:\", r"C:\", r"\", "C:/"),
-        (r"c:a\b", "c:a", "b", "C:/work/a/b"),
-        ("/etc/hosts", r"\etc", "hosts", "C:/etc/hosts"),
-        (r"\\host\share\a", r"\\host\share\", "a", "//host/share/a"),
-        (r"\\host\share", r"\\host\share", r"\", "//host/share"),
-        ("", ".", ".", "C:/work"),
+    for (path, folder, name) in [
+        ("a/b/c.txt", r"a\b", "c.txt"),
+        (r"..\a\", r"..\a", "a"),
+        (r"C:\", r"C:\", r"\"),
+        (r"c:a\b", "c:a", "b"),
+        ("/etc/hosts", r"\etc", "hosts"),
+        (r"\\host\share\a", r"\\host\share\", "a"),
+        (r"\\host\share", r"\\host\share", r"\"),
+        ("", ".", "."),
     ] {
-        let got = [parent(style, path), base_name(style, path), absolute(style, r"C:\work", path)];
-        assert_eq!(got, [folder, name, whole], "{path}");
+        assert_eq!([parent(style, path), base_name(style, path)], [folder, name], "{path}");
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use orogen_addr::PathStyle;
+use orogen_addr::{PathStyle, clean_file_path};
 use orogen_value::limits::MAX_STRING_BYTES;
 use orogen_value::{Type, Value};
 
@@ -99,14 +99,13 @@ fn expand_home(host: &dyn Host, path: &str) -> Outcome<String> {
 }
 
 fn abspath(call: &Call) -> Outcome {
-    if STYLE.is_absolute(call.str(0)) {
-        return Ok(STYLE.clean(call.str(0)).into());
-    }
     let here = call
         .host
         .working_dir()
         .map_err(|error| CallError::new("the working folder is not known").showing(error))?;
-    Ok(paths::absolute(STYLE, &here.to_string_lossy(), call.str(0)).into())
+    let path = std::path::absolute(here.join(call.str(0)))
+        .map_err(|error| CallError::at(0, "this is not a path").showing(error))?;
+    Ok(clean_file_path(path).into())
 }
 
 fn fileexists(call: &Call) -> Outcome {
