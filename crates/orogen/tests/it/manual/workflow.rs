@@ -14,7 +14,7 @@ const WORKFLOW: &str = ".github/workflows/orogen.yml";
 const RUNNER: &str = r#"
 top=$(dirname "$PWD") version=$(orogen version | sed -n 's/^Orogen v//p')
 export RUNNER_TEMP=$top/runner GITHUB_PATH=$top/path GITHUB_STEP_SUMMARY=$top/summary
-name=orogen-$version-x86_64-unknown-linux-gnu release=$top/releases/v$version
+name=orogen-$version-linux-x86_64 release=$top/releases/v$version
 mkdir -p "$release/$name"
 printf '#!/bin/sh\nexec "$TOOL" "$@"\n' >"$release/$name/orogen" && chmod +x "$release/$name/orogen"
 (cd "$release" && tar -czf "$name.tar.gz" "$name" && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")
