@@ -39,6 +39,8 @@ pub(crate) struct Existing {
     pub modules: FxHashSet<ModuleInstance>,
     pub calls: FxHashSet<ModulePath>,
     pub blocks: FxHashSet<ConfigResource>,
+    /// Whether any block is not a data source. Those are there even before a first apply, since the plan has read them.
+    pub has_objects: bool,
 }
 
 impl<'a> Index<'a> {
@@ -139,6 +141,7 @@ impl<'a> Index<'a> {
             let mut existing = Existing::default();
             for addr in self.plan.prior_state.resources.keys() {
                 existing.blocks.insert(addr.config());
+                existing.has_objects |= addr.resource.mode == orogen_addr::Mode::Managed;
                 for module in lineage(&addr.module) {
                     existing.calls.insert(module.path());
                     existing.modules.insert(module);

@@ -39,7 +39,7 @@ impl<'a> Causes<'a> {
         let mut guess = None;
         for (instance, has_siblings) in Vec::from_iter(calls.chain(own)) {
             let history = &self.tracer.history;
-            if existing.blocks.is_empty()
+            if !existing.has_objects
                 || history.is_new(&instance.scope, &instance.owner) && !has_siblings
             {
                 break;
