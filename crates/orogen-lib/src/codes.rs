@@ -49,6 +49,7 @@ orogen_syntax::codes! {
     MODULE_INSTALL_FAILED = "module-install-failed", "Cannot install the module";
     MODULE_NOT_INSTALLED = "module-not-installed", "Module not installed";
     NO_CONFIGURATION = "no-configuration", "No configuration files";
+    IGNORED_UNIT = "ignored-unit", "terragrunt.hcl is not read";
     NO_ROOTS = "no-roots", "No roots";
     NO_STATE = "no-state", "No state file was found!";
     NO_SUCH_PROVIDER = "no-such-provider", "No such provider";

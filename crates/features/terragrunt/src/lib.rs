@@ -36,6 +36,6 @@ pub use folder::Fetch;
 pub use generate::GeneratedFile;
 pub use hooks::When;
 pub use input::variable_value;
-pub use reader::{Outline, Reader, is_unit, refuse_stack};
+pub use reader::{Outline, Reader, is_copy, is_unit, refuse_stack};
 pub use source::{Source, WorkingFolder};
 pub use unit::{NotKnown, Part, Unit};

@@ -23,6 +23,11 @@ pub fn is_unit(dir: &Path) -> bool {
     unit_file(dir).is_some()
 }
 
+/// Whether `dir` is the working folder into which a unit was copied.
+pub fn is_copy(dir: &Path) -> bool {
+    dir.join(crate::manifest::OF_UNIT).exists()
+}
+
 /// Fails if a folder holds a stack file, whose units would otherwise be passed over without a word.
 pub fn refuse_stack(dir: &Path) -> Result<(), Diagnostic> {
     let path = dir.join("terragrunt.stack.hcl");

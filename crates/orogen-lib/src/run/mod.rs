@@ -60,10 +60,21 @@ impl<'a> LockedProject<'a> {
         // As in Terraform and OpenTofu, warnings of the root module come before the plan.
         let (project, backend) = Project::load(root, &variables, dir, Timing::Now)?;
         let is_empty = project.config.module.files.is_empty();
+        let folder = root.resolve(dir);
+        let ignores_unit = root.unit.is_none() && orogen_terragrunt::is_unit(&folder);
         // An empty state left here would be copied over the unit's own by Terragrunt.
-        if is_empty && root.unit.is_none() && orogen_terragrunt::is_unit(&root.resolve(dir)) {
+        if is_empty && ignores_unit {
             let detail = "This folder is a Terragrunt unit. Add -all to the command, which then reads its files.";
             return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
+        }
+        // Terragrunt runs orogen in a copy of the unit. It has written the backend into any folder that it runs in.
+        if ignores_unit
+            && project.config.module.backend.is_none()
+            && !orogen_terragrunt::is_copy(&folder)
+        {
+            let detail = "This folder is a Terragrunt unit, whose state and inputs may be elsewhere. Objects that \
+                          exist may then be planned again. Add -only=. to the command, which then reads its files.";
+            root.check_with(Diagnostic::warning(codes::IGNORED_UNIT, detail), Timing::Now)?;
         }
         if is_empty && !may_be_empty {
             let detail = "This folder has no .tf or .tofu file. Change to the configuration's folder, or use \

@@ -100,7 +100,7 @@ impl MakePlan {
     }
 
     fn suggest_next_step(&self, cx: &Context, view: &RunView, generated: Option<&str>) {
-        let (style, all) = (cx.terminal.style, if self.all.is_on() { " -all" } else { "" });
+        let (style, all) = (cx.terminal.style, self.all.repeated());
         let mut text = String::new();
         if let Some(path) = generated {
             text += &format!(

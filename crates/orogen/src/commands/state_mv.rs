@@ -24,7 +24,9 @@ pub struct StateMv {
     backup_out: Option<String>,
     #[command(flatten)]
     edit: EditFlags,
+    /// The address of a resource, an instance or a module in the state.
     source: String,
+    /// The address that it is to have.
     destination: String,
 }
 

@@ -17,6 +17,7 @@ pub struct StatePush {
     ignore_remote_version: bool,
     #[command(flatten)]
     locking: LockingFlags,
+    /// The state file to store, or - for standard input.
     path: String,
 }
 

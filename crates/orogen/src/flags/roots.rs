@@ -44,6 +44,17 @@ impl AllFlags {
     pub fn is_on(&self) -> bool {
         self.all || self.choice.narrows()
     }
+
+    /// The flags that take the same roots again, each after a space.
+    pub fn repeated(&self) -> String {
+        let ChoiceFlags { only, changed_since } = &self.choice;
+        let flags = (only.iter().map(|it| ("only", it)))
+            .chain(changed_since.iter().map(|it| ("changed-since", it)))
+            .map(|(flag, value)| {
+                format!(" -{flag}={}", shlex::try_quote(value).unwrap_or_default())
+            });
+        (self.all.then(|| " -all".to_owned()).into_iter()).chain(flags).collect()
+    }
 }
 
 /// Refuses the first of these flags that is given, as it has no meaning for many roots.
