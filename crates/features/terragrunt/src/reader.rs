@@ -25,7 +25,7 @@ pub fn is_unit(dir: &Path) -> bool {
 
 /// Whether `dir` is the working folder into which a unit was copied.
 pub fn is_copy(dir: &Path) -> bool {
-    dir.join(crate::manifest::OF_UNIT).exists()
+    [crate::manifest::OF_SOURCE, crate::manifest::OF_UNIT].iter().any(|it| dir.join(it).exists())
 }
 
 /// Fails if a folder holds a stack file, whose units would otherwise be passed over without a word.
