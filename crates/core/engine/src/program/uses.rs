@@ -253,12 +253,19 @@ impl BlockContext<'_> {
 /// The error for `count`, `each`, `self` or `caller` in a place that does not have it.
 pub(crate) fn out_of_place(built_in: BuiltIn) -> Diagnostic {
     let (name, detail) = match built_in {
-        BuiltIn::CountIndex => ("count", "count.index exists only inside a block that sets count."),
+        BuiltIn::CountIndex => (
+            "count",
+            "count.index exists only inside a block that sets count, and not in its count or its prevent_destroy.",
+        ),
         BuiltIn::SelfObject => {
             ("self", "self exists only in provisioner, connection and postcondition blocks.")
         }
         BuiltIn::Caller => ("caller", "caller exists only in the config block of an action."),
-        _ => ("each", "each.key and each.value exist only inside a block that sets for_each."),
+        _ => (
+            "each",
+            "each.key and each.value exist only inside a block that sets for_each, and not in its for_each or its \
+             prevent_destroy.",
+        ),
     };
     Diagnostic::error(
         codes::MISPLACED_REFERENCE.titled(format!("Reference to \"{name}\" out of place")),
