@@ -21,8 +21,9 @@ pub struct Change {
     #[command(flatten)]
     wait: WaitFlags,
     /// The stack's name.
-    #[arg(required = true)]
-    stack: Vec<String>,
+    stack: String,
+    #[arg(hide = true)]
+    stray_words: Vec<String>,
 }
 
 pub fn root(cx: &Context) -> Result<Root, Diagnostics> {
@@ -74,10 +75,10 @@ impl Change {
     ) -> Outcome {
         let is_update = update.is_some();
         let request = &self.flags.request(template, timeout_minutes, update.unwrap_or_default())?;
-        let name = only_name(cx, &self.stack, request)?;
+        refuse_stray_words(cx, &self.stray_words, request)?;
         let outcome = with_stacks(cx, &self.wait, |stacks| match is_update {
-            true => stacks.update(name, request),
-            false => stacks.create(name, request),
+            true => stacks.update(&self.stack, request),
+            false => stacks.create(&self.stack, request),
         });
         match outcome? {
             StackOutcome::Changed(record) => show(*record),
@@ -91,18 +92,18 @@ impl Change {
 }
 
 /// A stray word is most often the value in `-P NAME VALUE`, which validating explains best.
-fn only_name<'w>(
+fn refuse_stray_words(
     cx: &Context,
-    words: &'w [String],
+    words: &[String],
     request: &StackRequest,
-) -> Result<&'w str, Diagnostics> {
-    if let [name] = words {
-        return Ok(name);
+) -> Result<(), Diagnostics> {
+    if words.is_empty() {
+        return Ok(());
     }
     if request.changes.template.is_some() {
         validate(cx, &request.changes)?;
     }
-    let detail =
-        format!("Give one stack's name, not {}. A parameter is written NAME=VALUE.", words.len());
+    let count = words.len() + 1;
+    let detail = format!("Give one stack's name, not {count}. A parameter is written NAME=VALUE.");
     Err(Diagnostic::error(codes::USAGE, detail).into())
 }
