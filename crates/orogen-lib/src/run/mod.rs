@@ -78,7 +78,8 @@ impl<'a> LockedProject<'a> {
         }
         if is_empty && !may_be_empty {
             let detail = "This folder has no .tf or .tofu file. Change to the configuration's folder, or use \
-                          -chdir. To destroy all that is in the state, run `orogen destroy`.";
+                          -chdir. For the roots in the folders below, add -all. To destroy all that is in the \
+                          state, run `orogen destroy`.";
             return Err(Diagnostic::error(codes::NO_CONFIGURATION, detail).into());
         }
         backend.check_runs_here()?;

@@ -218,7 +218,10 @@ pub fn write_plans(out: &mut dyn Write, plan: &RootsPlan, options: TextOptions) 
         writeln!(out, "  {path:width$}  {}{deferred}", Counts::of(root.plan()).planned())?;
     }
     let counts: Counts = shown.iter().map(|root| Counts::of(root.plan())).sum();
-    let lead = format!("In {} of {all} roots:", shown.len());
+    let lead = match all {
+        1 => "In the one root:".into(),
+        _ => format!("In {} of {all} roots:", shown.len()),
+    };
     writeln!(out, "\n{} {}", style.paint(Ink::Bold, lead), counts.planned())
 }
 
