@@ -40,7 +40,7 @@ pub fn dist(mut flags: &[&str]) -> Result {
     let target = Target::named(name)?;
     let (program, out) = (build(target, is_debug)?, target_folder()?.join("packages"));
     let mut documents = tracked(workspace(), &DOCUMENTS)?;
-    documents.insert("THIRD-PARTY".into(), notices::of(&metadata()?, target)?.into());
+    documents.insert("THIRD-PARTY".into(), notices::of(&metadata(&[])?, target)?.into());
     let mut extras = tracked(&workspace().join("packaging"), &["."])?;
     extras.retain(|path, _| path != "Dockerfile" || target.system == System::Linux);
     fs::create_dir_all(&out)?;
@@ -67,13 +67,14 @@ pub fn dist(mut flags: &[&str]) -> Result {
     if installs { check::cargo_install(is_debug) } else { Ok(()) }
 }
 
-fn metadata() -> Result<Value> {
-    Ok(serde_json::from_str(&output(&mut cargo(&["metadata", "--locked", "--format-version=1"]))?)?)
+fn metadata(flags: &[&str]) -> Result<Value> {
+    let mut command = cargo(&["metadata", "--locked", "--format-version=1"]);
+    Ok(serde_json::from_str(&output(command.args(flags))?)?)
 }
 
-/// The folder that cargo builds in.
+/// The folder that cargo builds in. Asking for it needs no network.
 pub fn target_folder() -> Result<PathBuf> {
-    Ok(metadata()?["target_directory"].as_str().ok_or("no target folder")?.into())
+    Ok(metadata(&["--no-deps"])?["target_directory"].as_str().ok_or("no target folder")?.into())
 }
 
 fn build(target: Target, is_debug: bool) -> Result<Vec<u8>> {
