@@ -71,8 +71,9 @@ fn the_certificate_folder_is_that_of_the_given_environment() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("trusted")).unwrap();
     std::fs::write(folder.path().join("trusted/server.pem"), &server.certificate).unwrap();
+    let folders = std::env::join_paths(["absent", "trusted"]).unwrap();
     let environment =
-        Environment::default().with("SSL_CERT_DIR", "absent:trusted").in_folder(&folder).unwrap();
+        Environment::default().with("SSL_CERT_DIR", folders).in_folder(&folder).unwrap();
     let tls = Tls { trust: Trust::System, identity: None };
     let client = client(&environment, &tls, Duration::from_secs(60)).unwrap();
     assert_eq!(client.get(server.https()).send().unwrap().text().unwrap(), "hello");

@@ -50,7 +50,8 @@ impl Fixture {
         fixture.set("local.unknown", Value::DYNAMIC);
         fixture.set("terraform_data.later", Value::DYNAMIC);
         fixture.set("path.module", ".".into());
-        fixture.set("path.cwd", folder.to_str().unwrap().into());
+        let cwd = std::path::absolute(&folder).unwrap();
+        fixture.set("path.cwd", cwd.to_str().unwrap().replace('\\', "/").into());
         fixture.set("path.root", ".".into());
         fixture.set("terraform.workspace", "default".into());
         fixture
