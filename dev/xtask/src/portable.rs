@@ -33,6 +33,8 @@ pub fn portable(words: &[&str], flags: &[&str]) -> Result {
         System::Windows if target.triple.ends_with("gnu") => {
             debian("gcc-mingw-w64-x86-64-win32", "/usr/bin/x86_64-w64-mingw32-gcc")?;
             debian("wine64", "/usr/lib/wine/wine64")?;
+            // Without this, a program's heap now and then lands on an address that Wine needs, and it does not start.
+            debian("wine64-preloader", "/usr/lib/wine/wine64-preloader")?;
             debian("wine", "/usr/bin/wine")?;
             Lab::locate()?.install(&[])?;
             programs::build()?;
