@@ -134,6 +134,10 @@ impl Scene {
         Ok(all)
     }
 
+    pub fn ids(&self) -> Result<Vec<String>> {
+        Ok(self.objects()?.into_keys().collect())
+    }
+
     /// What each round leaves: the outputs and the new objects, with names for ids and without what is random.
     pub fn play(&self, tool: &mut dyn Tool, template: &str, rounds: &[&[&str]]) -> Result<Value> {
         // A project gets its default group when it first asks.

@@ -83,7 +83,7 @@ pub fn signals() -> Result {
 
 /// orogen is killed while it waits, and the server boots and does its work before it runs again.
 pub fn kill_during_a_wait() -> Result {
-    let (before, mut orogen) = (SIGNALS.objects()?, Orogen::of("demo")?);
+    let (before, mut orogen) = (SIGNALS.ids()?, Orogen::of("demo")?);
     orogen.shell(&format!(
         "$TOOL stack create s -t {TEMPLATES}/signals.yaml -P with_swift_signal=true 2>events & \
          until grep -q 'deployment.: CREATE_IN' events; do kill -0 $! || exit; sleep 0.2; done; sleep 5; kill -KILL $!"
@@ -98,7 +98,7 @@ pub fn kill_during_a_wait() -> Result {
         assert_eq!(outputs["swift_booted"], r#"{"1": "up"}"#);
         orogen.delete()
     })?;
-    assert_eq!(SIGNALS.objects()?, before);
+    assert_eq!(SIGNALS.ids()?, before);
     Ok(())
 }
 
@@ -149,15 +149,14 @@ pub fn adoption() -> Result {
 
 /// The objects outlive Heat's stack, and orogen still has them all.
 pub fn release() -> Result {
-    let ids = || SERVERS.objects().map(|all| Vec::from_iter(all.into_keys()));
-    let (before, mut stack) = (ids()?, Adopted::of("demo")?);
+    let (before, mut stack) = (SERVERS.ids()?, Adopted::of("demo")?);
     stack.change("stack.yaml", &["key_name=testkey"], true)?;
-    let made = ids()?;
+    let made = SERVERS.ids()?;
     assert_ne!(made, before);
     stack.release_by_retaining()?;
-    assert_eq!(ids()?, made);
+    assert_eq!(SERVERS.ids()?, made);
     stack.orogen.assert_settled()?;
     stack.orogen.delete()?;
-    assert_eq!(ids()?, before);
+    assert_eq!(SERVERS.ids()?, before);
     Ok(())
 }
