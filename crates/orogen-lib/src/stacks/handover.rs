@@ -77,7 +77,11 @@ impl Stacks<'_> {
         let sources = orogen_syntax::Sources::default();
         let (_, source) = orogen_syntax::decode_file(&sources, "", &bytes)
             .map_err(|it| unreadable(it.detail.trim_end_matches('.')))?;
-        Data::from_json(source.text()).ok_or_else(|| unreadable("it is not JSON"))
+        serde_json::from_str::<serde::de::IgnoredAny>(source.text())
+            .map_err(|it| unreadable(&format!("it is not JSON: {it}")))?;
+        Data::from_json(source.text()).ok_or_else(|| {
+            unreadable("it is nested too deeply, or holds a value that cannot be read")
+        })
     }
 
     /// Describes a stack and its objects. Only what is written to `file` holds its secrets.

@@ -104,6 +104,8 @@ fn from_heat() -> Result {
         project.sandbox.write("s.json", &broken.to_string())?;
         project.refuses(adopt, words);
     }
+    project.sandbox.write("s.json", "{\n\"token\": hush}")?;
+    project.refuses(adopt, "s.json: it is not JSON: expected value at line 2 column 10.");
     project.sandbox.write("s.json", &stack.to_string())?;
     let said = project.says(adopt);
     assert!(said.contains("No changes.") && !said.contains("Warning"), "{said}");
