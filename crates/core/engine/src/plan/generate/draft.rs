@@ -1,6 +1,6 @@
 //! The arguments that would give an object, which of them are left out, and their text.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use orogen_addr::{LocalProvider, Name, Resource, string_literal};
@@ -16,6 +16,8 @@ use crate::walk::InstanceScope;
 /// A resource block in the making.
 pub(in crate::plan) struct Draft {
     body: Vec<Argument>,
+    /// The resource's own arguments that have no value.
+    unset: Vec<Str>,
     pub(super) fields: Vec<Field>,
     edits: FxHashSet<(FieldId, Edit)>,
 }
@@ -77,7 +79,14 @@ impl Draft {
         let mut reader = Reader::default();
         // The schema says which parts are sensitive. The mark would lie on a whole set for the sake of one.
         let body = reader.body(schema, &object.remove_marks_deep(Marks::SENSITIVE), &[], false);
-        Self { body, fields: reader.fields, edits: FxHashSet::default() }
+        let unset = (schema.attributes().iter())
+            .filter(|(_, it)| {
+                it.optional && !(it.computed || it.deprecated || it.sensitive || it.write_only)
+            })
+            .filter(|(name, _)| object.get(name).is_some_and(Value::is_null))
+            .map(|(name, _)| name.clone())
+            .collect();
+        Self { body, unset, fields: reader.fields, edits: FxHashSet::default() }
     }
 
     pub(super) fn has(&self, field: FieldId, edit: Edit) -> bool {
@@ -135,7 +144,9 @@ impl Draft {
     }
 
     fn text(&self, refer: &mut Refer<'_>, hide: &mut dyn FnMut(&str, &Value) -> String) -> String {
-        Writer { draft: self, refer, hide }.body(&self.body)
+        // A block that needed no edit is written as OpenTofu writes it, with its nulls.
+        let unset = if self.edits.is_empty() { &self.unset[..] } else { &[] };
+        Writer { draft: self, refer, hide }.body(&self.body, unset)
     }
 }
 
@@ -286,9 +297,11 @@ struct Writer<'w, 'r> {
 }
 
 impl Writer<'_, '_> {
-    /// Writes the attributes, and then the blocks.
-    fn body(&mut self, body: &[Argument]) -> String {
-        let (mut attributes, mut blocks) = (String::new(), String::new());
+    /// Writes the attributes in the order of their names, and then the blocks.
+    fn body(&mut self, body: &[Argument], unset: &[Str]) -> String {
+        let mut attributes =
+            BTreeMap::from_iter(unset.iter().map(|name| (name, format!("{name} = null\n"))));
+        let mut blocks = String::new();
         for Argument { name, field: id, content } in body {
             let draft = self.draft;
             let (field, has) = (&draft.fields[*id], |edit| draft.has(*id, edit));
@@ -299,7 +312,8 @@ impl Writer<'_, '_> {
                     continue;
                 }
                 Content::Secret(_) if has(Edit::Omit) => {
-                    attributes += &format!("# {name} is a secret, and is left as it is.\n");
+                    attributes
+                        .insert(name, format!("# {name} is a secret, and is left as it is.\n"));
                     continue;
                 }
                 _ if has(Edit::Omit) => continue,
@@ -321,7 +335,7 @@ impl Writer<'_, '_> {
                 }
                 Content::Blocks(members) | Content::Objects(_, members) => {
                     let bodies =
-                        Vec::from_iter(members.iter().map(|(key, it)| (key, self.body(it))));
+                        Vec::from_iter(members.iter().map(|(key, it)| (key, self.body(it, &[]))));
                     if has(Edit::OmitBlank) && bodies.iter().all(|(_, body)| body.is_empty()) {
                         continue;
                     }
@@ -350,8 +364,9 @@ impl Writer<'_, '_> {
                     }
                 }
             };
-            attributes += &format!("{name} = {expression}\n");
+            attributes.insert(name, format!("{name} = {expression}\n"));
         }
+        let attributes = String::from_iter(attributes.into_values());
         if attributes.is_empty() { blocks.trim_start().to_owned() } else { attributes + &blocks }
     }
 }
