@@ -82,8 +82,8 @@ impl Roots {
         errors.into_result(results)
     }
 
-    /// It is no error that none is chosen, as when nothing has changed, but it is that there are none.
-    pub(super) fn require_some(&self) -> Result<(), Diagnostic> {
+    /// Fails if there are no roots at all. It is no error that none is chosen, as when nothing has changed.
+    pub fn require_some(&self) -> Result<(), Diagnostic> {
         let detail = "No folder here or below has a `backend` block or a terragrunt.hcl. Run the command \
                       in the folder above your roots, or list them in orogen-roots.hcl.";
         if self.members.is_empty() {

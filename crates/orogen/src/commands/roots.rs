@@ -23,12 +23,11 @@ pub struct ListRoots {
 impl Run for ListRoots {
     fn run(self, cx: &Context) -> Outcome {
         cx.reserve_stdout();
-        let roots = self.choice.roots(&cx.root(&self.variables)?, "roots")?.list();
-        if roots.is_empty() && !self.choice.narrows() {
-            cx.terminal.print_error(
-                "No folder here or below has a `backend` block or a terragrunt.hcl.\n",
-            );
+        let roots = self.choice.roots(&cx.root(&self.variables)?, "roots")?;
+        if let Err(none) = roots.require_some() {
+            cx.terminal.print_error(&format!("{}\n", none.detail));
         }
+        let roots = roots.list();
         cx.terminal.render(|out| {
             if self.json {
                 return json::write_line(out, &serde_json::json!({ "roots": roots }));
