@@ -77,10 +77,13 @@ impl Stacks<'_> {
         let sources = orogen_syntax::Sources::default();
         let (_, source) = orogen_syntax::decode_file(&sources, "", &bytes)
             .map_err(|it| unreadable(it.detail.trim_end_matches('.')))?;
-        serde_json::from_str::<serde::de::IgnoredAny>(source.text())
-            .map_err(|it| unreadable(&format!("it is not JSON: {it}")))?;
         Data::from_json(source.text()).ok_or_else(|| {
-            unreadable("it is nested too deeply, or holds a value that cannot be read")
+            match serde_json::from_str::<serde::de::IgnoredAny>(source.text()) {
+                Err(fault) => unreadable(&format!("it is not JSON: {fault}")),
+                Ok(_) => {
+                    unreadable("it is nested too deeply, or holds a value that cannot be read")
+                }
+            }
         })
     }
 
