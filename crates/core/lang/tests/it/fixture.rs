@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use orogen_addr::clean_file_path;
 use orogen_lang::{
     Context, DiskHost, Expression, Phase, STACK_SIZE, Scope, Traversal, TypeConstraint, constant,
 };
@@ -50,8 +51,7 @@ impl Fixture {
         fixture.set("local.unknown", Value::DYNAMIC);
         fixture.set("terraform_data.later", Value::DYNAMIC);
         fixture.set("path.module", ".".into());
-        let cwd = std::path::absolute(&folder).unwrap();
-        fixture.set("path.cwd", cwd.to_str().unwrap().replace('\\', "/").into());
+        fixture.set("path.cwd", clean_file_path(std::path::absolute(&folder).unwrap()).into());
         fixture.set("path.root", ".".into());
         fixture.set("terraform.workspace", "default".into());
         fixture
